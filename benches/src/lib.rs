@@ -1,0 +1,1 @@
+//! Timings against a plain baseline.

@@ -1,0 +1,1 @@
+//! Internal to orderpar: scheduling runs and storing them.

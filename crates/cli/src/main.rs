@@ -1,0 +1,3 @@
+//! The `orderpar` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Internal to orderpar: ensemble statistics, finite-size fits and the verdict.

@@ -1,0 +1,87 @@
+//! Everything that decides how a network learns, apart from its size and its random stream.
+
+use serde::Serialize;
+
+use crate::perceptron::Perceptron;
+use crate::two_layer::TwoLayer;
+use crate::{Quantity, Schedule};
+
+/// A teacher, a student, a rule and a law of inputs.
+///
+/// Stored runs are keyed by a hash of this type's JSON, so a field that is added to it, or to
+/// anything in it, must be left out of the JSON while it has its default.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Dynamics {
+    /// The networks and the rule.
+    pub model: Model,
+    /// How the initial student is built.
+    pub init: Init,
+    /// The law of each input component.
+    pub inputs: Inputs,
+}
+
+/// The two families of networks.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[expect(clippy::large_enum_variant, reason = "there is one for each case, never a long list")]
+pub enum Model {
+    /// One unit with a binary output.
+    Perceptron(Perceptron),
+    /// K hidden units with a continuous output.
+    TwoLayer(TwoLayer),
+}
+
+/// How the initial student is built. The teacher always has exactly the overlaps T.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Init {
+    /// Vectors with exactly the given Q and R.
+    Exact,
+    /// Independent Gaussian vectors of expected squared length Q_ii. Q is diagonal and R zero.
+    Random,
+}
+
+/// The law of an input component. Each has mean zero and unit variance.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub enum Inputs {
+    /// Standard normal.
+    Gaussian,
+    /// ±1.
+    Binary,
+    /// Uniform on (−√3, √3).
+    Uniform,
+}
+
+impl Dynamics {
+    /// What a run records at each α, and what the theory gives there, in the order of a row.
+    pub fn recorded(&self) -> Vec<Quantity> {
+        match &self.model {
+            Model::Perceptron(perceptron) => perceptron.recorded(),
+            Model::TwoLayer(network) => network.recorded(),
+        }
+    }
+
+    /// Every rate, decay and noise level, under the name it has as an observable.
+    pub fn schedules(&self) -> Vec<(String, &Schedule)> {
+        match &self.model {
+            Model::Perceptron(perceptron) => perceptron.schedules(),
+            Model::TwoLayer(network) => network.schedules(),
+        }
+    }
+
+    /// The α in (0, `end`) where some schedule has a jump or a kink, in increasing order.
+    pub fn breakpoints(&self, end: f64) -> Vec<f64> {
+        let mut points: Vec<f64> =
+            self.schedules().iter().flat_map(|(_, schedule)| schedule.breakpoints(end)).collect();
+        points.sort_by(f64::total_cmp);
+        points.dedup_by(|later, earlier| *later - *earlier <= 1e-13 * *later);
+        points
+    }
+
+    /// The size of an order parameter from which a run, or the theory, counts as diverged.
+    pub fn divergence_bound(&self) -> f64 {
+        match &self.model {
+            // The length of J is a mere scale under most rules, so only overflow is a failure.
+            Model::Perceptron(_) => 1e100,
+            Model::TwoLayer(network) => 1e12 * network.scale(),
+        }
+    }
+}

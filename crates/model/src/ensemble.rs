@@ -1,0 +1,48 @@
+//! The description of a set of independent runs.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::Dynamics;
+
+/// How a finite network is simulated.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+pub enum Engine {
+    /// Train real N-vectors.
+    Microscopic,
+    /// Follow the exact finite-N Markov chain of the overlaps.
+    Reduced,
+}
+
+/// All that a run depends on besides its index.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Ensemble {
+    /// How the networks learn.
+    pub dynamics: Arc<Dynamics>,
+    /// How they are simulated.
+    pub engine: Engine,
+    /// The input dimension N; in a tree, that of one branch.
+    pub size: usize,
+    /// The root of every random stream.
+    pub seed: u64,
+    /// The numbers of examples after which a run records: strictly increasing, from zero.
+    pub steps: Vec<u64>,
+}
+
+impl Ensemble {
+    /// The α of each record.
+    pub fn alphas(&self) -> Vec<f64> {
+        self.steps.iter().map(|&steps| steps as f64 / self.size as f64).collect()
+    }
+
+    /// The number of examples in one run.
+    pub fn examples(&self) -> u64 {
+        self.steps.last().copied().unwrap_or(0)
+    }
+
+    /// The number of values that one run records: a row of [`Dynamics::recorded`] for each step.
+    pub fn run_length(&self) -> usize {
+        self.steps.len() * self.dynamics.recorded().len()
+    }
+}

@@ -1,0 +1,114 @@
+//! Finds the kinks and jumps of an expression by bisection with interval arithmetic.
+//!
+//! A scan would miss a narrow window such as `(kappa - 1)^2 < 1e-9`. Bounds cannot: a cell is
+//! dropped only when they prove that nothing in it changes branch.
+
+use std::cmp::Ordering;
+
+use super::interval::Interval;
+use super::tree::{Node, Unary};
+
+/// More open cells than this means that the bounds prove too little, as for `abs(x - x)`, or that
+/// there are thousands of jumps. A cell then stays only if its two ends take different branches.
+const CROWD: usize = 4096;
+
+/// The width, over that of the whole range, at which a cell around zero counts as a point.
+const FINEST: f64 = 1e-24;
+
+pub(super) fn find(root: &Node, variables: &[f64], index: usize, low: f64, high: f64) -> Vec<f64> {
+    let search = Search { root, variables, index };
+    let floor = FINEST * (high - low);
+    let resolution = |x: f64| (4.0 * f64::EPSILON * x.abs()).max(floor);
+    let mut open = vec![Interval { low, high }];
+    let mut found = Vec::new();
+    let mut crowded = false;
+    while !open.is_empty() {
+        crowded |= open.len() > CROWD;
+        let mut halves = Vec::new();
+        for cell in open {
+            if !(if crowded { search.ends_differ(cell) } else { search.may_switch(cell) }) {
+                continue;
+            }
+            let middle = 0.5 * (cell.low + cell.high);
+            if cell.high - cell.low <= resolution(middle) {
+                found.push(if cell.holds_zero() { 0.0 } else { middle });
+            } else {
+                halves
+                    .extend([Interval { high: middle, ..cell }, Interval { low: middle, ..cell }]);
+            }
+        }
+        open = halves;
+    }
+    found.sort_by(f64::total_cmp);
+    found.dedup_by(|later, kept| *later - *kept <= 64.0 * resolution(*later));
+    found.retain(|&x| low + 4.0 * resolution(low) < x && x < high - 4.0 * resolution(high));
+    found
+}
+
+struct Search<'a> {
+    root: &'a Node,
+    variables: &'a [f64],
+    index: usize,
+}
+
+impl Search<'_> {
+    fn may_switch(&self, cell: Interval) -> bool {
+        let mut may_switch = false;
+        self.bounds(self.root, cell, &mut |a, b| may_switch |= a.may_cross(b));
+        may_switch
+    }
+
+    fn ends_differ(&self, cell: Interval) -> bool {
+        self.branches(cell.low) != self.branches(cell.high)
+    }
+
+    fn branches(&self, x: f64) -> Vec<Option<Ordering>> {
+        let mut branches = Vec::new();
+        self.bounds(self.root, Interval::point(x), &mut |a, b| {
+            branches.push(a.low.partial_cmp(&b.low));
+        });
+        branches
+    }
+
+    /// Bounds `node` over `cell`, and shows `switch` each pair whose order picks a branch.
+    fn bounds(
+        &self,
+        node: &Node,
+        cell: Interval,
+        switch: &mut impl FnMut(Interval, Interval),
+    ) -> Interval {
+        let zero = Interval::point(0.0);
+        match node {
+            Node::Number(value) => Interval::point(*value),
+            Node::Variable(index) if *index == self.index => cell,
+            Node::Variable(index) => Interval::point(self.variables[*index]),
+            Node::Unary(operation, operand) => {
+                let operand = self.bounds(operand, cell, switch);
+                // A square root has a kink or a cusp where its operand touches zero.
+                if matches!(operation, Unary::Abs | Unary::Sign | Unary::Sqrt) {
+                    switch(operand, zero);
+                }
+                operand.unary(*operation)
+            }
+            Node::Binary(operation, operands) => {
+                let left = self.bounds(&operands[0], cell, switch);
+                let right = self.bounds(&operands[1], cell, switch);
+                if operation.switches() {
+                    switch(left, right);
+                }
+                left.binary(*operation, right)
+            }
+            Node::If(parts) => {
+                let condition = self.bounds(&parts[0], cell, switch);
+                switch(condition, zero);
+                if condition == zero {
+                    self.bounds(&parts[2], cell, switch)
+                } else if condition.holds_zero() {
+                    self.bounds(&parts[1], cell, switch).union(self.bounds(&parts[2], cell, switch))
+                } else {
+                    self.bounds(&parts[1], cell, switch)
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The arithmetic that users write in schedules, modulations and derived observables.
+
+mod breakpoints;
+mod interval;
+mod parser;
+mod tree;
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+pub use parser::ParseError;
+use tree::Node;
+
+/// A parsed formula in a fixed list of variables.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Expression {
+    root: Arc<Node>,
+}
+
+impl Expression {
+    /// Parses `text`, whose variables will be given in the order of `variables`.
+    pub fn parse(text: &str, variables: &[impl AsRef<str>]) -> Result<Self, ParseError> {
+        let variables: Vec<&str> = variables.iter().map(AsRef::as_ref).collect();
+        Ok(Self { root: Arc::new(parser::parse(text, &variables)?) })
+    }
+
+    /// The value at the given variables. NaN in any part that is used makes the whole NaN.
+    #[inline]
+    pub fn evaluate(&self, variables: &[f64]) -> f64 {
+        self.root.evaluate(variables)
+    }
+
+    /// Whether the variable at `index` appears.
+    pub fn uses(&self, index: usize) -> bool {
+        self.root.uses(index)
+    }
+
+    /// The value, if no variable appears.
+    pub fn constant(&self) -> Option<f64> {
+        self.root.number()
+    }
+
+    /// Where a comparison, `if`, `abs`, `sign`, `min` or `max` changes branch as the variable at
+    /// `index` goes through (`low`, `high`) and the others keep their values. In increasing order.
+    pub fn breakpoints(&self, variables: &[f64], index: usize, low: f64, high: f64) -> Vec<f64> {
+        breakpoints::find(&self.root, variables, index, low, high)
+    }
+}
+
+/// Serialises the tree, so that spacing and spelling do not change the key of stored runs.
+impl Serialize for Expression {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.root.serialize(serializer)
+    }
+}

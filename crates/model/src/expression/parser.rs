@@ -1,0 +1,281 @@
+//! Recursive descent with the textbook's precedence: `-x^2` is −(x²), and `a^b^c` is a^(b^c).
+
+use std::f64::consts::PI;
+
+use super::tree::{Binary, Node, Unary};
+use crate::suggest::nearest;
+
+/// Bounds the recursion of the parser and of everything that walks a tree.
+const MAX_DEPTH: usize = 256;
+
+const FUNCTIONS: [(&str, Unary); 11] = [
+    ("sqrt", Unary::Sqrt),
+    ("exp", Unary::Exp),
+    ("ln", Unary::Ln),
+    ("abs", Unary::Abs),
+    ("sign", Unary::Sign),
+    ("sin", Unary::Sin),
+    ("cos", Unary::Cos),
+    ("tanh", Unary::Tanh),
+    ("erf", Unary::Erf),
+    ("erfc", Unary::Erfc),
+    ("erfcx", Unary::Erfcx),
+];
+
+/// Each symbol, its operation, and whether the operands swap. Longer symbols come first.
+const COMPARISONS: [(&str, Binary, bool); 8] = [
+    ("<=", Binary::LessOrEqual, false),
+    ("≤", Binary::LessOrEqual, false),
+    (">=", Binary::LessOrEqual, true),
+    ("≥", Binary::LessOrEqual, true),
+    ("==", Binary::Equal, false),
+    ("!=", Binary::NotEqual, false),
+    ("<", Binary::Less, false),
+    (">", Binary::Less, true),
+];
+
+/// Why a text is not an expression.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{problem} (at character {position})")]
+pub struct ParseError {
+    problem: String,
+    /// Counted from one.
+    position: usize,
+}
+
+/// A tree and its height.
+type Parsed = (Node, usize);
+
+pub(super) fn parse(text: &str, variables: &[&str]) -> Result<Node, ParseError> {
+    let mut parser = Parser { text, rest: text.trim_start(), variables, depth: 0 };
+    let (node, _) = parser.comparison()?;
+    match parser.rest.chars().next() {
+        None => Ok(node),
+        Some(')') => Err(parser.error("this `)` closes nothing")),
+        Some(',') => Err(parser.error("unexpected `,`; decimals take a point")),
+        Some('=') => Err(parser.error("unexpected `=`; equality is `==`")),
+        Some(next) => {
+            Err(parser.error(format!("expected an operator such as `*` before `{next}`")))
+        }
+    }
+}
+
+struct Parser<'a> {
+    text: &'a str,
+    /// What is left to read, with no leading space.
+    rest: &'a str,
+    variables: &'a [&'a str],
+    depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    fn error(&self, problem: impl Into<String>) -> ParseError {
+        let read = &self.text[..self.text.len() - self.rest.len()];
+        ParseError { problem: problem.into(), position: read.chars().count() + 1 }
+    }
+
+    fn advance(&mut self, bytes: usize) {
+        self.rest = self.rest[bytes..].trim_start();
+    }
+
+    fn eat(&mut self, symbol: &str) -> bool {
+        let found = self.rest.starts_with(symbol);
+        if found {
+            self.advance(symbol.len());
+        }
+        found
+    }
+
+    fn eat_minus(&mut self) -> bool {
+        self.eat("-") || self.eat("−")
+    }
+
+    fn within_depth(&self, depth: usize) -> Result<usize, ParseError> {
+        if depth > MAX_DEPTH + 1 {
+            return Err(self.error(format!("nested more than {MAX_DEPTH} deep; simplify it")));
+        }
+        Ok(depth)
+    }
+
+    fn join(&self, operation: Binary, left: Parsed, right: Parsed) -> Result<Parsed, ParseError> {
+        let height = self.within_depth(left.1.max(right.1) + 1)?;
+        Ok((Node::binary(operation, left.0, right.0), height))
+    }
+
+    fn apply(&self, operation: Unary, operand: Parsed) -> Result<Parsed, ParseError> {
+        Ok((Node::unary(operation, operand.0), self.within_depth(operand.1 + 1)?))
+    }
+
+    fn comparison(&mut self) -> Result<Parsed, ParseError> {
+        let left = self.sum()?;
+        let Some(&(_, operation, swapped)) = COMPARISONS.iter().find(|entry| self.eat(entry.0))
+        else {
+            return Ok(left);
+        };
+        let right = self.sum()?;
+        if COMPARISONS.iter().any(|entry| self.rest.starts_with(entry.0)) {
+            return Err(self.error("comparisons do not chain; write `(a < x) * (x < b)`"));
+        }
+        if swapped { self.join(operation, right, left) } else { self.join(operation, left, right) }
+    }
+
+    fn sum(&mut self) -> Result<Parsed, ParseError> {
+        let mut total = self.product()?;
+        loop {
+            let operation = if self.eat("+") {
+                Binary::Add
+            } else if self.eat_minus() {
+                Binary::Subtract
+            } else {
+                return Ok(total);
+            };
+            let term = self.product()?;
+            total = self.join(operation, total, term)?;
+        }
+    }
+
+    fn product(&mut self) -> Result<Parsed, ParseError> {
+        let mut total = self.signed()?;
+        loop {
+            let operation = if self.eat("*") {
+                Binary::Multiply
+            } else if self.eat("/") {
+                Binary::Divide
+            } else {
+                return Ok(total);
+            };
+            let factor = self.signed()?;
+            total = self.join(operation, total, factor)?;
+        }
+    }
+
+    /// Every recursion passes through here.
+    fn signed(&mut self) -> Result<Parsed, ParseError> {
+        self.depth = self.within_depth(self.depth + 1)?;
+        let parsed = if self.eat_minus() {
+            let operand = self.signed()?;
+            self.apply(Unary::Negate, operand)
+        } else if self.eat("+") {
+            self.signed()
+        } else {
+            self.power()
+        };
+        self.depth -= 1;
+        parsed
+    }
+
+    fn power(&mut self) -> Result<Parsed, ParseError> {
+        let base = self.atom()?;
+        if self.eat("^") || self.eat("**") {
+            let exponent = self.signed()?;
+            return self.join(Binary::Power, base, exponent);
+        }
+        Ok(base)
+    }
+
+    fn atom(&mut self) -> Result<Parsed, ParseError> {
+        match self.rest.chars().next() {
+            Some('(') => {
+                self.advance(1);
+                let inner = self.comparison()?;
+                self.close()?;
+                Ok(inner)
+            }
+            Some('0'..='9' | '.') => self.number(),
+            Some(first) if first.is_alphabetic() || first == '_' => self.named(),
+            Some(other) => {
+                Err(self.error(format!("expected a number, a name or `(`, not `{other}`")))
+            }
+            None => Err(self.error("the expression ends where a number or a name should be")),
+        }
+    }
+
+    fn close(&mut self) -> Result<(), ParseError> {
+        if self.eat(")") { Ok(()) } else { Err(self.error("expected an operator or `)`")) }
+    }
+
+    fn take_while(&self, mut belongs: impl FnMut(char) -> bool) -> &'a str {
+        &self.rest[..self.rest.find(|c| !belongs(c)).unwrap_or(self.rest.len())]
+    }
+
+    fn number(&mut self) -> Result<Parsed, ParseError> {
+        let mut previous = ' ';
+        let digits = self.take_while(|c| {
+            let after_e = matches!(std::mem::replace(&mut previous, c), 'e' | 'E');
+            matches!(c, '0'..='9' | '.' | 'e' | 'E') || (after_e && matches!(c, '+' | '-'))
+        });
+        let value = digits.parse().ok().filter(|value: &f64| value.is_finite());
+        let value =
+            value.ok_or_else(|| self.error(format!("`{digits}` is not a finite number")))?;
+        self.advance(digits.len());
+        Ok((Node::Number(value), 1))
+    }
+
+    fn named(&mut self) -> Result<Parsed, ParseError> {
+        let written = self.take_while(|c| c.is_alphanumeric() || c == '_');
+        if self.rest[written.len()..].trim_start().starts_with('(') {
+            return self.call(written);
+        }
+        let name = match written {
+            "α" => "alpha",
+            "κ" => "kappa",
+            "ρ" => "rho",
+            "π" => "pi",
+            other => other,
+        };
+        let node = match self.variables.iter().position(|&variable| variable == name) {
+            Some(index) => Node::Variable(index),
+            None if name == "pi" => Node::Number(PI),
+            None => return Err(self.unknown("name", written, self.variables)),
+        };
+        self.advance(written.len());
+        Ok((node, 1))
+    }
+
+    fn call(&mut self, name: &str) -> Result<Parsed, ParseError> {
+        let function = FUNCTIONS.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+        let wanted = match name {
+            "if" => "three arguments: a condition, a value, and the value otherwise",
+            "min" | "max" => "two arguments or more",
+            _ if function.is_some() => "one argument",
+            _ => {
+                let names = FUNCTIONS.iter().map(|entry| entry.0).chain(["min", "max", "if"]);
+                return Err(self.unknown("function", name, &names.collect::<Vec<_>>()));
+            }
+        };
+        self.advance(name.len());
+        self.advance(1);
+        let mut arguments = vec![self.comparison()?];
+        while self.eat(",") {
+            arguments.push(self.comparison()?);
+        }
+        self.close()?;
+        let count = arguments.len();
+        let mut arguments = arguments.into_iter();
+        let mut next = || arguments.next().expect("the arguments were counted");
+        match (name, function, count) {
+            (_, Some(function), 1) => self.apply(function, next()),
+            ("if", _, 3) => {
+                let parts = [next(), next(), next()];
+                let height = parts.iter().fold(0, |height, part| part.1.max(height)) + 1;
+                Ok((Node::conditional(parts.map(|part| part.0)), self.within_depth(height)?))
+            }
+            ("min" | "max", _, 2..) => {
+                let operation = if name == "min" { Binary::Min } else { Binary::Max };
+                let first = next();
+                (1..count).try_fold(first, |best, _| self.join(operation, best, next()))
+            }
+            _ => Err(self.error(format!("`{name}` takes {wanted}"))),
+        }
+    }
+
+    fn unknown(&self, kind: &str, name: &str, known: &[&str]) -> ParseError {
+        let remedy = match (name, nearest(name, known.iter().copied())) {
+            ("log", _) => "the natural logarithm is `ln`".to_owned(),
+            (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
+            _ if known.len() > 16 => format!("use {}, …", known[..16].join(", ")),
+            _ => format!("use {}", known.join(", ")),
+        };
+        self.error(format!("unknown {kind} `{name}`; {remedy}"))
+    }
+}

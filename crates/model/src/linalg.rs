@@ -1,0 +1,65 @@
+//! The factorisation that turns overlaps into vectors, with the same bits on every machine.
+
+use ndarray::Array2;
+
+/// No vectors have the given overlaps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct NotSemidefinite {
+    /// The first vector that cannot be added to those before it.
+    pub row: usize,
+}
+
+/// Round-off allowed in a squared length, relative to that length.
+const SLACK: f64 = 1e-12;
+
+/// A lower triangular L with L Lᵀ = `gram`, which may be singular.
+///
+/// Row i holds the coordinates of vector i in an orthonormal basis. A vector in the span of those
+/// before it gets a column of zeros.
+pub fn semidefinite_cholesky(gram: &Array2<f64>) -> Result<Array2<f64>, NotSemidefinite> {
+    let size = gram.nrows();
+    let mut factor = Array2::<f64>::zeros((size, size));
+    for row in 0..size {
+        for column in 0..=row {
+            let known: f64 = (0..column).map(|k| factor[[row, k]] * factor[[column, k]]).sum();
+            let rest = gram[[row, column]] - known;
+            let scale = (gram[[row, row]] * gram[[column, column]]).abs().sqrt();
+            factor[[row, column]] = if column == row {
+                if rest < -SLACK * scale || rest.is_nan() {
+                    return Err(NotSemidefinite { row });
+                }
+                if rest > 8.0 * f64::EPSILON * scale { rest.sqrt() } else { 0.0 }
+            } else if factor[[column, column]] > 0.0 {
+                rest / factor[[column, column]]
+            } else if rest.abs() <= 0.1 * SLACK.sqrt() * scale {
+                0.0
+            } else {
+                return Err(NotSemidefinite { row });
+            };
+        }
+    }
+    Ok(factor)
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn singular_overlaps_are_reproduced() {
+        let vectors = array![[1.0, 2.0], [0.0, 0.0], [-0.5, -1.0], [0.3, 0.1], [0.7, -0.9]];
+        let gram = vectors.dot(&vectors.t());
+        let factor = semidefinite_cholesky(&gram).unwrap();
+        assert!((factor.dot(&factor.t()) - gram).iter().all(|error| error.abs() < 1e-14));
+    }
+
+    #[test]
+    fn impossible_overlaps_name_the_first_bad_vector() {
+        let too_close = array![[1.0, 1.001], [1.001, 1.0]];
+        assert_eq!(semidefinite_cholesky(&too_close), Err(NotSemidefinite { row: 1 }));
+        let overlap_with_zero = array![[0.0, 0.1], [0.1, 1.0]];
+        assert_eq!(semidefinite_cholesky(&overlap_with_zero), Err(NotSemidefinite { row: 1 }));
+    }
+}

@@ -1,0 +1,122 @@
+//! A perceptron J that learns a teacher B of unit length.
+//!
+//! The label is τ = sign(ω B·ξ + √(1−ω²) z) with z a fresh normal, flipped with probability λ.
+//! With the aligned field κ = τ J·ξ/√Q, one example gives J ← (1 − γ/N) J + g(κ) τ ξ/N.
+
+mod modulation;
+mod optimal;
+
+use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
+
+use serde::Serialize;
+
+pub use modulation::{Knowledge, Modulation, NonFiniteModulation};
+pub use optimal::{Assumed, OptimalRule, Overlap};
+
+use crate::expression::Expression;
+use crate::{Quantity, Schedule};
+
+/// The variables of a custom modulation, in the order in which it is evaluated.
+pub const MODULATION_VARIABLES: [&str; 4] = ["kappa", "Q", "rho", "alpha"];
+
+/// The teacher, the start and the rule.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Perceptron {
+    /// λ, the output noise.
+    pub flip_probability: Schedule,
+    /// ω, the weight noise; one means none.
+    pub weight_overlap: Schedule,
+    /// δ: each example, B ← (1 − δ/N) B + √(1 − (1 − δ/N)²) e with e ⊥ B a random unit vector.
+    pub drift: Schedule,
+    /// The initial J·J.
+    pub q: f64,
+    /// The initial J·B.
+    pub r: f64,
+    /// What gives the modulation g.
+    pub rule: Rule,
+    /// γ.
+    pub weight_decay: Schedule,
+    /// Whether each input has its component along J removed, so that κ = 0.
+    pub queries: bool,
+}
+
+/// A learning rule, which is a choice of g.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub enum Rule {
+    /// g = η.
+    Hebb(Schedule),
+    /// g = η for κ ≤ 0, else 0.
+    Rosenblatt(Schedule),
+    /// g = −η √Q κ for κ < 0, else 0.
+    AdaTron(Schedule),
+    /// The g that raises ρ fastest.
+    Optimal(OptimalRule),
+    /// An expression in [`MODULATION_VARIABLES`].
+    Custom(Expression),
+}
+
+impl Perceptron {
+    /// The optimal rule's settings, if that is the rule.
+    pub fn optimal_rule(&self) -> Option<&OptimalRule> {
+        match &self.rule {
+            Rule::Optimal(rule) => Some(rule),
+            _ => None,
+        }
+    }
+
+    /// Whether the rule takes √Q for ρ, which needs Q < 1.
+    pub fn estimates_overlap(&self) -> bool {
+        self.optimal_rule().is_some_and(|rule| rule.overlap == Overlap::SelfEstimated)
+    }
+
+    /// ε_g, ρ, Q and R; then, for an adaptive rule, E and the estimate made from it.
+    pub fn recorded(&self) -> Vec<Quantity> {
+        let mut quantities = vec![Quantity::EpsG, Quantity::Rho, Quantity::Q, Quantity::R];
+        if let Some(estimate) = self.optimal_rule().and_then(OptimalRule::adaptive_quantity) {
+            quantities.extend([Quantity::Disagreement, estimate]);
+        }
+        quantities
+    }
+
+    /// Appends the values of [`Self::recorded`] to `row`.
+    pub fn record(&self, state: &Knowledge, row: &mut Vec<f64>) {
+        let eps_g = libm::atan2(state.one_minus_rho_squared.sqrt(), state.rho) * 0.5 * FRAC_2_PI;
+        row.extend([eps_g, state.rho, state.q, state.rho * state.q.sqrt()]);
+        if let Some(rule) = self.optimal_rule()
+            && let Some(estimate) = rule.adaptive_quantity()
+        {
+            let (flip_probability, weight_overlap) = rule.assumed_noise(state);
+            let is_flip = estimate == Quantity::AssumedFlipProbability;
+            row.extend([
+                state.disagreement,
+                if is_flip { flip_probability } else { weight_overlap },
+            ]);
+        }
+    }
+
+    /// ε_p = λ + (1 − 2λ) arccos(ωρ)/π, the chance to differ from the noisy label of a random input.
+    pub fn prediction_error(&self, eps_g: f64, alpha: f64) -> f64 {
+        let (flip, overlap) = (self.flip_probability.at(alpha), self.weight_overlap.at(alpha));
+        // Half angles keep the digits that arccos would lose near ωρ = 1.
+        let sine = libm::sin(FRAC_PI_2 * eps_g);
+        let half_angle = libm::asin((0.5 * (1.0 - overlap) + overlap * sine * sine).sqrt());
+        flip + (1.0 - 2.0 * flip) * FRAC_2_PI * half_angle
+    }
+
+    pub(crate) fn schedules(&self) -> Vec<(String, &Schedule)> {
+        let mut schedules = vec![
+            ("flip_probability", &self.flip_probability),
+            ("weight_overlap", &self.weight_overlap),
+            ("drift", &self.drift),
+            ("weight_decay", &self.weight_decay),
+        ];
+        match &self.rule {
+            Rule::Hebb(eta) | Rule::Rosenblatt(eta) | Rule::AdaTron(eta) => {
+                schedules.push(("eta", eta));
+            }
+            Rule::Optimal(rule) => schedules.extend(rule.schedules()),
+            Rule::Custom(_) => {}
+        }
+        schedules.into_iter().map(|(name, schedule)| (name.to_owned(), schedule)).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! The modulation g(κ) of each rule.
+
+use super::{Perceptron, Rule};
+use crate::expression::Expression;
+use crate::special::{inverse_mills_ratio, normal_cdf, normal_density};
+
+/// The state that a rule may look at. The complements are given apart, because forming them by
+/// subtraction loses every digit as learning succeeds.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Knowledge {
+    /// Examples so far, over N.
+    pub alpha: f64,
+    /// J·J.
+    pub q: f64,
+    /// 1 − Q. Only the self-estimated optimal rule reads it.
+    pub one_minus_q: f64,
+    /// J·B/√Q, and zero at J = 0.
+    pub rho: f64,
+    /// 1 − ρ².
+    pub one_minus_rho_squared: f64,
+    /// The running disagreement rate E. Only adaptive rules read it.
+    pub disagreement: f64,
+}
+
+/// A rule frozen at one state: a function of κ alone.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Modulation<'a> {
+    /// The same g for every κ.
+    Constant(f64),
+    /// This g for κ ≤ 0, else zero.
+    OnError(f64),
+    /// −κ times this factor for κ < 0, else zero.
+    Proportional(f64),
+    /// `amplitude` · G(`slope` · κ), with G(x) = (1 − 2Λ) φ(x) / [Λ + (1 − 2Λ) Φ(x)].
+    Optimal {
+        /// (√Q/r) Ω (1 − r²)/ν, where r is the assumed ρ and ν = √(1 − Ω²r²).
+        amplitude: f64,
+        /// Ω r/ν.
+        slope: f64,
+        /// Λ.
+        flip_probability: f64,
+    },
+    /// The user's expression.
+    Custom {
+        /// g, in [`super::MODULATION_VARIABLES`].
+        expression: &'a Expression,
+        /// Q, ρ and α.
+        state: [f64; 3],
+    },
+}
+
+/// A custom modulation gave infinity or NaN.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[error("the modulation is {value} at kappa = {kappa}, Q = {q}, rho = {rho}, alpha = {alpha}")]
+pub struct NonFiniteModulation {
+    value: f64,
+    kappa: f64,
+    q: f64,
+    rho: f64,
+    alpha: f64,
+}
+
+impl Perceptron {
+    /// The rule's g at `state`.
+    ///
+    /// The oracle rule is odd in ρ and would learn −B from ρ < 0, so it is told no less than
+    /// `least_rho`, which is 1/√N in a simulation and zero in the theory.
+    #[inline]
+    pub fn modulation(&self, state: &Knowledge, least_rho: f64) -> Modulation<'_> {
+        match &self.rule {
+            Rule::Hebb(eta) => Modulation::Constant(eta.at(state.alpha)),
+            Rule::Rosenblatt(eta) => Modulation::OnError(eta.at(state.alpha)),
+            Rule::AdaTron(eta) => Modulation::Proportional(eta.at(state.alpha) * state.q.sqrt()),
+            Rule::Optimal(rule) => rule.modulation(state, least_rho),
+            Rule::Custom(expression) => {
+                Modulation::Custom { expression, state: [state.q, state.rho, state.alpha] }
+            }
+        }
+    }
+}
+
+impl Modulation<'_> {
+    /// g(κ). At J = 0, κ counts as zero.
+    #[inline]
+    pub fn at(&self, kappa: f64) -> Result<f64, NonFiniteModulation> {
+        Ok(match *self {
+            Self::Constant(g) => g,
+            Self::OnError(g) if kappa <= 0.0 => g,
+            Self::Proportional(factor) if kappa < 0.0 => -factor * kappa,
+            Self::OnError(_) | Self::Proportional(_) => 0.0,
+            Self::Optimal { amplitude, slope, flip_probability } => {
+                amplitude * optimal_shape(slope * kappa, flip_probability)
+            }
+            Self::Custom { expression, state: [q, rho, alpha] } => {
+                let value = expression.evaluate(&[kappa, q, rho, alpha]);
+                if !value.is_finite() {
+                    return Err(NonFiniteModulation { value, kappa, q, rho, alpha });
+                }
+                value
+            }
+        })
+    }
+
+    /// The κ in (−`reach`, `reach`) where g has a jump or a kink, in increasing order.
+    pub fn breakpoints(&self, reach: f64) -> Vec<f64> {
+        match *self {
+            Self::Constant(_) | Self::Optimal { .. } => Vec::new(),
+            Self::OnError(_) | Self::Proportional(_) => vec![0.0],
+            Self::Custom { expression, state: [q, rho, alpha] } => {
+                expression.breakpoints(&[0.0, q, rho, alpha], 0, -reach, reach)
+            }
+        }
+    }
+}
+
+/// G(x), the posterior mean of the teacher's aligned field in units of its prior spread.
+#[inline]
+fn optimal_shape(x: f64, flip_probability: f64) -> f64 {
+    if flip_probability == 0.0 {
+        return inverse_mills_ratio(x);
+    }
+    let signal = 1.0 - 2.0 * flip_probability;
+    signal * normal_density(x) / (flip_probability + signal * normal_cdf(x))
+}

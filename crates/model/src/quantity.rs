@@ -1,0 +1,48 @@
+//! The names of the quantities that runs and theories record.
+
+use std::fmt;
+
+/// One column of a recorded row. Units count from zero here and from one when displayed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Quantity {
+    /// The generalisation error against the clean teacher.
+    EpsG,
+    /// A perceptron's R/√Q, and zero at J = 0.
+    Rho,
+    /// A perceptron's J·J.
+    Q,
+    /// A perceptron's J·B.
+    R,
+    /// A perceptron's running rate E of disagreement with the labels.
+    Disagreement,
+    /// The adaptive estimate Λ.
+    AssumedFlipProbability,
+    /// The adaptive estimate Ω.
+    AssumedWeightOverlap,
+    /// J_i·J_k, with i ≤ k.
+    StudentOverlap(usize, usize),
+    /// J_i·B_n.
+    TeacherOverlap(usize, usize),
+    /// The second-layer weight w_i.
+    Weight(usize),
+    /// The threshold θ_i.
+    Threshold(usize),
+}
+
+impl fmt::Display for Quantity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::EpsG => f.write_str("eps_g"),
+            Self::Rho => f.write_str("rho"),
+            Self::Q => f.write_str("Q"),
+            Self::R => f.write_str("R"),
+            Self::Disagreement => f.write_str("disagreement"),
+            Self::AssumedFlipProbability => f.write_str("assumed_flip_probability"),
+            Self::AssumedWeightOverlap => f.write_str("assumed_weight_overlap"),
+            Self::StudentOverlap(i, k) => write!(f, "Q_{}_{}", i + 1, k + 1),
+            Self::TeacherOverlap(i, n) => write!(f, "R_{}_{}", i + 1, n + 1),
+            Self::Weight(i) => write!(f, "w_{}", i + 1),
+            Self::Threshold(i) => write!(f, "theta_{}", i + 1),
+        }
+    }
+}

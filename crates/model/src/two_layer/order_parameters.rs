@@ -1,0 +1,61 @@
+//! The macroscopic state of a two-layer student.
+
+use ndarray::{Array2, s};
+use serde::Serialize;
+
+use crate::Quantity;
+
+/// All that the generalisation error depends on.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct OrderParameters {
+    /// J_i·J_k, K × K and symmetric.
+    pub q: Array2<f64>,
+    /// J_i·B_n, K × M.
+    pub r: Array2<f64>,
+    /// The second-layer weights.
+    pub w: Vec<f64>,
+    /// The thresholds.
+    pub theta: Vec<f64>,
+}
+
+impl OrderParameters {
+    /// The value of `quantity`, if it is an order parameter of two-layer networks.
+    pub fn get(&self, quantity: Quantity) -> Option<f64> {
+        match quantity {
+            Quantity::StudentOverlap(i, k) => Some(self.q[[i, k]]),
+            Quantity::TeacherOverlap(i, n) => Some(self.r[[i, n]]),
+            Quantity::Weight(i) => Some(self.w[i]),
+            Quantity::Threshold(i) => Some(self.theta[i]),
+            _ => None,
+        }
+    }
+
+    /// Appends a row of `recorded`, which is [`super::TwoLayer::recorded`].
+    pub fn record(&self, recorded: &[Quantity], eps_g: f64, row: &mut Vec<f64>) {
+        row.extend(recorded.iter().map(|&quantity| self.get(quantity).unwrap_or(eps_g)));
+    }
+
+    /// Takes over the order parameters in a row of `recorded`.
+    pub fn read(&mut self, recorded: &[Quantity], row: &[f64]) {
+        for (&quantity, &value) in recorded.iter().zip(row) {
+            match quantity {
+                Quantity::StudentOverlap(i, k) => (self.q[[i, k]], self.q[[k, i]]) = (value, value),
+                Quantity::TeacherOverlap(i, n) => self.r[[i, n]] = value,
+                Quantity::Weight(i) => self.w[i] = value,
+                Quantity::Threshold(i) => self.theta[i] = value,
+                _ => {}
+            }
+        }
+    }
+
+    /// The overlaps of all vectors, teachers first: [[T, Rᵀ], [R, Q]].
+    pub fn gram(&self, t: &Array2<f64>) -> Array2<f64> {
+        let (students, teachers) = self.r.dim();
+        let mut gram = Array2::zeros((teachers + students, teachers + students));
+        gram.slice_mut(s![..teachers, ..teachers]).assign(t);
+        gram.slice_mut(s![teachers.., ..teachers]).assign(&self.r);
+        gram.slice_mut(s![..teachers, teachers..]).assign(&self.r.t());
+        gram.slice_mut(s![teachers.., teachers..]).assign(&self.q);
+        gram
+    }
+}

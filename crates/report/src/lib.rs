@@ -1,0 +1,1 @@
+//! Internal to orderpar: tables, plots and pages.

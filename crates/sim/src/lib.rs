@@ -1,0 +1,1 @@
+//! Internal to orderpar: training finite networks.

@@ -1,0 +1,13 @@
+//! The limit N → ∞ and its first correction: equations of motion, stability and 1/N fluctuations.
+//!
+//! This crate never depends on the simulation, since their agreement means something only while
+//! they are independent.
+//!
+//! Internal to `orderpar`, with no stable interface.
+
+mod ode;
+mod outcome;
+pub mod perceptron;
+pub mod two_layer;
+
+pub use outcome::{Curve, Fluctuation, Fluctuations, Start, TheoryError};

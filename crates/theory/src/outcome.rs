@@ -1,0 +1,53 @@
+//! What the theory of either model takes and returns.
+//!
+//! A row holds the values of `Dynamics::recorded`. Every reason is a phrase for the user, in lower
+//! case and without a full stop.
+
+use ndarray::Array2;
+use orderpar_model::perceptron::NonFiniteModulation;
+
+/// A state to integrate from in place of the experiment's own start.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Start {
+    /// Where the curve begins; no earlier α is asked for.
+    pub alpha: f64,
+    /// The recorded quantities there.
+    pub row: Vec<f64>,
+}
+
+/// The recorded quantities at N = ∞.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Curve {
+    /// One finite row for each α asked for, or fewer if the curve stopped.
+    pub rows: Vec<Vec<f64>>,
+    /// Absolute errors in the shape of `rows`. Empty when the method is good to 1e-6, relative.
+    pub errors: Vec<Vec<f64>>,
+    /// Why there are fewer rows than α: the solution diverged, or left the theory's range.
+    pub stopped: Option<String>,
+}
+
+/// The order 1/N at one α.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fluctuation {
+    /// N times the ensemble mean's excess over the curve, as a row.
+    pub bias: Vec<f64>,
+    /// N times the covariance of a row from run to run.
+    pub covariance: Array2<f64>,
+}
+
+/// The order 1/N at each α asked for, or the reason why the expansion has no value there.
+pub type Fluctuations = Vec<Result<Fluctuation, String>>;
+
+/// Why there is no result.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum TheoryError {
+    /// This combination has no theory. It can still be simulated.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The user's rule cannot be evaluated.
+    #[error(transparent)]
+    Modulation(#[from] NonFiniteModulation),
+    /// A numerical method failed.
+    #[error("{0}")]
+    Numerical(String),
+}

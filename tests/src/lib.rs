@@ -1,0 +1,1 @@
+//! Tests that set simulation against theory.
