@@ -1,1 +1,0 @@
-//! Adaptive integration of ordinary differential equations.
