@@ -4,11 +4,15 @@
 //! form, plus Gaussian noise. The loss is half the squared difference, and one example gives
 //! J_i ← (1 − γ/N) J_i − (η_i/N) ∂loss/∂J_i. All layers step from the old weights.
 
+mod activation;
+pub mod gaussian;
+mod generalization;
 mod order_parameters;
 
 use ndarray::Array2;
 use serde::Serialize;
 
+pub use generalization::GeneralizationError;
 pub use order_parameters::OrderParameters;
 
 use crate::{Quantity, Schedule};
@@ -158,7 +162,7 @@ impl TwoLayer {
     }
 
     /// The largest of one and the initial squared lengths and weights.
-    pub(crate) fn scale(&self) -> f64 {
+    pub fn scale(&self) -> f64 {
         let lengths = self.teacher.t.iter().chain(&self.student.q).copied();
         let weights = self.teacher.v.iter().chain(&self.student.w).map(|weight| weight * weight);
         lengths.chain(weights).fold(1.0, f64::max)

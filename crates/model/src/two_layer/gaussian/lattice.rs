@@ -1,0 +1,53 @@
+//! Korobov lattices of normal vectors, for more fields than a grid can cover.
+
+use crate::special::{normal_cdf, normal_density};
+
+/// A prime number of points and a multiplier, found by a search for the least P₂ discrepancy in
+/// 5 to 16 dimensions.
+pub(super) const MEDIUM: (usize, usize) = (16381, 2840);
+pub(super) const LARGE: (usize, usize) = (65521, 2652);
+
+/// Equally likely normal quantiles, combined by a rank-one lattice.
+#[derive(Debug, Clone)]
+pub(super) struct Lattice {
+    /// Each value and its share of a point's weight.
+    quantiles: Vec<(f64, f64)>,
+    strides: Vec<usize>,
+}
+
+impl Lattice {
+    pub(super) fn new((points, multiplier): (usize, usize), dimensions: usize) -> Self {
+        // Sampling a wider normal makes the weighted integrand vanish on the faces of the cube,
+        // so that it is periodic, as a lattice needs.
+        let width = (1.0 + 5.0 / dimensions as f64).sqrt();
+        let mut quantiles = vec![(0.0, width); points];
+        let mut x = 0.0;
+        for index in 1..=points / 2 {
+            let tail = 0.5 - index as f64 / points as f64;
+            for _ in 0..if tail < 0.01 { 8 } else { 2 } {
+                x += (normal_cdf(-x) - tail) / normal_density(x);
+            }
+            let weight = width * libm::exp(0.5 * x * x * (1.0 - width * width));
+            quantiles[index] = (width * x, weight);
+            quantiles[points - index] = (-width * x, weight);
+        }
+        let powers = std::iter::successors(Some(1), |power| Some(power * multiplier % points));
+        Self { quantiles, strides: powers.take(dimensions).collect() }
+    }
+
+    /// The number of points. Point `len() - i` is the negative of point `i`.
+    pub(super) fn len(&self) -> usize {
+        self.quantiles.len()
+    }
+
+    /// Writes the coordinates of a point and returns its weight.
+    pub(super) fn point(&self, index: usize, normals: &mut [f64]) -> f64 {
+        let mut weight = 1.0 / self.len() as f64;
+        for (normal, stride) in normals.iter_mut().zip(&self.strides) {
+            let (value, share) = self.quantiles[index * stride % self.len()];
+            *normal = value;
+            weight *= share;
+        }
+        weight
+    }
+}

@@ -1,0 +1,149 @@
+//! ε_g as a function of the order parameters.
+
+use ndarray::Array2;
+
+use super::gaussian::{Cubature, Field, Resolution, clamped_cholesky, mean_product};
+use super::{Activation, OrderParameters, Output, Teacher, TwoLayer};
+
+/// Half the mean squared difference between a student and the clean teacher, on Gaussian inputs.
+///
+/// With a linear output it is a closed form that subtracts terms of order one, so it carries an
+/// absolute error of about 1e-16 and may come out negative. An erf output on nonlinear units needs
+/// a [`Cubature`].
+#[derive(Debug, Clone)]
+pub struct GeneralizationError {
+    activation: Activation,
+    teacher: Teacher,
+    method: Method,
+}
+
+#[derive(Debug, Clone)]
+enum Method {
+    /// A sum over pairs of units, of which the teacher's own are constant.
+    Pairs {
+        teacher_square: f64,
+    },
+    /// Linear units under an erf output, whose argument is then Gaussian itself.
+    GaussianSums,
+    Numerical(Cubature),
+}
+
+/// The overlaps, weights and thresholds of one network.
+#[derive(Clone, Copy)]
+struct Layer<'a> {
+    overlaps: &'a Array2<f64>,
+    weights: &'a [f64],
+    thresholds: &'a [f64],
+}
+
+impl<'a> Layer<'a> {
+    fn of_teacher(teacher: &'a Teacher) -> Self {
+        Self { overlaps: &teacher.t, weights: &teacher.v, thresholds: &teacher.theta }
+    }
+
+    fn field(&self, unit: usize) -> Field {
+        Field { mean: self.thresholds[unit], variance: self.overlaps[[unit, unit]] }
+    }
+
+    /// ⟨(Σ w g)²⟩.
+    fn square(&self, g: Activation) -> f64 {
+        let mut sum = 0.0;
+        for (i, &weight) in self.weights.iter().enumerate() {
+            let pair = |k| mean_product(g, self.field(i), self.field(k), self.overlaps[[i, k]]);
+            let before: f64 = (0..i).map(|k| self.weights[k] * pair(k)).sum();
+            sum += weight * (2.0 * before + weight * pair(i));
+        }
+        sum
+    }
+
+    /// ⟨Σ w g · Σ v g⟩.
+    fn product(&self, other: &Self, overlaps: &Array2<f64>, g: Activation) -> f64 {
+        let pairs = overlaps.indexed_iter().map(|((i, n), &overlap)| {
+            let average = mean_product(g, self.field(i), other.field(n), overlap);
+            self.weights[i] * other.weights[n] * average
+        });
+        pairs.sum()
+    }
+
+    /// The law of Σ w (x + θ).
+    fn sum(&self) -> Field {
+        Field {
+            mean: dot(self.weights, self.thresholds),
+            variance: bilinear(self.weights, self.overlaps, self.weights),
+        }
+    }
+}
+
+fn dot(left: &[f64], right: &[f64]) -> f64 {
+    left.iter().zip(right).map(|(a, b)| a * b).sum()
+}
+
+fn bilinear(left: &[f64], matrix: &Array2<f64>, right: &[f64]) -> f64 {
+    matrix.indexed_iter().map(|((i, k), entry)| left[i] * entry * right[k]).sum()
+}
+
+impl GeneralizationError {
+    /// Prepares for students of the shape of `network`'s.
+    pub fn new(network: &TwoLayer) -> Self {
+        let (activation, teacher) = (network.activation, network.teacher.clone());
+        let method = match (network.output, activation) {
+            (Output::Linear, _) => {
+                Method::Pairs { teacher_square: Layer::of_teacher(&teacher).square(activation) }
+            }
+            (Output::Erf, Activation::Linear) => Method::GaussianSums,
+            (Output::Erf, _) => {
+                let fields = network.students() + network.teachers();
+                let resolution = if fields <= 2 { Resolution::Fine } else { Resolution::Coarse };
+                Method::Numerical(Cubature::new(activation, fields, resolution))
+            }
+        };
+        Self { activation, teacher, method }
+    }
+
+    /// ε_g of a student. In a tree, Q and R are diagonal.
+    pub fn at(&self, state: &OrderParameters) -> f64 {
+        let student = Layer { overlaps: &state.q, weights: &state.w, thresholds: &state.theta };
+        let teacher = Layer::of_teacher(&self.teacher);
+        match &self.method {
+            Method::Pairs { teacher_square } => {
+                0.5 * (student.square(self.activation) + teacher_square)
+                    - student.product(&teacher, &state.r, self.activation)
+            }
+            Method::GaussianSums => {
+                let (a, b) = (student.sum(), teacher.sum());
+                let pair = |a, b, covariance| mean_product(Activation::Erf, a, b, covariance);
+                0.5 * (pair(a, a, a.variance) + pair(b, b, b.variance))
+                    - pair(a, b, bilinear(student.weights, &state.r, teacher.weights))
+            }
+            Method::Numerical(cubature) => self.by_cubature(cubature, state),
+        }
+    }
+
+    fn by_cubature(&self, cubature: &Cubature, state: &OrderParameters) -> f64 {
+        let Teacher { t, v, theta, .. } = &self.teacher;
+        let means = [theta.as_slice(), &state.theta].concat();
+        let even = self.activation.is_odd() && means.iter().all(|&mean| mean == 0.0);
+        let mut sum = 0.0;
+        let gain = Output::Erf.gain(v, &state.w);
+        cubature.for_each(&clamped_cholesky(&state.gram(t)), &means, gain, even, |node| {
+            let (teacher, student) = node.values.split_at(v.len());
+            let error =
+                Output::Erf.value(dot(&state.w, student)) - Output::Erf.value(dot(v, teacher));
+            sum += node.weight * error * error;
+        });
+        0.5 * sum
+    }
+}
+
+impl Output {
+    /// The gain that a [`Cubature`] needs for networks with the second layers `v` and `w`.
+    pub fn gain(self, v: &[f64], w: &[f64]) -> f64 {
+        match self {
+            Self::Linear => 1.0,
+            Self::Erf => (1.0 + 0.3 * (dot(v, v) + dot(w, w))).sqrt(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests;
