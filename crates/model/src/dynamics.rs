@@ -59,6 +59,34 @@ impl Dynamics {
         }
     }
 
+    /// The networks, if they have two layers.
+    pub fn two_layer(&self) -> Option<&TwoLayer> {
+        match &self.model {
+            Model::Perceptron(_) => None,
+            Model::TwoLayer(network) => Some(network),
+        }
+    }
+
+    /// ε_p, the error against noisy labels.
+    pub fn prediction_error(&self, eps_g: f64, alpha: f64) -> f64 {
+        match &self.model {
+            Model::Perceptron(perceptron) => perceptron.prediction_error(eps_g, alpha),
+            Model::TwoLayer(network) => network.prediction_error(eps_g, alpha),
+        }
+    }
+
+    /// The ε_g below which double precision leaves no digit to trust.
+    pub fn resolution(&self) -> f64 {
+        match &self.model {
+            // An angle between vectors whose components are rounded at every step.
+            Model::Perceptron(_) => 1e-14,
+            // A difference of terms as large as the teacher's squared output.
+            Model::TwoLayer(network) => {
+                1e-12 * network.teacher.v.iter().map(|v| v * v).fold(0.0, f64::max).max(1e-6)
+            }
+        }
+    }
+
     /// Every rate, decay and noise level, under the name it has as an observable.
     pub fn schedules(&self) -> Vec<(String, &Schedule)> {
         match &self.model {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use crate::Dynamics;
+use crate::{Dynamics, digest};
 
 /// How a finite network is simulated.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -31,6 +31,11 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
+    /// The name under which its runs are stored.
+    pub fn key(&self) -> String {
+        digest(serde_json::to_vec(self).expect("an ensemble holds no map, so it is valid JSON"))
+    }
+
     /// The α of each record.
     pub fn alphas(&self) -> Vec<f64> {
         self.steps.iter().map(|&steps| steps as f64 / self.size as f64).collect()

@@ -1,4 +1,91 @@
-//! A checked experiment.
+//! A checked experiment: its cases, each with everything resolved.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::{Dynamics, Engine, Ensemble, InputError, Observables, Plot, TabulatedCurve};
+
+/// The contents of an experiment file, with cases and sweeps expanded.
+#[derive(Debug, Clone)]
+pub struct Experiment {
+    /// The preset's name, or the file's without its extension.
+    pub name: String,
+    /// The file or preset, as error messages call it.
+    pub source: String,
+    /// The heading of the report.
+    pub title: String,
+    /// At least one, with distinct names.
+    pub cases: Vec<Case>,
+    /// The plots that the file asks for.
+    pub plots: Vec<Plot>,
+    /// What a results directory keeps of the file.
+    pub resolved: Resolved,
+}
+
+/// An experiment in a form that runs again from a results directory.
+#[derive(Debug, Clone)]
+pub struct Resolved {
+    /// The file, with overrides applied and defaults written out.
+    pub toml: String,
+    /// The CSV files that it refers to, by relative path.
+    pub files: BTreeMap<String, Arc<[u8]>>,
+    /// The keys outside cases and sweeps that shape the runs and differ from their defaults. Two
+    /// experiments may share a results directory when these are equal.
+    pub identity: BTreeMap<String, String>,
+}
+
+/// One setting of all parameters.
+#[derive(Debug, Clone)]
+pub struct Case {
+    /// As it appears in the results.
+    pub name: String,
+    /// The name of the `[[case]]` that it comes from, or nothing.
+    pub group: String,
+    /// Each swept key, and its part of the name, such as `eta=0.5`.
+    pub swept: Vec<(String, String)>,
+    /// Every key that is in force with a plain number as its value.
+    pub numbers: BTreeMap<String, f64>,
+    /// How the networks learn.
+    pub dynamics: Arc<Dynamics>,
+    /// The α asked for, strictly increasing. Empty if the file has no `time`.
+    pub alphas: Vec<f64>,
+    /// How many networks to train, and how large.
+    pub simulation: Simulation,
+    /// Where the theory comes from.
+    pub theory: TheoryOptions,
+    /// What is reported at each α.
+    pub observables: Observables,
+    /// Whether each run's hidden units are matched to the theory's before averaging.
+    pub align: bool,
+    /// The crossing to time in each run.
+    pub escape: Option<Escape>,
+    /// How the verdict is reached.
+    pub check: Check,
+}
+
+/// The `simulation` table.
+#[derive(Debug, Clone)]
+pub struct Simulation {
+    /// The values of N, strictly increasing.
+    pub sizes: Vec<usize>,
+    /// Runs at each N; zero for a case with theory alone.
+    pub runs: u64,
+    /// The root of every random stream.
+    pub seed: u64,
+    /// How a network is simulated.
+    pub engine: Engine,
+}
+
+/// The `theory` table.
+#[derive(Debug, Clone)]
+pub struct TheoryOptions {
+    /// How variables with steps of order one are treated.
+    pub fast_variables: FastVariables,
+    /// Start from the ensemble's mean at the recorded α nearest to this.
+    pub start_alpha: Option<f64>,
+    /// The user's curve for each observable that has one, in place of the built-in theory.
+    pub file: Option<Vec<Option<TabulatedCurve>>>,
+}
 
 /// How the theory treats a variable whose step is of order one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -7,4 +94,81 @@ pub enum FastVariables {
     Exact,
     /// Replace it by its mean, as in Riegler 1997, (3.67).
     MeanField,
+}
+
+/// A level that an observable crosses when a run leaves a plateau.
+#[derive(Debug, Clone, Copy)]
+pub struct Escape {
+    /// An index into [`Observables::names`].
+    pub observable: usize,
+    /// The value to cross, from either side.
+    pub level: f64,
+}
+
+/// The `check` table.
+#[derive(Debug, Clone)]
+pub struct Check {
+    /// Indices into [`Observables::names`].
+    pub observables: Vec<usize>,
+    /// The relative difference that counts as agreement, in value or in α.
+    pub tolerance: f64,
+    /// The absolute difference that counts as agreement.
+    pub absolute: f64,
+    /// The chance that all intervals hold their true values at once.
+    pub confidence: f64,
+    /// What is compared with the theory.
+    pub statistic: Statistic,
+    /// The first α that is judged.
+    pub alpha_min: f64,
+    /// The last α that is judged.
+    pub alpha_max: f64,
+}
+
+/// The centre of an ensemble.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Statistic {
+    /// With Student's interval, and the predicted bias.
+    Mean,
+    /// With an interval of order statistics, and no bias.
+    Median,
+}
+
+impl Experiment {
+    /// An error about the experiment as a whole, found after it was read.
+    pub fn error(&self, key: &str, problem: impl std::fmt::Display) -> InputError {
+        InputError::new(format!("{}: `{key}`: {problem}", self.source))
+    }
+
+    /// Refuses a file without `time`, which only the analysis of large α can do without.
+    pub fn require_time(&self) -> Result<(), InputError> {
+        match self.cases.iter().find(|case| case.alphas.is_empty()) {
+            None => Ok(()),
+            Some(case) => Err(self.error(
+                "time.alpha_max",
+                format!("missing in case `{}`; add `time = {{ alpha_max = 20 }}`", case.name),
+            )),
+        }
+    }
+}
+
+impl Case {
+    /// The numbers of examples nearest to each α asked for at N = `size`, without repeats.
+    pub fn reported_steps(&self, size: usize) -> Vec<u64> {
+        let mut steps: Vec<u64> =
+            self.alphas.iter().map(|alpha| (alpha * size as f64).round() as u64).collect();
+        steps.dedup();
+        steps
+    }
+
+    /// The runs of this case at N = `size`. They record their start even if it is not reported.
+    pub fn ensemble(&self, size: usize) -> Ensemble {
+        let later = self.reported_steps(size).into_iter().filter(|&steps| steps > 0);
+        Ensemble {
+            dynamics: Arc::clone(&self.dynamics),
+            engine: self.simulation.engine,
+            size,
+            seed: self.simulation.seed,
+            steps: std::iter::once(0).chain(later).collect(),
+        }
+    }
 }

@@ -7,20 +7,32 @@
 //!
 //! Internal to `orderpar`, with no stable interface.
 
+mod digest;
 mod dynamics;
 mod ensemble;
 mod experiment;
 pub mod expression;
+mod file;
 pub mod linalg;
+mod observables;
 pub mod perceptron;
+mod plot;
 mod quantity;
 mod schedule;
 pub mod special;
 pub mod suggest;
+mod tabulated;
 pub mod two_layer;
 
+pub use digest::digest;
 pub use dynamics::{Dynamics, Init, Inputs, Model};
 pub use ensemble::{Engine, Ensemble};
-pub use experiment::FastVariables;
+pub use experiment::{
+    Case, Check, Escape, Experiment, FastVariables, Resolved, Simulation, Statistic, TheoryOptions,
+};
+pub use file::{InputError, Origin, json_schema};
+pub use observables::Observables;
+pub use plot::{ANALYSIS_FIELDS, Abscissa, AxisOptions, KAPPA_FIELDS, Plot, Shown};
 pub use quantity::Quantity;
 pub use schedule::Schedule;
+pub use tabulated::TabulatedCurve;

@@ -1,0 +1,111 @@
+//! Reads a rate, decay or noise level, and checks it over the whole range of α.
+
+use toml::Value;
+
+use super::keys;
+use super::reader::{Bounds, Entry, Parsed};
+use crate::Schedule;
+use crate::expression::Expression;
+
+/// How many points of a formula are checked on each of a linear and a logarithmic grid.
+const SAMPLES: u32 = 500;
+
+/// A number, an expression in α or a file, within `bounds` for 0 ≤ α ≤ `end`.
+pub(super) fn schedule(entry: &Entry<'_>, bounds: &Bounds, end: f64) -> Parsed<Schedule> {
+    read(entry, &[keys::leaf(entry.key)], bounds, end)
+}
+
+/// A schedule for each of `units`: one for all, a list, or a file with a column for each.
+pub(super) fn per_unit(
+    entry: &Entry<'_>,
+    units: usize,
+    bounds: &Bounds,
+    end: f64,
+) -> Parsed<Vec<Schedule>> {
+    let name = keys::leaf(entry.key);
+    let of_unit = |entry: &Entry<'_>, unit: usize| {
+        read(entry, &[&format!("{name}_{unit}"), name], bounds, end)
+    };
+    match entry.value.as_ref() {
+        Value::Array(items) if items.len() == units => {
+            (1..).zip(entry.items()?).map(|(unit, item)| of_unit(&item, unit)).collect()
+        }
+        Value::Array(items) => Err(entry.error(format!(
+            "has {} entries, but the student has {units} hidden units; \
+             give one for each, or compare rates with `sweep`",
+            items.len()
+        ))),
+        Value::Table(_) => (1..=units).map(|unit| of_unit(entry, unit)).collect(),
+        _ => Ok(vec![schedule(entry, bounds, end)?; units]),
+    }
+}
+
+fn read(entry: &Entry<'_>, columns: &[&str], bounds: &Bounds, end: f64) -> Parsed<Schedule> {
+    let schedule = match entry.value.as_ref() {
+        Value::Integer(_) | Value::Float(_) => {
+            return Ok(Schedule::Constant(entry.number(bounds)?));
+        }
+        Value::String(text) => {
+            let formula = Expression::parse(text, &["alpha"])
+                .map_err(|error| entry.error(format!("is not a valid expression: {error}")))?;
+            formula.constant().map_or(Schedule::Formula(formula), Schedule::Constant)
+        }
+        Value::Table(table) if table.len() == 1 && table.contains_key("file") => {
+            let path = entry.part(&table["file"]).text()?;
+            steps(entry, &path, columns)
+                .map_err(|problem| entry.error(format!("names {path}, which {problem}")))?
+        }
+        _ => {
+            return Err(
+                entry.expected("a number, an expression in alpha or { file = \"schedule.csv\" }")
+            );
+        }
+    };
+    let violation = samples(&schedule, end).find(|(_, value)| !bounds.0.contains(value));
+    match violation {
+        Some((alpha, value)) => {
+            Err(entry.error(format!("must be {}, but is {value} at alpha = {alpha}", bounds.1)))
+        }
+        None => Ok(schedule),
+    }
+}
+
+/// From the first of `columns` that the file has.
+fn steps(entry: &Entry<'_>, path: &str, columns: &[&str]) -> Result<Schedule, String> {
+    let file = entry.context().attachments.open(path)?;
+    let found = columns.iter().find_map(|column| file.table.points(column).transpose());
+    let points = found.ok_or_else(|| {
+        format!(
+            "has no column `{}`; its columns are {}",
+            columns.join("` or `"),
+            file.table.columns()
+        )
+    })??;
+    if let Some(line) = file.table.first_gap(&points) {
+        return Err(format!("has an empty cell in line {line}; fill it in or remove the row"));
+    }
+    if points[0].0 != 0.0 {
+        return Err(format!(
+            "starts at alpha = {}; its first row must be for alpha = 0",
+            points[0].0
+        ));
+    }
+    Ok(Schedule::Steps(points.into()))
+}
+
+/// Pairs (α, value) that meet every piece of a schedule.
+pub(super) fn samples(schedule: &Schedule, end: f64) -> impl Iterator<Item = (f64, f64)> {
+    let mut alphas = vec![0.0];
+    match schedule {
+        Schedule::Constant(_) => {}
+        Schedule::Steps(steps) => alphas.extend(steps.iter().map(|step| step.0)),
+        Schedule::Formula(_) => {
+            let fractions = (1..=SAMPLES).map(|i| f64::from(i) / f64::from(SAMPLES));
+            alphas.extend(fractions.flat_map(|part| [end * part, end * libm::pow(1e-9, part)]));
+            let breakpoints = schedule.breakpoints(end).into_iter();
+            alphas.extend(breakpoints.flat_map(|at| [at * (1.0 - 1e-12), at * (1.0 + 1e-12)]));
+            alphas.sort_by(f64::total_cmp);
+        }
+    }
+    alphas.into_iter().map(|alpha| (alpha, schedule.at(alpha)))
+}

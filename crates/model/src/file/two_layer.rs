@@ -1,0 +1,191 @@
+//! Reads the keys of a two-layer network.
+
+use ndarray::Array2;
+
+use super::arrays::{self, Drawn, is_diagonal, length, row_length};
+use super::case::Frame;
+use super::reader::{NON_NEGATIVE, Parsed, Reader};
+use super::schedules::{per_unit, schedule};
+use crate::linalg::semidefinite_cholesky;
+use crate::two_layer::{
+    Activation, Architecture, OrderParameters, Output, Plasticity, Teacher, Training, TwoLayer,
+};
+use crate::{Init, Schedule};
+
+const MAX_HIDDEN: usize = 1024;
+
+pub(super) fn read(reader: &Reader<'_>, frame: &Frame) -> Parsed<TwoLayer> {
+    reader.get_or("training.rule", "backprop").one_of(&["backprop"])?;
+    let architecture =
+        reader.get("network.architecture").choice(&[Architecture::Full, Architecture::Tree])?;
+    let (students, teachers) = hidden_units(reader, architecture, frame.init)?;
+    let seed = frame.seed;
+    let teacher = Teacher {
+        t: arrays::matrix(&reader.get("teacher.T"), (teachers, teachers), Drawn::Diagonal, seed)?,
+        v: arrays::vector(&reader.get("teacher.v"), teachers, seed)?,
+        theta: arrays::vector(&reader.get("teacher.theta"), teachers, seed)?,
+        noise_std: schedule(&reader.get("teacher.noise_std"), &NON_NEGATIVE, frame.end)?,
+    };
+    let drawn =
+        if architecture == Architecture::Tree { Drawn::Diagonal } else { Drawn::Everywhere };
+    let student = OrderParameters {
+        q: arrays::matrix(
+            &reader.get_or("student.Q", 1),
+            (students, students),
+            Drawn::Diagonal,
+            seed,
+        )?,
+        r: match frame.init {
+            Init::Exact => {
+                arrays::matrix(&reader.get("student.R"), (students, teachers), drawn, seed)?
+            }
+            Init::Random => Array2::zeros((students, teachers)),
+        },
+        w: arrays::vector(&reader.get("student.w"), students, seed)?,
+        theta: arrays::vector(&reader.get("student.theta"), students, seed)?,
+    };
+    let activations = [Activation::Erf, Activation::Relu, Activation::Linear, Activation::Tanh];
+    let network = TwoLayer {
+        architecture,
+        activation: reader.get("network.activation").choice(&activations)?,
+        output: reader.get("network.output").choice(&[Output::Linear, Output::Erf])?,
+        teacher,
+        student,
+        training: training(reader, students, frame.end)?,
+    };
+    check_structure(reader, &network, frame.init)?;
+    check_overlaps(reader, &network)?;
+    Ok(network)
+}
+
+/// K and M, from `hidden` or else from the first list that shows them.
+fn hidden_units(
+    reader: &Reader<'_>,
+    architecture: Architecture,
+    init: Init,
+) -> Parsed<(usize, usize)> {
+    let overlaps = (init == Init::Exact).then(|| reader.written("student.R")).flatten();
+    let given = |hidden, lists: &[&str], from_overlaps: Option<usize>| -> Parsed<Option<usize>> {
+        if let Some(entry) = reader.written(hidden) {
+            return Ok(Some(entry.count(1..=MAX_HIDDEN as u64)? as usize));
+        }
+        let listed = lists
+            .iter()
+            .filter_map(|key| reader.written(key))
+            .find_map(|entry| Some((length(&entry)?, entry)));
+        match (listed, from_overlaps, &overlaps) {
+            (Some((units @ 1..=MAX_HIDDEN, _)), ..) | (None, Some(units @ 1..=MAX_HIDDEN), _) => {
+                Ok(Some(units))
+            }
+            (Some((units, ref entry)), ..) | (None, Some(units), &Some(ref entry)) => {
+                Err(entry.error(format!("calls for {units} hidden units; use 1 to {MAX_HIDDEN}")))
+            }
+            _ => Ok(None),
+        }
+    };
+    let columns = overlaps.as_ref().and_then(row_length);
+    let listed = overlaps.as_ref().and_then(length);
+    let teachers = given("teacher.hidden", &["teacher.T", "teacher.v", "teacher.theta"], columns)?;
+    let students =
+        given("student.hidden", &["student.Q", "student.w", "student.theta"], columns.and(listed))?;
+    let diagonal = listed.filter(|units| columns.is_none() && (1..=MAX_HIDDEN).contains(units));
+    let shared = students.filter(|_| architecture == Architecture::Tree);
+    let teachers = teachers.or(shared).or(diagonal).unwrap_or(1);
+    let students = students.or(diagonal).unwrap_or(teachers);
+    if architecture == Architecture::Tree && students != teachers {
+        let problem = format!("must equal the teacher's {teachers} in a tree, but is {students}");
+        return Err(reader.error("student.hidden", problem));
+    }
+    Ok((students, teachers))
+}
+
+fn training(reader: &Reader<'_>, students: usize, end: f64) -> Parsed<Training> {
+    let eta = per_unit(&reader.get("training.eta"), students, &NON_NEGATIVE, end)?;
+    let plasticity = |mode, rate| -> Parsed<Plasticity> {
+        type Learning = fn(Vec<Schedule>) -> Plasticity;
+        let modes: [Option<Learning>; 3] = [None, Some(Plasticity::Slow), Some(Plasticity::Fast)];
+        let Some(learning) = reader.get(mode).choice(&modes)? else { return Ok(Plasticity::Fixed) };
+        Ok(learning(match reader.written(rate) {
+            Some(entry) => per_unit(&entry, students, &NON_NEGATIVE, end)?,
+            None => eta.clone(),
+        }))
+    };
+    Ok(Training {
+        second_layer: plasticity("training.second_layer", "training.eta_w")?,
+        thresholds: plasticity("training.thresholds", "training.eta_theta")?,
+        weight_decay: schedule(&reader.get("training.weight_decay"), &NON_NEGATIVE, end)?,
+        eta,
+    })
+}
+
+fn check_structure(reader: &Reader<'_>, network: &TwoLayer, init: Init) -> Parsed<()> {
+    let (t, q, r) = (&network.teacher.t, &network.student.q, &network.student.r);
+    for (key, matrix) in [("teacher.T", t), ("student.Q", q)] {
+        if let Some(((i, j), _)) =
+            matrix.indexed_iter().find(|&((i, j), &value)| value != matrix[[j, i]])
+        {
+            let (i, j) = (i + 1, j + 1);
+            return Err(reader.error(
+                key,
+                format!("must be symmetric, but entries ({i}, {j}) and ({j}, {i}) differ"),
+            ));
+        }
+        if let Some(length) = matrix.diag().iter().find(|&&length| length < 0.0) {
+            let problem = format!(
+                "holds squared lengths on its diagonal, which must not be negative, but one is {length}"
+            );
+            return Err(reader.error(key, problem));
+        }
+    }
+    if init == Init::Random && !is_diagonal(q) {
+        return Err(reader.error(
+            "student.Q",
+            "must be diagonal for init = \"random\", whose vectors are independent",
+        ));
+    }
+    let mixed = [("teacher.T", t), ("student.Q", q), ("student.R", r)]
+        .into_iter()
+        .find(|entry| !is_diagonal(entry.1));
+    match mixed {
+        Some((key, _)) if network.architecture == Architecture::Tree => {
+            Err(reader.error(key, "must be diagonal in a tree, whose branches share no inputs"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Overlaps belong to real vectors exactly when their matrix is positive semidefinite.
+fn check_overlaps(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
+    let (t, q, r) = (&network.teacher.t, &network.student.q, &network.student.r);
+    let impossible = |key, cause: String| {
+        Err(reader.error(key, format!("holds overlaps that no vectors can have: {cause}")))
+    };
+    for (key, matrix) in [("teacher.T", t), ("student.Q", q)] {
+        if !is_diagonal(matrix) && semidefinite_cholesky(matrix).is_err() {
+            return impossible(
+                key,
+                "it is not positive semidefinite; lower the entries off its diagonal".to_owned(),
+            );
+        }
+    }
+    let remedy = "lower R or raise `student.Q`";
+    for ((i, n), overlap) in r.indexed_iter() {
+        let bound = (q[[i, i]] * t[[n, n]]).sqrt();
+        if overlap.abs() > bound * (1.0 + 1e-13) {
+            let (i, n) = (i + 1, n + 1);
+            return impossible(
+                "student.R",
+                format!("R_{i}_{n} = {overlap} exceeds √(Q_{i}_{i} T_{n}_{n}) = {bound}; {remedy}"),
+            );
+        }
+    }
+    if ![t, q, r].into_iter().all(is_diagonal)
+        && semidefinite_cholesky(&network.student.gram(t)).is_err()
+    {
+        return impossible(
+            "student.R",
+            format!("Q − R T⁻¹ Rᵀ is not positive semidefinite; {remedy}"),
+        );
+    }
+    Ok(())
+}

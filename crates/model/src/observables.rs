@@ -1,0 +1,99 @@
+//! What is reported: the recorded quantities, and those that follow from them and from α.
+
+use std::sync::Arc;
+
+use crate::expression::{Expression, ParseError};
+use crate::{Dynamics, Quantity, Schedule};
+
+/// Turns a recorded row into a reported one, for a run and for the theory alike.
+///
+/// The order is `eps_g`, `eps_p`, the other recorded quantities, each key that follows a schedule,
+/// and the derived observables. Storing only what is recorded lets `observe` change for free.
+#[derive(Debug, Clone)]
+pub struct Observables {
+    dynamics: Arc<Dynamics>,
+    recorded: Vec<Quantity>,
+    names: Vec<String>,
+    scheduled: Vec<Schedule>,
+    /// Each is in the observables before it, then α.
+    derived: Vec<Expression>,
+}
+
+impl Observables {
+    /// The index of ε_g, in a recorded row too.
+    pub const EPS_G: usize = 0;
+    /// The index of ε_p.
+    pub const EPS_P: usize = 1;
+
+    pub(crate) fn new(dynamics: Arc<Dynamics>) -> Self {
+        let recorded = dynamics.recorded();
+        let mut names: Vec<String> = recorded.iter().map(Quantity::to_string).collect();
+        names.insert(Self::EPS_P, "eps_p".to_owned());
+        let mut scheduled = Vec::new();
+        for (name, schedule) in dynamics.schedules() {
+            if schedule.constant().is_none() {
+                names.push(name);
+                scheduled.push(schedule.clone());
+            }
+        }
+        Self { dynamics, recorded, names, scheduled, derived: Vec::new() }
+    }
+
+    pub(crate) fn derive(&mut self, name: &str, formula: &str) -> Result<(), ParseError> {
+        let variables: Vec<&str> = self.names.iter().map(String::as_str).chain(["alpha"]).collect();
+        self.derived.push(Expression::parse(formula, &variables)?);
+        self.names.push(name.to_owned());
+        Ok(())
+    }
+
+    /// The name of each value in a reported row.
+    pub fn names(&self) -> &[String] {
+        &self.names
+    }
+
+    /// The place of `name` in a reported row.
+    pub fn index(&self, name: &str) -> Option<usize> {
+        self.names.iter().position(|known| known == name)
+    }
+
+    /// The quantities of a recorded row.
+    pub fn recorded(&self) -> &[Quantity] {
+        &self.recorded
+    }
+
+    /// Whether the observable at `index` is a schedule, and so the same in every run.
+    pub fn is_scheduled(&self, index: usize) -> bool {
+        let first = self.recorded.len() + 1;
+        (first..first + self.scheduled.len()).contains(&index)
+    }
+
+    /// Whether the observable at `index` is ε_g, or is derived from it, and so shares its limit of
+    /// resolution.
+    pub fn follows_eps_g(&self, index: usize, alpha: f64) -> bool {
+        match index.checked_sub(self.names.len() - self.derived.len()) {
+            Some(derived) => (0..index).any(|used| {
+                self.derived[derived].uses(used) && self.follows_eps_g_directly(used, alpha)
+            }),
+            None => self.follows_eps_g_directly(index, alpha),
+        }
+    }
+
+    fn follows_eps_g_directly(&self, index: usize, alpha: f64) -> bool {
+        index == Self::EPS_G
+            || (index == Self::EPS_P && self.dynamics.prediction_error(0.0, alpha) == 0.0)
+    }
+
+    /// Replaces `row` by the reported values of a `recorded` row at `alpha`.
+    pub fn report(&self, recorded: &[f64], alpha: f64, row: &mut Vec<f64>) {
+        let eps_g = recorded[Self::EPS_G];
+        row.clear();
+        row.extend([eps_g, self.dynamics.prediction_error(eps_g, alpha)]);
+        row.extend_from_slice(&recorded[1..]);
+        row.extend(self.scheduled.iter().map(|schedule| schedule.at(alpha)));
+        for formula in &self.derived {
+            row.push(alpha);
+            let last = row.len() - 1;
+            row[last] = formula.evaluate(row);
+        }
+    }
+}

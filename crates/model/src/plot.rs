@@ -1,0 +1,99 @@
+//! What a `[[plot]]` asks to see.
+
+/// What `y` may be against the aligned field.
+pub const KAPPA_FIELDS: [&str; 3] = ["modulation", "p_correct", "p_wrong"];
+
+/// The results of the analysis of large α that `y` may be against a key.
+pub const ANALYSIS_FIELDS: [&str; 16] = [
+    "exponent",
+    "prefactor",
+    "plateau",
+    "decay_rate",
+    "critical_assumed_flip_probability",
+    "critical_assumed_weight_overlap",
+    "no_learning_assumed_flip_probability",
+    "no_learning_assumed_weight_overlap",
+    "eta_c",
+    "eta_opt",
+    "lambda_1",
+    "lambda_2",
+    "lambda_u",
+    "eps_g_exponent",
+    "eigenvalues",
+    "diagonal",
+];
+
+/// One figure.
+#[derive(Debug, Clone)]
+pub struct Plot {
+    /// The stem of its files.
+    pub name: String,
+    /// Its heading.
+    pub title: Option<String>,
+    /// What runs along the horizontal axis.
+    pub x: Abscissa,
+    /// The observables or fields to draw.
+    pub y: Vec<String>,
+    /// What is drawn of an observable; by default, the statistic that is judged.
+    pub shown: Option<Shown>,
+    /// Indices of the cases to draw.
+    pub cases: Vec<usize>,
+    /// Where an observable is read when `x` is not α; by default, at the last α.
+    pub alpha: Option<f64>,
+    /// The horizontal axis.
+    pub x_axis: AxisOptions,
+    /// The vertical axis.
+    pub y_axis: AxisOptions,
+}
+
+/// What runs along the horizontal axis.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Abscissa {
+    /// Time.
+    Alpha,
+    /// The input dimension.
+    Size,
+    /// A perceptron's aligned field.
+    Kappa,
+    /// A key of the file, such as `training.eta`.
+    Key(String),
+}
+
+/// What is drawn of an observable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shown {
+    /// The ensemble's mean, beside the theory.
+    Mean,
+    /// Its median, beside the theory.
+    Median,
+    /// Its spread from run to run, beside the predicted one.
+    Std,
+}
+
+/// The user's choices for an axis; what is absent follows from the data.
+#[derive(Debug, Clone, Default)]
+pub struct AxisOptions {
+    /// The text beside it.
+    pub label: Option<String>,
+    /// Whether it is logarithmic.
+    pub log: Option<bool>,
+    /// Its two ends.
+    pub range: Option<(f64, f64)>,
+}
+
+impl Plot {
+    /// A plot of `cases` with every option at its default.
+    pub fn new(name: &str, x: Abscissa, y: Vec<String>, cases: Vec<usize>) -> Self {
+        Self {
+            name: name.to_owned(),
+            title: None,
+            x,
+            y,
+            shown: None,
+            cases,
+            alpha: None,
+            x_axis: AxisOptions::default(),
+            y_axis: AxisOptions::default(),
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! A curve that the user gives as a table.
+
+/// A smooth curve through given points, which is never extrapolated.
+///
+/// The pieces are Steffen's cubics (Astron. Astrophys. 239, 443), which do not overshoot between
+/// points. A positive curve is interpolated in its logarithm, as learning curves span decades.
+#[derive(Debug, Clone, PartialEq)]
+pub struct TabulatedCurve {
+    alphas: Vec<f64>,
+    values: Vec<f64>,
+    is_positive: bool,
+}
+
+impl TabulatedCurve {
+    /// Takes at least one pair (α, value), strictly increasing in α.
+    pub(crate) fn new(points: Vec<(f64, f64)>) -> Self {
+        let (alphas, values): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
+        Self { alphas, is_positive: values.iter().all(|&value| value > 0.0), values }
+    }
+
+    /// The first and the last α of the table.
+    pub fn range(&self) -> (f64, f64) {
+        (self.alphas[0], self.alphas[self.alphas.len() - 1])
+    }
+
+    /// The value at `alpha`, if the table covers it.
+    pub fn at(&self, alpha: f64) -> Option<f64> {
+        // Rounding in the last digits of a printed α is no extrapolation.
+        let slack = 1e-9 * alpha;
+        let right = self.alphas.partition_point(|&known| known < alpha - slack);
+        if *self.alphas.get(right)? <= alpha + slack {
+            return Some(self.values[right]);
+        }
+        let left = right.checked_sub(1)?;
+        let (width, offset) = (self.width(left), alpha - self.alphas[left]);
+        let (start, end, secant) = (self.slope(left), self.slope(right), self.secant(left));
+        let t = offset / width;
+        let bend = (3.0 * secant - 2.0 * start - end) + t * (start + end - 2.0 * secant);
+        let height = self.height(left) + offset * (start + t * bend);
+        Some(if self.is_positive { libm::exp(height) } else { height })
+    }
+
+    fn height(&self, point: usize) -> f64 {
+        if self.is_positive { libm::log(self.values[point]) } else { self.values[point] }
+    }
+
+    fn width(&self, piece: usize) -> f64 {
+        self.alphas[piece + 1] - self.alphas[piece]
+    }
+
+    fn secant(&self, piece: usize) -> f64 {
+        (self.height(piece + 1) - self.height(piece)) / self.width(piece)
+    }
+
+    /// The slope of the parabola through three points, limited so that each piece is monotonic.
+    fn slope(&self, point: usize) -> f64 {
+        let pieces = self.alphas.len() - 1;
+        if pieces == 1 {
+            return self.secant(0);
+        }
+        let first = point.clamp(1, pieces - 1) - 1;
+        let curvature = (self.secant(first + 1) - self.secant(first))
+            / (self.width(first) + self.width(first + 1));
+        let from_middle = 2.0 * self.alphas[point] - self.alphas[first] - self.alphas[first + 1];
+        let parabola = self.secant(first) + curvature * from_middle;
+        let beside = [point.saturating_sub(1), point.min(pieces - 1)];
+        beside.into_iter().fold(parabola, |slope, piece| {
+            let bound = 2.0 * self.secant(piece);
+            slope.clamp(bound.min(0.0), bound.max(0.0))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sampled(function: impl Fn(f64) -> f64) -> TabulatedCurve {
+        TabulatedCurve::new(
+            (2..=40).map(|i| 0.5 * f64::from(i)).map(|x| (x, function(x))).collect(),
+        )
+    }
+
+    #[test]
+    fn smooth_curves_are_met_between_the_points() {
+        let functions: [fn(f64) -> f64; 3] = [|x| (-x).exp(), |x| 1.0 / (2.0 + x), |x| x * x - 9.0];
+        for function in functions {
+            let curve = sampled(function);
+            for alpha in [1.2, 7.77, 19.9] {
+                assert!((curve.at(alpha).unwrap() / function(alpha) - 1.0).abs() < 3e-4);
+            }
+        }
+    }
+
+    #[test]
+    fn a_step_is_not_overshot_and_the_ends_are_not_passed() {
+        let curve = sampled(|x| f64::from(x > 5.2));
+        assert!(
+            (100..2000).all(|i| (0.0..=1.0).contains(&curve.at(f64::from(i) / 100.0).unwrap()))
+        );
+        assert_eq!((curve.at(0.99), curve.at(20.01)), (None, None));
+    }
+}
