@@ -82,7 +82,7 @@ impl Interval {
         let along = |b: f64| self.monotonic(|a| operation.apply(a, b));
         let corners = || along(other.low).union(along(other.high));
         match operation {
-            Binary::Divide if other.holds_zero() => Self::EVERYTHING,
+            Binary::Divide if other.holds_zero() && !other.is_point() => Self::EVERYTHING,
             Binary::Power if other.is_point() && other.low.fract() == 0.0 => {
                 self.monotonic_by_side(|a| operation.apply(a, other.low))
             }

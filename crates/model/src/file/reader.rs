@@ -74,8 +74,10 @@ impl<'a> Reader<'a> {
 
     /// The value of `key`, if the user gave one.
     pub fn written(&self, key: &str) -> Option<Entry<'_>> {
-        let settings = self.layers.iter().copied().flatten().filter(|setting| setting.key == key);
-        let setting = settings.inspect(|setting| setting.used.set(true)).last()?;
+        let mut settings =
+            self.layers.iter().copied().flatten().filter(|setting| setting.key == key);
+        settings.clone().for_each(|setting| setting.used.set(true));
+        let setting = settings.next_back()?;
         Some(self.entry(&setting.key, Cow::Borrowed(&setting.value), &setting.place))
     }
 
