@@ -1,1 +1,35 @@
-//! Internal to orderpar: ensemble statistics, finite-size fits and the verdict.
+//! Ensemble statistics, finite-size fits and the verdict.
+//!
+//! [`Runs`] and a [`Prediction`] go in, and a [`CaseResult`] comes out. This crate knows neither
+//! how the runs were made nor how the theory was solved.
+//!
+//! Internal to `orderpar`, with no stable interface.
+
+mod advice;
+mod align;
+mod brief;
+mod equivalence;
+mod escape;
+mod expansion;
+mod fit;
+mod judge;
+mod prediction;
+mod results;
+mod runs;
+mod sample;
+mod scaling;
+mod tabulate;
+
+pub use advice::Advice;
+pub use brief::Brief;
+pub use equivalence::{Range, Test, Verdict};
+pub use escape::{EscapeStudy, EscapeTimes};
+pub use expansion::Expansion;
+pub use fit::{Estimate, Line};
+pub use judge::{Judgement, Worst, count_tests, judge};
+pub use prediction::Prediction;
+pub use results::{CaseResult, Cell, Note, Table};
+pub use runs::Runs;
+pub use sample::Sample;
+pub use scaling::{Scaling, SizeScaling};
+pub use tabulate::tabulate;

@@ -151,6 +151,13 @@ impl Experiment {
     }
 }
 
+impl Simulation {
+    /// The N at which a case is judged.
+    pub fn largest_size(&self) -> usize {
+        self.sizes[self.sizes.len() - 1]
+    }
+}
+
 impl Case {
     /// The numbers of examples nearest to each α asked for at N = `size`, without repeats.
     pub fn reported_steps(&self, size: usize) -> Vec<u64> {

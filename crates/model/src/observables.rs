@@ -25,6 +25,11 @@ impl Observables {
     /// The index of ε_p.
     pub const EPS_P: usize = 1;
 
+    /// The place in a reported row of the recorded quantity at `index`.
+    pub fn of_recorded(index: usize) -> usize {
+        index + usize::from(index >= Self::EPS_P)
+    }
+
     pub(crate) fn new(dynamics: Arc<Dynamics>) -> Self {
         let recorded = dynamics.recorded();
         let mut names: Vec<String> = recorded.iter().map(Quantity::to_string).collect();
@@ -59,12 +64,6 @@ impl Observables {
     /// The quantities of a recorded row.
     pub fn recorded(&self) -> &[Quantity] {
         &self.recorded
-    }
-
-    /// Whether the observable at `index` is a schedule, and so the same in every run.
-    pub fn is_scheduled(&self, index: usize) -> bool {
-        let first = self.recorded.len() + 1;
-        (first..first + self.scheduled.len()).contains(&index)
     }
 
     /// Whether the observable at `index` is ε_g, or is derived from it, and so shares its limit of

@@ -1,0 +1,146 @@
+//! The runs and the N that would decide an inconclusive case.
+//!
+//! They are sized for a theory that is right. N must make the bias that the band does not allow for
+//! a small part of the margin; the runs must then fit the interval into the rest.
+
+use std::fmt;
+
+use orderpar_model::{Case, Statistic};
+use serde::Serialize;
+
+use crate::equivalence::RUNS_TO_REJECT;
+use crate::sample::student_quantile;
+use crate::{Cell, Note, Prediction, Table, Test};
+
+/// The share of the margin that is set aside for unknown bias.
+const BIAS_SHARE: f64 = 0.3;
+
+/// Standard errors kept free for the chance position of the next ensemble's mean.
+const POWER: f64 = 2.0;
+
+/// More runs than this mean that the band has no width to speak of.
+const HOPELESS_RUNS: f64 = 1e9;
+
+/// What to change to get a decision.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(untagged)]
+pub enum Advice {
+    /// Simulate this much.
+    Simulate {
+        /// The value for `simulation.runs`.
+        runs: u64,
+        /// The value for `simulation.N`.
+        #[serde(rename = "N")]
+        size: u64,
+    },
+    /// No ensemble is large enough, as when the theory is zero and the tolerance relative.
+    Widen {
+        /// The observable whose band is too narrow.
+        narrow_band: String,
+    },
+}
+
+impl Advice {
+    pub(crate) fn new(
+        case: &Case,
+        prediction: &Prediction,
+        table: &Table,
+        miss_chance: f64,
+    ) -> Self {
+        let size = table.size.unwrap_or(1) as f64;
+        let growth = |(alpha, observable, cell, test): (f64, usize, &Cell, &Test)| {
+            let least = prediction
+                .expansion
+                .as_ref()
+                .and_then(|expansion| expansion.least_size(case, alpha, observable));
+            let for_expansion = least
+                .filter(|_| cell.notes.contains(&Note::BeyondExpansion))
+                .map_or(1.0, |least| 2.0 * least / size);
+            let has_scale = case.observables.follows_eps_g(observable, alpha);
+            for_expansion.max(growth_for_bias(cell, test, has_scale))
+        };
+        let growth = table.tests().map(growth).fold(1.0, f64::max);
+        let new_size = if growth > 1.0 { round_up(size * growth) } else { size };
+
+        let needed = |(_, observable, cell, test): (f64, usize, &Cell, &Test)| {
+            let spread = planned_spread(case, cell) * (size / new_size).sqrt();
+            (observable, runs_to_fit(spread / ((1.0 - BIAS_SHARE) * test.margin()), miss_chance))
+        };
+        match table.tests().map(needed).max_by(|a, b| a.1.total_cmp(&b.1)) {
+            Some((observable, runs)) if runs * growth > HOPELESS_RUNS => {
+                Self::Widen { narrow_band: case.observables.names()[observable].clone() }
+            }
+            most => {
+                let least = if growth > 1.0 { 0.0 } else { 1.5 * table.runs as f64 };
+                Self::Simulate {
+                    runs: round_up(most.map_or(0.0, |most| most.1).max(least)) as u64,
+                    size: new_size as u64,
+                }
+            }
+        }
+    }
+}
+
+/// The factor on N that brings the bias which the band ignores within its share of the margin.
+///
+/// That bias is what the runs show beyond their noise, or else what the spread suggests: a relative
+/// spread s goes with a relative bias of order s², and leaves s⁴ once the first order is removed.
+fn growth_for_bias(cell: &Cell, test: &Test, has_scale: bool) -> f64 {
+    let room = BIAS_SHARE * test.margin();
+    let noise = cell.sample.map_or(0.0, |sample| 3.0 * sample.sem());
+    let gap = (test.observed - test.expected).abs();
+    let shown = if gap - noise > room { gap / room } else { 0.0 };
+    let scale = test.expected.abs();
+    let suggested = match (cell.predicted_bias, cell.predicted_std) {
+        _ if !has_scale => 0.0,
+        (Some(bias), Some(std)) => ((bias.abs() + std * std / scale).powi(2) / scale / room).sqrt(),
+        _ => test.spread.min(scale).powi(2) / scale / room,
+    };
+    shown.max(suggested)
+}
+
+/// The spread that sets the width of the interval, on the safe side of a small ensemble's estimate.
+fn planned_spread(case: &Case, cell: &Cell) -> f64 {
+    let measured = cell.sample.filter(|sample| sample.runs > 1).map(|sample| {
+        let spread = match case.check.statistic {
+            Statistic::Mean => sample.std,
+            Statistic::Median => sample.median_error() * (sample.runs as f64).sqrt(),
+        };
+        spread * (1.0 + sample.log_std_error())
+    });
+    measured.into_iter().chain(cell.predicted_std).fold(0.0, f64::max)
+}
+
+/// The least n with (t_n + [`POWER`]) · `relative_spread` ≤ √n.
+fn runs_to_fit(relative_spread: f64, miss_chance: f64) -> f64 {
+    let least = RUNS_TO_REJECT as f64;
+    let improve = |runs: f64| {
+        ((student_quantile(runs, miss_chance) + POWER) * relative_spread).powi(2).max(least)
+    };
+    improve(improve(f64::INFINITY))
+}
+
+/// Up to two significant digits.
+fn round_up(value: f64) -> f64 {
+    let mut unit = 1.0;
+    while value > 100.0 * unit && unit < f64::MAX {
+        unit *= 10.0;
+    }
+    (value / unit).ceil() * unit
+}
+
+impl fmt::Display for Advice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Simulate { runs, size } => write!(
+                f,
+                "about {runs} runs at N = {size} would decide: --set simulation.runs={runs} --set simulation.N={size}"
+            ),
+            Self::Widen { narrow_band } => write!(
+                f,
+                "no practical number of runs would decide, since the band of {narrow_band} is too narrow; \
+                 set `check.absolute`, or a shorter range of α"
+            ),
+        }
+    }
+}

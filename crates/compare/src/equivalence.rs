@@ -1,0 +1,180 @@
+//! The equivalence test at one point: an interval for the ensemble against a band for the theory.
+
+use std::fmt;
+
+use orderpar_model::{Check, Statistic};
+use serde::Serialize;
+
+use crate::{Brief, Sample};
+
+/// With fewer runs, skew puts Student's interval on the wrong side too often to reject a theory.
+pub(crate) const RUNS_TO_REJECT: u64 = 30;
+
+/// Round-off in the theory and in a run.
+const LEAST_HALF_WIDTH: f64 = 1e-12;
+
+/// The outcome of a comparison, from best to worst.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Every interval lies inside its band.
+    Agree,
+    /// The runs decide neither way.
+    Inconclusive,
+    /// Some interval lies outside its band, by more than finite size can explain.
+    Disagree,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Agree => "agree",
+            Self::Inconclusive => "inconclusive",
+            Self::Disagree => "disagree",
+        })
+    }
+}
+
+/// A closed range of values.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Range {
+    /// The lower end.
+    pub low: f64,
+    /// The upper end.
+    pub high: f64,
+}
+
+impl Range {
+    pub(crate) const EVERYTHING: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
+
+    pub(crate) fn around(centre: f64, half_width: f64) -> Self {
+        Self { low: centre - half_width, high: centre + half_width }
+    }
+}
+
+impl fmt::Display for Range {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}, {}]", Brief(self.low), Brief(self.high))
+    }
+}
+
+/// What the theory says at one point.
+#[derive(Debug, Clone)]
+pub(crate) struct Claim {
+    pub theory: f64,
+    /// The theory at other α within the tolerance.
+    pub nearby: Vec<f64>,
+    pub bias: f64,
+    pub error: f64,
+}
+
+/// The test at one point.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Test {
+    /// The theory plus the predicted bias.
+    pub expected: f64,
+    /// The values that count as agreement.
+    pub band: Range,
+    /// The ensemble's mean or median.
+    pub observed: f64,
+    /// Where the true mean or median lies.
+    pub interval: Range,
+    /// The spread from run to run.
+    pub spread: f64,
+    /// The outcome at this point alone.
+    pub verdict: Verdict,
+}
+
+impl Test {
+    pub(crate) fn new(claim: &Claim, sample: &Sample, check: &Check, miss_chance: f64) -> Self {
+        let (observed, interval, spread, bias) = match check.statistic {
+            Statistic::Mean => {
+                (sample.mean, sample.mean_interval(miss_chance), sample.std, claim.bias)
+            }
+            Statistic::Median => (sample.median, sample.median_interval, sample.quartile_std, 0.0),
+        };
+        let half_width =
+            (check.tolerance * claim.theory.abs()).max(check.absolute).max(LEAST_HALF_WIDTH);
+        let in_value = Range::around(claim.theory, half_width);
+        let band = Range {
+            low: claim.nearby.iter().fold(in_value.low, |low, &value| low.min(value)) + bias
+                - claim.error,
+            high: claim.nearby.iter().fold(in_value.high, |high, &value| high.max(value))
+                + bias
+                + claim.error,
+        };
+        let expected = claim.theory + bias;
+        let is_outside = interval.high < band.low || band.high < interval.low;
+        let verdict = if band.low <= interval.low && interval.high <= band.high {
+            Verdict::Agree
+        // Bias falls as 1/N and spread as 1/√N, so a gap within the spread may be finite size.
+        } else if is_outside
+            && sample.runs >= RUNS_TO_REJECT
+            && (observed - expected).abs() > spread
+        {
+            Verdict::Disagree
+        } else {
+            Verdict::Inconclusive
+        };
+        Self { expected, band, observed, interval, spread, verdict }
+    }
+
+    /// How far the interval reaches towards the band's edge, which is at one.
+    pub fn reach(&self) -> f64 {
+        let above = (self.interval.high - self.expected) / (self.band.high - self.expected);
+        let below = (self.expected - self.interval.low) / (self.expected - self.band.low);
+        above.max(below)
+    }
+
+    /// The distance from the expected value to the nearer edge of the band.
+    pub(crate) fn margin(&self) -> f64 {
+        (self.band.high - self.expected).min(self.expected - self.band.low)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CHECK: Check = Check {
+        observables: Vec::new(),
+        tolerance: 0.05,
+        absolute: 0.0,
+        confidence: 0.99,
+        statistic: Statistic::Mean,
+        alpha_min: 0.0,
+        alpha_max: f64::INFINITY,
+    };
+
+    fn verdict(claim: &Claim, mean: f64, std: f64, runs: usize) -> Verdict {
+        let mut values: Vec<f64> =
+            (0..runs).map(|run| mean + if run % 2 == 0 { std } else { -std }).collect();
+        Test::new(claim, &Sample::new(&mut values, 0.01).unwrap(), &CHECK, 0.01).verdict
+    }
+
+    fn claim() -> Claim {
+        Claim { theory: 1.0, nearby: Vec::new(), bias: 0.0, error: 0.0 }
+    }
+
+    #[test]
+    fn each_verdict_needs_its_evidence() {
+        assert_eq!(verdict(&claim(), 1.02, 0.05, 100), Verdict::Agree);
+        assert_eq!(verdict(&claim(), 1.0, 0.5, 100), Verdict::Inconclusive, "too few runs");
+        assert_eq!(verdict(&claim(), 1.2, 0.05, 100), Verdict::Disagree);
+        assert_eq!(verdict(&claim(), 1.2, 0.05, 28), Verdict::Inconclusive, "under 30 runs");
+        assert_eq!(verdict(&claim(), 1.2, 0.3, 10_000), Verdict::Inconclusive, "within the spread");
+        assert_eq!(verdict(&claim(), 1.0, 0.0, 1), Verdict::Inconclusive, "one run");
+    }
+
+    #[test]
+    fn the_band_allows_for_alpha_bias_and_error() {
+        for allowing in [
+            Claim { nearby: vec![1.3, 0.8], ..claim() },
+            Claim { bias: 0.2, ..claim() },
+            Claim { error: 0.2, ..claim() },
+        ] {
+            assert_eq!(verdict(&allowing, 1.2, 0.05, 100), Verdict::Agree);
+        }
+        assert_eq!(verdict(&Claim { bias: 0.2, ..claim() }, 1.0, 0.05, 100), Verdict::Disagree);
+    }
+}

@@ -1,0 +1,138 @@
+//! The records of an ensemble, read as reported rows.
+
+use std::sync::Arc;
+
+use orderpar_model::Case;
+
+use crate::align::Alignment;
+use crate::results::nearest;
+
+/// The runs of one case at one N, in the order of their indices.
+#[derive(Debug, Clone)]
+pub struct Runs<'a> {
+    pub(crate) case: &'a Case,
+    pub(crate) size: usize,
+    pub(crate) count: usize,
+    /// The α of each record, from zero.
+    pub(crate) alphas: Vec<f64>,
+    /// The first record that the case reports.
+    pub(crate) first_reported: usize,
+    /// By run, record and quantity; NaN from where a run has diverged.
+    values: Arc<Vec<f64>>,
+    alignment: Option<Alignment>,
+    /// The share of runs that end with their units in another order than the theory's.
+    pub(crate) relabelled: f64,
+}
+
+impl<'a> Runs<'a> {
+    /// Takes as many runs of `case.ensemble(size)` from `values` as the case asks for and there are.
+    pub fn new(case: &'a Case, size: usize, values: Arc<Vec<f64>>) -> Self {
+        let ensemble = case.ensemble(size);
+        Self {
+            case,
+            size,
+            count: (values.len() / ensemble.run_length()).min(case.simulation.runs as usize),
+            first_reported: ensemble.steps.len() - case.reported_steps(size).len(),
+            alphas: ensemble.alphas(),
+            values,
+            alignment: None,
+            relabelled: 0.0,
+        }
+    }
+
+    /// Finds how each run's hidden units match those of `target`, a recorded row at the last α, and
+    /// relabels them if the case asks for it. Without a target, the first surviving run is one.
+    pub fn match_units(&mut self, target: Option<&[f64]>) {
+        let Some(network) = self.case.dynamics.two_layer() else { return };
+        let last = self.alphas.len() - 1;
+        let ends = (0..self.count).map(|run| self.raw(run, last));
+        let Some(target) = target.or_else(|| ends.clone().find(|end| !end[0].is_nan())) else {
+            return;
+        };
+        // A few hundred runs show whether they differ; all are needed only to relabel them.
+        let needed = if self.case.align { self.count } else { self.count.min(500) };
+        let alignment = Alignment::new(network, target, ends.take(needed));
+        self.relabelled = alignment.share_relabelled();
+        self.alignment = self.case.align.then_some(alignment);
+    }
+
+    /// The number of runs.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// The α of the last record.
+    pub fn last_alpha(&self) -> f64 {
+        self.alphas[self.alphas.len() - 1]
+    }
+
+    /// The index and α of each record that the case reports.
+    pub fn points(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.alphas.iter().copied().enumerate().skip(self.first_reported)
+    }
+
+    /// The recorded α nearest to `alpha` and the surviving runs' mean row there, if any survive.
+    pub fn mean_near(&self, alpha: f64) -> Option<(f64, Vec<f64>)> {
+        let point = nearest(&self.alphas, alpha);
+        let mut total = vec![0.0; self.width()];
+        let (mut buffer, mut count) = (Vec::new(), 0.0);
+        for run in (0..self.count).filter(|&run| !self.has_diverged(run, point)) {
+            total
+                .iter_mut()
+                .zip(self.recorded(run, point, &mut buffer))
+                .for_each(|(total, value)| *total += value);
+            count += 1.0;
+        }
+        (count > 0.0)
+            .then(|| (self.alphas[point], total.iter().map(|total| total / count).collect()))
+    }
+
+    /// Fills `row` with a run's observables at a record, and tells whether the run is still alive.
+    pub fn report(&self, run: usize, point: usize, row: &mut Vec<f64>) -> bool {
+        let is_alive = !self.has_diverged(run, point);
+        if is_alive {
+            self.case.observables.report(
+                self.recorded(run, point, &mut Vec::new()),
+                self.alphas[point],
+                row,
+            );
+        }
+        is_alive
+    }
+
+    /// The mean and the standard deviation of each recorded quantity before any relabelling, over
+    /// enough runs to tell a spread of order one from a finite-size effect.
+    pub(crate) fn raw_moments(&self, point: usize) -> (Vec<f64>, Vec<f64>) {
+        let rows: Vec<&[f64]> = (0..self.count.min(500))
+            .map(|run| self.raw(run, point))
+            .filter(|row| !row[0].is_nan())
+            .collect();
+        let average = |term: &dyn Fn(&[f64]) -> f64| {
+            rows.iter().map(|row| term(row)).sum::<f64>() / rows.len() as f64
+        };
+        (0..self.width())
+            .map(|quantity| {
+                let mean = average(&|row| row[quantity]);
+                (mean, average(&|row| (row[quantity] - mean).powi(2)).sqrt())
+            })
+            .unzip()
+    }
+
+    fn width(&self) -> usize {
+        self.case.observables.recorded().len()
+    }
+
+    fn has_diverged(&self, run: usize, point: usize) -> bool {
+        self.raw(run, point)[0].is_nan()
+    }
+
+    fn raw(&self, run: usize, point: usize) -> &[f64] {
+        &self.values[(run * self.alphas.len() + point) * self.width()..][..self.width()]
+    }
+
+    fn recorded<'b>(&'b self, run: usize, point: usize, buffer: &'b mut Vec<f64>) -> &'b [f64] {
+        let Some(alignment) = &self.alignment else { return self.raw(run, point) };
+        alignment.relabel(run, self.raw(run, point), buffer);
+        buffer
+    }
+}
