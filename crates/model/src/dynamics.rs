@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::perceptron::Perceptron;
+use crate::schedule::all_breakpoints;
 use crate::two_layer::TwoLayer;
 use crate::{Quantity, Schedule};
 
@@ -97,11 +98,7 @@ impl Dynamics {
 
     /// The α in (0, `end`) where some schedule has a jump or a kink, in increasing order.
     pub fn breakpoints(&self, end: f64) -> Vec<f64> {
-        let mut points: Vec<f64> =
-            self.schedules().iter().flat_map(|(_, schedule)| schedule.breakpoints(end)).collect();
-        points.sort_by(f64::total_cmp);
-        points.dedup_by(|later, earlier| *later - *earlier <= 1e-13 * *later);
-        points
+        all_breakpoints(&self.schedules(), end)
     }
 
     /// The size of an order parameter from which a run, or the theory, counts as diverged.
@@ -109,7 +106,7 @@ impl Dynamics {
         match &self.model {
             // The length of J is a mere scale under most rules, so only overflow is a failure.
             Model::Perceptron(_) => 1e100,
-            Model::TwoLayer(network) => 1e12 * network.scale(),
+            Model::TwoLayer(network) => network.divergence_bound(),
         }
     }
 }

@@ -15,6 +15,7 @@ use serde::Serialize;
 pub use generalization::GeneralizationError;
 pub use order_parameters::OrderParameters;
 
+use crate::schedule::all_breakpoints;
 use crate::{Quantity, Schedule};
 
 /// The teacher, the start and the rule.
@@ -161,14 +162,20 @@ impl TwoLayer {
         eps_g + 0.5 * noise * noise
     }
 
-    /// The largest of one and the initial squared lengths and weights.
-    pub fn scale(&self) -> f64 {
+    /// The size of an order parameter from which a run, or the theory, counts as diverged.
+    pub fn divergence_bound(&self) -> f64 {
         let lengths = self.teacher.t.iter().chain(&self.student.q).copied();
         let weights = self.teacher.v.iter().chain(&self.student.w).map(|weight| weight * weight);
-        lengths.chain(weights).fold(1.0, f64::max)
+        1e12 * lengths.chain(weights).fold(1.0, f64::max)
     }
 
-    pub(crate) fn schedules(&self) -> Vec<(String, &Schedule)> {
+    /// The α in (0, `end`) where some schedule has a jump or a kink, in increasing order.
+    pub fn breakpoints(&self, end: f64) -> Vec<f64> {
+        all_breakpoints(&self.schedules(), end)
+    }
+
+    /// Every rate, decay and noise level, under the name it has as an observable.
+    pub fn schedules(&self) -> Vec<(String, &Schedule)> {
         let training = &self.training;
         let mut schedules = vec![
             ("noise_std".to_owned(), &self.teacher.noise_std),

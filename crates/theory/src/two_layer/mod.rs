@@ -1,1 +1,24 @@
-//! The theory of two-layer networks.
+//! On-line backpropagation in two-layer networks (Riegler 1997, chapter 3; Saad and Solla 1995).
+//!
+//! `averages` takes the Gaussian averages of one example, `fast` supplies the law of the variables
+//! that do not self-average, and `equations` joins both into the drift of a `state`. Curves,
+//! stability and the 1/N expansion use nothing but that drift.
+
+mod analysis;
+mod averages;
+mod curve;
+mod differences;
+mod equations;
+mod fast;
+mod fluctuations;
+mod layout;
+mod linalg;
+mod rates;
+mod state;
+mod symmetry;
+mod trap;
+
+pub use analysis::{Analysis, Plateau, analyze, plateau, spectrum};
+pub use curve::{availability, curve};
+pub use fluctuations::fluctuations;
+pub use trap::symmetry_trap;

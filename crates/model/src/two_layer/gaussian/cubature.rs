@@ -94,6 +94,17 @@ impl Cubature {
         Self { activation, rule }
     }
 
+    /// About how many nodes the rule has for fields of unit variance.
+    pub fn typical_nodes(&self, fields: usize) -> f64 {
+        match &self.rule {
+            Rule::Nested { panel, .. } if self.activation == Activation::Relu => {
+                (2.5 * panel.len() as f64).powi(fields as i32)
+            }
+            Rule::Nested { radius, .. } => (0.5 * radius * radius).powi(fields as i32),
+            Rule::Lattice(lattice) => lattice.len() as f64,
+        }
+    }
+
     /// Calls `visit` at each node for the fields `factor` · normals + `means`, where `factor` is
     /// lower triangular.
     ///

@@ -85,6 +85,12 @@ fn bilinear(left: &[f64], matrix: &Array2<f64>, right: &[f64]) -> f64 {
 impl GeneralizationError {
     /// Prepares for students of the shape of `network`'s.
     pub fn new(network: &TwoLayer) -> Self {
+        let small = network.students() + network.teachers() <= 2;
+        Self::with_resolution(network, if small { Resolution::Fine } else { Resolution::Coarse })
+    }
+
+    /// Like [`Self::new`], with a choice of the cubature, where one is needed.
+    pub fn with_resolution(network: &TwoLayer, resolution: Resolution) -> Self {
         let (activation, teacher) = (network.activation, network.teacher.clone());
         let method = match (network.output, activation) {
             (Output::Linear, _) => {
@@ -93,7 +99,6 @@ impl GeneralizationError {
             (Output::Erf, Activation::Linear) => Method::GaussianSums,
             (Output::Erf, _) => {
                 let fields = network.students() + network.teachers();
-                let resolution = if fields <= 2 { Resolution::Fine } else { Resolution::Coarse };
                 Method::Numerical(Cubature::new(activation, fields, resolution))
             }
         };

@@ -1,0 +1,66 @@
+//! The behaviour at large α: stability of student = teacher, and the plateau on the way there.
+
+mod blocks;
+mod saddle;
+mod stability;
+
+use orderpar_model::FastVariables;
+use orderpar_model::two_layer::TwoLayer;
+use serde::Serialize;
+
+pub use saddle::{Plateau, plateau};
+pub use stability::spectrum;
+
+use crate::TheoryError;
+
+/// What is known of a network at large α. A value that is not defined is absent.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Analysis {
+    /// The rate above which student = teacher is unstable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eta_c: Option<f64>,
+    /// The rate at which ε_g decays fastest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eta_opt: Option<f64>,
+    /// The top eigenvalue for the student's part outside the teacher's span.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lambda_1: Option<f64>,
+    /// The top eigenvalue for the part inside, with w and θ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lambda_2: Option<f64>,
+    /// The limit of d ln ε_g/dα, which is max(λ₁, 2λ₂).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eps_g_exponent: Option<f64>,
+    /// ε_g at the saddle that the start leads to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plateau: Option<f64>,
+    /// The rate at which that saddle is left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lambda_u: Option<f64>,
+    /// All eigenvalues of the Jacobian at student = teacher, in descending order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub eigenvalues: Vec<f64>,
+    /// What the values assume, and why some are absent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+}
+
+impl Analysis {
+    fn remark(&mut self, remark: &str) {
+        let before = self.note.take().map_or_else(String::new, |note| note + "; ");
+        self.note = Some(before + remark);
+    }
+}
+
+/// The [`spectrum`] and the [`plateau`] together.
+pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
+    let mut analysis = spectrum(net, fast)?;
+    match plateau(net, fast) {
+        Ok(found) => {
+            analysis.plateau = found.map(|plateau| plateau.eps_g);
+            analysis.lambda_u = found.map(|plateau| plateau.lambda_u);
+        }
+        Err(reason) => analysis.remark(&reason.to_string()),
+    }
+    Ok(analysis)
+}

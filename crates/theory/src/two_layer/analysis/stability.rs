@@ -1,0 +1,181 @@
+//! The spectrum at student = teacher, and the critical and the optimal rate.
+
+use ndarray::{Array1, Array2, Axis};
+use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{Activation, Plasticity, TwoLayer};
+use orderpar_model::{FastVariables, Schedule};
+
+use super::Analysis;
+use super::blocks::FixedPoint;
+use crate::TheoryError;
+use crate::two_layer::curve::available_equations;
+use crate::two_layer::equations::{Equations, Refusal};
+use crate::two_layer::layout::Layout;
+use crate::two_layer::linalg::{largest, symmetric_eigen, symmetric_eigenvalues};
+use crate::two_layer::rates::Rates;
+
+const MOST_SECONDS: f64 = 60.0;
+const NOT_FINITE: Refusal = Refusal("the Jacobian is not finite");
+
+/// The linear stability of student = teacher.
+///
+/// While η varies, the rates of the units and of slow layers keep their ratios, and fast layers
+/// keep their steps.
+pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
+    let equations = available_equations(net, fast)?;
+    // The spread of a fast variable is of second order in a deviation inside the teacher's span.
+    let mean_field = Equations::new(net, FastVariables::MeanField, Resolution::Fine)?;
+    let mut analysis = Analysis::default();
+    let rates = Rates { noise_variance: 0.0, decay: 0.0, ..Rates::at(net, 0.0) };
+    let layout = Layout::full(net, &equations.frame);
+    let (pairs, size) = (layout.pairs().len(), layout.slots().len() as f64);
+    let seconds = 3.0 * pairs as f64 * equations.cost(pairs)
+        + 6.0 * size * mean_field.cost(0)
+        + 5e-10 * size.powi(3);
+    if net.students() != net.teachers() {
+        analysis.remark("the spectrum at student = teacher needs as many student as teacher units");
+    } else if largest(&rates.eta) == 0.0 {
+        analysis.remark("the spectrum needs `training.eta` above zero at alpha = 0");
+    } else if seconds > MOST_SECONDS {
+        analysis.remark("the spectrum would take too long for so many hidden units of this kind");
+    } else {
+        let point = FixedPoint::new(&equations, &rates);
+        let modes = point.inside(&mean_field).and_then(|inside| {
+            Modes::new(&inside, point.outside(&equations)?, net.activation).ok_or(NOT_FINITE)
+        });
+        match modes.and_then(|modes| modes.describe(net, &rates).ok_or(NOT_FINITE)) {
+            Ok(described) => analysis = described,
+            Err(refusal) => analysis.remark(&format!("at student = teacher, {refusal}")),
+        }
+    }
+    Ok(analysis)
+}
+
+/// The modes that change ε_g, as functions of a factor on all slow rates.
+struct Modes {
+    /// The relaxation rates inside the span, slowest first.
+    inside: Vec<f64>,
+    /// The first-order part outside the span, which is diagonal in the basis used here.
+    pull: Array1<f64>,
+    kick: Array2<f64>,
+    /// The number of directions in which ε_g is flat.
+    neutral: usize,
+}
+
+impl Modes {
+    fn new(
+        inside: &Array2<f64>,
+        (pull, kick): (Array2<f64>, Array2<f64>),
+        activation: Activation,
+    ) -> Option<Self> {
+        let resolved = if activation == Activation::Relu { 1e-7 } else { 1e-11 };
+        let size = inside.nrows() + pull.nrows();
+        let mut inside = symmetric_eigenvalues(inside)?;
+        let floor = resolved * largest(&inside);
+        inside.retain(|&rate| rate > floor);
+        let (pull, axes) = symmetric_eigen(&pull)?;
+        let kept: Vec<usize> =
+            (0..pull.len()).filter(|&k| pull[k] > resolved * largest(&pull)).collect();
+        let axes = axes.select(Axis(1), &kept);
+        let neutral = size - inside.len() - kept.len();
+        Some(Self {
+            inside,
+            pull: pull.select(Axis(0), &kept),
+            kick: axes.t().dot(&kick).dot(&axes),
+            neutral,
+        })
+    }
+
+    fn outside(&self, factor: f64) -> Option<Vec<f64>> {
+        symmetric_eigenvalues(
+            &(factor * factor * &self.kick - factor * Array2::from_diag(&self.pull)),
+        )
+    }
+
+    fn exponent(&self, factor: f64) -> Option<f64> {
+        let inside = self.inside.first().map(|rate| -2.0 * factor * rate);
+        self.outside(factor)?.pop().into_iter().chain(inside).reduce(f64::max)
+    }
+
+    /// The factor at which the two parts outside the span first balance.
+    fn critical_factor(&self) -> Option<f64> {
+        let ratio =
+            |(a, b): (usize, usize)| self.kick[[a, b]] / (self.pull[a] * self.pull[b]).sqrt();
+        let top = symmetric_eigenvalues(&Array2::from_shape_fn(self.kick.dim(), ratio))?.pop()?;
+        (top > 0.0).then(|| top.recip())
+    }
+
+    /// By golden sections: the exponent is convex, but has a corner where λ₁ = 2λ₂.
+    fn optimal_factor(&self, critical: f64) -> Option<f64> {
+        let golden = 0.5 * (5.0_f64.sqrt() - 1.0);
+        let (mut near, mut far) = (0.0, critical);
+        let mut best = (golden * critical, self.exponent(golden * critical)?);
+        for _ in 0..44 {
+            let trial = far + golden * (near - far);
+            let exponent = self.exponent(trial)?;
+            if exponent < best.1 {
+                (far, best) = (best.0, (trial, exponent));
+            } else {
+                (near, far) = (far, trial);
+            }
+        }
+        Some(best.0)
+    }
+
+    fn describe(&self, net: &TwoLayer, rates: &Rates) -> Option<Analysis> {
+        let eta = largest(&rates.eta);
+        let critical = self.critical_factor();
+        let mut analysis = Analysis {
+            eta_c: critical.map(|factor| factor * eta),
+            eta_opt: critical
+                .and_then(|factor| self.optimal_factor(factor))
+                .map(|factor| factor * eta),
+            ..Analysis::default()
+        };
+        let training = &net.training;
+        let schedules = [&training.eta, training.second_layer.rates(), training.thresholds.rates()];
+        if schedules.into_iter().flatten().all(|rate| rate.constant().is_some()) {
+            let mut eigenvalues = self.outside(1.0)?;
+            analysis.lambda_1 = eigenvalues.last().copied();
+            analysis.lambda_2 = self.inside.first().map(|rate| -rate);
+            analysis.eps_g_exponent = self.exponent(1.0);
+            eigenvalues.extend(self.inside.iter().map(|rate| -rate));
+            eigenvalues.extend(std::iter::repeat_n(0.0, self.neutral));
+            eigenvalues.sort_by(|a, b| b.total_cmp(a));
+            analysis.eigenvalues = eigenvalues;
+        } else {
+            analysis.remark(
+                "a scheduled rate has no eigenvalues; eta_c and eta_opt keep the ratios at alpha = 0",
+            );
+        }
+        let is_disturbed =
+            [&net.teacher.noise_std, &training.weight_decay].map(Schedule::is_zero) != [true; 2];
+        let remarks = [
+            (
+                rates.eta.iter().any(|&rate| rate != eta),
+                "eta_c and eta_opt are for the largest rate, with the others in proportion",
+            ),
+            (
+                is_disturbed,
+                "noise and weight decay keep eps_g above zero; the spectrum is that without them",
+            ),
+            (
+                training.second_layer == Plasticity::Fixed && net.student.w != net.teacher.v,
+                "the spectrum takes the fixed second layer at w = v, which differs from `student.w`",
+            ),
+            (
+                training.thresholds == Plasticity::Fixed && net.student.theta != net.teacher.theta,
+                "the spectrum takes the fixed thresholds at the teacher's, not at `student.theta`",
+            ),
+            (
+                self.neutral > 0,
+                "lambda_1 and lambda_2 skip the zero eigenvalues, along which eps_g does not change",
+            ),
+        ];
+        remarks
+            .iter()
+            .filter(|(applies, _)| *applies)
+            .for_each(|(_, remark)| analysis.remark(remark));
+        Some(analysis)
+    }
+}

@@ -1,0 +1,114 @@
+//! Inverse trigonometric functions on eight lanes, to within two units in the last place.
+//!
+//! No multiply-add is fused, so every instruction set gives the same bits.
+
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
+
+pub const LANES: usize = 8;
+
+/// (asin x − x)/x³ as a ratio of polynomials in x², for |x| ≤ ½, from fdlibm. Highest power first.
+const ASIN: ([f64; 6], [f64; 5]) = (
+    [
+        3.479_331_075_960_212e-5,
+        7.915_349_942_898_145e-4,
+        -4.005_553_450_067_941e-2,
+        2.012_125_321_348_629_3e-1,
+        -3.255_658_186_224_009e-1,
+        1.666_666_666_666_666_6e-1,
+    ],
+    [
+        7.703_815_055_590_194e-2,
+        -6.882_839_716_054_533e-1,
+        2.020_945_760_233_505_7,
+        -2.403_394_911_734_414,
+        1.0,
+    ],
+);
+
+/// (atan x − x)/x³ in the same way, for |x| ≤ 0.66, from Cephes.
+const ATAN: ([f64; 5], [f64; 6]) = (
+    [
+        -8.750_608_600_031_904e-1,
+        -1.615_753_718_733_365e1,
+        -7.500_855_792_314_705e1,
+        -1.228_866_684_490_136_1e2,
+        -6.485_021_904_942_025e1,
+    ],
+    [
+        1.0,
+        2.485_846_490_142_306_3e1,
+        1.650_270_098_316_988_5e2,
+        4.328_810_604_912_903e2,
+        4.853_903_996_359_137e2,
+        1.945_506_571_482_614e2,
+    ],
+);
+
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, coefficients: &[f64; N]) -> f64x8<S> {
+    let mut sum = f64x8::splat(x.simd, coefficients[0]);
+    for &coefficient in &coefficients[1..] {
+        sum = sum * x + coefficient;
+    }
+    sum
+}
+
+/// asin, with arguments beyond ±1 taken as ±1.
+#[inline(always)]
+fn asin<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+    let size = x.abs().min(1.0);
+    let is_large = size.simd_gt(0.5);
+    let square = is_large.select(size * -0.5 + 0.5, size * size);
+    let sine = is_large.select(square.sqrt(), size);
+    let angle = sine + sine * square * polynomial(square, &ASIN.0) / polynomial(square, &ASIN.1);
+    is_large.select(angle * -2.0 + FRAC_PI_2, angle).copysign(x)
+}
+
+/// atan2(`y`, `x`) for `y` > 0.
+#[inline(always)]
+pub fn upper_atan2<S: Simd>(y: f64x8<S>, x: f64x8<S>) -> f64x8<S> {
+    let (low, high) = (y.min(x.abs()), y.max(x.abs()));
+    let is_steep = low.simd_gt(high * 0.66);
+    let tangent = is_steep.select(low - high, low) / is_steep.select(low + high, high);
+    let square = tangent * tangent;
+    let angle =
+        tangent + tangent * square * polynomial(square, &ATAN.0) / polynomial(square, &ATAN.1);
+    let angle = is_steep.select(angle + FRAC_PI_4, angle);
+    let angle = y.simd_gt(x.abs()).select(-angle + FRAC_PI_2, angle);
+    x.simd_lt(0.0).select(-angle + PI, angle)
+}
+
+/// Σ `weights` · asin `sines`, over a multiple of [`LANES`] terms.
+pub fn weighted_arcsines(weights: &[f64], sines: &[f64]) -> f64 {
+    #[inline(always)]
+    fn sum<S: Simd>(simd: S, weights: &[f64], sines: &[f64]) -> f64 {
+        let mut sum = f64x8::splat(simd, 0.0);
+        for (weights, sines) in weights.chunks_exact(LANES).zip(sines.chunks_exact(LANES)) {
+            sum += f64x8::from_slice(simd, weights) * asin(f64x8::from_slice(simd, sines));
+        }
+        sum.as_slice().iter().sum()
+    }
+    dispatch!(Level::new(), simd => sum(simd, weights, sines))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lanes_match_the_scalar_functions() {
+        for x in (-1000..=1000).map(|i| f64::from(i) / 1000.0) {
+            let angle = weighted_arcsines(&[0.125; LANES], &[x; LANES]);
+            assert!((angle - libm::asin(x)).abs() < 9e-16, "asin {x}");
+            for y in [1e-20, 0.3, 1.0] {
+                let angle = dispatch!(Level::new(), simd => {
+                    upper_atan2(f64x8::splat(simd, y), f64x8::splat(simd, x)).as_slice()[0]
+                });
+                assert!((angle - libm::atan2(y, x)).abs() < 9e-16, "atan2({y}, {x})");
+            }
+        }
+    }
+}

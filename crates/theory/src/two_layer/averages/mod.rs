@@ -1,0 +1,252 @@
+//! Averages over one example, at fixed w and θ.
+//!
+//! Fields are numbered with the teachers first. With c = (−v, w) and a linear output, the error is
+//! Δ = Σ c_a g(u_a), and student i is pushed by δ_i = ∂loss/∂x_i = w_i g′(u_i) (Δ − noise).
+
+mod example;
+mod lanes;
+mod plane;
+mod relu;
+mod sigmoid;
+#[cfg(test)]
+mod tests;
+mod wedge;
+
+use ndarray::{Array1, Array2, Axis, s};
+use orderpar_model::two_layer::gaussian::{Cubature, Field, Resolution, erf_terms, mean_product};
+use orderpar_model::two_layer::{Activation, Output, TwoLayer};
+
+pub use example::{Example, Examples};
+use relu::Relu;
+use sigmoid::Sigmoid;
+
+use super::state::{Frame, State};
+
+/// All that the equations of motion need to know of the examples.
+#[derive(Debug, Clone)]
+pub struct Moments {
+    /// ⟨δ_i z_n⟩.
+    pub inside: Array2<f64>,
+    /// ⟨δ_i p_k⟩.
+    pub outside: Array2<f64>,
+    /// ⟨δ_i δ_k⟩, at least for the pairs i ≤ k asked for.
+    pub square: Array2<f64>,
+    /// ∂ε_g/∂w_i.
+    pub weight: Array1<f64>,
+    /// ∂ε_g/∂θ_i = ⟨δ_i⟩.
+    pub threshold: Array1<f64>,
+}
+
+impl Moments {
+    pub fn zeros(students: usize, teachers: usize) -> Self {
+        Self {
+            inside: Array2::zeros((students, teachers)),
+            outside: Array2::zeros((students, students)),
+            square: Array2::zeros((students, students)),
+            weight: Array1::zeros(students),
+            threshold: Array1::zeros(students),
+        }
+    }
+
+    pub fn scaled_add(&mut self, share: f64, other: &Self) {
+        self.inside.scaled_add(share, &other.inside);
+        self.outside.scaled_add(share, &other.outside);
+        self.square.scaled_add(share, &other.square);
+        self.weight.scaled_add(share, &other.weight);
+        self.threshold.scaled_add(share, &other.threshold);
+    }
+}
+
+/// The joint law of the units' arguments, and the weight of each unit in Δ.
+pub struct Fields {
+    covariance: Array2<f64>,
+    means: Vec<f64>,
+    weights: Vec<f64>,
+}
+
+impl Fields {
+    pub fn new(net: &TwoLayer, frame: &Frame, state: &State) -> Self {
+        Self {
+            covariance: frame.order_parameters(state).gram(&net.teacher.t),
+            means: [net.teacher.theta.as_slice(), &state.theta].concat(),
+            weights: net.teacher.v.iter().map(|v| -v).chain(state.w.iter().copied()).collect(),
+        }
+    }
+
+    fn len(&self) -> usize {
+        self.means.len()
+    }
+
+    fn field(&self, a: usize) -> Field {
+        Field { mean: self.means[a], variance: self.covariance[[a, a]] }
+    }
+
+    /// The covariance and the means, with the `students` moved to the front.
+    pub fn students_first(&self, students: usize) -> (Array2<f64>, Vec<f64>) {
+        let mut order: Vec<usize> = (0..self.len()).collect();
+        order.rotate_right(students);
+        let covariance = self.covariance.select(Axis(0), &order).select(Axis(1), &order);
+        (covariance, order.iter().map(|&a| self.means[a]).collect())
+    }
+
+    /// ⟨g(u_a) g(u_b)⟩.
+    pub fn product(&self, activation: Activation, a: usize, b: usize) -> f64 {
+        mean_product(activation, self.field(a), self.field(b), self.covariance[[a, b]])
+    }
+}
+
+/// Averages of two units a and b.
+#[derive(Debug, Clone, Copy, Default)]
+struct Response {
+    /// ⟨g′_a g_b⟩.
+    slope_value: f64,
+    /// ⟨g′_a g′_b⟩.
+    slope_slope: f64,
+    /// ⟨g″_a g_b⟩.
+    curvature_value: f64,
+}
+
+/// What an activation must supply for a theory in closed form.
+trait Units {
+    fn response(&self, a: usize, b: usize) -> Response;
+
+    /// ⟨g′_a g′_b Δ²⟩.
+    fn squared_error(&mut self, a: usize, b: usize) -> f64;
+}
+
+struct Linear<'a> {
+    fields: &'a Fields,
+    squared_error: f64,
+}
+
+impl<'a> Linear<'a> {
+    fn new(fields: &'a Fields) -> Self {
+        let weights = ndarray::aview1(&fields.weights);
+        let mean = weights.dot(&ndarray::aview1(&fields.means));
+        Self { fields, squared_error: weights.dot(&fields.covariance.dot(&weights)) + mean * mean }
+    }
+}
+
+impl Units for Linear<'_> {
+    fn response(&self, _: usize, b: usize) -> Response {
+        Response { slope_value: self.fields.means[b], slope_slope: 1.0, curvature_value: 0.0 }
+    }
+
+    fn squared_error(&mut self, _: usize, _: usize) -> f64 {
+        self.squared_error
+    }
+}
+
+/// The way to take the averages of one network.
+pub struct Averages<'a> {
+    net: &'a TwoLayer,
+    frame: Frame,
+    resolution: Resolution,
+    /// Present where there is no closed form, or it is slower.
+    examples: Option<Examples<'a>>,
+}
+
+impl<'a> Averages<'a> {
+    pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
+        let few = net.students() + net.teachers() <= Cubature::NESTED_FIELDS;
+        let shifted_tanh = net.activation == Activation::Tanh && net.has_thresholds();
+        let numerical = net.output != Output::Linear || (shifted_tanh && few);
+        let examples = numerical.then(|| Examples::new(net, resolution));
+        Self { net, frame: Frame::new(net), resolution, examples }
+    }
+
+    /// Whether the averages are analytic in the state, even a little beyond P ≥ 0.
+    pub fn are_analytic(&self) -> bool {
+        self.examples.is_none() && self.net.activation != Activation::Relu
+    }
+
+    /// Whether the resolution matters.
+    pub fn use_a_grid(&self) -> bool {
+        self.examples.is_some()
+            || (self.net.activation == Activation::Relu && self.net.has_thresholds())
+    }
+
+    /// The relative size of the steps and kinks that the method leaves in the averages.
+    pub fn roughness(&self) -> f64 {
+        match (&self.examples, self.net.activation) {
+            (Some(examples), _) => examples.roughness(),
+            (None, Activation::Relu) if self.use_a_grid() => 1e-6,
+            (None, Activation::Relu) => 1e-9,
+            (None, _) => 0.0,
+        }
+    }
+
+    /// About how many seconds [`Self::at`] takes for so many pairs.
+    pub fn cost(&self, pairs: usize) -> f64 {
+        if let Some(examples) = &self.examples {
+            return examples.cost();
+        }
+        let (students, teachers) = (self.net.students() as f64, self.net.teachers() as f64);
+        let (fields, terms) =
+            (students + teachers, erf_terms(self.net.activation).len().max(1) as f64);
+        let each = match (self.net.activation, self.net.has_thresholds()) {
+            (Activation::Linear, _) => 0.0,
+            (Activation::Relu, false) => 1e-7,
+            (Activation::Relu, true) => 5e-5,
+            (_, false) => 3e-9 * terms.powi(4),
+            (_, true) => 1.5e-7 * terms.powi(4),
+        };
+        2e-6 + 5e-8 * students * fields * terms * terms
+            + each * pairs as f64 * 0.5 * fields * fields
+    }
+
+    /// The moments at `state`, with ⟨δ_i δ_k⟩ for the given pairs.
+    pub fn at(&self, state: &State, noise_variance: f64, pairs: &[(usize, usize)]) -> Moments {
+        if let Some(examples) = &self.examples {
+            return examples.moments(state, noise_variance);
+        }
+        let fields = Fields::new(self.net, &self.frame, state);
+        let assemble =
+            |units: &mut dyn Units| self.assemble(units, &fields, state, noise_variance, pairs);
+        match self.net.activation {
+            Activation::Linear => assemble(&mut Linear::new(&fields)),
+            Activation::Relu => {
+                assemble(&mut Relu::new(&fields, self.frame.vectors(state), self.resolution))
+            }
+            sigmoid => assemble(&mut Sigmoid::new(&fields, erf_terms(sigmoid))),
+        }
+    }
+
+    /// By Stein's lemma, ⟨δ_i φ⟩ = Σ_b ⟨∂δ_i/∂u_b⟩ Cov(u_b, φ) for each Gaussian φ.
+    fn assemble(
+        &self,
+        units: &mut dyn Units,
+        fields: &Fields,
+        state: &State,
+        noise_variance: f64,
+        pairs: &[(usize, usize)],
+    ) -> Moments {
+        let (students, teachers) = state.inside.dim();
+        let mut moments = Moments::zeros(students, teachers);
+        let mut derivative = Array2::<f64>::zeros((students, fields.len()));
+        let mut slopes = derivative.clone();
+        let weights_learn = !self.net.training.second_layer.rates().is_empty();
+        for (i, &w) in state.w.iter().enumerate() {
+            for (b, &c) in fields.weights.iter().enumerate() {
+                let response = units.response(teachers + i, b);
+                slopes[[i, b]] = response.slope_slope;
+                derivative[[i, b]] += w * c * response.slope_slope;
+                derivative[[i, teachers + i]] += w * c * response.curvature_value;
+                moments.threshold[i] += w * c * response.slope_value;
+                if weights_learn {
+                    moments.weight[i] += c * fields.product(self.net.activation, teachers + i, b);
+                }
+            }
+        }
+        let by_student = derivative.slice(s![.., teachers..]);
+        moments.inside = derivative.slice(s![.., ..teachers]).dot(&self.frame.teacher)
+            + by_student.dot(&state.inside);
+        moments.outside = by_student.dot(&state.outside);
+        for &(i, k) in pairs {
+            let error = units.squared_error(teachers + i, teachers + k);
+            moments.square[[i, k]] =
+                state.w[i] * state.w[k] * (error + noise_variance * slopes[[i, teachers + k]]);
+        }
+        moments
+    }
+}

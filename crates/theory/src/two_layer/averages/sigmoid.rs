@@ -1,0 +1,200 @@
+//! Closed forms for erf units, and for tanh as a sum of them.
+//!
+//! The slope of an error function is a Gaussian, so each factor g′ only reweights the law of the
+//! fields. This gives I3 and I4 of Riegler 1997, (A.6) and (A.7), and extends them to thresholds.
+
+use std::f64::consts::FRAC_2_PI;
+
+use orderpar_model::special::{SQRT_2_OVER_PI, normal_density};
+use orderpar_model::two_layer::Activation;
+use orderpar_model::two_layer::gaussian::{ErfTerm, normal_cdf_excess};
+
+use super::lanes::{LANES, weighted_arcsines};
+use super::{Fields, Response, Units};
+
+pub struct Sigmoid<'a> {
+    fields: &'a Fields,
+    terms: &'static [ErfTerm],
+    is_centred: bool,
+    /// The law of the fields after no, one and two slopes.
+    laws: [Law; 3],
+    steps: Steps,
+}
+
+#[derive(Clone)]
+struct Law {
+    /// By rows.
+    covariance: Vec<f64>,
+    means: Vec<f64>,
+}
+
+/// Δ as a sum of error functions, one for each term of each unit, and room for their pairs.
+#[derive(Default)]
+struct Steps {
+    weights: Vec<f64>,
+    /// One over the total width of each step.
+    scales: Vec<f64>,
+    /// The scaled covariance of one unit with each step.
+    row: Vec<f64>,
+    pair_weights: Vec<f64>,
+    correlations: Vec<f64>,
+}
+
+/// The mean slope of one term, where its blur plus the field's variance is `spread`.
+fn mean_slope(term: &ErfTerm, mean: f64, spread: f64) -> f64 {
+    let width = spread.sqrt();
+    term.weight * if mean == 0.0 { SQRT_2_OVER_PI } else { 2.0 * normal_density(mean / width) }
+        / width
+}
+
+impl Law {
+    /// Writes the law reweighted by the slope of one term of unit `a`, and returns the total weight.
+    fn absorb(&self, a: usize, term: &ErfTerm, into: &mut Self) -> f64 {
+        let size = self.means.len();
+        let pivot = &self.covariance[a * size..][..size];
+        let spread = term.blur + pivot[a];
+        let rows = self.covariance.chunks_exact(size).zip(into.covariance.chunks_exact_mut(size));
+        for (b, (old, new)) in rows.enumerate() {
+            let share = pivot[b] / spread;
+            into.means[b] = self.means[b] - share * self.means[a];
+            for ((new, old), pivot) in new.iter_mut().zip(old).zip(pivot) {
+                *new = old - share * pivot;
+            }
+        }
+        mean_slope(term, self.means[a], spread)
+    }
+}
+
+impl Steps {
+    fn new(fields: &Fields, terms: &[ErfTerm]) -> Self {
+        let weights: Vec<f64> = fields
+            .weights
+            .iter()
+            .flat_map(|c| terms.iter().map(move |term| c * term.weight))
+            .collect();
+        let mut pair_weights = Vec::with_capacity(weights.len() * (weights.len() + 1) / 2 + LANES);
+        for (index, own) in weights.iter().enumerate() {
+            pair_weights.extend(weights[..index].iter().map(|other| 2.0 * own * other));
+            pair_weights.push(own * own);
+        }
+        pair_weights.resize(pair_weights.len().next_multiple_of(LANES), 0.0);
+        Self { weights, pair_weights, ..Self::default() }
+    }
+
+    /// Finds the correlation of each pair of steps under `law`, lower triangle by rows.
+    fn correlate(&mut self, law: &Law, terms: &[ErfTerm]) {
+        let size = law.means.len();
+        self.scales.clear();
+        for variance in law.covariance.iter().step_by(size + 1) {
+            self.scales.extend(terms.iter().map(|term| 1.0 / (term.blur + variance).sqrt()));
+        }
+        self.correlations.clear();
+        for (a, covariances) in law.covariance.chunks_exact(size).enumerate() {
+            let row = if terms.len() == 1 {
+                covariances
+            } else {
+                self.row.clear();
+                for &covariance in &covariances[..=a] {
+                    self.row.extend(std::iter::repeat_n(covariance, terms.len()));
+                }
+                &self.row
+            };
+            for index in a * terms.len()..(a + 1) * terms.len() {
+                let own = self.scales[index];
+                let others = row[..=index].iter().zip(&self.scales);
+                self.correlations
+                    .extend(others.map(|(covariance, scale)| covariance * (scale * own)));
+            }
+        }
+        self.correlations.resize(self.pair_weights.len(), 0.0);
+    }
+
+    /// ⟨Δ²⟩ with thresholds.
+    fn shifted_square(&self, law: &Law, terms: usize) -> f64 {
+        let shifts: Vec<f64> = self
+            .scales
+            .iter()
+            .enumerate()
+            .map(|(index, scale)| scale * law.means[index / terms])
+            .collect();
+        let mean: f64 = self
+            .weights
+            .iter()
+            .zip(&shifts)
+            .map(|(c, &shift)| c * Activation::Erf.value(shift))
+            .sum();
+        let pairs = (0..shifts.len()).flat_map(|a| (0..=a).map(move |b| (a, b)));
+        let excess = pairs
+            .zip(self.pair_weights.iter().zip(&self.correlations))
+            .map(|((a, b), (weight, &rho))| weight * normal_cdf_excess(shifts[a], shifts[b], rho));
+        mean * mean + 4.0 * excess.sum::<f64>()
+    }
+}
+
+impl<'a> Sigmoid<'a> {
+    pub fn new(fields: &'a Fields, terms: &'static [ErfTerm]) -> Self {
+        let law = Law {
+            covariance: fields.covariance.iter().copied().collect(),
+            means: fields.means.clone(),
+        };
+        Self {
+            fields,
+            terms,
+            is_centred: fields.means.iter().all(|&mean| mean == 0.0),
+            laws: [law.clone(), law.clone(), law],
+            steps: Steps::default(),
+        }
+    }
+}
+
+impl Units for Sigmoid<'_> {
+    fn response(&self, a: usize, b: usize) -> Response {
+        let (own, other) = (self.fields.field(a), self.fields.field(b));
+        let covariance = self.fields.covariance[[a, b]];
+        let mut response = Response::default();
+        for first in self.terms {
+            let spread = first.blur + own.variance;
+            let weight = mean_slope(first, own.mean, spread);
+            let mean = other.mean - covariance * own.mean / spread;
+            let variance = other.variance - covariance * covariance / spread;
+            let (mut value, mut slope) = (0.0, 0.0);
+            for second in self.terms {
+                slope += mean_slope(second, mean, second.blur + variance);
+                if mean != 0.0 {
+                    value += second.weight
+                        * Activation::Erf.value(mean / (second.blur + variance).sqrt());
+                }
+            }
+            response.slope_value += weight * value;
+            response.slope_slope += weight * slope;
+            response.curvature_value -= weight * (own.mean * value + covariance * slope) / spread;
+        }
+        response
+    }
+
+    fn squared_error(&mut self, a: usize, b: usize) -> f64 {
+        if self.steps.weights.is_empty() {
+            self.steps = Steps::new(self.fields, self.terms);
+        }
+        let ([plain, once, twice], steps) = (&mut self.laws, &mut self.steps);
+        let mut sum = 0.0;
+        for (index, first) in self.terms.iter().enumerate() {
+            let outer = plain.absorb(a, first, once);
+            // Two terms of the same unit give the same average in either order.
+            for (other, second) in
+                self.terms.iter().enumerate().skip(if a == b { index } else { 0 })
+            {
+                let copies = if a == b && other != index { 2.0 } else { 1.0 };
+                let weight = copies * outer * once.absorb(b, second, twice);
+                steps.correlate(twice, self.terms);
+                sum += weight
+                    * if self.is_centred {
+                        FRAC_2_PI * weighted_arcsines(&steps.pair_weights, &steps.correlations)
+                    } else {
+                        steps.shifted_square(twice, self.terms.len())
+                    };
+            }
+        }
+        sum
+    }
+}

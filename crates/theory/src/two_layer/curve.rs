@@ -1,0 +1,112 @@
+//! Learning curves at N = ∞.
+
+use ndarray::Array1;
+use orderpar_model::FastVariables;
+use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::two_layer::gaussian::Resolution;
+
+use super::equations::{Equations, Refusal};
+use super::layout::Layout;
+use super::rates::Rates;
+use crate::ode::{Cause, Stop};
+use crate::{Curve, Start, TheoryError};
+
+/// The most hidden units in either network.
+pub(super) const MOST_UNITS: usize = 128;
+/// A curve takes thousands of drifts, so more seconds than this for one make hours.
+const MOST_SECONDS_PER_DRIFT: f64 = 1.0;
+
+/// Whether there is a theory for this network, or the reason why not.
+pub fn availability(net: &TwoLayer, fast: FastVariables) -> Result<(), TheoryError> {
+    available_equations(net, fast).map(drop)
+}
+
+pub(super) fn available_equations(
+    net: &TwoLayer,
+    fast: FastVariables,
+) -> Result<Equations<'_>, TheoryError> {
+    if net.students().max(net.teachers()) > MOST_UNITS {
+        let reason = format!("the theory covers at most {MOST_UNITS} hidden units");
+        return Err(TheoryError::Unavailable(reason));
+    }
+    let equations = Equations::new(net, fast, Resolution::Fine)?;
+    if equations.cost(Layout::full(net, &equations.frame).pairs().len()) > MOST_SECONDS_PER_DRIFT {
+        let reason = "the theory would take hours for so many hidden units of this kind; \
+                      lower `student.hidden` or `teacher.hidden`";
+        return Err(TheoryError::Unavailable(reason.to_owned()));
+    }
+    Ok(equations)
+}
+
+/// The recorded quantities at each of `alphas`, which increase strictly. A fast w or θ is given by
+/// its mean.
+///
+/// A symmetry of the start is kept exactly. Where a grid limits the accuracy, the errors are the
+/// distance to the curve on a coarser one.
+pub fn curve(
+    net: &TwoLayer,
+    fast: FastVariables,
+    alphas: &[f64],
+    start: Option<&Start>,
+) -> Result<Curve, TheoryError> {
+    let equations = available_equations(net, fast)?;
+    let mut curve = trace(&equations, alphas, start);
+    if equations.use_a_grid() {
+        let coarse = Equations::new(net, fast, Resolution::Coarse)?;
+        let coarse = trace(&coarse, &alphas[..curve.rows.len()], start);
+        if coarse.stopped.is_some() {
+            curve.rows.truncate(coarse.rows.len());
+            curve.stopped = coarse.stopped;
+        }
+        let distance = |(fine, coarse): (&Vec<f64>, &Vec<f64>)| {
+            fine.iter().zip(coarse).map(|(a, b)| (a - b).abs()).collect()
+        };
+        curve.errors = curve.rows.iter().zip(&coarse.rows).map(distance).collect();
+    }
+    Ok(curve)
+}
+
+fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve {
+    let (net, recorded) = (equations.net, equations.net.recorded());
+    let mut student = net.student.clone();
+    if let Some(start) = start {
+        student.read(&recorded, &start.row);
+    }
+    let begin = start.map_or(0.0, |start| start.alpha);
+    let layout = Layout::symmetric(net, &equations.frame, &student);
+    let initial = layout.pack(equations.frame.state(&student));
+    let breakpoints = net.breakpoints(alphas.last().copied().unwrap_or(0.0));
+    let solution = equations.integrate(&layout, (begin, &initial), alphas, &breakpoints);
+
+    let row = |alpha: f64, coordinates: Vec<f64>| {
+        let state = layout.unpack(&Array1::from(coordinates));
+        let (eps_g, mut now) = equations.observe(&state, &Rates::at(net, alpha))?;
+        if alpha == begin {
+            (now.q, now.r) = (student.q.clone(), student.r.clone());
+        }
+        let slack = (1e3 * equations.tolerance()).max(1e-7);
+        let mut lengths = state.outside.diag().into_iter().zip(now.q.diag());
+        if lengths.any(|(outside, whole)| *outside < -slack * (1.0 + whole)) {
+            return Err(Refusal("round-off has grown until no vectors have these overlaps"));
+        }
+        let mut row = Vec::with_capacity(recorded.len());
+        now.record(&recorded, eps_g, &mut row);
+        let is_bounded = row[1..].iter().all(|value| value.abs() < net.divergence_bound());
+        (is_bounded && eps_g.is_finite())
+            .then_some(row)
+            .ok_or(Refusal("the order parameters diverge"))
+    };
+    let mut curve =
+        Curve { stopped: solution.stop.map(|stop| stop.to_string()), ..Curve::default() };
+    for (&time, coordinates) in alphas.iter().zip(solution.states) {
+        match row(time, coordinates) {
+            Ok(row) => curve.rows.push(row),
+            Err(refusal) => {
+                let stop = Stop { time, state: Vec::new(), cause: Cause::Refused(refusal) };
+                curve.stopped = Some(stop.to_string());
+                break;
+            }
+        }
+    }
+    curve
+}

@@ -1,0 +1,169 @@
+//! The equations of motion of backpropagation.
+
+use std::fmt;
+
+use ndarray::{Array1, Array2, ArrayView1, Axis, aview1};
+use orderpar_model::FastVariables;
+use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{GeneralizationError, OrderParameters, TwoLayer};
+
+use super::averages::{Averages, Moments};
+use super::fast::Fast;
+use super::layout::Layout;
+use super::linalg::{largest, plus_transpose};
+use super::rates::Rates;
+use super::state::{Frame, State};
+use crate::TheoryError;
+use crate::ode::{self, Options, Solution};
+
+/// No integration is given more steps than take about this many seconds.
+const MOST_SECONDS: f64 = 1800.0;
+
+/// Why the equations do not hold at a state.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Refusal(pub &'static str);
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+pub struct Equations<'a> {
+    pub net: &'a TwoLayer,
+    pub frame: Frame,
+    pub averages: Averages<'a>,
+    fast: Option<Fast<'a>>,
+    error: GeneralizationError,
+    resolution: Resolution,
+}
+
+/// Scales row i by `rates`_i.
+pub fn by_rows(rates: &[f64], matrix: &Array2<f64>) -> Array2<f64> {
+    matrix * &aview1(rates).insert_axis(Axis(1))
+}
+
+impl<'a> Equations<'a> {
+    pub fn new(
+        net: &'a TwoLayer,
+        fast: FastVariables,
+        resolution: Resolution,
+    ) -> Result<Self, TheoryError> {
+        Ok(Self {
+            net,
+            frame: Frame::new(net),
+            averages: Averages::new(net, resolution),
+            fast: Fast::new(net, fast, resolution)?,
+            error: GeneralizationError::with_resolution(net, resolution),
+            resolution,
+        })
+    }
+
+    /// Whether a grid limits the accuracy.
+    pub fn use_a_grid(&self) -> bool {
+        self.averages.use_a_grid() || self.fast.as_ref().is_some_and(Fast::uses_a_grid)
+    }
+
+    /// About how many seconds one drift takes.
+    pub fn cost(&self, pairs: usize) -> f64 {
+        let averages = self.averages.cost(pairs);
+        self.fast.as_ref().map_or(averages, |fast| fast.cost(averages, self.averages.cost(0)))
+    }
+
+    /// The relative tolerance that the drift is smooth enough for.
+    pub fn tolerance(&self) -> f64 {
+        let roughness = self.fast.as_ref().map_or(0.0, Fast::roughness);
+        let fine = roughness.max(self.averages.roughness()).max(1e-10);
+        if self.resolution == Resolution::Fine { fine } else { 3.0 * fine }
+    }
+
+    /// The averages over the examples and the fast variables.
+    pub fn moments(
+        &self,
+        state: &State,
+        rates: &Rates,
+        pairs: &[(usize, usize)],
+    ) -> Result<Moments, Refusal> {
+        let at = |state: &State| self.averages.at(state, rates.noise_variance, pairs);
+        let Some(fast) = &self.fast else { return Ok(at(state)) };
+        let mut sum = Moments::zeros(self.net.students(), self.net.teachers());
+        for (share, state) in fast.law(self, state, rates)? {
+            sum.scaled_add(share, &at(&state));
+        }
+        Ok(sum)
+    }
+
+    /// d/dα of the coordinates.
+    pub fn drift(
+        &self,
+        layout: &Layout,
+        coordinates: &Array1<f64>,
+        rates: &Rates,
+    ) -> Result<Array1<f64>, Refusal> {
+        let state = layout.unpack(coordinates);
+        let moments = self.moments(&state, rates, layout.pairs())?;
+        let descent = |rates: &[f64], gradient: Array1<f64>| (-gradient * aview1(rates)).to_vec();
+        let (pull, kick) = outside_terms(&moments, &rates.eta);
+        Ok(layout.pack(State {
+            inside: -by_rows(&rates.eta, &moments.inside) - rates.decay * state.inside,
+            outside: kick - pull - 2.0 * rates.decay * state.outside,
+            w: descent(&rates.eta_w, moments.weight),
+            theta: descent(&rates.eta_theta, moments.threshold),
+        }))
+    }
+
+    /// ε_g with w and θ as they stand in `state`.
+    pub fn eps_g(&self, state: &State) -> f64 {
+        self.error.at(&self.frame.order_parameters(state))
+    }
+
+    /// ε_g and the order parameters, both averaged over the fast variables.
+    pub fn observe(&self, state: &State, rates: &Rates) -> Result<(f64, OrderParameters), Refusal> {
+        let mut student = self.frame.order_parameters(state);
+        let Some(fast) = &self.fast else { return Ok((self.error.at(&student), student)) };
+        let law = fast.law(self, state, rates)?;
+        let mean =
+            |value: &dyn Fn(&State) -> f64| law.iter().map(|(share, at)| share * value(at)).sum();
+        let training = &self.net.training;
+        for i in 0..self.net.students() {
+            if training.second_layer.is_fast() {
+                student.w[i] = mean(&|state| state.w[i]);
+            }
+            if training.thresholds.is_fast() {
+                student.theta[i] = mean(&|state| state.theta[i]);
+            }
+        }
+        Ok((mean(&|state| self.eps_g(state)), student))
+    }
+
+    /// The coordinates at `alphas`, from those at `start`.
+    pub fn integrate(
+        &self,
+        layout: &Layout,
+        (start, coordinates): (f64, &Array1<f64>),
+        alphas: &[f64],
+        breakpoints: &[f64],
+    ) -> Solution<Refusal> {
+        let bound = self.net.divergence_bound();
+        let slope = |alpha: f64, coordinates: &[f64], slope: &mut [f64]| {
+            if largest(coordinates) >= bound {
+                return Err(Refusal("the order parameters diverge"));
+            }
+            let rates = Rates::at(self.net, alpha);
+            let drift = self.drift(layout, &ArrayView1::from(coordinates).to_owned(), &rates)?;
+            slope.iter_mut().zip(drift).for_each(|(slope, drift)| *slope = drift);
+            Ok(())
+        };
+        let relative = self.tolerance();
+        let affordable = MOST_SECONDS / (12.0 * self.cost(layout.pairs().len()));
+        let max_steps = Options::default().max_steps.min(affordable as usize);
+        let options = Options { relative, absolute: 1e-3 * relative, breakpoints, max_steps };
+        ode::integrate(slope, start, &coordinates.to_vec(), alphas, &options)
+    }
+}
+
+/// The parts of dP/dα that are of first and of second order in the rates: it is `.1` − `.0`.
+pub fn outside_terms(moments: &Moments, eta: &[f64]) -> (Array2<f64>, Array2<f64>) {
+    let kick = by_rows(eta, &moments.square) * aview1(eta);
+    (plus_transpose(&by_rows(eta, &moments.outside)), kick)
+}

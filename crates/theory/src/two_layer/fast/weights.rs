@@ -1,0 +1,205 @@
+//! The stationary law of a fast second layer, through its moments.
+//!
+//! Write w = w̄ + u, with w̄ the mean, and let r be the label less the output at w̄. One example gives
+//! u_i ← u_i + e_i g_i (r − g·u). That is affine in u, so the moments up to any order close. The
+//! drifts are polynomials of degree four in w, so any points with those moments can stand in for
+//! the law.
+
+use ndarray::{Array1, Array2, s};
+use orderpar_model::two_layer::gaussian::{Cubature, Resolution, clamped_cholesky};
+use orderpar_model::two_layer::{Activation, TwoLayer};
+
+use super::Law;
+use super::polynomials::{Monomials, degree, evaluate, factorial};
+use crate::two_layer::averages::Fields;
+use crate::two_layer::equations::{Equations, Refusal};
+use crate::two_layer::linalg::{growth_rate, solve};
+use crate::two_layer::rates::Rates;
+use crate::two_layer::state::State;
+
+const ORDER: usize = 4;
+const UNBOUNDED: Refusal =
+    Refusal("`training.eta_w` is so large that the fast second layer has no finite fourth moment");
+
+pub struct WeightMoments<'a> {
+    net: &'a TwoLayer,
+    cubature: Cubature,
+    /// Up to twice the order, as the powers of g go.
+    monomials: Monomials,
+    terms: Vec<Term>,
+}
+
+/// One term of the mean change of the moment `row`:
+/// `factor` · e^`stepped` · ⟨g^`units` r^`residuals`⟩ · moment `column`.
+struct Term {
+    row: usize,
+    column: usize,
+    factor: f64,
+    stepped: usize,
+    units: usize,
+    residuals: usize,
+}
+
+/// Multiplies out Π_i (u_i + e_i g_i (r − g·u))^a_i − u^a for each a.
+fn expand(monomials: &Monomials) -> Vec<Term> {
+    let up_to = |most| monomials.powers[..monomials.count(most)].iter().enumerate();
+    let mut terms = Vec::new();
+    for (_, kept) in up_to(ORDER) {
+        for (stepped, steps) in up_to(ORDER - degree(kept)).skip(1) {
+            let row = monomials.index_of_product(kept, steps);
+            let choices = factorial(&monomials.powers[row]) / (factorial(kept) * factorial(steps));
+            for (_, feedback) in up_to(degree(steps)) {
+                let residuals = degree(steps) - degree(feedback);
+                let sign = if degree(feedback).is_multiple_of(2) { 1.0 } else { -1.0 };
+                let orders =
+                    factorial(&[degree(steps)]) / (factorial(feedback) * factorial(&[residuals]));
+                terms.push(Term {
+                    row,
+                    column: monomials.index_of_product(kept, feedback),
+                    factor: sign * choices * orders,
+                    stepped,
+                    units: monomials.index_of_product(steps, feedback),
+                    residuals,
+                });
+            }
+        }
+    }
+    terms
+}
+
+impl<'a> WeightMoments<'a> {
+    pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
+        let monomials = Monomials::new(net.students(), 2 * ORDER);
+        let cubature = Cubature::new(net.activation, net.students() + net.teachers(), resolution);
+        Self { net, cubature, terms: expand(&monomials), monomials }
+    }
+
+    fn fields(&self) -> usize {
+        self.net.students() + self.net.teachers()
+    }
+
+    pub fn roughness(&self) -> f64 {
+        match (self.fields(), self.net.activation) {
+            (..=2, _) => 1e-9,
+            (..=Cubature::NESTED_FIELDS, Activation::Erf | Activation::Tanh) => 1e-7,
+            _ => 1e-6,
+        }
+    }
+
+    pub fn cost(&self, averages: f64) -> f64 {
+        let is_nested = self.fields() <= Cubature::NESTED_FIELDS;
+        let per_node =
+            if is_nested { 3e-8 } else { 2e-7 + 2e-9 * self.monomials.powers.len() as f64 };
+        per_node * self.cubature.typical_nodes(self.fields())
+            + averages * self.monomials.count(ORDER) as f64
+    }
+
+    /// The law around `centre`, whose w is the mean.
+    pub fn law(
+        &self,
+        equations: &Equations,
+        centre: &State,
+        rates: &Rates,
+    ) -> Result<Law, Refusal> {
+        let count = self.monomials.count(ORDER);
+        let powers = &self.monomials.powers[..count];
+        let moments = self.stationary_moments(&self.averages(equations, centre, rates), rates)?;
+
+        // The exponents, less one, are a lattice on which polynomials of this order are determined.
+        let variance =
+            |i: usize| moments[self.monomials.index_of_product(&powers[1 + i], &powers[1 + i])];
+        let spreads: Vec<f64> =
+            (0..centre.w.len()).map(|i| variance(i).max(1e-16).sqrt()).collect();
+        let points: Vec<Vec<f64>> =
+            powers.iter().map(|point| point.iter().map(|&k| k as f64 - 1.0).collect()).collect();
+        let values =
+            Array2::from_shape_fn((count, count), |(m, p)| evaluate(&powers[m], &points[p]));
+        let scaled = (0..count).map(|m| moments[m] / evaluate(&powers[m], &spreads)).collect();
+        let shares = solve(&values, &scaled).ok_or(UNBOUNDED)?;
+        let state = |point: &Vec<f64>| {
+            let w = (0..point.len()).map(|i| centre.w[i] + spreads[i] * point[i]).collect();
+            State { w, ..centre.clone() }
+        };
+        Ok(shares.into_iter().zip(points.iter().map(state)).collect())
+    }
+
+    fn stationary_moments(
+        &self,
+        averages: &[[f64; ORDER + 1]],
+        rates: &Rates,
+    ) -> Result<Vec<f64>, Refusal> {
+        let count = self.monomials.count(ORDER);
+        let mut steps = vec![0.0; averages.len()];
+        self.monomials.evaluate_all(&rates.eta_w, &mut steps);
+        let mut change = Array2::<f64>::zeros((count, count));
+        for term in &self.terms {
+            change[[term.row, term.column]] +=
+                term.factor * steps[term.stepped] * averages[term.units][term.residuals];
+        }
+        let highest = self.monomials.count(ORDER - 1);
+        let growth = growth_rate(&change.slice(s![highest.., highest..]).to_owned());
+        if growth.is_none_or(|growth| growth >= 0.0) {
+            return Err(UNBOUNDED);
+        }
+        // The mean of u is zero, and each higher order follows from those below it.
+        let mut moments = Array1::zeros(count);
+        moments[0] = 1.0;
+        for order in 2..=ORDER {
+            let (low, high) = (self.monomials.count(order - 1), self.monomials.count(order));
+            let source = -change.slice(s![low..high, ..]).dot(&moments);
+            let block = change.slice(s![low..high, low..high]).to_owned();
+            moments.slice_mut(s![low..high]).assign(&solve(&block, &source).ok_or(UNBOUNDED)?);
+        }
+        Ok(moments.to_vec())
+    }
+
+    /// ⟨g^a r^b⟩ for each monomial a and power b. Only those of even total degree are right.
+    fn averages(
+        &self,
+        equations: &Equations,
+        centre: &State,
+        rates: &Rates,
+    ) -> Vec<[f64; ORDER + 1]> {
+        let (net, students) = (self.net, self.net.students());
+        let (covariance, means) =
+            Fields::new(net, &equations.frame, centre).students_first(students);
+        let even = net.activation.is_odd() && !net.has_thresholds();
+        let weights: Vec<f64> =
+            centre.w.iter().map(|w| -w).chain(net.teacher.v.iter().copied()).collect();
+
+        // The teachers' fields vary fastest, so the powers of r are summed while g stands still.
+        let mut table = vec![[0.0; ORDER + 1]; self.monomials.powers.len()];
+        let mut products = vec![0.0; table.len()];
+        let mut flush = |units: &[f64], sums: [f64; ORDER + 1]| {
+            self.monomials.evaluate_all(units, &mut products);
+            for (row, product) in table.iter_mut().zip(&products) {
+                row.iter_mut().zip(sums).for_each(|(entry, sum)| *entry += product * sum);
+            }
+        };
+        let (mut units, mut sums) = (vec![0.0; students], [0.0; ORDER + 1]);
+        self.cubature.for_each(&clamped_cholesky(&covariance), &means, 1.0, even, |node| {
+            if node.values[..students] != units {
+                flush(&units, std::mem::take(&mut sums));
+                units.copy_from_slice(&node.values[..students]);
+            }
+            let residual: f64 = weights.iter().zip(node.values).map(|(c, g)| c * g).sum();
+            sums.iter_mut().fold(node.weight, |power, sum| {
+                *sum += power;
+                power * residual
+            });
+        });
+        flush(&units, sums);
+
+        let noise = rates.noise_variance;
+        let with_noise = |[r0, r1, r2, r3, r4]: [f64; ORDER + 1]| {
+            [
+                r0,
+                r1,
+                r2 + noise * r0,
+                r3 + 3.0 * noise * r1,
+                r4 + noise * (6.0 * r2 + 3.0 * noise * r0),
+            ]
+        };
+        table.into_iter().map(with_noise).collect()
+    }
+}

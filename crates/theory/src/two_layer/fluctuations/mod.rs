@@ -1,0 +1,207 @@
+//! The order 1/N: the covariance Σ/N of the order parameters, and the bias b/N of their mean.
+//!
+//! Let one example change the coordinates by f/N + c/N², with F = ⟨f⟩, 𝐉 its Jacobian and D the
+//! covariance of f. Then
+//!
+//! ```text
+//! dΣ/dα = 𝐉Σ + Σ𝐉ᵀ + D        db/dα = 𝐉b + ½ ∂²F : Σ + ⟨c⟩ − ½ dF/dα
+//! ```
+//!
+//! Both are linear, and their coefficients depend on the curve alone. D is a costly cubature, so the
+//! curve is cut into panels on which a few nodes determine the coefficients.
+
+mod chebyshev;
+mod increments;
+mod panel;
+#[cfg(test)]
+mod tests;
+
+use ndarray::{Array1, Array2};
+use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::{FastVariables, Init};
+
+use increments::Increments;
+use panel::{NODES, Panel};
+
+use super::curve::available_equations;
+use super::differences::{jacobian, mean_curvature};
+use super::equations::{Equations, Refusal};
+use super::layout::{Layout, Slot};
+use super::linalg::{largest, symmetric_eigenvalues};
+use super::rates::Rates;
+use super::state::State;
+use crate::{Fluctuation, Fluctuations, TheoryError};
+
+const MOST_SECONDS: f64 = 20.0;
+/// The panels of an ordinary curve.
+const USUAL_PANELS: f64 = 15.0;
+/// The lattice that gives D loses its accuracy with more fields than this.
+const MOST_FIELDS: usize = 12;
+
+/// The order 1/N at one α, in the coordinates of [`Layout::full`].
+#[derive(Clone)]
+struct Correction {
+    alpha: f64,
+    /// The curve, in the coordinates of [`Layout::symmetric`].
+    curve: Array1<f64>,
+    bias: Array1<f64>,
+    covariance: Array2<f64>,
+}
+
+struct Expansion<'a> {
+    equations: Equations<'a>,
+    increments: Increments<'a>,
+    symmetric: Layout,
+    full: Layout,
+}
+
+/// The steps of first and of second differences.
+struct Steps {
+    first: Array1<f64>,
+    second: Array1<f64>,
+}
+
+/// The bias and covariance of the recorded quantities at each of `alphas`, for Gaussian inputs.
+pub fn fluctuations(
+    net: &TwoLayer,
+    init: Init,
+    alphas: &[f64],
+) -> Result<Fluctuations, TheoryError> {
+    let unavailable = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
+    if net.has_fast_variables() {
+        return unavailable("the 1/N expansion does not hold for fast variables");
+    }
+    if net.students() + net.teachers() > MOST_FIELDS {
+        return unavailable(&format!(
+            "the 1/N expansion covers at most {MOST_FIELDS} hidden units in all"
+        ));
+    }
+    let equations = available_equations(net, FastVariables::Exact)?;
+    if equations.averages.roughness() > 1e-5 {
+        return unavailable("the averages of this network are too rough for the 1/N expansion");
+    }
+    let expansion = Expansion {
+        increments: Increments::new(net),
+        symmetric: Layout::symmetric(net, &equations.frame, &net.student),
+        full: Layout::full(net, &equations.frame),
+        equations,
+    };
+    if USUAL_PANELS * expansion.cost_of_panel() > MOST_SECONDS {
+        return unavailable("the 1/N expansion would take too long for this network");
+    }
+    let mut points = Vec::with_capacity(alphas.len());
+    if let Err(reason) = expansion.follow(init, alphas, &mut points) {
+        points.resize(alphas.len(), Err(reason));
+    }
+    Ok(points)
+}
+
+impl Expansion<'_> {
+    fn cost_of_panel(&self) -> f64 {
+        let size = self.full.slots().len();
+        let differences = 4.0 * size as f64 * self.equations.cost(self.full.pairs().len());
+        NODES as f64 * (differences + self.increments.cost(size))
+    }
+
+    /// Appends a point for each α, as far as the expansion reaches.
+    fn follow(&self, init: Init, alphas: &[f64], points: &mut Fluctuations) -> Result<(), String> {
+        let net = self.equations.net;
+        let mut here = self.initial(init);
+        if alphas.first() == Some(&0.0) {
+            points.push(self.observe(&here));
+        }
+        let end = alphas.last().copied().unwrap_or(0.0);
+        let mut seconds_left = MOST_SECONDS;
+        for piece_end in net.breakpoints(end).into_iter().chain([end]) {
+            // Σ relaxes anew after each jump of a rate, so panels start short and grow.
+            let just_after = here.alpha + 1e-9 * (piece_end - here.alpha);
+            let mut length = 2.0 / Rates::at(net, just_after).fastest(net);
+            while here.alpha < piece_end {
+                seconds_left -= self.cost_of_panel().max(1e-3);
+                if seconds_left < 0.0 {
+                    return Err("the 1/N expansion would take too long to come this far".to_owned());
+                }
+                let panel = Panel::fit(self, &here, piece_end, length)?;
+                let waiting = &alphas[points.len()..];
+                let due = &waiting[..waiting.partition_point(|&alpha| alpha <= panel.end())];
+                let crossing = panel.cross(self, &here, due)?;
+                points.extend(crossing.due.iter().map(|point| self.observe(point)));
+                (here, length) = (crossing.end, crossing.next_length);
+                if largest(&here.covariance) > net.divergence_bound() {
+                    return Err("the fluctuations have outgrown the 1/N expansion".to_owned());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A random vector has independent components of variance Q_ii/N, so P is a Wishart matrix
+    /// with as many degrees of freedom as the teacher leaves.
+    fn initial(&self, init: Init) -> Correction {
+        let (net, frame) = (self.equations.net, &self.equations.frame);
+        let length = |i: usize| if init == Init::Random { net.student.q[[i, i]] } else { 0.0 };
+        let (bias, variances): (Vec<f64>, Vec<f64>) = (self.full.slots().iter())
+            .map(|slot| match *slot {
+                Slot::Inside(i, _) => (0.0, length(i)),
+                Slot::Outside(i, k) if i == k => {
+                    (-frame.rank(i) * length(i), 2.0 * length(i).powi(2))
+                }
+                Slot::Outside(i, k) => (0.0, length(i) * length(k)),
+                Slot::Weight(_) | Slot::Threshold(_) => (0.0, 0.0),
+            })
+            .unzip();
+        Correction {
+            alpha: 0.0,
+            curve: self.symmetric.pack(frame.state(&net.student)),
+            bias: bias.into(),
+            covariance: Array2::from_diag(&Array1::from(variances)),
+        }
+    }
+
+    /// Where the averages are not analytic, differences must stay well inside P > 0.
+    fn steps(&self, state: &State) -> Result<Steps, Refusal> {
+        let (reach, first, second) = if self.equations.averages.are_analytic() {
+            (1.0, 1e-5, 1e-3)
+        } else {
+            let least = symmetric_eigenvalues(&state.outside).map_or(0.0, |values| values[0]);
+            if least <= 1e-8 * largest(&state.inside).powi(2) {
+                return Err(Refusal(
+                    "the student's vectors are too nearly dependent, on each other or on the \
+                     teacher's, for the 1/N expansion of this network",
+                ));
+            }
+            (least.sqrt().min(1.0), 1e-3, 3e-2)
+        };
+        let scale =
+            |slot: &Slot| if matches!(slot, Slot::Outside(..)) { reach * reach } else { reach };
+        let scales: Array1<f64> = self.full.slots().iter().map(scale).collect();
+        Ok(Steps { first: first * &scales, second: second * scales })
+    }
+
+    /// Carries a correction over to the recorded quantities.
+    fn observe(&self, point: &Correction) -> Result<Fluctuation, String> {
+        let recorded = self.equations.net.recorded();
+        if point.alpha == 0.0 && largest(&point.covariance) == 0.0 {
+            let covariance = Array2::zeros((recorded.len(), recorded.len()));
+            return Ok(Fluctuation { bias: vec![0.0; recorded.len()], covariance });
+        }
+        let row = |coordinates: &Array1<f64>| {
+            let (state, mut row) = (self.full.unpack(coordinates), Vec::new());
+            let student = self.equations.frame.order_parameters(&state);
+            student.record(&recorded, self.equations.eps_g(&state), &mut row);
+            Ok(Array1::from(row))
+        };
+        let state = self.symmetric.unpack(&point.curve);
+        let expand = || -> Result<Fluctuation, Refusal> {
+            let (steps, at) = (self.steps(&state)?, self.full.pack(state.clone()));
+            let slopes = jacobian(row, &at, &steps.first)?;
+            let bias = slopes.dot(&point.bias)
+                + mean_curvature(row, &at, &steps.second, &point.covariance)?;
+            let covariance = slopes.dot(&point.covariance).dot(&slopes.t());
+            let is_finite = bias.iter().chain(&covariance).all(|value| value.is_finite());
+            let fluctuation = Fluctuation { bias: bias.to_vec(), covariance };
+            is_finite.then_some(fluctuation).ok_or(Refusal("the 1/N expansion is not finite"))
+        };
+        expand().map_err(|refusal| refusal.to_string())
+    }
+}

@@ -1,0 +1,244 @@
+//! Carries Σ and b across a stretch of the curve on which their equations are nearly polynomial.
+
+use std::convert::Infallible;
+
+use ndarray::{Array, Array1, Array2, Axis, Dimension};
+
+use super::chebyshev::Chebyshev;
+use super::{Correction, Expansion, Steps};
+use crate::ode::{self, Options};
+use crate::two_layer::differences::{jacobian, mean_curvature};
+use crate::two_layer::equations::Refusal;
+use crate::two_layer::linalg::{growth_rate, largest, plus_transpose};
+use crate::two_layer::rates::Rates;
+
+pub const NODES: usize = 8;
+/// Below this loss, the differences that give 𝐉 are lost in round-off.
+const LEAST_LOSS: f64 = 1e-11;
+
+type Grid = Chebyshev<NODES>;
+
+pub struct Panel {
+    begin: f64,
+    end: f64,
+    grid: Grid,
+    /// The curve at each node.
+    curve: Vec<Array1<f64>>,
+}
+
+pub struct Crossing {
+    /// At each α asked for.
+    pub due: Vec<Correction>,
+    pub end: Correction,
+    /// The length to try for the next panel.
+    pub next_length: f64,
+}
+
+/// The coefficients of the equations at one α.
+struct Node {
+    at: Array1<f64>,
+    rates: Rates,
+    steps: Steps,
+    jacobian: Array2<f64>,
+    diffusion: Array2<f64>,
+    second_order: Array1<f64>,
+}
+
+/// The curve at `alphas`, which lie before the next breakpoint.
+fn advance(
+    expansion: &Expansion,
+    from: &Correction,
+    alphas: &[f64],
+) -> Result<Vec<Array1<f64>>, String> {
+    let solution =
+        expansion.equations.integrate(&expansion.symmetric, (from.alpha, &from.curve), alphas, &[]);
+    match solution.stop {
+        Some(stop) => Err(stop.to_string()),
+        None => Ok(solution.states.into_iter().map(Array1::from).collect()),
+    }
+}
+
+/// Solves dx/dα = `slope`(α, x), with errors measured against `scales`.
+fn solve<D: Dimension>(
+    slope: impl Fn(f64, &Array<f64, D>) -> Array<f64, D>,
+    (begin, initial): (f64, &Array<f64, D>),
+    scales: &Array<f64, D>,
+    alphas: &[f64],
+) -> Result<Vec<Array<f64, D>>, String> {
+    let unscale = |scaled: &[f64]| {
+        let mut values = scales.clone();
+        values.iter_mut().zip(scaled).for_each(|(value, scaled)| *value *= scaled);
+        values
+    };
+    let scaled_slope = |alpha: f64, scaled: &[f64], out: &mut [f64]| {
+        let slope = slope(alpha, &unscale(scaled)) / scales;
+        out.iter_mut().zip(&slope).for_each(|(out, slope)| *out = *slope);
+        Ok::<(), Infallible>(())
+    };
+    let options =
+        Options { relative: 1e-8, absolute: 1e-8, max_steps: 20_000, ..Options::default() };
+    let scaled: Vec<f64> = (initial / scales).iter().copied().collect();
+    let solution = ode::integrate(scaled_slope, begin, &scaled, alphas, &options);
+    match solution.stop {
+        Some(_) => {
+            Err("the equations of the 1/N expansion cannot be integrated this far".to_owned())
+        }
+        None => Ok(solution.states.iter().map(|scaled| unscale(scaled)).collect()),
+    }
+}
+
+impl Panel {
+    /// The panel from `from` of about `length` or less, not beyond `limit`.
+    pub fn fit(
+        expansion: &Expansion,
+        from: &Correction,
+        limit: f64,
+        length: f64,
+    ) -> Result<Self, String> {
+        let mut end = if from.alpha + 1.2 * length >= limit { limit } else { from.alpha + length };
+        let mut obstacle = "the curve is too rough for the 1/N expansion".to_owned();
+        for _ in 0..24 {
+            let grid = Grid::new(from.alpha, end);
+            match advance(expansion, from, &grid.points) {
+                Ok(curve) => {
+                    let panel = Self { begin: from.alpha, end, grid, curve };
+                    if panel.is_resolved(expansion)? {
+                        return Ok(panel);
+                    }
+                }
+                Err(reason) => obstacle = reason,
+            }
+            end = from.alpha + 0.6 * (end - from.alpha);
+        }
+        Err(obstacle)
+    }
+
+    pub fn end(&self) -> f64 {
+        self.end
+    }
+
+    /// Whether the nodes resolve the state, the rates, and the squared loss, as which D varies.
+    fn is_resolved(&self, expansion: &Expansion) -> Result<bool, String> {
+        let net = expansion.equations.net;
+        let rates = self.grid.points.map(|alpha| Rates::at(net, alpha));
+        let eps_g =
+            |node: usize| expansion.equations.eps_g(&expansion.symmetric.unpack(&self.curve[node]));
+        let losses: [f64; NODES] =
+            std::array::from_fn(|node| eps_g(node) + 0.5 * rates[node].noise_variance);
+        if losses[0] < LEAST_LOSS {
+            return Err("eps_g is too small for the 1/N expansion to resolve".to_owned());
+        }
+        let least = losses.into_iter().fold(f64::MAX, f64::min);
+        let rates = rates.map(|rates| rates.values().collect::<Vec<_>>());
+        let rate_is_resolved = |k: usize| {
+            let squares: [f64; NODES] = std::array::from_fn(|node| rates[node][k].powi(2));
+            Grid::tail(|node| squares[node]) <= 1e-3 * largest(&squares)
+        };
+        let (size, scale) = (self.curve[0].len(), 1.0 + largest(&self.curve[0]));
+        Ok(Grid::tail(|node| (losses[node] / least).powi(2)) <= 3e-3
+            && (0..rates[0].len()).all(rate_is_resolved)
+            && (0..size).all(|k| Grid::tail(|node| self.curve[node][k]) <= 1e-4 * scale))
+    }
+
+    fn node(&self, expansion: &Expansion, index: usize) -> Result<Node, Refusal> {
+        let Expansion { equations, full, .. } = expansion;
+        let state = expansion.symmetric.unpack(&self.curve[index]);
+        let rates = Rates::at(equations.net, self.grid.points[index]);
+        let steps = expansion.steps(&state)?;
+        let (diffusion, second_order) = expansion.increments.at(full.slots(), &state, &rates);
+        let at = full.pack(state);
+        let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
+        Ok(Node { at, rates, steps, jacobian, diffusion, second_order })
+    }
+
+    fn interpolate<'a, D: Dimension + 'a>(
+        &self,
+        alpha: f64,
+        value: impl Fn(usize) -> &'a Array<f64, D>,
+    ) -> Array<f64, D> {
+        let mut sum = Array::zeros(value(0).raw_dim());
+        for (node, share) in self.grid.shares(alpha).into_iter().enumerate() {
+            sum.scaled_add(share, value(node));
+        }
+        sum
+    }
+
+    /// Integrates from `from` at the panel's beginning; `due` lie inside or at the end.
+    pub fn cross(
+        &self,
+        expansion: &Expansion,
+        from: &Correction,
+        due: &[f64],
+    ) -> Result<Crossing, String> {
+        let Expansion { equations, full, symmetric, .. } = expansion;
+        let nodes =
+            (0..NODES).map(|index| self.node(expansion, index)).collect::<Result<Vec<_>, _>>();
+        let nodes = nodes.map_err(|refusal| refusal.to_string())?;
+        let mut alphas = [due, &self.grid.points, &[self.end]].concat();
+        alphas.sort_by(f64::total_cmp);
+        alphas.dedup();
+        let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
+        let jacobian = |alpha| self.interpolate(alpha, |node| &nodes[node].jacobian);
+
+        // Near the teacher the entries of Σ differ by many decades, so each gets its own scale.
+        let last = &nodes[NODES - 1];
+        let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
+        let variances = &from.covariance.diag() + memory * &last.diffusion.diag();
+        let floor = (1e-16 * largest(&variances)).max(1e-100);
+        let spreads = variances.mapv(|variance| variance.max(floor).sqrt()).insert_axis(Axis(1));
+        let covariances = solve(
+            |alpha, covariance: &Array2<f64>| {
+                plus_transpose(&jacobian(alpha).dot(covariance))
+                    + self.interpolate(alpha, |node| &nodes[node].diffusion)
+            },
+            (self.begin, &from.covariance),
+            &spreads.dot(&spreads.t()),
+            &alphas,
+        )?;
+
+        // The equation for b + ½F has no derivative of F along the curve.
+        let source = |(node, &alpha): (&Node, &f64)| {
+            let drift = |x: &Array1<f64>| equations.drift(full, x, &node.rates);
+            let curvature =
+                mean_curvature(drift, &node.at, &node.steps.second, &covariances[position(alpha)])?;
+            Ok(curvature + &node.second_order - 0.5 * node.jacobian.dot(&drift(&node.at)?))
+        };
+        let sources =
+            nodes.iter().zip(&self.grid.points).map(source).collect::<Result<Vec<_>, Refusal>>();
+        let sources = sources.map_err(|refusal| refusal.to_string())?;
+        let half_drift = |alpha: f64, curve: &Array1<f64>| {
+            let inset = 1e-9 * (self.end - self.begin) + 1e-13 * self.end;
+            let rates =
+                Rates::at(equations.net, alpha.max(self.begin + inset).min(self.end - inset));
+            let drift = equations.drift(full, &full.pack(symmetric.unpack(curve)), &rates);
+            drift.map(|drift| 0.5 * drift).map_err(|refusal| refusal.to_string())
+        };
+        let shifted = solve(
+            |alpha, bias: &Array1<f64>| {
+                jacobian(alpha).dot(bias) + self.interpolate(alpha, |node| &sources[node])
+            },
+            (self.begin, &(half_drift(self.begin, &from.curve)? + &from.bias)),
+            &Array1::from_elem(variances.len(), largest(&variances).max(floor)),
+            &alphas,
+        )?;
+
+        let curve = advance(expansion, from, &alphas)?;
+        let correction = |alpha: f64| -> Result<Correction, String> {
+            let index = position(alpha);
+            let bias = &shifted[index] - half_drift(alpha, &curve[index])?;
+            Ok(Correction {
+                alpha,
+                curve: curve[index].clone(),
+                bias,
+                covariance: covariances[index].clone(),
+            })
+        };
+        // On a plateau Σ grows although the curve stands still.
+        let growth = growth_rate(&last.jacobian).unwrap_or(0.0).max(f64::MIN_POSITIVE);
+        Ok(Crossing {
+            due: due.iter().map(|&alpha| correction(alpha)).collect::<Result<_, _>>()?,
+            end: correction(self.end)?,
+            next_length: (2.0 * (self.end - self.begin)).min(2.0 / growth),
+        })
+    }
+}

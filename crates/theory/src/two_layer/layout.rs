@@ -1,0 +1,168 @@
+//! The numbers that describe a state, as the flat vector that solvers take.
+
+use std::collections::HashMap;
+
+use ndarray::Array1;
+use orderpar_model::two_layer::{OrderParameters, Plasticity, TwoLayer};
+
+use super::state::{Frame, State};
+use super::symmetry::{Symmetry, symmetries};
+
+/// One number of a [`State`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Slot {
+    Inside(usize, usize),
+    /// An entry of the upper triangle.
+    Outside(usize, usize),
+    Weight(usize),
+    Threshold(usize),
+}
+
+impl Slot {
+    pub fn get(self, state: &State) -> f64 {
+        match self {
+            Self::Inside(i, n) => state.inside[[i, n]],
+            Self::Outside(i, k) => state.outside[[i, k]],
+            Self::Weight(i) => state.w[i],
+            Self::Threshold(i) => state.theta[i],
+        }
+    }
+
+    pub fn set(self, state: &mut State, value: f64) {
+        match self {
+            Self::Inside(i, n) => state.inside[[i, n]] = value,
+            Self::Outside(i, k) => (state.outside[[i, k]], state.outside[[k, i]]) = (value, value),
+            Self::Weight(i) => state.w[i] = value,
+            Self::Threshold(i) => state.theta[i] = value,
+        }
+    }
+
+    /// Where a symmetry takes this slot, and with which sign. `Inside` stands for R here.
+    fn image(self, symmetry: &Symmetry) -> (Self, f64) {
+        let student = |i| symmetry.students.image(i);
+        match self {
+            Self::Inside(i, n) => {
+                let ((i, first), (n, second)) = (student(i), symmetry.teachers.image(n));
+                (Self::Inside(i, n), first * second)
+            }
+            Self::Outside(i, k) => {
+                let ((i, first), (k, second)) = (student(i), student(k));
+                (Self::Outside(i.min(k), i.max(k)), first * second)
+            }
+            Self::Weight(i) => (Self::Weight(student(i).0), student(i).1),
+            Self::Threshold(i) => (Self::Threshold(student(i).0), student(i).1),
+        }
+    }
+}
+
+/// A choice of coordinates.
+#[derive(Debug, Clone)]
+pub struct Layout {
+    /// The slot from which each coordinate is read.
+    slots: Vec<Slot>,
+    /// Further slots that equal a coordinate times a sign.
+    copies: Vec<(Slot, usize, f64)>,
+    /// What no coordinate sets.
+    rest: State,
+    /// Present if the coordinates hold R, on which symmetries act, in place of A.
+    frame: Option<Frame>,
+    /// The entries of P among the slots.
+    pairs: Vec<(usize, usize)>,
+}
+
+/// All that moves slowly.
+fn moving_slots(
+    net: &TwoLayer,
+    frame: &Frame,
+    has_inside: impl Fn(usize, usize) -> bool,
+) -> Vec<Slot> {
+    let students = net.students();
+    let inside = (0..students).flat_map(|i| (0..net.teachers()).map(move |n| (i, n)));
+    let outside = (0..students).flat_map(|i| (i..students).map(move |k| (i, k)));
+    let slow =
+        |layer: &Plasticity| 0..if matches!(layer, Plasticity::Slow(_)) { students } else { 0 };
+    inside
+        .filter(|&(i, n)| has_inside(i, n))
+        .map(|(i, n)| Slot::Inside(i, n))
+        .chain(outside.filter(|&(i, k)| frame.share_inputs(i, k)).map(|(i, k)| Slot::Outside(i, k)))
+        .chain(slow(&net.training.second_layer).map(Slot::Weight))
+        .chain(slow(&net.training.thresholds).map(Slot::Threshold))
+        .collect()
+}
+
+impl Layout {
+    /// One coordinate for each degree of freedom.
+    pub fn full(net: &TwoLayer, frame: &Frame) -> Self {
+        let slots = moving_slots(net, frame, |i, n| frame.reaches(i, n));
+        Self::new(slots, Vec::new(), frame.state(&net.student), None)
+    }
+
+    /// Coordinates on the manifold that the symmetries of `start` leave invariant. Round-off cannot
+    /// carry a solution off it, and a symmetric problem shrinks to a few equations.
+    pub fn symmetric(net: &TwoLayer, frame: &Frame, start: &OrderParameters) -> Self {
+        let generators = symmetries(net, start);
+        let mut rest = frame.state(start);
+        let (mut slots, mut copies, mut signs) = (Vec::new(), Vec::new(), HashMap::new());
+        for first in moving_slots(net, frame, |i, n| frame.share_inputs(i, n)) {
+            first.set(&mut rest, 0.0);
+            if signs.contains_key(&first) {
+                continue;
+            }
+            signs.insert(first, 1.0);
+            let (mut orbit, mut vanishes, mut next) = (vec![(first, 1.0)], false, 0);
+            while let Some(&(slot, sign)) = orbit.get(next) {
+                for (image, flip) in generators.iter().map(|symmetry| slot.image(symmetry)) {
+                    let known = signs.entry(image).or_insert_with(|| {
+                        orbit.push((image, sign * flip));
+                        sign * flip
+                    });
+                    vanishes |= *known != sign * flip;
+                }
+                next += 1;
+            }
+            if !vanishes {
+                copies.extend(orbit[1..].iter().map(|&(slot, sign)| (slot, slots.len(), sign)));
+                slots.push(first);
+            }
+        }
+        Self::new(slots, copies, rest, Some(frame.clone()))
+    }
+
+    fn new(
+        slots: Vec<Slot>,
+        copies: Vec<(Slot, usize, f64)>,
+        rest: State,
+        frame: Option<Frame>,
+    ) -> Self {
+        let pair = |slot: &Slot| if let Slot::Outside(i, k) = *slot { Some((i, k)) } else { None };
+        Self { pairs: slots.iter().filter_map(pair).collect(), slots, copies, rest, frame }
+    }
+
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    /// The entries of P whose drift is needed.
+    pub fn pairs(&self) -> &[(usize, usize)] {
+        &self.pairs
+    }
+
+    pub fn pack(&self, mut state: State) -> Array1<f64> {
+        if let Some(frame) = &self.frame {
+            state.inside = frame.overlaps(&state.inside);
+        }
+        self.slots.iter().map(|slot| slot.get(&state)).collect()
+    }
+
+    pub fn unpack(&self, coordinates: &Array1<f64>) -> State {
+        let mut state = self.rest.clone();
+        self.slots.iter().zip(coordinates).for_each(|(slot, &value)| slot.set(&mut state, value));
+        for &(slot, index, sign) in &self.copies {
+            slot.set(&mut state, sign * coordinates[index]);
+        }
+        if let Some(frame) = &self.frame {
+            state.inside = frame.components(state.inside);
+        }
+        state
+    }
+}

@@ -1,0 +1,67 @@
+//! Dense factorisations by `faer`. Each gives `None` unless input and result are finite.
+
+use faer::linalg::solvers::Solve;
+use faer::{Mat, Side};
+use ndarray::{Array1, Array2};
+
+fn to_faer(matrix: &Array2<f64>) -> Option<Mat<f64>> {
+    let finite = matrix.iter().all(|entry| entry.is_finite());
+    finite.then(|| Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, k| matrix[[i, k]]))
+}
+
+/// X + Xᵀ.
+pub fn plus_transpose(matrix: &Array2<f64>) -> Array2<f64> {
+    matrix + &matrix.t()
+}
+
+/// The largest absolute value, or zero if there is none.
+pub fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    values.into_iter().fold(0.0, |most, value| value.abs().max(most))
+}
+
+/// The eigenvalues of a symmetric matrix in increasing order, and its eigenvectors as columns.
+pub fn symmetric_eigen(matrix: &Array2<f64>) -> Option<(Array1<f64>, Array2<f64>)> {
+    let eigen = to_faer(matrix)?.self_adjoint_eigen(Side::Lower).ok()?;
+    let values = eigen.S().column_vector().iter().copied().collect();
+    Some((values, Array2::from_shape_fn(matrix.dim(), |index| eigen.U()[index])))
+}
+
+/// The eigenvalues of a symmetric matrix, in increasing order.
+pub fn symmetric_eigenvalues(matrix: &Array2<f64>) -> Option<Vec<f64>> {
+    if matrix.is_empty() {
+        return Some(Vec::new());
+    }
+    to_faer(matrix)?.self_adjoint_eigenvalues(Side::Lower).ok()
+}
+
+/// The largest real part of an eigenvalue.
+pub fn growth_rate(matrix: &Array2<f64>) -> Option<f64> {
+    to_faer(matrix)?.eigenvalues().ok()?.iter().map(|value| value.re).reduce(f64::max)
+}
+
+/// The x with `matrix` x = `right`.
+pub fn solve(matrix: &Array2<f64>, right: &Array1<f64>) -> Option<Array1<f64>> {
+    let right = Mat::from_fn(right.len(), 1, |i, _| right[i]);
+    let solution = to_faer(matrix)?.partial_piv_lu().solve(&right);
+    solution.col(0).iter().map(|&entry| entry.is_finite().then_some(entry)).collect()
+}
+
+/// The shortest x that solves `matrix` x = `right` as well as it can be solved, taking singular
+/// values below `cutoff` times the largest as zero.
+pub fn solve_least_norm(
+    matrix: &Array2<f64>,
+    right: &Array1<f64>,
+    cutoff: f64,
+) -> Option<Array1<f64>> {
+    let svd = to_faer(matrix)?.svd().ok()?;
+    let values = svd.S().column_vector();
+    let mut solution = Array1::zeros(matrix.ncols());
+    for k in (0..values.nrows()).filter(|&k| values[k] > cutoff * values[0]) {
+        let share: f64 = svd.U().col(k).iter().zip(right).map(|(u, r)| u * r).sum();
+        solution
+            .iter_mut()
+            .zip(svd.V().col(k).iter())
+            .for_each(|(x, v)| *x += v * share / values[k]);
+    }
+    Some(solution)
+}

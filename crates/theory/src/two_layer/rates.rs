@@ -1,0 +1,43 @@
+//! The schedules at one α.
+
+use orderpar_model::Schedule;
+use orderpar_model::two_layer::TwoLayer;
+
+use super::linalg::largest;
+
+/// The rates of each unit, which are zero for a fixed parameter, and the noise and decay.
+#[derive(Debug, Clone)]
+pub struct Rates {
+    pub eta: Vec<f64>,
+    pub eta_w: Vec<f64>,
+    pub eta_theta: Vec<f64>,
+    pub noise_variance: f64,
+    pub decay: f64,
+}
+
+impl Rates {
+    pub fn at(net: &TwoLayer, alpha: f64) -> Self {
+        let each = |rates: &[Schedule]| {
+            (0..net.students()).map(|i| rates.get(i).map_or(0.0, |rate| rate.at(alpha))).collect()
+        };
+        Self {
+            eta: each(&net.training.eta),
+            eta_w: each(net.training.second_layer.rates()),
+            eta_theta: each(net.training.thresholds.rates()),
+            noise_variance: net.teacher.noise_std.at(alpha).powi(2),
+            decay: net.training.weight_decay.at(alpha),
+        }
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        let per_unit = self.eta.iter().chain(&self.eta_w).chain(&self.eta_theta).copied();
+        per_unit.chain([self.noise_variance, self.decay])
+    }
+
+    /// A rough bound on how fast anything relaxes, per unit of α.
+    pub fn fastest(&self, net: &TwoLayer) -> f64 {
+        let weight = largest(net.teacher.v.iter().chain(&net.student.w));
+        let first = largest(self.eta.iter().chain(&self.eta_theta)) * weight * weight;
+        (first + largest(&self.eta_w)) * net.students() as f64 + self.decay
+    }
+}

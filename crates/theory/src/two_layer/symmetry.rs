@@ -1,0 +1,153 @@
+//! Exchanges and sign changes of units that leave the teacher, the rule and a student as they are.
+//!
+//! The equations of motion keep each such symmetry for ever. The search covers exchanges of two
+//! units in one network or in both at once, and sign changes of student units.
+
+use ndarray::Array2;
+use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer};
+
+/// A signed permutation of units, as (unit, image, sign) for those that it moves.
+#[derive(Debug, Clone, Default)]
+pub struct Relabelling(Vec<(usize, usize, f64)>);
+
+/// What happens to the units of each network.
+#[derive(Debug, Clone)]
+pub struct Symmetry {
+    pub students: Relabelling,
+    pub teachers: Relabelling,
+}
+
+impl Relabelling {
+    pub fn image(&self, unit: usize) -> (usize, f64) {
+        self.0.iter().find(|entry| entry.0 == unit).map_or((unit, 1.0), |entry| (entry.1, entry.2))
+    }
+
+    pub fn moved(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|entry| entry.0)
+    }
+
+    /// The two units, if this is an exchange.
+    pub fn exchanged(&self) -> Option<(usize, usize)> {
+        self.0.first().map(|entry| (entry.0, entry.1)).filter(|(unit, image)| unit != image)
+    }
+
+    fn keeps(&self, values: &[f64]) -> bool {
+        self.0.iter().all(|&(unit, image, sign)| values[image] == sign * values[unit])
+    }
+}
+
+fn keeps_matrix(matrix: &Array2<f64>, rows: &Relabelling, columns: &Relabelling) -> bool {
+    let kept = |row: usize, column: usize| {
+        let ((i, first), (k, second)) = (rows.image(row), columns.image(column));
+        matrix[[i, k]] == first * second * matrix[[row, column]]
+    };
+    rows.moved().all(|row| (0..matrix.ncols()).all(|column| kept(row, column)))
+        && columns.moved().all(|column| (0..matrix.nrows()).all(|row| kept(row, column)))
+}
+
+/// Each exchange of two of `units`; for an odd g, also with both signs changed.
+fn exchanges(net: &TwoLayer, units: usize) -> impl Iterator<Item = Relabelling> {
+    let signs: &[f64] = if net.activation.is_odd() { &[1.0, -1.0] } else { &[1.0] };
+    let pairs = (0..units).flat_map(move |i| (i + 1..units).map(move |k| (i, k)));
+    pairs
+        .flat_map(move |(i, k)| signs.iter().map(move |&s| Relabelling(vec![(i, k, s), (k, i, s)])))
+}
+
+/// The sign change of each group of student units that is orthogonal to all the others.
+fn sign_changes(q: &Array2<f64>) -> Vec<Relabelling> {
+    let mut groups = Groups::new(q.nrows());
+    for ((i, k), _) in q.indexed_iter().filter(|(_, overlap)| **overlap != 0.0) {
+        groups.join(i, k);
+    }
+    let flip = |units: Vec<usize>| Relabelling(units.into_iter().map(|i| (i, i, -1.0)).collect());
+    groups.members().into_iter().map(flip).collect()
+}
+
+/// Generators of the symmetries of `student`.
+pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
+    let (teacher, training) = (&net.teacher, &net.training);
+    let keeps_student = |change: &Relabelling| {
+        let rates = [&training.eta, training.second_layer.rates(), training.thresholds.rates()];
+        // A fast variable forgets its initial value at once.
+        (training.second_layer.is_fast() || change.keeps(&student.w))
+            && (training.thresholds.is_fast() || change.keeps(&student.theta))
+            && rates
+                .iter()
+                .all(|each| change.moved().all(|i| each.get(i) == each.get(change.image(i).0)))
+            && keeps_matrix(&student.q, change, change)
+    };
+    let teacher_changes: Vec<Relabelling> = exchanges(net, net.teachers())
+        .filter(|change| change.keeps(&teacher.v) && change.keeps(&teacher.theta))
+        .filter(|change| keeps_matrix(&teacher.t, change, change))
+        .collect();
+    let holds = |students: &Relabelling, teachers: &Relabelling| {
+        (net.architecture == Architecture::Full || students.exchanged() == teachers.exchanged())
+            && keeps_matrix(&student.r, students, teachers)
+    };
+    let (none, mut found) = (Relabelling::default(), Vec::new());
+    let mut keep = |students: &Relabelling, teachers: &Relabelling| {
+        found.push(Symmetry { students: students.clone(), teachers: teachers.clone() });
+    };
+
+    if net.activation.is_odd() {
+        for change in sign_changes(&student.q) {
+            if keeps_student(&change) && holds(&change, &none) {
+                keep(&change, &none);
+            }
+        }
+    }
+    // An exchange inside a group that is already joined follows from those found before.
+    let mut teachers = Groups::new(net.teachers());
+    for change in &teacher_changes {
+        if holds(&none, change) && teachers.join_exchanged(change) {
+            keep(&none, change);
+        }
+    }
+    let (mut alone, mut jointly) = (Groups::new(net.students()), Groups::new(net.students()));
+    for change in exchanges(net, net.students()).filter(keeps_student) {
+        if holds(&change, &none) {
+            if alone.join_exchanged(&change) {
+                keep(&change, &none);
+            }
+        } else if let Some((i, k)) = change.exchanged().filter(|&(i, k)| !jointly.are_joined(i, k))
+            && let Some(partner) = teacher_changes.iter().find(|partner| holds(&change, partner))
+        {
+            jointly.join(i, k);
+            keep(&change, partner);
+        }
+    }
+    found
+}
+
+/// A partition of units.
+pub struct Groups(Vec<usize>);
+
+impl Groups {
+    pub fn new(units: usize) -> Self {
+        Self((0..units).collect())
+    }
+
+    fn are_joined(&self, first: usize, second: usize) -> bool {
+        self.0[first] == self.0[second]
+    }
+
+    /// Whether the units were apart before.
+    fn join(&mut self, first: usize, second: usize) -> bool {
+        let (kept, lost) = (self.0[first], self.0[second]);
+        if kept != lost {
+            self.0.iter_mut().filter(|label| **label == lost).for_each(|label| *label = kept);
+        }
+        kept != lost
+    }
+
+    /// Joins the units that `change` exchanges, and says whether they were apart.
+    pub fn join_exchanged(&mut self, change: &Relabelling) -> bool {
+        change.exchanged().is_some_and(|(first, second)| self.join(first, second))
+    }
+
+    pub fn members(&self) -> Vec<Vec<usize>> {
+        let units = 0..self.0.len();
+        let group = |label| units.clone().filter(|&unit| self.0[unit] == label).collect::<Vec<_>>();
+        units.clone().map(group).filter(|group| !group.is_empty()).collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! The warning about a start whose symmetry keeps the theory from ever learning the teacher.
+
+use orderpar_model::two_layer::{Activation, Architecture, Plasticity, TwoLayer};
+
+use super::curve::MOST_UNITS;
+use super::symmetry::{Groups, Symmetry, symmetries};
+
+/// The symmetry that the start has and a perfect student lacks, with the seed that breaks it.
+pub fn symmetry_trap(net: &TwoLayer) -> Option<String> {
+    if net.students().max(net.teachers()) > MOST_UNITS {
+        return None;
+    }
+    let found = symmetries(net, &net.student);
+    let cause = silent_students(net, &found)
+        .or_else(|| twin_teachers(net, &found))
+        .or_else(|| twin_students(net, &found))?;
+    let seed = match net.architecture {
+        Architecture::Full => "`student.R = { normal = 1e-3 }`",
+        Architecture::Tree => "`student.R = 1e-3`",
+    };
+    let room = if net.student.q.diag().iter().any(|&length| length == 0.0) {
+        " with `student.Q` above zero"
+    } else {
+        ""
+    };
+    Some(format!(
+        "{cause}, a symmetry that the theory keeps for ever and only fluctuations break; \
+         give a seed such as {seed}{room}"
+    ))
+}
+
+/// Units with R = 0 whose w is zero, or fast and so zero on average, never start to learn.
+fn silent_students(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
+    let flips = found.iter().filter(|symmetry| symmetry.students.exchanged().is_none());
+    let silent: Vec<usize> = flips.flat_map(|symmetry| symmetry.students.moved()).collect();
+    let additive = net.activation == Activation::Linear && net.architecture == Architecture::Full;
+    let needed = if additive { 1 } else { net.teacher.v.iter().filter(|&&v| v != 0.0).count() };
+    let weight = match net.training.second_layer {
+        Plasticity::Fixed => return None,
+        Plasticity::Slow(_) => "w = 0",
+        Plasticity::Fast(_) => "a fast w",
+    };
+    let unit = silent.first().filter(|_| net.students() - silent.len() < needed)? + 1;
+    Some(format!("student unit {unit} starts with R = 0 and {weight}, so its sign is undecided"))
+}
+
+fn can_specialise(net: &TwoLayer) -> bool {
+    net.activation != Activation::Linear && net.students() > 1
+}
+
+fn twin_teachers(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
+    let teacher = &net.teacher;
+    let (n, m) = found
+        .iter()
+        .filter(|symmetry| can_specialise(net) && symmetry.students.exchanged().is_none())
+        .filter_map(|symmetry| symmetry.teachers.exchanged())
+        .find(|&(n, m)| teacher.v[n] != 0.0 && teacher.t[[n, m]].abs() < teacher.t[[n, n]])?;
+    Some(format!("teacher units {} and {} are interchangeable at the start", n + 1, m + 1))
+}
+
+fn twin_students(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
+    let mut groups = Groups::new(net.students());
+    for symmetry in found.iter().filter(|symmetry| symmetry.teachers.exchanged().is_none()) {
+        groups.join_exchanged(&symmetry.students);
+    }
+    let groups = groups.members();
+    // Twins can share the work of one teacher unit if their weights, or their lengths, can adjust.
+    let can_share =
+        net.training.second_layer != Plasticity::Fixed || net.activation == Activation::Relu;
+    let useful = groups.iter().filter(|group| can_share || group.len() == 1).count();
+    let twins = groups.iter().find(|group| group.len() > 1)?;
+    (can_specialise(net) && useful < net.teachers()).then(|| {
+        format!("student units {} and {} start with the same overlaps", twins[0] + 1, twins[1] + 1)
+    })
+}
