@@ -17,6 +17,15 @@ fn breakpoints(text: &str) -> Vec<f64> {
 }
 
 #[test]
+fn landmarks_mark_narrow_smooth_features() {
+    for text in ["exp(-((x - 3)/1e-9)^2)", "tanh(1e9*(x - 3))", "1/(1e-18 + (x - 3)^4)", "x > 3"] {
+        let found = parse(text).landmarks(&[0.0, 2.0], 0, -10.0, 10.0);
+        assert!(found.len() == 1 && (found[0] - 3.0).abs() < 1e-13, "{text}: {found:?}");
+    }
+    assert!(parse("2*x + exp(alpha)").landmarks(&[0.0, 2.0], 0, -10.0, 10.0).is_empty());
+}
+
+#[test]
 fn precedence_is_the_textbooks() {
     for (text, expected) in [
         ("-x^2", -9.0),

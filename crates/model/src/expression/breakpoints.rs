@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use super::interval::Interval;
-use super::tree::{Node, Unary};
+use super::tree::{Binary, Node, Unary};
 
 /// More open cells than this means that the bounds prove too little, as for `abs(x - x)`, or that
 /// there are thousands of jumps. A cell then stays only if its two ends take different branches.
@@ -15,8 +15,8 @@ const CROWD: usize = 4096;
 /// The width, over that of the whole range, at which a cell around zero counts as a point.
 const FINEST: f64 = 1e-24;
 
-pub(super) fn find(root: &Node, variables: &[f64], index: usize, low: f64, high: f64) -> Vec<f64> {
-    let search = Search { root, variables, index };
+/// The points in (`low`, `high`) that `search` looks for, in increasing order.
+pub(super) fn find(search: &Search, low: f64, high: f64) -> Vec<f64> {
     let floor = FINEST * (high - low);
     let resolution = |x: f64| (4.0 * f64::EPSILON * x.abs()).max(floor);
     let mut open = vec![Interval { low, high }];
@@ -45,10 +45,13 @@ pub(super) fn find(root: &Node, variables: &[f64], index: usize, low: f64, high:
     found
 }
 
-struct Search<'a> {
-    root: &'a Node,
-    variables: &'a [f64],
-    index: usize,
+pub(super) struct Search<'a> {
+    pub root: &'a Node,
+    pub variables: &'a [f64],
+    /// The variable that moves.
+    pub index: usize,
+    /// Whether to count the zeros around which a smooth function can change quickly, too.
+    pub smooth: bool,
 }
 
 impl Search<'_> {
@@ -85,7 +88,8 @@ impl Search<'_> {
             Node::Unary(operation, operand) => {
                 let operand = self.bounds(operand, cell, switch);
                 // A square root has a kink or a cusp where its operand touches zero.
-                if matches!(operation, Unary::Abs | Unary::Sign | Unary::Sqrt) {
+                let is_kinked = matches!(operation, Unary::Abs | Unary::Sign | Unary::Sqrt);
+                if is_kinked || (self.smooth && *operation != Unary::Negate) {
                     switch(operand, zero);
                 }
                 operand.unary(*operation)
@@ -93,8 +97,11 @@ impl Search<'_> {
             Node::Binary(operation, operands) => {
                 let left = self.bounds(&operands[0], cell, switch);
                 let right = self.bounds(&operands[1], cell, switch);
-                if operation.switches() {
-                    switch(left, right);
+                match operation {
+                    _ if operation.switches() => switch(left, right),
+                    Binary::Power if self.smooth => switch(left, zero),
+                    Binary::Divide if self.smooth => switch(right, zero),
+                    _ => {}
                 }
                 left.binary(*operation, right)
             }

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
+use breakpoints::Search;
 pub use parser::ParseError;
 use tree::Node;
 
@@ -44,7 +45,13 @@ impl Expression {
     /// Where a comparison, `if`, `abs`, `sign`, `min` or `max` changes branch as the variable at
     /// `index` goes through (`low`, `high`) and the others keep their values. In increasing order.
     pub fn breakpoints(&self, variables: &[f64], index: usize, low: f64, high: f64) -> Vec<f64> {
-        breakpoints::find(&self.root, variables, index, low, high)
+        breakpoints::find(&Search { root: &self.root, variables, index, smooth: false }, low, high)
+    }
+
+    /// The [`Self::breakpoints`], and the zeros of each function's argument, base and divisor.
+    /// Narrow bumps and steep smooth steps lie there, as in `exp(-((x - 1)/1e-6)^2)`.
+    pub fn landmarks(&self, variables: &[f64], index: usize, low: f64, high: f64) -> Vec<f64> {
+        breakpoints::find(&Search { root: &self.root, variables, index, smooth: true }, low, high)
     }
 }
 

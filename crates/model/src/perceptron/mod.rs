@@ -1,7 +1,8 @@
 //! A perceptron J that learns a teacher B of unit length.
 //!
 //! The label is τ = sign(ω B·ξ + √(1−ω²) z) with z a fresh normal, flipped with probability λ.
-//! With the aligned field κ = τ J·ξ/√Q, one example gives J ← (1 − γ/N) J + g(κ) τ ξ/N.
+//! With the aligned field κ = τ J·ξ/√Q, one example gives J ← (1 − γ/N) J + g(κ) τ ξ/N. The teacher
+//! drifts after that, and before anything is recorded.
 
 mod modulation;
 mod optimal;

@@ -51,7 +51,10 @@ pub enum Modulation<'a> {
 
 /// A custom modulation gave infinity or NaN.
 #[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-#[error("the modulation is {value} at kappa = {kappa}, Q = {q}, rho = {rho}, alpha = {alpha}")]
+#[error(
+    "the modulation is {value} at kappa = {kappa:?}, Q = {q:?}, rho = {rho:?}, alpha = {:?}",
+    (alpha * 1e12).round() / 1e12
+)]
 pub struct NonFiniteModulation {
     value: f64,
     kappa: f64,
@@ -101,13 +104,23 @@ impl Modulation<'_> {
         })
     }
 
-    /// The κ in (−`reach`, `reach`) where g has a jump or a kink, in increasing order.
+    /// The κ in (−`reach`, `reach`) where g may have a jump, a kink or, if it is custom, a narrow
+    /// bump or step, in increasing order.
     pub fn breakpoints(&self, reach: f64) -> Vec<f64> {
         match *self {
             Self::Constant(_) | Self::Optimal { .. } => Vec::new(),
             Self::OnError(_) | Self::Proportional(_) => vec![0.0],
             Self::Custom { expression, state: [q, rho, alpha] } => {
-                expression.breakpoints(&[0.0, q, rho, alpha], 0, -reach, reach)
+                // Nearly every rule has something at zero, which would take the longest to find.
+                let (variables, mut points) = ([0.0, q, rho, alpha], vec![0.0]);
+                for (low, high) in [(-reach, -1e-18), (1e-18, reach)] {
+                    // A search with too many candidates gets coarse, so kinks have their own.
+                    points.extend(expression.breakpoints(&variables, 0, low, high));
+                    points.extend(expression.landmarks(&variables, 0, low, high));
+                }
+                points.sort_by(f64::total_cmp);
+                points.dedup_by(|later, kept| *later - *kept <= 1e-13 * kept.abs());
+                points
             }
         }
     }

@@ -21,7 +21,7 @@ pub struct OptimalRule {
     pub flip_probability: Assumed,
     /// Ω, its value for ω.
     pub weight_overlap: Assumed,
-    /// γ in E ← E + (γ/N)([κ < 0] − E). The step at J = 0 counts as half a disagreement.
+    /// γ in E ← E + (γ/N)([κ < 0] − E). κ = 0, as at J = 0, counts as half a disagreement.
     pub estimator_rate: Schedule,
     /// The initial E.
     pub estimator_start: f64,
