@@ -57,6 +57,10 @@ impl<'a, E> Piece<'a, E> {
             let result = self.stretch(&mut walker, implicit).ok_or(Cause::Singular)?;
             let Walker { progress, clock, .. } = &mut walker;
             if let Some((failed_at, cause)) = self.failure.take() {
+                // The Jacobian may have probed a state that the solution keeps clear of.
+                if std::mem::take(&mut implicit) {
+                    continue;
+                }
                 let reach = failed_at - *clock;
                 retries += 1;
                 if reach <= SHORTEST_RETRY * *clock || retries > MOST_RETRIES {

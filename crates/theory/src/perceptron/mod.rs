@@ -1,1 +1,22 @@
-//! The theory of the perceptron.
+//! The perceptron at N → ∞ and to order 1/N (Riegler 1997, chapter 2).
+//!
+//! Every rule is a modulation g(κ), so all of them share one set of equations, whose averages over
+//! the aligned field κ are taken by quadrature. `docs/perceptron.md` writes the equations out.
+
+mod analysis;
+mod caveat;
+mod curve;
+mod fields;
+mod fluctuations;
+mod motion;
+mod profile;
+mod quadrature;
+mod state;
+mod timeline;
+mod trajectory;
+
+pub use analysis::{Analysis, analyze};
+pub use caveat::finite_size_caveat;
+pub use curve::curve;
+pub use fluctuations::fluctuations;
+pub use profile::{KappaPoint, kappa_profile};

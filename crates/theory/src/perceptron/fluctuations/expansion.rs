@@ -1,0 +1,171 @@
+//! Integrates the covariance Σ/N and the bias b/N of the coordinates along the curve.
+//!
+//! With F the slope, A and H its first and second derivatives, and D and c from [`Noise`],
+//!
+//! ```text
+//! dΣ/dα = A Σ + Σ Aᵀ + D        db/dα = A b + ½ H : Σ + c − ½ dF/dα
+//! ```
+//!
+//! The last term is the error of Euler's method. Integrating b + F/2 removes it, schedules included.
+
+use std::array::from_fn;
+
+use orderpar_model::perceptron::Perceptron;
+
+use super::step::Noise;
+use super::{Matrix, Moments, Vector};
+use crate::ode::{self, Options};
+use crate::perceptron::fields::AverageError;
+use crate::perceptron::motion::velocity;
+use crate::perceptron::state::{State, is_oracle};
+use crate::perceptron::timeline::{just_after, just_before};
+use crate::perceptron::trajectory::{Obstacle, loses_overlap, reads_state};
+
+const MOST_STEPS: usize = 3000;
+
+/// The numerical choices of one pass.
+#[derive(Clone, Copy)]
+pub(super) struct Resolution {
+    /// The relative step of the finite differences.
+    pub difference: f64,
+    /// The α by which a singular start is moved on.
+    pub delay: f64,
+    pub tolerance: f64,
+}
+
+/// Carries `moments` at `start` through `times`, within one smooth piece, and appends the results.
+pub(super) fn advance(
+    perceptron: &Perceptron,
+    resolution: Resolution,
+    (start, moments): (f64, Moments),
+    times: &[f64],
+    reached: &mut Vec<Moments>,
+) -> Result<(), String> {
+    let slope_at = |alpha, state| velocity(perceptron, alpha, state).map_err(|e| e.to_string());
+    let (on, after) =
+        (slope_at(start, moments.state)?, slope_at(just_after(start), moments.state)?);
+    // One example falls on the breakpoint itself, where a schedule may still have its old value.
+    let bias = from_fn(|i| moments.bias[i] + on[i] - 0.5 * after[i]);
+    // A stiff method's Jacobian varies b and Σ at a fixed state, which needs no new averages.
+    let mut last: Option<((f64, State, Vector), Local<3>, Noise)> = None;
+    let slope = |alpha, y: &[f64], slope: &mut [f64]| {
+        let moments = unpack(y);
+        let key = (alpha, moments.state, steps(perceptron, &moments, resolution));
+        let (local, noise) = match last {
+            Some((known, local, noise)) if known == key => (local, noise),
+            _ => (
+                Local::around(moments.state, key.2, |state| velocity(perceptron, alpha, state))?,
+                Noise::at(perceptron, alpha, moments.state)?,
+            ),
+        };
+        last = Some((key, local, noise));
+        if loses_overlap(perceptron, y[0], local.value[0]) {
+            return Err(Obstacle::LostOverlap);
+        }
+        slope.copy_from_slice(&pack(&rate_of_change(&moments, &local, &noise)));
+        Ok(())
+    };
+    let Resolution { tolerance: relative, .. } = resolution;
+    let options =
+        Options { relative, absolute: 0.01 * relative, breakpoints: &[], max_steps: MOST_STEPS };
+    let solution =
+        ode::integrate(slope, start, &pack(&Moments { bias, ..moments }), times, &options);
+    for (y, &alpha) in solution.states.iter().zip(times) {
+        let shifted = unpack(y);
+        let slope = slope_at(just_before(alpha), shifted.state)?;
+        reached.push(Moments { bias: from_fn(|i| shifted.bias[i] - 0.5 * slope[i]), ..shifted });
+    }
+    solution.stop.map_or(Ok(()), |stop| Err(format!("the 1/N expansion ends where {stop}")))
+}
+
+/// The slopes of the state, of b + F/2 and of Σ, for `moments` that hold b + F/2.
+fn rate_of_change(moments: &Moments, local: &Local<3>, noise: &Noise) -> Moments {
+    let bias = from_fn(|i| moments.bias[i] - 0.5 * local.value[i]);
+    let induced = local.bias(&Moments { bias, ..*moments });
+    let stretch = |i: usize, j: usize| -> f64 {
+        (0..3).map(|k| local.gradient[k][i] * moments.covariance[k][j]).sum()
+    };
+    Moments {
+        state: State::from_coordinates(&local.value),
+        bias: from_fn(|i| induced[i] + noise.second_order[i]),
+        covariance: from_fn(|i| from_fn(|j| stretch(i, j) + stretch(j, i) + noise.diffusion[i][j])),
+    }
+}
+
+fn pack(moments: &Moments) -> Vec<f64> {
+    [&moments.state.coordinates(), &moments.bias, moments.covariance.as_flattened()].concat()
+}
+
+fn unpack(y: &[f64]) -> Moments {
+    let covariance: Matrix = from_fn(|i| from_fn(|j| y[6 + 3 * i + j]));
+    Moments { state: State::from_coordinates(y), bias: from_fn(|i| y[3 + i]), covariance }
+}
+
+/// The finite differences' step in each coordinate, well short of the nearest singularity.
+pub(super) fn steps(perceptron: &Perceptron, moments: &Moments, resolution: Resolution) -> Vector {
+    let State { tilt, size, disagreement } = moments.state;
+    // A custom rule may be singular at Q = 1, and then ln Q fluctuates little near it.
+    let spread = moments.covariance[1][1].abs().sqrt().log2().floor().exp2();
+    let is_adaptive = perceptron.optimal_rule().is_some_and(|r| r.adaptive_quantity().is_some());
+    let scales = [
+        if is_oracle(perceptron) { tilt.min(1.0) } else { 1.0 },
+        if reads_state(perceptron) { size.abs().max(spread).clamp(1e-4, 1.0) } else { 1.0 },
+        if is_adaptive { disagreement.max(1e-9) } else { 0.0 },
+    ];
+    scales.map(|scale| scale * resolution.difference)
+}
+
+/// K functions of the state to second order. The last index counts the functions.
+#[derive(Clone, Copy)]
+pub(super) struct Local<const K: usize> {
+    pub value: [f64; K],
+    pub gradient: [[f64; K]; 3],
+    pub hessian: [[[f64; K]; 3]; 3],
+}
+
+impl<const K: usize> Local<K> {
+    /// By central differences. They spread a kink over their width, which keeps its integrated
+    /// effect when the curve crosses it. A zero step leaves a coordinate out.
+    pub fn around(
+        state: State,
+        steps: Vector,
+        function: impl Fn(State) -> Result<[f64; K], AverageError>,
+    ) -> Result<Self, AverageError> {
+        let value = function(state)?;
+        let either_side = |moved: &[usize]| -> Result<_, AverageError> {
+            let at = |sign: f64| {
+                let mut coordinates = state.coordinates();
+                moved.iter().for_each(|&i| coordinates[i] += sign * steps[i]);
+                function(State::from_coordinates(&coordinates))
+            };
+            let (up, down) = (at(1.0)?, at(-1.0)?);
+            let odd: [f64; K] = from_fn(|k| 0.5 * (up[k] - down[k]));
+            Ok((odd, from_fn::<f64, K, _>(|k| up[k] + down[k] - 2.0 * value[k])))
+        };
+        let mut local = Self { value, gradient: [[0.0; K]; 3], hessian: [[[0.0; K]; 3]; 3] };
+        let mut even = [[0.0; K]; 3];
+        for i in (0..3).filter(|&i| steps[i] > 0.0) {
+            let odd;
+            (odd, even[i]) = either_side(&[i])?;
+            local.gradient[i] = odd.map(|x| x / steps[i]);
+            local.hessian[i][i] = even[i].map(|x| x / (steps[i] * steps[i]));
+            for j in (0..i).filter(|&j| steps[j] > 0.0) {
+                let both = either_side(&[i, j])?.1;
+                let area = 2.0 * steps[i] * steps[j];
+                let mixed = from_fn(|k| (both[k] - even[i][k] - even[j][k]) / area);
+                (local.hessian[i][j], local.hessian[j][i]) = (mixed, mixed);
+            }
+        }
+        Ok(local)
+    }
+
+    /// N times the bias of each function: ∇·b + ½ ∇² : Σ.
+    pub fn bias(&self, moments: &Moments) -> [f64; K] {
+        from_fn(|k| {
+            let curvature = |i: usize| -> f64 {
+                (0..3).map(|j| self.hessian[i][j][k] * moments.covariance[i][j]).sum()
+            };
+            (0..3).map(|i| self.gradient[i][k] * moments.bias[i] + 0.5 * curvature(i)).sum()
+        })
+    }
+}

@@ -1,0 +1,154 @@
+//! The equations of motion (Riegler 1997, 2.6), in three sets of coordinates.
+
+use orderpar_model::perceptron::{Knowledge, Perceptron};
+
+use super::fields::{AverageError, Averages};
+use super::state::State;
+
+/// The coordinates in which the equations are integrated.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Chart {
+    /// Those of [`State`], which serve wherever they are finite.
+    Logarithmic,
+    /// R, W = Q − R², 1 − Q and E, which are regular at J = 0 and at ρ = ±1.
+    Linear,
+    /// −ln(1 − ρ²) and E, for the optimal rule while √Q = ρ. They are regular at ρ = 0.
+    Tied,
+}
+
+impl Chart {
+    pub fn coordinates(self, perceptron: &Perceptron, state: State) -> Vec<f64> {
+        let State { tilt, disagreement, .. } = state;
+        match self {
+            Self::Logarithmic => state.coordinates().to_vec(),
+            Self::Linear => {
+                let Knowledge { q, one_minus_q, rho, one_minus_rho_squared, .. } =
+                    state.knowledge(perceptron, 0.0);
+                vec![rho * q.sqrt(), one_minus_rho_squared * q, one_minus_q, disagreement]
+            }
+            Self::Tied if tilt < 1.0 => vec![tilt.max(0.0).sinh().powi(2).ln_1p(), disagreement],
+            Self::Tied => vec![2.0 * (tilt - tilt.tanh().ln_1p()), disagreement],
+        }
+    }
+
+    pub fn state(self, perceptron: &Perceptron, y: &[f64]) -> State {
+        match self {
+            Self::Logarithmic => State::from_coordinates(y),
+            Self::Linear => {
+                let (r, w) = (y[0], y[1].max(0.0));
+                let q = r * r + w;
+                State {
+                    tilt: if q > 0.0 { (r / w.sqrt()).asinh() } else { 0.0 },
+                    size: State::size_of(perceptron, q, y[2].max(0.0)),
+                    disagreement: y[3],
+                }
+            }
+            Self::Tied => {
+                let depth = y[0].max(0.0);
+                let q = (-depth).exp_m1().abs();
+                State {
+                    tilt: 0.5 * depth + q.sqrt().ln_1p(),
+                    size: q.ln() + if perceptron.estimates_overlap() { depth } else { 0.0 },
+                    disagreement: y[1],
+                }
+            }
+        }
+    }
+
+    /// Writes the derivatives of the coordinates `y` with respect to α.
+    pub fn slope(
+        self,
+        perceptron: &Perceptron,
+        alpha: f64,
+        y: &[f64],
+        slope: &mut [f64],
+    ) -> Result<(), AverageError> {
+        let state = self.state(perceptron, y);
+        match self {
+            Self::Logarithmic => slope.copy_from_slice(&velocity(perceptron, alpha, state)?),
+            Self::Linear => {
+                let rates = Rates::at(perceptron, state.knowledge(perceptron, alpha))?;
+                let [r, w] = rates.of_overlaps();
+                slope.copy_from_slice(&[r, w, -rates.of_q(), rates.of_disagreement()]);
+            }
+            Self::Tied => {
+                let mut known = state.representable(perceptron).knowledge(perceptron, alpha);
+                (known.q, known.one_minus_q) = (known.rho.powi(2), known.one_minus_rho_squared);
+                let rates = Rates::at(perceptron, known)?;
+                let depth = 2.0 * (rates.averages.pull - rates.setback());
+                // At ρ = 0 the oracle's floor on ρ holds a student that would go on falling.
+                let depth = if y[0] > 0.0 { depth } else { depth.max(0.0) };
+                slope.copy_from_slice(&[depth, rates.of_disagreement()]);
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The derivatives of [`State::coordinates`] with respect to α.
+pub(super) fn velocity(
+    perceptron: &Perceptron,
+    alpha: f64,
+    state: State,
+) -> Result<[f64; 3], AverageError> {
+    let known = state.representable(perceptron).knowledge(perceptron, alpha);
+    let rates = Rates::at(perceptron, known)?;
+    let tilt = rates.averages.pull / known.q.sqrt() - known.rho * rates.setback() / known.q;
+    let room = if perceptron.estimates_overlap() { known.one_minus_q } else { 1.0 };
+    Ok([tilt, rates.of_q() / known.q / room, rates.of_disagreement()])
+}
+
+/// All that the equations need at one state.
+pub(super) struct Rates {
+    known: Knowledge,
+    averages: Averages,
+    /// δ.
+    drift: f64,
+    /// γ.
+    decay: f64,
+    estimator_rate: f64,
+}
+
+impl Rates {
+    pub fn at(perceptron: &Perceptron, known: Knowledge) -> Result<Self, AverageError> {
+        Ok(Self {
+            known,
+            averages: Averages::at(perceptron, &known)?,
+            drift: perceptron.drift.at(known.alpha),
+            decay: perceptron.weight_decay.at(known.alpha),
+            estimator_rate: estimator_rate(perceptron, known.alpha),
+        })
+    }
+
+    /// dR/dα and dW/dα, where W = Q − R².
+    pub fn of_overlaps(&self) -> [f64; 2] {
+        let Knowledge { q, rho, one_minus_rho_squared: s2, .. } = self.known;
+        let Averages { along, pull, square, .. } = self.averages;
+        let length = q.sqrt();
+        let shrinking = 2.0 * q * (self.decay * s2 - self.drift * rho * rho);
+        [
+            rho * along + s2 * pull - (self.decay + self.drift) * rho * length,
+            2.0 * length * s2 * (along - rho * pull) + square - shrinking,
+        ]
+    }
+
+    fn of_q(&self) -> f64 {
+        let q = self.known.q;
+        2.0 * q.sqrt() * self.averages.along + self.averages.square - 2.0 * self.decay * q
+    }
+
+    fn of_disagreement(&self) -> f64 {
+        self.estimator_rate * (self.averages.disagreement - self.known.disagreement)
+    }
+
+    /// (⟨g²⟩/2 + δQ)/s², by which noise and drift turn J away from B.
+    fn setback(&self) -> f64 {
+        (0.5 * self.averages.square + self.drift * self.known.q) / self.known.one_minus_rho_squared
+    }
+}
+
+/// The rate at which E follows the disagreements, or zero for a rule that keeps no E.
+pub(super) fn estimator_rate(perceptron: &Perceptron, alpha: f64) -> f64 {
+    let adaptive = perceptron.optimal_rule().filter(|rule| rule.adaptive_quantity().is_some());
+    adaptive.map_or(0.0, |rule| rule.estimator_rate.at(alpha))
+}
