@@ -1,1 +1,33 @@
-//! Internal to orderpar: training finite networks.
+//! Finite N: random streams, SIMD kernels, learners and the two engines.
+//!
+//! A [`Task`] trains a few runs on the calling thread. What a run records depends on its
+//! [`Ensemble`](orderpar_model::Ensemble) and its index alone: not on the SIMD level, on how the
+//! work was cut up or saved, or on what else is in the task. To keep that so, every sum has a fixed
+//! order, every fused multiply-add is explicit, and no function comes from the platform's maths
+//! library unless IEEE 754 fixes its result.
+//!
+//! Internal to `orderpar`, with no stable interface.
+
+#![expect(clippy::needless_range_loop, reason = "the kernels index several arrays in step")]
+
+mod cost;
+mod error;
+mod microscopic;
+mod random;
+mod records;
+mod reduced;
+mod rules;
+mod simd;
+mod snapshot;
+mod start;
+mod task;
+#[cfg(test)]
+mod tests;
+
+pub use cost::{Cost, cost, shares_inputs};
+pub use error::SimError;
+pub use simd::Simd;
+pub use task::Task;
+
+/// Changes whenever a run would record other bytes, so that runs of two versions are never mixed.
+pub const STREAM_VERSION: u32 = 1;

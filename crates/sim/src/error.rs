@@ -1,0 +1,20 @@
+//! Why a task cannot start or go on.
+
+use orderpar_model::perceptron::NonFiniteModulation;
+
+/// A failure of a whole task. A run that diverges is no error: its rows are NaN.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub enum SimError {
+    /// The user's rule gave no number.
+    #[error(transparent)]
+    Modulation(#[from] NonFiniteModulation),
+    /// AVX2 was asked for on a CPU without it.
+    #[error("this CPU has no AVX2; use --simd auto")]
+    NoAvx2,
+    /// The arguments break a condition that the file reader or the scheduler should have met.
+    #[error("cannot simulate: {0}")]
+    Invalid(&'static str),
+    /// The bytes are not a saved state of this task.
+    #[error("the saved state is damaged or belongs to other runs")]
+    BadSnapshot,
+}

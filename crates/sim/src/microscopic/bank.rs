@@ -1,0 +1,208 @@
+//! All the weight vectors that see one stream of inputs.
+//!
+//! Inputs come in blocks of four. One pass over the weights applies the last block's updates and
+//! takes the fields of the next. A learner then steps through the block without touching the
+//! weights: after J ← c J + d ξ_s, a later field J·ξ_t becomes c J·ξ_t + d ξ_s·ξ_t. This is the
+//! plain rule, one example at a time, with a quarter of its traffic to memory.
+
+use std::ops::Range;
+
+use fearless_simd::{Simd, f64x8};
+
+use super::kernels::{self, Octet, SLOTS, Sums, Update};
+use crate::SimError;
+use crate::random::Chunk;
+use crate::rules::drop_negligible;
+use crate::simd::{Level, Pack, Real, dispatch};
+use crate::snapshot::{Reader, Snapshot};
+
+/// The chunks of input that every row sees before any moves on, so that they stay in the
+/// first-level cache.
+const TILE: usize = 48;
+
+/// One weight vector, padded with zeros to whole octets.
+struct Row {
+    weights: Vec<Octet>,
+    /// What has been learnt from the current block and is not yet in the weights.
+    pending: Update,
+    /// Its products with the inputs of the current block, for the slots still to come.
+    fields: [f64; SLOTS],
+    sums: Sums,
+    /// The live learners that use it.
+    users: usize,
+}
+
+pub(super) struct Bank {
+    level: Level,
+    rows: Vec<Row>,
+    current: Vec<Chunk>,
+    /// The block that [`Self::present`] shows next.
+    pub next: Vec<Chunk>,
+    /// ξ_s·ξ_t in the current block, for t after s.
+    products: [[f64; SLOTS]; SLOTS],
+    /// Whether `products` has the diagonal too.
+    pub needs_norms: bool,
+}
+
+impl Bank {
+    pub fn new(level: Level, size: usize) -> Self {
+        let block = vec![Chunk::default(); size.div_ceil(8)];
+        let products = [[0.0; SLOTS]; SLOTS];
+        let (rows, needs_norms) = (Vec::new(), false);
+        Self { level, rows, current: block.clone(), next: block, products, needs_norms }
+    }
+
+    /// Adds a vector that one learner moves, and returns its row.
+    pub fn add(&mut self, weights: Vec<Octet>) -> usize {
+        let (fields, sums) = Default::default();
+        self.rows.push(Row { weights, pending: Update::NONE, fields, sums, users: 1 });
+        self.rows.len() - 1
+    }
+
+    /// Adds a vector that never moves, unless one of the rows in `fixed` already holds it.
+    pub fn add_fixed(&mut self, weights: Vec<Octet>, fixed: &mut Vec<usize>) -> usize {
+        if let Some(&row) = fixed.iter().find(|&&row| self.rows[row].weights == weights) {
+            self.rows[row].users += 1;
+            return row;
+        }
+        fixed.push(self.add(weights));
+        self.rows.len() - 1
+    }
+
+    /// Says that one learner has no more use for `row`.
+    pub fn release(&mut self, row: usize) {
+        self.rows[row].users -= 1;
+    }
+
+    /// The product of `row`, with all that it has learnt, and the input in `slot`.
+    #[inline(always)]
+    pub fn field(&self, row: usize, slot: usize) -> f64 {
+        self.rows[row].fields[slot]
+    }
+
+    /// The fields of a row that never moves.
+    #[inline(always)]
+    pub fn fields(&self, row: usize) -> &[f64; SLOTS] {
+        &self.rows[row].fields
+    }
+
+    /// ξ·ξ of the input in `slot`.
+    #[inline(always)]
+    pub fn norm(&self, slot: usize) -> f64 {
+        self.products[slot][slot]
+    }
+
+    /// J ← `keep` J + `along` ξ, with the input in `slot`. Slots are learnt in order.
+    #[inline(always)]
+    pub fn learn(&mut self, row: usize, slot: usize, keep: f64, along: f64) {
+        let Row { pending, fields, .. } = &mut self.rows[row];
+        if keep != 1.0 {
+            pending.keep *= keep;
+            pending.along.iter_mut().chain(&mut *fields).for_each(|value| *value *= keep);
+        }
+        pending.along[slot] = along;
+        for (field, product) in fields.iter_mut().zip(self.products[slot]) {
+            *field = along.mul_add(product, *field);
+        }
+    }
+
+    /// Brings the weights up to date and makes [`Self::next`] the current block.
+    pub fn present(&mut self) {
+        dispatch!(self.level, simd => self.pass(simd));
+        std::mem::swap(&mut self.current, &mut self.next);
+    }
+
+    #[inline(always)]
+    fn pass<S: Simd>(&mut self, simd: S) {
+        let mut products = [Sums::default(); SLOTS];
+        for start in (0..self.next.len()).step_by(TILE) {
+            let tile = start..self.next.len().min(start + TILE);
+            let (old, new) = (&self.current[tile.clone()], &self.next[tile.clone()]);
+            if self.needs_norms {
+                kernels::add_products::<S, true>(simd, new, &mut products);
+            } else {
+                kernels::add_products::<S, false>(simd, new, &mut products);
+            }
+            // Rows go in pairs, which share the work of widening each input to `f64`.
+            let mut rows = self.rows.iter_mut().filter(|row| row.users > 0);
+            while let Some(first) = rows.next() {
+                let mut second = rows.next();
+                update(simd, old, &tile, first, second.as_deref_mut());
+                let weights = &first.weights[tile.clone()];
+                if let Some(second) = second {
+                    let weights = [weights, &second.weights[tile.clone()]];
+                    kernels::add_fields(simd, new, weights, [&mut first.sums, &mut second.sums]);
+                } else {
+                    kernels::add_fields(simd, new, [weights], [&mut first.sums]);
+                }
+            }
+        }
+        for (totals, sums) in self.products.iter_mut().zip(&products) {
+            *totals = kernels::totals(simd, sums);
+        }
+        for row in &mut self.rows {
+            row.fields = kernels::totals(simd, &row.sums);
+            (row.sums, row.pending) = (Sums::default(), Update::NONE);
+        }
+    }
+
+    /// Brings the weights up to date. The rest of the current block can still be learnt.
+    pub fn flush(&mut self) {
+        let all = 0..self.current.len();
+        for row in &mut self.rows {
+            dispatch!(self.level, simd => update(simd, &self.current, &all, row, None));
+            row.pending = Update::NONE;
+        }
+    }
+
+    /// Zeroes the components of a flushed `row` that have all but decayed.
+    pub fn drop_negligible(&mut self, row: usize) {
+        let weights = &mut self.rows[row].weights;
+        dispatch!(self.level, simd => for octet in weights {
+            drop_negligible(Pack::<f64x8<_>>::load(simd, &octet.0)).store(&mut octet.0);
+        });
+    }
+
+    /// The product of two flushed rows.
+    pub fn overlap(&self, first: usize, second: usize) -> f64 {
+        let (first, second) = (&self.rows[first].weights, &self.rows[second].weights);
+        dispatch!(self.level, simd => kernels::dot(simd, first, second))
+    }
+
+    /// |J − `factor` B|² of two flushed rows.
+    pub fn squared_distance(&self, student: usize, factor: f64, teacher: usize) -> f64 {
+        let (student, teacher) = (&self.rows[student].weights, &self.rows[teacher].weights);
+        dispatch!(self.level, simd => kernels::squared_distance(simd, student, factor, teacher))
+    }
+
+    pub fn save(&self, snapshot: &mut Snapshot) {
+        self.rows.iter().flat_map(|row| &row.weights).for_each(|octet| snapshot.add(&octet.0));
+    }
+
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+        let mut octets = self.rows.iter_mut().flat_map(|row| &mut row.weights);
+        octets.try_for_each(|octet| reader.read(&mut octet.0))
+    }
+}
+
+/// Applies what is pending to one tile of those rows that have moved.
+#[inline(always)]
+fn update<S: Simd>(
+    simd: S,
+    block: &[Chunk],
+    tile: &Range<usize>,
+    first: &mut Row,
+    second: Option<&mut Row>,
+) {
+    let has_moved = |row: &&mut Row| row.pending != Update::NONE;
+    match (Some(first).filter(has_moved), second.filter(has_moved)) {
+        (Some(a), Some(b)) => {
+            let rows = [&mut a.weights[tile.clone()], &mut b.weights[tile.clone()]];
+            kernels::apply(simd, block, rows, [a.pending, b.pending]);
+        }
+        (Some(row), None) | (None, Some(row)) => {
+            kernels::apply(simd, block, [&mut row.weights[tile.clone()]], [row.pending]);
+        }
+        (None, None) => {}
+    }
+}

@@ -1,0 +1,205 @@
+//! The loops over N: products of a block of inputs with weights and with itself, and the update.
+//!
+//! Every sum keeps eight partial sums, one for each index modulo eight, and adds them in a fixed
+//! order at the end. A CPU with narrower vectors makes several passes, and gets the same bits.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, f64x8};
+
+use crate::random::Chunk;
+use crate::simd::{Pack, Real};
+
+/// The inputs in a block. A [`Chunk`] holds eight components of each, one input after another.
+pub(super) const SLOTS: usize = 4;
+
+/// Eight components of a weight vector, or eight partial sums.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[repr(align(64))]
+pub(super) struct Octet(pub [f64; 8]);
+
+/// Partial sums for each input of a block.
+pub(super) type Sums = [Octet; SLOTS];
+
+/// J ← `keep` J + Σ `along` ξ over the inputs of a block.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Update {
+    pub keep: f64,
+    pub along: [f64; SLOTS],
+}
+
+impl Update {
+    pub const NONE: Self = Self { keep: 1.0, along: [0.0; SLOTS] };
+}
+
+type Native<S> = Pack<<S as Simd>::f64s>;
+
+/// The components from `offset` on of each input.
+#[inline(always)]
+fn inputs<S: Simd>(simd: S, chunk: &Chunk, offset: usize) -> [Native<S>; SLOTS] {
+    [
+        Real::widen(simd, &chunk.0[offset..]),
+        Real::widen(simd, &chunk.0[8 + offset..]),
+        Real::widen(simd, &chunk.0[16 + offset..]),
+        Real::widen(simd, &chunk.0[24 + offset..]),
+    ]
+}
+
+/// Adds the product of each row with each input to its sums.
+#[inline(always)]
+pub(super) fn add_fields<S: Simd, const ROWS: usize>(
+    simd: S,
+    block: &[Chunk],
+    rows: [&[Octet]; ROWS],
+    sums: [&mut Sums; ROWS],
+) {
+    assert!(rows.iter().all(|row| row.len() == block.len()));
+    for part in 0..8 / Native::<S>::LANES {
+        let offset = part * Native::<S>::LANES;
+        let mut totals = [[Native::<S>::splat(simd, 0.0); SLOTS]; ROWS];
+        for row in 0..ROWS {
+            for slot in 0..SLOTS {
+                totals[row][slot] = Real::load(simd, &sums[row][slot].0[offset..]);
+            }
+        }
+        for (index, chunk) in block.iter().enumerate() {
+            let inputs = inputs(simd, chunk, offset);
+            for row in 0..ROWS {
+                let weights = Native::<S>::load(simd, &rows[row][index].0[offset..]);
+                for slot in 0..SLOTS {
+                    totals[row][slot] = weights.mul_add(inputs[slot], totals[row][slot]);
+                }
+            }
+        }
+        for row in 0..ROWS {
+            for slot in 0..SLOTS {
+                totals[row][slot].store(&mut sums[row][slot].0[offset..]);
+            }
+        }
+    }
+}
+
+/// Adds ξ_s·ξ_t to `sums[s][t]`, for each t after s and, with `NORMS`, for t = s.
+#[inline(always)]
+pub(super) fn add_products<S: Simd, const NORMS: bool>(
+    simd: S,
+    block: &[Chunk],
+    sums: &mut [Sums; SLOTS],
+) {
+    for part in 0..8 / Native::<S>::LANES {
+        let offset = part * Native::<S>::LANES;
+        let mut totals = [[Native::<S>::splat(simd, 0.0); SLOTS]; SLOTS];
+        for s in 0..SLOTS {
+            for t in s + usize::from(!NORMS)..SLOTS {
+                totals[s][t] = Real::load(simd, &sums[s][t].0[offset..]);
+            }
+        }
+        for chunk in block {
+            let inputs = inputs(simd, chunk, offset);
+            for s in 0..SLOTS {
+                for t in s + usize::from(!NORMS)..SLOTS {
+                    totals[s][t] = inputs[s].mul_add(inputs[t], totals[s][t]);
+                }
+            }
+        }
+        for s in 0..SLOTS {
+            for t in s + usize::from(!NORMS)..SLOTS {
+                totals[s][t].store(&mut sums[s][t].0[offset..]);
+            }
+        }
+    }
+}
+
+/// Applies each row's update.
+#[inline(always)]
+pub(super) fn apply<S: Simd, const ROWS: usize>(
+    simd: S,
+    block: &[Chunk],
+    rows: [&mut [Octet]; ROWS],
+    updates: [Update; ROWS],
+) {
+    // Multiplying by one changes no bit, and would be a fifth of the work.
+    if updates.iter().all(|update| update.keep == 1.0) {
+        apply_scaled::<S, ROWS, false>(simd, block, rows, updates);
+    } else {
+        apply_scaled::<S, ROWS, true>(simd, block, rows, updates);
+    }
+}
+
+#[inline(always)]
+fn apply_scaled<S: Simd, const ROWS: usize, const SCALES: bool>(
+    simd: S,
+    block: &[Chunk],
+    rows: [&mut [Octet]; ROWS],
+    updates: [Update; ROWS],
+) {
+    assert!(rows.iter().all(|row| row.len() == block.len()));
+    for (index, chunk) in block.iter().enumerate() {
+        for part in 0..8 / Native::<S>::LANES {
+            let offset = part * Native::<S>::LANES;
+            let inputs = inputs(simd, chunk, offset);
+            for row in 0..ROWS {
+                let place = &mut rows[row][index].0[offset..];
+                let mut weights = Native::<S>::load(simd, place);
+                if SCALES {
+                    weights = weights * updates[row].keep;
+                }
+                for (input, along) in inputs.iter().zip(updates[row].along) {
+                    weights = input.mul_add(input.constant(along), weights);
+                }
+                weights.store(place);
+            }
+        }
+    }
+}
+
+/// The total of each input's partial sums.
+#[inline(always)]
+pub(super) fn totals<S: Simd>(simd: S, sums: &Sums) -> [f64; SLOTS] {
+    let mut halves = [f64x4::splat(simd, 0.0); SLOTS];
+    for slot in 0..SLOTS {
+        let (low, high) = f64x8::simd_from(simd, sums[slot].0).split();
+        halves[slot] = low + high;
+    }
+    let [a, b, c, d] = halves;
+    *add_neighbours(add_neighbours(a, b), add_neighbours(c, d))
+}
+
+#[inline(always)]
+fn add_neighbours<S: Simd>(first: f64x4<S>, second: f64x4<S>) -> f64x4<S> {
+    let (even, odd) = first.deinterleave(second);
+    even + odd
+}
+
+/// The product of two weight vectors.
+#[inline(always)]
+pub(super) fn dot<S: Simd>(simd: S, first: &[Octet], second: &[Octet]) -> f64 {
+    let mut total = f64x8::splat(simd, 0.0);
+    for (a, b) in first.iter().zip(second) {
+        total += f64x8::simd_from(simd, a.0) * f64x8::simd_from(simd, b.0);
+    }
+    total.reduce_sum()
+}
+
+/// |`vector` − `factor` · `direction`|², from the difference itself.
+#[inline(always)]
+pub(super) fn squared_distance<S: Simd>(
+    simd: S,
+    vector: &[Octet],
+    factor: f64,
+    direction: &[Octet],
+) -> f64 {
+    let mut total = f64x8::splat(simd, 0.0);
+    for (a, b) in vector.iter().zip(direction) {
+        let difference = f64x8::simd_from(simd, a.0) - f64x8::simd_from(simd, b.0) * factor;
+        total += difference * difference;
+    }
+    total.reduce_sum()
+}
+
+/// `target` += `factor` · `source`.
+#[inline(always)]
+pub(super) fn add_scaled<S: Simd>(simd: S, target: &mut [Octet], factor: f64, source: &[Octet]) {
+    for (a, b) in target.iter_mut().zip(source) {
+        a.0 = *(f64x8::simd_from(simd, a.0) + f64x8::simd_from(simd, b.0) * factor);
+    }
+}

@@ -1,0 +1,130 @@
+//! A perceptron on real vectors.
+
+use std::ops::Range;
+
+use orderpar_model::perceptron::Perceptron;
+
+use super::bank::Bank;
+use super::kernels::SLOTS;
+use super::source::LabelNoise;
+use super::{Learner, Units};
+use crate::SimError;
+use crate::random::CHUNK;
+use crate::records::Records;
+use crate::rules::perceptron::{Example, Student};
+use crate::rules::rates::PerceptronRates;
+use crate::simd::{Level, dispatch};
+use crate::snapshot::{Reader, Snapshot};
+
+pub(super) struct PerceptronLearner {
+    level: Level,
+    model: Perceptron,
+    rates: PerceptronRates,
+    units: Units,
+    /// The overlaps, carried from step to step and measured afresh now and then.
+    student: Student<f64>,
+}
+
+impl PerceptronLearner {
+    pub fn new(
+        model: &Perceptron,
+        size: usize,
+        varies: bool,
+        units: Units,
+        bank: &mut Bank,
+        level: Level,
+    ) -> Self {
+        bank.needs_norms = true;
+        let (r, residual) = measure(&units, bank);
+        let rates = PerceptronRates::new(model, size, varies);
+        Self {
+            level,
+            model: model.clone(),
+            rates,
+            units,
+            student: Student::new(model, r, residual),
+        }
+    }
+
+    #[inline(always)]
+    fn learn_each(
+        &mut self,
+        examples: Range<u64>,
+        bank: &mut Bank,
+        noise: &LabelNoise,
+    ) -> Result<(), SimError> {
+        let Self { model, rates, units, .. } = self;
+        let (teacher_row, student_row) = (units.teachers[0].row, units.students[0].row);
+        let drifts = !model.drift.is_zero();
+        let mut student = self.student;
+        for number in examples {
+            rates.move_to(model, number);
+            let index = (number % CHUNK as u64) as usize;
+            let slot = if drifts { 2 * index } else { index } % SLOTS;
+            let y = bank.field(teacher_row, slot);
+            let example = Example {
+                teacher_field: y,
+                residual_field: (-student.r).mul_add(y, bank.field(student_row, slot)),
+                residual_norm: (-y).mul_add(y, bank.norm(slot)),
+                noise: noise.normals[index],
+                chance: noise.chances[index],
+            };
+            let step = student.learn(model, rates, example)?;
+            bank.learn(student_row, slot, step.keep, step.along);
+            if drifts {
+                // The teacher moves towards e = (g − (B·g) B)/length, with g in the next slot.
+                let (slot, (cosine, sine)) = (slot + 1, rates.drift);
+                let y = bank.field(teacher_row, slot);
+                let inverse_length = 1.0 / (-y).mul_add(y, bank.norm(slot)).sqrt();
+                let residual_field = (-student.r).mul_add(y, bank.field(student_row, slot));
+                student.follow_drift(rates, residual_field * inverse_length);
+                let along = sine * inverse_length;
+                bank.learn(teacher_row, slot, (-along).mul_add(y, cosine), along);
+            }
+        }
+        self.student = student;
+        Ok(())
+    }
+}
+
+/// R, and W from the residual vector.
+fn measure(units: &Units, bank: &Bank) -> (f64, f64) {
+    let (teacher, student) = (units.teachers[0].row, units.students[0].row);
+    let r = bank.overlap(student, teacher);
+    (r, bank.squared_distance(student, r, teacher))
+}
+
+impl Learner for PerceptronLearner {
+    fn units(&self) -> &Units {
+        &self.units
+    }
+
+    fn learn(
+        &mut self,
+        examples: Range<u64>,
+        banks: &mut [Bank],
+        noise: &LabelNoise,
+    ) -> Result<(), SimError> {
+        dispatch!(self.level, _simd => self.learn_each(examples, &mut banks[0], noise))
+    }
+
+    fn tidy(&mut self, banks: &mut [Bank]) {
+        (self.student.r, self.student.residual) = measure(&self.units, &banks[0]);
+    }
+
+    fn record(&mut self, alpha: f64, banks: &[Bank], records: &mut Records) {
+        let (r, residual) = measure(&self.units, &banks[0]);
+        records.add_perceptron(0, &Student { r, residual, ..self.student }, alpha);
+    }
+
+    fn save(&self, snapshot: &mut Snapshot) {
+        snapshot.add(&self.student.to_array());
+    }
+
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+        let mut values = [0.0; 4];
+        reader.read(&mut values)?;
+        self.student = Student::from_array(values);
+        Ok(())
+    }
+}

@@ -1,0 +1,173 @@
+//! Random streams: eight SFC64 generators side by side, and the laws drawn from them.
+
+mod chi_squared;
+mod normal;
+#[cfg(test)]
+mod tests;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x16, u32x16, u64x8};
+use orderpar_model::{Ensemble, Inputs};
+use serde::{Deserialize, Serialize};
+
+use crate::simd::{Level, dispatch};
+
+/// The numbers in a [`Chunk`].
+pub(crate) const CHUNK: usize = 32;
+
+const TWO_TO_31: f32 = 2_147_483_648.0;
+const SIGN_BIT: u32 = 1 << 31;
+
+/// The fewest numbers that can be drawn at once.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[repr(align(64))]
+pub(crate) struct Chunk(pub [f32; CHUNK]);
+
+impl Chunk {
+    #[inline(always)]
+    fn half<S: Simd>(&self, simd: S, half: usize) -> f32x16<S> {
+        f32x16::from_slice(simd, &self.0[16 * half..][..16])
+    }
+
+    #[inline(always)]
+    fn set_half<S: Simd>(&mut self, half: usize, values: f32x16<S>) {
+        values.store_slice(&mut self.0[16 * half..][..16]);
+    }
+}
+
+/// What a stream is for. Each use has its own, so that noise, drift or another start never
+/// changes the examples that a run sees.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Purpose {
+    /// The initial vectors of this branch.
+    Start(usize),
+    /// The inputs of this branch.
+    Inputs(usize),
+    /// The noise on the labels.
+    Labels,
+    /// The teacher's random walk.
+    Drift,
+}
+
+/// Eight lanes of Doty-Humphrey's SFC64. The counter gives each a period of at least 2⁶⁴.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Generator {
+    state: [[u64; 8]; 3],
+    counter: u64,
+}
+
+impl Generator {
+    /// The stream that follows from the ensemble's seed and N, the run's index and the purpose.
+    pub fn new(ensemble: &Ensemble, run: u64, purpose: Purpose) -> Self {
+        Self::from_key(ensemble.seed, ensemble.size as u64, run, purpose)
+    }
+
+    fn from_key(seed: u64, size: u64, run: u64, purpose: Purpose) -> Self {
+        let stream = match purpose {
+            Purpose::Labels => 0,
+            Purpose::Drift => 1,
+            Purpose::Start(branch) => 2 + 2 * branch as u64,
+            Purpose::Inputs(branch) => 3 + 2 * branch as u64,
+        };
+        let root = mix(0, seed);
+        let mut state = [[0; 8]; 3];
+        for lane in 0..8 {
+            // Each step can be undone, so under one seed no two lanes ever share a state.
+            let a = mix(root, 8 * stream + lane as u64);
+            let b = mix(a, run);
+            let c = mix(b, size);
+            (state[0][lane], state[1][lane], state[2][lane]) = (mix(c, a), b, c);
+        }
+        Self { state, counter: 1 }
+    }
+
+    /// Draws from `law`, with mean zero and unit variance.
+    pub fn fill(&mut self, level: Level, law: Inputs, chunks: &mut [Chunk]) {
+        match law {
+            Inputs::Gaussian => self.fill_normal(level, chunks),
+            Inputs::Binary => dispatch!(level, simd => signs(simd, self, chunks)),
+            Inputs::Uniform => {
+                let scale = 3.0_f32.sqrt() / TWO_TO_31;
+                dispatch!(level, simd => uniforms(simd, self, u32::MAX, scale, chunks));
+            }
+        }
+    }
+
+    /// Draws from [0, 1], with a spacing of 2⁻³¹ near zero.
+    pub fn fill_chances(&mut self, level: Level, chunks: &mut [Chunk]) {
+        dispatch!(level, simd => uniforms(simd, self, !SIGN_BIT, 1.0 / TWO_TO_31, chunks));
+    }
+}
+
+/// The output function of SplitMix64, at `index` steps from `start`.
+fn mix(start: u64, index: u64) -> u64 {
+    let z = start.wrapping_add(index.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15));
+    let z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    z ^ (z >> 31)
+}
+
+/// A [`Generator`] while it is in registers.
+struct Words<S: Simd> {
+    state: [u64x8<S>; 3],
+    counter: u64x8<S>,
+}
+
+impl<S: Simd> Words<S> {
+    #[inline(always)]
+    fn load(simd: S, generator: &Generator) -> Self {
+        let [a, b, c] = generator.state;
+        Self {
+            state: [a.simd_into(simd), b.simd_into(simd), c.simd_into(simd)],
+            counter: u64x8::splat(simd, generator.counter),
+        }
+    }
+
+    #[inline(always)]
+    fn store(self, generator: &mut Generator) {
+        let [a, b, c] = self.state;
+        *generator = Generator { state: [*a, *b, *c], counter: self.counter[0] };
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> u32x16<S> {
+        let [a, b, c] = self.state;
+        let output = a + b + self.counter;
+        self.state = [b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + output];
+        self.counter += 1;
+        output.bitcast()
+    }
+}
+
+/// Each word as a signed integer, rounded to `f32`.
+#[inline(always)]
+fn signed<S: Simd>(words: u32x16<S>) -> f32x16<S> {
+    words.cast_signed().to_float()
+}
+
+#[inline(always)]
+fn uniforms<S: Simd>(simd: S, from: &mut Generator, mask: u32, scale: f32, chunks: &mut [Chunk]) {
+    let mut words = Words::load(simd, from);
+    for chunk in chunks {
+        for half in 0..2 {
+            chunk.set_half(half, signed(words.next() & mask) * scale);
+        }
+    }
+    words.store(from);
+}
+
+/// ±1, using every bit of each word.
+#[inline(always)]
+fn signs<S: Simd>(simd: S, from: &mut Generator, chunks: &mut [Chunk]) {
+    let mut words = Words::load(simd, from);
+    for group in chunks.chunks_mut(16) {
+        let mut bits = words.next();
+        for chunk in group {
+            for half in 0..2 {
+                chunk.set_half::<S>(half, ((bits & SIGN_BIT) | 1.0_f32.to_bits()).bitcast());
+                bits += bits;
+            }
+        }
+    }
+    words.store(from);
+}

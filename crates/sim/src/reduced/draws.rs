@@ -1,0 +1,140 @@
+//! The random numbers of a batch of examples, for all the runs of a task.
+//!
+//! Each run draws from its own streams along time, so an empty lane costs nothing here and a
+//! rejected χ² disturbs no other run. The numbers are then turned to lie along the lanes.
+
+use std::ops::Range;
+
+use fearless_simd::f32x4;
+use fearless_simd::prelude::*;
+use orderpar_model::Ensemble;
+
+use super::{BATCH, LANES};
+use crate::SimError;
+use crate::random::{CHUNK, Chunk, Generator, Purpose};
+use crate::simd::{Level, Real, dispatch};
+use crate::snapshot::{Reader, Snapshot};
+
+/// The chunks that hold one variate of one run.
+const SPAN: usize = BATCH / CHUNK;
+
+/// The law of the last variate that a stream gives for an example.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Last {
+    /// χ² with these degrees of freedom.
+    ChiSquared(usize),
+    /// Uniform on [0, 1].
+    Chance,
+}
+
+/// One variate in every lane.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(align(64))]
+struct Across([f32; LANES]);
+
+/// For each example, some standard normals and one more variate, from one stream of each run.
+pub(super) struct Draws {
+    generators: Vec<Generator>,
+    normals: usize,
+    last: Last,
+    /// Four runs, by run, variate and example.
+    along: Vec<Chunk>,
+    /// By example and variate.
+    across: Vec<Across>,
+}
+
+/// The variates of one example, in the lanes from `first` on.
+#[derive(Clone, Copy)]
+pub(super) struct Variates<'a> {
+    values: &'a [Across],
+    first: usize,
+}
+
+impl Variates<'_> {
+    /// Normal number `index` or, just beyond the normals, the last variate.
+    #[inline(always)]
+    pub fn get<R: Real>(self, token: R::Token, index: usize) -> R {
+        R::widen(token, &self.values[index].0[self.first..])
+    }
+}
+
+impl Draws {
+    pub fn new(
+        ensemble: &Ensemble,
+        runs: Range<u64>,
+        purpose: Purpose,
+        normals: usize,
+        last: Last,
+    ) -> Self {
+        Self {
+            generators: runs.map(|run| Generator::new(ensemble, run, purpose)).collect(),
+            normals,
+            last,
+            along: vec![Chunk::default(); 4 * (normals + 1) * SPAN],
+            across: vec![Across::default(); BATCH * (normals + 1)],
+        }
+    }
+
+    /// Draws the next batch for the lanes that are `live`. The others get stale numbers.
+    pub fn refill(&mut self, level: Level, live: &[bool; LANES]) {
+        let (generators, along, across) = (&mut self.generators, &mut self.along, &mut self.across);
+        for (group, (generators, live)) in generators.chunks_mut(4).zip(live.chunks(4)).enumerate()
+        {
+            let runs = along.chunks_mut((self.normals + 1) * SPAN).zip(generators).zip(live);
+            for ((chunks, generator), _) in runs.filter(|(_, is_live)| **is_live) {
+                match self.last {
+                    Last::ChiSquared(degrees) => {
+                        generator.fill_normal(level, chunks);
+                        let last = &mut chunks[self.normals * SPAN..];
+                        generator.normal_to_chi_squared(level, degrees, last);
+                    }
+                    Last::Chance => {
+                        let (normals, last) = chunks.split_at_mut(self.normals * SPAN);
+                        generator.fill_normal(level, normals);
+                        generator.fill_chances(level, last);
+                    }
+                }
+            }
+            dispatch!(level, simd => transpose(simd, along, across, 4 * group));
+        }
+    }
+
+    /// The variates of example number `example`, which is in the current batch.
+    #[inline(always)]
+    pub fn at(&self, example: u64, first: usize) -> Variates<'_> {
+        let width = self.normals + 1;
+        Variates {
+            values: &self.across[(example % BATCH as u64) as usize * width..][..width],
+            first,
+        }
+    }
+
+    pub fn save(&self, snapshot: &mut Snapshot) {
+        self.generators.iter().for_each(|generator| snapshot.add_generator(generator));
+    }
+
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+        self.generators.iter_mut().try_for_each(|generator| reader.read_generator(generator))
+    }
+}
+
+/// Copies four runs into the lanes from `first` on.
+#[inline(always)]
+fn transpose<S: Simd>(simd: S, along: &[Chunk], across: &mut [Across], first: usize) {
+    let length = along.len() / 4;
+    let width = length / SPAN;
+    let first = first.min(LANES - 4);
+    for index in 0..length {
+        let chunks = [0, 1, 2, 3].map(|run| &along[run * length + index].0);
+        let target = &mut across[index % SPAN * CHUNK * width + index / SPAN..];
+        for start in (0..CHUNK).step_by(4) {
+            let load = |run: usize| f32x4::from_slice(simd, &chunks[run][start..start + 4]);
+            let (ac_early, ac_late) = load(0).interleave(load(2));
+            let (bd_early, bd_late) = load(1).interleave(load(3));
+            let (early, late) = (ac_early.interleave(bd_early), ac_late.interleave(bd_late));
+            for (offset, lanes) in [early.0, early.1, late.0, late.1].into_iter().enumerate() {
+                lanes.store_slice(&mut target[(start + offset) * width].0[first..first + 4]);
+            }
+        }
+    }
+}

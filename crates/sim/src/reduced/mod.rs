@@ -1,0 +1,207 @@
+//! The reduced engine: the exact Markov chain of the overlaps at finite N, one run in each lane.
+//!
+//! With Gaussian inputs nothing depends on how the vectors are oriented. An input matters only
+//! through its components in the span of all weight vectors, which are standard normals, and the
+//! squared length of the rest, which is χ². So a step costs the same at any N.
+
+mod draws;
+mod factor;
+mod perceptron;
+mod start;
+mod two_layer;
+
+use std::ops::Range;
+
+use fearless_simd::{f64x4, f64x8};
+use orderpar_model::{Ensemble, Model};
+
+use crate::SimError;
+use crate::random::Purpose;
+use crate::records::Records;
+use crate::simd::{Level, Pack, Real, dispatch};
+use crate::snapshot::{Reader, Snapshot};
+use crate::start::{Wiring, has_drift, has_noise};
+use crate::task::Trainer;
+use draws::{Draws, Last};
+use perceptron::PerceptronChain;
+use two_layer::TwoLayerChain;
+
+/// The runs in a full task.
+pub(crate) const LANES: usize = 16;
+
+/// The examples whose random numbers are drawn at once.
+pub(crate) const BATCH: usize = 64;
+
+/// One variable of the chain, in every run.
+type Variable = [f64; LANES];
+
+/// All the random numbers of the current batch.
+struct Streams {
+    /// For each branch: a normal for each of its vectors, teachers first, and the χ² of the rest.
+    inputs: Vec<Draws>,
+    /// A normal and a chance.
+    labels: Option<Draws>,
+    /// The teacher's step: a normal along the student's residual, and the χ² of the rest.
+    drift: Option<Draws>,
+}
+
+impl Streams {
+    fn iter(&self) -> impl Iterator<Item = &Draws> {
+        self.inputs.iter().chain(&self.labels).chain(&self.drift)
+    }
+
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Draws> {
+        self.inputs.iter_mut().chain(&mut self.labels).chain(&mut self.drift)
+    }
+}
+
+/// A model's step, and the meaning of its variables.
+trait Chain: Send {
+    /// The variables of one run, given each branch's vectors as `start::initial_coordinates` does.
+    fn initial_state(&self, branches: &[ndarray::Array2<f64>]) -> Vec<f64>;
+    /// Steps `state` through examples of the current batch, in the lanes from `first` on.
+    fn learn<R: Real>(
+        &mut self,
+        state: &mut [R],
+        streams: &Streams,
+        first: usize,
+        examples: Range<u64>,
+    ) -> Result<(), SimError>;
+    /// Adds the row of `run`, whose variables are `state`.
+    fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records);
+}
+
+/// The engine for the model of `ensemble`.
+pub(crate) fn trainer(
+    ensemble: &Ensemble,
+    runs: Range<u64>,
+    level: Level,
+) -> Result<Box<dyn Trainer>, SimError> {
+    Ok(match &ensemble.dynamics.model {
+        Model::Perceptron(model) => {
+            Box::new(Reduced::new(PerceptronChain::new(model, ensemble), ensemble, runs, level)?)
+        }
+        Model::TwoLayer(model) => {
+            Box::new(Reduced::new(TwoLayerChain::new(model, ensemble)?, ensemble, runs, level)?)
+        }
+    })
+}
+
+struct Reduced<C> {
+    level: Level,
+    chain: C,
+    streams: Streams,
+    /// A lane without a live run holds NaN, which is never slow and raises no error.
+    state: Vec<Variable>,
+    live: [bool; LANES],
+}
+
+impl<C: Chain> Reduced<C> {
+    fn new(
+        chain: C,
+        ensemble: &Ensemble,
+        runs: Range<u64>,
+        level: Level,
+    ) -> Result<Self, SimError> {
+        let (dynamics, wiring) = (&ensemble.dynamics, Wiring::of(&ensemble.dynamics));
+        let mut state = Vec::new();
+        let mut live = [false; LANES];
+        for (lane, run) in runs.clone().enumerate() {
+            let values = chain.initial_state(&start::initial_coordinates(ensemble, run, level)?);
+            state.resize(values.len(), [f64::NAN; LANES]);
+            state.iter_mut().zip(values).for_each(|(variable, value)| variable[lane] = value);
+            live[lane] = true;
+        }
+        let draws =
+            |purpose, normals, last| Draws::new(ensemble, runs.clone(), purpose, normals, last);
+        let rest = Last::ChiSquared(ensemble.size - wiring.vectors());
+        let inputs = |branch| draws(Purpose::Inputs(branch), wiring.vectors(), rest);
+        let streams = Streams {
+            inputs: (0..wiring.branches).map(inputs).collect(),
+            labels: has_noise(dynamics).then(|| draws(Purpose::Labels, 1, Last::Chance)),
+            drift: has_drift(dynamics).then(|| draws(Purpose::Drift, 1, rest)),
+        };
+        Ok(Self { level, chain, streams, state, live })
+    }
+
+    /// Learns examples of the current batch, in as few lanes as hold the live runs.
+    fn learn_live(&mut self, examples: Range<u64>) -> Result<(), SimError> {
+        let span = self.live.iter().rposition(|&is_live| is_live).map_or(0, |last| last + 1);
+        match self.level {
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx512(simd) if span > 8 => {
+                dispatch!(@at simd, self.learn_in::<Pack<f64x8<_>, 2>>(simd, examples))
+            }
+            #[cfg(target_arch = "x86_64")]
+            Level::Avx2(simd) if span > 8 => {
+                dispatch!(@at simd, self.learn_in::<Pack<f64x4<_>, 4>>(simd, examples))
+            }
+            level => dispatch!(level, simd => self.learn_in::<Pack<f64x4<_>>>(simd, examples)),
+        }
+    }
+
+    #[inline(always)]
+    fn learn_in<R: Real>(&mut self, token: R::Token, examples: Range<u64>) -> Result<(), SimError> {
+        let mut state = vec![R::splat(token, 0.0); self.state.len()];
+        for first in (0..LANES).step_by(R::LANES) {
+            if !self.live[first..first + R::LANES].contains(&true) {
+                continue;
+            }
+            for (lanes, variable) in state.iter_mut().zip(&self.state) {
+                *lanes = R::load(token, &variable[first..]);
+            }
+            self.chain.learn(&mut state, &self.streams, first, examples.clone())?;
+            for (lanes, variable) in state.iter().zip(&mut self.state) {
+                lanes.store(&mut variable[first..]);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<C: Chain> Trainer for Reduced<C> {
+    fn batch(&self) -> u64 {
+        BATCH as u64
+    }
+
+    fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
+        let mut start = examples.start;
+        while start < examples.end {
+            if start.is_multiple_of(BATCH as u64) {
+                self.streams.iter_mut().for_each(|draws| draws.refill(self.level, &self.live));
+            }
+            let end = examples.end.min((start + 1).next_multiple_of(BATCH as u64));
+            self.learn_live(start..end)?;
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn record(&mut self, alpha: f64, records: &mut [Records]) {
+        let mut values = Vec::with_capacity(self.state.len());
+        for run in (0..LANES).filter(|&run| self.live[run]) {
+            values.clear();
+            values.extend(self.state.iter().map(|variable| variable[run]));
+            self.chain.record(alpha, run, &values, &mut records[0]);
+        }
+    }
+
+    fn retire(&mut self, records: &[Records]) {
+        for run in 0..LANES {
+            if self.live[run] && !records[0].is_live(run) {
+                self.live[run] = false;
+                self.state.iter_mut().for_each(|variable| variable[run] = f64::NAN);
+            }
+        }
+    }
+
+    fn save(&self, snapshot: &mut Snapshot) {
+        self.streams.iter().for_each(|draws| draws.save(snapshot));
+        snapshot.add(self.state.as_flattened());
+    }
+
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+        self.streams.iter_mut().try_for_each(|draws| draws.restore(reader))?;
+        reader.read(self.state.as_flattened_mut())
+    }
+}

@@ -1,0 +1,14 @@
+//! What the two engines have in common: the perceptron's step, and the rates at each example.
+
+mod modulation;
+pub(crate) mod perceptron;
+pub(crate) mod rates;
+
+use crate::simd::Real;
+
+/// Zero in place of a weight that has all but decayed, long before it would become denormal and
+/// slow the CPU down.
+#[inline(always)]
+pub(crate) fn drop_negligible<R: Real>(weight: R) -> R {
+    weight.unless(weight.abs().below(1e-100))
+}

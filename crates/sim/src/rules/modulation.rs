@@ -1,0 +1,121 @@
+//! The modulation g of each perceptron rule, in lanes. `Perceptron::modulation` is its plain twin.
+
+use orderpar_model::expression::Expression;
+use orderpar_model::perceptron::{
+    Assumed, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron, Rule,
+};
+
+use super::perceptron::Student;
+use super::rates::PerceptronRates;
+use crate::simd::Real;
+use crate::simd::functions::{angle_over_pi, cos_pi, optimal_shape};
+
+/// The most that an estimated error rate may be, as in the model.
+const ESTIMATE_CAP: f64 = 0.49;
+
+/// Beyond this Q a run has diverged, and a modulation that overflows is not at fault.
+const RUNAWAY_Q: f64 = 1e100;
+
+/// g, given `aligned` = τ J·ξ = √Q κ.
+#[inline(always)]
+pub(super) fn modulation<R: Real>(
+    model: &Perceptron,
+    rates: &PerceptronRates,
+    student: &Student<R>,
+    aligned: R,
+) -> Result<R, NonFiniteModulation> {
+    Ok(match &model.rule {
+        Rule::Hebb(_) => aligned.constant(rates.eta),
+        Rule::Rosenblatt(_) => aligned.constant(rates.eta).unless(aligned.above(0.0)),
+        Rule::AdaTron(_) => aligned.at_most(0.0) * -rates.eta,
+        Rule::Optimal(rule) => optimal(rule, rates, student, aligned),
+        Rule::Custom(expression) => custom(expression, rates.alpha, student, aligned)?,
+    })
+}
+
+#[inline(always)]
+fn optimal<R: Real>(
+    rule: &OptimalRule,
+    rates: &PerceptronRates,
+    student: &Student<R>,
+    aligned: R,
+) -> R {
+    let (flip_probability, overlap) = assumed_noise(rule, rates, student);
+    let one = aligned.constant(1.0);
+    // With r the assumed ρ: 1 − r², √Q/r and r κ.
+    let (complement, scale, field) = match rule.overlap {
+        Overlap::SelfEstimated => (student.one_minus_q, one, aligned),
+        Overlap::Oracle => {
+            let q = student.q();
+            let (floor, inverse) = (q.sqrt() * rates.least_rho, one / q);
+            let (is_floored, has_started) = (student.r.lt(floor), q.above(0.0));
+            let r = R::select(is_floored, floor, student.r);
+            let complement =
+                R::select(is_floored, q.constant(1.0 - rates.step), student.residual * inverse);
+            (
+                R::select(has_started, complement, one),
+                R::select(has_started, q / r, one),
+                (aligned * (r * inverse)).only(has_started),
+            )
+        }
+    };
+    let slope = overlap / uncertainty(overlap, complement);
+    let g = (scale * complement * slope) * optimal_shape(slope * field, flip_probability);
+    g.only(complement.above(0.0))
+}
+
+/// Λ and Ω.
+#[inline(always)]
+fn assumed_noise<R: Real>(
+    rule: &OptimalRule,
+    rates: &PerceptronRates,
+    student: &Student<R>,
+) -> (R, R) {
+    let rate = student.disagreement.at_most(ESTIMATE_CAP);
+    let overlap = match rule.weight_overlap {
+        Assumed::Given(_) => rate.constant(rates.assumed.1),
+        Assumed::Adaptive | Assumed::AdaptiveFast => {
+            (cos_pi(rate) / student.q().sqrt()).at_most(1.0)
+        }
+    };
+    let flip_probability = match rule.flip_probability {
+        Assumed::Given(_) => rate.constant(rates.assumed.0),
+        Assumed::Adaptive => rate,
+        Assumed::AdaptiveFast => {
+            let sine = uncertainty(overlap, student.one_minus_q);
+            let own = angle_over_pi(sine, overlap * student.q().sqrt());
+            ((rate - own) / (own * -2.0 + 1.0)).only(own.lt(rate))
+        }
+    };
+    (flip_probability, overlap)
+}
+
+/// ν = √(1 − Ω²r²), from Ω and 1 − r².
+#[inline(always)]
+fn uncertainty<R: Real>(overlap: R, complement: R) -> R {
+    (overlap * overlap).mul_add(complement, (-overlap + 1.0) * (overlap + 1.0)).sqrt()
+}
+
+#[inline(always)]
+fn custom<R: Real>(
+    expression: &Expression,
+    alpha: f64,
+    student: &Student<R>,
+    aligned: R,
+) -> Result<R, NonFiniteModulation> {
+    let q = student.q();
+    let inverse_length = (q.constant(1.0) / q.sqrt()).only(q.above(0.0));
+    let [mut values, mut qs, mut rhos] = [[0.0; crate::reduced::LANES]; 3];
+    (aligned * inverse_length).store(&mut values);
+    q.store(&mut qs);
+    (student.r * inverse_length).at_most(1.0).at_least(-1.0).store(&mut rhos);
+    for ((value, &q), &rho) in values[..R::LANES].iter_mut().zip(&qs).zip(&rhos) {
+        // Lanes without a live run hold NaN, and so skip the expression too.
+        *value = if q <= RUNAWAY_Q {
+            Modulation::Custom { expression, state: [q, rho, alpha] }.at(*value)?
+        } else {
+            f64::NAN
+        };
+    }
+    Ok(R::load(q.token(), &values))
+}

@@ -1,0 +1,134 @@
+//! The schedules' values at one example, scaled as a step uses them.
+
+use orderpar_model::Schedule;
+use orderpar_model::perceptron::{Assumed, Perceptron, Rule};
+use orderpar_model::two_layer::{Plasticity, TwoLayer};
+
+/// A perceptron's parameters at one example.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct PerceptronRates {
+    pub alpha: f64,
+    /// 1/N.
+    pub step: f64,
+    /// 1/√N, the least ρ that the oracle rule is told.
+    pub least_rho: f64,
+    pub eta: f64,
+    /// γ/N.
+    pub decay: f64,
+    pub flip_probability: f64,
+    /// ω and √(1 − ω²).
+    pub weight_noise: (f64, f64),
+    /// 1 − δ/N and √(1 − (1 − δ/N)²).
+    pub drift: (f64, f64),
+    /// Λ and Ω, where they are given.
+    pub assumed: (f64, f64),
+    /// The estimator's rate over N.
+    pub estimator: f64,
+    size: f64,
+    varies: bool,
+}
+
+impl PerceptronRates {
+    /// The values at the first example. If `varies` is false they hold for ever.
+    pub fn new(model: &Perceptron, size: usize, varies: bool) -> Self {
+        let size = size as f64;
+        let (step, least_rho) = (1.0 / size, 1.0 / size.sqrt());
+        let mut rates = Self { step, least_rho, size, varies, ..Self::default() };
+        rates.evaluate(model);
+        rates
+    }
+
+    /// Moves to example number `example`, from zero.
+    #[inline(always)]
+    pub fn move_to(&mut self, model: &Perceptron, example: u64) {
+        self.alpha = example as f64 / self.size;
+        if self.varies {
+            self.evaluate(model);
+        }
+    }
+
+    fn evaluate(&mut self, model: &Perceptron) {
+        let alpha = self.alpha;
+        let (overlap, drift) = (model.weight_overlap.at(alpha), model.drift.at(alpha) * self.step);
+        self.decay = model.weight_decay.at(alpha) * self.step;
+        self.flip_probability = model.flip_probability.at(alpha);
+        self.weight_noise = (overlap, ((1.0 - overlap) * (1.0 + overlap)).sqrt());
+        self.drift = (1.0 - drift, (drift * (2.0 - drift)).sqrt());
+        match &model.rule {
+            Rule::Hebb(eta) | Rule::Rosenblatt(eta) | Rule::AdaTron(eta) => {
+                self.eta = eta.at(alpha)
+            }
+            Rule::Optimal(rule) => {
+                let given = |assumed: &Assumed| match assumed {
+                    Assumed::Given(schedule) => schedule.at(alpha),
+                    Assumed::Adaptive | Assumed::AdaptiveFast => f64::NAN,
+                };
+                self.assumed = (given(&rule.flip_probability), given(&rule.weight_overlap));
+                self.estimator = rule.estimator_rate.at(alpha) * self.step;
+            }
+            Rule::Custom(_) => {}
+        }
+    }
+}
+
+/// A two-layer network's parameters at one example. The lists have one step for each student unit,
+/// then zeros up to a multiple of four.
+#[derive(Debug, Clone)]
+pub(crate) struct TwoLayerRates {
+    /// η/N.
+    pub first_layer: Vec<f64>,
+    pub second_layer: Vec<f64>,
+    pub thresholds: Vec<f64>,
+    /// 1 − γ/N.
+    pub keep: f64,
+    pub noise_std: f64,
+    size: f64,
+    varies: bool,
+}
+
+impl TwoLayerRates {
+    /// The values at the first example. If `varies` is false they hold for ever.
+    pub fn new(model: &TwoLayer, size: usize, varies: bool) -> Self {
+        let zeros = vec![0.0; model.students().next_multiple_of(4)];
+        let mut rates = Self {
+            first_layer: zeros.clone(),
+            second_layer: zeros.clone(),
+            thresholds: zeros,
+            keep: 1.0,
+            noise_std: 0.0,
+            size: size as f64,
+            varies,
+        };
+        rates.evaluate(model, 0);
+        rates
+    }
+
+    /// Moves to example number `example`, from zero.
+    #[inline(always)]
+    pub fn move_to(&mut self, model: &TwoLayer, example: u64) {
+        if self.varies {
+            self.evaluate(model, example);
+        }
+    }
+
+    fn evaluate(&mut self, model: &TwoLayer, example: u64) {
+        let (alpha, slow) = (example as f64 / self.size, 1.0 / self.size);
+        let training = &model.training;
+        let fill = |steps: &mut [f64], rates: &[Schedule], scale: f64| {
+            for (step, rate) in steps.iter_mut().zip(rates) {
+                *step = rate.at(alpha) * scale;
+            }
+        };
+        let scale = |plasticity: &Plasticity| if plasticity.is_fast() { 1.0 } else { slow };
+        fill(&mut self.first_layer, &training.eta, slow);
+        fill(&mut self.second_layer, training.second_layer.rates(), scale(&training.second_layer));
+        fill(&mut self.thresholds, training.thresholds.rates(), scale(&training.thresholds));
+        self.keep = 1.0 - training.weight_decay.at(alpha) * slow;
+        self.noise_std = model.teacher.noise_std.at(alpha);
+    }
+}
+
+/// Whether any rate, decay or noise level changes with α.
+pub(crate) fn varies(dynamics: &orderpar_model::Dynamics) -> bool {
+    dynamics.schedules().iter().any(|(_, schedule)| schedule.constant().is_none())
+}

@@ -1,0 +1,203 @@
+//! A unit of work that can be advanced, saved and restored.
+
+use std::ops::Range;
+
+use orderpar_model::{Engine, Ensemble, Inputs};
+use serde::{Deserialize, Serialize};
+
+use crate::microscopic::Microscopic;
+use crate::records::Records;
+
+use crate::snapshot::{Reader, Snapshot};
+use crate::start::Wiring;
+use crate::{STREAM_VERSION, SimError, Simd, cost, reduced, shares_inputs};
+
+/// What a [`Task`] asks of an engine.
+pub(crate) trait Trainer: Send {
+    /// Inputs are drawn for this many examples at once, so a snapshot is whole only at multiples.
+    fn batch(&self) -> u64;
+    /// Trains on the examples with these numbers, which follow on from those of the last call.
+    fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError>;
+    /// Adds a row for each live run to the records of each ensemble.
+    fn record(&mut self, alpha: f64, records: &mut [Records]);
+    /// Stops work on the runs that `records` shows to have diverged.
+    fn retire(&mut self, records: &[Records]);
+    fn save(&self, snapshot: &mut Snapshot);
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
+}
+
+/// Some runs of one ensemble, or one run of several ensembles that share their inputs.
+pub struct Task {
+    trainer: Box<dyn Trainer>,
+    identity: Identity,
+    /// The numbers of examples at which to record.
+    steps: Vec<u64>,
+    /// The examples that each run has seen.
+    position: u64,
+    records: Vec<Records>,
+}
+
+/// Tells a saved state from that of another task. The caller keeps track of the dynamics.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Identity {
+    stream_version: u32,
+    is_reduced: bool,
+    seed: u64,
+    size: usize,
+    runs: Range<u64>,
+    examples: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<Rows> {
+    identity: Identity,
+    position: u64,
+    state: Snapshot,
+    records: Vec<Rows>,
+}
+
+impl Task {
+    /// Builds the networks and records α = 0.
+    ///
+    /// `runs` holds from one to [`Cost::runs_per_task`](crate::Cost) indices, and every ensemble
+    /// [`shares_inputs`] with the first.
+    pub fn start(ensembles: &[Ensemble], runs: Range<u64>, simd: Simd) -> Result<Self, SimError> {
+        let level = simd.level()?;
+        let first = validate(ensembles, &runs)?;
+        let count = (runs.end - runs.start) as usize;
+        let mut task = Self {
+            trainer: match first.engine {
+                Engine::Microscopic => Box::new(Microscopic::new(ensembles, runs.start, level)?),
+                Engine::Reduced => reduced::trainer(first, runs.clone(), level)?,
+            },
+            identity: Identity {
+                stream_version: STREAM_VERSION,
+                is_reduced: first.engine == Engine::Reduced,
+                seed: first.seed,
+                size: first.size,
+                runs,
+                examples: first.examples(),
+            },
+            steps: first.steps.clone(),
+            position: 0,
+            records: ensembles.iter().map(|ensemble| Records::new(ensemble, count)).collect(),
+        };
+        task.record();
+        Ok(task)
+    }
+
+    /// Trains each run on about `steps` more examples, and on at least one unless it has finished.
+    ///
+    /// Returns how far [`Self::examples_done`] rose. After an error the task is of no further use.
+    pub fn advance(&mut self, steps: u64) -> Result<u64, SimError> {
+        let before = self.examples_done();
+        let goal = self.position.saturating_add(steps.max(1));
+        let goal = goal.checked_next_multiple_of(self.trainer.batch()).unwrap_or(u64::MAX);
+        while self.position < goal && !self.is_finished() {
+            let next_record = self.steps[self.records_taken()];
+            let end = next_record.min(goal);
+            self.trainer.learn(self.position..end)?;
+            self.position = end;
+            if end == next_record {
+                self.record();
+            }
+        }
+        Ok(self.examples_done() - before)
+    }
+
+    /// The examples so far, summed over runs and ensembles. Runs that diverged count in full.
+    pub fn examples_done(&self) -> u64 {
+        let runs = self.identity.runs.end - self.identity.runs.start;
+        self.position.saturating_mul(runs * self.records.len() as u64)
+    }
+
+    /// Whether every run has made its last record or diverged.
+    pub fn is_finished(&self) -> bool {
+        self.position == self.identity.examples
+    }
+
+    /// For each ensemble, the values by run, then step, then
+    /// [`Dynamics::recorded`](orderpar_model::Dynamics::recorded). A run's rows are NaN from where
+    /// it diverged, or from where an unfinished task stands.
+    pub fn into_records(self) -> Vec<Vec<f64>> {
+        self.records.into_iter().map(|records| records.into_table(self.steps.len())).collect()
+    }
+
+    /// The whole state, with the generators and the records so far. It has no checksum.
+    pub fn save(&self) -> Vec<u8> {
+        let mut state = Snapshot::default();
+        self.trainer.save(&mut state);
+        let records = self.records.iter().map(Records::rows).collect();
+        let saved =
+            Saved { identity: self.identity.clone(), position: self.position, state, records };
+        postcard::to_stdvec(&saved).expect("numbers and lists of known length always serialise")
+    }
+
+    /// The task that gave `bytes`, which had these ensembles and runs but any SIMD level.
+    pub fn restore(
+        ensembles: &[Ensemble],
+        runs: Range<u64>,
+        simd: Simd,
+        bytes: &[u8],
+    ) -> Result<Self, SimError> {
+        let mut task = Self::start(ensembles, runs, simd)?;
+        let Ok((saved, [])) = postcard::take_from_bytes::<Saved<Vec<Vec<f64>>>>(bytes) else {
+            return Err(SimError::BadSnapshot);
+        };
+        let (position, end) = (saved.position, task.identity.examples);
+        let can_stop =
+            position == end || position < end && position.is_multiple_of(task.trainer.batch());
+        if saved.identity != task.identity || saved.records.len() != ensembles.len() || !can_stop {
+            return Err(SimError::BadSnapshot);
+        }
+        task.position = position;
+        let taken = task.records_taken();
+        for (records, rows) in task.records.iter_mut().zip(saved.records) {
+            records.restore(rows, taken)?;
+        }
+        let mut reader = saved.state.into_reader();
+        task.trainer.restore(&mut reader)?;
+        reader.finish()?;
+        task.trainer.retire(&task.records);
+        Ok(task)
+    }
+
+    fn records_taken(&self) -> usize {
+        self.steps.partition_point(|&step| step <= self.position)
+    }
+
+    fn record(&mut self) {
+        self.trainer.record(self.position as f64 / self.identity.size as f64, &mut self.records);
+        self.trainer.retire(&self.records);
+        if !self.records.iter().any(Records::any_live) {
+            self.position = self.identity.examples;
+        }
+    }
+}
+
+/// The first ensemble, if all can go in one task with these runs.
+fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ensemble, SimError> {
+    let require = |holds, reason| if holds { Ok(()) } else { Err(SimError::Invalid(reason)) };
+    let (first, others) = ensembles.split_first().ok_or(SimError::Invalid("no ensemble"))?;
+    require(
+        !runs.is_empty() && runs.end - runs.start <= cost(first).runs_per_task,
+        "no runs, or too many for one task",
+    )?;
+    require(
+        others.iter().all(|other| shares_inputs(first, other)),
+        "the ensembles do not share their inputs",
+    )?;
+    require(
+        first.steps.first() == Some(&0) && first.steps.is_sorted_by(|a, b| a < b),
+        "the steps to record must rise from zero",
+    )?;
+    require(
+        ensembles.iter().all(|ensemble| ensemble.size > Wiring::of(&ensemble.dynamics).vectors()),
+        "simulation.N must exceed the number of weight vectors",
+    )?;
+    require(
+        first.engine == Engine::Microscopic || first.dynamics.inputs == Inputs::Gaussian,
+        "the reduced engine needs gaussian inputs",
+    )?;
+    Ok(first)
+}

@@ -1,0 +1,163 @@
+//! A run's bytes depend on its ensemble and its index, and on nothing else.
+
+use std::slice::from_ref;
+
+use orderpar_model::{Engine, Ensemble};
+use proptest::prelude::*;
+
+use super::{ENGINES, ensemble, finish, settings, simulate};
+use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
+
+/// Records in the middle of blocks and batches, and an end that is in the middle of both.
+const STEPS: [u64; 7] = [0, 1, 2, 7, 64, 130, 203];
+
+fn bits(values: &[f64]) -> Vec<u64> {
+    values.iter().map(|value| value.to_bits()).collect()
+}
+
+fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
+    settings().flat_map(|setting| {
+        ENGINES
+            .map(|engine| (format!("{engine:?} {setting}"), ensemble(&setting, engine, 21, &STEPS)))
+    })
+}
+
+#[test]
+fn levels_chopping_and_saving_change_nothing() {
+    let levels: Vec<Simd> = [Simd::Portable, Simd::Auto, Simd::Avx2]
+        .into_iter()
+        .filter(|simd| simd.level_name().is_ok())
+        .collect();
+    for (name, ensemble) in all_ensembles() {
+        let runs = 5..5 + cost(&ensemble).runs_per_task;
+        let expected = bits(&simulate(&ensemble, runs.clone()));
+        let mut task = Task::start(from_ref(&ensemble), runs.clone(), Simd::Portable).unwrap();
+        let mut done = 0;
+        for (&simd, steps) in levels.iter().cycle().zip([0, 5, 1, 30].into_iter().cycle()) {
+            task = Task::restore(from_ref(&ensemble), runs.clone(), simd, &task.save()).unwrap();
+            assert_eq!(task.examples_done(), done);
+            if task.is_finished() {
+                break;
+            }
+            done += task.advance(steps).unwrap();
+        }
+        assert_eq!(done, (runs.end - runs.start) * ensemble.examples());
+        assert_eq!(bits(&task.into_records()[0]), expected, "{name}");
+    }
+}
+
+#[test]
+fn long_vectors_give_the_same_bytes_on_every_level() {
+    let setting = "model = 'two-layer'; teacher.hidden = 3; student.hidden = 5; training.eta = 0.3";
+    let ensemble = ensemble(setting, Engine::Microscopic, 1777, &[0, 9, 22]);
+    let portable = finish(Task::start(from_ref(&ensemble), 0..1, Simd::Portable).unwrap());
+    assert_eq!(bits(&portable[0]), bits(&simulate(&ensemble, 0..1)));
+}
+
+#[test]
+fn a_run_is_the_same_in_any_lane_and_any_company() {
+    for (name, ensemble) in all_ensembles().filter(|(_, e)| e.engine == Engine::Reduced) {
+        let parts = [0..1, 1..4, 4..11, 11..23].map(|runs| simulate(&ensemble, runs));
+        assert_eq!(bits(&parts.concat()), bits(&simulate(&ensemble, 0..23)), "{name}");
+    }
+}
+
+#[test]
+fn sharing_a_task_changes_nothing() {
+    let runaway =
+        "model = 'two-layer'; network.activation = 'linear'; training.eta = 500".to_owned();
+    let mut groups: Vec<Vec<Ensemble>> = Vec::new();
+    for setting in [runaway].into_iter().chain(settings()) {
+        let ensemble = ensemble(&setting, Engine::Microscopic, 21, &STEPS);
+        match groups.iter_mut().find(|group| shares_inputs(&group[0], &ensemble)) {
+            Some(group) => group.push(ensemble),
+            None => groups.push(vec![ensemble]),
+        }
+    }
+    // Plain, with drift, and trees of two sizes.
+    assert_eq!(groups.len(), 4);
+    for group in groups {
+        let mut task = Task::start(&group, 3..4, Simd::Auto).unwrap();
+        task.advance(100).unwrap();
+        let task = Task::restore(&group, 3..4, Simd::Auto, &task.save()).unwrap();
+        for (ensemble, records) in group.iter().zip(finish(task)) {
+            assert_eq!(bits(&records), bits(&simulate(ensemble, 3..4)));
+        }
+    }
+}
+
+#[test]
+fn recording_does_not_disturb_a_run_beyond_round_off() {
+    for (name, often) in all_ensembles() {
+        let once = Ensemble { steps: vec![0, often.examples()], ..often.clone() };
+        let (often, once) = (simulate(&often, 0..1), simulate(&once, 0..1));
+        let last_rows = often.iter().rev().zip(once.iter().rev()).take(once.len() / 2);
+        for (a, b) in last_rows {
+            assert!((a - b).abs() < 1e-9, "{name}");
+        }
+    }
+}
+
+/// If this fails after a release, raise `STREAM_VERSION` along with the values.
+#[test]
+#[ignore]
+fn the_stream_is_pinned() {
+    let mut digests = [0_u64; 2];
+    for (index, (_, ensemble)) in all_ensembles().enumerate() {
+        for value in bits(&simulate(&ensemble, 0..2)) {
+            digests[index % 2] =
+                (digests[index % 2].rotate_left(5) ^ value).wrapping_mul(0x100_0000_01b3);
+        }
+    }
+    let other_laws = ["binary", "uniform"].map(|law| {
+        let setting = format!("model = 'two-layer'; data.inputs = '{law}'");
+        *simulate(&ensemble(&setting, Engine::Microscopic, 21, &STEPS), 0..1)
+            .iter()
+            .nth_back(1)
+            .unwrap()
+    });
+    assert_eq!(
+        (STREAM_VERSION, digests, other_laws),
+        (1, [16557472015128109410, 5285310982793515220], [0.9511855599431602, 0.9557417945324748])
+    );
+}
+
+fn half_done(engine: Engine) -> (Ensemble, Vec<u8>) {
+    let setting = "model = 'perceptron'; training.rule = 'optimal'; teacher.flip_probability = 0.1";
+    let ensemble = ensemble(setting, engine, 5, &STEPS);
+    let mut task = Task::start(from_ref(&ensemble), 0..1, Simd::Auto).unwrap();
+    task.advance(64).unwrap();
+    (ensemble, task.save())
+}
+
+#[test]
+fn the_state_of_another_task_or_a_part_of_one_is_refused() {
+    for engine in ENGINES {
+        let (ensemble, bytes) = half_done(engine);
+        let refuses = |ensemble: &Ensemble, runs, bytes: &[u8]| {
+            Task::restore(from_ref(ensemble), runs, Simd::Auto, bytes).err()
+                == Some(SimError::BadSnapshot)
+        };
+        assert!(!refuses(&ensemble, 0..1, &bytes));
+        assert!(refuses(&ensemble, 1..2, &bytes));
+        assert!(refuses(&Ensemble { seed: 1, ..ensemble.clone() }, 0..1, &bytes));
+        assert!(refuses(&ensemble, 0..1, &[&bytes[..], &[0]].concat()));
+        assert!((0..bytes.len()).all(|length| refuses(&ensemble, 0..1, &bytes[..length])));
+    }
+}
+
+proptest! {
+    #[test]
+    fn damaged_bytes_never_panic_or_hang(
+        engine in 0..2_usize,
+        damage in prop::collection::vec((any::<prop::sample::Index>(), any::<u8>()), 1..6),
+    ) {
+        let (ensemble, mut bytes) = half_done(ENGINES[engine]);
+        for (place, value) in damage {
+            *place.get_mut(&mut bytes) = value;
+        }
+        if let Ok(task) = Task::restore(from_ref(&ensemble), 0..1, Simd::Auto, &bytes) {
+            prop_assert_eq!(finish(task)[0].len(), ensemble.run_length());
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Tests of whole tasks, and the settings that they go through.
+
+mod extremes;
+mod invariance;
+mod same_law;
+
+use std::ops::Range;
+
+use orderpar_model::{Engine, Ensemble, Experiment};
+
+use crate::{Simd, Task, cost};
+
+pub(crate) const ENGINES: [Engine; 2] = [Engine::Microscopic, Engine::Reduced];
+
+/// Every perceptron feature, as lines of an experiment file joined by semicolons.
+const PERCEPTRONS: [&str; 19] = [
+    "training.rule = 'hebb'",
+    "training.rule = 'hebb'; teacher.flip_probability = 0.2; student.Q = 0.5; student.init = 'random'",
+    "training = { rule = 'hebb', weight_decay = 0.7 }; teacher.drift = 0.3; data.queries = true",
+    "training = { rule = 'rosenblatt', eta = '2/(1 + alpha)' }; teacher.weight_overlap = 0.8",
+    "training.rule = 'rosenblatt'; data.queries = true; student = { Q = 1, R = -0.3 }",
+    "training = { rule = 'adatron', eta = 1.5 }; student.Q = 1; teacher.flip_probability = 0.1",
+    "training.rule = 'adatron'; student = { Q = 2, R = 1 }; teacher.drift = 'if(alpha < 1, 0, 0.5)'",
+    "training.rule = 'optimal'",
+    "training.rule = 'optimal'; student = { Q = 0.8, init = 'random' }; teacher.drift = 0.1",
+    "training = { rule = 'optimal', weight_decay = 0.1 }; teacher = { flip_probability = 0.1, weight_overlap = 0.9 }",
+    "training = { rule = 'optimal', assumed_flip_probability = 0.3 }; teacher.flip_probability = 0.1",
+    "training.rule = 'optimal'; data.queries = true; teacher.flip_probability = 0.1",
+    "training = { rule = 'optimal', overlap = 'oracle' }; teacher.flip_probability = 0.1",
+    "training = { rule = 'optimal', overlap = 'oracle' }; data.queries = true; teacher.weight_overlap = 0.9",
+    "training = { rule = 'optimal', assumed_flip_probability = 'adaptive' }; teacher.flip_probability = 'if(alpha < 1, 0.1, 0.3)'",
+    "training = { rule = 'optimal', assumed_flip_probability = 'adaptive-fast', estimator_start = 0.5 }; teacher.flip_probability = 0.2",
+    "training = { rule = 'optimal', assumed_weight_overlap = 'adaptive', estimator_rate = 2 }; teacher.weight_overlap = 0.7",
+    "training = { rule = 'custom', modulation = 'max(0, 1 - kappa)' }",
+    "training = { rule = 'custom', modulation = '(1 - rho) * exp(-kappa^2) / (1 + Q + alpha)' }; teacher.drift = 0.2",
+];
+
+/// Every feature of two-layer networks.
+const TWO_LAYERS: [&str; 14] = [
+    "student.w = 0.5; training.second_layer = 'slow'",
+    "student.R = 0.1; training = { second_layer = 'fast', eta = 1.3 }",
+    "teacher.theta = 0.5; student.Q = 0; training = { thresholds = 'fast', eta_theta = 0.5 }",
+    "teacher.T = [[1, 0.4], [0.4, 2]]; teacher.noise_std = 0.3; student.R = [[0.3, 0], [0.1, -0.2]]; training.weight_decay = 0.2",
+    "teacher.T = [1, 2]; student = { Q = [0.1, 0.5, 1], init = 'random' }; training.eta = [0.5, 1, '1/(1 + alpha)']",
+    "teacher.T = [[1, 1], [1, 1]]; student.Q = [[0.5, 0.5], [0.5, 0.5]]; teacher.noise_std = '0.2 * alpha'",
+    "network.activation = 'relu'; teacher.hidden = 3; student = { hidden = 5, Q = 0.2, init = 'random' }; training = { eta = 0.2, second_layer = 'slow' }",
+    "teacher.hidden = 2; student = { hidden = 6, Q = 0, w = [1, 0.5, -0.5, 0.2, 0.8, -1] }; training = { eta = 0.5, weight_decay = 0.3 }",
+    "network.activation = 'linear'; teacher.hidden = 3; student.hidden = 1; training.eta = 0.3",
+    "network.activation = 'tanh'; teacher = { v = [1, -0.5], theta = [0.3, -0.2] }; training = { thresholds = 'slow', second_layer = 'fast', eta_w = 0.3 }",
+    "network = { output = 'erf', activation = 'linear' }; teacher.noise_std = 0.1; training.second_layer = 'slow'",
+    "network.architecture = 'tree'; teacher.T = [1, 2, 0.5]; student.R = [0.2, 0, -0.1]; training.second_layer = 'slow'",
+    "network = { architecture = 'tree', activation = 'relu' }; teacher = { hidden = 2, noise_std = 0.2 }; student.init = 'random'; training.eta = [0.3, 0.6]",
+    "teacher.hidden = 4; student.R = 0.2; training.eta = 0.5",
+];
+
+/// Every setting that both engines support.
+pub(crate) fn settings() -> impl Iterator<Item = String> {
+    let perceptrons = PERCEPTRONS.iter().map(|keys| format!("model = 'perceptron'; {keys}"));
+    perceptrons.chain(TWO_LAYERS.iter().map(|keys| format!("model = 'two-layer'; {keys}")))
+}
+
+pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]) -> Ensemble {
+    let mut lines: Vec<&str> = setting.split("; ").collect();
+    lines.push("time.alpha_max = 2");
+    let experiment = Experiment::from_toml(&lines.join("\n"));
+    let dynamics = experiment.unwrap_or_else(|error| panic!("{error}")).cases[0].dynamics.clone();
+    Ensemble { dynamics, engine, size, seed: 0, steps: steps.to_vec() }
+}
+
+/// The records of `runs`, from tasks that are as full as they can be.
+pub(crate) fn simulate(ensemble: &Ensemble, runs: Range<u64>) -> Vec<f64> {
+    let stride = cost(ensemble).runs_per_task;
+    let mut records = Vec::new();
+    for start in runs.clone().step_by(stride as usize) {
+        let runs = start..runs.end.min(start + stride);
+        let task = Task::start(std::slice::from_ref(ensemble), runs, Simd::Auto).unwrap();
+        records.append(&mut finish(task)[0]);
+    }
+    records
+}
+
+fn finish(mut task: Task) -> Vec<Vec<f64>> {
+    task.advance(u64::MAX).unwrap();
+    assert!(task.is_finished());
+    task.into_records()
+}

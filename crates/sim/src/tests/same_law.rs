@@ -1,0 +1,119 @@
+//! The two engines have one law at finite N, and it is the right one where that is known.
+//!
+//! About 5000 means and variances are compared, each at 5.5 standard errors, so the chance of a
+//! false alarm in this file is about 2e-4.
+
+use std::f64::consts::{FRAC_2_PI, PI};
+
+use orderpar_model::Ensemble;
+use rand::{Rng, SeedableRng};
+use rand_distr::{ChiSquared, StandardNormal};
+
+use super::{ENGINES, ensemble, settings, simulate};
+
+const SIGMAS: f64 = 5.5;
+
+/// A sample's mean and variance, each with its squared standard error.
+#[derive(Debug, Clone, Copy)]
+struct Moments([(f64, f64); 2]);
+
+impl Moments {
+    fn of(values: impl Iterator<Item = f64> + Clone) -> Self {
+        let count = values.clone().count() as f64;
+        let mean = values.clone().sum::<f64>() / count;
+        let central = |power| values.clone().map(|x| (x - mean).powi(power)).sum::<f64>() / count;
+        let variance = central(2);
+        Self([(mean, variance / count), (variance, (central(4) - variance * variance) / count)])
+    }
+
+    fn exactly(mean: f64, variance: f64) -> Self {
+        Self([(mean, 0.0), (variance, 0.0)])
+    }
+
+    fn agrees_with(self, other: Self) -> bool {
+        self.0.into_iter().zip(other.0).all(|((a, a_error), (b, b_error))| {
+            (a - b).abs() <= SIGMAS * (a_error + b_error).abs().sqrt() + 1e-12
+        })
+    }
+}
+
+/// The moments of each recorded value.
+fn moments(ensemble: &Ensemble, runs: std::ops::Range<u64>) -> Vec<Moments> {
+    let (records, length) = (simulate(ensemble, runs), ensemble.run_length());
+    (0..length).map(|i| Moments::of(records[i..].iter().step_by(length).copied())).collect()
+}
+
+fn engines_agree(size: usize, runs: u64) {
+    for setting in settings() {
+        let steps = [0, size as u64 / 2, 2 * size as u64];
+        let [microscopic, reduced] = ENGINES.map(|engine| ensemble(&setting, engine, size, &steps));
+        // Other run indices, so that the two samples share no random number.
+        let (first, second) = (moments(&microscopic, 0..runs), moments(&reduced, runs..3 * runs));
+        let quantities = microscopic.dynamics.recorded();
+        for ((a, b), quantity) in first.iter().zip(second).zip(quantities.iter().cycle()) {
+            assert!(a.agrees_with(b), "{quantity} in {setting}: {a:?} against {b:?}");
+        }
+    }
+}
+
+#[test]
+fn the_engines_agree_at_n_10() {
+    engines_agree(10, 12_000);
+}
+
+#[test]
+fn the_engines_agree_at_n_100() {
+    engines_agree(100, 3000);
+}
+
+#[test]
+fn the_engines_agree_at_the_least_n() {
+    let perceptron = "model = 'perceptron'; training.rule = 'optimal'; teacher.drift = 0.2";
+    let network = "model = 'two-layer'; teacher.hidden = 2; student.init = 'random'";
+    for (setting, size) in [(perceptron, 3), (network, 5)] {
+        let [a, b] = ENGINES.map(|engine| ensemble(setting, engine, size, &[0, 1, 8]));
+        let pairs = moments(&a, 0..20_000).into_iter().zip(moments(&b, 20_000..40_000));
+        assert!(pairs.into_iter().all(|(a, b)| a.agrees_with(b)), "{setting}");
+    }
+}
+
+/// Q after `steps` of Hebb's rule at N = 10, by the reduced chain with the given draw for its χ².
+fn plain_hebb(steps: u64, rest: impl Fn(&mut rand_xoshiro::Xoshiro256PlusPlus) -> f64) -> Moments {
+    let mut random = rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0);
+    let run = |_| {
+        let (mut r, mut residual) = (0.0, 0.0_f64);
+        for _ in 0..steps {
+            let [y, u]: [f64; 2] = [(); 2].map(|()| random.sample(StandardNormal));
+            r += y.abs() / 10.0;
+            residual = (residual.sqrt() + u / 10.0).powi(2) + rest(&mut random) / 100.0;
+        }
+        r * r + residual
+    };
+    Moments::of((0..100_000).map(run).collect::<Vec<f64>>().into_iter())
+}
+
+#[test]
+fn hebbs_q_at_n_10_needs_a_true_chi_squared() {
+    let right = plain_hebb(5, |random| random.sample(ChiSquared::new(8.0).unwrap()));
+    let wrong = plain_hebb(5, |_| 8.0);
+    for engine in ENGINES {
+        let hebb = ensemble("model = 'perceptron'; training.rule = 'hebb'", engine, 10, &[0, 5]);
+        // Q is the third of the four values in the second row.
+        let q = moments(&hebb, 0..100_000)[6];
+        assert!(q.agrees_with(right) && !q.agrees_with(wrong), "{engine:?}");
+    }
+}
+
+#[test]
+fn hebbs_r_has_its_closed_form() {
+    let setting = "model = 'perceptron'; training.rule = 'hebb'; teacher.flip_probability = 0.2";
+    let (alpha, size, signal) = (3.0, 20.0, 0.6);
+    let variance = alpha * (1.0 - 2.0 * signal * signal / PI) / size;
+    for engine in ENGINES {
+        let r = moments(&ensemble(setting, engine, 20, &[0, 60]), 0..50_000)[7];
+        let mean = alpha * signal * FRAC_2_PI.sqrt();
+        assert!(r.agrees_with(Moments::exactly(mean, variance)), "{engine:?}");
+        assert!(!r.agrees_with(Moments::exactly(1.02 * mean, variance)));
+        assert!(!r.agrees_with(Moments::exactly(mean, 1.08 * variance)));
+    }
+}
