@@ -1,1 +1,32 @@
-//! Internal to orderpar: scheduling runs and storing them.
+//! Computes the runs that a job still lacks, on all cores, and keeps them.
+//!
+//! A run's bytes depend only on its ensemble and its index. Everything here rests on that: work may
+//! be split, stopped, repeated or merged in any way, and the records come out the same.
+//!
+//! Internal to `orderpar`, with no stable interface.
+
+mod checkpoint;
+mod directory;
+mod error;
+mod execute;
+pub mod frame;
+mod job;
+mod journal;
+mod lock;
+mod manifest;
+mod memory;
+mod plan;
+mod ranges;
+mod shard;
+mod staging;
+mod store;
+
+pub use directory::Directory;
+pub use error::BatchError;
+pub use execute::{Control, Execution, execute};
+pub use job::{Job, Status};
+pub use manifest::Manifest;
+pub use memory::{MemoryStore, machine_memory};
+pub use shard::{InvalidShard, Shard};
+pub use staging::write_together;
+pub use store::Store;

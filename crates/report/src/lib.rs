@@ -1,1 +1,23 @@
-//! Internal to orderpar: tables, plots and pages.
+//! Turns results into CSV, JSON, JUnit, plots and a page. It computes nothing and opens no file.
+//!
+//! Internal to `orderpar`, with no stable interface.
+
+mod csv_tables;
+mod figures;
+mod findings;
+mod html;
+mod junit;
+mod markup;
+mod overview;
+mod plot;
+mod summary;
+mod terminal;
+
+pub use csv_tables::{CsvLayout, RunWriter, write_curves, write_escapes, write_profiles};
+pub use figures::{Purpose, figures, planned_plots};
+pub use findings::{Analysis, Findings, Profile, Provenance};
+pub use html::report_page;
+pub use junit::{Suite, junit};
+pub use plot::{Figure, Picture, Rasterizer};
+pub use summary::summary;
+pub use terminal::terminal_summary;

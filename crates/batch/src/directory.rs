@@ -1,0 +1,175 @@
+//! A results directory as a store of runs.
+
+use std::io::Write;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use orderpar_model::{Ensemble, Experiment};
+
+use crate::checkpoint::Checkpoints;
+use crate::error::{During, refused};
+use crate::frame::{Frame, Label};
+use crate::journal::Journal;
+use crate::lock::{self, Lock};
+use crate::memory::locked;
+use crate::{BatchError, Job, Manifest, Shard, Store, staging, write_together};
+
+/// The runs, checkpoints and experiment file of one job.
+#[derive(Debug)]
+pub struct Directory {
+    path: PathBuf,
+    manifest: Manifest,
+    journal: Mutex<Journal>,
+    checkpoints: Checkpoints,
+    /// The checkpoint files found on opening, with the labels of the intact ones.
+    found: Vec<(PathBuf, Option<Label>)>,
+    _lock: Option<Lock>,
+}
+
+impl Directory {
+    /// The resolved experiment's file in a directory.
+    pub const EXPERIMENT_FILE: &str = "experiment.toml";
+
+    /// Opens an existing directory to read it, even while a job writes to it.
+    pub fn open(path: &Path) -> Result<Self, BatchError> {
+        Self::scan(path, Manifest::read(path)?, None)
+    }
+
+    /// Creates a directory or reopens one of the same experiment, and locks `shard` in it.
+    pub fn claim(path: &Path, manifest: &Manifest, shard: Shard) -> Result<Self, BatchError> {
+        let manifest = manifest.claim(path)?;
+        Self::scan(path, manifest, Some(Lock::acquire(path, shard)?))
+    }
+
+    fn scan(path: &Path, manifest: Manifest, lock: Option<Lock>) -> Result<Self, BatchError> {
+        let checkpoints = Checkpoints::new(path);
+        // Checkpoints first: a task that ends between the two scans is then seen twice, not never.
+        let found = checkpoints.list()?;
+        let journal = Mutex::new(Journal::open(path)?);
+        Ok(Self { path: path.to_owned(), manifest, journal, checkpoints, found, _lock: lock })
+    }
+
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What it is for.
+    pub fn manifest(&self) -> &Manifest {
+        &self.manifest
+    }
+
+    /// The shards that have ever been started here.
+    pub fn shards_seen(&self) -> Result<Vec<Shard>, BatchError> {
+        lock::shards_seen(&self.path)
+    }
+
+    /// The files of which some part fails its checksum.
+    pub fn damaged(&self) -> Vec<PathBuf> {
+        let checkpoints = self.found.iter().filter(|found| found.1.is_none()).map(|found| found.0.clone());
+        locked(&self.journal).damaged.iter().cloned().chain(checkpoints).collect()
+    }
+
+    /// Refuses runs of another `stream` than those that are here.
+    pub fn require_stream(&self, stream: u32) -> Result<(), BatchError> {
+        let own = self.manifest.stream;
+        if own == stream {
+            return Ok(());
+        }
+        let problem = format!(
+            "holds runs of random stream {own}, which cannot be mixed with runs of stream {stream}; \
+             use another directory for new runs"
+        );
+        Err(refused(&self.path, problem))
+    }
+
+    /// Keeps the resolved experiment and the tables that it refers to.
+    pub fn save_experiment(&self, experiment: &Experiment) -> Result<(), BatchError> {
+        let resolved = &experiment.resolved;
+        let tables = resolved.files.iter().map(|(name, bytes)| (name.as_str(), &bytes[..]));
+        let files = tables.chain([(Self::EXPERIMENT_FILE, resolved.toml.as_bytes())]);
+        write_together(&self.path, files.map(|(name, bytes)| (name.to_owned(), |file: &mut dyn Write| file.write_all(bytes))))
+    }
+
+    /// Counts the finished runs of `other` as present here, without copying them.
+    pub fn include(&mut self, other: Self) {
+        locked(&self.journal).include(other.journal.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()));
+    }
+
+    /// Copies from `source` the runs of `job` that are lacking here.
+    pub fn copy_runs(&self, source: &Self, job: &Job) -> Result<(), BatchError> {
+        self.require_stream(source.manifest.stream)?;
+        for entry in &job.entries {
+            let locations = locked(&source.journal).locations(&entry.key);
+            for location in locations.iter().filter(|location| !self.gaps(&entry.key, location.runs.clone()).is_empty()) {
+                locked(&self.journal).append(&location.read()?)?;
+            }
+        }
+        self.sync()
+    }
+
+    /// Removes what crashes left behind. The whole directory must be locked.
+    pub fn tidy(&self) -> Result<(), BatchError> {
+        let is_spent = |label: &Label| label.keys.iter().all(|key| self.gaps(key, label.runs.clone()).is_empty());
+        let spent = self.found.iter().filter(|found| found.1.as_ref().is_none_or(is_spent)).map(|found| found.0.clone());
+        let files = [staging::list(&self.path)?, staging::list(self.checkpoints.folder())?].concat();
+        let unfinished = files.into_iter().filter(|path| staging::file_name(path).starts_with(staging::PREFIX));
+        spent.chain(unfinished).try_for_each(|path| staging::remove(&path))
+    }
+}
+
+impl Store for Directory {
+    fn gaps(&self, key: &str, wanted: Range<u64>) -> Vec<Range<u64>> {
+        locked(&self.journal).gaps(key, wanted)
+    }
+
+    fn add(&self, label: Label, records: &[f64]) -> Result<(), BatchError> {
+        let payload = records.iter().flat_map(|value| value.to_le_bytes()).collect();
+        locked(&self.journal).append(&Frame { label, payload })
+    }
+
+    fn load(&self, ensemble: &Ensemble, runs: u64) -> Result<Arc<Vec<f64>>, BatchError> {
+        let run_length = ensemble.run_length();
+        let locations = locked(&self.journal).locations(&ensemble.key());
+        let mut records = Vec::with_capacity(runs as usize * run_length);
+        let mut next = 0;
+        for location in locations {
+            let Range { start, end } = location.runs;
+            let new = start.max(next)..end.min(runs);
+            if new.is_empty() {
+                continue;
+            }
+            let payload = location.read()?.payload;
+            let (values, _) = payload.as_chunks();
+            if values.len() as u64 != (end - start).saturating_mul(run_length as u64) {
+                return Err(refused(&self.path, "holds runs that do not fit their experiment; use another directory"));
+            }
+            let values = &values[(new.start - start) as usize * run_length..(new.end - start) as usize * run_length];
+            records.extend(values.iter().map(|&bytes| f64::from_le_bytes(bytes)));
+            next = new.end;
+        }
+        Ok(Arc::new(records))
+    }
+
+    fn sync(&self) -> Result<(), BatchError> {
+        let chunk = locked(&self.journal).own_chunk()?;
+        chunk.map_or(Ok(()), |(file, path)| file.sync_data().during("write", &path))
+    }
+
+    fn checkpoints(&self) -> Vec<Label> {
+        self.found.iter().filter_map(|found| found.1.clone()).collect()
+    }
+
+    fn read_checkpoint(&self, label: &Label) -> Option<Vec<u8>> {
+        self.checkpoints.read(label)
+    }
+
+    fn write_checkpoint(&self, state: &dyn Fn() -> Frame) -> Result<(), BatchError> {
+        self.checkpoints.write(&state())
+    }
+
+    fn remove_checkpoint(&self, label: &Label) -> Result<(), BatchError> {
+        self.checkpoints.remove(label)
+    }
+}

@@ -1,0 +1,59 @@
+//! Runs that are kept in memory, and how much of it there is.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use orderpar_model::Ensemble;
+
+use crate::frame::Label;
+use crate::ranges::RunSet;
+use crate::{BatchError, Job, Store};
+
+/// The runs of a job that leaves no directory. It must be finished before it is loaded.
+#[derive(Debug)]
+pub struct MemoryStore {
+    ensembles: HashMap<String, Mutex<(RunSet, Arc<Vec<f64>>)>>,
+}
+
+impl MemoryStore {
+    /// Room for all runs of `job`.
+    pub fn new(job: &Job) -> Self {
+        let ensembles = job.entries.iter().map(|entry| {
+            let records = vec![0.0; entry.runs as usize * entry.ensemble.run_length()];
+            (entry.key.clone(), Mutex::new((RunSet::default(), Arc::new(records))))
+        });
+        Self { ensembles: ensembles.collect() }
+    }
+}
+
+impl Store for MemoryStore {
+    fn gaps(&self, key: &str, wanted: Range<u64>) -> Vec<Range<u64>> {
+        locked(&self.ensembles[key]).0.gaps(wanted)
+    }
+
+    fn add(&self, label: Label, records: &[f64]) -> Result<(), BatchError> {
+        let (done, all) = &mut *locked(&self.ensembles[&label.keys[0]]);
+        let run_length = records.len() / (label.runs.end - label.runs.start) as usize;
+        Arc::make_mut(all)[label.runs.start as usize * run_length..][..records.len()].copy_from_slice(records);
+        done.insert(label.runs);
+        Ok(())
+    }
+
+    fn load(&self, ensemble: &Ensemble, _runs: u64) -> Result<Arc<Vec<f64>>, BatchError> {
+        Ok(Arc::clone(&locked(&self.ensembles[&ensemble.key()]).1))
+    }
+}
+
+/// A panic in another thread ends the job anyway, so a poisoned lock needs no error of its own.
+pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The bytes of memory that this machine or container has, if that can be found out.
+pub fn machine_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    let total = Some(system.total_memory()).filter(|&bytes| bytes > 0)?;
+    Some(system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)))
+}

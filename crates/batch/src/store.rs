@@ -1,0 +1,46 @@
+//! Where finished runs go.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use orderpar_model::Ensemble;
+
+use crate::BatchError;
+use crate::frame::{Frame, Label};
+
+/// A keeper of runs. The methods on checkpoints default to keeping none.
+pub trait Store: Sync {
+    /// The parts of `wanted` that the ensemble `key` lacks.
+    fn gaps(&self, key: &str, wanted: Range<u64>) -> Vec<Range<u64>>;
+
+    /// Keeps the `records` of finished runs, which `label` describes.
+    fn add(&self, label: Label, records: &[f64]) -> Result<(), BatchError>;
+
+    /// The records of those of the first `runs` that are finished, in the order of their indices.
+    fn load(&self, ensemble: &Ensemble, runs: u64) -> Result<Arc<Vec<f64>>, BatchError>;
+
+    /// Makes what has been added survive a loss of power.
+    fn sync(&self) -> Result<(), BatchError> {
+        Ok(())
+    }
+
+    /// The tasks that were left unfinished.
+    fn checkpoints(&self) -> Vec<Label> {
+        Vec::new()
+    }
+
+    /// The state of one of [`Self::checkpoints`], unless it has been damaged since.
+    fn read_checkpoint(&self, _label: &Label) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// Replaces the checkpoint of the same keys and runs.
+    fn write_checkpoint(&self, _state: &dyn Fn() -> Frame) -> Result<(), BatchError> {
+        Ok(())
+    }
+
+    /// Drops the checkpoint of a task whose runs have been added.
+    fn remove_checkpoint(&self, _label: &Label) -> Result<(), BatchError> {
+        Ok(())
+    }
+}

@@ -1,0 +1,131 @@
+//! The plots to draw where the file names none.
+
+use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Observables, Plot, Quantity, Shown};
+
+/// More curves than this cannot be told apart.
+const MAX_CURVES: usize = 12;
+
+/// The most cases that each get plots of their own.
+const MAX_DETAILED_CASES: usize = 4;
+
+/// What the plots are for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Curves beside runs.
+    Comparison,
+    /// The behaviour at large α.
+    Analysis,
+    /// A rule against the aligned field.
+    Kappa,
+}
+
+/// The file's own plots that serve `purpose`, or else fitting ones.
+pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
+    let serves = |plot: &&Plot| match purpose {
+        Purpose::Comparison => true,
+        Purpose::Analysis => matches!(plot.x, Abscissa::Key(_)) && plot.y.iter().all(|name| ANALYSIS_FIELDS.contains(&name.as_str())),
+        Purpose::Kappa => plot.x == Abscissa::Kappa,
+    };
+    let own: Vec<Plot> = experiment.plots.iter().filter(serves).cloned().collect();
+    if !own.is_empty() {
+        return own;
+    }
+    let cases = &experiment.cases;
+    let mut plots = match purpose {
+        Purpose::Comparison => for_comparison(cases),
+        Purpose::Analysis => swept_keys(cases).into_iter().flat_map(|key| for_analysis(cases, key)).collect(),
+        Purpose::Kappa => vec![
+            plot("modulation", Abscissa::Kappa, &["modulation"], some_of(0..cases.len())),
+            plot("p-correct", Abscissa::Kappa, &["p_correct"], some_of(0..cases.len())),
+        ],
+    };
+    let mut names = std::collections::HashSet::new();
+    plots.retain(|plot| names.insert(plot.name.to_lowercase()));
+    plots
+}
+
+fn plot(name: &str, x: Abscissa, y: &[&str], cases: Vec<usize>) -> Plot {
+    Plot::new(name, x, y.iter().map(|&name| name.to_owned()).collect(), cases)
+}
+
+/// Evenly chosen, with the first and the last.
+fn some_of(indices: impl Iterator<Item = usize>) -> Vec<usize> {
+    let all: Vec<usize> = indices.collect();
+    if all.len() <= MAX_CURVES {
+        return all;
+    }
+    (0..MAX_CURVES).map(|pick| all[pick * (all.len() - 1) / (MAX_CURVES - 1)]).collect()
+}
+
+/// The keys that are swept over numbers.
+pub(super) fn swept_keys(cases: &[Case]) -> Vec<&str> {
+    let mut keys = Vec::new();
+    for case in cases {
+        for (key, _) in case.swept.iter().filter(|(key, _)| case.numbers.contains_key(key)) {
+            keys.extend((!keys.contains(&key.as_str())).then_some(key.as_str()));
+        }
+    }
+    keys
+}
+
+fn sweeping(cases: &[Case], key: &str) -> Vec<usize> {
+    (0..cases.len()).filter(|&index| cases[index].swept.iter().any(|swept| swept.0 == key)).collect()
+}
+
+fn for_comparison(cases: &[Case]) -> Vec<Plot> {
+    let drawn = some_of(0..cases.len());
+    let mut plots = vec![plot("eps_g", Abscissa::Alpha, &["eps_g"], drawn.clone())];
+    for &observable in cases[0].check.observables.iter().take(MAX_CURVES) {
+        let name = &cases[0].observables.names()[observable];
+        plots.push(plot(name, Abscissa::Alpha, &[name], drawn.clone()));
+    }
+    for key in swept_keys(cases) {
+        plots.push(plot(&format!("eps_g-against-{key}"), Abscissa::Key(key.to_owned()), &["eps_g"], sweeping(cases, key)));
+    }
+    let studies: Vec<usize> = some_of((0..cases.len()).filter(|&index| cases[index].simulation.sizes.len() > 1));
+    plots.push(plot("mean-against-N", Abscissa::Size, &["eps_g"], studies.clone()));
+    let spread = |name: &str, y: &[&str], cases| Plot { shown: Some(Shown::Std), ..plot(name, Abscissa::Size, y, cases) };
+    if cases.len() > MAX_DETAILED_CASES {
+        plots.push(spread("spread-against-N", &["eps_g"], studies));
+        return plots;
+    }
+    for (index, case) in cases.iter().enumerate() {
+        let (suffix, title) = if cases.len() > 1 { (format!("-{}", index + 1), Some(case.name.clone())) } else { (String::new(), None) };
+        let names = order_parameters(case);
+        plots.push(Plot { title: title.clone(), ..plot(&format!("order-parameters{suffix}"), Abscissa::Alpha, &names, vec![index]) });
+        if studies.contains(&index) {
+            plots.push(Plot { title, ..spread(&format!("spread-against-N{suffix}"), &[&["eps_g"], &names[..]].concat(), vec![index]) });
+        }
+    }
+    plots
+}
+
+/// Those that move and share a scale: all of them for a small network, else the first of R.
+fn order_parameters(case: &Case) -> Vec<&str> {
+    let recorded = case.observables.recorded();
+    let training = case.dynamics.two_layer().map(|network| &network.training);
+    let is_drawn = |quantity: &Quantity| match quantity {
+        Quantity::EpsG | Quantity::Q | Quantity::R => false,
+        Quantity::TeacherOverlap(..) => true,
+        _ if recorded.len() > MAX_CURVES + 1 => false,
+        Quantity::Weight(_) => training.is_some_and(|training| !training.second_layer.rates().is_empty()),
+        _ => true,
+    };
+    let drawn = (0..recorded.len()).filter(|&index| is_drawn(&recorded[index])).take(MAX_CURVES);
+    drawn.map(|index| case.observables.names()[Observables::of_recorded(index)].as_str()).collect()
+}
+
+fn for_analysis(cases: &[Case], key: &str) -> Vec<Plot> {
+    let chosen = sweeping(cases, key);
+    let against = |name: &str, y: &[&str]| plot(&format!("{name}-against-{key}"), Abscissa::Key(key.to_owned()), y, chosen.clone());
+    if chosen.iter().any(|&index| cases[index].dynamics.two_layer().is_some()) {
+        let spectrum = against("spectrum", &["eigenvalues", "lambda_1", "lambda_2"]);
+        return if key == "training.eta" { vec![spectrum] } else { vec![against("rates", &["eta_c", "eta_opt"]), spectrum] };
+    }
+    let mut plots = ["prefactor", "plateau", "decay_rate"].map(|field| against(field, &[field])).to_vec();
+    let is_optimal = |&index: &usize| matches!(&cases[index].dynamics.model, orderpar_model::Model::Perceptron(it) if it.optimal_rule().is_some());
+    if let Some(noise @ ("flip_probability" | "weight_overlap")) = key.strip_prefix("teacher.") && chosen.iter().any(is_optimal) {
+        plots.push(against("phases", &[&format!("critical_assumed_{noise}"), &format!("no_learning_assumed_{noise}"), "diagonal"]));
+    }
+    plots
+}

@@ -1,0 +1,96 @@
+//! Everything that is known about an experiment.
+
+use orderpar_compare::{CaseResult, Verdict};
+use orderpar_model::{Case, Experiment};
+use serde::Serialize;
+
+/// A case's behaviour at large α, by field.
+pub type Analysis = serde_json::Map<String, serde_json::Value>;
+
+/// κ, the modulation there, and the chance that J·ξ has the clean label's sign.
+pub type Profile = Vec<[f64; 3]>;
+
+/// The results of an experiment. Each list is empty or has one entry for each case.
+#[derive(Debug, Clone, Default)]
+pub struct Findings {
+    /// Curves and verdicts.
+    pub cases: Vec<CaseResult>,
+    /// The analysis of large α, for the cases where it was asked for.
+    pub analyses: Vec<Option<Analysis>>,
+    /// The rule against the aligned field, likewise.
+    pub profiles: Vec<Option<Profile>>,
+    /// How the runs came about.
+    pub provenance: Provenance,
+}
+
+/// The facts of one call, which unlike the curves differ from call to call.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Provenance {
+    /// Whether some runs are missing.
+    pub partial: bool,
+    /// The examples that this call computed, as opposed to found.
+    pub examples_computed: u64,
+    /// The examples in the whole job.
+    pub examples_total: u64,
+    /// The wall time of this call, up to the writing of its files.
+    pub seconds: f64,
+    /// The part of it spent on training.
+    pub simulation_seconds: f64,
+    /// The threads that it used.
+    pub threads: usize,
+    /// The vector instructions that it used.
+    pub simd: &'static str,
+    /// The version of the random stream.
+    pub stream_version: u32,
+}
+
+impl Findings {
+    /// The worst verdict of any case; inconclusive if none is judged.
+    pub fn verdict(&self) -> Verdict {
+        let verdicts = self.cases.iter().filter_map(|case| Some(case.judgement.as_ref()?.verdict));
+        verdicts.max().unwrap_or(Verdict::Inconclusive)
+    }
+
+    /// Why the verdict is not `agree` and what to do, a line each.
+    pub fn reasons(&self, experiment: &Experiment) -> Vec<String> {
+        if self.cases.iter().all(|case| case.judgement.is_none()) {
+            return vec!["nothing to judge: no case has runs".to_owned()];
+        }
+        self.lines(experiment, reasons_of)
+    }
+
+    /// What else the user should know, a line each.
+    pub fn warnings(&self, experiment: &Experiment) -> Vec<String> {
+        self.lines(experiment, |result| result.warnings.clone())
+    }
+
+    pub(crate) fn by_case<'a>(&'a self, experiment: &'a Experiment) -> impl Iterator<Item = (&'a Case, &'a CaseResult)> + Clone {
+        experiment.cases.iter().zip(&self.cases)
+    }
+
+    /// Names the case of each line, and says once what many cases say alike.
+    fn lines(&self, experiment: &Experiment, of_case: impl Fn(&CaseResult) -> Vec<String>) -> Vec<String> {
+        let mut lines: Vec<(String, &str, usize)> = Vec::new();
+        let mut positions = std::collections::HashMap::new();
+        for (case, result) in self.by_case(experiment) {
+            for line in of_case(result) {
+                let position = *positions.entry(line.clone()).or_insert(lines.len());
+                match lines.get_mut(position) {
+                    Some(known) => known.2 += 1,
+                    None => lines.push((line, &case.name, 0)),
+                }
+            }
+        }
+        let labelled = |(line, case, others)| match others {
+            _ if others + 1 == experiment.cases.len() => line,
+            0 => format!("{case}: {line}"),
+            _ => format!("{case} and {others} more: {line}"),
+        };
+        lines.into_iter().map(labelled).collect()
+    }
+}
+
+pub(crate) fn reasons_of(result: &CaseResult) -> Vec<String> {
+    let judgement = result.judgement.iter();
+    judgement.flat_map(|it| it.reasons.iter().cloned().chain(it.advice.iter().map(ToString::to_string))).collect()
+}

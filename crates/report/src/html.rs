@@ -1,0 +1,72 @@
+//! `report.html`: one file, with no script and nothing to fetch.
+
+use orderpar_compare::{Brief, Verdict};
+use orderpar_model::Experiment;
+
+use crate::markup::{Escaped, put};
+use crate::overview::{Overview, overviews};
+use crate::{Findings, Picture};
+
+/// The verdict with its reasons, the plots, the tables and the experiment file.
+pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Picture]) -> String {
+    let mut body = verdict_box(experiment, findings);
+    body.push_str("<div class=\"figures\">\n");
+    for Picture { name, svg, caption, .. } in pictures {
+        put!(body, "<figure>{svg}<figcaption>{} ({}.svg)</figcaption></figure>\n", Escaped(caption), Escaped(name));
+    }
+    body.push_str("</div>\n");
+    let warnings = findings.warnings(experiment);
+    if !warnings.is_empty() {
+        put!(body, "<h2>Warnings</h2>\n{}", list(&warnings));
+    }
+    body.extend(overviews(experiment, findings).iter().map(table));
+    put!(body, "<details><summary>The experiment</summary><pre>{}</pre></details>\n", Escaped(&experiment.resolved.toml));
+    let facts = &findings.provenance;
+    put!(
+        body,
+        "<footer>orderpar {}. {} examples, of which the last call computed {} in {} s on {} threads ({}).</footer>\n",
+        env!("CARGO_PKG_VERSION"),
+        Brief(facts.examples_total as f64),
+        Brief(facts.examples_computed as f64),
+        Brief(facts.simulation_seconds),
+        facts.threads,
+        facts.simd,
+    );
+    page(&experiment.title, &body)
+}
+
+pub(crate) fn page(title: &str, body: &str) -> String {
+    let (title, style) = (Escaped(title), include_str!("page.css"));
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <link rel=\"icon\" href=\"data:,\">\n<title>{title}</title>\n<style>\n{style}</style>\n</head>\n\
+         <body>\n<h1>{title}</h1>\n{body}</body>\n</html>\n"
+    )
+}
+
+fn verdict_box(experiment: &Experiment, findings: &Findings) -> String {
+    let verdict = findings.verdict();
+    let meaning = match verdict {
+        Verdict::Agree => "At every judged point the simulation lies within the tolerance of the theory.",
+        Verdict::Inconclusive => "The runs neither confirm the theory nor reject it.",
+        Verdict::Disagree => "The simulation leaves the theory by more than the tolerance and finite size allow.",
+    };
+    let reasons = list(&findings.reasons(experiment));
+    format!("<div class=\"verdict {verdict}\"><strong>{verdict}</strong><p>{meaning}</p>{reasons}</div>\n")
+}
+
+fn list(items: &[String]) -> String {
+    let items: String = items.iter().map(|item| format!("<li>{}</li>", Escaped(item))).collect();
+    if items.is_empty() { items } else { format!("<ul>{items}</ul>\n") }
+}
+
+fn table(overview: &Overview) -> String {
+    let header: String = overview.header.iter().map(|name| format!("<th>{name}</th>")).collect();
+    let mut html = format!("<h2>{}</h2>\n<div class=\"scroll\"><table>\n<tr>{header}</tr>\n", overview.title);
+    for row in &overview.rows {
+        let cells: String = row.iter().map(|cell| format!("<td>{}</td>", Escaped(cell))).collect();
+        put!(html, "<tr>{cells}</tr>\n");
+    }
+    html + "</table></div>\n"
+}

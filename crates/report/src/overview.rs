@@ -1,0 +1,116 @@
+//! The short tables that the terminal and the page both show.
+
+use orderpar_compare::{Brief, CaseResult, Estimate, Table};
+use orderpar_model::{Abscissa, Case, Experiment, Statistic};
+
+use crate::Findings;
+
+/// A table of text.
+pub(crate) struct Overview {
+    pub title: &'static str,
+    pub header: &'static [&'static str],
+    pub rows: Vec<Vec<String>>,
+}
+
+/// Those of the tables that have any rows.
+pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Overview> {
+    let table = |title, header, rows: &dyn Fn(&Case, &CaseResult) -> Vec<Vec<String>>| Overview {
+        title,
+        header,
+        rows: findings.by_case(experiment).flat_map(|(case, result)| rows(case, result)).collect(),
+    };
+    let tables = [
+        table(
+            "At the last α",
+            &["case", "N", "runs", "diverged", "α", "observable", "theory", "simulation", "verdict"],
+            &last_points,
+        ),
+        table(
+            "Scaling with N",
+            &["case", "α", "observable", "spread exponent", "self-averaging", "mean at N = ∞", "theory", "N·variance", "predicted"],
+            &|case, result| scaling(experiment, case, result),
+        ),
+        table("Escape times", &["case", "N", "escaped", "mean α", "spread", "π/(√8 λ_u)"], &escape_times),
+        table("Escape time against ln N", &["case", "slope", "1/(2 λ_u)"], &escape_slope),
+    ];
+    tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
+}
+
+fn or_dash(text: Option<impl ToString>) -> String {
+    text.map_or_else(|| "–".to_owned(), |text| text.to_string())
+}
+
+fn brief(value: Option<f64>) -> String {
+    or_dash(value.map(Brief))
+}
+
+fn with_error(estimate: Option<Estimate>) -> String {
+    or_dash(estimate.map(|Estimate { value, error }| match format!("{error:.1e}").parse() {
+        Ok(error) if f64::is_finite(error) => format!("{} ± {}", Brief(value), Brief(error)),
+        _ => Brief(value).to_string(),
+    }))
+}
+
+fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
+    let observable = case.check.observables[0];
+    let row = |(index, table): (usize, &Table)| {
+        let cell = &table.rows.last()?[observable];
+        let simulated = cell.sample.map(|sample| match case.check.statistic {
+            Statistic::Mean => Estimate { value: sample.mean, error: sample.sem() },
+            Statistic::Median => Estimate { value: sample.median, error: sample.median_error() },
+        });
+        let judgement = result.judgement.as_ref().filter(|_| index + 1 == result.tables.len());
+        let mark = if cell.is_unresolved() { " (unresolved)" } else { "" };
+        Some(vec![
+            case.name.clone(),
+            or_dash(table.size),
+            table.runs.to_string(),
+            table.diverged_in_all().to_string(),
+            brief(table.alphas.last().copied()),
+            format!("{}{mark}", case.observables.names()[observable]),
+            brief(cell.theory),
+            with_error(simulated),
+            or_dash(judgement.map(|judgement| judgement.verdict)),
+        ])
+    };
+    result.tables.iter().enumerate().filter_map(row).collect()
+}
+
+/// At the α of the first plot against N, or else the last one.
+fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
+    let wanted = experiment.plots.iter().filter(|plot| plot.x == Abscissa::Size).find_map(|plot| plot.alpha);
+    let alphas = result.scaling.iter().map(|study| study.alpha);
+    let chosen = match wanted {
+        Some(wanted) => alphas.min_by(|a, b| (a - wanted).abs().total_cmp(&(b - wanted).abs())),
+        None => alphas.reduce(f64::max),
+    };
+    let studies = result.scaling.iter().filter(|study| Some(study.alpha) == chosen && study.observable != "eps_p");
+    let row = |study: &orderpar_compare::Scaling| {
+        vec![
+            case.name.clone(),
+            Brief(study.alpha).to_string(),
+            study.observable.clone(),
+            with_error(Some(study.spread_exponent)),
+            study.self_averaging.map_or("undecided", |is| if is { "yes" } else { "no" }).to_owned(),
+            with_error(Some(study.extrapolated_mean)),
+            brief(study.theory),
+            with_error(study.sizes.last().map(|largest| largest.n_variance)),
+            brief(study.predicted_n_variance),
+        ]
+    };
+    studies.map(row).collect()
+}
+
+fn escape_times(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
+    let Some(study) = &result.escape else { return Vec::new() };
+    let rows = study.sizes.iter().map(|times| {
+        let escaped = format!("{} of {}", times.escaped, times.runs);
+        vec![case.name.clone(), times.size.to_string(), escaped, with_error(times.mean), with_error(times.std), brief(study.predicted_std)]
+    });
+    rows.collect()
+}
+
+fn escape_slope(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
+    let studies = result.escape.iter().filter(|study| study.sizes.len() > 1);
+    studies.map(|study| vec![case.name.clone(), with_error(study.slope), brief(study.predicted_slope)]).collect()
+}

@@ -1,0 +1,118 @@
+//! The lines, markers and bands of a series.
+
+use super::scale::Scale;
+use super::{Point, Series};
+use crate::markup::put;
+
+/// From Okabe and Ito's palette for colour-blind readers, leaving out its yellow.
+const COLOURS: [&str; 7] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F"];
+
+/// Shapes and dashes tell series apart in greyscale. The lengths of the three lists have no common
+/// factor, so no two of 210 series look alike.
+const MARKERS: [&str; 6] = [
+    "m-3.3 0a3.3 3.3 0 1 0 6.6 0a3.3 3.3 0 1 0-6.6 0z",
+    "m-2.9-2.9h5.8v5.8h-5.8z",
+    "m0-4.2l3.8 6.8h-7.6z",
+    "m0-4.1l4.1 4.1l-4.1 4.1l-4.1-4.1z",
+    "m0 4.2l3.8-6.8h-7.6z",
+    "m-1.3-3.8h2.6v2.5h2.5v2.6h-2.5v2.5h-2.6v-2.5h-2.5v-2.6h2.5z",
+];
+const DASHES: [&str; 5] = ["none", "8 3", "2 2.5", "9 3 2 3", "4 3"];
+
+/// More markers than this would hide the line and one another.
+const MAX_MARKERS: usize = 60;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Style {
+    /// Picks the colour, the marker and the dashes. Without one, lines are solid and in the ink.
+    pub index: Option<usize>,
+    pub is_hollow: bool,
+    /// For lines in the background.
+    pub is_faint: bool,
+}
+
+impl Style {
+    pub fn nth(index: usize) -> Self {
+        Self { index: Some(index), ..Self::default() }
+    }
+
+    fn colour(self) -> &'static str {
+        self.index.map_or("currentColor", |index| COLOURS[index % COLOURS.len()])
+    }
+
+    pub(super) fn line(self, path: &str) -> String {
+        let dashes = DASHES[self.index.unwrap_or(0) % DASHES.len()];
+        let weight = if self.is_faint { "stroke-width=\"1\" opacity=\"0.5\"" } else { "stroke-width=\"1.7\"" };
+        format!("<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n", self.colour())
+    }
+
+    pub(super) fn markers(self, centres: impl Iterator<Item = (f64, f64)>) -> String {
+        let shape = MARKERS[self.index.unwrap_or(0) % MARKERS.len()];
+        let path: String = centres.map(|(x, y)| format!("M{x:.1} {y:.1}{shape}")).collect();
+        let (colour, fill) = (self.colour(), if self.is_hollow { "none" } else { self.colour() });
+        format!("<path d=\"{path}\" fill=\"{fill}\" stroke=\"{colour}\" stroke-width=\"0.9\"/>\n")
+    }
+}
+
+/// A panel's own coordinates, from its upper left corner.
+pub(super) struct Canvas {
+    pub x: Scale,
+    pub y: Scale,
+    pub width: f64,
+    pub height: f64,
+}
+
+impl Canvas {
+    pub fn down(&self, y: f64) -> f64 {
+        (1.0 - self.y.fraction(y)) * self.height
+    }
+
+    fn place(&self, x: f64, y: f64) -> Option<(f64, f64)> {
+        Some((self.x.fraction(x) * self.width, self.down(y))).filter(|(x, y)| (x + y).is_finite())
+    }
+
+    /// The position of x, and of both ends of the error. An end that a logarithmic axis cannot show
+    /// runs off the bottom.
+    fn span(&self, point: &Point) -> Option<(f64, f64, f64)> {
+        let (x, top) = self.place(point.x, point.y + point.error)?;
+        Some((x, top, self.place(point.x, point.y - point.error).map_or(self.height + 9.0, |bottom| bottom.1)))
+    }
+
+    pub fn band(&self, series: &Series) -> String {
+        let spans: Vec<_> = series.band.iter().map(|point| self.span(point)).collect();
+        let mut svg = String::new();
+        for stretch in spans.split(Option::is_none).filter(|stretch| stretch.len() > 1) {
+            let upper = stretch.iter().flatten().map(|span| (span.0, span.1));
+            let lower = stretch.iter().flatten().rev().map(|span| (span.0, span.2));
+            let corners: String = upper.chain(lower).map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
+            put!(svg, "<polygon points=\"{corners}\" fill=\"{}\" opacity=\"0.16\"/>\n", series.style.colour());
+        }
+        svg
+    }
+
+    pub fn line(&self, series: &Series) -> String {
+        let mut path = String::new();
+        let mut pen = 'M';
+        for place in series.line.iter().map(|&(x, y)| self.place(x, y)) {
+            if let Some((x, y)) = place {
+                put!(path, "{pen}{x:.1} {y:.1}");
+            }
+            pen = if place.is_some() { 'L' } else { 'M' };
+        }
+        if path.is_empty() { path } else { series.style.line(&path) }
+    }
+
+    pub fn points(&self, series: &Series) -> String {
+        if series.points.is_empty() {
+            return String::new();
+        }
+        // Only points along a curve can be thinned; those of a map each say something.
+        let is_curve = series.points.is_sorted_by(|a, b| a.x < b.x);
+        let stride = if is_curve { series.points.len().div_ceil(MAX_MARKERS) } else { 1 };
+        let shown = || series.points.iter().rev().step_by(stride);
+        let bars = shown().filter_map(|point| self.span(point)).filter(|(_, top, bottom)| bottom - top > 5.0);
+        let bars: String = bars.map(|(x, top, bottom)| format!("M{x:.1} {top:.1}V{bottom:.1}m-2 0h4M{:.1} {top:.1}h4", x - 2.0)).collect();
+        let markers = series.style.markers(shown().filter_map(|point| self.place(point.x, point.y)));
+        format!("<path d=\"{bars}\" fill=\"none\" stroke=\"{}\" stroke-width=\"0.9\"/>\n{markers}", series.style.colour())
+    }
+}
