@@ -16,6 +16,8 @@ use crate::{STREAM_VERSION, SimError, Simd, cost, reduced, shares_inputs};
 pub(crate) trait Trainer: Send {
     /// Inputs are drawn for this many examples at once, so a snapshot is whole only at multiples.
     fn batch(&self) -> u64;
+    /// Draws the random numbers of the batch that starts at `example`, and does nothing with them.
+    fn draw_only(&mut self, example: u64);
     /// Trains on the examples with these numbers, which follow on from those of the last call.
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError>;
     /// Adds a row for each live run to the records of each ensemble.
@@ -160,6 +162,15 @@ impl Task {
         reader.finish()?;
         task.trainer.retire(&task.records);
         Ok(task)
+    }
+
+    /// Draws the random numbers of the remaining examples and trains nothing, so that a benchmark
+    /// can tell their share of the time.
+    pub fn draw_only(mut self) {
+        let batch = self.trainer.batch() as usize;
+        for example in (self.position..self.identity.examples).step_by(batch) {
+            self.trainer.draw_only(example);
+        }
     }
 
     fn records_taken(&self) -> usize {

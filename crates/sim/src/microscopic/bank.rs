@@ -18,7 +18,7 @@ use crate::snapshot::{Reader, Snapshot};
 
 /// The chunks of input that every row sees before any moves on, so that they stay in the
 /// first-level cache.
-const TILE: usize = 48;
+const TILE: usize = 64;
 
 /// One weight vector, padded with zeros to whole octets.
 struct Row {

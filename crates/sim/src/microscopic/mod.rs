@@ -123,6 +123,11 @@ impl Trainer for Microscopic {
         SLOTS as u64
     }
 
+    fn draw_only(&mut self, example: u64) {
+        // Under drift, the first block of a batch draws for both.
+        self.source.draw(example, &mut self.banks);
+    }
+
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
         let Self { source, banks, learners, tidy_every } = self;
         // A power of two.

@@ -52,8 +52,8 @@ pub(crate) enum Purpose {
 /// Eight lanes of Doty-Humphrey's SFC64. The counter gives each a period of at least 2⁶⁴.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Generator {
-    state: [[u64; 8]; 3],
-    counter: u64,
+    /// SFC64's a, b, c and counter.
+    state: [[u64; 8]; 4],
 }
 
 impl Generator {
@@ -70,7 +70,7 @@ impl Generator {
             Purpose::Inputs(branch) => 3 + 2 * branch as u64,
         };
         let root = mix(0, seed);
-        let mut state = [[0; 8]; 3];
+        let mut state = [[1; 8]; 4];
         for lane in 0..8 {
             // Each step can be undone, so under one seed no two lanes ever share a state.
             let a = mix(root, 8 * stream + lane as u64);
@@ -78,7 +78,7 @@ impl Generator {
             let c = mix(b, size);
             (state[0][lane], state[1][lane], state[2][lane]) = (mix(c, a), b, c);
         }
-        Self { state, counter: 1 }
+        Self { state }
     }
 
     /// Draws from `law`, with mean zero and unit variance.
@@ -108,33 +108,26 @@ fn mix(start: u64, index: u64) -> u64 {
 }
 
 /// A [`Generator`] while it is in registers.
-struct Words<S: Simd> {
-    state: [u64x8<S>; 3],
-    counter: u64x8<S>,
-}
+struct Words<S: Simd>([u64x8<S>; 4]);
 
 impl<S: Simd> Words<S> {
     #[inline(always)]
     fn load(simd: S, generator: &Generator) -> Self {
-        let [a, b, c] = generator.state;
-        Self {
-            state: [a.simd_into(simd), b.simd_into(simd), c.simd_into(simd)],
-            counter: u64x8::splat(simd, generator.counter),
-        }
+        let [a, b, c, counter] = generator.state;
+        Self([a.simd_into(simd), b.simd_into(simd), c.simd_into(simd), counter.simd_into(simd)])
     }
 
     #[inline(always)]
     fn store(self, generator: &mut Generator) {
-        let [a, b, c] = self.state;
-        *generator = Generator { state: [*a, *b, *c], counter: self.counter[0] };
+        let [a, b, c, counter] = self.0;
+        generator.state = [*a, *b, *c, *counter];
     }
 
     #[inline(always)]
     fn next(&mut self) -> u32x16<S> {
-        let [a, b, c] = self.state;
-        let output = a + b + self.counter;
-        self.state = [b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + output];
-        self.counter += 1;
+        let [a, b, c, counter] = self.0;
+        let output = a + b + counter;
+        self.0 = [b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + output, counter + 1];
         output.bitcast()
     }
 }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
 use super::{Chunk, Generator, SIGN_BIT, TWO_TO_31, Words, signed};
-use crate::simd::{Level, dispatch};
+use crate::simd::{Level, dispatch, fused};
 
 /// The chunks that go through the three loops together, and stay in the first-level cache.
 const GROUP: usize = 64;
@@ -41,14 +41,14 @@ fn normals<S: Simd>(simd: S, from: &mut Generator, chunks: &mut [Chunk]) {
     }
 }
 
-/// Stores a number uniform on ±2³¹, and the angle's word.
+/// Stores a number uniform on (−2³¹, 0), and the angle's word.
 ///
 /// The integer alone would end the tails at 6.6, so the angle's lowest 16 bits fill in between the
 /// integers. Their fraction is never whole, which keeps the sum away from zero.
 #[inline(always)]
 pub(super) fn prepare<S: Simd>(radial: u32x16<S>, angular: u32x16<S>, chunk: &mut Chunk) {
-    let uniform = signed(angular | 0xffff_0000).mul_add_precise(1.0 / 65_537.0, signed(radial));
-    chunk.set_half(0, uniform);
+    let spacing = f32x16::splat(radial.simd, -1.0 / 65_536.0);
+    chunk.set_half(0, fused(signed(angular | 0xffff_0001), spacing, signed(radial | SIGN_BIT)));
     chunk.set_half::<S>(1, angular.bitcast());
 }
 
@@ -56,36 +56,34 @@ pub(super) fn prepare<S: Simd>(radial: u32x16<S>, angular: u32x16<S>, chunk: &mu
 #[inline(always)]
 pub(super) fn transform<S: Simd>(simd: S, chunks: &mut [Chunk]) {
     for chunk in chunks.iter_mut() {
-        let uniform = chunk.half(simd, 0);
-        chunk.set_half(0, squared_radius(uniform.abs()).copysign(uniform));
+        chunk.set_half(0, squared_radius(chunk.half(simd, 0)));
     }
     for chunk in chunks {
-        // The angle covers half the circle, and the radius's sign gives the other half.
-        let square = chunk.half(simd, 0);
-        let radius = square.abs().sqrt().to_bits() | (square.to_bits() & SIGN_BIT);
-        let radius = f32x16::from_bits(radius);
-        let turn = signed(chunk.half(simd, 1).to_bits()) * (1.0 / TWO_TO_31);
+        // The angle covers half the circle, and its lowest bit chooses the half.
+        let angular = chunk.half(simd, 1).to_bits();
+        let radius = f32x16::from_bits(chunk.half(simd, 0).sqrt().to_bits() ^ (angular << 31));
+        let turn = signed(angular) * (1.0 / TWO_TO_31);
         chunk.set_half(0, radius * (turn * horner(turn * turn, &SINE)));
         chunk.set_half(1, radius * horner(turn * turn, &COSINE));
     }
 }
 
-/// −2 ln(`uniform`/2³¹).
+/// −2 ln(−`uniform`/2³¹).
 #[inline(always)]
 fn squared_radius<S: Simd>(uniform: f32x16<S>) -> f32x16<S> {
-    // uniform = 2ᵉ m with m within a factor √2 of 2³¹, and ln(m/2³¹) = 2 artanh s.
+    // uniform = 2ᵉ m with m within a factor √2 of −2³¹, and ln(−m/2³¹) = 2 artanh s.
     let bits = uniform.to_bits();
-    let exponent = (bits - (FRAC_1_SQRT_2 * TWO_TO_31).to_bits()) & 0xff80_0000;
+    let exponent = (bits - (-FRAC_1_SQRT_2 * TWO_TO_31).to_bits()) & 0xff80_0000;
     let mantissa = f32x16::from_bits(bits - exponent);
-    let s = (mantissa - TWO_TO_31) / (mantissa + TWO_TO_31);
-    s.mul_add_precise(horner(s * s, &LOGARITHM), signed(exponent) * (-2.0 * LN_2 / 8_388_608.0))
+    let s = (mantissa + TWO_TO_31) / (mantissa - TWO_TO_31);
+    fused(s, horner(s * s, &LOGARITHM), signed(exponent) * (-2.0 * LN_2 / 8_388_608.0))
 }
 
 #[inline(always)]
 fn horner<S: Simd, const TERMS: usize>(x: f32x16<S>, coefficients: &[f32; TERMS]) -> f32x16<S> {
     let mut sum = f32x16::splat(x.simd, coefficients[TERMS - 1]);
     for &coefficient in coefficients[..TERMS - 1].iter().rev() {
-        sum = sum.mul_add_precise(x, coefficient);
+        sum = fused(sum, x, f32x16::splat(x.simd, coefficient));
     }
     sum
 }

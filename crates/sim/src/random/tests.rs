@@ -54,7 +54,7 @@ fn are_independent(first: &[f64], second: &[f64]) -> bool {
 #[test]
 fn each_lane_is_sfc64() {
     for level in levels() {
-        let generator = Generator { state: [[1; 8], [2; 8], [3; 8]], counter: 1 };
+        let generator = Generator { state: [[1; 8], [2; 8], [3; 8], [1; 8]] };
         let outputs: Vec<[u32; 16]> = dispatch!(level, simd => {
             let mut words = Words::load(simd, &generator);
             (0..1000).map(|_| *words.next()).collect()
@@ -85,10 +85,11 @@ fn the_transform_matches_double_precision_out_to_the_last_word() {
     let level = levels()[0];
     let mut largest: f64 = 0.0;
     for index in 0..20_000 {
-        // Every magnitude of radial word in turn, down to 0 and −1.
+        // Every magnitude of radial word in turn, out to both ends.
         let radial = |lane| (mix(index, lane as u64) as i32 >> (index % 32)) as u32;
-        let angular =
-            |lane| mix(index, lane as u64 + 16) as u32 | if lane == 0 { 0xffff } else { 0 };
+        let angular = |lane| {
+            mix(index, lane as u64 + 16) as u32 & if lane == 0 { 0xffff_0000 } else { u32::MAX }
+        };
         let mut chunk = [Chunk::default()];
         dispatch!(level, simd => {
             let words = (u32x16::from_fn(simd, radial), u32x16::from_fn(simd, angular));
@@ -96,12 +97,14 @@ fn the_transform_matches_double_precision_out_to_the_last_word() {
             normal::transform(simd, &mut chunk);
         });
         for lane in 0..16 {
-            let fraction = (f64::from(angular(lane) & 0xffff) - 65_536.0) / 65_537.0;
-            let uniform = (f64::from(radial(lane) as i32) + fraction) / f64::from(TWO_TO_31);
-            let radius = (-2.0 * libm::log(uniform.abs())).sqrt().copysign(uniform);
+            let fraction = 1.0 - f64::from(angular(lane) & 0xffff | 1) / 65_536.0;
+            let uniform =
+                (f64::from((radial(lane) | SIGN_BIT) as i32) + fraction) / f64::from(TWO_TO_31);
+            let sign = if angular(lane) % 2 == 0 { 1.0 } else { -1.0 };
+            let radius = sign * (-2.0 * libm::log(-uniform)).sqrt();
             let angle = FRAC_PI_2 * f64::from(angular(lane) as i32) / f64::from(TWO_TO_31);
             // Near zero, rounding the uniform number to `f32` moves the radius, though not its law.
-            let allowed = 4e-7 * radius.abs() + 1e-7 / radius.abs();
+            let allowed = 4e-7 * radius.abs() + (1e-7 / radius.abs()).min(4e-4);
             let [sine, cosine] = [lane, lane + 16].map(|index| f64::from(chunk[0].0[index]));
             assert!((sine - radius * libm::sin(angle)).abs() < allowed, "{radius} {angle}");
             assert!((cosine - radius * libm::cos(angle)).abs() < allowed, "{radius} {angle}");

@@ -7,9 +7,6 @@
 
 use crate::simd::Real;
 
-/// The most students for which [`by_projections`] is the faster way.
-const FEW: usize = 4;
-
 /// A squared length that is added to divisors, so that a residual of zero gives zero.
 const TINY: f64 = 1e-290;
 
@@ -20,6 +17,8 @@ pub(super) struct Kick<'a, R> {
     pub along: &'a mut [R],
     /// u.
     pub inside: &'a [R],
+    /// Room for one number for each student.
+    pub spare: &'a mut [R],
     /// s².
     pub outside: R,
 }
@@ -27,34 +26,42 @@ pub(super) struct Kick<'a, R> {
 /// Steps the K × K matrix `factor`, stored by rows.
 #[inline(always)]
 pub(super) fn step<R: Real>(factor: &mut [R], kick: Kick<'_, R>) {
-    if kick.along.len() <= FEW { by_projections(factor, kick) } else { by_rotations(factor, kick) }
+    match kick.along.len() {
+        1 => by_projections::<R, 1>(factor, kick),
+        2 => by_projections::<R, 2>(factor, kick),
+        3 => by_projections::<R, 3>(factor, kick),
+        _ => by_rotations(factor, kick),
+    }
 }
 
 /// Modified Gram–Schmidt: K³ multiplications, but only K square roots.
 #[inline(always)]
-fn by_projections<R: Real>(factor: &mut [R], kick: Kick<'_, R>) {
-    let Kick { keep, along, inside, outside } = kick;
-    let (count, zero) = (along.len(), outside.constant(0.0));
-    let mut rows = [[zero; FEW]; FEW];
-    for i in 0..count {
-        for k in 0..count {
-            let kicked = along[i] * inside[k];
-            let old = factor[i * count + k];
-            rows[i][k] = if k <= i { old.mul_add(old.constant(keep), kicked) } else { kicked };
+fn by_projections<R: Real, const K: usize>(factor: &mut [R], kick: Kick<'_, R>) {
+    let Kick { keep, along, inside, outside, .. } = kick;
+    let (factor, along, inside) = (&mut factor[..K * K], &mut along[..K], &inside[..K]);
+    for i in 0..K {
+        for k in 0..K {
+            let (entry, kicked) = (&mut factor[i * K + k], along[i] * inside[k]);
+            *entry = if k <= i { entry.mul_add(entry.constant(keep), kicked) } else { kicked };
         }
     }
-    for i in 0..count {
+    let mut coordinates = [[outside; K]; K];
+    for i in 0..K {
+        let (row, later) = factor[i * K..].split_at_mut(K);
         let last = along[i] * outside;
-        let square = product(&rows[i][..count], &rows[i], last * along[i]);
-        let length = square.sqrt();
-        factor[i * count + i] = length;
-        for j in i + 1..count {
-            let share = product(&rows[i][..count], &rows[j], last * along[j]) / (square + TINY);
-            factor[j * count + i] = share * length;
+        let square = product(row, row, last * along[i]);
+        coordinates[i][i] = square.sqrt();
+        for j in i + 1..K {
+            let other = &mut later[(j - i - 1) * K..][..K];
+            let share = product(row, other, last * along[j]) / (square + TINY);
+            coordinates[j][i] = share * coordinates[i][i];
             along[j] = (-share).mul_add(along[i], along[j]);
-            for k in 0..count {
-                rows[j][k] = (-share).mul_add(rows[i][k], rows[j][k]);
+            for k in 0..K {
+                other[k] = (-share).mul_add(row[k], other[k]);
             }
+        }
+        for k in 0..K {
+            row[k] = if k <= i { coordinates[i][k] } else { outside.constant(0.0) };
         }
     }
 }
@@ -74,17 +81,16 @@ pub(super) fn product<R: Real>(first: &[R], second: &[R], start: R) -> R {
 /// folds that column back into the triangle.
 #[inline(always)]
 fn by_rotations<R: Real>(factor: &mut [R], kick: Kick<'_, R>) {
-    let Kick { keep, along, inside, outside } = kick;
+    let Kick { keep, along, inside, outside, spare: extra } = kick;
     let (count, one) = (along.len(), outside.constant(1.0));
     // The extra column fills from the bottom, so the first sweep keeps C triangular.
-    let mut extra = vec![outside.constant(0.0); count];
     let (mut square, mut length) = (outside + TINY, (outside + TINY).sqrt());
     for k in (0..count).rev() {
         square = inside[k].mul_add(inside[k], square);
         let longer = square.sqrt();
         let inverse = one / longer;
         let (cosine, sine) = (length * inverse, inside[k] * inverse);
-        length = longer;
+        (length, extra[k]) = (longer, outside.constant(0.0));
         for i in k..count {
             let entry = factor[i * count + k] * keep;
             factor[i * count + k] = (-sine).mul_add(extra[i], cosine * entry);

@@ -164,11 +164,15 @@ impl<C: Chain> Trainer for Reduced<C> {
         BATCH as u64
     }
 
+    fn draw_only(&mut self, _: u64) {
+        self.streams.iter_mut().for_each(|draws| draws.refill(self.level, &self.live));
+    }
+
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
         let mut start = examples.start;
         while start < examples.end {
             if start.is_multiple_of(BATCH as u64) {
-                self.streams.iter_mut().for_each(|draws| draws.refill(self.level, &self.live));
+                self.draw_only(start);
             }
             let end = examples.end.min((start + 1).next_multiple_of(BATCH as u64));
             self.learn_live(start..end)?;

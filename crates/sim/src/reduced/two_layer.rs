@@ -11,8 +11,9 @@ use std::ops::Range;
 
 use ndarray::{Array2, s};
 use orderpar_model::Ensemble;
-use orderpar_model::two_layer::{OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{OrderParameters, Plasticity, TwoLayer};
 
+use super::draws::Variates;
 use super::factor::{self, Kick, product};
 use super::{BATCH, Chain, Streams};
 use crate::SimError;
@@ -33,14 +34,40 @@ pub(super) struct TwoLayerChain {
     measured: OrderParameters,
 }
 
+/// The lists in [`Scratch`]. Each has at most one number for each hidden unit.
+const LISTS: usize = 5;
+
 /// What one step works with, beside the state.
-struct Scratch<R> {
+struct Scratch<'a, R> {
     /// z, then u, of each branch.
-    normals: Vec<R>,
-    /// The teachers', then the students', of each branch. The value is first the field.
-    responses: Vec<Response<R>>,
+    normals: &'a mut [R],
+    /// g of the teachers, then of the students, of each branch. It holds the fields first.
+    values: &'a mut [R],
+    /// g′, in the same order.
+    slopes: &'a mut [R],
     /// d, in one branch.
-    along: Vec<R>,
+    along: &'a mut [R],
+    spare: &'a mut [R],
+}
+
+impl<'a, R> Scratch<'a, R> {
+    #[inline(always)]
+    fn within(room: &'a mut [R], wiring: Wiring) -> Self {
+        let units = wiring.branches * wiring.vectors();
+        let (normals, room) = room.split_at_mut(units);
+        let (values, room) = room.split_at_mut(units);
+        let (slopes, room) = room.split_at_mut(units);
+        let (along, spare) = room.split_at_mut(wiring.students);
+        Self { normals, values, slopes, along, spare }
+    }
+}
+
+/// The chain's variables, in the lanes that move together.
+struct Variables<'a, R> {
+    /// A, then C, of each branch.
+    first_layer: &'a mut [R],
+    w: &'a mut [R],
+    theta: &'a mut [R],
 }
 
 impl TwoLayerChain {
@@ -55,94 +82,129 @@ impl TwoLayerChain {
         Ok(Self { model: model.clone(), wiring, rates, teachers, measured: model.student.clone() })
     }
 
+    /// With a constant `wiring`, the compiler unrolls every loop over units.
     #[inline(always)]
     fn learn_wired<R: Real>(
         &mut self,
         wiring: Wiring,
         state: &mut [R],
+        room: &mut [R],
         streams: &Streams,
         first: usize,
         examples: Range<u64>,
     ) {
-        let (token, zero) = (state[0].token(), state[0].constant(0.0));
-        let Wiring { branches, teachers, students } = wiring;
-        let (vectors, block) = (wiring.vectors(), students * wiring.vectors());
-        let Scratch { normals, responses, along } = &mut Scratch {
-            normals: vec![zero; branches * vectors],
-            responses: vec![Response { value: zero, slope: zero }; branches * vectors],
-            along: vec![zero; students],
-        };
-        let (first_layer, rest) = state.split_at_mut(branches * block);
-        let (w, theta) = rest.split_at_mut(branches * students);
-        let Self { model, rates, .. } = self;
-
+        let token = state[0].token();
+        let students = wiring.branches * wiring.students;
+        let (first_layer, rest) = state.split_at_mut(students * wiring.vectors());
+        let (w, theta) = rest.split_at_mut(students);
+        let variables = &mut Variables { first_layer, w, theta };
+        let scratch = &mut Scratch::within(room, wiring);
         for number in examples {
-            rates.move_to(model, number);
-            for branch in 0..branches {
+            self.rates.move_to(&self.model, number);
+            for branch in 0..wiring.branches {
                 let input = streams.inputs[branch].at(number, first);
-                let normals = &mut normals[branch * vectors..][..vectors];
-                for (index, normal) in normals.iter_mut().enumerate() {
-                    *normal = input.get(token, index);
-                }
-                let (z, u) = normals.split_at(teachers);
-                let fields = &mut responses[branch * vectors..][..vectors];
-                for n in 0..teachers {
-                    let unit = branch * teachers + n;
-                    let mut field = zero.constant(model.teacher.theta[unit]);
-                    for (&z, &entry) in z.iter().zip(&self.teachers[unit * teachers..][..=n]) {
-                        field = z.mul_add(z.constant(entry), field);
-                    }
-                    fields[n].value = field;
-                }
-                let (a, c) = first_layer[branch * block..][..block].split_at(students * teachers);
-                for i in 0..students {
-                    let inside = product(z, &a[i * teachers..], theta[branch * students + i]);
-                    fields[teachers + i].value = product(&u[..=i], &c[i * students..], inside);
-                }
+                self.take_fields(wiring, branch, input, variables, scratch);
             }
-            for response in responses.iter_mut() {
-                *response = activate(model.activation, response.value);
+            for (value, slope) in scratch.values.iter_mut().zip(scratch.slopes.iter_mut()) {
+                Response { value: *value, slope: *slope } = activate(self.model.activation, *value);
             }
-
-            let (mut target, mut sum) = (zero, zero);
-            for branch in 0..branches {
-                let responses = &responses[branch * vectors..][..vectors];
-                for n in 0..teachers {
-                    let v = zero.constant(model.teacher.v[branch * teachers + n]);
-                    target = responses[n].value.mul_add(v, target);
-                }
-                for i in 0..students {
-                    sum = responses[teachers + i].value.mul_add(w[branch * students + i], sum);
-                }
-            }
-            let (mut label, output) =
-                (respond(model.output, target).value, respond(model.output, sum));
-            if let Some(labels) = &streams.labels {
-                let noise: R = labels.at(number, first).get(token, 0);
-                label = noise.mul_add(zero.constant(rates.noise_std), label);
-            }
-            let error = (label - output.value) * output.slope;
-
-            for branch in 0..branches {
-                let (z, u) = normals[branch * vectors..][..vectors].split_at(teachers);
-                let (a, c) =
-                    first_layer[branch * block..][..block].split_at_mut(students * teachers);
-                for i in 0..students {
-                    let unit = branch * students + i;
-                    let Response { value, slope } = responses[branch * vectors + teachers + i];
-                    let delta = (w[unit] * slope) * error;
-                    along[i] = delta * rates.first_layer[unit];
-                    w[unit] = (value * rates.second_layer[unit]).mul_add(error, w[unit]);
-                    theta[unit] = delta.mul_add(zero.constant(rates.thresholds[unit]), theta[unit]);
-                    for (entry, &z) in a[i * teachers..].iter_mut().zip(z) {
-                        *entry = along[i].mul_add(z, *entry * rates.keep);
-                    }
-                }
-                let outside = streams.inputs[branch].at(number, first).get(token, vectors);
-                let along = &mut along[..students];
-                factor::step(c, Kick { keep: rates.keep, along, inside: u, outside });
+            let noise = match &streams.labels {
+                Some(labels) => labels.at(number, first).get(token, 0),
+                None => R::splat(token, 0.0),
+            };
+            let error = self.error(wiring, noise, variables.w, scratch.values);
+            for branch in 0..wiring.branches {
+                let outside = streams.inputs[branch].at(number, first).get(token, wiring.vectors());
+                self.descend(wiring, branch, error, outside, variables, scratch);
             }
         }
+    }
+
+    /// Puts the normals and the fields of one branch, thresholds included, in `scratch`.
+    #[inline(always)]
+    fn take_fields<R: Real>(
+        &self,
+        wiring: Wiring,
+        branch: usize,
+        input: Variates<'_>,
+        variables: &Variables<'_, R>,
+        scratch: &mut Scratch<'_, R>,
+    ) {
+        let (Wiring { teachers, students, .. }, vectors) = (wiring, wiring.vectors());
+        let token = variables.w[0].token();
+        let normals = &mut scratch.normals[branch * vectors..][..vectors];
+        for index in 0..vectors {
+            normals[index] = input.get(token, index);
+        }
+        let (z, u) = normals.split_at(teachers);
+        let fields = &mut scratch.values[branch * vectors..][..vectors];
+        for n in 0..teachers {
+            let unit = branch * teachers + n;
+            let mut field = R::splat(token, self.model.teacher.theta[unit]);
+            for (&z, &entry) in z.iter().zip(&self.teachers[unit * teachers..][..n + 1]) {
+                field = z.mul_add(z.constant(entry), field);
+            }
+            fields[n] = field;
+        }
+        let (a, c) =
+            variables.first_layer[branch * students * vectors..].split_at(students * teachers);
+        for i in 0..students {
+            let field = product(z, &a[i * teachers..], variables.theta[branch * students + i]);
+            fields[teachers + i] = product(&u[..i + 1], &c[i * students..], field);
+        }
+    }
+
+    /// Minus the slope of the loss in Σ w g.
+    #[inline(always)]
+    fn error<R: Real>(&self, wiring: Wiring, noise: R, w: &[R], values: &[R]) -> R {
+        let Wiring { branches, teachers, students } = wiring;
+        let (mut target, mut sum) = (noise.constant(0.0), noise.constant(0.0));
+        for branch in 0..branches {
+            let (teacher, student) = values[branch * wiring.vectors()..].split_at(teachers);
+            for (g, &v) in
+                teacher.iter().zip(&self.model.teacher.v[branch * teachers..][..teachers])
+            {
+                target = g.mul_add(g.constant(v), target);
+            }
+            sum = product(&student[..students], &w[branch * students..], sum);
+        }
+        let (clean, output) = (respond(self.model.output, target), respond(self.model.output, sum));
+        let label = noise.mul_add(noise.constant(self.rates.noise_std), clean.value);
+        (label - output.value) * output.slope
+    }
+
+    /// Steps every layer of one branch from the old weights. `outside` is the input's χ².
+    #[inline(always)]
+    fn descend<R: Real>(
+        &self,
+        wiring: Wiring,
+        branch: usize,
+        error: R,
+        outside: R,
+        variables: &mut Variables<'_, R>,
+        scratch: &mut Scratch<'_, R>,
+    ) {
+        let (Wiring { teachers, students, .. }, vectors) = (wiring, wiring.vectors());
+        let (rates, training) = (&self.rates, &self.model.training);
+        let Variables { first_layer, w, theta } = variables;
+        let Scratch { normals, values, slopes, along, spare } = scratch;
+        let (z, u) = normals[branch * vectors..][..vectors].split_at(teachers);
+        let (a, c) = first_layer[branch * students * vectors..].split_at_mut(students * teachers);
+        for i in 0..students {
+            let (unit, place) = (branch * students + i, branch * vectors + teachers + i);
+            let delta = (w[unit] * slopes[place]) * error;
+            along[i] = delta * rates.first_layer[unit];
+            if !matches!(training.second_layer, Plasticity::Fixed) {
+                w[unit] = (values[place] * rates.second_layer[unit]).mul_add(error, w[unit]);
+            }
+            if !matches!(training.thresholds, Plasticity::Fixed) {
+                theta[unit] = delta.mul_add(delta.constant(rates.thresholds[unit]), theta[unit]);
+            }
+            for (entry, &z) in a[i * teachers..][..teachers].iter_mut().zip(z) {
+                *entry = along[i].mul_add(z, *entry * rates.keep);
+            }
+        }
+        factor::step(c, Kick { keep: rates.keep, along, inside: u, spare, outside });
     }
 }
 
@@ -171,7 +233,17 @@ impl Chain for TwoLayerChain {
                 *variable = drop_negligible(*variable);
             }
         }
-        self.learn_wired(self.wiring, state, streams, first, examples);
+        const ONE: Wiring = Wiring { branches: 1, teachers: 1, students: 1 };
+        const TWO: Wiring = Wiring { branches: 1, teachers: 2, students: 2 };
+        let zero = state[0].constant(0.0);
+        match self.wiring {
+            ONE => self.learn_wired(ONE, state, &mut [zero; 2 * LISTS], streams, first, examples),
+            TWO => self.learn_wired(TWO, state, &mut [zero; 4 * LISTS], streams, first, examples),
+            wiring => {
+                let mut room = vec![zero; wiring.branches * wiring.vectors() * LISTS];
+                self.learn_wired(wiring, state, &mut room, streams, first, examples);
+            }
+        }
         Ok(())
     }
 

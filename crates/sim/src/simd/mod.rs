@@ -3,7 +3,7 @@
 pub(crate) mod functions;
 mod real;
 
-pub(crate) use real::{Pack, Real};
+pub(crate) use real::{Pack, Real, fused};
 
 use crate::SimError;
 

@@ -153,6 +153,21 @@ impl Real for f64 {
     }
 }
 
+/// `value` · `factor` + `term`, rounded once on every CPU.
+#[inline(always)]
+pub(crate) fn fused<S: Simd, V: SimdFloat<S>>(value: V, factor: V, term: V) -> V {
+    // SSE2 emulates this at great length. Inlined everywhere, that would double the build time.
+    #[inline(never)]
+    fn emulated<S: Simd, V: SimdFloat<S>>(value: V, factor: V, term: V) -> V {
+        value.mul_add_precise(factor, term)
+    }
+    if const { cfg!(target_arch = "x86_64") && <S::f64s as SimdBase<S>>::LEN == 2 } {
+        emulated(value, factor, term)
+    } else {
+        value.mul_add_precise(factor, term)
+    }
+}
+
 /// `COUNT` vectors that move in step. Several hide each other's latency.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Pack<V, const COUNT: usize = 1>(pub [V; COUNT]);
@@ -254,7 +269,7 @@ where
 
     #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self(each!(i => self.0[i].mul_add_precise(factor.0[i], term.0[i])))
+        Self(each!(i => fused(self.0[i], factor.0[i], term.0[i])))
     }
 
     #[inline(always)]

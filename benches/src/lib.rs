@@ -1,1 +1,0 @@
-//! Timings against a plain baseline.

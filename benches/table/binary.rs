@@ -1,0 +1,69 @@
+//! Timings of the real `orderpar` binary, from its start to its exit.
+
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use orderpar_sim::cost;
+use tempfile::NamedTempFile;
+
+use crate::timing::seconds;
+use crate::work::Work;
+
+/// About how long one call lasts on one thread.
+const SECONDS: f64 = 0.4;
+
+pub struct Binary(PathBuf);
+
+/// An experiment file on disk.
+pub struct Job {
+    file: NamedTempFile,
+    /// Over all cases and runs.
+    pub examples: f64,
+}
+
+impl Job {
+    pub fn from_text(text: &str, examples: f64) -> Self {
+        let file = NamedTempFile::with_suffix(".toml").expect("a temporary file can be made");
+        std::fs::write(&file, text).expect("a temporary file can be written");
+        Self { file, examples }
+    }
+
+    /// `tasks` full tasks of `work`, each of a length that does not depend on their number.
+    pub fn new(work: &Work, tasks: u64) -> Self {
+        let ensembles = work.ensembles(work.size as u64);
+        let (cost, cases) = (cost(&ensembles[0]), ensembles.len() as f64);
+        let per_example = cost.seconds_per_example * cost.runs_per_task as f64 * cases.sqrt();
+        let (runs, examples) = (tasks * cost.runs_per_task, (SECONDS / per_example) as u64);
+        Self::from_text(&work.file(runs, examples), (runs * examples) as f64 * cases)
+    }
+}
+
+impl Binary {
+    /// Builds the binary in the release profile, which puts it beside this benchmark's folder.
+    pub fn build() -> Self {
+        let build = ["build", "--release", "--package", "orderpar-cli"];
+        let status = Command::new(env!("CARGO")).args(build).status().expect("cargo runs");
+        assert!(status.success(), "the binary did not build");
+        let benchmark = std::env::current_exe().expect("the benchmark has a path");
+        let release = benchmark.ancestors().nth(2).expect("the benchmark is in `release/deps`");
+        Self(release.join("orderpar"))
+    }
+
+    /// The seconds until `processes` simultaneous calls with these arguments have all ended.
+    pub fn time(&self, verb: &str, job: &Job, arguments: &[&str], processes: usize) -> f64 {
+        let mut command = Command::new(&self.0);
+        command.arg(verb).arg(job.file.path()).arg("--quiet").args(arguments).stdout(Stdio::null());
+        seconds(|| {
+            let children: Vec<Child> =
+                (0..processes).map(|_| command.spawn().expect("the binary starts")).collect();
+            for mut child in children {
+                assert!(child.wait().is_ok_and(|status| status.success()), "{command:?} failed");
+            }
+        })
+    }
+
+    /// The seconds for each example of `job`, on one thread.
+    pub fn per_example(&self, job: &Job, simd: &str) -> f64 {
+        self.time("simulate", job, &["--threads", "1", "--simd", simd], 1) / job.examples
+    }
+}

@@ -1,0 +1,83 @@
+//! Where the time goes, measured on the engines' own tasks.
+
+use orderpar_model::{Engine, Ensemble};
+use orderpar_sim::{Simd, Task, cost};
+
+use crate::limits;
+use crate::timing::{least, seconds};
+use crate::work::Work;
+
+/// What fits in the first-level cache of any current core, with room to spare.
+const CACHE_BYTES: usize = 24_000;
+
+/// The seconds for one example, and the least that the machine would allow.
+pub struct Part {
+    pub measured: f64,
+    pub limit: Option<f64>,
+}
+
+/// A few milliseconds of work: short, so that some rounds run undisturbed.
+struct Probe(Ensemble);
+
+impl Probe {
+    fn new(work: &Work) -> Self {
+        let ensemble = work.ensembles(work.size as u64).remove(0);
+        let cost = cost(&ensemble);
+        let examples = (3e-3 / cost.seconds_per_example) as u64 / cost.runs_per_task;
+        Self(Ensemble { steps: vec![0, examples.next_multiple_of(512)], ..ensemble })
+    }
+
+    fn time(&self, work: fn(Task)) -> f64 {
+        let runs = cost(&self.0).runs_per_task;
+        let task = Task::start(std::slice::from_ref(&self.0), 0..runs, Simd::Auto);
+        let task = task.expect("the task is valid");
+        seconds(|| work(task)) / (runs * self.0.examples()) as f64
+    }
+
+    fn all(&self) -> f64 {
+        self.time(|mut task| _ = task.advance(u64::MAX).expect("backpropagation cannot fail"))
+    }
+
+    fn draws(&self) -> f64 {
+        self.time(Task::draw_only)
+    }
+
+    /// The time of the draws, and of all the rest.
+    fn split(&self, rounds: usize) -> (f64, f64) {
+        let [all, draws] = least(rounds, [&|| self.all(), &|| self.draws()]);
+        (draws, all - draws)
+    }
+}
+
+/// Random numbers, arithmetic and memory.
+///
+/// Arithmetic is what the rest would take if the weights never left the first-level cache: a
+/// straight line through two small N. Memory is what remains.
+pub fn measure(work: &Work, rounds: usize) -> [Part; 3] {
+    let probe = Probe::new(work);
+    let (draws, rest) = probe.split(rounds);
+    if probe.0.engine == Engine::Reduced {
+        return [draws, rest, 0.0].map(|measured| Part { measured, limit: None });
+    }
+    // A component takes 8 bytes in each of 2K vectors, and 4 in each of 8 inputs.
+    let large = CACHE_BYTES / (16 * work.units + 32) / 32 * 32;
+    let small = large / 4;
+    let [low, high] = [small, large].map(|size| Probe::new(&work.varied(size, "")).split(rounds).1);
+    let slope = (high - low) / (large - small) as f64;
+    let arithmetic = (low + slope * (work.size - small) as f64).min(rest);
+
+    let uniform = Probe::new(&work.varied(work.size, "data.inputs = 'uniform'"));
+    let weights = 16 * work.units * work.size;
+    let [bits, multiply_add, read] =
+        least(rounds, [&|| uniform.draws(), &limits::multiply_add, &|| limits::read(weights)]);
+    // Each block of four examples reads all the weights and writes the student's half.
+    let traffic = 1.5 * weights as f64 / 4.0;
+    [
+        Part { measured: draws, limit: Some(bits) },
+        Part {
+            measured: arithmetic,
+            limit: Some(multiply_add * (3 * work.units * work.size) as f64),
+        },
+        Part { measured: rest - arithmetic, limit: Some(read * traffic) },
+    ]
+}

@@ -1,0 +1,126 @@
+//! The jobs that are timed, as experiment files.
+
+use orderpar_model::{Ensemble, Experiment};
+
+/// A rate at which every network here is stable.
+pub const ETA: f64 = 0.25;
+
+const REDUCED: &str = "simulation.engine = 'reduced'";
+const OPTIMAL: &str = "training.rule = 'optimal'\nteacher.flip_probability = 0.1";
+
+/// One row of a table.
+#[derive(Clone)]
+pub struct Work {
+    pub name: String,
+    /// K = M of the baseline that it is compared with.
+    pub units: usize,
+    pub size: usize,
+    /// The least ratio to the baseline that is aimed at with AVX-512.
+    pub target: Option<f64>,
+    /// Every key but N, the runs and the time.
+    keys: String,
+}
+
+impl Work {
+    /// A soft committee machine of erf units, as in the baseline, but for `keys`.
+    pub fn committee(name: &str, units: usize, size: usize, keys: &str) -> Self {
+        let mut keys = format!(
+            "model = 'two-layer'\nstudent.hidden = {units}\nstudent.init = 'random'\n{keys}\n"
+        );
+        if !keys.contains("teacher.hidden") {
+            keys += &format!("teacher.hidden = {units}\n");
+        }
+        if !keys.contains("training.eta") {
+            keys += &format!("training.eta = {ETA}\n");
+        }
+        Self { name: format!("{name} ({units}, {size})"), units, size, target: None, keys }
+    }
+
+    fn perceptron(name: &str, size: usize, keys: &str) -> Self {
+        let keys = format!("model = 'perceptron'\n{keys}\n");
+        Self { name: format!("{name} (1, {size})"), units: 1, size, target: None, keys }
+    }
+
+    fn aiming_at(self, target: f64) -> Self {
+        Self { target: Some(target), ..self }
+    }
+
+    /// The same work with more keys, at another N.
+    pub fn varied(&self, size: usize, keys: &str) -> Self {
+        Self { size, keys: format!("{}{keys}\n", self.keys), ..self.clone() }
+    }
+
+    /// The file for `runs` runs of `examples` examples each.
+    pub fn file(&self, runs: u64, examples: u64) -> String {
+        let (size, alpha) = (self.size, examples as f64 / self.size as f64);
+        format!(
+            "{}simulation.N = {size}\nsimulation.runs = {runs}\ntime = {{ alpha_max = {alpha:e}, points = 10 }}\n",
+            self.keys
+        )
+    }
+
+    /// One ensemble for each case.
+    pub fn ensembles(&self, examples: u64) -> Vec<Ensemble> {
+        let experiment = Experiment::from_toml(&self.file(1, examples)).expect("the file is valid");
+        experiment.cases.iter().map(|case| case.ensemble(self.size)).collect()
+    }
+}
+
+/// The sizes at which Gaussian inputs have a target.
+pub fn gaussian() -> [Work; 4] {
+    [(1, 1000, 8.0), (2, 1000, 7.0), (4, 784, 5.5), (8, 10_000, 6.0)].map(
+        |(units, size, target)| {
+            Work::committee("Gaussian inputs", units, size, "").aiming_at(target)
+        },
+    )
+}
+
+/// The reduced engine, where it has a target.
+pub fn reduced() -> [Work; 2] {
+    [(1, 500.0), (2, 300.0)].map(|(units, target)| {
+        Work::committee("Reduced engine", units, 1000, REDUCED).aiming_at(target)
+    })
+}
+
+/// The work that has a target.
+pub fn targets() -> Vec<Work> {
+    let sweep = "sweep = { 'training.eta' = { from = 0.1, to = 0.8, points = 8 } }";
+    let others = [
+        Work::committee("Binary inputs", 2, 1000, "data.inputs = 'binary'").aiming_at(11.0),
+        Work::committee("A sweep of eight rates", 2, 1000, sweep).aiming_at(11.0),
+    ];
+    gaussian().into_iter().chain(others).chain(reduced()).collect()
+}
+
+/// Other sizes, rules, activations and architectures.
+pub fn others() -> Vec<Work> {
+    let custom = "training = { rule = 'custom', modulation = 'max(0, 1 - kappa)' }";
+    vec![
+        Work::committee("Small N", 2, 100, ""),
+        Work::committee("Large N", 2, 100_000, ""),
+        Work::committee("Three teacher units", 5, 777, "teacher.hidden = 3"),
+        Work::committee("ReLU", 2, 1000, "network.activation = 'relu'"),
+        Work::committee("tanh", 2, 1000, "network.activation = 'tanh'"),
+        Work::committee("Tree, twice the inputs", 2, 1000, "network.architecture = 'tree'"),
+        Work::perceptron("Hebb's rule", 1000, "training.rule = 'hebb'"),
+        Work::perceptron("Optimal rule", 1000, OPTIMAL),
+        Work::perceptron("Optimal rule", 100, OPTIMAL),
+        Work::perceptron("Custom rule", 1000, custom),
+        Work::perceptron("Queries", 1000, &format!("{OPTIMAL}\ndata.queries = true")),
+        Work::perceptron(
+            "Drift, twice the normals",
+            1000,
+            &format!("{OPTIMAL}\nteacher.drift = 0.1"),
+        ),
+        Work::perceptron("Reduced engine, optimal rule", 1000, &format!("{OPTIMAL}\n{REDUCED}")),
+        Work::committee("Reduced engine", 8, 1000, REDUCED),
+        Work::committee("Reduced engine", 2, 1_000_000, REDUCED),
+    ]
+}
+
+/// The ODEs for erf units at K = M = 8 to α = 1000, from a start that has no symmetry.
+pub fn theory() -> String {
+    format!(
+        "model = 'two-layer'\nteacher.hidden = 8\nstudent.R = {{ normal = 1e-3 }}\ntraining.eta = {ETA}\ntime.alpha_max = 1000\n"
+    )
+}
