@@ -66,7 +66,11 @@ impl<E: fmt::Display> fmt::Display for Stop<E> {
             Cause::TooManySteps => f.write_str("the integrator runs out of steps")?,
         }
         let rounded: f64 = format!("{:.5e}", self.time).parse().unwrap_or(self.time);
-        write!(f, " at alpha = {rounded}")
+        if rounded == 0.0 || (1e-4..1e9).contains(&rounded) {
+            write!(f, " at alpha = {rounded}")
+        } else {
+            write!(f, " at alpha = {rounded:e}")
+        }
     }
 }
 

@@ -12,7 +12,9 @@ use orderpar_model::special::{SQRT_2_OVER_PI, normal_cdf, normal_density};
 use super::quadrature::{self, Samples, graded_edges, partition};
 
 /// Standard deviations beyond which a normal density counts as zero.
-const REACH: f64 = 14.0;
+const REACH: f64 = 9.0;
+/// The same for a custom rule, whose g may grow exponentially.
+const CUSTOM_REACH: f64 = 13.5;
 /// A density of κ that no simulation meets. A formula may break down there, as 0/0 does in a tail.
 const NEVER_SEEN: f64 = 1e-13;
 /// Keeps the oracle rule finite at ρ ≤ 0, where it only matters whether it is zero.
@@ -127,7 +129,7 @@ impl FieldLaw {
             let far = nodes.iter().filter(|(_, node)| node.kappa.abs() >= limit);
             far.map(|(weight, node)| weight * node.integrands()[2]).sum()
         };
-        if square_beyond(REACH - 1.0) > 1e-7 * square_beyond(0.0) + 1e-30 * state.q {
+        if square_beyond(CUSTOM_REACH - 1.0) > 1e-7 * square_beyond(0.0) + 1e-30 * state.q {
             return Err(AverageError::Divergent);
         }
         Ok(nodes)
@@ -155,7 +157,8 @@ impl FieldLaw {
 
     /// Panels over the κ that matter, graded towards each place where the integrand is sharp.
     fn edges(&self, rule: &Modulation) -> Vec<f64> {
-        let (mut low, mut high) = (-REACH, REACH);
+        let reach = if matches!(rule, Modulation::Custom { .. }) { CUSTOM_REACH } else { REACH };
+        let (mut low, mut high) = (-reach, reach);
         let mut sharpest = if self.spread > 0.0 { self.sharpness.abs().max(1.0) } else { 1.0 };
         if self.flip == 0.0 && self.sharpness > 1.0 {
             low /= sharpest;
@@ -168,17 +171,17 @@ impl FieldLaw {
                 sharpest = sharpest.max(slope.abs());
                 if slope > 1.0 {
                     // On the left, G(x) only vanishes once φ(x) is far below Λ.
-                    high = 9.0 / slope;
-                    low = low.max(-(81.0 - 2.0 * flip_probability.ln()).sqrt() / slope);
+                    high = reach / slope;
+                    low = low.max(-(reach * reach - 2.0 * flip_probability.ln()).sqrt() / slope);
                 }
             }
             Modulation::Custom { .. } => {
-                for centre in rule.breakpoints(REACH) {
+                for centre in rule.breakpoints(reach) {
                     edges.extend(graded_edges(centre, feature_width(rule, centre), 1.0));
                 }
             }
         }
-        edges.extend(graded_edges(0.0, 1.5 / sharpest, REACH));
+        edges.extend(graded_edges(0.0, 1.5 / sharpest, reach));
         partition(edges, low, high)
     }
 }

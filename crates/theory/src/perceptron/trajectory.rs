@@ -31,6 +31,8 @@ pub(super) enum Obstacle {
     LostOverlap,
     #[error("the modulation needs more digits of Q or rho than there are")]
     RoundOff,
+    #[error("the modulation jumps with Q or rho")]
+    Jump,
     #[error("Q diverges")]
     Diverges,
     #[error("the error vanishes")]

@@ -139,6 +139,9 @@ fn long_curves_reach_their_asymptotes() {
         "rule = 'optimal'; weight_overlap = 0.8; assumed_weight_overlap = 'adaptive'",
         "rule = 'optimal'; flip_probability = 0.2; assumed_flip_probability = 0.02",
         "rule = 'optimal'; overlap = 'oracle'; flip_probability = 0.2; assumed_flip_probability = 0",
+        "rule = 'optimal'; weight_overlap = 0.8; assumed_flip_probability = 'adaptive-fast'",
+        "rule = 'optimal'; weight_overlap = 0.8; Q = 0.9; R = -0.5",
+        "rule = 'optimal'; weight_overlap = 0.8; Q = 0.1; queries = true",
         "rule = 'adatron'; Q = 1; flip_probability = 0.1",
         "rule = 'rosenblatt'",
         "rule = 'rosenblatt'; queries = true; flip_probability = 0.1",
@@ -184,7 +187,15 @@ fn a_custom_rule_that_spells_out_a_built_in_one_has_its_curve() {
     }
     let optimal = "rule = 'optimal'; flip_probability = 0.1";
     assert_same_rows(&rows(SPELLED_OUT, &ALPHAS), &rows(optimal, &ALPHAS), 1e-6, SPELLED_OUT);
-    assert_close(eps_g(SPELLED_OUT, 1e6), eps_g(optimal, 1e6), 1e-5, SPELLED_OUT);
+    assert_close(eps_g(SPELLED_OUT, 1e6), eps_g(optimal, 1e6), 1e-6, SPELLED_OUT);
+    let custom = "rule = 'custom'; weight_overlap = 0.8; modulation = '0.8*(1-Q)/sqrt(1-0.64*Q) \
+                  * sqrt(2/pi) / erfcx(-0.8*kappa*sqrt(Q/(2-1.28*Q)))'";
+    assert_close(
+        eps_g(custom, 1e6),
+        eps_g("rule = 'optimal'; weight_overlap = 0.8", 1e6),
+        1e-6,
+        custom,
+    );
 }
 
 #[test]

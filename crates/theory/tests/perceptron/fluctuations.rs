@@ -119,9 +119,20 @@ fn a_custom_rule_fluctuates_like_the_built_in_one() {
 }
 
 #[test]
+fn a_custom_rule_may_bend_or_cross_a_kink() {
+    for modulation in ["(1 - rho) * (kappa <= 0)", "min(1, 2/(1 + Q))"] {
+        let settings = format!("rule = 'custom'; modulation = '{modulation}'");
+        let prediction = predicted(&settings, Init::Exact, 3.0).expect(modulation);
+        assert!(prediction.covariance[[0, 0]] > 0.0);
+    }
+}
+
+#[test]
 fn a_student_at_rest_does_not_fluctuate() {
-    let still = predicted("eta = 'if(alpha < 5, 0, 1)'", Init::Exact, 5.0).unwrap();
-    assert!(still.bias.iter().chain(&still.covariance).all(|&value| value == 0.0));
+    for settings in ["eta = 'if(alpha < 5, 0, 1)'", "rule = 'adatron'; Q = 1; R = 1"] {
+        let still = predicted(settings, Init::Exact, 5.0).unwrap();
+        assert!(still.bias.iter().chain(&still.covariance).all(|&value| value == 0.0));
+    }
 }
 
 #[test]
@@ -132,12 +143,13 @@ fn where_the_expansion_fails_it_says_why() {
         (oracle, "divides by rho"),
         (&format!("{oracle}; Q = 1"), "divides by rho"),
         (&format!("{oracle}; {falling}"), "falls back to rho = 0"),
-        ("rule = 'adatron'; Q = 1; R = 1", "does not leave"),
+        ("eta = 'exp(-1/alpha)'", "does not leave"),
         (
             "rule = 'custom'; modulation = '1 + abs(rho)'; Q = 1; flip_probability = 0.5",
             "not smooth",
         ),
-        ("rule = 'custom'; modulation = 'if(Q < 1, 1, 2)'", "1/N"),
+        ("rule = 'custom'; modulation = 'if(Q < 1, 1, 2)'", "jumps with Q"),
+        ("rule = 'custom'; modulation = 'Q < 1'", "jumps with Q"),
     ] {
         let failure = predicted(settings, Init::Exact, 5.0).expect_err(settings);
         assert!(failure.contains(reason), "{settings}: {failure}");

@@ -29,7 +29,7 @@ pub(super) fn add_boundaries(
     if !is_oracle(perceptron) {
         if !only_flips {
             return Ok(
-                analysis.noting("critical assumed noise levels need overlap = \"oracle\" here")
+                analysis.noting("with weight noise, only overlap = \"oracle\" has critical levels")
             );
         }
         if is_static && perceptron.weight_decay.at(LATE) < 1e-15 {

@@ -6,10 +6,11 @@ use orderpar_model::perceptron::Perceptron;
 
 use super::Analysis;
 use crate::TheoryError;
+use crate::ode::Cause;
 use crate::perceptron::motion::velocity;
 use crate::perceptron::state::State;
 use crate::perceptron::timeline::just_before;
-use crate::perceptron::trajectory::{Limits, Trajectory};
+use crate::perceptron::trajectory::{Limits, Obstacle, Trajectory};
 
 /// The logarithm of the ratio between successive α.
 const SPACING: f64 = LN_10 / 3.0;
@@ -40,6 +41,9 @@ pub(super) fn tail(
     let window = path.states.len().saturating_sub(WINDOW)..path.states.len();
     let (states, delays) = (&path.states[window.clone()], &delays[window]);
     let law = if states.len() == WINDOW { plateau(states).or(power(states, delays)) } else { None };
+    // Running out of digits is the usual end for a rule that forms 1 − Q, and spoils nothing.
+    let stop =
+        path.stop.filter(|stop| law.is_none() || stop.cause != Cause::Refused(Obstacle::RoundOff));
     let mut analysis = match law {
         Some((analysis, error)) if error < 1e-6 => analysis,
         Some((analysis, error)) => {
@@ -51,7 +55,7 @@ pub(super) fn tail(
             path.alpha
         )),
     };
-    if let Some(stop) = path.stop {
+    if let Some(stop) = stop {
         analysis = analysis.noting(&stop.to_string());
     }
     Ok(analysis)

@@ -125,12 +125,14 @@ fn without_integrating(
     if path.tied {
         return scale_free::tail(&twin, path.state, true);
     }
-    // 1 − Q and 1 − ρ² approach each other under output noise, and when Ω adapts to make them.
-    let adapts_overlap = perceptron
-        .optimal_rule()
-        .is_some_and(|rule| !matches!(rule.weight_overlap, Assumed::Given(_)));
-    let only_flips = overlap == 1.0 && assumed.1 == 1.0;
-    if is_static && !perceptron.queries && gain > 0.0 && (only_flips != adapts_overlap) {
+    // From any start, 1 − Q closes in on 1 − ρ² if the beliefs are true, or if all noise is output
+    // noise. Queries give an estimate nothing to go on, and without weight noise they may freeze.
+    let is_adaptive = estimator_rate(perceptron, LATE) > 0.0;
+    let closes_in = match (assumed == (flip, overlap), perceptron.queries) {
+        (is_true, true) => is_true && overlap < 1.0 && !is_adaptive,
+        (is_true, false) => is_true || (overlap == 1.0 && assumed.1 == 1.0),
+    };
+    if is_static && gain > 0.0 && closes_in {
         return scale_free::final_approach(&twin);
     }
     Ok(None)

@@ -21,7 +21,7 @@ use crate::perceptron::state::{State, is_oracle};
 use crate::perceptron::timeline::{just_after, just_before};
 use crate::perceptron::trajectory::{Obstacle, loses_overlap, reads_state};
 
-const MOST_STEPS: usize = 3000;
+const MOST_STEPS: usize = 1500;
 
 /// The numerical choices of one pass.
 #[derive(Clone, Copy)]
@@ -62,6 +62,9 @@ pub(super) fn advance(
         if loses_overlap(perceptron, y[0], local.value[0]) {
             return Err(Obstacle::LostOverlap);
         }
+        if reads_state(perceptron) && straddles_jump(perceptron, key, &local, &noise) {
+            return Err(Obstacle::Jump);
+        }
         slope.copy_from_slice(&pack(&rate_of_change(&moments, &local, &noise)));
         Ok(())
     };
@@ -76,6 +79,29 @@ pub(super) fn advance(
         reached.push(Moments { bias: from_fn(|i| shifted.bias[i] - 0.5 * slope[i]), ..shifted });
     }
     solution.stop.map_or(Ok(()), |stop| Err(format!("the 1/N expansion ends where {stop}")))
+}
+
+/// Whether F jumps within the `steps`: a second difference is large against one example's step, and
+/// does not grow with the width as it would at a kink or in a smooth bend.
+fn straddles_jump(
+    perceptron: &Perceptron,
+    (alpha, state, steps): (f64, State, Vector),
+    local: &Local<3>,
+    noise: &Noise,
+) -> bool {
+    const WIDER: f64 = 8.0;
+    [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().any(|(i, k)| {
+        let curvature = local.hessian[i][i][k].abs();
+        let scale = local.value[k].abs() + noise.diffusion[k][k].abs().sqrt();
+        let wide = || {
+            Local::around(state, steps.map(|step| WIDER * step), |at| {
+                velocity(perceptron, alpha, at)
+            })
+        };
+        curvature * steps[i] * steps[i] > 0.02 * scale + 1e-13
+            && wide()
+                .is_ok_and(|wide| WIDER * WIDER * wide.hessian[i][i][k].abs() < 3.0 * curvature)
+    })
 }
 
 /// The slopes of the state, of b + F/2 and of Σ, for `moments` that hold b + F/2.
@@ -109,7 +135,7 @@ pub(super) fn steps(perceptron: &Perceptron, moments: &Moments, resolution: Reso
     let is_adaptive = perceptron.optimal_rule().is_some_and(|r| r.adaptive_quantity().is_some());
     let scales = [
         if is_oracle(perceptron) { tilt.min(1.0) } else { 1.0 },
-        if reads_state(perceptron) { size.abs().max(spread).clamp(1e-4, 1.0) } else { 1.0 },
+        if reads_state(perceptron) { size.abs().max(spread).clamp(1e-6, 1.0) } else { 1.0 },
         if is_adaptive { disagreement.max(1e-9) } else { 0.0 },
     ];
     scales.map(|scale| scale * resolution.difference)

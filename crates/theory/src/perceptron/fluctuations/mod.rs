@@ -8,8 +8,8 @@ mod step;
 use orderpar_model::Init;
 use orderpar_model::perceptron::Perceptron;
 
-use super::motion::estimator_rate;
-use super::state::{State, first_modulation, is_oracle};
+use super::motion::{Chart, estimator_rate};
+use super::state::{State, is_oracle};
 use super::timeline::{just_before, piece_ends};
 use crate::{Fluctuation, Fluctuations, TheoryError};
 use expansion::Resolution;
@@ -18,8 +18,8 @@ type Vector = [f64; 3];
 type Matrix = [[f64; 3]; 3];
 
 /// Where the expansion holds, its value does not depend on these choices.
-const FINE: Resolution = Resolution { difference: 1e-3, delay: 1e-10, tolerance: 1e-7 };
-const COARSE: Resolution = Resolution { difference: 3e-3, delay: 1e-7, tolerance: 1e-6 };
+const FINE: Resolution = Resolution { difference: 1e-3, delay: 1e-9, tolerance: 1e-6 };
+const COARSE: Resolution = Resolution { difference: 3e-3, delay: 1e-6, tolerance: 3e-5 };
 
 /// A point of the curve, with N times the bias and the covariance of its coordinates.
 #[derive(Clone, Copy)]
@@ -75,13 +75,13 @@ fn expand(
             let launched = start::launch(perceptron, begin, delay, moments.state);
             match launched.map_err(|error| error.to_string())? {
                 Some(launched) => (begin, moments) = (begin + delay, launched),
-                None if rests_at_origin(perceptron, moments.state, begin, &times) => {
+                None if rests(perceptron, moments.state, begin, &times) => {
                     reached.resize(count, moments);
                     begin = end;
                     continue;
                 }
                 None => {
-                    return Err("the student does not leave rho = ±1 or J = 0 at a finite rate, \
+                    return Err("the student does not leave J = 0 or |rho| = 1 at a finite rate, \
                                 so there is no expansion in 1/N"
                         .to_owned());
                 }
@@ -93,13 +93,16 @@ fn expand(
     Ok(())
 }
 
-/// Whether every run stays at J = 0, with nothing else changing, from `begin` through `times`.
-fn rests_at_origin(perceptron: &Perceptron, state: State, begin: f64, times: &[f64]) -> bool {
+/// Whether no example changes anything, from `begin` through `times`.
+fn rests(perceptron: &Perceptron, state: State, begin: f64, times: &[f64]) -> bool {
+    let coordinates = Chart::Linear.coordinates(perceptron, state);
     let is_idle = |alpha| {
-        first_modulation(perceptron, alpha, state.disagreement) == Some(0.0)
+        let mut slope = [0.0; 4];
+        Chart::Linear.slope(perceptron, alpha, &coordinates, &mut slope).is_ok()
+            && slope == [0.0; 4]
             && estimator_rate(perceptron, alpha) == 0.0
     };
-    state.is_origin() && is_idle(begin) && times.iter().all(|&alpha| is_idle(just_before(alpha)))
+    is_idle(begin) && times.iter().all(|&alpha| is_idle(just_before(alpha)))
 }
 
 /// The fine result, if the coarse one bears it out. They part where the curve runs along a kink
