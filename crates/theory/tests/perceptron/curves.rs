@@ -139,7 +139,8 @@ fn long_curves_reach_their_asymptotes() {
         "rule = 'optimal'; weight_overlap = 0.8; assumed_weight_overlap = 'adaptive'",
         "rule = 'optimal'; flip_probability = 0.2; assumed_flip_probability = 0.02",
         "rule = 'optimal'; overlap = 'oracle'; flip_probability = 0.2; assumed_flip_probability = 0",
-        "rule = 'optimal'; weight_overlap = 0.8; assumed_flip_probability = 'adaptive-fast'",
+        "rule = 'optimal'; weight_overlap = 0.8; flip_probability = 0.1; \
+         assumed_flip_probability = 'adaptive-fast'",
         "rule = 'optimal'; weight_overlap = 0.8; Q = 0.9; R = -0.5",
         "rule = 'optimal'; weight_overlap = 0.8; Q = 0.1; queries = true",
         "rule = 'adatron'; Q = 1; flip_probability = 0.1",

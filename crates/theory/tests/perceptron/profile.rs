@@ -1,5 +1,6 @@
 //! The profile in κ, and the warnings about finite networks.
 
+use orderpar_model::Quantity;
 use orderpar_model::special::normal_cdf;
 use orderpar_theory::perceptron::{finite_size_caveat, kappa_profile};
 use rand::{Rng, SeedableRng};
@@ -70,26 +71,32 @@ fn the_profile_is_a_probability_in_every_corner() {
 
 #[test]
 fn caveats_appear_only_where_they_apply() {
-    let oracle = "overlap = 'oracle'; Q = 1; R = 0.5";
+    let caveat = |settings: &str, alpha, quantity| {
+        finite_size_caveat(
+            &perceptron(&format!("rule = 'optimal'; {settings}")),
+            1000,
+            alpha,
+            quantity,
+        )
+    };
+    let stuck = "overlap = 'oracle'; flip_probability = 0.4; assumed_flip_probability = 0.2";
     for (settings, alpha, expected) in [
-        ("weight_overlap = 0.8", 500.0, Some("weight noise")),
-        ("weight_overlap = 0.8", 50.0, None),
+        ("weight_overlap = 0.8", 600.0, Some("weight noise")),
+        ("weight_overlap = 0.8", 400.0, None),
+        ("weight_overlap = 0.8; assumed_weight_overlap = 0.6", 1e4, None),
+        ("weight_overlap = 0.8; queries = true", 1e4, None),
+        ("weight_overlap = 0.8; overlap = 'oracle'", 1e4, None),
         ("flip_probability = 0.1", 1e4, None),
         ("queries = true", 50.0, Some("freeze")),
         ("queries = true", 10.0, None),
-        (&format!("{oracle}; queries = true"), 50.0, Some("ahead")),
-        (&format!("{oracle}; weight_overlap = 0.8"), 1e4, None),
-        (
-            &format!("{oracle}; flip_probability = 0.4; assumed_flip_probability = 0.2"),
-            1.0,
-            Some("floor"),
-        ),
-        ("overlap = 'oracle'", 1.0, Some("no limit")),
+        ("queries = true; overlap = 'oracle'", 60.0, Some("ahead")),
+        (stuck, 1.0, Some("floor")),
     ] {
-        let caveat =
-            finite_size_caveat(&perceptron(&format!("rule = 'optimal'; {settings}")), 1000, alpha);
+        let caveat = caveat(settings, alpha, Quantity::EpsG);
         assert_eq!(caveat.is_some(), expected.is_some(), "{settings}");
         assert!(caveat.unwrap_or_default().contains(expected.unwrap_or_default()), "{settings}");
     }
-    assert_eq!(finite_size_caveat(&perceptron("queries = true"), 10, 1e3), None);
+    assert!(caveat("overlap = 'oracle'", 1.0, Quantity::Q).unwrap().contains("no limit"));
+    assert_eq!(caveat("overlap = 'oracle'; Q = 1; R = 0.5", 1.0, Quantity::Q), None);
+    assert_eq!(finite_size_caveat(&perceptron("queries = true"), 10, 1e3, Quantity::EpsG), None);
 }
