@@ -24,7 +24,8 @@ impl Checkpoints {
     /// Each file, with its label if it is intact.
     pub fn list(&self) -> Result<Vec<(PathBuf, Option<Label>)>, BatchError> {
         let paths = staging::list(&self.folder)?.into_iter();
-        let paths = paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+        let paths =
+            paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
         let labelled = paths.map(|path| (read(&path).map(|frame| frame.label), path));
         // A file that a running job has just removed is not damaged.
         Ok(labelled.filter(|(_, path)| path.exists()).map(|(label, path)| (path, label)).collect())
@@ -35,7 +36,7 @@ impl Checkpoints {
     }
 
     pub fn write(&self, frame: &Frame) -> Result<(), BatchError> {
-        staging::write(&self.path(&frame.label), &frame.encode())
+        staging::write_file(&self.path(&frame.label), &frame.encode())
     }
 
     pub fn remove(&self, label: &Label) -> Result<(), BatchError> {
@@ -47,7 +48,8 @@ impl Checkpoints {
     }
 
     fn path(&self, label: &Label) -> PathBuf {
-        let task = digest(format!("{} {} {}", label.keys.join(" "), label.runs.start, label.runs.end));
+        let task =
+            digest(format!("{} {} {}", label.keys.join(" "), label.runs.start, label.runs.end));
         self.folder.join(task).with_extension(EXTENSION)
     }
 }

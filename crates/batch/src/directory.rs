@@ -67,7 +67,8 @@ impl Directory {
 
     /// The files of which some part fails its checksum.
     pub fn damaged(&self) -> Vec<PathBuf> {
-        let checkpoints = self.found.iter().filter(|found| found.1.is_none()).map(|found| found.0.clone());
+        let checkpoints =
+            self.found.iter().filter(|found| found.1.is_none()).map(|found| found.0.clone());
         locked(&self.journal).damaged.iter().cloned().chain(checkpoints).collect()
     }
 
@@ -89,12 +90,18 @@ impl Directory {
         let resolved = &experiment.resolved;
         let tables = resolved.files.iter().map(|(name, bytes)| (name.as_str(), &bytes[..]));
         let files = tables.chain([(Self::EXPERIMENT_FILE, resolved.toml.as_bytes())]);
-        write_together(&self.path, files.map(|(name, bytes)| (name.to_owned(), |file: &mut dyn Write| file.write_all(bytes))))
+        write_together(
+            &self.path,
+            files.map(|(name, bytes)| {
+                (name.to_owned(), |file: &mut dyn Write| file.write_all(bytes))
+            }),
+        )
     }
 
     /// Counts the finished runs of `other` as present here, without copying them.
     pub fn include(&mut self, other: Self) {
-        locked(&self.journal).include(other.journal.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()));
+        locked(&self.journal)
+            .include(other.journal.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()));
     }
 
     /// Copies from `source` the runs of `job` that are lacking here.
@@ -102,7 +109,10 @@ impl Directory {
         self.require_stream(source.manifest.stream)?;
         for entry in &job.entries {
             let locations = locked(&source.journal).locations(&entry.key);
-            for location in locations.iter().filter(|location| !self.gaps(&entry.key, location.runs.clone()).is_empty()) {
+            for location in locations
+                .iter()
+                .filter(|location| !self.gaps(&entry.key, location.runs.clone()).is_empty())
+            {
                 locked(&self.journal).append(&location.read()?)?;
             }
         }
@@ -111,10 +121,18 @@ impl Directory {
 
     /// Removes what crashes left behind. The whole directory must be locked.
     pub fn tidy(&self) -> Result<(), BatchError> {
-        let is_spent = |label: &Label| label.keys.iter().all(|key| self.gaps(key, label.runs.clone()).is_empty());
-        let spent = self.found.iter().filter(|found| found.1.as_ref().is_none_or(is_spent)).map(|found| found.0.clone());
-        let files = [staging::list(&self.path)?, staging::list(self.checkpoints.folder())?].concat();
-        let unfinished = files.into_iter().filter(|path| staging::file_name(path).starts_with(staging::PREFIX));
+        let is_spent = |label: &Label| {
+            label.keys.iter().all(|key| self.gaps(key, label.runs.clone()).is_empty())
+        };
+        let spent = self
+            .found
+            .iter()
+            .filter(|found| found.1.as_ref().is_none_or(is_spent))
+            .map(|found| found.0.clone());
+        let files =
+            [staging::list(&self.path)?, staging::list(self.checkpoints.folder())?].concat();
+        let unfinished =
+            files.into_iter().filter(|path| staging::file_name(path).starts_with(staging::PREFIX));
         spent.chain(unfinished).try_for_each(|path| staging::remove(&path))
     }
 }
@@ -143,9 +161,13 @@ impl Store for Directory {
             let payload = location.read()?.payload;
             let (values, _) = payload.as_chunks();
             if values.len() as u64 != (end - start).saturating_mul(run_length as u64) {
-                return Err(refused(&self.path, "holds runs that do not fit their experiment; use another directory"));
+                return Err(refused(
+                    &self.path,
+                    "holds runs that do not fit their experiment; use another directory",
+                ));
             }
-            let values = &values[(new.start - start) as usize * run_length..(new.end - start) as usize * run_length];
+            let values = &values[(new.start - start) as usize * run_length
+                ..(new.end - start) as usize * run_length];
             records.extend(values.iter().map(|&bytes| f64::from_le_bytes(bytes)));
             next = new.end;
         }

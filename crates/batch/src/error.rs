@@ -46,7 +46,11 @@ pub(crate) trait During<T> {
 
 impl<T, E: Into<io::Error>> During<T> for Result<T, E> {
     fn during(self, action: &'static str, path: &Path) -> Result<T, BatchError> {
-        self.map_err(|source| BatchError::Io { action, path: path.to_owned(), source: source.into() })
+        self.map_err(|source| BatchError::Io {
+            action,
+            path: path.to_owned(),
+            source: source.into(),
+        })
     }
 }
 

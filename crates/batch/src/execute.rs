@@ -27,8 +27,8 @@ pub struct Control<'a> {
     pub checkpoint_every: Duration,
     /// Asked often. Once it says yes, all threads save their state and return.
     pub should_stop: &'a (dyn Fn() -> bool + Sync),
-    /// Told often which fraction of this call's work is done, and how many examples that took.
-    pub progress: &'a (dyn Fn(f64, u64) + Sync),
+    /// Told often which fraction of this call's work is done.
+    pub progress: &'a (dyn Fn(f64) + Sync),
 }
 
 /// What one call did.
@@ -43,9 +43,15 @@ pub struct Execution {
 }
 
 /// Computes what `store` lacks of `job`.
-pub fn execute(job: &Job, store: &impl Store, control: &Control<'_>) -> Result<Execution, BatchError> {
+pub fn execute(
+    job: &Job,
+    store: &impl Store,
+    control: &Control<'_>,
+) -> Result<Execution, BatchError> {
     let items = plan(job, store, control.shard, rayon::current_num_threads());
-    let remaining = |item: &Item| item.seconds(job) * (1.0 - item.examples_done() as f64 / item.examples(job).max(1.0));
+    let remaining = |item: &Item| {
+        item.seconds(job) * (1.0 - item.examples_done() as f64 / item.examples(job).max(1.0))
+    };
     let crew = Crew {
         job,
         store,
@@ -59,7 +65,8 @@ pub fn execute(job: &Job, store: &impl Store, control: &Control<'_>) -> Result<E
     let (next, finished) = (AtomicUsize::new(0), AtomicUsize::new(0));
     let outcomes = rayon::broadcast(|_| {
         while let Some(item) = items.get(next.fetch_add(1, Relaxed)).filter(|_| !crew.must_stop()) {
-            let is_finished = crew.work_on(item).inspect_err(|_| crew.has_failed.store(true, Relaxed))?;
+            let is_finished =
+                crew.work_on(item).inspect_err(|_| crew.has_failed.store(true, Relaxed))?;
             finished.fetch_add(usize::from(is_finished), Relaxed);
         }
         Ok(())
@@ -93,7 +100,8 @@ impl<S: Store> Crew<'_, S> {
 
     /// Tells whether the item is finished. If not, all that was done is saved.
     fn work_on(&self, item: &Item) -> Result<bool, BatchError> {
-        let ensembles: Vec<Ensemble> = item.entries.iter().map(|&entry| self.job.entries[entry].ensemble.clone()).collect();
+        let ensembles: Vec<Ensemble> =
+            item.entries.iter().map(|&entry| self.job.entries[entry].ensemble.clone()).collect();
         let mut records = vec![Vec::new(); ensembles.len()];
         let mut finished = item.runs.start..item.runs.start;
         let mut checkpoints: Vec<Label> = item.checkpoint.iter().cloned().collect();
@@ -108,9 +116,18 @@ impl<S: Store> Crew<'_, S> {
             finished.end = runs.end;
         }
         self.report(item, &mut unreported);
-        for ((&entry, ensemble), records) in item.entries.iter().zip(&ensembles).zip(records).filter(|_| !finished.is_empty()) {
+        for ((&entry, ensemble), records) in
+            item.entries.iter().zip(&ensembles).zip(records).filter(|_| !finished.is_empty())
+        {
             let examples = ensemble.examples().saturating_mul(finished.end - finished.start);
-            self.store.add(Label { keys: vec![self.job.entries[entry].key.clone()], runs: finished.clone(), examples }, &records)?;
+            self.store.add(
+                Label {
+                    keys: vec![self.job.entries[entry].key.clone()],
+                    runs: finished.clone(),
+                    examples,
+                },
+                &records,
+            )?;
         }
         // A checkpoint may go only once the runs that replace it are safe.
         if !checkpoints.is_empty() || self.is_sync_due() {
@@ -120,10 +137,17 @@ impl<S: Store> Crew<'_, S> {
         Ok(finished == item.runs)
     }
 
-    fn start(&self, item: &Item, ensembles: &[Ensemble], runs: Range<u64>) -> Result<Task, BatchError> {
+    fn start(
+        &self,
+        item: &Item,
+        ensembles: &[Ensemble],
+        runs: Range<u64>,
+    ) -> Result<Task, BatchError> {
         if let Some(label) = &item.checkpoint {
             let state = self.store.read_checkpoint(label);
-            match state.and_then(|state| Task::restore(ensembles, runs.clone(), self.control.simd, &state).ok()) {
+            match state.and_then(|state| {
+                Task::restore(ensembles, runs.clone(), self.control.simd, &state).ok()
+            }) {
                 Some(task) => return Ok(task),
                 None => self.checkpoints_lost.fetch_add(1, Relaxed),
             };
@@ -133,9 +157,17 @@ impl<S: Store> Crew<'_, S> {
 
     /// Trains until the task is finished, which it tells, or must stop. Notes each checkpoint that
     /// it writes in `checkpoints`.
-    fn train(&self, item: &Item, task: &mut Task, runs: &Range<u64>, checkpoints: &mut Vec<Label>, unreported: &mut u64) -> Result<bool, BatchError> {
+    fn train(
+        &self,
+        item: &Item,
+        task: &mut Task,
+        runs: &Range<u64>,
+        checkpoints: &mut Vec<Label>,
+        unreported: &mut u64,
+    ) -> Result<bool, BatchError> {
         let seconds_per_example = |&entry: &usize| self.job.entries[entry].cost.seconds_per_example;
-        let seconds_per_step = item.runs_per_task as f64 * item.entries.iter().map(seconds_per_example).sum::<f64>();
+        let seconds_per_step =
+            item.runs_per_task as f64 * item.entries.iter().map(seconds_per_example).sum::<f64>();
         let mut steps = SLICE_SECONDS / seconds_per_step;
         let mut last_save = Instant::now();
         loop {
@@ -150,9 +182,11 @@ impl<S: Store> Crew<'_, S> {
             self.report(item, unreported);
             let must_stop = self.must_stop();
             if must_stop || last_save.elapsed() >= self.control.checkpoint_every {
-                let keys = item.entries.iter().map(|&entry| self.job.entries[entry].key.clone()).collect();
+                let keys =
+                    item.entries.iter().map(|&entry| self.job.entries[entry].key.clone()).collect();
                 let label = Label { keys, runs: runs.clone(), examples: task.examples_done() };
-                self.store.write_checkpoint(&|| Frame { label: label.clone(), payload: task.save() })?;
+                self.store
+                    .write_checkpoint(&|| Frame { label: label.clone(), payload: task.save() })?;
                 checkpoints.retain(|earlier| earlier.runs != *runs);
                 checkpoints.push(label);
                 last_save = Instant::now();
@@ -168,7 +202,7 @@ impl<S: Store> Crew<'_, S> {
         let (seconds, total) = &mut *locked(&self.done);
         *seconds += item.seconds(self.job) * examples as f64 / item.examples(self.job).max(1.0);
         *total = total.saturating_add(examples);
-        (self.control.progress)((*seconds / self.total_seconds).min(1.0), *total);
+        (self.control.progress)((*seconds / self.total_seconds).min(1.0));
     }
 
     fn is_sync_due(&self) -> bool {

@@ -45,36 +45,59 @@ impl Frame {
     /// The bytes of the frame.
     pub fn encode(&self) -> Vec<u8> {
         let label = serde_json::to_vec(&self.label).expect("a label is plain data");
-        let lengths = [&(label.len() as u32).to_le_bytes()[..], &(self.payload.len() as u64).to_le_bytes()].concat();
-        let mut bytes = [&MAGIC[..], &lengths, &crc32fast::hash(&lengths).to_le_bytes(), &label, &self.payload].concat();
+        let lengths =
+            [&(label.len() as u32).to_le_bytes()[..], &(self.payload.len() as u64).to_le_bytes()]
+                .concat();
+        let mut bytes =
+            [&MAGIC[..], &lengths, &crc32fast::hash(&lengths).to_le_bytes(), &label, &self.payload]
+                .concat();
         bytes.extend(crc32fast::hash(&bytes[HEAD as usize..]).to_le_bytes());
         bytes
     }
 
     /// The frame at `offset` in a source of `length` bytes, and the offset after it.
-    pub fn read(source: &mut (impl Read + Seek), offset: u64, length: u64) -> io::Result<Option<(Self, u64)>> {
-        let Some(room) = length.saturating_sub(offset).checked_sub(HEAD + TAIL) else { return Ok(None) };
+    pub fn read(
+        source: &mut (impl Read + Seek),
+        offset: u64,
+        length: u64,
+    ) -> io::Result<Option<(Self, u64)>> {
+        let Some(room) = length.saturating_sub(offset).checked_sub(HEAD + TAIL) else {
+            return Ok(None);
+        };
         source.seek(SeekFrom::Start(offset))?;
-        let (magic, label_length, payload_length) = (bytes(source)?, bytes::<4>(source)?, bytes::<8>(source)?);
+        let (magic, label_length, payload_length) =
+            (bytes(source)?, bytes::<4>(source)?, bytes::<8>(source)?);
         let checksum = crc32fast::hash(&[&label_length[..], &payload_length].concat());
-        let (label_length, payload_length) = (u64::from(u32::from_le_bytes(label_length)), u64::from_le_bytes(payload_length));
-        if magic != MAGIC || checksum.to_le_bytes() != bytes(source)? || label_length.saturating_add(payload_length) > room {
+        let (label_length, payload_length) =
+            (u64::from(u32::from_le_bytes(label_length)), u64::from_le_bytes(payload_length));
+        if magic != MAGIC
+            || checksum.to_le_bytes() != bytes(source)?
+            || label_length.saturating_add(payload_length) > room
+        {
             return Ok(None);
         }
         let mut checksum = crc32fast::Hasher::new();
-        let [mut label, mut payload] = [label_length, payload_length].map(|length| vec![0; length as usize]);
+        let [mut label, mut payload] =
+            [label_length, payload_length].map(|length| vec![0; length as usize]);
         for part in [&mut label, &mut payload] {
             source.read_exact(part)?;
             checksum.update(part);
         }
         let is_intact = checksum.finalize().to_le_bytes() == bytes(source)?;
-        let label = serde_json::from_slice::<Label>(&label).ok().filter(|label| is_intact && !label.runs.is_empty());
-        Ok(label.map(|label| (Self { label, payload }, offset + HEAD + label_length + payload_length + TAIL)))
+        let label = serde_json::from_slice::<Label>(&label)
+            .ok()
+            .filter(|label| is_intact && !label.runs.is_empty());
+        Ok(label.map(|label| {
+            (Self { label, payload }, offset + HEAD + label_length + payload_length + TAIL)
+        }))
     }
 }
 
 /// Shows `visit` every intact frame with its offset, and tells whether any bytes were not in one.
-pub fn scan(source: &mut (impl Read + Seek), mut visit: impl FnMut(u64, Frame)) -> io::Result<bool> {
+pub fn scan(
+    source: &mut (impl Read + Seek),
+    mut visit: impl FnMut(u64, Frame),
+) -> io::Result<bool> {
     let length = source.seek(SeekFrom::End(0))?;
     let (mut offset, mut is_damaged) = (0, false);
     while offset < length {
@@ -114,10 +137,17 @@ mod tests {
     use super::*;
 
     fn frames() -> impl Strategy<Value = Vec<Frame>> {
-        let frame = (0..100_u64, prop::collection::vec(any::<u8>(), 0..60)).prop_map(|(first, payload)| Frame {
-            label: Label { keys: vec!["key".to_owned()], runs: first..first + 1, examples: 7 },
-            payload,
-        });
+        let frame =
+            (0..100_u64, prop::collection::vec(any::<u8>(), 0..60)).prop_map(|(first, payload)| {
+                Frame {
+                    label: Label {
+                        keys: vec!["key".to_owned()],
+                        runs: first..first + 1,
+                        examples: 7,
+                    },
+                    payload,
+                }
+            });
         prop::collection::vec(frame, 1..6)
     }
 

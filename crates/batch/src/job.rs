@@ -60,7 +60,12 @@ impl Job {
                 let key = ensemble.key();
                 let position = *positions.entry(key.clone()).or_insert(entries.len());
                 if position == entries.len() {
-                    entries.push(Entry { cost: orderpar_sim::cost(&ensemble), ensemble, key, runs: 0 });
+                    entries.push(Entry {
+                        cost: orderpar_sim::cost(&ensemble),
+                        ensemble,
+                        key,
+                        runs: 0,
+                    });
                 }
                 entries[position].runs = entries[position].runs.max(case.simulation.runs);
             }
@@ -95,7 +100,9 @@ impl Job {
     pub fn status(&self, store: &impl Store, shard: Shard) -> Status {
         let lacking = self.lacking(store, shard);
         let mut status = Status::default();
-        for ((entry, share), lacking) in self.entries.iter().zip(shard::assign(self, shard)).zip(&lacking) {
+        for ((entry, share), lacking) in
+            self.entries.iter().zip(shard::assign(self, shard)).zip(&lacking)
+        {
             let (total, done) = (count(&share), count(&share) - count(lacking));
             let examples = |runs: u64| runs.saturating_mul(entry.ensemble.examples());
             status.runs_total += total;
@@ -111,7 +118,11 @@ impl Job {
     /// For each entry, the runs of `shard` that `store` does not have.
     pub(crate) fn lacking(&self, store: &impl Store, shard: Shard) -> Vec<Vec<Range<u64>>> {
         let shares = self.entries.iter().zip(shard::assign(self, shard));
-        shares.map(|(entry, share)| share.into_iter().flat_map(|runs| store.gaps(&entry.key, runs)).collect()).collect()
+        shares
+            .map(|(entry, share)| {
+                share.into_iter().flat_map(|runs| store.gaps(&entry.key, runs)).collect()
+            })
+            .collect()
     }
 
     pub(crate) fn positions(&self) -> HashMap<&str, usize> {

@@ -43,7 +43,9 @@ impl Location {
             let mut file = File::open(&self.path)?;
             let length = file.metadata()?.len();
             let frame = Frame::read(&mut file, self.offset, length)?;
-            frame.map(|(frame, _)| frame).ok_or_else(|| io::Error::other("it was damaged while in use; run again to redo the lost work"))
+            frame.map(|(frame, _)| frame).ok_or_else(|| {
+                io::Error::other("it was damaged while in use; run again to redo the lost work")
+            })
         };
         read().during("read", &self.path)
     }
@@ -52,11 +54,18 @@ impl Location {
 impl Journal {
     /// Reads and checks every chunk under `directory`.
     pub fn open(directory: &Path) -> Result<Self, BatchError> {
-        let mut journal = Self { folder: directory.join(FOLDER), index: HashMap::new(), own: None, damaged: Vec::new() };
+        let mut journal = Self {
+            folder: directory.join(FOLDER),
+            index: HashMap::new(),
+            own: None,
+            damaged: Vec::new(),
+        };
         for path in staging::list(&journal.folder)? {
             if path.extension().is_some_and(|extension| extension == EXTENSION) {
                 let shared = Arc::from(path.as_path());
-                let scan = |mut file| frame::scan(&mut file, |offset, frame| journal.enter(&frame, &shared, offset));
+                let scan = |mut file| {
+                    frame::scan(&mut file, |offset, frame| journal.enter(&frame, &shared, offset))
+                };
                 if File::open(&path).and_then(scan).during("read", &path)? {
                     journal.damaged.push(path);
                 }
@@ -69,7 +78,11 @@ impl Journal {
         if let [key] = &frame.label.keys[..] {
             let (done, locations) = self.index.entry(key.clone()).or_default();
             done.insert(frame.label.runs.clone());
-            locations.push(Location { runs: frame.label.runs.clone(), path: Arc::clone(path), offset });
+            locations.push(Location {
+                runs: frame.label.runs.clone(),
+                path: Arc::clone(path),
+                offset,
+            });
         }
     }
 
@@ -90,12 +103,15 @@ impl Journal {
             Some(own) => own,
             None => {
                 let created = staging::create(&self.folder, "", &format!(".{EXTENSION}"));
-                let (file, path) = created.and_then(|file| Ok(file.keep()?)).during("write", &self.folder)?;
+                let (file, path) =
+                    created.and_then(|file| Ok(file.keep()?)).during("write", &self.folder)?;
                 (file, Arc::from(path), 0)
             }
         };
         let bytes = frame.encode();
-        file.write_all(&bytes).or_else(|error| file.set_len(offset).and(Err(error))).during("write", &path)?;
+        file.write_all(&bytes)
+            .or_else(|error| file.set_len(offset).and(Err(error)))
+            .during("write", &path)?;
         self.enter(frame, &path, offset);
         self.own = Some((file, path, offset + bytes.len() as u64));
         Ok(())
@@ -113,7 +129,9 @@ impl Journal {
 
     /// A handle that can wait for the disk while other threads go on appending.
     pub fn own_chunk(&self) -> Result<Option<(File, Arc<Path>)>, BatchError> {
-        let handle = |(file, path, _): &(File, Arc<Path>, u64)| Ok((file.try_clone().during("write", path)?, Arc::clone(path)));
+        let handle = |(file, path, _): &(File, Arc<Path>, u64)| {
+            Ok((file.try_clone().during("write", path)?, Arc::clone(path)))
+        };
         self.own.as_ref().map(handle).transpose()
     }
 }

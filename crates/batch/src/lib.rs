@@ -28,5 +28,5 @@ pub use job::{Job, Status};
 pub use manifest::Manifest;
 pub use memory::{MemoryStore, machine_memory};
 pub use shard::{InvalidShard, Shard};
-pub use staging::write_together;
+pub use staging::{write_file, write_together};
 pub use store::Store;

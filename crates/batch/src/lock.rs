@@ -25,10 +25,17 @@ impl Lock {
         fs::create_dir_all(&folder).during("write", directory)?;
         let lock = |name: &str, attempt: fn(&File) -> Result<(), TryLockError>, work: String| {
             let path = folder.join(name);
-            let file = File::options().read(true).append(true).create(true).open(&path).during("write", &path)?;
+            let file = File::options()
+                .read(true)
+                .append(true)
+                .create(true)
+                .open(&path)
+                .during("write", &path)?;
             match attempt(&file) {
                 Ok(()) => Ok(file),
-                Err(TryLockError::WouldBlock) => Err(BatchError::Busy { directory: directory.to_owned(), work }),
+                Err(TryLockError::WouldBlock) => {
+                    Err(BatchError::Busy { directory: directory.to_owned(), work })
+                }
                 Err(TryLockError::Error(error)) => Err(error).during("lock", &path),
             }
         };
@@ -39,8 +46,14 @@ impl Lock {
             lock(WHOLE, File::try_lock_shared, "the whole job".to_owned())?,
             lock(&shard.file_name(), File::try_lock, format!("shard {shard}"))?,
         ];
-        for other in shards_seen(directory)?.into_iter().filter(|other| other.count() != shard.count()) {
-            lock(&other.file_name(), File::try_lock_shared, format!("shard {other}, which overlaps this one"))?;
+        for other in
+            shards_seen(directory)?.into_iter().filter(|other| other.count() != shard.count())
+        {
+            lock(
+                &other.file_name(),
+                File::try_lock_shared,
+                format!("shard {other}, which overlaps this one"),
+            )?;
         }
         Ok(Self { _files: files })
     }

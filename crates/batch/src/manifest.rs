@@ -41,7 +41,8 @@ impl Manifest {
 
     /// The manifest of an existing directory.
     pub fn read(directory: &Path) -> Result<Self, BatchError> {
-        let absent = || refused(directory, format!("not a results directory, since it has no {FILE}"));
+        let absent =
+            || refused(directory, format!("not a results directory, since it has no {FILE}"));
         Self::read_if_present(directory)?.ok_or_else(absent)
     }
 
@@ -49,13 +50,25 @@ impl Manifest {
         let path = directory.join(FILE);
         let bytes = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Err(_) if directory.is_file() => return Err(refused(directory, "a file, where a directory is needed")),
+            Err(_) if directory.is_file() => {
+                return Err(refused(directory, "a file, where a directory is needed"));
+            }
             bytes => bytes.during("read", &path)?,
         };
-        let damaged = |error| refused(directory, format!("{FILE} is damaged ({error}); restore it or use another directory"));
+        let damaged = |error| {
+            refused(
+                directory,
+                format!("{FILE} is damaged ({error}); restore it or use another directory"),
+            )
+        };
         let fields: serde_json::Value = serde_json::from_slice(&bytes).map_err(damaged)?;
-        if let Some(format) = fields["format"].as_u64().filter(|&format| format > u64::from(FORMAT_VERSION)) {
-            return Err(refused(directory, format!("written in format {format} by a newer orderpar; upgrade to open it")));
+        if let Some(format) =
+            fields["format"].as_u64().filter(|&format| format > u64::from(FORMAT_VERSION))
+        {
+            return Err(refused(
+                directory,
+                format!("written in format {format} by a newer orderpar; upgrade to open it"),
+            ));
         }
         serde_json::from_value(fields).map(Some).map_err(damaged)
     }
@@ -66,13 +79,20 @@ impl Manifest {
         // Listed first, so that the files of a shard that starts meanwhile do not look foreign.
         let contents = if directory.is_dir() { staging::list(directory)? } else { Vec::new() };
         if Self::read_if_present(directory)?.is_none() {
-            let is_litter = |name: &str| name.starts_with(staging::PREFIX) || [".DS_Store", "lost+found"].contains(&name);
-            if let Some(foreign) = contents.iter().map(|path| staging::file_name(path)).find(|name| !is_litter(name)) {
-                let problem = format!("holds files that are not orderpar's, such as `{foreign}`; give --out an empty or new directory");
+            let is_litter = |name: &str| {
+                name.starts_with(staging::PREFIX) || [".DS_Store", "lost+found"].contains(&name)
+            };
+            if let Some(foreign) =
+                contents.iter().map(|path| staging::file_name(path)).find(|name| !is_litter(name))
+            {
+                let problem = format!(
+                    "holds files that are not orderpar's, such as `{foreign}`; give --out an empty or new directory"
+                );
                 return Err(refused(directory, problem));
             }
             let path = directory.join(FILE);
-            let staged = staging::stage(&path, |file| Ok(serde_json::to_writer_pretty(file, self)?))?;
+            let staged =
+                staging::stage(&path, |file| Ok(serde_json::to_writer_pretty(file, self)?))?;
             match staged.persist_noclobber(&path) {
                 Err(_) if path.exists() => {}
                 outcome => outcome.during("write", &path)?,
@@ -81,7 +101,10 @@ impl Manifest {
         let stored = Self::read(directory)?;
         match stored.difference(self) {
             None => Ok(stored),
-            Some(difference) => Err(refused(directory, format!("holds a different experiment: {difference}; use another directory"))),
+            Some(difference) => Err(refused(
+                directory,
+                format!("holds a different experiment: {difference}; use another directory"),
+            )),
         }
     }
 
@@ -89,7 +112,8 @@ impl Manifest {
     pub fn difference(&self, here: &Self) -> Option<String> {
         let keys: BTreeSet<&String> = self.identity.keys().chain(here.identity.keys()).collect();
         let differences = keys.into_iter().filter_map(|key| {
-            let [there, here] = [self, here].map(|side| side.identity.get(key).map_or("the default", String::as_str));
+            let [there, here] = [self, here]
+                .map(|side| side.identity.get(key).map_or("the default", String::as_str));
             (there != here).then(|| format!("`{key}` is {there} there and {here} here"))
         });
         Some(differences.collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())

@@ -35,7 +35,8 @@ impl Store for MemoryStore {
     fn add(&self, label: Label, records: &[f64]) -> Result<(), BatchError> {
         let (done, all) = &mut *locked(&self.ensembles[&label.keys[0]]);
         let run_length = records.len() / (label.runs.end - label.runs.start) as usize;
-        Arc::make_mut(all)[label.runs.start as usize * run_length..][..records.len()].copy_from_slice(records);
+        Arc::make_mut(all)[label.runs.start as usize * run_length..][..records.len()]
+            .copy_from_slice(records);
         done.insert(label.runs);
         Ok(())
     }

@@ -27,12 +27,14 @@ pub(crate) struct Item {
 
 impl Item {
     pub fn seconds(&self, job: &Job) -> f64 {
-        let per_run: f64 = self.entries.iter().map(|&entry| job.entries[entry].seconds_per_run()).sum();
+        let per_run: f64 =
+            self.entries.iter().map(|&entry| job.entries[entry].seconds_per_run()).sum();
         per_run * (self.runs.end - self.runs.start) as f64
     }
 
     pub fn examples(&self, job: &Job) -> f64 {
-        let per_run: f64 = self.entries.iter().map(|&entry| job.entries[entry].ensemble.examples() as f64).sum();
+        let per_run: f64 =
+            self.entries.iter().map(|&entry| job.entries[entry].ensemble.examples() as f64).sum();
         per_run * (self.runs.end - self.runs.start) as f64
     }
 
@@ -47,20 +49,27 @@ pub(crate) fn plan(job: &Job, store: &impl Store, shard: Shard, threads: usize) 
     let resumed = resumable(job, store, &mut lacking);
     let mut groups = groups(job, &lacking);
     split_for_idle_threads(&mut groups, threads);
-    let task_seconds = |item: &Item| item.seconds(job) * item.runs_per_task as f64 / (item.runs.end - item.runs.start) as f64;
+    let task_seconds = |item: &Item| {
+        item.seconds(job) * item.runs_per_task as f64 / (item.runs.end - item.runs.start) as f64
+    };
     groups.sort_by(|a, b| task_seconds(b).total_cmp(&task_seconds(a)));
 
     let total: f64 = groups.iter().map(|group| group.seconds(job)).sum();
     let target = ITEM_SECONDS.min(total / (ITEMS_PER_THREAD * threads as f64));
     let fresh = groups.iter().flat_map(|group| {
         let tasks = ((target / task_seconds(group)) as u64).max(1);
-        pieces(group.runs.clone(), tasks.saturating_mul(group.runs_per_task)).map(|runs| Item { runs, ..group.clone() })
+        pieces(group.runs.clone(), tasks.saturating_mul(group.runs_per_task))
+            .map(|runs| Item { runs, ..group.clone() })
     });
     resumed.into_iter().chain(fresh).collect()
 }
 
 /// An item for each checkpoint all of whose runs are still `lacking`, from which it takes them.
-pub(crate) fn resumable(job: &Job, store: &impl Store, lacking: &mut [Vec<Range<u64>>]) -> Vec<Item> {
+pub(crate) fn resumable(
+    job: &Job,
+    store: &impl Store,
+    lacking: &mut [Vec<Range<u64>>],
+) -> Vec<Item> {
     let positions = job.positions();
     let mut labels = store.checkpoints();
     labels.sort_by_key(|label| std::cmp::Reverse(label.examples));
@@ -68,13 +77,17 @@ pub(crate) fn resumable(job: &Job, store: &impl Store, lacking: &mut [Vec<Range<
         let runs = label.runs.clone();
         let place = |key: &String| {
             let entry = *positions.get(key.as_str())?;
-            let gap = lacking[entry].iter().position(|gap| gap.start <= runs.start && runs.end <= gap.end)?;
+            let gap = lacking[entry]
+                .iter()
+                .position(|gap| gap.start <= runs.start && runs.end <= gap.end)?;
             Some((entry, gap))
         };
         let places: Vec<(usize, usize)> = label.keys.iter().map(place).collect::<Option<_>>()?;
         for &(entry, gap) in &places {
             let Range { start, end } = lacking[entry].remove(gap);
-            lacking[entry].extend([start..runs.start, runs.end..end].into_iter().filter(|rest| !rest.is_empty()));
+            lacking[entry].extend(
+                [start..runs.start, runs.end..end].into_iter().filter(|rest| !rest.is_empty()),
+            );
         }
         let entries = places.into_iter().map(|place| place.0).collect();
         Some(Item { entries, runs_per_task: runs.end - runs.start, runs, checkpoint: Some(label) })
@@ -90,13 +103,22 @@ fn groups(job: &Job, lacking: &[Vec<Range<u64>>]) -> Vec<Item> {
     for (position, (entry, gaps)) in job.entries.iter().zip(lacking).enumerate() {
         let ensemble = &entry.ensemble;
         for runs in gaps {
-            let candidates = open.entry((ensemble.size, ensemble.seed, ensemble.examples(), runs.start, runs.end)).or_default();
+            let candidates = open
+                .entry((ensemble.size, ensemble.seed, ensemble.examples(), runs.start, runs.end))
+                .or_default();
             let first = |group: usize| &job.entries[groups[group].entries[0]];
-            let fitting = candidates.iter().position(|&group| orderpar_sim::shares_inputs(&first(group).ensemble, ensemble));
+            let fitting = candidates
+                .iter()
+                .position(|&group| orderpar_sim::shares_inputs(&first(group).ensemble, ensemble));
             let slot = fitting.unwrap_or_else(|| {
                 candidates.push(groups.len());
                 let runs_per_task = entry.cost.runs_per_task.min(runs.end - runs.start);
-                groups.push(Item { entries: Vec::new(), runs: runs.clone(), runs_per_task, checkpoint: None });
+                groups.push(Item {
+                    entries: Vec::new(),
+                    runs: runs.clone(),
+                    runs_per_task,
+                    checkpoint: None,
+                });
                 candidates.len() - 1
             });
             let members = &mut groups[candidates[slot]].entries;
@@ -113,9 +135,16 @@ fn groups(job: &Job, lacking: &[Vec<Range<u64>>]) -> Vec<Item> {
 fn split_for_idle_threads(groups: &mut Vec<Item>, threads: usize) {
     let tasks = |group: &Item| (group.runs.end - group.runs.start).div_ceil(group.runs_per_task);
     while groups.iter().map(tasks).sum::<u64>() < threads as u64 {
-        let Some(widest) = groups.iter_mut().max_by_key(|group| group.entries.len() as u64 * group.runs_per_task) else { return };
+        let Some(widest) =
+            groups.iter_mut().max_by_key(|group| group.entries.len() as u64 * group.runs_per_task)
+        else {
+            return;
+        };
         if widest.entries.len() > 1 {
-            let half = Item { entries: widest.entries.split_off(widest.entries.len() / 2), ..widest.clone() };
+            let half = Item {
+                entries: widest.entries.split_off(widest.entries.len() / 2),
+                ..widest.clone()
+            };
             groups.push(half);
         } else if widest.runs_per_task > 1 {
             widest.runs_per_task = widest.runs_per_task.div_ceil(2);

@@ -26,7 +26,12 @@ impl RunSet {
     /// The parts of `wanted` that are not in the set, in increasing order.
     pub fn gaps(&self, wanted: Range<u64>) -> Vec<Range<u64>> {
         let mut gaps = Vec::new();
-        let mut next = self.ends.range(..=wanted.start).next_back().map_or(0, |(_, &end)| end).max(wanted.start);
+        let mut next = self
+            .ends
+            .range(..=wanted.start)
+            .next_back()
+            .map_or(0, |(_, &end)| end)
+            .max(wanted.start);
         for (&start, &end) in self.ends.range(next.min(wanted.end)..wanted.end) {
             gaps.push(next..start);
             next = end;
@@ -44,7 +49,10 @@ pub(crate) fn count(ranges: &[Range<u64>]) -> u64 {
 
 /// `range` in pieces of `length`, the last one shorter.
 pub(crate) fn pieces(range: Range<u64>, length: u64) -> impl Iterator<Item = Range<u64>> {
-    range.clone().step_by(length as usize).map(move |start| start..start.saturating_add(length).min(range.end))
+    range
+        .clone()
+        .step_by(length as usize)
+        .map(move |start| start..start.saturating_add(length).min(range.end))
 }
 
 #[cfg(test)]

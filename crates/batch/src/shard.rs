@@ -78,13 +78,20 @@ pub(crate) fn assign(job: &Job, shard: Shard) -> Vec<Vec<Range<u64>>> {
         let block = entry.cost.runs_per_task.min(entry.runs.div_ceil(count));
         let each = if count == 1 { entry.runs } else { entry.runs / block / count * block };
         shares[position].extend((each > 0).then_some(index * each..(index + 1) * each));
-        let cost = |runs: &Range<u64>| (1e9 * entry.seconds_per_run() * (runs.end - runs.start) as f64) as u128 + 1;
-        leftovers.extend(crate::ranges::pieces(count * each..entry.runs, block).map(|runs| (cost(&runs), position, runs)));
+        let cost = |runs: &Range<u64>| {
+            (1e9 * entry.seconds_per_run() * (runs.end - runs.start) as f64) as u128 + 1
+        };
+        leftovers.extend(
+            crate::ranges::pieces(count * each..entry.runs, block)
+                .map(|runs| (cost(&runs), position, runs)),
+        );
     }
     leftovers.sort_by_key(|leftover| Reverse(leftover.0));
-    let mut loads: BinaryHeap<Reverse<(u128, u64)>> = (0..count).map(|shard| Reverse((0, shard))).collect();
+    let mut loads: BinaryHeap<Reverse<(u128, u64)>> =
+        (0..count).map(|shard| Reverse((0, shard))).collect();
     for (cost, position, runs) in leftovers {
-        let Reverse((load, lightest)) = &mut *loads.peek_mut().expect("there is at least one shard");
+        let Reverse((load, lightest)) =
+            &mut *loads.peek_mut().expect("there is at least one shard");
         *load = load.saturating_add(cost);
         if *lightest == index {
             shares[position].push(runs);
@@ -106,14 +113,21 @@ mod tests {
                     sweep = { 'training.eta' = [1, 2, 3], 'simulation.engine' = ['microscopic', 'reduced'] }";
         let job = Job::new(&Experiment::from_toml(text).unwrap().cases);
         for parts in [1, 2, 7, 16] {
-            let shares: Vec<_> = Shard::new(0, parts).unwrap().siblings().map(|shard| assign(&job, shard)).collect();
+            let shares: Vec<_> =
+                Shard::new(0, parts).unwrap().siblings().map(|shard| assign(&job, shard)).collect();
             for entry in 0..job.entries.len() {
-                let mut runs: Vec<u64> = shares.iter().flat_map(|share| share[entry].clone()).flatten().collect();
+                let mut runs: Vec<u64> =
+                    shares.iter().flat_map(|share| share[entry].clone()).flatten().collect();
                 runs.sort_unstable();
                 assert_eq!(runs, (0..101).collect::<Vec<_>>());
             }
             for share in &shares {
-                let seconds: f64 = job.entries.iter().zip(share).map(|(entry, runs)| count(runs) as f64 * entry.seconds_per_run()).sum();
+                let seconds: f64 = job
+                    .entries
+                    .iter()
+                    .zip(share)
+                    .map(|(entry, runs)| count(runs) as f64 * entry.seconds_per_run())
+                    .sum();
                 assert!((seconds * f64::from(parts) / job.seconds() - 1.0).abs() < 0.05);
             }
         }

@@ -13,7 +13,10 @@ use crate::error::During;
 pub(crate) const PREFIX: &str = ".orderpar-";
 
 /// Writes all `files` under `directory`, and replaces none until all are safely written.
-pub fn write_together<W>(directory: &Path, files: impl IntoIterator<Item = (String, W)>) -> Result<(), BatchError>
+pub fn write_together<W>(
+    directory: &Path,
+    files: impl IntoIterator<Item = (String, W)>,
+) -> Result<(), BatchError>
 where
     W: FnOnce(&mut dyn Write) -> io::Result<()>,
 {
@@ -21,20 +24,27 @@ where
         let path = directory.join(name);
         Ok((stage(&path, write)?, path))
     };
-    let staged: Vec<(TempPath, PathBuf)> = files.into_iter().map(stage).collect::<Result<_, BatchError>>()?;
+    let staged: Vec<(TempPath, PathBuf)> =
+        files.into_iter().map(stage).collect::<Result<_, BatchError>>()?;
     staged.into_iter().try_for_each(|(file, path)| file.persist(&path).during("write", &path))
 }
 
 /// Replaces the file at `path`.
-pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
+pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
     stage(path, |file| file.write_all(bytes))?.persist(path).during("write", path)
 }
 
 /// A complete file beside `path`, which is removed unless it is persisted.
-pub(crate) fn stage(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<TempPath, BatchError> {
+pub(crate) fn stage(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<TempPath, BatchError> {
     let file = create(path.parent().unwrap_or(path), PREFIX, "").during("write", path)?;
     let mut buffer = BufWriter::new(file.as_file());
-    write(&mut buffer).and_then(|()| buffer.flush()).and_then(|()| file.as_file().sync_data()).during("write", path)?;
+    write(&mut buffer)
+        .and_then(|()| buffer.flush())
+        .and_then(|()| file.as_file().sync_data())
+        .during("write", path)?;
     drop(buffer);
     Ok(file.into_temp_path())
 }
@@ -50,7 +60,9 @@ pub(crate) fn create(folder: &Path, prefix: &str, suffix: &str) -> io::Result<Na
 pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, BatchError> {
     let mut paths = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        entries => entries.and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect()).during("read", folder)?,
+        entries => entries
+            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+            .during("read", folder)?,
     };
     paths.sort();
     Ok(paths)

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use orderpar_model::Case;
+use orderpar_model::{Case, Observables};
 
+use crate::Prediction;
 use crate::align::Alignment;
 use crate::results::nearest;
 
@@ -26,9 +27,17 @@ pub struct Runs<'a> {
 
 impl<'a> Runs<'a> {
     /// Takes as many runs of `case.ensemble(size)` from `values` as the case asks for and there are.
-    pub fn new(case: &'a Case, size: usize, values: Arc<Vec<f64>>) -> Self {
+    ///
+    /// Their hidden units are matched to those at the end of `prediction`, or to the first
+    /// surviving run's if the theory has no end or singles out no order.
+    pub fn new(
+        case: &'a Case,
+        size: usize,
+        values: Arc<Vec<f64>>,
+        prediction: Option<&Prediction>,
+    ) -> Self {
         let ensemble = case.ensemble(size);
-        Self {
+        let mut runs = Self {
             case,
             size,
             count: (values.len() / ensemble.run_length()).min(case.simulation.runs as usize),
@@ -37,12 +46,19 @@ impl<'a> Runs<'a> {
             values,
             alignment: None,
             relabelled: 0.0,
-        }
+        };
+        let end = prediction
+            .filter(|it| it.trap.is_none())
+            .and_then(|it| it.row(runs.alphas[runs.alphas.len() - 1]).ok());
+        let target: Option<Vec<f64>> = end.map(|row| {
+            (0..runs.width()).map(|index| row[Observables::of_recorded(index)]).collect()
+        });
+        runs.match_units(target.as_deref().filter(|row| row.iter().all(|value| value.is_finite())));
+        runs
     }
 
-    /// Finds how each run's hidden units match those of `target`, a recorded row at the last α, and
-    /// relabels them if the case asks for it. Without a target, the first surviving run is one.
-    pub fn match_units(&mut self, target: Option<&[f64]>) {
+    /// Finds each run's relabelling towards the recorded row `target`, and keeps it if asked to.
+    fn match_units(&mut self, target: Option<&[f64]>) {
         let Some(network) = self.case.dynamics.two_layer() else { return };
         let last = self.alphas.len() - 1;
         let ends = (0..self.count).map(|run| self.raw(run, last));
@@ -59,11 +75,6 @@ impl<'a> Runs<'a> {
     /// The number of runs.
     pub fn count(&self) -> usize {
         self.count
-    }
-
-    /// The α of the last record.
-    pub fn last_alpha(&self) -> f64 {
-        self.alphas[self.alphas.len() - 1]
     }
 
     /// The index and α of each record that the case reports.

@@ -58,7 +58,7 @@ impl Scaling {
     pub fn study(
         case: &Case,
         tables: &[Table],
-        prediction: Option<&Prediction>,
+        prediction: &Prediction,
         also: &[f64],
     ) -> Vec<Self> {
         let [_, .., largest] = tables else { return Vec::new() };
@@ -87,11 +87,11 @@ impl Scaling {
     fn new(
         case: &Case,
         tables: &[Table],
-        prediction: Option<&Prediction>,
+        prediction: &Prediction,
         alpha: f64,
         observable: usize,
     ) -> Option<Self> {
-        let theory = prediction.and_then(|prediction| prediction.value(alpha, observable).ok());
+        let theory = prediction.value(alpha, observable).ok();
         let measure = |table: &Table| {
             let cell = &table.rows[table.nearest(alpha)][observable];
             // A spread at the level of round-off, as at an exact start, has no scaling.
@@ -121,8 +121,8 @@ impl Scaling {
             )
         })?
         .slope;
-        let predicted = prediction
-            .and_then(|prediction| prediction.expansion.as_ref()?.coefficients(alpha, observable));
+        let predicted =
+            prediction.expansion.as_ref().and_then(|it| it.coefficients(alpha, observable));
         Some(Self {
             observable: case.observables.names()[observable].clone(),
             alpha,

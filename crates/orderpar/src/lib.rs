@@ -1,1 +1,48 @@
 //! Simulation, theory and a statistical verdict for on-line learning in teacher-student networks.
+//!
+//! An [`Experiment`] is a TOML file or a preset. Its methods are the verbs of the `orderpar`
+//! command, and take the same [`Options`].
+//!
+//! ```
+//! use orderpar::{Experiment, Options, Verdict};
+//!
+//! let experiment = Experiment::from_toml(
+//!     r#"
+//!     model = "perceptron"
+//!     training = { rule = "hebb" }
+//!     time = { alpha_max = 2, points = 4 }
+//!     simulation = { N = 500, runs = 100 }
+//!     "#,
+//! )?;
+//! let outcome = experiment.check(&Options::new())?;
+//! assert_eq!(outcome.verdict(), Verdict::Agree);
+//! for row in outcome.rows().filter(|row| row.observable == "eps_g") {
+//!     println!("α = {}: theory {:?}, simulation {:?}", row.alpha, row.theory, row.mean);
+//! }
+//! # Ok::<(), orderpar::Error>(())
+//! ```
+
+mod analysis;
+mod error;
+mod evaluate;
+mod experiment;
+mod merge;
+mod options;
+mod outcome;
+mod predict;
+mod presets;
+mod publish;
+mod train;
+
+pub use analysis::Analysis;
+pub use error::{Error, ErrorKind};
+pub use experiment::Experiment;
+pub use merge::{Status, merge, status};
+pub use options::{Event, Options, Shard, Simd};
+pub use outcome::{Layout, Outcome, Row, Verdict, write_junit};
+pub use presets::{Preset, presets};
+
+/// The JSON Schema of an experiment file, for editors.
+pub fn schema() -> String {
+    orderpar_model::json_schema()
+}

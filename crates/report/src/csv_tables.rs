@@ -8,8 +8,21 @@ use orderpar_model::{Case, Experiment};
 use crate::Findings;
 
 const TIDY_HEADER: [&str; 15] = [
-    "case", "N", "alpha", "observable", "theory", "mean", "sem", "std", "median", "predicted_bias",
-    "predicted_std", "theory_error", "runs", "diverged", "note",
+    "case",
+    "N",
+    "alpha",
+    "observable",
+    "theory",
+    "mean",
+    "sem",
+    "std",
+    "median",
+    "predicted_bias",
+    "predicted_std",
+    "theory_error",
+    "runs",
+    "diverged",
+    "note",
 ];
 
 /// The shape of a table of curves.
@@ -41,13 +54,16 @@ impl<W: Write> Sheet<W> {
 
 /// A spreadsheet runs a cell that begins like a formula; an apostrophe keeps it text.
 fn text(cell: &str) -> String {
-    let is_formula = cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
+    let is_formula =
+        cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
     if is_formula { format!("'{cell}") } else { cell.to_owned() }
 }
 
 fn number(value: impl Into<Option<f64>>) -> String {
-    let digits = value.into().filter(|value| value.is_finite()).map(|value| format!("{:?}", value + 0.0));
-    digits.map_or_else(String::new, |digits| digits.strip_suffix(".0").unwrap_or(&digits).to_owned())
+    let digits =
+        value.into().filter(|value| value.is_finite()).map(|value| format!("{:?}", value + 0.0));
+    digits
+        .map_or_else(String::new, |digits| digits.strip_suffix(".0").unwrap_or(&digits).to_owned())
 }
 
 fn count(value: Option<impl ToString>) -> String {
@@ -63,12 +79,18 @@ fn all_observables(experiment: &Experiment) -> Vec<&str> {
 
 /// Where each of `columns` is among the observables of `case`.
 fn places(case: &Case, columns: &[&str]) -> Vec<Option<usize>> {
-    let own: std::collections::HashMap<&str, usize> = case.observables.names().iter().map(String::as_str).zip(0..).collect();
+    let own: std::collections::HashMap<&str, usize> =
+        case.observables.names().iter().map(String::as_str).zip(0..).collect();
     columns.iter().map(|name| own.get(name).copied()).collect()
 }
 
 /// Writes the theory and the statistics of every case, N and α.
-pub fn write_curves(sink: impl Write, experiment: &Experiment, findings: &Findings, layout: CsvLayout) -> io::Result<()> {
+pub fn write_curves(
+    sink: impl Write,
+    experiment: &Experiment,
+    findings: &Findings,
+    layout: CsvLayout,
+) -> io::Result<()> {
     let columns = all_observables(experiment);
     let mut sheet = match layout {
         CsvLayout::Tidy => Sheet::new(sink, TIDY_HEADER)?,
@@ -78,10 +100,23 @@ pub fn write_curves(sink: impl Write, experiment: &Experiment, findings: &Findin
         let places = if layout == CsvLayout::Wide { places(case, &columns) } else { Vec::new() };
         for table in &result.tables {
             for (row, cells) in table.rows.iter().enumerate() {
-                let start = || [text(&case.name), count(table.size), number(table.alphas[row])].into_iter();
+                let start =
+                    || [text(&case.name), count(table.size), number(table.alphas[row])].into_iter();
                 if layout == CsvLayout::Wide {
-                    let value = |cell: &Cell| if table.runs > 0 { cell.sample.map(|sample| sample.mean) } else { cell.theory };
-                    sheet.row(start().chain(places.iter().map(|place| number(place.and_then(|place| value(&cells[place]))))))?;
+                    let value = |cell: &Cell| {
+                        if table.runs > 0 {
+                            cell.sample.map(|sample| sample.mean)
+                        } else {
+                            cell.theory
+                        }
+                    };
+                    sheet.row(
+                        start().chain(
+                            places
+                                .iter()
+                                .map(|place| number(place.and_then(|place| value(&cells[place])))),
+                        ),
+                    )?;
                     continue;
                 }
                 for (name, cell) in case.observables.names().iter().zip(cells) {
@@ -124,7 +159,10 @@ impl<'a, W: Write> RunWriter<'a, W> {
     pub fn new(sink: W, experiment: &'a Experiment, layout: CsvLayout) -> io::Result<Self> {
         let columns = (layout == CsvLayout::Wide).then(|| all_observables(experiment));
         let rest = columns.as_deref().unwrap_or(&["observable", "value"]);
-        Ok(Self { sheet: Sheet::new(sink, ["case", "N", "run", "alpha"].iter().chain(rest))?, columns })
+        Ok(Self {
+            sheet: Sheet::new(sink, ["case", "N", "run", "alpha"].iter().chain(rest))?,
+            columns,
+        })
     }
 
     /// Writes the `runs` of `case` at N = `size`. A diverged run has empty values.
@@ -134,14 +172,17 @@ impl<'a, W: Write> RunWriter<'a, W> {
         for run in 0..runs.count() {
             for (point, alpha) in runs.points() {
                 let is_alive = runs.report(run, point, &mut row);
-                let value = |place: Option<usize>| number(place.filter(|_| is_alive).map(|place| row[place]));
+                let value = |place: Option<usize>| {
+                    number(place.filter(|_| is_alive).map(|place| row[place]))
+                };
                 let start = [text(&case.name), size.to_string(), run.to_string(), number(alpha)];
                 if let Some(places) = &places {
                     self.sheet.row(start.into_iter().chain(places.iter().copied().map(value)))?;
                     continue;
                 }
                 for (place, name) in case.observables.names().iter().enumerate() {
-                    self.sheet.row(start.iter().cloned().chain([name.clone(), value(Some(place))]))?;
+                    self.sheet
+                        .row(start.iter().cloned().chain([name.clone(), value(Some(place))]))?;
                 }
             }
         }
@@ -150,12 +191,21 @@ impl<'a, W: Write> RunWriter<'a, W> {
 }
 
 /// Writes the α of each run's escape, which is empty for a run that has not escaped.
-pub fn write_escapes(sink: impl Write, experiment: &Experiment, findings: &Findings) -> io::Result<()> {
+pub fn write_escapes(
+    sink: impl Write,
+    experiment: &Experiment,
+    findings: &Findings,
+) -> io::Result<()> {
     let mut sheet = Sheet::new(sink, ["case", "N", "run", "alpha"])?;
     for (case, result) in findings.by_case(experiment) {
         for at_size in result.escape.iter().flat_map(|study| &study.sizes) {
             for (run, &time) in at_size.times.iter().enumerate() {
-                sheet.row([text(&case.name), at_size.size.to_string(), run.to_string(), number(time)])?;
+                sheet.row([
+                    text(&case.name),
+                    at_size.size.to_string(),
+                    run.to_string(),
+                    number(time),
+                ])?;
             }
         }
     }
@@ -163,7 +213,11 @@ pub fn write_escapes(sink: impl Write, experiment: &Experiment, findings: &Findi
 }
 
 /// Writes each rule against the aligned field.
-pub fn write_profiles(sink: impl Write, experiment: &Experiment, findings: &Findings) -> io::Result<()> {
+pub fn write_profiles(
+    sink: impl Write,
+    experiment: &Experiment,
+    findings: &Findings,
+) -> io::Result<()> {
     let mut sheet = Sheet::new(sink, ["case", "kappa", "modulation", "p_correct"])?;
     for (case, profile) in experiment.cases.iter().zip(&findings.profiles) {
         for point in profile.iter().flatten() {

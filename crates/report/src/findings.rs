@@ -64,12 +64,19 @@ impl Findings {
         self.lines(experiment, |result| result.warnings.clone())
     }
 
-    pub(crate) fn by_case<'a>(&'a self, experiment: &'a Experiment) -> impl Iterator<Item = (&'a Case, &'a CaseResult)> + Clone {
+    pub(crate) fn by_case<'a>(
+        &'a self,
+        experiment: &'a Experiment,
+    ) -> impl Iterator<Item = (&'a Case, &'a CaseResult)> + Clone {
         experiment.cases.iter().zip(&self.cases)
     }
 
     /// Names the case of each line, and says once what many cases say alike.
-    fn lines(&self, experiment: &Experiment, of_case: impl Fn(&CaseResult) -> Vec<String>) -> Vec<String> {
+    fn lines(
+        &self,
+        experiment: &Experiment,
+        of_case: impl Fn(&CaseResult) -> Vec<String>,
+    ) -> Vec<String> {
         let mut lines: Vec<(String, &str, usize)> = Vec::new();
         let mut positions = std::collections::HashMap::new();
         for (case, result) in self.by_case(experiment) {
@@ -92,5 +99,7 @@ impl Findings {
 
 pub(crate) fn reasons_of(result: &CaseResult) -> Vec<String> {
     let judgement = result.judgement.iter();
-    judgement.flat_map(|it| it.reasons.iter().cloned().chain(it.advice.iter().map(ToString::to_string))).collect()
+    judgement
+        .flat_map(|it| it.reasons.iter().cloned().chain(it.advice.iter().map(ToString::to_string)))
+        .collect()
 }

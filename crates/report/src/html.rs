@@ -12,7 +12,12 @@ pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Pic
     let mut body = verdict_box(experiment, findings);
     body.push_str("<div class=\"figures\">\n");
     for Picture { name, svg, caption, .. } in pictures {
-        put!(body, "<figure>{svg}<figcaption>{} ({}.svg)</figcaption></figure>\n", Escaped(caption), Escaped(name));
+        put!(
+            body,
+            "<figure>{svg}<figcaption>{} ({}.svg)</figcaption></figure>\n",
+            Escaped(caption),
+            Escaped(name)
+        );
     }
     body.push_str("</div>\n");
     let warnings = findings.warnings(experiment);
@@ -20,7 +25,11 @@ pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Pic
         put!(body, "<h2>Warnings</h2>\n{}", list(&warnings));
     }
     body.extend(overviews(experiment, findings).iter().map(table));
-    put!(body, "<details><summary>The experiment</summary><pre>{}</pre></details>\n", Escaped(&experiment.resolved.toml));
+    put!(
+        body,
+        "<details><summary>The experiment</summary><pre>{}</pre></details>\n",
+        Escaped(&experiment.resolved.toml)
+    );
     let facts = &findings.provenance;
     put!(
         body,
@@ -48,12 +57,18 @@ pub(crate) fn page(title: &str, body: &str) -> String {
 fn verdict_box(experiment: &Experiment, findings: &Findings) -> String {
     let verdict = findings.verdict();
     let meaning = match verdict {
-        Verdict::Agree => "At every judged point the simulation lies within the tolerance of the theory.",
+        Verdict::Agree => {
+            "At every judged point the simulation lies within the tolerance of the theory."
+        }
         Verdict::Inconclusive => "The runs neither confirm the theory nor reject it.",
-        Verdict::Disagree => "The simulation leaves the theory by more than the tolerance and finite size allow.",
+        Verdict::Disagree => {
+            "The simulation leaves the theory by more than the tolerance and finite size allow."
+        }
     };
     let reasons = list(&findings.reasons(experiment));
-    format!("<div class=\"verdict {verdict}\"><strong>{verdict}</strong><p>{meaning}</p>{reasons}</div>\n")
+    format!(
+        "<div class=\"verdict {verdict}\"><strong>{verdict}</strong><p>{meaning}</p>{reasons}</div>\n"
+    )
 }
 
 fn list(items: &[String]) -> String {
@@ -63,7 +78,8 @@ fn list(items: &[String]) -> String {
 
 fn table(overview: &Overview) -> String {
     let header: String = overview.header.iter().map(|name| format!("<th>{name}</th>")).collect();
-    let mut html = format!("<h2>{}</h2>\n<div class=\"scroll\"><table>\n<tr>{header}</tr>\n", overview.title);
+    let mut html =
+        format!("<h2>{}</h2>\n<div class=\"scroll\"><table>\n<tr>{header}</tr>\n", overview.title);
     for row in &overview.rows {
         let cells: String = row.iter().map(|cell| format!("<td>{}</td>", Escaped(cell))).collect();
         put!(html, "<tr>{cells}</tr>\n");

@@ -22,15 +22,39 @@ pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Ove
     let tables = [
         table(
             "At the last α",
-            &["case", "N", "runs", "diverged", "α", "observable", "theory", "simulation", "verdict"],
+            &[
+                "case",
+                "N",
+                "runs",
+                "diverged",
+                "α",
+                "observable",
+                "theory",
+                "simulation",
+                "verdict",
+            ],
             &last_points,
         ),
         table(
             "Scaling with N",
-            &["case", "α", "observable", "spread exponent", "self-averaging", "mean at N = ∞", "theory", "N·variance", "predicted"],
+            &[
+                "case",
+                "α",
+                "observable",
+                "spread exponent",
+                "self-averaging",
+                "mean at N = ∞",
+                "theory",
+                "N·variance",
+                "predicted",
+            ],
             &|case, result| scaling(experiment, case, result),
         ),
-        table("Escape times", &["case", "N", "escaped", "mean α", "spread", "π/(√8 λ_u)"], &escape_times),
+        table(
+            "Escape times",
+            &["case", "N", "escaped", "mean α", "spread", "π/(√8 λ_u)"],
+            &escape_times,
+        ),
         table("Escape time against ln N", &["case", "slope", "1/(2 λ_u)"], &escape_slope),
     ];
     tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
@@ -78,13 +102,17 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
 
 /// At the α of the first plot against N, or else the last one.
 fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
-    let wanted = experiment.plots.iter().filter(|plot| plot.x == Abscissa::Size).find_map(|plot| plot.alpha);
+    let wanted =
+        experiment.plots.iter().filter(|plot| plot.x == Abscissa::Size).find_map(|plot| plot.alpha);
     let alphas = result.scaling.iter().map(|study| study.alpha);
     let chosen = match wanted {
         Some(wanted) => alphas.min_by(|a, b| (a - wanted).abs().total_cmp(&(b - wanted).abs())),
         None => alphas.reduce(f64::max),
     };
-    let studies = result.scaling.iter().filter(|study| Some(study.alpha) == chosen && study.observable != "eps_p");
+    let studies = result
+        .scaling
+        .iter()
+        .filter(|study| Some(study.alpha) == chosen && study.observable != "eps_p");
     let row = |study: &orderpar_compare::Scaling| {
         vec![
             case.name.clone(),
@@ -105,12 +133,21 @@ fn escape_times(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
     let Some(study) = &result.escape else { return Vec::new() };
     let rows = study.sizes.iter().map(|times| {
         let escaped = format!("{} of {}", times.escaped, times.runs);
-        vec![case.name.clone(), times.size.to_string(), escaped, with_error(times.mean), with_error(times.std), brief(study.predicted_std)]
+        vec![
+            case.name.clone(),
+            times.size.to_string(),
+            escaped,
+            with_error(times.mean),
+            with_error(times.std),
+            brief(study.predicted_std),
+        ]
     });
     rows.collect()
 }
 
 fn escape_slope(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
     let studies = result.escape.iter().filter(|study| study.sizes.len() > 1);
-    studies.map(|study| vec![case.name.clone(), with_error(study.slope), brief(study.predicted_slope)]).collect()
+    studies
+        .map(|study| vec![case.name.clone(), with_error(study.slope), brief(study.predicted_slope)])
+        .collect()
 }

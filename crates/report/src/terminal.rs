@@ -14,7 +14,8 @@ pub fn terminal_summary(experiment: &Experiment, findings: &Findings) -> String 
     for table in overviews(experiment, findings) {
         put!(text, "\n{}\n{}", table.title, shortened(aligned(&table)));
     }
-    let reasons: Vec<String> = findings.reasons(experiment).iter().map(|reason| printable(reason)).collect();
+    let reasons: Vec<String> =
+        findings.reasons(experiment).iter().map(|reason| printable(reason)).collect();
     if !reasons.is_empty() {
         put!(text, "\n{}", shortened(reasons));
     }
@@ -39,10 +40,13 @@ fn aligned(table: &Overview) -> Vec<String> {
     let header = table.header.iter().map(|&name| name.to_owned()).collect();
     let body = table.rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect());
     let rows: Vec<Vec<String>> = std::iter::once(header).chain(body).collect();
-    let width = |column: usize| rows.iter().take(MAX_LINES + 1).map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let width = |column: usize| {
+        rows.iter().take(MAX_LINES + 1).map(|row| row[column].chars().count()).max().unwrap_or(0)
+    };
     let widths: Vec<usize> = (0..table.header.len()).map(|column| width(column).min(200)).collect();
     let line = |row: &Vec<String>| {
-        let cells: Vec<String> = row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
+        let cells: Vec<String> =
+            row.iter().zip(&widths).map(|(cell, &width)| format!("{cell:width$}")).collect();
         cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect()

@@ -21,22 +21,43 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         let tables = &curve.result.tables;
         let is_study = curves.len() == 1 && tables.len() > 1;
         if is_study && curve.shown != Shown::Std {
-            main.push(Series { label: Label::plain("theory"), line: theory_line(curve, &tables[0]), ..Series::default() });
+            main.push(Series {
+                label: Label::plain("theory"),
+                line: theory_line(curve, &tables[0]),
+                ..Series::default()
+            });
         }
         for (position, table) in tables.iter().enumerate() {
             let is_largest = position + 1 == tables.len();
             if !(is_study || is_largest || (position == 0 && curves.len() <= FEW_CURVES)) {
                 continue;
             }
-            let style = if is_study { Style::nth(position) } else { Style { is_hollow: !is_largest, ..Style::nth(index) } };
+            let style = if is_study {
+                Style::nth(position)
+            } else {
+                Style { is_hollow: !is_largest, ..Style::nth(index) }
+            };
             let size = table.size.filter(|_| is_study || (curves.len() == 1 && table.runs > 0));
             let has_line = curve.shown == Shown::Std || (is_largest && !is_study);
             main.push(Series {
-                label: if is_study || is_largest { Label::list([curve.label.clone(), size.map(|size| Label::equation("N", size)).unwrap_or_default()]) } else { Label::default() },
+                label: if is_study || is_largest {
+                    Label::list([
+                        curve.label.clone(),
+                        size.map(|size| Label::equation("N", size)).unwrap_or_default(),
+                    ])
+                } else {
+                    Label::default()
+                },
                 style,
                 line: if has_line { theory_line(curve, table) } else { Vec::new() },
-                points: cells(curve, table).filter_map(|(alpha, cell)| measured(cell, curve.shown, alpha)).collect(),
-                band: if curve.shown == Shown::Mean && is_largest && curves.len() <= FEW_CURVES { band(curve, table) } else { Vec::new() },
+                points: cells(curve, table)
+                    .filter_map(|(alpha, cell)| measured(cell, curve.shown, alpha))
+                    .collect(),
+                band: if curve.shown == Shown::Mean && is_largest && curves.len() <= FEW_CURVES {
+                    band(curve, table)
+                } else {
+                    Vec::new()
+                },
             });
             if is_study || is_largest {
                 residuals.push(residual(curve, table, style, is_relative));
@@ -48,11 +69,24 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     main.extend(size_key(&curves));
 
     let log_x = curves.first().is_some_and(|curve| is_geometric(&curve.case.alphas));
-    let log_y = (!is_relative && !curves.iter().all(|curve| curve.shown == Shown::Std)).then_some(false);
-    let mut figure = subject.figure(main, (Label::symbol("alpha"), Some(log_x)), (subject.y_label(), log_y), &caption);
-    let tolerance = curves.first().filter(|_| is_relative).map_or(0.0, |curve| 100.0 * curve.case.check.tolerance);
+    let log_y =
+        (!is_relative && !curves.iter().all(|curve| curve.shown == Shown::Std)).then_some(false);
+    let mut figure = subject.figure(
+        main,
+        (Label::symbol("alpha"), Some(log_x)),
+        (subject.y_label(), log_y),
+        &caption,
+    );
+    let tolerance = curves
+        .first()
+        .filter(|_| is_relative)
+        .map_or(0.0, |curve| 100.0 * curve.case.check.tolerance);
     figure.residuals = (!residuals.is_empty()).then(|| Panel {
-        y: Axis { label: Label::plain(if is_relative { "residual (%)" } else { "residual" }), log: Some(false), range: None },
+        y: Axis {
+            label: Label::plain(if is_relative { "residual (%)" } else { "residual" }),
+            log: Some(false),
+            range: None,
+        },
         series: residuals,
         tolerance: Some(tolerance),
     });
@@ -66,14 +100,22 @@ fn cells<'a>(curve: &Curve<'_>, table: &'a Table) -> impl Iterator<Item = (f64, 
 
 /// The limit on its own fine grid, or the predicted spread at the table's points.
 fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
-    let Some(prediction) = curve.result.prediction.as_ref().filter(|_| curve.shown != Shown::Std) else {
-        return cells(curve, table).map(|(alpha, cell)| (alpha, predicted(cell, curve.shown))).collect();
+    let Some(prediction) = curve.result.prediction.as_ref().filter(|_| curve.shown != Shown::Std)
+    else {
+        return cells(curve, table)
+            .map(|(alpha, cell)| (alpha, predicted(cell, curve.shown)))
+            .collect();
     };
     let case = curve.case;
     let (first, last) = (case.alphas[0].min(table.alphas[0]), case.alphas[case.alphas.len() - 1]);
-    let points = prediction.alphas.iter().zip(&prediction.rows).filter(|(alpha, _)| (first..=last).contains(*alpha));
+    let points = prediction
+        .alphas
+        .iter()
+        .zip(&prediction.rows)
+        .filter(|(alpha, _)| (first..=last).contains(*alpha));
     let point = |(&alpha, row): (&f64, &Vec<f64>)| {
-        let is_unresolved = row[Observables::EPS_G] < case.dynamics.resolution() && case.observables.follows_eps_g(curve.observable, alpha);
+        let is_unresolved = row[Observables::EPS_G] < case.dynamics.resolution()
+            && case.observables.follows_eps_g(curve.observable, alpha);
         (alpha, if is_unresolved { f64::NAN } else { row[curve.observable] })
     };
     points.step_by(prediction.rows.len().div_ceil(MAX_LINE_POINTS).max(1)).map(point).collect()
@@ -85,7 +127,10 @@ fn band(curve: &Curve<'_>, table: &Table) -> Vec<Point> {
         let y = predicted(cell, Shown::Mean) + cell.predicted_bias.unwrap_or(f64::NAN);
         Point { x, y, error: cell.predicted_std.unwrap_or(f64::NAN) }
     };
-    cells(curve, table).step_by(table.rows.len().div_ceil(MAX_LINE_POINTS).max(1)).map(point).collect()
+    cells(curve, table)
+        .step_by(table.rows.len().div_ceil(MAX_LINE_POINTS).max(1))
+        .map(point)
+        .collect()
 }
 
 /// The runs less the theory as points, and the predicted bias as a line.
@@ -94,7 +139,11 @@ fn residual(curve: &Curve<'_>, table: &Table, style: Style, is_relative: bool) -
     for (alpha, cell) in cells(curve, table).filter(|_| curve.shown != Shown::Std) {
         let theory = predicted(cell, curve.shown);
         let unit = if is_relative { 0.01 * theory } else { 1.0 };
-        let point = measured(cell, curve.shown, alpha).map(|it| Point { y: (it.y - theory) / unit, error: it.error / unit, ..it });
+        let point = measured(cell, curve.shown, alpha).map(|it| Point {
+            y: (it.y - theory) / unit,
+            error: it.error / unit,
+            ..it
+        });
         series.points.extend(point.filter(|point| point.y.is_finite()));
         let bias = cell.predicted_bias.filter(|_| curve.shown == Shown::Mean);
         series.line.push((alpha, bias.map_or(f64::NAN, |bias| bias / unit)));
@@ -104,8 +153,12 @@ fn residual(curve: &Curve<'_>, table: &Table, style: Style, is_relative: bool) -
 
 /// Legend entries that say which N the markers stand for, where all curves share them.
 fn size_key(curves: &[Curve<'_>]) -> Vec<Series> {
-    let simulated = || curves.iter().map(|curve| &curve.case.simulation).filter(|simulation| simulation.runs > 0);
-    let Some(sizes) = simulated().next().map(|simulation| &simulation.sizes) else { return Vec::new() };
+    let simulated = || {
+        curves.iter().map(|curve| &curve.case.simulation).filter(|simulation| simulation.runs > 0)
+    };
+    let Some(sizes) = simulated().next().map(|simulation| &simulation.sizes) else {
+        return Vec::new();
+    };
     if curves.len() == 1 || simulated().any(|other| other.sizes != *sizes) {
         return Vec::new();
     }
@@ -125,9 +178,16 @@ fn caption(main: &[Series], has_residuals: bool, is_relative: bool) -> String {
         (any(|series| series.line.iter().any(|point| point.1.is_finite())), "Lines: theory."),
         (any(|series| !series.points.is_empty()), "Points: simulation, with one standard error."),
         (any(|series| series.style.is_hollow), "Hollow points: the smallest N."),
-        (any(|series| series.band.iter().any(|point| point.y.is_finite())), "Shaded: the predicted spread of single runs at the largest N."),
+        (
+            any(|series| series.band.iter().any(|point| point.y.is_finite())),
+            "Shaded: the predicted spread of single runs at the largest N.",
+        ),
         (has_residuals, "Below: simulation less theory, with the predicted bias as a line."),
         (has_residuals && is_relative, "Grey: the tolerance in value."),
     ];
-    sentences.into_iter().filter_map(|(applies, sentence)| applies.then_some(sentence)).collect::<Vec<_>>().join(" ")
+    sentences
+        .into_iter()
+        .filter_map(|(applies, sentence)| applies.then_some(sentence))
+        .collect::<Vec<_>>()
+        .join(" ")
 }

@@ -19,5 +19,10 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         }
     }
     let x = Label::plain("aligned field ").join(Label::symbol("kappa"));
-    subject.figure(series, (x, Some(false)), (subject.y_label(), Some(false)), "The rule at its starting state.")
+    subject.figure(
+        series,
+        (x, Some(false)),
+        (subject.y_label(), Some(false)),
+        "The rule at its starting state.",
+    )
 }

@@ -14,32 +14,68 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let mut alphas = Vec::new();
     for (index, curve) in subject.curves().into_iter().enumerate() {
         let tables = &curve.result.tables;
-        let (Some(smallest), Some(last)) = (tables.first().and_then(|table| table.size), tables.last()) else { continue };
+        let (Some(smallest), Some(last)) =
+            (tables.first().and_then(|table| table.size), tables.last())
+        else {
+            continue;
+        };
         let alpha = last.alphas[last.nearest(subject.plot.alpha.unwrap_or(f64::INFINITY))];
         alphas.push(alpha);
-        let cell = |table: &'_ orderpar_compare::Table| table.rows[table.nearest(alpha)][curve.observable].clone();
-        let expansion = curve.result.prediction.as_ref().and_then(|prediction| prediction.expansion.as_ref());
-        let coefficients = expansion.and_then(|expansion| expansion.coefficients(alpha, curve.observable));
+        let cell = |table: &'_ orderpar_compare::Table| {
+            table.rows[table.nearest(alpha)][curve.observable].clone()
+        };
+        let expansion =
+            curve.result.prediction.as_ref().and_then(|prediction| prediction.expansion.as_ref());
+        let coefficients =
+            expansion.and_then(|expansion| expansion.coefficients(alpha, curve.observable));
         let line = match (coefficients, cell(last).theory) {
             (Some((_, variance)), _) if is_spread => {
-                [smallest, curve.case.simulation.largest_size()].map(|size| (place(size), (variance / size as f64).sqrt())).to_vec()
+                [smallest, curve.case.simulation.largest_size()]
+                    .map(|size| (place(size), (variance / size as f64).sqrt()))
+                    .to_vec()
             }
             (_, Some(theory)) if !is_spread => {
-                let bias = coefficients.filter(|_| curve.shown == Shown::Mean).map_or(0.0, |(bias, _)| bias);
+                let bias = coefficients
+                    .filter(|_| curve.shown == Shown::Mean)
+                    .map_or(0.0, |(bias, _)| bias);
                 [0.0, place(smallest)].map(|x| (x, theory + bias * x)).to_vec()
             }
             _ => Vec::new(),
         };
-        let points = tables.iter().filter_map(|table| measured(&cell(table), curve.shown, place(table.size?))).collect();
-        series.push(Series { label: curve.label, style: Style::nth(index), line, points, band: Vec::new() });
+        let points = tables
+            .iter()
+            .filter_map(|table| measured(&cell(table), curve.shown, place(table.size?)))
+            .collect();
+        series.push(Series {
+            label: curve.label,
+            style: Style::nth(index),
+            line,
+            points,
+            band: Vec::new(),
+        });
     }
     series.retain(|series| !series.points.is_empty());
     alphas.dedup();
-    let at = if let [alpha] = alphas[..] { Label::plain(" at ").join(Label::equation("alpha", Brief(alpha))) } else { Label::default() };
-    let (x, caption) = if is_spread {
-        (Label::symbol("N"), "Points: the spread from run to run, with one standard error. Lines: the 1/N theory, where there is one.")
+    let at = if let [alpha] = alphas[..] {
+        Label::plain(" at ").join(Label::equation("alpha", Brief(alpha)))
     } else {
-        (Label::plain("1/").join(Label::symbol("N")), "Points: simulation, with one standard error. Lines: the theory, plus the predicted bias where there is one.")
+        Label::default()
     };
-    subject.figure(series, (x, Some(is_spread)), (subject.y_label().join(at), Some(is_spread)), caption)
+    let (x, caption) = if is_spread {
+        (
+            Label::symbol("N"),
+            "Points: the spread from run to run, with one standard error. Lines: the 1/N theory, where there is one.",
+        )
+    } else {
+        (
+            Label::plain("1/").join(Label::symbol("N")),
+            "Points: simulation, with one standard error. Lines: the theory, plus the predicted bias where there is one.",
+        )
+    };
+    subject.figure(
+        series,
+        (x, Some(is_spread)),
+        (subject.y_label().join(at), Some(is_spread)),
+        caption,
+    )
 }

@@ -19,7 +19,12 @@ pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figur
     for (label, study) in &studies {
         for times in &study.sizes {
             let label = Label::list([label.clone(), Label::equation("N", times.size)]);
-            distributions.push(Series { label, style: Style::nth(distributions.len()), line: distribution(times), ..Series::default() });
+            distributions.push(Series {
+                label,
+                style: Style::nth(distributions.len()),
+                line: distribution(times),
+                ..Series::default()
+            });
         }
         means.extend(mean_times(label, study, means.len()));
     }
@@ -56,24 +61,35 @@ fn distribution(times: &EscapeTimes) -> Vec<(f64, f64)> {
     let stride = sorted.len().div_ceil(MAX_STEPS).max(1);
     let share = |count: usize| count.min(times.escaped) as f64 / times.runs as f64;
     let steps = sorted.iter().enumerate().step_by(stride);
-    steps.flat_map(|(before, &alpha)| [(alpha, share(before)), (alpha, share(before + stride))]).collect()
+    steps
+        .flat_map(|(before, &alpha)| [(alpha, share(before)), (alpha, share(before + stride))])
+        .collect()
 }
 
 /// The measured means with their fit, and a line of the predicted slope.
 fn mean_times(label: &Label, study: &EscapeStudy, style: usize) -> Vec<Series> {
-    let point = |times: &EscapeTimes| times.mean.map(|mean| Point { x: times.size as f64, y: mean.value, error: mean.error });
-    let points: Vec<Point> = study.sizes.iter().filter(|times| times.is_complete()).filter_map(point).collect();
+    let point = |times: &EscapeTimes| {
+        times.mean.map(|mean| Point { x: times.size as f64, y: mean.value, error: mean.error })
+    };
+    let points: Vec<Point> =
+        study.sizes.iter().filter(|times| times.is_complete()).filter_map(point).collect();
     let (Some(fit), &[first, .., last]) = (study.line, &points[..]) else { return Vec::new() };
-    let line = |at: &dyn Fn(f64) -> f64| [first.x, last.x].map(|size| (size, at(size.ln()))).to_vec();
+    let line =
+        |at: &dyn Fn(f64) -> f64| [first.x, last.x].map(|size| (size, at(size.ln()))).to_vec();
     let fitted = Series {
-        label: Label::list([label.clone(), Label::plain(&format!("slope {:.2} ± {:.2}", fit.slope.value, fit.slope.error))]),
+        label: Label::list([
+            label.clone(),
+            Label::plain(&format!("slope {:.2} ± {:.2}", fit.slope.value, fit.slope.error)),
+        ]),
         style: Style::nth(style),
         line: line(&|x| fit.at(x)),
         points: points.clone(),
         band: Vec::new(),
     };
     let predicted = study.predicted_slope.map(|slope| Series {
-        label: Label::plain("1/(2").join(Label::symbol("lambda_u")).then(&format!(") = {}", Brief(slope))),
+        label: Label::plain("1/(2")
+            .join(Label::symbol("lambda_u"))
+            .then(&format!(") = {}", Brief(slope))),
         style: Style::nth(style + 1),
         line: line(&|x| last.y + slope * (x - last.x.ln())),
         ..Series::default()

@@ -27,8 +27,12 @@ pub fn figures(experiment: &Experiment, findings: &Findings, plots: &[Plot]) -> 
             Abscissa::Key(key) => against_key::figure(&subject, key),
         }
     });
-    let is_free = |figure: &Figure| plots.iter().all(|plot| !plot.name.eq_ignore_ascii_case(&figure.name));
-    let added = escapes::figures(experiment, findings).into_iter().chain(phases::figure(experiment, findings)).filter(is_free);
+    let is_free =
+        |figure: &Figure| plots.iter().all(|plot| !plot.name.eq_ignore_ascii_case(&figure.name));
+    let added = escapes::figures(experiment, findings)
+        .into_iter()
+        .chain(phases::figure(experiment, findings))
+        .filter(is_free);
     planned.chain(added).filter(|figure| !figure.is_empty()).collect()
 }
 
@@ -56,7 +60,11 @@ impl<'a> Subject<'a> {
     /// Names the case and the quantity, each only if there are several.
     fn label(&self, case: &Case, name: &str) -> Label {
         let is_one_group = self.cases().all(|(_, other)| other.group == case.group);
-        let of_case = if self.plot.cases.len() > 1 { case_label(case, !is_one_group, "") } else { Label::default() };
+        let of_case = if self.plot.cases.len() > 1 {
+            case_label(case, !is_one_group, "")
+        } else {
+            Label::default()
+        };
         Label::list([self.quantity_label(name), of_case])
     }
 
@@ -65,22 +73,36 @@ impl<'a> Subject<'a> {
     }
 
     fn shown(&self, case: &Case) -> Shown {
-        self.plot.shown.unwrap_or(if case.check.statistic == Statistic::Median { Shown::Median } else { Shown::Mean })
+        self.plot.shown.unwrap_or(if case.check.statistic == Statistic::Median {
+            Shown::Median
+        } else {
+            Shown::Mean
+        })
     }
 
     fn curves(&self) -> Vec<Curve<'a>> {
         let of_case = |(index, case): (usize, &'a Case)| {
             self.plot.y.iter().filter_map(move |name| {
-                let (result, observable) = (self.findings.cases.get(index)?, case.observables.index(name)?);
-                Some(Curve { case, result, observable, shown: self.shown(case), label: self.label(case, name) })
+                let (result, observable) =
+                    (self.findings.cases.get(index)?, case.observables.index(name)?);
+                Some(Curve {
+                    case,
+                    result,
+                    observable,
+                    shown: self.shown(case),
+                    label: self.label(case, name),
+                })
             })
         };
         self.cases().flat_map(of_case).collect()
     }
 
     fn y_label(&self) -> Label {
-        let symbols = Label::list(self.plot.y.iter().filter(|name| *name != "diagonal").map(|name| Label::symbol(name)));
-        let symbols = if self.plot.y.len() > 4 { Label::plain("order parameters") } else { symbols };
+        let symbols = Label::list(
+            self.plot.y.iter().filter(|name| *name != "diagonal").map(|name| Label::symbol(name)),
+        );
+        let symbols =
+            if self.plot.y.len() > 4 { Label::plain("order parameters") } else { symbols };
         match self.cases().next().map(|(_, case)| self.shown(case)) {
             Some(Shown::Std) => Label::plain("standard deviation of ").join(symbols),
             Some(Shown::Median) => Label::plain("median of ").join(symbols),
@@ -89,7 +111,13 @@ impl<'a> Subject<'a> {
     }
 
     /// The figure of `series`, with the user's choices laid over the defaults.
-    fn figure(&self, series: Vec<Series>, x: (Label, Option<bool>), y: (Label, Option<bool>), caption: &str) -> Figure {
+    fn figure(
+        &self,
+        series: Vec<Series>,
+        x: (Label, Option<bool>),
+        y: (Label, Option<bool>),
+        caption: &str,
+    ) -> Figure {
         let plot = self.plot;
         Figure {
             name: plot.name.clone(),
@@ -106,7 +134,11 @@ impl<'a> Subject<'a> {
 fn case_label(case: &Case, with_group: bool, without: &str) -> Label {
     let swept = case.swept.iter().filter(|(key, _)| key != without).map(|(key, part)| {
         let value = part.split_once('=').map_or("", |(_, value)| value);
-        if case.numbers.contains_key(key) { Label::equation(key, value) } else { Label::plain(value) }
+        if case.numbers.contains_key(key) {
+            Label::equation(key, value)
+        } else {
+            Label::plain(value)
+        }
     });
     Label::list(with_group.then(|| Label::plain(&case.group)).into_iter().chain(swept))
 }

@@ -8,7 +8,13 @@ use super::plan::swept_keys;
 use crate::plot::{Axis, Label, Panel, Point, Series, Style};
 use crate::{Analysis, Figure, Findings};
 
-const PHASES: [&str; 5] = ["error vanishes", "error stays finite", "no learning", "teacher is stable", "teacher is unstable"];
+const PHASES: [&str; 5] = [
+    "error vanishes",
+    "error stays finite",
+    "no learning",
+    "teacher is stable",
+    "teacher is unstable",
+];
 
 /// A marker for each case, by what it does at large α.
 pub(super) fn figure(experiment: &Experiment, findings: &Findings) -> Option<Figure> {
@@ -21,19 +27,32 @@ pub(super) fn figure(experiment: &Experiment, findings: &Findings) -> Option<Fig
     for (case, analysis) in cases.iter().zip(&findings.analyses) {
         let Some(phase) = analysis.as_ref().and_then(phase) else { continue };
         series[phase].style = Style { is_hollow: phase % 3 != 0, ..Style::nth(phase % 3) };
-        series[phase].points.push(Point { x: *case.numbers.get(x)?, y: *case.numbers.get(y)?, error: 0.0 });
+        series[phase].points.push(Point {
+            x: *case.numbers.get(x)?,
+            y: *case.numbers.get(y)?,
+            error: 0.0,
+        });
     }
     let axis = |key: &str| {
-        let mut values: Vec<f64> = cases.iter().filter_map(|case| case.numbers.get(key).copied()).collect();
+        let mut values: Vec<f64> =
+            cases.iter().filter_map(|case| case.numbers.get(key).copied()).collect();
         values.sort_by(f64::total_cmp);
-        Axis { label: Label::symbol(key), log: Some(values[0] > 0.0 && is_geometric(&values)), range: None }
+        Axis {
+            label: Label::symbol(key),
+            log: Some(values[0] > 0.0 && is_geometric(&values)),
+            range: None,
+        }
     };
     Some(Figure {
         name: "phase-diagram".to_owned(),
         title: experiment.title.clone(),
         caption: "What each case does at large α, from the theory.".to_owned(),
         x: axis(x),
-        main: Panel { y: axis(y), series: series.into_iter().filter(|series| !series.points.is_empty()).collect(), tolerance: None },
+        main: Panel {
+            y: axis(y),
+            series: series.into_iter().filter(|series| !series.points.is_empty()).collect(),
+            tolerance: None,
+        },
         residuals: None,
     })
 }

@@ -1,6 +1,8 @@
 //! The plots to draw where the file names none.
 
-use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Observables, Plot, Quantity, Shown};
+use orderpar_model::{
+    ANALYSIS_FIELDS, Abscissa, Case, Experiment, Observables, Plot, Quantity, Shown,
+};
 
 /// More curves than this cannot be told apart.
 const MAX_CURVES: usize = 12;
@@ -23,7 +25,10 @@ pub enum Purpose {
 pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
     let serves = |plot: &&Plot| match purpose {
         Purpose::Comparison => true,
-        Purpose::Analysis => matches!(plot.x, Abscissa::Key(_)) && plot.y.iter().all(|name| ANALYSIS_FIELDS.contains(&name.as_str())),
+        Purpose::Analysis => {
+            matches!(plot.x, Abscissa::Key(_))
+                && plot.y.iter().all(|name| ANALYSIS_FIELDS.contains(&name.as_str()))
+        }
         Purpose::Kappa => plot.x == Abscissa::Kappa,
     };
     let own: Vec<Plot> = experiment.plots.iter().filter(serves).cloned().collect();
@@ -33,7 +38,9 @@ pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
     let cases = &experiment.cases;
     let mut plots = match purpose {
         Purpose::Comparison => for_comparison(cases),
-        Purpose::Analysis => swept_keys(cases).into_iter().flat_map(|key| for_analysis(cases, key)).collect(),
+        Purpose::Analysis => {
+            swept_keys(cases).into_iter().flat_map(|key| for_analysis(cases, key)).collect()
+        }
         Purpose::Kappa => vec![
             plot("modulation", Abscissa::Kappa, &["modulation"], some_of(0..cases.len())),
             plot("p-correct", Abscissa::Kappa, &["p_correct"], some_of(0..cases.len())),
@@ -69,7 +76,9 @@ pub(super) fn swept_keys(cases: &[Case]) -> Vec<&str> {
 }
 
 fn sweeping(cases: &[Case], key: &str) -> Vec<usize> {
-    (0..cases.len()).filter(|&index| cases[index].swept.iter().any(|swept| swept.0 == key)).collect()
+    (0..cases.len())
+        .filter(|&index| cases[index].swept.iter().any(|swept| swept.0 == key))
+        .collect()
 }
 
 fn for_comparison(cases: &[Case]) -> Vec<Plot> {
@@ -80,21 +89,44 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
         plots.push(plot(name, Abscissa::Alpha, &[name], drawn.clone()));
     }
     for key in swept_keys(cases) {
-        plots.push(plot(&format!("eps_g-against-{key}"), Abscissa::Key(key.to_owned()), &["eps_g"], sweeping(cases, key)));
+        plots.push(plot(
+            &format!("eps_g-against-{key}"),
+            Abscissa::Key(key.to_owned()),
+            &["eps_g"],
+            sweeping(cases, key),
+        ));
     }
-    let studies: Vec<usize> = some_of((0..cases.len()).filter(|&index| cases[index].simulation.sizes.len() > 1));
+    let studies: Vec<usize> =
+        some_of((0..cases.len()).filter(|&index| cases[index].simulation.sizes.len() > 1));
     plots.push(plot("mean-against-N", Abscissa::Size, &["eps_g"], studies.clone()));
-    let spread = |name: &str, y: &[&str], cases| Plot { shown: Some(Shown::Std), ..plot(name, Abscissa::Size, y, cases) };
+    let spread = |name: &str, y: &[&str], cases| Plot {
+        shown: Some(Shown::Std),
+        ..plot(name, Abscissa::Size, y, cases)
+    };
     if cases.len() > MAX_DETAILED_CASES {
         plots.push(spread("spread-against-N", &["eps_g"], studies));
         return plots;
     }
     for (index, case) in cases.iter().enumerate() {
-        let (suffix, title) = if cases.len() > 1 { (format!("-{}", index + 1), Some(case.name.clone())) } else { (String::new(), None) };
+        let (suffix, title) = if cases.len() > 1 {
+            (format!("-{}", index + 1), Some(case.name.clone()))
+        } else {
+            (String::new(), None)
+        };
         let names = order_parameters(case);
-        plots.push(Plot { title: title.clone(), ..plot(&format!("order-parameters{suffix}"), Abscissa::Alpha, &names, vec![index]) });
+        plots.push(Plot {
+            title: title.clone(),
+            ..plot(&format!("order-parameters{suffix}"), Abscissa::Alpha, &names, vec![index])
+        });
         if studies.contains(&index) {
-            plots.push(Plot { title, ..spread(&format!("spread-against-N{suffix}"), &[&["eps_g"], &names[..]].concat(), vec![index]) });
+            plots.push(Plot {
+                title,
+                ..spread(
+                    &format!("spread-against-N{suffix}"),
+                    &[&["eps_g"], &names[..]].concat(),
+                    vec![index],
+                )
+            });
         }
     }
     plots
@@ -108,7 +140,9 @@ fn order_parameters(case: &Case) -> Vec<&str> {
         Quantity::EpsG | Quantity::Q | Quantity::R => false,
         Quantity::TeacherOverlap(..) => true,
         _ if recorded.len() > MAX_CURVES + 1 => false,
-        Quantity::Weight(_) => training.is_some_and(|training| !training.second_layer.rates().is_empty()),
+        Quantity::Weight(_) => {
+            training.is_some_and(|training| !training.second_layer.rates().is_empty())
+        }
         _ => true,
     };
     let drawn = (0..recorded.len()).filter(|&index| is_drawn(&recorded[index])).take(MAX_CURVES);
@@ -117,15 +151,31 @@ fn order_parameters(case: &Case) -> Vec<&str> {
 
 fn for_analysis(cases: &[Case], key: &str) -> Vec<Plot> {
     let chosen = sweeping(cases, key);
-    let against = |name: &str, y: &[&str]| plot(&format!("{name}-against-{key}"), Abscissa::Key(key.to_owned()), y, chosen.clone());
+    let against = |name: &str, y: &[&str]| {
+        plot(&format!("{name}-against-{key}"), Abscissa::Key(key.to_owned()), y, chosen.clone())
+    };
     if chosen.iter().any(|&index| cases[index].dynamics.two_layer().is_some()) {
         let spectrum = against("spectrum", &["eigenvalues", "lambda_1", "lambda_2"]);
-        return if key == "training.eta" { vec![spectrum] } else { vec![against("rates", &["eta_c", "eta_opt"]), spectrum] };
+        return if key == "training.eta" {
+            vec![spectrum]
+        } else {
+            vec![against("rates", &["eta_c", "eta_opt"]), spectrum]
+        };
     }
-    let mut plots = ["prefactor", "plateau", "decay_rate"].map(|field| against(field, &[field])).to_vec();
+    let mut plots =
+        ["prefactor", "plateau", "decay_rate"].map(|field| against(field, &[field])).to_vec();
     let is_optimal = |&index: &usize| matches!(&cases[index].dynamics.model, orderpar_model::Model::Perceptron(it) if it.optimal_rule().is_some());
-    if let Some(noise @ ("flip_probability" | "weight_overlap")) = key.strip_prefix("teacher.") && chosen.iter().any(is_optimal) {
-        plots.push(against("phases", &[&format!("critical_assumed_{noise}"), &format!("no_learning_assumed_{noise}"), "diagonal"]));
+    if let Some(noise @ ("flip_probability" | "weight_overlap")) = key.strip_prefix("teacher.")
+        && chosen.iter().any(is_optimal)
+    {
+        plots.push(against(
+            "phases",
+            &[
+                &format!("critical_assumed_{noise}"),
+                &format!("no_learning_assumed_{noise}"),
+                "diagonal",
+            ],
+        ));
     }
     plots
 }

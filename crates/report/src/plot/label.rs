@@ -58,13 +58,20 @@ impl Label {
     pub fn symbol(name: &str) -> Self {
         let leaf = name.rsplit('.').next().unwrap_or(name);
         let stem = leaf.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
-        let indices: Vec<&str> = leaf[stem.len()..].split('_').filter(|index| !index.is_empty()).collect();
-        let known = SYMBOLS.iter().find(|entry| entry.0 == name || entry.0 == stem).map(|entry| (entry.1, entry.2));
-        let Some((letter, subscript)) = known.or((stem.chars().count() == 1).then_some((stem, ""))) else {
+        let indices: Vec<&str> =
+            leaf[stem.len()..].split('_').filter(|index| !index.is_empty()).collect();
+        let known = SYMBOLS
+            .iter()
+            .find(|entry| entry.0 == name || entry.0 == stem)
+            .map(|entry| (entry.1, entry.2));
+        let Some((letter, subscript)) = known.or((stem.chars().count() == 1).then_some((stem, "")))
+        else {
             return Self::plain(&leaf.replace('_', " "));
         };
         let separator = if indices.iter().any(|index| index.len() > 1) { "," } else { "" };
-        Self::default().with(Face::Italic, letter).with(Face::Subscript, &format!("{subscript}{}", indices.join(separator)))
+        Self::default()
+            .with(Face::Italic, letter)
+            .with(Face::Subscript, &format!("{subscript}{}", indices.join(separator)))
     }
 
     /// `name` = `value`.
@@ -104,7 +111,10 @@ impl Label {
 
     /// A generous estimate of the width, in units of the font size.
     pub fn width(&self) -> f64 {
-        self.0.iter().map(|(face, text)| text.chars().map(character_width).sum::<f64>() * face.size()).sum()
+        self.0
+            .iter()
+            .map(|(face, text)| text.chars().map(character_width).sum::<f64>() * face.size())
+            .sum()
     }
 
     /// Ends the label with an ellipsis if it is wider than `width`.
@@ -116,7 +126,10 @@ impl Label {
             width -= character_width(c) * face.size();
             width > 1.0
         };
-        let pieces = self.0.iter().map(|(face, text)| (*face, text.chars().take_while(|&c| fits(*face, c)).collect()));
+        let pieces = self
+            .0
+            .iter()
+            .map(|(face, text)| (*face, text.chars().take_while(|&c| fits(*face, c)).collect()));
         Self(pieces.collect()).then("…")
     }
 
@@ -125,11 +138,17 @@ impl Label {
         let (mut svg, mut baseline) = (String::new(), 0.0);
         for (face, text) in self.0.iter().filter(|piece| !piece.1.is_empty()) {
             // Relative shifts, since not every viewer knows `baseline-shift`.
-            let shift = face.baseline() * size - std::mem::replace(&mut baseline, face.baseline() * size);
+            let shift =
+                face.baseline() * size - std::mem::replace(&mut baseline, face.baseline() * size);
             let style = if *face == Face::Italic { " font-style=\"italic\"" } else { "" };
             match (face, shift) {
                 (Face::Upright, 0.0) => put!(svg, "{}", Escaped(text)),
-                _ => put!(svg, "<tspan dy=\"{shift:.1}\" font-size=\"{:.1}\"{style}>{}</tspan>", face.size() * size, Escaped(text)),
+                _ => put!(
+                    svg,
+                    "<tspan dy=\"{shift:.1}\" font-size=\"{:.1}\"{style}>{}</tspan>",
+                    face.size() * size,
+                    Escaped(text)
+                ),
             }
         }
         svg

@@ -17,20 +17,39 @@ const LEGEND_SAMPLE: f64 = 34.0;
 const MAX_LEGEND_ENTRIES: usize = 24;
 
 pub(super) fn svg(figure: &Figure) -> String {
-    let panels = || std::iter::once((&figure.main, MAIN_HEIGHT)).chain(figure.residuals.iter().map(|panel| (panel, RESIDUAL_HEIGHT)));
-    let x = Scale::new(&figure.x, figure.main.series.iter().flat_map(extremes).map(|point| point.0), 0.02);
+    let panels = || {
+        std::iter::once((&figure.main, MAIN_HEIGHT))
+            .chain(figure.residuals.iter().map(|panel| (panel, RESIDUAL_HEIGHT)))
+    };
+    let x = Scale::new(
+        &figure.x,
+        figure.main.series.iter().flat_map(extremes).map(|point| point.0),
+        0.02,
+    );
     let title = Label::plain(&figure.title);
     let title_size = ((WIDTH - 20.0) / title.width()).clamp(12.0, LABEL_FONT);
-    let mut body = text(&title.shortened((WIDTH - 20.0) / title_size), (WIDTH / 2.0, 22.0), title_size, "middle");
+    let mut body = text(
+        &title.shortened((WIDTH - 20.0) / title_size),
+        (WIDTH / 2.0, 22.0),
+        title_size,
+        "middle",
+    );
     let mut top = 24.0;
     for (panel, height) in panels() {
         body += &draw_panel(panel, x, top + 12.0, height);
         top += 12.0 + height;
     }
     for tick in x.ticks(7.0) {
-        body.extend(tick.label.map(|label| text(&label, (LEFT + tick.fraction * PANEL_WIDTH, top + 19.0), TICK_FONT, "middle")));
+        body.extend(tick.label.map(|label| {
+            text(&label, (LEFT + tick.fraction * PANEL_WIDTH, top + 19.0), TICK_FONT, "middle")
+        }));
     }
-    body += &text(&figure.x.label.shortened(PANEL_WIDTH / LABEL_FONT), (LEFT + PANEL_WIDTH / 2.0, top + 41.0), LABEL_FONT, "middle");
+    body += &text(
+        &figure.x.label.shortened(PANEL_WIDTH / LABEL_FONT),
+        (LEFT + PANEL_WIDTH / 2.0, top + 41.0),
+        LABEL_FONT,
+        "middle",
+    );
     let height = legend(&mut body, &figure.main.series, top + 54.0) + 6.0;
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\" \
@@ -46,30 +65,52 @@ fn extremes(series: &Series) -> impl Iterator<Item = (f64, f64)> + Clone {
     let ends = series.points.iter().flat_map(|point| {
         let error = if point.error.is_finite() { point.error } else { 0.0 };
         let low = point.y - error;
-        [(point.x, point.y + error), (point.x, if point.y > 0.0 { low.max(0.3 * point.y) } else { low })]
+        [
+            (point.x, point.y + error),
+            (point.x, if point.y > 0.0 { low.max(0.3 * point.y) } else { low }),
+        ]
     });
     series.line.iter().copied().chain(ends).filter(|point| point.1.is_finite())
 }
 
 fn text(label: &Label, (x, y): (f64, f64), size: f64, anchor: &str) -> String {
     let contents = label.svg(size);
-    format!("<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size:.1}\" text-anchor=\"{anchor}\" fill=\"currentColor\">{contents}</text>\n")
+    format!(
+        "<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size:.1}\" text-anchor=\"{anchor}\" fill=\"currentColor\">{contents}</text>\n"
+    )
 }
 
 fn draw_panel(panel: &Panel, x: Scale, top: f64, height: f64) -> String {
-    let visible = panel.series.iter().flat_map(extremes).filter(|point| (-0.01..=1.01).contains(&x.fraction(point.0)));
+    let visible = panel
+        .series
+        .iter()
+        .flat_map(extremes)
+        .filter(|point| (-0.01..=1.01).contains(&x.fraction(point.0)));
     let tolerated = panel.tolerance.into_iter().flat_map(|tolerance| [-tolerance, tolerance]);
-    let y = Scale::new(&panel.y, visible.map(|point| point.1).chain(tolerated), 16.0 / height.max(160.0));
+    let y = Scale::new(
+        &panel.y,
+        visible.map(|point| point.1).chain(tolerated),
+        16.0 / height.max(160.0),
+    );
     let canvas = Canvas { x, y, width: PANEL_WIDTH, height };
 
     // A nested `svg` clips without an id, which would have to be unique on a page of many plots.
-    let mut svg = format!("<g transform=\"translate({LEFT} {top})\">\n<svg width=\"{PANEL_WIDTH}\" height=\"{height}\">\n");
+    let mut svg = format!(
+        "<g transform=\"translate({LEFT} {top})\">\n<svg width=\"{PANEL_WIDTH}\" height=\"{height}\">\n"
+    );
     if let Some(tolerance) = panel.tolerance {
         let (upper, lower) = (canvas.down(tolerance), canvas.down(-tolerance));
-        put!(svg, "<path d=\"M0 {upper:.1}H{PANEL_WIDTH}V{lower:.1}H0z\" fill=\"currentColor\" opacity=\"0.08\"/>\n");
+        put!(
+            svg,
+            "<path d=\"M0 {upper:.1}H{PANEL_WIDTH}V{lower:.1}H0z\" fill=\"currentColor\" opacity=\"0.08\"/>\n"
+        );
     }
     if (0.06..0.94).contains(&y.fraction(0.0)) {
-        put!(svg, "<path d=\"M0 {:.1}H{PANEL_WIDTH}\" stroke=\"currentColor\" stroke-width=\"0.6\" opacity=\"0.6\"/>\n", canvas.down(0.0));
+        put!(
+            svg,
+            "<path d=\"M0 {:.1}H{PANEL_WIDTH}\" stroke=\"currentColor\" stroke-width=\"0.6\" opacity=\"0.6\"/>\n",
+            canvas.down(0.0)
+        );
     }
     for layer in [Canvas::band, Canvas::line, Canvas::points] {
         svg.extend(panel.series.iter().map(|series| layer(&canvas, series)));
@@ -94,7 +135,12 @@ fn draw_panel(panel: &Panel, x: Scale, top: f64, height: f64) -> String {
     put!(svg, "<path d=\"{frame}\" fill=\"none\" stroke=\"currentColor\" stroke-width=\"0.9\"/>\n");
     let size = (height / panel.y.label.width()).clamp(12.0, LABEL_FONT);
     let offset = (widest + 16.0).clamp(54.0, LEFT - 14.0);
-    let label = text(&panel.y.label.shortened(1.2 * height / size), (-height / 2.0, -offset), size, "middle");
+    let label = text(
+        &panel.y.label.shortened(1.2 * height / size),
+        (-height / 2.0, -offset),
+        size,
+        "middle",
+    );
     put!(svg, "<g transform=\"rotate(-90)\">{label}</g>\n</g>\n");
     svg
 }
@@ -102,7 +148,11 @@ fn draw_panel(panel: &Panel, x: Scale, top: f64, height: f64) -> String {
 /// Under the plot, where it can hide no data. Returns the height at which it ends.
 fn legend(svg: &mut String, series: &[Series], top: f64) -> f64 {
     let labelled: Vec<&Series> = series.iter().filter(|series| !series.label.is_empty()).collect();
-    let entries: Vec<&Series> = labelled.iter().copied().step_by(labelled.len().div_ceil(MAX_LEGEND_ENTRIES).max(1)).collect();
+    let entries: Vec<&Series> = labelled
+        .iter()
+        .copied()
+        .step_by(labelled.len().div_ceil(MAX_LEGEND_ENTRIES).max(1))
+        .collect();
     let room = WIDTH - 32.0;
     let widest = entries.iter().map(|series| series.label.width() * TICK_FONT).fold(0.0, f64::max);
     let column_width = (LEGEND_SAMPLE + widest + 20.0).min(room);
@@ -111,7 +161,10 @@ fn legend(svg: &mut String, series: &[Series], top: f64) -> f64 {
     let used = columns as f64 * column_width;
     let left = (LEFT + (PANEL_WIDTH - used) / 2.0).min(WIDTH - 16.0 - used);
     for (index, series) in entries.iter().enumerate() {
-        let (x, y) = (left + (index % columns) as f64 * column_width, top + ((index / columns) as f64 + 0.5) * LEGEND_ROW);
+        let (x, y) = (
+            left + (index % columns) as f64 * column_width,
+            top + ((index / columns) as f64 + 0.5) * LEGEND_ROW,
+        );
         if series.line.len() > 1 {
             *svg += &series.style.line(&format!("M{x:.1} {y:.1}h{LEGEND_SAMPLE}"));
         }

@@ -5,7 +5,8 @@ use super::{Point, Series};
 use crate::markup::put;
 
 /// From Okabe and Ito's palette for colour-blind readers, leaving out its yellow.
-const COLOURS: [&str; 7] = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F"];
+const COLOURS: [&str; 7] =
+    ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F"];
 
 /// Shapes and dashes tell series apart in greyscale. The lengths of the three lists have no common
 /// factor, so no two of 210 series look alike.
@@ -42,8 +43,15 @@ impl Style {
 
     pub(super) fn line(self, path: &str) -> String {
         let dashes = DASHES[self.index.unwrap_or(0) % DASHES.len()];
-        let weight = if self.is_faint { "stroke-width=\"1\" opacity=\"0.5\"" } else { "stroke-width=\"1.7\"" };
-        format!("<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n", self.colour())
+        let weight = if self.is_faint {
+            "stroke-width=\"1\" opacity=\"0.5\""
+        } else {
+            "stroke-width=\"1.7\""
+        };
+        format!(
+            "<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n",
+            self.colour()
+        )
     }
 
     pub(super) fn markers(self, centres: impl Iterator<Item = (f64, f64)>) -> String {
@@ -75,7 +83,11 @@ impl Canvas {
     /// runs off the bottom.
     fn span(&self, point: &Point) -> Option<(f64, f64, f64)> {
         let (x, top) = self.place(point.x, point.y + point.error)?;
-        Some((x, top, self.place(point.x, point.y - point.error).map_or(self.height + 9.0, |bottom| bottom.1)))
+        Some((
+            x,
+            top,
+            self.place(point.x, point.y - point.error).map_or(self.height + 9.0, |bottom| bottom.1),
+        ))
     }
 
     pub fn band(&self, series: &Series) -> String {
@@ -84,8 +96,13 @@ impl Canvas {
         for stretch in spans.split(Option::is_none).filter(|stretch| stretch.len() > 1) {
             let upper = stretch.iter().flatten().map(|span| (span.0, span.1));
             let lower = stretch.iter().flatten().rev().map(|span| (span.0, span.2));
-            let corners: String = upper.chain(lower).map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
-            put!(svg, "<polygon points=\"{corners}\" fill=\"{}\" opacity=\"0.16\"/>\n", series.style.colour());
+            let corners: String =
+                upper.chain(lower).map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
+            put!(
+                svg,
+                "<polygon points=\"{corners}\" fill=\"{}\" opacity=\"0.16\"/>\n",
+                series.style.colour()
+            );
         }
         svg
     }
@@ -110,9 +127,19 @@ impl Canvas {
         let is_curve = series.points.is_sorted_by(|a, b| a.x < b.x);
         let stride = if is_curve { series.points.len().div_ceil(MAX_MARKERS) } else { 1 };
         let shown = || series.points.iter().rev().step_by(stride);
-        let bars = shown().filter_map(|point| self.span(point)).filter(|(_, top, bottom)| bottom - top > 5.0);
-        let bars: String = bars.map(|(x, top, bottom)| format!("M{x:.1} {top:.1}V{bottom:.1}m-2 0h4M{:.1} {top:.1}h4", x - 2.0)).collect();
-        let markers = series.style.markers(shown().filter_map(|point| self.place(point.x, point.y)));
-        format!("<path d=\"{bars}\" fill=\"none\" stroke=\"{}\" stroke-width=\"0.9\"/>\n{markers}", series.style.colour())
+        let bars = shown()
+            .filter_map(|point| self.span(point))
+            .filter(|(_, top, bottom)| bottom - top > 5.0);
+        let bars: String = bars
+            .map(|(x, top, bottom)| {
+                format!("M{x:.1} {top:.1}V{bottom:.1}m-2 0h4M{:.1} {top:.1}h4", x - 2.0)
+            })
+            .collect();
+        let markers =
+            series.style.markers(shown().filter_map(|point| self.place(point.x, point.y)));
+        format!(
+            "<path d=\"{bars}\" fill=\"none\" stroke=\"{}\" stroke-width=\"0.9\"/>\n{markers}",
+            series.style.colour()
+        )
     }
 }

@@ -88,6 +88,8 @@ impl Figure {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.main.series.iter().all(|series| series.points.is_empty() && series.line.iter().all(|point| !point.1.is_finite()))
+        self.main.series.iter().all(|series| {
+            series.points.is_empty() && series.line.iter().all(|point| !point.1.is_finite())
+        })
     }
 }

@@ -24,10 +24,14 @@ impl Scale {
     pub fn new(axis: &Axis, values: impl Iterator<Item = f64> + Clone, padding: f64) -> Self {
         let extent = |values: &mut dyn Iterator<Item = f64>| {
             let finite = values.filter(|value| value.abs() < 1e300);
-            finite.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| (low.min(value), high.max(value)))
+            finite.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
+                (low.min(value), high.max(value))
+            })
         };
         let (least, most) = axis.range.unwrap_or_else(|| extent(&mut values.clone()));
-        let log = axis.log.unwrap_or(least > 0.0 && most > WIDE_RATIO * least) && most > 0.0 && axis.range.is_none_or(|range| range.0 > 0.0);
+        let log = axis.log.unwrap_or(least > 0.0 && most > WIDE_RATIO * least)
+            && most > 0.0
+            && axis.range.is_none_or(|range| range.0 > 0.0);
         let place = |value: f64| if log { value.log10() } else { value };
         if let Some((low, high)) = axis.range {
             return Self { log, low: place(low), high: place(high) };
@@ -59,7 +63,8 @@ impl Scale {
             true => even_ticks(10_f64.powf(self.low), 10_f64.powf(self.high), count),
             false => even_ticks(self.low, self.high, count),
         };
-        let ticks = ticks.into_iter().map(|(value, label)| Tick { fraction: self.fraction(value), label });
+        let ticks =
+            ticks.into_iter().map(|(value, label)| Tick { fraction: self.fraction(value), label });
         ticks.filter(|tick| (-1e-9..=1.0 + 1e-9).contains(&tick.fraction)).collect()
     }
 
@@ -71,8 +76,16 @@ impl Scale {
         for exponent in self.low.floor() as i32..=self.high.ceil() as i32 {
             for digit in 1..=(if span < 10.0 { 9 } else { 1 }) {
                 let value: f64 = format!("{digit}e{exponent}").parse().unwrap_or(f64::NAN);
-                let is_labelled = if digit == 1 { exponent % stride == 0 } else { span < 2.0 && matches!(digit, 2 | 5) };
-                let label = if is_plain { Label::plain(&value.to_string()) } else { Label::power_of_ten(&digit.to_string(), exponent) };
+                let is_labelled = if digit == 1 {
+                    exponent % stride == 0
+                } else {
+                    span < 2.0 && matches!(digit, 2 | 5)
+                };
+                let label = if is_plain {
+                    Label::plain(&value.to_string())
+                } else {
+                    Label::power_of_ten(&digit.to_string(), exponent)
+                };
                 ticks.push((value, is_labelled.then_some(label)));
             }
         }
@@ -84,8 +97,12 @@ fn even_ticks(low: f64, high: f64, count: f64) -> Vec<(f64, Option<Label>)> {
     let rough = (high - low) / count;
     let exponent = rough.log10().floor();
     let unit = 10_f64.powf(exponent);
-    let (multiple, parts) = [(1.0, 5), (2.0, 4), (5.0, 5)].into_iter().find(|step| step.0 * unit >= rough).unwrap_or((10.0, 5));
-    let decimals = |from: f64| (from - exponent - f64::from(multiple == 10.0)).clamp(0.0, 17.0) as usize;
+    let (multiple, parts) = [(1.0, 5), (2.0, 4), (5.0, 5)]
+        .into_iter()
+        .find(|step| step.0 * unit >= rough)
+        .unwrap_or((10.0, 5));
+    let decimals =
+        |from: f64| (from - exponent - f64::from(multiple == 10.0)).clamp(0.0, 17.0) as usize;
     let magnitude = low.abs().max(high.abs()).log10().floor();
     let label = |value: f64| {
         let signed = |text: String| text.replace('-', "−");
@@ -94,12 +111,22 @@ fn even_ticks(low: f64, high: f64, count: f64) -> Vec<(f64, Option<Label>)> {
         } else if (-3.0..6.0).contains(&magnitude) {
             Label::plain(&signed(format!("{value:.*}", decimals(0.0))))
         } else {
-            Label::power_of_ten(&signed(format!("{:.*}", decimals(magnitude), value / 10_f64.powf(magnitude))), magnitude as i32)
+            Label::power_of_ten(
+                &signed(format!("{:.*}", decimals(magnitude), value / 10_f64.powf(magnitude))),
+                magnitude as i32,
+            )
         }
     };
     let minor = multiple * unit / f64::from(parts);
     let indices = ((low / minor).floor() as i64..=(high / minor).ceil() as i64).take(200);
-    indices.map(|index| (index as f64 * minor, (index % i64::from(parts) == 0).then(|| label(index as f64 * minor)))).collect()
+    indices
+        .map(|index| {
+            (
+                index as f64 * minor,
+                (index % i64::from(parts) == 0).then(|| label(index as f64 * minor)),
+            )
+        })
+        .collect()
 }
 
 #[cfg(test)]
@@ -108,7 +135,9 @@ mod tests {
 
     fn labels(values: &[f64]) -> Vec<String> {
         let ticks = Scale::new(&Axis::default(), values.iter().copied(), 0.0).ticks(6.0);
-        let plain = |label: Label| label.svg(10.0).split(['<', '>']).step_by(2).collect::<Vec<_>>().join("^");
+        let plain = |label: Label| {
+            label.svg(10.0).split(['<', '>']).step_by(2).collect::<Vec<_>>().join("^")
+        };
         ticks.into_iter().filter_map(|tick| tick.label).map(plain).collect()
     }
 
@@ -118,7 +147,15 @@ mod tests {
         assert_eq!(labels(&[-0.11, 0.1]), ["−0.10", "−0.05", "0", "0.05", "0.10"]);
         assert_eq!(labels(&[0.008, 0.5]), ["0.01", "0.02", "0.05", "0.1", "0.2", "0.5"]);
         assert_eq!(labels(&[1e-4, 0.1]), ["10^−4^", "10^−3^", "10^−2^", "10^−1^"]);
-        for odd in [&[][..], &[3.0], &[0.0], &[f64::NAN, f64::INFINITY], &[-1e299, 1e299], &[1e-310, 1e299], &[1.0, 1.0 + 1e-8]] {
+        for odd in [
+            &[][..],
+            &[3.0],
+            &[0.0],
+            &[f64::NAN, f64::INFINITY],
+            &[-1e299, 1e299],
+            &[1e-310, 1e299],
+            &[1.0, 1.0 + 1e-8],
+        ] {
             assert!((2..=9).contains(&labels(odd).len()), "{odd:?}: {:?}", labels(odd));
         }
     }

@@ -1,0 +1,208 @@
+//! What each verb does. Data goes to standard output, and all else to the console.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::CommandFactory;
+use orderpar::{Error, ErrorKind, Experiment, Layout, Options, Outcome, Preset};
+
+use crate::arguments::{Arguments, Run, Target, Verb};
+use crate::console::Console;
+use crate::exit::Exit;
+
+pub struct Invocation<'a> {
+    pub console: &'a Console,
+    pub options: Options,
+    pub layout: Layout,
+}
+
+impl Invocation<'_> {
+    pub fn perform(&self, verb: Verb) -> Result<Exit, Error> {
+        let options = &self.options;
+        match verb {
+            Verb::Run(arguments) => self.run(arguments)?,
+            Verb::Check { experiments, overrides, junit } => {
+                return self.check(&experiments, &overrides.set, junit.as_deref());
+            }
+            Verb::Theory { target, finite_size: false } => {
+                self.print_curves(&load(&target)?.theory(options)?)?
+            }
+            Verb::Theory { target, finite_size: true } => {
+                self.print_curves(&load(&target)?.finite_size_theory(options)?)?
+            }
+            Verb::Simulate { target, per_run: false } => {
+                self.print_curves(&load(&target)?.simulate(options)?)?
+            }
+            Verb::Simulate { target, per_run: true } => {
+                self.warn_of(&load(&target)?.simulate_runs(io::stdout(), self.layout, options)?)
+            }
+            Verb::Analyze { target, kappa, out } => self.analyze(&load(&target)?, kappa, out)?,
+            Verb::Status { directory, json } => {
+                let status = orderpar::status(directory)?;
+                print(if json { status.to_json() } else { status.to_string() })?;
+            }
+            Verb::Merge { directories, out, partial } => {
+                let (directory, outcome) =
+                    orderpar::merge(&directories, out.as_deref(), partial, options)?;
+                self.print_results(&outcome, &directory)?;
+            }
+            Verb::Presets { name: Some(name) } => print(Preset::named(&name)?.text().trim_end())?,
+            Verb::Presets { name: None } => {
+                orderpar::presets().iter().try_for_each(|preset| {
+                    print(format!("{:17} {}", preset.name(), preset.title()))
+                })?;
+            }
+            Verb::Schema => print(orderpar::schema())?,
+            Verb::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "orderpar", &mut script);
+                print(String::from_utf8_lossy(&script).trim_end())?;
+            }
+        }
+        Ok(Exit::Done)
+    }
+
+    fn run(&self, arguments: Run) -> Result<(), Error> {
+        let experiment = load(&arguments.target)?;
+        let directory = arguments.out.unwrap_or_else(|| experiment.default_directory());
+        let mut options = self.options.clone().checkpoint_every(arguments.checkpoint_every);
+        if let Some(limit) = arguments.time_limit {
+            options = options.time_limit(limit);
+        }
+        let Some(shard) = arguments.shard else {
+            return self.print_results(&experiment.run(&directory, &options)?, &directory);
+        };
+        let status = experiment.run_shard(&directory, shard, &options)?;
+        self.console.note(format!(
+            "once all shards are done, `orderpar merge` gives the results of {}",
+            directory.display()
+        ));
+        print(format!("shard {shard}: {status}"))
+    }
+
+    /// Goes on after a bad file, so that one call shows all that is wrong.
+    fn check(
+        &self,
+        paths: &[PathBuf],
+        overrides: &[String],
+        junit: Option<&Path>,
+    ) -> Result<Exit, Error> {
+        let files: Vec<PathBuf> = paths.iter().flat_map(|path| experiment_files(path)).collect();
+        let (mut exits, mut checks) = (Vec::new(), Vec::new());
+        for file in &files {
+            let result = Experiment::load_with(file, overrides)
+                .and_then(|experiment| experiment.check(&self.options));
+            exits.push(
+                result
+                    .as_ref()
+                    .map_or_else(Exit::of_error, |outcome| Exit::of_verdict(outcome.verdict())),
+            );
+            match &result {
+                Ok(outcome) => {
+                    self.warn_of(outcome);
+                    print_if_read(if files.len() > 1 {
+                        format!("== {}\n{outcome}\n", file.display())
+                    } else {
+                        outcome.to_string()
+                    })?;
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error.clone()),
+                Err(error) => self.console.line(format!("error: {error}")),
+            }
+            checks.push((file.display().to_string(), result));
+        }
+        if files.len() > 1 {
+            for (name, result) in &checks {
+                let word = result
+                    .as_ref()
+                    .map_or_else(|_| "error".to_owned(), |outcome| outcome.verdict().to_string());
+                print_if_read(format!("{word:12}  {name}"))?;
+            }
+        }
+        if let Some(Err(error)) = junit.map(|path| {
+            orderpar::write_junit(path, checks.iter().map(|(name, result)| (name.as_str(), result)))
+        }) {
+            self.console.line(format!("error: {error}"));
+            exits.push(Exit::of_error(&error));
+        }
+        Ok(Exit::worst(&exits))
+    }
+
+    fn analyze(
+        &self,
+        experiment: &Experiment,
+        kappa: bool,
+        out: Option<PathBuf>,
+    ) -> Result<(), Error> {
+        let analysis = if kappa {
+            experiment.analyze_kappa(&self.options)?
+        } else {
+            experiment.analyze(&self.options)?
+        };
+        let printed = analysis.write(io::stdout().lock());
+        let directory = out.unwrap_or_else(|| beside_results(experiment, "analysis"));
+        if !analysis.draw(&directory)?.is_empty() {
+            self.console.note(format!("plots: {}", directory.display()));
+        }
+        printed
+    }
+
+    fn warn_of(&self, outcome: &Outcome) {
+        const MAX_WARNINGS: usize = 20;
+        self.console.clear();
+        let warnings = outcome.warnings();
+        warnings.iter().take(MAX_WARNINGS).for_each(|warning| self.console.warn(warning));
+        if warnings.len() > MAX_WARNINGS {
+            self.console.warn(format!("and {} more", warnings.len() - MAX_WARNINGS));
+        }
+    }
+
+    fn print_curves(&self, outcome: &Outcome) -> Result<(), Error> {
+        self.warn_of(outcome);
+        outcome.write_csv(io::stdout().lock(), self.layout)
+    }
+
+    fn print_results(&self, outcome: &Outcome, directory: &Path) -> Result<(), Error> {
+        if self.layout == Layout::Wide {
+            self.print_curves(outcome)?;
+            self.console.note(format!("verdict: {}", outcome.verdict()));
+        } else {
+            self.warn_of(outcome);
+            print(outcome)?;
+        }
+        self.console.note(format!("report: {}", directory.join("report.html").display()));
+        Ok(())
+    }
+}
+
+fn load(target: &Target) -> Result<Experiment, Error> {
+    Experiment::load_with(&target.experiment, &target.overrides.set)
+}
+
+/// `results/NAME-HASH-suffix`.
+fn beside_results(experiment: &Experiment, suffix: &str) -> PathBuf {
+    let mut path = experiment.default_directory().into_os_string();
+    path.push(format!("-{suffix}"));
+    path.into()
+}
+
+/// The TOML files in a folder, by name. Any other path, and a folder without one, stands for itself.
+fn experiment_files(path: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<PathBuf> = entries
+        .filter(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")))
+        .collect();
+    files.sort();
+    if files.is_empty() { vec![path.to_owned()] } else { files }
+}
+
+fn print(text: impl Display) -> Result<(), Error> {
+    Ok(writeln!(io::stdout(), "{text}")?)
+}
+
+/// A closed pipe must not turn a failed gate into exit code 0.
+fn print_if_read(text: impl Display) -> Result<(), Error> {
+    print(text)
+        .or_else(|error| if error.kind() == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })
+}

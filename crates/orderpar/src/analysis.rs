@@ -1,0 +1,159 @@
+//! The behaviour at large α, and a perceptron's rule against the aligned field.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Model, Plot};
+use orderpar_report::{self as report, Findings, Profile, Purpose};
+use orderpar_theory::{TheoryError, perceptron, two_layer};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::{Error, ErrorKind, publish};
+
+/// The aligned field runs from −4 to 4 in this many steps a unit.
+const KAPPA_STEPS: i32 = 40;
+
+/// What the theory says of each case beyond its curve.
+#[derive(Debug, Clone)]
+pub struct Analysis {
+    experiment: Arc<Experiment>,
+    findings: Findings,
+    purpose: Purpose,
+}
+
+impl Analysis {
+    pub(crate) fn of_large_alpha(experiment: &Arc<Experiment>) -> Result<Self, Error> {
+        let analyses = for_cases(experiment, |_| true, |case| analyze(case, true))?;
+        Ok(Self {
+            experiment: Arc::clone(experiment),
+            findings: Findings { analyses, ..Findings::default() },
+            purpose: Purpose::Analysis,
+        })
+    }
+
+    pub(crate) fn of_aligned_field(experiment: &Arc<Experiment>) -> Result<Self, Error> {
+        if let Some(case) = experiment.cases.iter().find(|case| case.dynamics.two_layer().is_some())
+        {
+            let problem = format!(
+                "case `{}` has two layers, and only a perceptron has an aligned field; drop --kappa",
+                case.name
+            );
+            return Err(Error::input(experiment.error("model", problem)));
+        }
+        let profiles = for_cases(experiment, |_| true, profile)?;
+        Ok(Self {
+            experiment: Arc::clone(experiment),
+            findings: Findings { profiles, ..Findings::default() },
+            purpose: Purpose::Kappa,
+        })
+    }
+
+    /// A number of the analysis of large α, such as `eta_c` or `prefactor`, if `case` has it.
+    pub fn value(&self, case: &str, field: &str) -> Option<f64> {
+        let index = self.experiment.cases.iter().position(|known| known.name == case)?;
+        self.findings.analyses.get(index)?.as_ref()?.get(field)?.as_f64()
+    }
+
+    /// Writes a JSON list with an object for each case, or CSV if this is of the aligned field.
+    pub fn write(&self, mut sink: impl Write) -> Result<(), Error> {
+        if self.purpose == Purpose::Kappa {
+            return Ok(report::write_profiles(sink, &self.experiment, &self.findings)?);
+        }
+        let objects =
+            self.experiment.cases.iter().zip(self.findings.analyses.iter().flatten()).map(
+                |(case, fields)| {
+                    Value::Object(
+                        [("case".to_owned(), json!(case.name))]
+                            .into_iter()
+                            .chain(fields.clone())
+                            .collect(),
+                    )
+                },
+            );
+        Ok(writeln!(sink, "{:#}", objects.collect::<Value>()).and_then(|()| sink.flush())?)
+    }
+
+    /// Writes its plots as SVG and PNG, and returns their paths. Large α has plots only in a sweep.
+    pub fn draw(&self, directory: &Path) -> Result<Vec<PathBuf>, Error> {
+        let plots = report::planned_plots(&self.experiment, self.purpose);
+        let pictures: Vec<_> = report::figures(&self.experiment, &self.findings, &plots)
+            .iter()
+            .map(report::Figure::draw)
+            .collect();
+        let files = publish::picture_files(&pictures).map_err(|error| {
+            Error::new(ErrorKind::Failure, format!("cannot draw a plot: {error}"))
+        })?;
+        let paths = files.iter().map(|file| directory.join(&file.0)).collect();
+        orderpar_batch::write_together(directory, files.into_iter().map(publish::from_bytes))
+            .map_err(Error::batch)?;
+        Ok(paths)
+    }
+}
+
+/// Adds to `findings` what `plots` draw of the analysis and of the aligned field.
+pub(crate) fn add_for_plots(
+    experiment: &Experiment,
+    plots: &[Plot],
+    findings: &mut Findings,
+) -> Result<(), Error> {
+    let draws = |plot: &Plot, fields: &[&str]| {
+        matches!(plot.x, Abscissa::Key(_))
+            && plot.y.iter().any(|name| fields.contains(&name.as_str()))
+    };
+    let is_in = |index: usize, is_kind: &dyn Fn(&Plot) -> bool| {
+        plots.iter().any(|plot| is_kind(plot) && plot.cases.binary_search(&index).is_ok())
+    };
+    let with_plateau = plots.iter().any(|plot| draws(plot, &["plateau", "lambda_u"]));
+    findings.analyses = for_cases(
+        experiment,
+        |index| is_in(index, &|plot| draws(plot, &ANALYSIS_FIELDS)),
+        |case| analyze(case, with_plateau),
+    )?;
+    findings.profiles =
+        for_cases(experiment, |index| is_in(index, &|plot| plot.x == Abscissa::Kappa), profile)?;
+    Ok(())
+}
+
+fn for_cases<T: Send>(
+    experiment: &Experiment,
+    is_wanted: impl Fn(usize) -> bool + Sync,
+    compute: impl Fn(&Case) -> Result<T, TheoryError> + Sync,
+) -> Result<Vec<Option<T>>, Error> {
+    let of_case = |(index, case)| {
+        is_wanted(index)
+            .then(|| compute(case).map_err(|error| Error::theory(experiment, case, error)))
+            .transpose()
+    };
+    // Collected first, so that the error is that of the first bad case whatever the threads.
+    experiment.cases.par_iter().enumerate().map(of_case).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// The search for a two-layer network's plateau is left out unless it is wanted, as it is slow.
+fn analyze(case: &Case, with_plateau: bool) -> Result<report::Analysis, TheoryError> {
+    let fast = case.theory.fast_variables;
+    let fields = match &case.dynamics.model {
+        Model::Perceptron(model) => perceptron::analyze(model).map(|analysis| json!(analysis)),
+        Model::TwoLayer(network) if with_plateau => {
+            two_layer::analyze(network, fast).map(|analysis| json!(analysis))
+        }
+        Model::TwoLayer(network) => {
+            two_layer::spectrum(network, fast).map(|analysis| json!(analysis))
+        }
+    };
+    let fields = match fields {
+        Err(TheoryError::Unavailable(reason)) => json!({ "note": format!("no theory: {reason}") }),
+        other => other?,
+    };
+    Ok(fields.as_object().cloned().unwrap_or_default())
+}
+
+fn profile(case: &Case) -> Result<Profile, TheoryError> {
+    let Model::Perceptron(model) = &case.dynamics.model else { return Ok(Profile::new()) };
+    let kappas: Vec<f64> = (-4 * KAPPA_STEPS..=4 * KAPPA_STEPS)
+        .map(|step| f64::from(step) / f64::from(KAPPA_STEPS))
+        .collect();
+    let points = perceptron::kappa_profile(model, &kappas)?;
+    Ok(points.iter().map(|point| [point.kappa, point.modulation, point.p_correct]).collect())
+}

@@ -1,0 +1,91 @@
+//! The one error type of the library.
+
+use std::io;
+
+use orderpar_batch::BatchError;
+use orderpar_model::{Case, Experiment, InputError};
+use orderpar_theory::TheoryError;
+
+/// Why a call gave no result. Its text names the cause and, where there is one, the remedy.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+}
+
+/// What sort of [`Error`] it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The experiment, an option or a directory is not acceptable.
+    BadInput,
+    /// Something failed while running, such as the disk.
+    Failure,
+    /// The stop flag or the time limit ended the call. A results directory keeps what was done.
+    Interrupted,
+    /// The reader of the output has gone, as `head` does.
+    ClosedPipe,
+}
+
+impl Error {
+    /// What sort of error it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn input(error: InputError) -> Self {
+        Self::new(ErrorKind::BadInput, error.to_string())
+    }
+
+    pub(crate) fn batch(error: BatchError) -> Self {
+        let kind = if matches!(error, BatchError::Refused { .. }) {
+            ErrorKind::BadInput
+        } else {
+            ErrorKind::Failure
+        };
+        Self::new(kind, error.to_string())
+    }
+
+    pub(crate) fn modulation(experiment: &Experiment, cause: impl std::fmt::Display) -> Self {
+        let remedy = "make it finite there, with `if` or `max` for instance";
+        Self::input(experiment.error("training.modulation", format!("{cause}; {remedy}")))
+    }
+
+    pub(crate) fn theory(experiment: &Experiment, case: &Case, error: TheoryError) -> Self {
+        let (file, case) = (&experiment.source, &case.name);
+        match error {
+            TheoryError::Modulation(cause) => {
+                Self::modulation(experiment, format!("in the theory of case `{case}`, {cause}"))
+            }
+            TheoryError::Unavailable(reason) => {
+                let remedy =
+                    "`run` and `simulate` work without one, and `theory.file` can supply your own";
+                Self::new(
+                    ErrorKind::BadInput,
+                    format!("{file}: case `{case}` has no theory: {reason}; {remedy}"),
+                )
+            }
+            TheoryError::Numerical(reason) => Self::new(
+                ErrorKind::Failure,
+                format!("{file}: the theory of case `{case}` failed: {reason}"),
+            ),
+        }
+    }
+}
+
+/// For a failure to write to the caller's sink.
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        let kind = if error.kind() == io::ErrorKind::BrokenPipe {
+            ErrorKind::ClosedPipe
+        } else {
+            ErrorKind::Failure
+        };
+        Self::new(kind, format!("cannot write the output: {error}"))
+    }
+}

@@ -1,0 +1,292 @@
+//! An experiment, and what can be done with it.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use orderpar_batch::{Directory, Job, Manifest, MemoryStore, Store};
+use orderpar_model::perceptron::Rule;
+use orderpar_model::{self as model, Case, Model, Origin};
+use orderpar_report::{Findings, Provenance, RunWriter};
+
+use crate::evaluate::{Evaluation, Goal};
+use crate::options::Call;
+use crate::train::{Keeping, require_memory, train};
+use crate::{
+    Analysis, Error, ErrorKind, Event, Layout, Options, Outcome, Shard, Status, predict, presets,
+    publish,
+};
+
+const WHOLE: orderpar_batch::Shard = orderpar_batch::Shard::WHOLE;
+
+/// A checked experiment file, with its cases and sweeps expanded.
+#[derive(Debug, Clone)]
+pub struct Experiment {
+    pub(crate) inner: Arc<model::Experiment>,
+}
+
+impl Experiment {
+    /// Reads the file at this path or, if there is none, the preset of this name.
+    pub fn load(file_or_preset: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load_with(file_or_preset, [""; 0])
+    }
+
+    /// Like [`Self::load`], with `overrides` such as `training.eta=0.5` applied to every case.
+    pub fn load_with(
+        file_or_preset: impl AsRef<Path>,
+        overrides: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, Error> {
+        let path = file_or_preset.as_ref();
+        let overrides: Vec<String> =
+            overrides.into_iter().map(|text| text.as_ref().to_owned()).collect();
+        let name = path.to_string_lossy();
+        let inner = match presets::find(&name) {
+            _ if path.exists() && !path.is_dir() => model::Experiment::from_file(path, &overrides),
+            Ok(preset) => {
+                let origin =
+                    Origin { name: preset.name(), label: preset.name(), folder: Path::new("") };
+                model::Experiment::from_text(preset.text(), origin, &overrides)
+            }
+            Err(remedy) => {
+                let problem = if path.is_dir() {
+                    "a folder, not an experiment file"
+                } else {
+                    "no such file or preset"
+                };
+                return Err(Error::new(
+                    ErrorKind::BadInput,
+                    format!("{name}: {problem}; {remedy}"),
+                ));
+            }
+        };
+        Ok(Self { inner: Arc::new(inner.map_err(Error::input)?) })
+    }
+
+    /// Reads the text of an experiment file. Paths in it start at the working directory.
+    pub fn from_toml(text: &str) -> Result<Self, Error> {
+        Ok(Self { inner: Arc::new(model::Experiment::from_toml(text).map_err(Error::input)?) })
+    }
+
+    /// The names of its cases.
+    pub fn cases(&self) -> impl Iterator<Item = &str> {
+        self.inner.cases.iter().map(|case| case.name.as_str())
+    }
+
+    /// `results/NAME-HASH`. The hash covers the dynamics outside cases and sweeps, so a changed
+    /// parameter gets a new directory and a larger study reuses the old one.
+    pub fn default_directory(&self) -> PathBuf {
+        let hash = model::digest(serde_json::json!(self.inner.resolved.identity).to_string());
+        Path::new("results").join(format!("{}-{}", self.inner.name, &hash[..8]))
+    }
+
+    /// Simulates, solves the theory, compares, and writes everything to `directory`.
+    ///
+    /// Runs that are there already are not computed again, so this also resumes and extends.
+    pub fn run(&self, directory: impl AsRef<Path>, options: &Options) -> Result<Outcome, Error> {
+        let path = directory.as_ref();
+        options.call(|call| {
+            let (directory, provenance) = self.train_into(path, WHOLE, call)?;
+            let outcome = publish::publish(&self.inner, &directory, provenance, call)?;
+            directory.tidy().map_err(Error::batch)?;
+            Ok(outcome)
+        })
+    }
+
+    /// Simulates one part of the job into `directory`, for [`merge`](crate::merge) to finish.
+    pub fn run_shard(
+        &self,
+        directory: impl AsRef<Path>,
+        shard: Shard,
+        options: &Options,
+    ) -> Result<Status, Error> {
+        let path = directory.as_ref();
+        options.call(|call| {
+            let (directory, _) = self.train_into(path, shard.0, call)?;
+            Ok(Status::new(Job::new(&self.inner.cases).status(&directory, shard.0), Vec::new()))
+        })
+    }
+
+    /// Compares like [`Self::run`], but writes nothing, and refuses a case that has no theory.
+    pub fn check(&self, options: &Options) -> Result<Outcome, Error> {
+        for case in self
+            .inner
+            .cases
+            .iter()
+            .filter(|case| case.simulation.runs > 0 && case.theory.file.is_none())
+        {
+            predict::availability(case).map_err(|error| Error::theory(&self.inner, case, error))?;
+        }
+        options.call(|call| self.evaluate(Goal::Check, |_| true, call))
+    }
+
+    /// The theory alone, at exactly the α asked for.
+    pub fn theory(&self, options: &Options) -> Result<Outcome, Error> {
+        self.solve(false, options)
+    }
+
+    /// The theory with its predicted bias and spread at each N.
+    pub fn finite_size_theory(&self, options: &Options) -> Result<Outcome, Error> {
+        self.solve(true, options)
+    }
+
+    /// The ensemble alone.
+    pub fn simulate(&self, options: &Options) -> Result<Outcome, Error> {
+        self.require_runs()?;
+        options.call(|call| self.evaluate(Goal::Simulation, |_| true, call))
+    }
+
+    /// Like [`Self::simulate`], and writes every value of every run to `sink` as CSV.
+    pub fn simulate_runs(
+        &self,
+        sink: impl Write + Send,
+        layout: Layout,
+        options: &Options,
+    ) -> Result<Outcome, Error> {
+        self.require_runs()?;
+        options.call(|call| {
+            let (store, provenance) = self.train_in_memory(|_| true, call)?;
+            let evaluation = Evaluation::new(&self.inner, &store, Goal::Simulation);
+            let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
+            for (index, case) in
+                self.inner.cases.iter().enumerate().filter(|(_, case)| case.simulation.runs > 0)
+            {
+                let prediction = evaluation.prediction(index)?;
+                for &size in &case.simulation.sizes {
+                    writer.write(case, size, &evaluation.runs(case, size, prediction.as_ref())?)?;
+                }
+            }
+            self.outcome(&evaluation, provenance, call)
+        })
+    }
+
+    /// The behaviour of each case at large α.
+    pub fn analyze(&self, options: &Options) -> Result<Analysis, Error> {
+        options.call(|_| Analysis::of_large_alpha(&self.inner))
+    }
+
+    /// Each case's perceptron rule against the aligned field κ, at its starting state.
+    pub fn analyze_kappa(&self, options: &Options) -> Result<Analysis, Error> {
+        options.call(|_| Analysis::of_aligned_field(&self.inner))
+    }
+
+    fn solve(&self, finite_size: bool, options: &Options) -> Result<Outcome, Error> {
+        let cases = &self.inner.cases;
+        if cases
+            .iter()
+            .all(|case| case.theory.file.is_none() && predict::availability(case).is_err())
+        {
+            predict::availability(&cases[0])
+                .map_err(|error| Error::theory(&self.inner, &cases[0], error))?;
+        }
+        options.call(|call| {
+            self.evaluate(
+                Goal::Theory { finite_size },
+                |case| case.theory.start_alpha.is_some(),
+                call,
+            )
+        })
+    }
+
+    fn require_runs(&self) -> Result<(), Error> {
+        if self.inner.cases.iter().any(|case| case.simulation.runs > 0) {
+            return Ok(());
+        }
+        Err(Error::input(self.inner.error(
+            "simulation.runs",
+            "is 0 in every case, so there is nothing to simulate; raise it",
+        )))
+    }
+
+    fn evaluate(
+        &self,
+        goal: Goal<'_>,
+        needs_runs: fn(&Case) -> bool,
+        call: &Call<'_>,
+    ) -> Result<Outcome, Error> {
+        let (store, provenance) = self.train_in_memory(needs_runs, call)?;
+        self.outcome(&Evaluation::new(&self.inner, &store, goal), provenance, call)
+    }
+
+    fn outcome(
+        &self,
+        evaluation: &Evaluation<'_, impl Store>,
+        provenance: Provenance,
+        call: &Call<'_>,
+    ) -> Result<Outcome, Error> {
+        call.tell(Event::Working("evaluating"));
+        let cases = evaluation.results()?;
+        let provenance = Provenance { seconds: call.began.elapsed().as_secs_f64(), ..provenance };
+        Ok(Outcome {
+            experiment: Arc::clone(&self.inner),
+            findings: Findings { cases, provenance, ..Findings::default() },
+        })
+    }
+
+    fn train_in_memory(
+        &self,
+        needs_runs: fn(&Case) -> bool,
+        call: &Call<'_>,
+    ) -> Result<(MemoryStore, Provenance), Error> {
+        self.inner.require_time().map_err(Error::input)?;
+        let job = Job::new(self.inner.cases.iter().filter(|case| needs_runs(case)));
+        require_memory(&self.inner, &job, Keeping::InMemory)?;
+        let store = MemoryStore::new(&job);
+        let provenance = train(&self.inner, &job, &store, WHOLE, call)?;
+        Ok((store, provenance))
+    }
+
+    fn train_into(
+        &self,
+        path: &Path,
+        shard: orderpar_batch::Shard,
+        call: &Call<'_>,
+    ) -> Result<(Directory, Provenance), Error> {
+        self.inner.require_time().map_err(Error::input)?;
+        let job = Job::new(&self.inner.cases);
+        require_memory(&self.inner, &job, Keeping::OnDisk)?;
+        self.try_custom_rules()?;
+        let directory =
+            Directory::claim(path, &Manifest::new(&self.inner), shard).map_err(Error::batch)?;
+        let status = job.status(&directory, shard);
+        if status.runs_done < status.runs_total {
+            directory.require_stream(orderpar_sim::STREAM_VERSION).map_err(Error::batch)?;
+            for file in directory.damaged() {
+                call.tell(Event::Notice(&format!(
+                    "{} is cut short or damaged; the work lost there is done again",
+                    file.display()
+                )));
+            }
+        }
+        directory.save_experiment(&self.inner).map_err(Error::batch)?;
+        let provenance = train(&self.inner, &job, &directory, shard, call).map_err(|error| {
+            match error.kind() {
+                ErrorKind::Interrupted => Error::new(
+                    error.kind(),
+                    format!("{error} and saved in {}; the same command resumes", path.display()),
+                ),
+                _ => error,
+            }
+        })?;
+        Ok((directory, provenance))
+    }
+
+    /// The theory meets every κ, so it finds a fault in a user's rule before hours of runs do.
+    fn try_custom_rules(&self) -> Result<(), Error> {
+        let is_custom = |case: &&Case| matches!(&case.dynamics.model, Model::Perceptron(model) if matches!(model.rule, Rule::Custom(_)));
+        for case in self
+            .inner
+            .cases
+            .iter()
+            .filter(is_custom)
+            .filter(|case| case.theory.file.is_none())
+            .take(8)
+        {
+            if let Err(error @ orderpar_theory::TheoryError::Modulation(_)) =
+                predict::curve(case, &case.alphas, None)
+            {
+                return Err(Error::theory(&self.inner, case, error));
+            }
+        }
+        Ok(())
+    }
+}

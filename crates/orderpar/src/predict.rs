@@ -1,0 +1,170 @@
+//! Asks the theory for what a comparison or a plot will need.
+
+use orderpar_compare::{Expansion, Prediction};
+use orderpar_model::{Case, Inputs, Model};
+use orderpar_theory::{Curve, Fluctuations, Start, TheoryError, perceptron, two_layer};
+
+/// The points of a drawn curve, on each of a linear and a logarithmic grid.
+const DRAWN_POINTS: u32 = 200;
+
+/// What is wanted of a case's theory.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Request {
+    /// Values at the α of whole examples, and bands around them, rather than at the α asked for.
+    pub is_compared: bool,
+    /// The order 1/N.
+    pub with_expansion: bool,
+    /// A grid fine enough to draw.
+    pub is_drawn: bool,
+}
+
+/// Whether the built-in theory covers the case. It answers at once.
+pub(crate) fn availability(case: &Case) -> Result<(), TheoryError> {
+    match &case.dynamics.model {
+        Model::Perceptron(_) => Ok(()),
+        Model::TwoLayer(network) => two_layer::availability(network, case.theory.fast_variables),
+    }
+}
+
+/// The symmetry that only round-off could break, if the built-in theory starts on one.
+pub(crate) fn trap(case: &Case) -> Option<String> {
+    let is_built_in = case.theory.file.is_none()
+        && case.theory.start_alpha.is_none()
+        && availability(case).is_ok();
+    case.dynamics.two_layer().filter(|_| is_built_in).and_then(two_layer::symmetry_trap)
+}
+
+pub(crate) fn curve(
+    case: &Case,
+    alphas: &[f64],
+    start: Option<&Start>,
+) -> Result<Curve, TheoryError> {
+    match &case.dynamics.model {
+        Model::Perceptron(model) => perceptron::curve(model, alphas, start),
+        Model::TwoLayer(network) => {
+            two_layer::curve(network, case.theory.fast_variables, alphas, start)
+        }
+    }
+}
+
+fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
+    if case.dynamics.inputs != Inputs::Gaussian {
+        return Err(TheoryError::Unavailable("it is derived for Gaussian inputs only".to_owned()));
+    }
+    match &case.dynamics.model {
+        Model::Perceptron(model) => perceptron::fluctuations(model, case.dynamics.init, alphas),
+        Model::TwoLayer(network) => two_layer::fluctuations(network, case.dynamics.init, alphas),
+    }
+}
+
+/// The theory of `case`, from its own start or from `start`.
+pub(crate) fn predict(
+    case: &Case,
+    request: Request,
+    start: Option<&Start>,
+) -> Result<Prediction, TheoryError> {
+    let points = reported_alphas(case, request);
+    let mut alphas = if request.is_compared {
+        Prediction::alphas_for_judging(case, &points)
+    } else {
+        points.clone()
+    };
+    if request.is_drawn {
+        alphas.extend(drawn_alphas(case));
+    }
+    let alphas = sorted(alphas);
+
+    let (mut prediction, built_in) = match &case.theory.file {
+        Some(curves) => (Prediction::from_file(curves, alphas), None),
+        None => {
+            let skipped =
+                start.map_or(0, |start| alphas.partition_point(|&alpha| alpha < start.alpha));
+            let curve =
+                curve_past_the_end(case, &alphas[skipped..], start, points[points.len() - 1])?;
+            let mut prediction =
+                Prediction::from_recorded(case, alphas, skipped, &curve.rows, &curve.errors);
+            prediction.stop_reason = curve.stopped.as_deref().map(Into::into);
+            (prediction, Some(curve))
+        }
+    };
+    prediction.trap = trap(case);
+    if request.with_expansion {
+        let expansion = match built_in {
+            _ if start.is_some() => {
+                Ok(Expansion::unavailable("the theory starts from the ensemble's mean"))
+            }
+            Some(curve) => expand(case, &points, &prediction.alphas, &curve),
+            // The bias belongs to the simulation, so it applies to the user's curve as well.
+            None => {
+                curve(case, &points, None).and_then(|curve| expand(case, &points, &points, &curve))
+            }
+        };
+        prediction.expansion =
+            Some(expansion.unwrap_or_else(|error| Expansion::unavailable(&error.to_string())));
+    }
+    Ok(prediction)
+}
+
+/// The last point's band reaches past `end`, where a user's formula need not make sense.
+fn curve_past_the_end(
+    case: &Case,
+    alphas: &[f64],
+    start: Option<&Start>,
+    end: f64,
+) -> Result<Curve, TheoryError> {
+    let within = &alphas[..alphas.partition_point(|&alpha| alpha <= end)];
+    match curve(case, alphas, start) {
+        Ok(curve) if curve.rows.len() >= within.len() => Ok(curve),
+        outcome if within.len() == alphas.len() => outcome,
+        _ => curve(case, within, start),
+    }
+}
+
+/// The expansion at `points`, which are among the `alphas` of `curve`.
+fn expand(
+    case: &Case,
+    points: &[f64],
+    alphas: &[f64],
+    curve: &Curve,
+) -> Result<Expansion, TheoryError> {
+    let row = |point: f64| curve.rows.get(alphas.partition_point(|&alpha| alpha < point));
+    let reached = &points[..points.partition_point(|&point| row(point).is_some())];
+    let mut expansion = Expansion::unavailable("the built-in theory stops earlier");
+    if reached.is_empty() {
+        return Ok(expansion);
+    }
+    for (&alpha, order) in reached.iter().zip(fluctuations(case, reached)?) {
+        let order = order
+            .as_ref()
+            .map(|order| (&order.bias[..], &order.covariance))
+            .map_err(String::as_str);
+        expansion.push(case, alpha, row(alpha).expect("the curve reaches this point"), order);
+    }
+    Ok(expansion)
+}
+
+fn reported_alphas(case: &Case, request: Request) -> Vec<f64> {
+    if !request.is_compared {
+        return case.alphas.clone();
+    }
+    let at_size = |&size: &usize| {
+        case.reported_steps(size).into_iter().map(move |steps| steps as f64 / size as f64)
+    };
+    sorted(case.simulation.sizes.iter().flat_map(at_size).collect())
+}
+
+fn drawn_alphas(case: &Case) -> impl Iterator<Item = f64> {
+    let last = case.alphas[case.alphas.len() - 1];
+    let first = case.alphas.iter().copied().find(|&alpha| alpha > 0.0).unwrap_or(last);
+    let fractions = (0..DRAWN_POINTS).map(|index| f64::from(index) / f64::from(DRAWN_POINTS));
+    let grids = fractions.flat_map(move |part| [last * part, first * (last / first).powf(part)]);
+    // On a logarithmic axis, points before the first would stretch the plot.
+    let is_logarithmic = last / first > 4.0 * case.alphas.len() as f64;
+    grids.filter(move |&alpha| alpha >= if is_logarithmic { first } else { 0.0 })
+}
+
+fn sorted(mut alphas: Vec<f64>) -> Vec<f64> {
+    alphas.sort_by(f64::total_cmp);
+    alphas.dedup();
+    alphas
+}

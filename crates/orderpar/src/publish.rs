@@ -1,0 +1,97 @@
+//! Writes the tables, plots and page of a results directory.
+
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use orderpar_batch::{Directory, write_together};
+use orderpar_model::Experiment;
+use orderpar_report::{
+    self as report, CsvLayout, Figure, Findings, Picture, Provenance, Purpose, Rasterizer,
+};
+use rayon::prelude::*;
+
+use crate::evaluate::{Evaluation, Goal};
+use crate::options::Call;
+use crate::{Error, Event, Outcome, analysis};
+
+const SUMMARY: &str = "summary.json";
+
+/// A file's name and what writes it.
+type File<'a> = (String, Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>);
+
+/// Compares the runs in `directory` with the theory, and replaces the results there.
+pub(crate) fn publish(
+    experiment: &Arc<Experiment>,
+    directory: &Directory,
+    provenance: Provenance,
+    call: &Call<'_>,
+) -> Result<Outcome, Error> {
+    call.tell(Event::Working("solving the theory and comparing"));
+    let plots = report::planned_plots(experiment, Purpose::Comparison);
+    let cases = Evaluation::new(experiment, directory, Goal::Report(&plots)).results()?;
+    let mut findings = Findings { cases, provenance, ..Findings::default() };
+    analysis::add_for_plots(experiment, &plots, &mut findings)?;
+    let pictures: Vec<Picture> =
+        report::figures(experiment, &findings, &plots).iter().map(Figure::draw).collect();
+    let mut files: Vec<File<'_>> = picture_files(&pictures)?.into_iter().map(from_bytes).collect();
+    findings.provenance.seconds = call.began.elapsed().as_secs_f64();
+    findings.provenance.stream_version = directory.manifest().stream;
+
+    files.push((
+        "curves.csv".to_owned(),
+        Box::new(|file| report::write_curves(file, experiment, &findings, CsvLayout::Tidy)),
+    ));
+    if findings.cases.iter().any(|case| case.escape.is_some()) {
+        files.push((
+            "escape.csv".to_owned(),
+            Box::new(|file| report::write_escapes(file, experiment, &findings)),
+        ));
+    }
+    files.push(from_bytes((
+        "report.html".to_owned(),
+        report::report_page(experiment, &findings, &pictures).into(),
+    )));
+    let names: Vec<String> = files.iter().map(|file| file.0.clone()).collect();
+    let summary = report::summary(experiment, &findings, &names);
+    files.push(from_bytes((SUMMARY.to_owned(), format!("{summary:#}\n").into())));
+
+    let earlier = files_listed(directory.path());
+    write_together(directory.path(), files).map_err(Error::batch)?;
+    for outdated in
+        earlier.iter().filter(|name| !names.iter().any(|new| new.eq_ignore_ascii_case(name)))
+    {
+        // A plot that stays behind is harmless, and no reason to fail after a complete result.
+        let _ = std::fs::remove_file(directory.path().join(outdated));
+    }
+    Ok(Outcome { experiment: Arc::clone(experiment), findings })
+}
+
+pub(crate) fn picture_files(pictures: &[Picture]) -> io::Result<Vec<(String, Vec<u8>)>> {
+    let rasterizer = Rasterizer::new(pictures);
+    let both = |picture: &Picture| {
+        Ok([
+            (format!("{}.svg", picture.name), picture.svg.clone().into()),
+            (format!("{}.png", picture.name), rasterizer.png(picture)?),
+        ])
+    };
+    Ok(pictures.par_iter().map(both).collect::<io::Result<Vec<_>>>()?.concat())
+}
+
+pub(crate) fn from_bytes<'a>((name, bytes): (String, Vec<u8>)) -> File<'a> {
+    (name, Box::new(move |file| file.write_all(&bytes)))
+}
+
+/// The plots and tables that the last summary in `directory` lists as its own.
+fn files_listed(directory: &Path) -> Vec<String> {
+    let summary = std::fs::read(directory.join(SUMMARY)).unwrap_or_default();
+    let mut summary: serde_json::Value = serde_json::from_slice(&summary).unwrap_or_default();
+    let names = summary
+        .get_mut("files")
+        .and_then(|files| serde_json::from_value::<Vec<String>>(files.take()).ok());
+    let is_ours = |name: &String| {
+        !name.contains(['/', '\\'])
+            && [".svg", ".png", "escape.csv"].iter().any(|end| name.ends_with(end))
+    };
+    names.into_iter().flatten().filter(is_ours).collect()
+}
