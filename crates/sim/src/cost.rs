@@ -42,17 +42,17 @@ pub fn cost(ensemble: &Ensemble) -> Cost {
 
     let (runs, nanoseconds, bytes, shared) = match ensemble.engine {
         Engine::Microscopic => {
-            let input = if ensemble.dynamics.inputs == Inputs::Gaussian { 0.48 } else { 0.18 };
-            let component = draws * (input + 0.045 * teachers + 0.09 * students);
+            let input = if ensemble.dynamics.inputs == Inputs::Gaussian { 0.5 } else { 0.15 };
+            let component = draws * (input + 0.05 * teachers + 0.1 * students);
             let weights = 8.0 * units * size;
             let shared = (SHARED_BYTES / weights).clamp(2.0, MOST_SHARED);
             let bytes = 3.0 * weights + 48.0 * branches * size + records;
-            (1, branches * size * component + 20.0 + 4.0 * units, bytes, shared)
+            (1, branches * size * component + 35.0 + 5.0 * units, bytes, shared)
         }
         Engine::Reduced => {
             let entries = branches * students * vectors;
             let lane = 32.0 * entries + 4.0 * BATCH as f64 * (units + branches + 4.0) + records;
-            (LANES, draws * (1.0 + 2.5 * units + 0.25 * entries), LANES as f64 * lane, 1.0)
+            (LANES, draws * (2.0 + 2.2 * units + 0.55 * entries), LANES as f64 * lane, 1.0)
         }
     };
     Cost {

@@ -20,6 +20,9 @@ use crate::snapshot::{Reader, Snapshot};
 /// first-level cache.
 const TILE: usize = 64;
 
+/// The widest vector that a level has.
+type Native<S> = Pack<<S as Simd>::f64s>;
+
 /// One weight vector, padded with zeros to whole octets.
 struct Row {
     weights: Vec<Octet>,
@@ -119,9 +122,9 @@ impl Bank {
             let tile = start..self.next.len().min(start + TILE);
             let (old, new) = (&self.current[tile.clone()], &self.next[tile.clone()]);
             if self.needs_norms {
-                kernels::add_products::<S, true>(simd, new, &mut products);
+                kernels::add_products::<Native<S>, true>(simd, new, &mut products);
             } else {
-                kernels::add_products::<S, false>(simd, new, &mut products);
+                kernels::add_products::<Native<S>, false>(simd, new, &mut products);
             }
             // Rows go in pairs, which share the work of widening each input to `f64`.
             let mut rows = self.rows.iter_mut().filter(|row| row.users > 0);
@@ -131,9 +134,14 @@ impl Bank {
                 let weights = &first.weights[tile.clone()];
                 if let Some(second) = second {
                     let weights = [weights, &second.weights[tile.clone()]];
-                    kernels::add_fields(simd, new, weights, [&mut first.sums, &mut second.sums]);
+                    kernels::add_fields::<Native<S>, _>(
+                        simd,
+                        new,
+                        weights,
+                        [&mut first.sums, &mut second.sums],
+                    );
                 } else {
-                    kernels::add_fields(simd, new, [weights], [&mut first.sums]);
+                    kernels::add_fields::<Native<S>, _>(simd, new, [weights], [&mut first.sums]);
                 }
             }
         }
@@ -198,10 +206,15 @@ fn update<S: Simd>(
     match (Some(first).filter(has_moved), second.filter(has_moved)) {
         (Some(a), Some(b)) => {
             let rows = [&mut a.weights[tile.clone()], &mut b.weights[tile.clone()]];
-            kernels::apply(simd, block, rows, [a.pending, b.pending]);
+            kernels::apply::<Native<S>, _>(simd, block, rows, [a.pending, b.pending]);
         }
         (Some(row), None) | (None, Some(row)) => {
-            kernels::apply(simd, block, [&mut row.weights[tile.clone()]], [row.pending]);
+            kernels::apply::<Native<S>, _>(
+                simd,
+                block,
+                [&mut row.weights[tile.clone()]],
+                [row.pending],
+            );
         }
         (None, None) => {}
     }

@@ -7,7 +7,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8};
 
 use crate::random::Chunk;
-use crate::simd::{Pack, Real};
+use crate::simd::Real;
 
 /// The inputs in a block. A [`Chunk`] holds eight components of each, one input after another.
 pub(super) const SLOTS: usize = 4;
@@ -31,40 +31,38 @@ impl Update {
     pub const NONE: Self = Self { keep: 1.0, along: [0.0; SLOTS] };
 }
 
-type Native<S> = Pack<<S as Simd>::f64s>;
-
 /// The components from `offset` on of each input.
 #[inline(always)]
-fn inputs<S: Simd>(simd: S, chunk: &Chunk, offset: usize) -> [Native<S>; SLOTS] {
+fn inputs<R: Real>(token: R::Token, chunk: &Chunk, offset: usize) -> [R; SLOTS] {
     [
-        Real::widen(simd, &chunk.0[offset..]),
-        Real::widen(simd, &chunk.0[8 + offset..]),
-        Real::widen(simd, &chunk.0[16 + offset..]),
-        Real::widen(simd, &chunk.0[24 + offset..]),
+        Real::widen(token, &chunk.0[offset..]),
+        Real::widen(token, &chunk.0[8 + offset..]),
+        Real::widen(token, &chunk.0[16 + offset..]),
+        Real::widen(token, &chunk.0[24 + offset..]),
     ]
 }
 
 /// Adds the product of each row with each input to its sums.
 #[inline(always)]
-pub(super) fn add_fields<S: Simd, const ROWS: usize>(
-    simd: S,
+pub(super) fn add_fields<R: Real, const ROWS: usize>(
+    token: R::Token,
     block: &[Chunk],
     rows: [&[Octet]; ROWS],
     sums: [&mut Sums; ROWS],
 ) {
     assert!(rows.iter().all(|row| row.len() == block.len()));
-    for part in 0..8 / Native::<S>::LANES {
-        let offset = part * Native::<S>::LANES;
-        let mut totals = [[Native::<S>::splat(simd, 0.0); SLOTS]; ROWS];
+    for part in 0..8 / R::LANES {
+        let offset = part * R::LANES;
+        let mut totals = [[R::splat(token, 0.0); SLOTS]; ROWS];
         for row in 0..ROWS {
             for slot in 0..SLOTS {
-                totals[row][slot] = Real::load(simd, &sums[row][slot].0[offset..]);
+                totals[row][slot] = Real::load(token, &sums[row][slot].0[offset..]);
             }
         }
         for (index, chunk) in block.iter().enumerate() {
-            let inputs = inputs(simd, chunk, offset);
+            let inputs = inputs::<R>(token, chunk, offset);
             for row in 0..ROWS {
-                let weights = Native::<S>::load(simd, &rows[row][index].0[offset..]);
+                let weights = R::load(token, &rows[row][index].0[offset..]);
                 for slot in 0..SLOTS {
                     totals[row][slot] = weights.mul_add(inputs[slot], totals[row][slot]);
                 }
@@ -80,21 +78,21 @@ pub(super) fn add_fields<S: Simd, const ROWS: usize>(
 
 /// Adds ξ_s·ξ_t to `sums[s][t]`, for each t after s and, with `NORMS`, for t = s.
 #[inline(always)]
-pub(super) fn add_products<S: Simd, const NORMS: bool>(
-    simd: S,
+pub(super) fn add_products<R: Real, const NORMS: bool>(
+    token: R::Token,
     block: &[Chunk],
     sums: &mut [Sums; SLOTS],
 ) {
-    for part in 0..8 / Native::<S>::LANES {
-        let offset = part * Native::<S>::LANES;
-        let mut totals = [[Native::<S>::splat(simd, 0.0); SLOTS]; SLOTS];
+    for part in 0..8 / R::LANES {
+        let offset = part * R::LANES;
+        let mut totals = [[R::splat(token, 0.0); SLOTS]; SLOTS];
         for s in 0..SLOTS {
             for t in s + usize::from(!NORMS)..SLOTS {
-                totals[s][t] = Real::load(simd, &sums[s][t].0[offset..]);
+                totals[s][t] = Real::load(token, &sums[s][t].0[offset..]);
             }
         }
         for chunk in block {
-            let inputs = inputs(simd, chunk, offset);
+            let inputs = inputs::<R>(token, chunk, offset);
             for s in 0..SLOTS {
                 for t in s + usize::from(!NORMS)..SLOTS {
                     totals[s][t] = inputs[s].mul_add(inputs[t], totals[s][t]);
@@ -111,35 +109,35 @@ pub(super) fn add_products<S: Simd, const NORMS: bool>(
 
 /// Applies each row's update.
 #[inline(always)]
-pub(super) fn apply<S: Simd, const ROWS: usize>(
-    simd: S,
+pub(super) fn apply<R: Real, const ROWS: usize>(
+    token: R::Token,
     block: &[Chunk],
     rows: [&mut [Octet]; ROWS],
     updates: [Update; ROWS],
 ) {
     // Multiplying by one changes no bit, and would be a fifth of the work.
     if updates.iter().all(|update| update.keep == 1.0) {
-        apply_scaled::<S, ROWS, false>(simd, block, rows, updates);
+        apply_scaled::<R, ROWS, false>(token, block, rows, updates);
     } else {
-        apply_scaled::<S, ROWS, true>(simd, block, rows, updates);
+        apply_scaled::<R, ROWS, true>(token, block, rows, updates);
     }
 }
 
 #[inline(always)]
-fn apply_scaled<S: Simd, const ROWS: usize, const SCALES: bool>(
-    simd: S,
+fn apply_scaled<R: Real, const ROWS: usize, const SCALES: bool>(
+    token: R::Token,
     block: &[Chunk],
     rows: [&mut [Octet]; ROWS],
     updates: [Update; ROWS],
 ) {
     assert!(rows.iter().all(|row| row.len() == block.len()));
     for (index, chunk) in block.iter().enumerate() {
-        for part in 0..8 / Native::<S>::LANES {
-            let offset = part * Native::<S>::LANES;
-            let inputs = inputs(simd, chunk, offset);
+        for part in 0..8 / R::LANES {
+            let offset = part * R::LANES;
+            let inputs = inputs::<R>(token, chunk, offset);
             for row in 0..ROWS {
                 let place = &mut rows[row][index].0[offset..];
-                let mut weights = Native::<S>::load(simd, place);
+                let mut weights = R::load(token, place);
                 if SCALES {
                     weights = weights * updates[row].keep;
                 }
@@ -201,5 +199,32 @@ pub(super) fn squared_distance<S: Simd>(
 pub(super) fn add_scaled<S: Simd>(simd: S, target: &mut [Octet], factor: f64, source: &[Octet]) {
     for (a, b) in target.iter_mut().zip(source) {
         a.0 = *(f64x8::simd_from(simd, a.0) + f64x8::simd_from(simd, b.0) * factor);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::{Generator, Purpose};
+    use crate::simd::{Pack, dispatch, levels};
+
+    #[inline(always)]
+    fn run<R: Real>(token: R::Token, block: &[Chunk]) -> (Vec<Octet>, Sums, [Sums; SLOTS]) {
+        let mut weights = vec![Octet([0.3; 8]); block.len()];
+        let (mut fields, mut products) = Default::default();
+        let update = Update { keep: 0.9, along: [0.1, -0.2, 0.3, 0.7] };
+        apply::<R, 1>(token, block, [&mut weights], [update]);
+        add_fields::<R, 1>(token, block, [&weights], [&mut fields]);
+        add_products::<R, true>(token, block, &mut products);
+        (weights, fields, products)
+    }
+
+    /// Eight lanes are what AVX-512 uses, so this covers its layout on any CPU.
+    #[test]
+    fn eight_lanes_give_the_bits_of_one() {
+        let mut block = [Chunk::default(); 13];
+        Generator::from_key(0, 0, 0, Purpose::Drift).fill_normal(levels()[0], &mut block);
+        let wide = dispatch!(levels()[0], simd => run::<Pack<f64x8<_>>>(simd, &block));
+        assert_eq!(wide, run::<f64>((), &block));
     }
 }

@@ -27,7 +27,7 @@ use source::{LabelNoise, Source};
 use two_layer::TwoLayerLearner;
 
 /// The most examples between calls of [`Learner::tidy`].
-const TIDY_EVERY: u64 = 512;
+const TIDY_EVERY: u64 = 4096;
 
 /// Where a hidden unit's vector is kept.
 #[derive(Debug, Clone, Copy)]

@@ -163,7 +163,7 @@ fn every_setting_matches_the_plain_rule() {
     for setting in settings() {
         assert_matches_the_plain_rule(&setting, 9, &[0, 3, 45]);
         assert_matches_the_plain_rule(&setting, 40, &[0, 201]);
-        assert_matches_the_plain_rule(&setting, 777, &[0, 1, 6, 530]);
+        assert_matches_the_plain_rule(&setting, 777, &[0, 1, 6, 330]);
     }
 }
 

@@ -62,7 +62,7 @@ impl Generator {
         Self::from_key(ensemble.seed, ensemble.size as u64, run, purpose)
     }
 
-    fn from_key(seed: u64, size: u64, run: u64, purpose: Purpose) -> Self {
+    pub fn from_key(seed: u64, size: u64, run: u64, purpose: Purpose) -> Self {
         let stream = match purpose {
             Purpose::Labels => 0,
             Purpose::Drift => 1,

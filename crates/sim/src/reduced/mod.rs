@@ -8,11 +8,14 @@ mod draws;
 mod factor;
 mod perceptron;
 mod start;
+#[cfg(test)]
+mod tests;
 mod two_layer;
 
 use std::ops::Range;
 
-use fearless_simd::{f64x4, f64x8};
+use fearless_simd::f64x4;
+use ndarray::Array2;
 use orderpar_model::{Ensemble, Model};
 
 use crate::SimError;
@@ -20,7 +23,7 @@ use crate::random::Purpose;
 use crate::records::Records;
 use crate::simd::{Level, Pack, Real, dispatch};
 use crate::snapshot::{Reader, Snapshot};
-use crate::start::{Wiring, has_drift, has_noise};
+use crate::start::{Wiring, coordinates, has_drift, has_noise};
 use crate::task::Trainer;
 use draws::{Draws, Last};
 use perceptron::PerceptronChain;
@@ -58,7 +61,7 @@ impl Streams {
 /// A model's step, and the meaning of its variables.
 trait Chain: Send {
     /// The variables of one run, given each branch's vectors as `start::initial_coordinates` does.
-    fn initial_state(&self, branches: &[ndarray::Array2<f64>]) -> Vec<f64>;
+    fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64>;
     /// Steps `state` through examples of the current batch, in the lanes from `first` on.
     fn learn<R: Real>(
         &mut self,
@@ -77,14 +80,23 @@ pub(crate) fn trainer(
     runs: Range<u64>,
     level: Level,
 ) -> Result<Box<dyn Trainer>, SimError> {
+    let given = given_coordinates(ensemble)?;
     Ok(match &ensemble.dynamics.model {
         Model::Perceptron(model) => {
-            Box::new(Reduced::new(PerceptronChain::new(model, ensemble), ensemble, runs, level)?)
+            let chain = PerceptronChain::new(model, ensemble);
+            Box::new(Reduced::new(chain, ensemble, &given, runs, level))
         }
         Model::TwoLayer(model) => {
-            Box::new(Reduced::new(TwoLayerChain::new(model, ensemble)?, ensemble, runs, level)?)
+            let chain = TwoLayerChain::new(model, ensemble, &given);
+            Box::new(Reduced::new(chain, ensemble, &given, runs, level))
         }
     })
+}
+
+/// The experiment's vectors in each branch.
+fn given_coordinates(ensemble: &Ensemble) -> Result<Vec<Array2<f64>>, SimError> {
+    let branches = 0..Wiring::of(&ensemble.dynamics).branches;
+    branches.map(|branch| coordinates(&ensemble.dynamics, branch)).collect()
 }
 
 struct Reduced<C> {
@@ -100,14 +112,17 @@ impl<C: Chain> Reduced<C> {
     fn new(
         chain: C,
         ensemble: &Ensemble,
+        given: &[Array2<f64>],
         runs: Range<u64>,
         level: Level,
-    ) -> Result<Self, SimError> {
+    ) -> Self {
         let (dynamics, wiring) = (&ensemble.dynamics, Wiring::of(&ensemble.dynamics));
         let mut state = Vec::new();
         let mut live = [false; LANES];
         for (lane, run) in runs.clone().enumerate() {
-            let values = chain.initial_state(&start::initial_coordinates(ensemble, run, level)?);
+            let draw =
+                |(branch, given)| start::initial_coordinates(ensemble, run, branch, given, level);
+            let values = chain.initial_state(&Vec::from_iter(given.iter().enumerate().map(draw)));
             state.resize(values.len(), [f64::NAN; LANES]);
             state.iter_mut().zip(values).for_each(|(variable, value)| variable[lane] = value);
             live[lane] = true;
@@ -121,7 +136,7 @@ impl<C: Chain> Reduced<C> {
             labels: has_noise(dynamics).then(|| draws(Purpose::Labels, 1, Last::Chance)),
             drift: has_drift(dynamics).then(|| draws(Purpose::Drift, 1, rest)),
         };
-        Ok(Self { level, chain, streams, state, live })
+        Self { level, chain, streams, state, live }
     }
 
     /// Learns examples of the current batch, in as few lanes as hold the live runs.
@@ -130,7 +145,7 @@ impl<C: Chain> Reduced<C> {
         match self.level {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512(simd) if span > 8 => {
-                dispatch!(@at simd, self.learn_in::<Pack<f64x8<_>, 2>>(simd, examples))
+                dispatch!(@at simd, self.learn_in::<Pack<fearless_simd::f64x8<_>, 2>>(simd, examples))
             }
             #[cfg(target_arch = "x86_64")]
             Level::Avx2(simd) if span > 8 => {

@@ -22,7 +22,7 @@ use crate::rules::drop_negligible;
 use crate::rules::rates::{TwoLayerRates, varies};
 use crate::simd::Real;
 use crate::simd::functions::{Response, activate, respond};
-use crate::start::{Wiring, coordinates};
+use crate::start::Wiring;
 
 pub(super) struct TwoLayerChain {
     model: TwoLayer,
@@ -71,15 +71,13 @@ struct Variables<'a, R> {
 }
 
 impl TwoLayerChain {
-    pub fn new(model: &TwoLayer, ensemble: &Ensemble) -> Result<Self, SimError> {
-        let (dynamics, wiring) = (&ensemble.dynamics, Wiring::of(&ensemble.dynamics));
-        let mut teachers = Vec::new();
-        for branch in 0..wiring.branches {
-            let count = wiring.teachers;
-            teachers.extend(coordinates(dynamics, branch)?.slice(s![..count, ..count]));
-        }
-        let rates = TwoLayerRates::new(model, ensemble.size, varies(dynamics));
-        Ok(Self { model: model.clone(), wiring, rates, teachers, measured: model.student.clone() })
+    /// `given` has the vectors of each branch, teachers first.
+    pub fn new(model: &TwoLayer, ensemble: &Ensemble, given: &[Array2<f64>]) -> Self {
+        let wiring = Wiring::of(&ensemble.dynamics);
+        let corner = s![..wiring.teachers, ..wiring.teachers];
+        let teachers = given.iter().flat_map(|vectors| vectors.slice(corner)).copied().collect();
+        let rates = TwoLayerRates::new(model, ensemble.size, varies(&ensemble.dynamics));
+        Self { model: model.clone(), wiring, rates, teachers, measured: model.student.clone() }
     }
 
     /// With a constant `wiring`, the compiler unrolls every loop over units.

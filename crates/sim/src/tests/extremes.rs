@@ -105,7 +105,7 @@ fn nothing_becomes_denormal_or_nan_long_after_the_end() {
         "model = 'two-layer'; teacher = { hidden = 5, T = 0 }; training.eta = 0.2",
         "model = 'perceptron'; training.rule = 'optimal'; data.queries = true",
         "model = 'perceptron'; training = { rule = 'optimal', overlap = 'oracle' }; data.queries = true",
-        "model = 'perceptron'; training = { rule = 'optimal', assumed_flip_probability = 'adaptive' }; data.queries = true",
+        "model = 'perceptron'; training = { rule = 'optimal', assumed_flip_probability = 'adaptive', estimator_rate = 6 }",
         "model = 'perceptron'; training.rule = 'adatron'; student.Q = 1; teacher.flip_probability = 0.3",
     ];
     let steps: Vec<u64> = (0..=60).map(|point| 1001 * point).collect();

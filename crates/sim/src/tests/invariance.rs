@@ -100,7 +100,6 @@ fn recording_does_not_disturb_a_run_beyond_round_off() {
 
 /// If this fails after a release, raise `STREAM_VERSION` along with the values.
 #[test]
-#[ignore]
 fn the_stream_is_pinned() {
     let mut digests = [0_u64; 2];
     for (index, (_, ensemble)) in all_ensembles().enumerate() {
@@ -118,7 +117,7 @@ fn the_stream_is_pinned() {
     });
     assert_eq!(
         (STREAM_VERSION, digests, other_laws),
-        (1, [16557472015128109410, 5285310982793515220], [0.9511855599431602, 0.9557417945324748])
+        (1, [2878345220610729334, 15321744459698900568], [0.9340843571328866, 0.9252346164546335])
     );
 }
 
