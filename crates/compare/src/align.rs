@@ -27,10 +27,11 @@ impl Alignment {
     /// Minimises the squared distance from each final R in `ends` to that of `target`.
     pub fn new<'a>(
         network: &TwoLayer,
+        recorded: &[Quantity],
         target: &[f64],
         ends: impl Iterator<Item = &'a [f64]>,
     ) -> Self {
-        let (recorded, students) = (network.recorded(), network.students());
+        let (recorded, students) = (recorded.to_vec(), network.students());
         let may_permute = network.architecture == Architecture::Full && students > 1;
         let may_flip = network.activation != Activation::Relu
             && network.training.second_layer != Plasticity::Fixed;
@@ -145,6 +146,7 @@ mod tests {
         let diverged = vec![f64::NAN; end.len()];
         let alignment = Alignment::new(
             &network,
+            &network.recorded(),
             &target,
             [&target, &end, &diverged, &target].into_iter().map(Vec::as_slice),
         );

@@ -67,7 +67,8 @@ impl<'a> Runs<'a> {
         };
         // A few hundred runs show whether they differ; all are needed only to relabel them.
         let needed = if self.case.align { self.count } else { self.count.min(500) };
-        let alignment = Alignment::new(network, target, ends.take(needed));
+        let alignment =
+            Alignment::new(network, self.case.observables.recorded(), target, ends.take(needed));
         self.relabelled = alignment.share_relabelled();
         self.alignment = self.case.align.then_some(alignment);
     }

@@ -19,6 +19,11 @@ pub struct Dynamics {
     pub init: Init,
     /// The law of each input component.
     pub inputs: Inputs,
+    /// p/N, if each example is drawn with replacement from a fixed set of p = round(ratio · N) ≥ 1.
+    /// Each run has its own set, whose label noise is drawn once. The noise levels are then
+    /// constant, and there are neither queries nor drift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub training_set: Option<f64>,
 }
 
 /// The two families of networks.
@@ -52,12 +57,15 @@ pub enum Inputs {
 }
 
 impl Dynamics {
-    /// What a run records at each α, and what the theory gives there, in the order of a row.
+    /// What a run records at each α, and what the theory gives there, in the order of a row: the
+    /// model's own quantities, then ε_t if there is a training set.
     pub fn recorded(&self) -> Vec<Quantity> {
-        match &self.model {
+        let mut quantities = match &self.model {
             Model::Perceptron(perceptron) => perceptron.recorded(),
             Model::TwoLayer(network) => network.recorded(),
-        }
+        };
+        quantities.extend(self.training_set.map(|_| Quantity::EpsT));
+        quantities
     }
 
     /// The networks, if they have two layers.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Dynamics, Engine, Ensemble, InputError, Observables, Plot, TabulatedCurve};
+use crate::{Dynamics, Engine, Ensemble, InputError, Observables, Optimize, Plot, TabulatedCurve};
 
 /// The contents of an experiment file, with cases and sweeps expanded.
 #[derive(Debug, Clone)]
@@ -61,6 +61,8 @@ pub struct Case {
     pub escape: Option<Escape>,
     /// How the verdict is reached.
     pub check: Check,
+    /// How the best schedule is sought, if this is backpropagation on fresh examples.
+    pub optimize: Option<Optimize>,
 }
 
 /// The `simulation` table.

@@ -15,6 +15,7 @@ pub mod expression;
 mod file;
 pub mod linalg;
 mod observables;
+mod optimize;
 pub mod perceptron;
 mod plot;
 mod quantity;
@@ -32,6 +33,7 @@ pub use experiment::{
 };
 pub use file::{InputError, Origin, json_schema};
 pub use observables::Observables;
+pub use optimize::{Controls, Method, Optimize};
 pub use plot::{ANALYSIS_FIELDS, Abscissa, AxisOptions, KAPPA_FIELDS, Plot, Shown};
 pub use quantity::Quantity;
 pub use schedule::Schedule;

@@ -4,7 +4,7 @@
 pub const KAPPA_FIELDS: [&str; 3] = ["modulation", "p_correct", "p_wrong"];
 
 /// The results of the analysis of large α that `y` may be against a key.
-pub const ANALYSIS_FIELDS: [&str; 16] = [
+pub const ANALYSIS_FIELDS: [&str; 19] = [
     "exponent",
     "prefactor",
     "plateau",
@@ -20,6 +20,9 @@ pub const ANALYSIS_FIELDS: [&str; 16] = [
     "lambda_u",
     "eps_g_exponent",
     "eigenvalues",
+    "escape_rate",
+    "escape_eta",
+    "escape_exponent",
     "diagonal",
 ];
 

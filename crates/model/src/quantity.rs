@@ -7,6 +7,8 @@ use std::fmt;
 pub enum Quantity {
     /// The generalisation error against the clean teacher.
     EpsG,
+    /// The mean loss, or a perceptron's error rate, on the stored labels of a training set.
+    EpsT,
     /// A perceptron's R/√Q, and zero at J = 0.
     Rho,
     /// A perceptron's J·J.
@@ -33,6 +35,7 @@ impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::EpsG => f.write_str("eps_g"),
+            Self::EpsT => f.write_str("eps_t"),
             Self::Rho => f.write_str("rho"),
             Self::Q => f.write_str("Q"),
             Self::R => f.write_str("R"),

@@ -166,13 +166,16 @@ fn unstable_rate(case: &Case) -> Option<f64> {
 /// Marks the points where finite perceptrons are known to leave their theory.
 fn add_caveats(case: &Case, table: &mut Table) {
     let (Model::Perceptron(model), Some(size)) = (&case.dynamics.model, table.size) else { return };
+    if case.dynamics.training_set.is_some() {
+        return;
+    }
     let recorded = case.observables.recorded();
     for (&alpha, cells) in table.alphas.iter().zip(&mut table.rows) {
         for (observable, cell) in cells.iter_mut().enumerate() {
             let own =
                 (0..recorded.len()).find(|&index| Observables::of_recorded(index) == observable);
-            let _quantity = own.map_or(Quantity::EpsG, |index| recorded[index]);
-            let caveat = perceptron::finite_size_caveat(model, size, alpha);
+            let quantity = own.map_or(Quantity::EpsG, |index| recorded[index]);
+            let caveat = perceptron::finite_size_caveat(model, size, alpha, quantity);
             cell.notes.extend(caveat.map(|reason| Note::Caveat(reason.into())));
         }
     }

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::keys::{self, DERIVED};
-use super::reader::{ANY, Bounds, NON_NEGATIVE, Parsed, Reader};
+use super::reader::{ANY, Bounds, NON_NEGATIVE, POSITIVE, Parsed, Reader};
 use super::schedules::samples;
 use super::sweep::Variant;
-use super::{grid, perceptron, two_layer};
+use super::{grid, optimize, perceptron, two_layer};
 use crate::two_layer::{Architecture, TwoLayer};
 use crate::{
     Case, Check, Dynamics, Engine, Escape, FastVariables, Init, Inputs, Model, Observables,
@@ -53,6 +53,7 @@ pub(super) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
             .collect(),
         align: dynamics.two_layer().is_some() && reader.get("observe.align").flag()?,
         escape: escape(reader, &observables)?,
+        optimize: optimize::read(reader, &dynamics, frame.end)?,
         numbers: reader.numbers(),
         dynamics,
         alphas,
@@ -69,7 +70,7 @@ fn dynamics(reader: &Reader<'_>, frame: &Frame) -> Parsed<Dynamics> {
             .error("model", "is missing; write `model = \"perceptron\"` or `model = \"two-layer\"`")
     };
     let is_two_layer = reader.written("model").ok_or_else(missing)?.choice(&[false, true])?;
-    Ok(Dynamics {
+    let dynamics = Dynamics {
         model: if is_two_layer {
             Model::TwoLayer(two_layer::read(reader, frame)?)
         } else {
@@ -81,7 +82,28 @@ fn dynamics(reader: &Reader<'_>, frame: &Frame) -> Parsed<Dynamics> {
             Inputs::Binary,
             Inputs::Uniform,
         ])?,
-    })
+        training_set: reader.optional_number("data.training_set", &POSITIVE)?,
+    };
+    if dynamics.training_set.is_some() {
+        check_training_set(reader, &dynamics)?;
+    }
+    Ok(dynamics)
+}
+
+/// Inputs and labels are fixed once, so nothing about them may change during learning.
+fn check_training_set(reader: &Reader<'_>, dynamics: &Dynamics) -> Parsed<()> {
+    let is_noise = |name: &str| matches!(name, "noise_std" | "flip_probability" | "weight_overlap");
+    let changing = dynamics
+        .schedules()
+        .into_iter()
+        .find(|(name, level)| is_noise(name) && level.constant().is_none());
+    let obstacle = match (&dynamics.model, changing) {
+        (_, Some((name, _))) => format!("a schedule for `teacher.{name}`"),
+        (Model::Perceptron(model), _) if model.queries => "`data.queries`".to_owned(),
+        (Model::Perceptron(model), _) if !model.drift.is_zero() => "`teacher.drift`".to_owned(),
+        _ => return Ok(()),
+    };
+    Err(reader.error("data.training_set", format!("cannot go with {obstacle}, since its examples are fixed at the start; remove one of the two")))
 }
 
 fn simulation(reader: &Reader<'_>, dynamics: &Dynamics, frame: &Frame) -> Parsed<Simulation> {
@@ -91,10 +113,11 @@ fn simulation(reader: &Reader<'_>, dynamics: &Dynamics, frame: &Frame) -> Parsed
     sizes.dedup();
     let runs = reader.get("simulation.runs").count(0..=1_000_000_000_000)?;
     let engine = reader.get("simulation.engine").choice(&[Engine::Microscopic, Engine::Reduced])?;
-    if engine == Engine::Reduced && dynamics.inputs != Inputs::Gaussian {
-        let problem = "cannot be \"reduced\" with these `data.inputs`: only Gaussian inputs look the same \
-                       in every direction, which makes the overlaps a chain of their own; use \"microscopic\"";
-        return Err(reader.error("simulation.engine", problem));
+    if let Some(obstacle) = obstacle_to_reduction(dynamics).filter(|_| engine == Engine::Reduced) {
+        return Err(reader.error(
+            "simulation.engine",
+            format!("cannot be \"reduced\" with {obstacle}; use \"microscopic\""),
+        ));
     }
     if runs > 0 {
         let (smallest, largest) = (sizes[0], sizes[sizes.len() - 1]);
@@ -109,6 +132,14 @@ fn simulation(reader: &Reader<'_>, dynamics: &Dynamics, frame: &Frame) -> Parsed
                 "times the last α exceeds 2^53 examples a run; lower it or `time.alpha_max`",
             ));
         }
+        let sizes_of_set = |ratio: f64| {
+            ratio * smallest as f64 >= 0.5 && ratio * largest as f64 <= MAX_COUNT as f64
+        };
+        if !dynamics.training_set.is_none_or(sizes_of_set) {
+            return Err(
+                reader.error("data.training_set", "times N must give from 1 to 2^53 examples")
+            );
+        }
         for (name, schedule) in dynamics.schedules() {
             let shrinks = matches!(name.as_str(), "drift" | "weight_decay" | "estimator_rate");
             if shrinks && samples(schedule, frame.end).any(|(_, rate)| rate > smallest as f64) {
@@ -119,6 +150,19 @@ fn simulation(reader: &Reader<'_>, dynamics: &Dynamics, frame: &Frame) -> Parsed
         }
     }
     Ok(Simulation { sizes, runs, seed: frame.seed, engine })
+}
+
+/// Why the overlaps are no chain of their own, if they are not.
+fn obstacle_to_reduction(dynamics: &Dynamics) -> Option<&'static str> {
+    if dynamics.inputs != Inputs::Gaussian {
+        Some("these `data.inputs`: only Gaussian inputs look the same in every direction")
+    } else if dynamics.training_set.is_some() {
+        Some("`data.training_set`: an example that comes again is not independent of the weights")
+    } else if dynamics.two_layer().is_some_and(|network| !network.training.rule.is_backprop()) {
+        Some("this `training.rule`: for two layers it follows backpropagation only")
+    } else {
+        None
+    }
 }
 
 fn observables(reader: &Reader<'_>, dynamics: &Arc<Dynamics>) -> Parsed<Observables> {

@@ -41,6 +41,8 @@ pub(super) const DERIVED: &str = "observe.derived";
 const TWO_LAYER: &str = "model = \"two-layer\"";
 const PERCEPTRON: &str = "model = \"perceptron\"";
 const OPTIMAL: &str = "a perceptron with rule = \"optimal\"";
+const MOMENTUM: &str = "rule = \"matrix-momentum\"";
+const BACKPROP: &str = "two layers with rule = \"backprop\" and fresh examples";
 const ADAPTIVE: &str = "the optimal rule with an \"adaptive\" noise level";
 
 const fn key(
@@ -77,13 +79,16 @@ pub(super) const CASE_KEYS: &[Key] = &[
     key("student.w", Vector, "1", TWO_LAYER, "The initial second layer"),
     key("student.theta", Vector, "0", TWO_LAYER, "The initial thresholds"),
     key("student.init", Choice(&["exact", "random"]), "'exact'", "", "Vectors with exactly these overlaps, or independent Gaussian ones"),
-    key("training.rule", Choice(&["backprop", "hebb", "rosenblatt", "adatron", "optimal", "custom"]), "", "", "The learning rule; backprop, or hebb for a perceptron"),
-    key("training.eta", Rates, "1", "backpropagation and the rules hebb, rosenblatt and adatron", "The learning rate"),
+    key("training.rule", Choice(&["backprop", "natural-gradient", "matrix-momentum", "hebb", "rosenblatt", "adatron", "optimal", "custom"]), "", "", "The learning rule; backprop, or hebb for a perceptron"),
+    key("training.eta", Rates, "1", "rules other than optimal and custom", "The learning rate"),
     key("training.second_layer", PLASTICITY, "'fixed'", TWO_LAYER, "Whether w learns, with a step of eta_w/N (slow) or eta_w (fast)"),
     key("training.eta_w", Rates, "", "two layers with second_layer = \"slow\" or \"fast\"", "The rate of w; by default eta"),
     key("training.thresholds", PLASTICITY, "'fixed'", TWO_LAYER, "Whether θ learns, with a step of eta_theta/N (slow) or eta_theta (fast)"),
     key("training.eta_theta", Rates, "", "two layers with thresholds = \"slow\" or \"fast\"", "The rate of θ; by default eta"),
-    key("training.weight_decay", Schedule, "0", "", "γ: each example shrinks J by 1 − γ/N"),
+    key("training.weight_decay", Schedule, "0", "rules other than the two-layer optimal one", "γ: each example shrinks J by 1 − γ/N"),
+    key("training.ridge", Number, "0", "rule = \"natural-gradient\"", "What is added to the Fisher matrix before it is inverted"),
+    key("training.momentum", Number, "1", MOMENTUM, "k: the momentum's coefficient matrix is I − kF/N"),
+    key("training.fisher", Choice(&["exact", "single"]), "'exact'", MOMENTUM, "The Fisher matrix F of all inputs, or of the present one"),
     key("training.overlap", Choice(&["self", "oracle"]), "'self'", OPTIMAL, "Whether the rule takes √Q for ρ or is told ρ"),
     key("training.assumed_flip_probability", Schedule, "", OPTIMAL, "Λ, \"adaptive\" or \"adaptive-fast\"; by default λ"),
     key("training.assumed_weight_overlap", Schedule, "", OPTIMAL, "Ω or \"adaptive\"; by default ω"),
@@ -92,6 +97,7 @@ pub(super) const CASE_KEYS: &[Key] = &[
     key("training.modulation", Text, "", "a perceptron with rule = \"custom\"", "The g of J ← J + g τ ξ/N, in kappa, Q, rho and alpha"),
     key("data.inputs", Choice(&["gaussian", "binary", "uniform"]), "'gaussian'", "", "The law of an input component, of unit variance"),
     key("data.queries", Flag, "false", PERCEPTRON, "Whether inputs are chosen on the student's decision boundary"),
+    key("data.training_set", Number, "", "", "p/N, to draw each example from a fixed set of p; by default every example is fresh"),
     key("time.alpha_max", Number, "", "", "The last α, in examples over N"),
     key("time.points", Count, "50", "", "The number of points after α = 0"),
     key("time.spacing", SPACING, "'linear'", "", "How the points are spread"),
@@ -114,6 +120,11 @@ pub(super) const CASE_KEYS: &[Key] = &[
     key("check.statistic", Choice(&["mean", "median"]), "'mean'", "", "What is compared with the theory"),
     key("check.alpha_min", Number, "", "", "The first α that is judged"),
     key("check.alpha_max", Number, "", "", "The last α that is judged"),
+    key("optimize.method", Choice(&["global", "local", "constant"]), "'global'", BACKPROP, "The best schedule, the greedy one, or the best constant"),
+    key("optimize.controls", Choice(&["eta", "eta-per-unit", "eta-and-decay"]), "'eta'", BACKPROP, "What the schedule sets"),
+    key("optimize.eta_max", Number, "5", BACKPROP, "The largest rate"),
+    key("optimize.weight_decay_max", Number, "1", "optimize.controls = \"eta-and-decay\"", "The largest weight decay"),
+    key("optimize.cells", Count, "", BACKPROP, "The pieces on which the schedule is constant; by default one for each unit of α"),
 ];
 
 /// The keys of a `[[plot]]`.
@@ -156,7 +167,7 @@ pub(super) fn leaf(name: &str) -> &str {
 /// Whether the key changes what a run of given N does.
 pub(super) fn shapes_runs(name: &str) -> bool {
     let table = name.split('.').next().unwrap_or(name);
-    !matches!(table, "theory" | "observe" | "check")
+    !matches!(table, "theory" | "observe" | "check" | "optimize")
         && !matches!(name, "simulation.N" | "simulation.runs")
 }
 

@@ -10,6 +10,7 @@ mod document;
 mod error;
 mod grid;
 mod keys;
+mod optimize;
 mod perceptron;
 mod plots;
 mod reader;

@@ -18,9 +18,11 @@ pub(super) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
     let mut root = Table::from_iter([("title".to_owned(), Value::from(title))]);
     for key in CASE_KEYS.iter().map(|key| key.name) {
         let clashes = GRID_KEYS.contains(&key) && find("time.alphas").is_some();
+        // Only the verb of that name looks at `optimize`, so its defaults would be clutter.
+        let is_omitted = clashes || keys::child_of("optimize", key).is_some();
         if let Some(setting) = find(key) {
             insert(&mut root, key, relocated(setting, attachments));
-        } else if context.defaults_used.borrow().contains(key) && !clashes {
+        } else if context.defaults_used.borrow().contains(key) && !is_omitted {
             insert(&mut root, key, default_of(key).expect("the default was used"));
         }
     }

@@ -4,18 +4,18 @@ use ndarray::Array2;
 
 use super::arrays::{self, Drawn, is_diagonal, length, row_length};
 use super::case::Frame;
-use super::reader::{NON_NEGATIVE, Parsed, Reader};
+use super::reader::{NON_NEGATIVE, POSITIVE, Parsed, Reader};
 use super::schedules::{per_unit, schedule};
 use crate::linalg::semidefinite_cholesky;
 use crate::two_layer::{
-    Activation, Architecture, OrderParameters, Output, Plasticity, Teacher, Training, TwoLayer,
+    Activation, Architecture, Fisher, OrderParameters, Output, Plasticity, Rule, Teacher, Training,
+    TwoLayer,
 };
 use crate::{Init, Schedule};
 
 const MAX_HIDDEN: usize = 1024;
 
 pub(super) fn read(reader: &Reader<'_>, frame: &Frame) -> Parsed<TwoLayer> {
-    reader.get_or("training.rule", "backprop").one_of(&["backprop"])?;
     let architecture =
         reader.get("network.architecture").choice(&[Architecture::Full, Architecture::Tree])?;
     let (students, teachers) = hidden_units(reader, architecture, frame.init)?;
@@ -53,6 +53,7 @@ pub(super) fn read(reader: &Reader<'_>, frame: &Frame) -> Parsed<TwoLayer> {
         student,
         training: training(reader, students, frame.end)?,
     };
+    check_rule(reader, &network)?;
     check_structure(reader, &network, frame.init)?;
     check_overlaps(reader, &network)?;
     Ok(network)
@@ -100,7 +101,14 @@ fn hidden_units(
 }
 
 fn training(reader: &Reader<'_>, students: usize, end: f64) -> Parsed<Training> {
-    let eta = per_unit(&reader.get("training.eta"), students, &NON_NEGATIVE, end)?;
+    let rule = rule(reader)?;
+    let (eta, weight_decay) = match rule {
+        Rule::Optimal => (vec![Schedule::Constant(1.0); students], Schedule::Constant(0.0)),
+        _ => (
+            per_unit(&reader.get("training.eta"), students, &NON_NEGATIVE, end)?,
+            schedule(&reader.get("training.weight_decay"), &NON_NEGATIVE, end)?,
+        ),
+    };
     let plasticity = |mode, rate| -> Parsed<Plasticity> {
         type Learning = fn(Vec<Schedule>) -> Plasticity;
         let modes: [Option<Learning>; 3] = [None, Some(Plasticity::Slow), Some(Plasticity::Fast)];
@@ -113,9 +121,46 @@ fn training(reader: &Reader<'_>, students: usize, end: f64) -> Parsed<Training> 
     Ok(Training {
         second_layer: plasticity("training.second_layer", "training.eta_w")?,
         thresholds: plasticity("training.thresholds", "training.eta_theta")?,
-        weight_decay: schedule(&reader.get("training.weight_decay"), &NON_NEGATIVE, end)?,
+        weight_decay,
         eta,
+        rule,
     })
+}
+
+fn rule(reader: &Reader<'_>) -> Parsed<Rule> {
+    let rules = ["backprop", "natural-gradient", "matrix-momentum", "optimal"];
+    Ok(match rules[reader.get_or("training.rule", "backprop").one_of(&rules)?] {
+        "backprop" => Rule::Backprop,
+        "natural-gradient" => {
+            Rule::NaturalGradient { ridge: reader.get("training.ridge").number(&NON_NEGATIVE)? }
+        }
+        "matrix-momentum" => Rule::MatrixMomentum {
+            momentum: reader.get("training.momentum").number(&POSITIVE)?,
+            fisher: reader.get("training.fisher").choice(&[Fisher::Exact, Fisher::Single])?,
+        },
+        _ => Rule::Optimal,
+    })
+}
+
+/// The Fisher matrix and the posterior have closed forms for the soft committee machine only.
+fn check_rule(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
+    let training = &network.training;
+    let needs = [
+        (network.architecture == Architecture::Full, "`network.architecture = \"full\"`"),
+        (network.activation == Activation::Erf, "`network.activation = \"erf\"`"),
+        (network.output == Output::Linear, "`network.output = \"linear\"`"),
+        (training.second_layer == Plasticity::Fixed, "`training.second_layer = \"fixed\"`"),
+        (!network.has_thresholds(), "thresholds that are fixed at zero"),
+        (
+            training.eta.iter().all(|rate| *rate == training.eta[0]),
+            "one `training.eta` for all units",
+        ),
+    ];
+    match needs.into_iter().find(|need| !need.0) {
+        Some((_, need)) if !training.rule.is_backprop() => Err(reader
+            .error("training.rule", format!("needs {need}; change that, or use \"backprop\""))),
+        _ => Ok(()),
+    }
 }
 
 fn check_structure(reader: &Reader<'_>, network: &TwoLayer, init: Init) -> Parsed<()> {

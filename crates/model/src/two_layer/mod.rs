@@ -8,12 +8,14 @@ mod activation;
 pub mod gaussian;
 mod generalization;
 mod order_parameters;
+mod rule;
 
 use ndarray::Array2;
 use serde::Serialize;
 
 pub use generalization::GeneralizationError;
 pub use order_parameters::OrderParameters;
+pub use rule::{Fisher, Rule};
 
 use crate::schedule::all_breakpoints;
 use crate::{Quantity, Schedule};
@@ -79,7 +81,7 @@ pub struct Teacher {
     pub noise_std: Schedule,
 }
 
-/// The rates of backpropagation.
+/// The rule and its rates.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Training {
     /// η_i, one for each student unit.
@@ -90,6 +92,9 @@ pub struct Training {
     pub thresholds: Plasticity,
     /// γ, on the first layer only and not scaled by η.
     pub weight_decay: Schedule,
+    /// How the first layer steps.
+    #[serde(skip_serializing_if = "Rule::is_backprop")]
+    pub rule: Rule,
 }
 
 /// How a parameter of order one learns. The rates are one for each student unit.

@@ -9,7 +9,7 @@ const PROBED_KAPPAS: [f64; 3] = [-0.7, 0.0, 0.7];
 /// The setting that the theory describes.
 pub(super) fn dynamics(perceptron: &Perceptron) -> Dynamics {
     let model = Model::Perceptron(perceptron.clone());
-    Dynamics { model, init: Init::Exact, inputs: Inputs::Gaussian }
+    Dynamics { model, init: Init::Exact, inputs: Inputs::Gaussian, training_set: None }
 }
 
 /// The α in (0, `end`) at which the equations jump or have a kink, in increasing order.

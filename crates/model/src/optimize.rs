@@ -1,0 +1,44 @@
+//! The search for the schedule that ends with the least ε_g.
+
+/// The `optimize` table.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Optimize {
+    /// Which schedules are searched.
+    pub method: Method,
+    /// What they set.
+    pub controls: Controls,
+    /// The largest η.
+    pub eta_max: f64,
+    /// The largest γ, if γ is a control.
+    pub weight_decay_max: f64,
+    /// The number of equal cells on which the controls are constant, if the user has chosen one.
+    pub cells: Option<usize>,
+    /// The α at which ε_g is to be least.
+    pub end: f64,
+    /// Whether the second layer's rate is η, and so changes with it.
+    pub eta_w_follows: bool,
+    /// The same for the thresholds' rate.
+    pub eta_theta_follows: bool,
+}
+
+/// Which schedules are searched.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    /// All that are constant on cells.
+    Global,
+    /// The one that lowers ε_g fastest at each α.
+    Local,
+    /// Those that never change.
+    Constant,
+}
+
+/// What a schedule sets.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Controls {
+    /// One rate for all units.
+    Eta,
+    /// A rate for each unit.
+    EtaPerUnit,
+    /// One rate, and the weight decay.
+    EtaAndDecay,
+}
