@@ -84,7 +84,7 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve 
         if alpha == begin {
             (now.q, now.r) = (student.q.clone(), student.r.clone());
         }
-        let slack = (1e3 * equations.tolerance()).max(1e-7);
+        let slack = (1e3 * equations.tolerance).max(1e-7);
         let mut lengths = state.outside.diag().into_iter().zip(now.q.diag());
         if lengths.any(|(outside, whole)| *outside < -slack * (1.0 + whole)) {
             return Err(Refusal("round-off has grown until no vectors have these overlaps"));

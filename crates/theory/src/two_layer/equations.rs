@@ -1,5 +1,6 @@
 //! The equations of motion of backpropagation.
 
+use std::cell::Cell;
 use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayView1, Axis, aview1};
@@ -13,10 +14,11 @@ use super::layout::Layout;
 use super::linalg::{largest, plus_transpose};
 use super::rates::Rates;
 use super::state::{Frame, State};
+use super::stiff::{self, Stiffness};
 use crate::TheoryError;
-use crate::ode::{self, Options, Solution};
+use crate::ode::{Options, Solution};
 
-/// No integration is given more steps than take about this many seconds.
+/// The usual allowance of work.
 const MOST_SECONDS: f64 = 1800.0;
 
 /// Why the equations do not hold at a state.
@@ -35,7 +37,11 @@ pub struct Equations<'a> {
     pub averages: Averages<'a>,
     fast: Option<Fast<'a>>,
     error: GeneralizationError,
-    resolution: Resolution,
+    /// The relative tolerance of an integration.
+    pub tolerance: f64,
+    /// About how many seconds of work the drifts so far have been, and may be in all.
+    spent: Cell<f64>,
+    pub allowance: f64,
 }
 
 /// Scales row i by `rates`_i.
@@ -49,13 +55,19 @@ impl<'a> Equations<'a> {
         fast: FastVariables,
         resolution: Resolution,
     ) -> Result<Self, TheoryError> {
+        let (averages, fast) = (Averages::new(net, resolution), Fast::new(net, fast, resolution)?);
+        // No tighter than the drift is smooth.
+        let roughness = fast.as_ref().map_or(0.0, Fast::roughness).max(averages.roughness());
+        let slack = if resolution == Resolution::Fine { 1.0 } else { 3.0 };
         Ok(Self {
             net,
             frame: Frame::new(net),
-            averages: Averages::new(net, resolution),
-            fast: Fast::new(net, fast, resolution)?,
+            averages,
+            fast,
             error: GeneralizationError::with_resolution(net, resolution),
-            resolution,
+            tolerance: slack * roughness.max(1e-10),
+            spent: Cell::new(0.0),
+            allowance: MOST_SECONDS,
         })
     }
 
@@ -70,11 +82,10 @@ impl<'a> Equations<'a> {
         self.fast.as_ref().map_or(averages, |fast| fast.cost(averages, self.averages.cost(0)))
     }
 
-    /// The relative tolerance that the drift is smooth enough for.
-    pub fn tolerance(&self) -> f64 {
-        let roughness = self.fast.as_ref().map_or(0.0, Fast::roughness);
-        let fine = roughness.max(self.averages.roughness()).max(1e-10);
-        if self.resolution == Resolution::Fine { fine } else { 3.0 * fine }
+    /// Whether the allowance is used up. Work is counted rather than timed, so that results do not
+    /// depend on the machine.
+    pub fn are_exhausted(&self) -> bool {
+        self.spent.get() > self.allowance
     }
 
     /// The averages over the examples and the fast variables.
@@ -100,6 +111,10 @@ impl<'a> Equations<'a> {
         coordinates: &Array1<f64>,
         rates: &Rates,
     ) -> Result<Array1<f64>, Refusal> {
+        self.spent.set(self.spent.get() + self.cost(layout.pairs().len()));
+        if self.are_exhausted() {
+            return Err(Refusal("the theory would take too long to go on"));
+        }
         let state = layout.unpack(coordinates);
         let moments = self.moments(&state, rates, layout.pairs())?;
         let descent = |rates: &[f64], gradient: Array1<f64>| (-gradient * aview1(rates)).to_vec();
@@ -154,11 +169,11 @@ impl<'a> Equations<'a> {
             slope.iter_mut().zip(drift).for_each(|(slope, drift)| *slope = drift);
             Ok(())
         };
-        let relative = self.tolerance();
-        let affordable = MOST_SECONDS / (12.0 * self.cost(layout.pairs().len()));
-        let max_steps = Options::default().max_steps.min(affordable as usize);
-        let options = Options { relative, absolute: 1e-3 * relative, breakpoints, max_steps };
-        ode::integrate(slope, start, &coordinates.to_vec(), alphas, &options)
+        let (relative, absolute) = (self.tolerance, 1e-3 * self.tolerance);
+        let options = Options { relative, absolute, breakpoints, ..Options::default() };
+        let fastest = |alpha| Rates::at(self.net, alpha).fastest(self.net);
+        let stiffness = Stiffness { fastest: &fastest, cost: self.cost(layout.pairs().len()) };
+        stiff::integrate(slope, (start, &coordinates.to_vec()), alphas, &options, &stiffness)
     }
 }
 

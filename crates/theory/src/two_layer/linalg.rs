@@ -21,6 +21,9 @@ pub fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
 
 /// The eigenvalues of a symmetric matrix in increasing order, and its eigenvectors as columns.
 pub fn symmetric_eigen(matrix: &Array2<f64>) -> Option<(Array1<f64>, Array2<f64>)> {
+    if matrix.is_empty() {
+        return Some((Array1::zeros(0), matrix.clone()));
+    }
     let eigen = to_faer(matrix)?.self_adjoint_eigen(Side::Lower).ok()?;
     let values = eigen.S().column_vector().iter().copied().collect();
     Some((values, Array2::from_shape_fn(matrix.dim(), |index| eigen.U()[index])))

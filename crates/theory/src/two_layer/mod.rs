@@ -15,6 +15,7 @@ mod layout;
 mod linalg;
 mod rates;
 mod state;
+mod stiff;
 mod symmetry;
 mod trap;
 

@@ -86,8 +86,8 @@ impl Cubature {
             (..=2, Resolution::Coarse) => nested(6.3, 0.03, 16),
             (3, Resolution::Fine) => nested(6.8, 0.1, 18),
             (3, Resolution::Coarse) => nested(5.8, 0.15, 12),
-            (Self::NESTED_FIELDS, Resolution::Fine) => nested(6.5, 0.25, 12),
-            (Self::NESTED_FIELDS, Resolution::Coarse) => nested(5.6, 0.35, 8),
+            (Self::NESTED_FIELDS, Resolution::Fine) => nested(6.2, 0.28, 12),
+            (Self::NESTED_FIELDS, Resolution::Coarse) => nested(5.3, 0.38, 8),
             (_, Resolution::Fine) => Rule::Lattice(Lattice::new(lattice::LARGE, fields)),
             (_, Resolution::Coarse) => Rule::Lattice(Lattice::new(lattice::MEDIUM, fields)),
         };

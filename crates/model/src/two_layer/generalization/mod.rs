@@ -145,7 +145,7 @@ impl Output {
     pub fn gain(self, v: &[f64], w: &[f64]) -> f64 {
         match self {
             Self::Linear => 1.0,
-            Self::Erf => (1.0 + 0.3 * (dot(v, v) + dot(w, w))).sqrt(),
+            Self::Erf => (1.0 + 0.12 * (dot(v, v) + dot(w, w))).sqrt(),
         }
     }
 }

@@ -15,8 +15,8 @@ use crate::two_layer::rates::Rates;
 /// The curve is inspected at α that grow by this factor, up to a million relaxation times.
 const GROWTH: f64 = 1.2;
 const INSPECTIONS: i32 = 76;
-/// A search takes some tens of Jacobians.
-const MOST_SECONDS_PER_JACOBIAN: f64 = 3.0;
+const MOST_SECONDS: f64 = 20.0;
+const TOO_LONG: &str = "the search for a plateau would take too long for this network";
 
 /// A saddle point at which the learning curve lingers.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -37,6 +37,8 @@ struct Visit {
 
 struct Search<'a> {
     equations: Equations<'a>,
+    /// How smooth the drift is, relative to its terms.
+    precision: f64,
     rates: Rates,
     /// The coordinates that the curve moves in.
     symmetric: Layout,
@@ -46,9 +48,9 @@ struct Search<'a> {
 /// The first plateau that the start leads to, if there is one.
 ///
 /// Wherever the order parameters move slowest, Newton's method looks for a fixed point. It counts
-/// if it is unstable, ε_g is within a fifth of it, and ln ε_g changes by less than λ_u/10 per α.
+/// if it is unstable, ε_g is within a tenth of it, and ln ε_g changes by less than λ_u/10 per α.
 pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, TheoryError> {
-    let equations = available_equations(net, fast)?;
+    let mut equations = available_equations(net, fast)?;
     let unavailable = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
     if net.schedules().iter().any(|(_, schedule)| schedule.constant().is_none()) {
         return unavailable("a plateau has no fixed height under a schedule");
@@ -56,11 +58,18 @@ pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, T
     let full = Layout::full(net, &equations.frame);
     let size = full.slots().len() as f64;
     let seconds = 2.0 * size * equations.cost(full.pairs().len()) + 2e-9 * size.powi(3);
-    if seconds > MOST_SECONDS_PER_JACOBIAN {
-        return unavailable("the search for a plateau would take too long for this network");
+    if 5.0 * seconds > MOST_SECONDS {
+        return unavailable(TOO_LONG);
     }
     let symmetric = Layout::symmetric(net, &equations.frame, &net.student);
-    Ok(Search { equations, rates: Rates::at(net, 0.0), symmetric, full }.run())
+    // The curve only has to lead Newton's method to the right place.
+    let precision = equations.tolerance;
+    (equations.tolerance, equations.allowance) = (precision.max(1e-8), MOST_SECONDS);
+    let search = Search { equations, precision, rates: Rates::at(net, 0.0), symmetric, full };
+    match search.run() {
+        None if search.equations.are_exhausted() => unavailable(TOO_LONG),
+        found => Ok(found),
+    }
 }
 
 impl Search<'_> {
@@ -78,8 +87,7 @@ impl Search<'_> {
                 return None;
             }
             let flatness = (next.eps_g / here.eps_g).ln().abs() / (next.alpha - here.alpha);
-            let is_at_rest = next.speed < fastest * (100.0 * self.equations.tolerance()).max(1e-7);
-            if is_at_rest || inspection + 1 == INSPECTIONS {
+            if self.is_at_rest(&next) || inspection + 1 == INSPECTIONS {
                 return self.saddle_near(&next, flatness);
             }
             let is_slowing = next.speed < here.speed;
@@ -103,8 +111,7 @@ impl Search<'_> {
     }
 
     fn jacobian(&self, layout: &Layout, point: &Array1<f64>) -> Option<Array2<f64>> {
-        let steps =
-            point.mapv(|x| (0.1 * self.equations.tolerance().sqrt()).max(1e-5) * (1.0 + x.abs()));
+        let steps = point.mapv(|x| (0.1 * self.precision.sqrt()).max(1e-5) * (1.0 + x.abs()));
         jacobian(|x| self.equations.drift(layout, x, &self.rates), point, &steps).ok()
     }
 
@@ -113,35 +120,31 @@ impl Search<'_> {
         let state = self.symmetric.unpack(&root.coordinates);
         let jacobian = self.jacobian(&self.full, &self.full.pack(state))?;
         let lambda_u = growth_rate(&jacobian)?;
-        let is_unstable = lambda_u > 1e3 * self.equations.tolerance() * largest(&jacobian);
-        let is_near = (visit.eps_g / root.eps_g - 1.0).abs() < 0.2 && flatness < 0.1 * lambda_u;
+        let is_unstable = lambda_u > 1e3 * self.precision * largest(&jacobian);
+        let is_near = (visit.eps_g / root.eps_g - 1.0).abs() < 0.1 && flatness < 0.1 * lambda_u;
         (is_unstable && is_near).then_some(Plateau { eps_g: root.eps_g, lambda_u })
     }
 
-    /// Newton's method with steps of least norm, since fixed points may come in families.
+    /// Newton's method with steps of least norm, since fixed points may come in families. The drift
+    /// need not fall at every step: a plateau is a curved valley, and a long step climbs its side.
     fn fixed_point(&self, from: &Visit) -> Option<Visit> {
-        let mut here = self.visit(from.alpha, from.coordinates.clone())?;
-        for _ in 0..30 {
-            let drift =
-                self.equations.drift(&self.symmetric, &here.coordinates, &self.rates).ok()?;
-            let jacobian = self.jacobian(&self.symmetric, &here.coordinates)?;
-            if here.speed <= 0.1 * self.equations.tolerance() * largest(&jacobian) {
-                return Some(here);
+        let mut point = from.coordinates.clone();
+        for _ in 0..20 {
+            let drift = self.equations.drift(&self.symmetric, &point, &self.rates).ok()?;
+            let step = solve_least_norm(&self.jacobian(&self.symmetric, &point)?, &drift, 1e-8)?;
+            let size = largest(&step) / (1.0 + largest(&point));
+            point.scaled_add(-(0.1 / size).min(1.0), &step);
+            if size < 0.1 * self.precision.sqrt() {
+                return self.visit(from.alpha, point).filter(|root| self.is_at_rest(root));
             }
-            let step = solve_least_norm(&jacobian, &drift, 1e-8)?;
-            let longest = (0.3 * (1.0 + largest(&here.coordinates)) / largest(&step)).min(1.0);
-            let trial = |halvings| {
-                self.visit(here.alpha, &here.coordinates - longest * 0.5_f64.powi(halvings) * &step)
-            };
-            match (0..8).filter_map(trial).find(|next| next.speed < here.speed) {
-                Some(next) => here = next,
-                None => {
-                    let is_close =
-                        here.speed <= 100.0 * self.equations.tolerance() * largest(&jacobian);
-                    return is_close.then_some(here);
-                }
+            if largest(&(&point - &from.coordinates)) > 0.5 * (1.0 + largest(&from.coordinates)) {
+                break;
             }
         }
         None
+    }
+
+    fn is_at_rest(&self, visit: &Visit) -> bool {
+        visit.speed < 10.0 * self.equations.tolerance * self.rates.fastest(self.equations.net)
     }
 }

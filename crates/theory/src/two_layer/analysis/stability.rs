@@ -58,8 +58,8 @@ struct Modes {
     /// The first-order part outside the span, which is diagonal in the basis used here.
     pull: Array1<f64>,
     kick: Array2<f64>,
-    /// The number of directions in which ε_g is flat.
-    neutral: usize,
+    /// The eigenvalues of the modes that ε_g does not depend on.
+    idle: Vec<f64>,
 }
 
 impl Modes {
@@ -69,21 +69,25 @@ impl Modes {
         activation: Activation,
     ) -> Option<Self> {
         let resolved = if activation == Activation::Relu { 1e-7 } else { 1e-11 };
-        let size = inside.nrows() + pull.nrows();
+
         let mut inside = symmetric_eigenvalues(inside)?;
         let floor = resolved * largest(&inside);
+        let mut idle = vec![0.0; inside.iter().filter(|&&rate| rate <= floor).count()];
         inside.retain(|&rate| rate > floor);
-        let (pull, axes) = symmetric_eigen(&pull)?;
-        let kept: Vec<usize> =
-            (0..pull.len()).filter(|&k| pull[k] > resolved * largest(&pull)).collect();
-        let axes = axes.select(Axis(1), &kept);
-        let neutral = size - inside.len() - kept.len();
-        Some(Self {
-            inside,
-            pull: pull.select(Axis(0), &kept),
-            kick: axes.t().dot(&kick).dot(&axes),
-            neutral,
-        })
+        let restrict = |matrix: &Array2<f64>, axes: &Array2<f64>| axes.t().dot(matrix).dot(axes);
+        let (mut rates, mut axes) = symmetric_eigen(&pull)?;
+        let floor = resolved * largest(&rates);
+        if rates[0] <= floor {
+            // The units' slopes are linearly dependent. A mode that gives no kick then gives no error.
+            let (strengths, basis) = symmetric_eigen(&kick)?;
+            let silent = strengths.iter().filter(|&&k| k <= 1e-7 * largest(&strengths)).count();
+            let (silent, active) = basis.view().split_at(Axis(1), silent);
+            let lost = symmetric_eigenvalues(&restrict(&pull, &silent.to_owned()))?;
+            idle.extend(lost.into_iter().map(|rate| if rate > floor { -rate } else { 0.0 }));
+            (rates, axes) = symmetric_eigen(&restrict(&pull, &active.to_owned()))?;
+            axes = active.dot(&axes);
+        }
+        Some(Self { inside, pull: rates, kick: restrict(&kick, &axes), idle })
     }
 
     fn outside(&self, factor: f64) -> Option<Vec<f64>> {
@@ -140,7 +144,7 @@ impl Modes {
             analysis.lambda_2 = self.inside.first().map(|rate| -rate);
             analysis.eps_g_exponent = self.exponent(1.0);
             eigenvalues.extend(self.inside.iter().map(|rate| -rate));
-            eigenvalues.extend(std::iter::repeat_n(0.0, self.neutral));
+            eigenvalues.extend(&self.idle);
             eigenvalues.sort_by(|a, b| b.total_cmp(a));
             analysis.eigenvalues = eigenvalues;
         } else {
@@ -168,8 +172,13 @@ impl Modes {
                 "the spectrum takes the fixed thresholds at the teacher's, not at `student.theta`",
             ),
             (
-                self.neutral > 0,
-                "lambda_1 and lambda_2 skip the zero eigenvalues, along which eps_g does not change",
+                matches!(net.activation, Activation::Relu | Activation::Linear)
+                    && training.second_layer != Plasticity::Fixed,
+                "a run may end at another ratio of w to the length of J, with other rates; these are for w = v",
+            ),
+            (
+                !self.idle.is_empty(),
+                "lambda_1 and lambda_2 skip the modes that eps_g does not depend on",
             ),
         ];
         remarks

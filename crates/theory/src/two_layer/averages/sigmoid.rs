@@ -23,9 +23,11 @@ pub struct Sigmoid<'a> {
 
 #[derive(Clone)]
 struct Law {
-    /// By rows.
+    /// By rows. Only the lower triangle is kept up to date.
     covariance: Vec<f64>,
     means: Vec<f64>,
+    /// Room for one whole row.
+    pivot: Vec<f64>,
 }
 
 /// Δ as a sum of error functions, one for each term of each unit, and room for their pairs.
@@ -51,13 +53,16 @@ impl Law {
     /// Writes the law reweighted by the slope of one term of unit `a`, and returns the total weight.
     fn absorb(&self, a: usize, term: &ErfTerm, into: &mut Self) -> f64 {
         let size = self.means.len();
-        let pivot = &self.covariance[a * size..][..size];
+        into.pivot.clear();
+        into.pivot.extend((0..size).map(|b| self.covariance[a.max(b) * size + a.min(b)]));
+        let pivot = &into.pivot;
         let spread = term.blur + pivot[a];
+        let softness = spread.recip();
         let rows = self.covariance.chunks_exact(size).zip(into.covariance.chunks_exact_mut(size));
         for (b, (old, new)) in rows.enumerate() {
-            let share = pivot[b] / spread;
+            let share = pivot[b] * softness;
             into.means[b] = self.means[b] - share * self.means[a];
-            for ((new, old), pivot) in new.iter_mut().zip(old).zip(pivot) {
+            for ((new, old), pivot) in new[..=b].iter_mut().zip(old).zip(pivot) {
                 *new = old - share * pivot;
             }
         }
@@ -136,6 +141,7 @@ impl<'a> Sigmoid<'a> {
         let law = Law {
             covariance: fields.covariance.iter().copied().collect(),
             means: fields.means.clone(),
+            pivot: Vec::new(),
         };
         Self {
             fields,

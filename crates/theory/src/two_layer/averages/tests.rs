@@ -1,1 +1,140 @@
+use orderpar_model::Experiment;
 
+use super::*;
+use crate::two_layer::linalg::largest;
+
+/// Teachers and students with at most four units, so that the plain sum over examples is accurate.
+const GEOMETRIES: [(&str, &str); 7] = [
+    (
+        "generic",
+        "teacher.T = 1.3; student.Q = [[0.8, -0.2], [-0.2, 1.5]]; student.R = [[0.3], [-0.5]]",
+    ),
+    (
+        "equal students",
+        "teacher.T = 1; student.Q = [[0.7, 0.7], [0.7, 0.7]]; student.R = [[0.4], [0.4]]",
+    ),
+    (
+        "opposite students",
+        "teacher.T = 1; student.Q = [[1, -0.5], [-0.5, 0.25]]; student.R = [[0.4], [-0.2]]",
+    ),
+    (
+        "student = teacher",
+        "teacher.T = [[1, 0.3], [0.3, 2]]; student.Q = [[1, 0.3], [0.3, 2]]; student.R = [[1, 0.3], [0.3, 2]]",
+    ),
+    ("zero student", "teacher.T = [1, 2]; student.Q = [0, 0.6]; student.R = [[0, 0], [0.2, 0.5]]"),
+    (
+        "three students in a plane",
+        "teacher.T = 1; student.Q = [[1, 0.6, 0], [0.6, 1, 0.8], [0, 0.8, 1]]; student.R = [[0.8], [0.96], [0.6]]",
+    ),
+    (
+        "equal teachers",
+        "teacher.T = [[1, 1], [1, 1]]; student.Q = [0.5, 0.9]; student.R = [[0.3, 0.3], [0.1, 0.1]]",
+    ),
+];
+
+fn network(activation: &str, lines: &str) -> TwoLayer {
+    let text = format!(
+        "model = 'two-layer'; time.alpha_max = 1; network.activation = '{activation}'; {lines}"
+    );
+    let experiment = Experiment::from_toml(&text.replace(';', "\n")).unwrap();
+    experiment.cases[0].dynamics.two_layer().unwrap().clone()
+}
+
+/// The largest difference between the closed forms and the sum over examples.
+fn discrepancy(net: &TwoLayer) -> f64 {
+    let state = Frame::new(net).state(&net.student);
+    let units = net.students();
+    let pairs: Vec<_> = (0..units).flat_map(|i| (0..units).map(move |k| (i, k))).collect();
+    let closed = Averages { examples: None, ..Averages::new(net, Resolution::Fine) };
+    let mut gap = closed.at(&state, 0.3, &pairs);
+    gap.scaled_add(-1.0, &Examples::new(net, Resolution::Fine).moments(&state, 0.3));
+    let matrices = gap.inside.iter().chain(&gap.outside).chain(&gap.square);
+    let all: Vec<f64> = matrices.chain(&gap.weight).chain(&gap.threshold).copied().collect();
+    assert!(all.iter().all(|value| value.is_finite()));
+    largest(&all)
+}
+
+#[test]
+fn closed_forms_match_sums_over_examples_even_at_singular_covariances() {
+    for (activation, tolerance) in [("erf", 2e-7), ("tanh", 2e-7), ("linear", 2e-6), ("relu", 1e-6)]
+    {
+        for (name, lines) in GEOMETRIES {
+            for threshold in [0.0, 0.6] {
+                let mut net =
+                    network(activation, &format!("{lines}; training.second_layer = 'slow'"));
+                let ramp = |values: &mut [f64], first: f64| {
+                    values
+                        .iter_mut()
+                        .zip([1.0, -0.7, 0.4])
+                        .for_each(|(value, k)| *value = first * k);
+                };
+                ramp(&mut net.student.w, 0.9);
+                ramp(&mut net.student.theta, -0.5 * threshold);
+                ramp(&mut net.teacher.theta, threshold);
+                let gap = discrepancy(&net);
+                // The sum over examples does not resolve the corners where two kinks cross.
+                let tolerance =
+                    if activation == "relu" && name.contains("plane") { 2e-3 } else { tolerance };
+                assert!(gap < tolerance, "{activation}, {name}, θ = {threshold}: {gap:e}");
+            }
+        }
+    }
+}
+
+/// With every vector in one plane each kink is sharp, and the average is one over the input's angle.
+#[test]
+fn relu_units_in_one_plane_match_a_sum_over_angles() {
+    let directions = [0.0, 1.9, 0.001, 0.7, 1.7_f64];
+    let vectors =
+        Array2::from_shape_fn((5, 2), |(a, k)| [directions[a].cos(), directions[a].sin()][k]);
+    let weights = [-1.0, -1.0, 0.8, 0.3, 0.9];
+    for (a, b) in [(2, 2), (2, 3), (3, 4), (2, 4)] {
+        let points = 2_000_000;
+        let at = |point: u32| {
+            let angle = std::f64::consts::TAU * (f64::from(point) + 0.5) / f64::from(points);
+            let (sine, cosine) = angle.sin_cos();
+            let field =
+                |unit: usize| (vectors[[unit, 0]] * cosine + vectors[[unit, 1]] * sine).max(0.0);
+            let error: f64 = (0..5).map(|unit| weights[unit] * field(unit)).sum();
+            if field(a) * field(b) > 0.0 { 2.0 * error * error / f64::from(points) } else { 0.0 }
+        };
+        let plain: f64 = (0..points).map(at).sum();
+        let closed = wedge::squared_error(&plane::Plane::new(&vectors, a, b), b, &weights);
+
+        assert!((closed / plain - 1.0).abs() < 2e-6, "{a}, {b}: {closed} is not {plain}");
+    }
+}
+
+/// The lattice serves where nothing else does, so here the closed form checks it.
+#[test]
+fn the_lattice_is_good_to_a_percent() {
+    for (activation, units) in
+        [("erf", 3), ("erf", 4), ("erf", 6), ("relu", 3), ("relu", 4), ("relu", 6)]
+    {
+        let lines = format!(
+            "teacher.hidden = {units}; student.R = {{ uniform = [-0.1, 0.2] }}; training.second_layer = 'slow'"
+        );
+        let gap = discrepancy(&network(activation, &lines));
+
+        assert!(gap < 1e-2, "{activation}, {units} units: {gap:e}");
+    }
+}
+
+/// Near the teacher ⟨δ δᵀ⟩ is linear in P, while its terms are of order one and nearly singular.
+#[test]
+fn the_second_moment_keeps_its_digits_near_the_teacher() {
+    for activation in ["erf", "tanh", "linear", "relu"] {
+        let net = network(
+            activation,
+            "teacher.T = [1, 2, 0.5]; student.Q = [1, 2, 0.5]; student.R = [1, 2, 0.5]",
+        );
+        let averages = Averages::new(&net, Resolution::Fine);
+        let slope = |distance: f64| {
+            let outside = distance * Array2::eye(3);
+            let state = State { outside, ..averages.frame.state(&net.student) };
+            averages.at(&state, 0.0, &[(0, 0), (0, 1)]).square / distance
+        };
+        let gap = largest(&(slope(1e-8) - slope(1e-11)));
+        assert!(gap < 1e-3 * largest(&slope(1e-8)), "{activation}: {gap:e}");
+    }
+}

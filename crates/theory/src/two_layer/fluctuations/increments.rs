@@ -11,8 +11,8 @@
 //! that span, plus the excess of the few components that also make up p.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, linalg::general_mat_mul};
-use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution, clamped_cholesky};
+use orderpar_model::two_layer::{Activation, TwoLayer};
 
 use crate::two_layer::averages::{Example, Examples};
 use crate::two_layer::layout::Slot;
@@ -67,7 +67,12 @@ impl<'a> Increments<'a> {
     pub fn new(net: &'a TwoLayer) -> Self {
         let is_middling =
             (3..=Cubature::NESTED_FIELDS + 1).contains(&(net.students() + net.teachers()));
-        let resolution = if is_middling { Resolution::Coarse } else { Resolution::Fine };
+        // Linear units need the tails, which a coarse rule cuts off.
+        let resolution = if is_middling && net.activation != Activation::Linear {
+            Resolution::Coarse
+        } else {
+            Resolution::Fine
+        };
         let is_noiseless = net.teacher.noise_std.is_zero();
         Self { examples: Examples::new(net, resolution), frame: Frame::new(net), is_noiseless }
     }

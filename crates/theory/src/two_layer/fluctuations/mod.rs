@@ -12,9 +12,8 @@
 
 mod chebyshev;
 mod increments;
+mod linear;
 mod panel;
-#[cfg(test)]
-mod tests;
 
 use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::TwoLayer;

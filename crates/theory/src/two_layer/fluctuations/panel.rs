@@ -1,15 +1,13 @@
 //! Carries Σ and b across a stretch of the curve on which their equations are nearly polynomial.
 
-use std::convert::Infallible;
-
-use ndarray::{Array, Array1, Array2, Axis, Dimension};
+use ndarray::{Array, Array1, Array2, Dimension};
 
 use super::chebyshev::Chebyshev;
+use super::linear::Span;
 use super::{Correction, Expansion, Steps};
-use crate::ode::{self, Options};
 use crate::two_layer::differences::{jacobian, mean_curvature};
 use crate::two_layer::equations::Refusal;
-use crate::two_layer::linalg::{growth_rate, largest, plus_transpose};
+use crate::two_layer::linalg::{growth_rate, largest};
 use crate::two_layer::rates::Rates;
 
 pub const NODES: usize = 8;
@@ -55,35 +53,6 @@ fn advance(
     match solution.stop {
         Some(stop) => Err(stop.to_string()),
         None => Ok(solution.states.into_iter().map(Array1::from).collect()),
-    }
-}
-
-/// Solves dx/dα = `slope`(α, x), with errors measured against `scales`.
-fn solve<D: Dimension>(
-    slope: impl Fn(f64, &Array<f64, D>) -> Array<f64, D>,
-    (begin, initial): (f64, &Array<f64, D>),
-    scales: &Array<f64, D>,
-    alphas: &[f64],
-) -> Result<Vec<Array<f64, D>>, String> {
-    let unscale = |scaled: &[f64]| {
-        let mut values = scales.clone();
-        values.iter_mut().zip(scaled).for_each(|(value, scaled)| *value *= scaled);
-        values
-    };
-    let scaled_slope = |alpha: f64, scaled: &[f64], out: &mut [f64]| {
-        let slope = slope(alpha, &unscale(scaled)) / scales;
-        out.iter_mut().zip(&slope).for_each(|(out, slope)| *out = *slope);
-        Ok::<(), Infallible>(())
-    };
-    let options =
-        Options { relative: 1e-8, absolute: 1e-8, max_steps: 20_000, ..Options::default() };
-    let scaled: Vec<f64> = (initial / scales).iter().copied().collect();
-    let solution = ode::integrate(scaled_slope, begin, &scaled, alphas, &options);
-    match solution.stop {
-        Some(_) => {
-            Err("the equations of the 1/N expansion cannot be integrated this far".to_owned())
-        }
-        None => Ok(solution.states.iter().map(|scaled| unscale(scaled)).collect()),
     }
 }
 
@@ -180,21 +149,13 @@ impl Panel {
         let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
         let jacobian = |alpha| self.interpolate(alpha, |node| &nodes[node].jacobian);
 
-        // Near the teacher the entries of Σ differ by many decades, so each gets its own scale.
         let last = &nodes[NODES - 1];
         let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
         let variances = &from.covariance.diag() + memory * &last.diffusion.diag();
-        let floor = (1e-16 * largest(&variances)).max(1e-100);
-        let spreads = variances.mapv(|variance| variance.max(floor).sqrt()).insert_axis(Axis(1));
-        let covariances = solve(
-            |alpha, covariance: &Array2<f64>| {
-                plus_transpose(&jacobian(alpha).dot(covariance))
-                    + self.interpolate(alpha, |node| &nodes[node].diffusion)
-            },
-            (self.begin, &from.covariance),
-            &spreads.dot(&spreads.t()),
-            &alphas,
-        )?;
+        let span =
+            Span { begin: self.begin, alphas: &alphas, fastest: last.rates.fastest(equations.net) };
+        let diffusion = |alpha| self.interpolate(alpha, |node| &nodes[node].diffusion);
+        let covariances = span.covariances(jacobian, diffusion, &from.covariance, &variances)?;
 
         // The equation for b + ½F has no derivative of F along the curve.
         let source = |(node, &alpha): (&Node, &f64)| {
@@ -213,14 +174,9 @@ impl Panel {
             let drift = equations.drift(full, &full.pack(symmetric.unpack(curve)), &rates);
             drift.map(|drift| 0.5 * drift).map_err(|refusal| refusal.to_string())
         };
-        let shifted = solve(
-            |alpha, bias: &Array1<f64>| {
-                jacobian(alpha).dot(bias) + self.interpolate(alpha, |node| &sources[node])
-            },
-            (self.begin, &(half_drift(self.begin, &from.curve)? + &from.bias)),
-            &Array1::from_elem(variances.len(), largest(&variances).max(floor)),
-            &alphas,
-        )?;
+        let initial = half_drift(self.begin, &from.curve)? + &from.bias;
+        let source = |alpha| self.interpolate(alpha, |node| &sources[node]);
+        let shifted = span.means(jacobian, source, &initial, largest(&variances))?;
 
         let curve = advance(expansion, from, &alphas)?;
         let correction = |alpha: f64| -> Result<Correction, String> {
