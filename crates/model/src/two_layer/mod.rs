@@ -5,8 +5,10 @@
 //! J_i ← (1 − γ/N) J_i − (η_i/N) ∂loss/∂J_i. All layers step from the old weights.
 
 mod activation;
+pub mod fisher;
 pub mod gaussian;
 mod generalization;
+pub mod optimal;
 mod order_parameters;
 mod rule;
 

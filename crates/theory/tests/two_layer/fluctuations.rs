@@ -141,7 +141,7 @@ fn biases_and_covariances_match_trained_networks() {
             Init::Exact,
         ),
         ("teacher.T = [1, 2]; student.Q = [0.45, 0.1, 0.25]; training.eta = 'if(alpha < 0.5, 0.4, 0.8)'", Init::Random),
-        ("network.architecture = 'tree'; teacher.T = [1, 2]; training.second_layer = 'slow'", Init::Random),
+        ("network.architecture = 'tree'; teacher.T = [1, 2]; training = { eta = 2, second_layer = 'slow' }", Init::Random),
         ("network.activation = 'relu'; teacher.hidden = 2; student.R = 0.3; training.eta = 0.6", Init::Exact),
     ] {
         let net = network(lines);

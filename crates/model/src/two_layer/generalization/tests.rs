@@ -5,7 +5,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
 use crate::Schedule;
-use crate::two_layer::{Architecture, Plasticity, Training};
+use crate::two_layer::{Architecture, Plasticity, Rule, Training};
 
 const ACTIVATIONS: [Activation; 4] =
     [Activation::Erf, Activation::Relu, Activation::Linear, Activation::Tanh];
@@ -33,6 +33,7 @@ fn network(vectors: &Array2<f64>, teachers: usize, threshold: f64) -> TwoLayer {
             theta: ramp(j.nrows(), -0.5 * threshold),
         },
         training: Training {
+            rule: Rule::Backprop,
             eta: vec![Schedule::Constant(1.0); j.nrows()],
             second_layer: Plasticity::Fixed,
             thresholds: Plasticity::Fixed,

@@ -1,0 +1,286 @@
+//! The Fisher matrix of a committee of erf units, and its inverse at a cost linear in N.
+//!
+//! With ψ_i = w_i g′(x_i), its N × N blocks are F_ik = ⟨ψ_i ψ_k ξ ξᵀ⟩. On a K × N array v it acts as
+//! `F v = A v + S[v Jᵀ] J`, with A = ⟨ψ ψᵀ⟩ and a linear map S of K × K matrices. With Â = A + ρI,
+//!
+//! ```text
+//! (F + ρ)⁻¹ v = b + c[b Jᵀ] J,   where b = Â⁻¹ v and c[Z] solves Â c + S[c Q] = −S[Z].
+//! ```
+//!
+//! Every K × K matrix here is a slice, by rows. Only [`FisherMatrix::new`] allocates.
+
+use std::f64::consts::FRAC_2_PI;
+
+/// A pivot below this part of the largest entry counts as zero.
+const LEAST_PIVOT: f64 = 1e-13;
+
+/// The Fisher matrix cannot be inverted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("{}", Self::REASON)]
+pub struct SingularFisher;
+
+impl SingularFisher {
+    /// The error's text.
+    pub const REASON: &str = "the Fisher matrix is singular, since student units coincide or have \
+                              w = 0; raise `training.ridge`, for example to 0.001";
+}
+
+/// F at one Q.
+#[derive(Debug, Clone)]
+pub struct FisherMatrix {
+    weights: Vec<f64>,
+    ridge: f64,
+    q: Vec<f64>,
+    a: Vec<f64>,
+    /// A_ik over Δ_ik = (1 + Q_ii)(1 + Q_kk) − Q_ik².
+    bend: Vec<f64>,
+    /// Of Â, and of the K² equations for c.
+    small: Factors,
+    large: Factors,
+}
+
+/// Gaussian elimination with row pivots, in place.
+#[derive(Debug, Clone)]
+struct Factors {
+    entries: Vec<f64>,
+    swaps: Vec<usize>,
+}
+
+impl Factors {
+    fn new(size: usize) -> Self {
+        Self { entries: vec![0.0; size * size], swaps: vec![0; size] }
+    }
+
+    fn eliminate(&mut self) -> Result<(), SingularFisher> {
+        let (size, entries) = (self.swaps.len(), &mut self.entries);
+        let floor =
+            LEAST_PIVOT * entries.iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
+        for column in 0..size {
+            let height = |row: usize| entries[row * size + column].abs();
+            let best = (column + 1..size)
+                .fold(column, |best, row| if height(row) > height(best) { row } else { best });
+            if height(best) <= floor || height(best).is_nan() {
+                return Err(SingularFisher);
+            }
+            self.swaps[column] = best;
+            if best != column {
+                (0..size).for_each(|k| entries.swap(column * size + k, best * size + k));
+            }
+            let (pivot, below) = entries[column * size..].split_at_mut(size);
+            pivot[column] = pivot[column].recip();
+            for row in below.chunks_exact_mut(size) {
+                row[column] *= pivot[column];
+                let share = row[column];
+                row.iter_mut()
+                    .zip(&*pivot)
+                    .skip(column + 1)
+                    .for_each(|(entry, p)| *entry -= share * p);
+            }
+        }
+        Ok(())
+    }
+
+    fn solve(&self, x: &mut [f64]) {
+        let size = x.len();
+        self.swaps.iter().enumerate().for_each(|(row, &other)| x.swap(row, other));
+        for (i, row) in self.entries.chunks_exact(size).enumerate() {
+            x[i] -= (0..i).map(|k| row[k] * x[k]).sum::<f64>();
+        }
+        for (i, row) in self.entries.chunks_exact(size).enumerate().rev() {
+            x[i] = (x[i] - (i + 1..size).map(|k| row[k] * x[k]).sum::<f64>()) * row[i];
+        }
+    }
+}
+
+impl FisherMatrix {
+    /// For the second layer `weights`, at Q = 0. Pass a `ridge` ρ if F + ρ is to be inverted, which
+    /// takes room for K⁴ numbers.
+    pub fn new(weights: &[f64], ridge: Option<f64>) -> Self {
+        let units = weights.len();
+        let zeros = vec![0.0; units * units];
+        let inverted = if ridge.is_some() { units } else { 0 };
+        let mut fisher = Self {
+            weights: weights.to_vec(),
+            ridge: ridge.unwrap_or(0.0),
+            q: zeros.clone(),
+            a: zeros.clone(),
+            bend: zeros.clone(),
+            small: Factors::new(inverted),
+            large: Factors::new(inverted * inverted),
+        };
+        fisher.set_overlaps(&zeros);
+        fisher
+    }
+
+    /// Moves to the overlaps Q.
+    pub fn set_overlaps(&mut self, q: &[f64]) {
+        let units = self.weights.len();
+        self.q.copy_from_slice(q);
+        for i in 0..units {
+            for k in 0..=i {
+                let (ik, ki) = (i * units + k, k * units + i);
+                let inverse =
+                    1.0 / ((1.0 + q[i * units + i]) * (1.0 + q[k * units + k]) - q[ik] * q[ik]);
+                let a = FRAC_2_PI * self.weights[i] * self.weights[k] * inverse.sqrt();
+                (self.a[ik], self.a[ki]) = (a, a);
+                (self.bend[ik], self.bend[ki]) = (a * inverse, a * inverse);
+            }
+        }
+    }
+
+    /// A, without the ridge.
+    pub fn a(&self) -> &[f64] {
+        &self.a
+    }
+
+    /// The four terms of S that the pair (i, k) gives: the column of S, that of Z, and the factor.
+    /// The row of S is i, and that of Z is k.
+    fn terms(&self, i: usize, k: usize) -> [(usize, usize, f64); 4] {
+        let units = self.weights.len();
+        let (bend, width) =
+            (self.bend[i * units + k], |unit: usize| 1.0 + self.q[unit * units + unit]);
+        let shared = bend * self.q[i * units + k];
+        [(i, i, -bend * width(k)), (i, k, shared), (k, k, -bend * width(i)), (k, i, shared)]
+    }
+
+    /// Writes `S[Z]`.
+    pub fn s(&self, z: &[f64], out: &mut [f64]) {
+        let units = self.weights.len();
+        out.fill(0.0);
+        for i in 0..units {
+            for k in 0..units {
+                for (column, source, factor) in self.terms(i, k) {
+                    out[i * units + column] += factor * z[k * units + source];
+                }
+            }
+        }
+    }
+
+    /// Prepares [`Self::divide_by_a`] and [`Self::c`] at the present overlaps, in about K⁶/3 steps.
+    /// The matrix must have been made with a ridge.
+    pub fn factorize(&mut self) -> Result<(), SingularFisher> {
+        let units = self.weights.len();
+        let size = units * units;
+        self.small.entries.copy_from_slice(&self.a);
+        self.small.entries.iter_mut().step_by(units + 1).for_each(|entry| *entry += self.ridge);
+        self.large.entries.fill(0.0);
+        for i in 0..units {
+            for k in 0..units {
+                let (terms, a) = (self.terms(i, k), self.small.entries[i * units + k]);
+                let block = &mut self.large.entries[i * units * size + k * units..];
+                for j in 0..units {
+                    block[j * size + j] += a;
+                    for (column, source, factor) in terms {
+                        block[column * size + j] += factor * self.q[j * units + source];
+                    }
+                }
+            }
+        }
+        self.small.eliminate()?;
+        self.large.eliminate()
+    }
+
+    /// Replaces a vector of K entries by Â⁻¹ times it.
+    pub fn divide_by_a(&self, vector: &mut [f64]) {
+        self.small.solve(vector);
+    }
+
+    /// Writes `c[Z]`.
+    pub fn c(&self, z: &[f64], out: &mut [f64]) {
+        self.s(z, out);
+        out.iter_mut().for_each(|entry| *entry = -*entry);
+        self.large.solve(out);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array1, Array2, ArrayView2, array};
+    use rand::{Rng, SeedableRng};
+    use rand_distr::StandardNormal;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+    use crate::two_layer::Activation;
+
+    const WEIGHTS: [f64; 3] = [1.0, -0.7, 1.4];
+
+    /// J, an array v, and F.
+    fn example(ridge: f64) -> (Array2<f64>, Array2<f64>, FisherMatrix) {
+        let j = array![[0.9, 0.2, 0.0, 0.1], [-0.3, 1.1, 0.4, 0.0], [0.5, 0.5, -0.6, 0.2]];
+        let v = array![[0.3, -1.0, 0.5, 0.8], [1.2, 0.1, -0.4, 0.6], [-0.7, 0.9, 0.2, -0.5]];
+        let mut fisher = FisherMatrix::new(&WEIGHTS, Some(ridge));
+        fisher.set_overlaps(j.dot(&j.t()).as_slice().unwrap());
+        (j, v, fisher)
+    }
+
+    fn times(fisher: &FisherMatrix, j: &Array2<f64>, v: &Array2<f64>) -> Array2<f64> {
+        let mut s = Array2::zeros((3, 3));
+        fisher.s(v.dot(&j.t()).as_slice().unwrap(), s.as_slice_mut().unwrap());
+        ArrayView2::from_shape((3, 3), fisher.a()).unwrap().dot(v) + s.dot(j)
+    }
+
+    /// Twelve comparisons at 4.5 standard errors: a false alarm has probability 1e-4.
+    #[test]
+    fn the_product_matches_sampled_inputs() {
+        const SAMPLES: usize = 200_000;
+        let ((j, v, fisher), mut rng) = (example(0.0), Xoshiro256PlusPlus::seed_from_u64(4));
+        let mut samples = ndarray::Array3::zeros((SAMPLES, 3, 4));
+        for mut sample in samples.outer_iter_mut() {
+            let input = Array1::from_shape_fn(4, |_| rng.sample::<f64, _>(StandardNormal));
+            let psi = j.dot(&input).mapv(|x| Activation::Erf.slope(x)) * ndarray::aview1(&WEIGHTS);
+            let along = psi.dot(&v.dot(&input));
+            sample
+                .indexed_iter_mut()
+                .for_each(|((i, n), entry)| *entry = psi[i] * along * input[n]);
+        }
+        let mean = samples.mean_axis(ndarray::Axis(0)).unwrap();
+        let error = samples.std_axis(ndarray::Axis(0), 1.0) / (SAMPLES as f64).sqrt();
+        let worst = |product: Array2<f64>| {
+            ((product - &mean) / &error).fold(0.0, |most: f64, z| most.max(z.abs()))
+        };
+        assert!(worst(times(&fisher, &j, &v)) < 4.5);
+        assert!(worst(ArrayView2::from_shape((3, 3), fisher.a()).unwrap().dot(&v)) > 20.0);
+    }
+
+    #[test]
+    fn the_fast_inverse_matches_a_dense_solve() {
+        for ridge in [0.0, 0.05] {
+            let (j, v, mut fisher) = example(ridge);
+            let mut dense = Factors::new(12);
+            for (index, row) in dense.entries.chunks_exact_mut(12).enumerate() {
+                let unit = Array2::from_shape_fn((3, 4), |(i, n)| f64::from(4 * i + n == index));
+                row.copy_from_slice((times(&fisher, &j, &unit) + ridge * unit).as_slice().unwrap());
+            }
+            let mut expected = v.clone();
+            dense.eliminate().unwrap();
+            dense.solve(expected.as_slice_mut().unwrap());
+
+            fisher.factorize().unwrap();
+            let (mut b, mut c) = (v.clone(), Array2::zeros((3, 3)));
+            for mut column in b.columns_mut() {
+                let mut entries = column.to_vec();
+                fisher.divide_by_a(&mut entries);
+                column.assign(&Array1::from(entries));
+            }
+            fisher.c(b.dot(&j.t()).as_slice().unwrap(), c.as_slice_mut().unwrap());
+            let solved = b + c.dot(&j);
+            assert!(
+                (times(&fisher, &j, &solved) + ridge * &solved - v)
+                    .iter()
+                    .all(|gap| gap.abs() < 1e-12)
+            );
+            assert!((solved - expected).iter().all(|gap| gap.abs() < 1e-10));
+        }
+    }
+
+    #[test]
+    fn equal_units_need_a_ridge() {
+        let factorize = |ridge| {
+            let mut fisher = FisherMatrix::new(&[1.0, 1.0], Some(ridge));
+            fisher.set_overlaps(&[0.5; 4]);
+            fisher.factorize()
+        };
+        assert_eq!((factorize(0.0), factorize(1e-3)), (Err(SingularFisher), Ok(())));
+    }
+}
