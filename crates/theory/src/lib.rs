@@ -8,6 +8,7 @@
 mod ode;
 mod outcome;
 pub mod perceptron;
+pub mod training_set;
 pub mod two_layer;
 
 pub use outcome::{Curve, Fluctuation, Fluctuations, Start, TheoryError};

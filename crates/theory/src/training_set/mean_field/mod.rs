@@ -1,0 +1,94 @@
+//! The dynamical mean-field theory, for any rule whose step lies along the input.
+//!
+//! The field of a stored example is a Gaussian process plus the echo of its own earlier visits. The
+//! covariance of the one and the kernel of the other are averages over examples, so a `run` follows
+//! a `population` of them forward in time, with no weight vectors at all.
+//!
+//! A run has errors of first order in its step and in one over its size. So each replica runs the
+//! same examples at three levels, halving the size and doubling the step from one to the next, and
+//! `estimate` extrapolates both errors away at once. Independent replicas give the sampling error.
+
+mod estimate;
+mod grid;
+mod history;
+mod interpolation;
+mod kernels;
+mod learner;
+mod network;
+mod perceptron;
+mod plan;
+mod population;
+mod run;
+
+use orderpar_model::{Dynamics, Model};
+use rayon::prelude::*;
+
+use crate::{Curve, TheoryError};
+use estimate::Replica;
+use grid::Grid;
+use interpolation::Interpolation;
+use learner::Learner;
+use plan::{Costs, Plan};
+use population::Population;
+use run::Run;
+
+/// How many populations each run of a level joins, from the finest level to the coarsest.
+const JOINED: [usize; 3] = [4, 2, 1];
+
+/// The recorded quantities at `alphas`, and bounds on their errors.
+pub fn curve(dynamics: &Dynamics, ratio: f64, alphas: &[f64]) -> Result<Curve, TheoryError> {
+    match &dynamics.model {
+        Model::Perceptron(model) => solve(dynamics, &perceptron::Unit(model), ratio, alphas),
+        Model::TwoLayer(net) => solve(dynamics, &network::Network::new(net), ratio, alphas),
+    }
+}
+
+fn solve(
+    dynamics: &Dynamics,
+    learner: &impl Learner,
+    ratio: f64,
+    alphas: &[f64],
+) -> Result<Curve, TheoryError> {
+    let Some(&end) = alphas.last() else { return Ok(Curve::default()) };
+    let costs = Costs::new(learner, ratio);
+    let grid = Grid::explore(dynamics, learner, &costs, end)?;
+    let plan = costs.plan(&grid.nodes);
+    let replicas: Vec<_> = (0..plan.replicas)
+        .into_par_iter()
+        .map(|index| replicate(dynamics, learner, &grid.nodes, &plan, index))
+        .collect();
+    // In order, so that the error reported does not depend on the threads.
+    let replicas: Vec<Replica> = replicas.into_iter().collect::<Result<_, _>>()?;
+    let mut start = learner.first_row();
+    start.push(dynamics.prediction_error(start[0], 0.0));
+    let at_nodes = estimate::at_nodes(dynamics, &replicas, &grid.nodes, start);
+
+    let is_from_origin = learner.start().squared_length() == 0.0;
+    let interpolation = Interpolation::new(&grid, &at_nodes, is_from_origin);
+    let (rows, errors): (Vec<_>, _) = alphas.iter().map_while(|&at| interpolation.at(at)).unzip();
+    let stopped = at_nodes.stopped.clone().or(grid.stopped.clone());
+    Ok(Curve { stopped: stopped.filter(|_| rows.len() < alphas.len()), rows, errors })
+}
+
+fn replicate(
+    dynamics: &Dynamics,
+    learner: &impl Learner,
+    nodes: &[f64],
+    plan: &Plan,
+    index: usize,
+) -> Result<Replica, TheoryError> {
+    let draw = |part| {
+        let seed = 1 + index * JOINED[0] + part;
+        Population::draw(learner, plan.ratio, plan.size, nodes[nodes.len() - 1], seed as u64)
+    };
+    let populations: Vec<_> = (0..JOINED[0]).map(draw).collect();
+    let mut replica = Replica::default();
+    for (level, joined) in replica.iter_mut().zip(JOINED) {
+        let steps = plan.refinement * joined;
+        for group in populations.chunks(joined) {
+            let run = Run::new(dynamics, learner, group, steps * (nodes.len() - 1));
+            level.push(run.observe_at(nodes, steps, plan.probes)?);
+        }
+    }
+    Ok(replica)
+}

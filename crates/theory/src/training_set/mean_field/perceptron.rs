@@ -1,0 +1,107 @@
+//! The perceptron as a [`Learner`]. Its one slow parameter is the disagreement rate E.
+
+use ndarray::array;
+use orderpar_model::perceptron::{self, Knowledge, Modulation, Overlap, Perceptron};
+use rand::Rng;
+use rand_distr::StandardNormal;
+
+use super::learner::{Learner, Rule, State};
+use crate::TheoryError;
+use crate::training_set::hebb;
+
+pub struct Unit<'a>(pub &'a Perceptron);
+
+struct Frozen<'a> {
+    modulation: Modulation<'a>,
+    /// 1/√Q, and zero at J = 0.
+    inverse_length: f64,
+    estimator_rate: f64,
+    disagreement: f64,
+}
+
+fn knowledge(state: &State, alpha: f64) -> Knowledge {
+    let geometry = hebb::knowledge(alpha, state.inside[[0, 0]], state.outside[[0, 0]].max(0.0));
+    Knowledge { disagreement: state.slow[0].max(0.0), ..geometry }
+}
+
+impl Unit<'_> {
+    fn state(&self, q: f64, r: f64) -> State {
+        let slow = vec![self.0.optimal_rule().map_or(0.0, |rule| rule.estimator_start)];
+        State { inside: array![[r]], outside: array![[(q - r * r).max(0.0)]], slow }
+    }
+}
+
+impl Learner for Unit<'_> {
+    fn start(&self) -> State {
+        // From ρ ≤ 0 the oracle's first steps are so long that they wipe out the start.
+        let is_oracle = self.0.optimal_rule().is_some_and(|rule| rule.overlap == Overlap::Oracle);
+        if is_oracle && self.0.r <= 0.0 {
+            self.state(0.0, 0.0)
+        } else {
+            self.state(self.0.q, self.0.r)
+        }
+    }
+
+    fn label(&self, z: &[f64], random: &mut impl Rng) -> f64 {
+        let overlap = self.0.weight_overlap.at(0.0);
+        let noise: f64 = random.sample(StandardNormal);
+        let sign = (overlap * z[0] + (1.0 - overlap * overlap).sqrt() * noise).signum();
+        if random.random::<f64>() < self.0.flip_probability.at(0.0) { -sign } else { sign }
+    }
+
+    fn share_inputs(&self, _: usize, _: usize) -> bool {
+        true
+    }
+
+    fn decay(&self, alpha: f64) -> f64 {
+        self.0.weight_decay.at(alpha)
+    }
+
+    fn rule(&self, state: &State, alpha: f64, size: f64) -> impl Rule {
+        let known = knowledge(state, alpha);
+        let adaptive = self.0.optimal_rule().filter(|rule| rule.adaptive_quantity().is_some());
+        Frozen {
+            modulation: self.0.modulation(&known, size.sqrt().recip()),
+            inverse_length: if known.q > 0.0 { known.q.sqrt().recip() } else { 0.0 },
+            estimator_rate: adaptive.map_or(0.0, |rule| rule.estimator_rate.at(alpha)),
+            disagreement: state.slow[0],
+        }
+    }
+
+    fn row(&self, state: &State, alpha: f64) -> Vec<f64> {
+        let mut row = Vec::new();
+        self.0.record(&knowledge(state, alpha), &mut row);
+        row
+    }
+
+    fn first_row(&self) -> Vec<f64> {
+        self.row(&self.state(self.0.q, self.0.r), 0.0)
+    }
+
+    fn seconds(&self) -> (f64, f64) {
+        let is_simple =
+            !matches!(self.0.rule, perceptron::Rule::Optimal(_) | perceptron::Rule::Custom(_));
+        (if is_simple { 1e-8 } else { 7e-8 }, 0.0)
+    }
+}
+
+impl Rule for Frozen<'_> {
+    #[inline]
+    fn kick(
+        &self,
+        fields: &[f64],
+        label: f64,
+        kick: &mut [f64],
+        slow: &mut [f64],
+    ) -> Result<(), TheoryError> {
+        kick[0] = label * self.modulation.at(label * fields[0] * self.inverse_length)?;
+        slow[0] += self.estimator_rate * (self.loss(fields, label) - self.disagreement);
+        Ok(())
+    }
+
+    /// A field of zero counts as half an error.
+    #[inline]
+    fn loss(&self, fields: &[f64], label: f64) -> f64 {
+        if fields[0] == 0.0 { 0.5 } else { f64::from(label * fields[0] < 0.0) }
+    }
+}

@@ -1,0 +1,70 @@
+//! Learning from a fixed set of p = aN examples, drawn with replacement, at N → ∞.
+//!
+//! An example that comes again is not independent of the weights, so the order parameters obey no
+//! closed equations. Hebb's rule and linear networks can be solved all the same, and everything else
+//! goes to the dynamical mean-field theory. `docs/training-sets.md` writes the equations out.
+
+mod hebb;
+mod linear;
+mod mean_field;
+mod quadrature;
+
+use orderpar_model::{Dynamics, Model};
+
+use crate::{Curve, TheoryError};
+use hebb::Hebb;
+use linear::Linear;
+
+/// The most student units in the mean-field theory, whose cost grows as their cube.
+const MOST_STUDENTS: usize = 16;
+/// The most hidden units in either network otherwise.
+const MOST_UNITS: usize = 128;
+
+/// Whether there is a theory for this training set, or the reason why not.
+pub fn availability(dynamics: &Dynamics) -> Result<(), TheoryError> {
+    available_ratio(dynamics).map(drop)
+}
+
+/// The recorded quantities at each of `alphas`, which increase strictly.
+///
+/// The errors are empty where the solution is exact. Otherwise they bound the sampling and step
+/// errors of the mean-field theory together, and the curve stops where it would cost too much.
+pub fn curve(dynamics: &Dynamics, alphas: &[f64]) -> Result<Curve, TheoryError> {
+    let ratio = available_ratio(dynamics)?;
+    let exact = match &dynamics.model {
+        Model::Perceptron(perceptron) => {
+            Hebb::new(perceptron, ratio).map(|hebb| hebb.curve(alphas))
+        }
+        Model::TwoLayer(net) => Linear::new(net, ratio).map(|linear| linear.curve(alphas)),
+    };
+    exact.map_or_else(|| mean_field::curve(dynamics, ratio, alphas), Ok)
+}
+
+fn available_ratio(dynamics: &Dynamics) -> Result<f64, TheoryError> {
+    let refuse = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
+    let Some(ratio) = dynamics.training_set else {
+        return refuse("there is no `data.training_set`");
+    };
+    let Some(net) = dynamics.two_layer() else { return Ok(ratio) };
+    if !net.training.rule.is_backprop() {
+        refuse("with `data.training_set`, the theory covers only `training.rule = \"backprop\"`")
+    } else if net.has_fast_variables() {
+        refuse(
+            "with `data.training_set`, the theory covers no fast `training.second_layer` or \
+             `training.thresholds`",
+        )
+    } else if net.students().max(net.teachers()) > MOST_UNITS {
+        refuse(&format!("the theory covers at most {MOST_UNITS} hidden units"))
+    } else if net.students() > MOST_STUDENTS && Linear::new(net, ratio).is_none() {
+        refuse(&format!(
+            "with `data.training_set`, the theory covers `student.hidden` up to {MOST_STUDENTS}"
+        ))
+    } else {
+        Ok(ratio)
+    }
+}
+
+/// ∫₀ᵗ exp(−`rate` s) ds.
+fn faded_time(rate: f64, time: f64) -> f64 {
+    if rate == 0.0 { time } else { -(-rate * time).exp_m1() / rate }
+}
