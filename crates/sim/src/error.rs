@@ -1,6 +1,8 @@
 //! Why a task cannot start or go on.
 
 use orderpar_model::perceptron::NonFiniteModulation;
+use orderpar_model::two_layer::fisher::SingularFisher;
+use orderpar_model::two_layer::optimal::NoOptimalStep;
 
 /// A failure of a whole task. A run that diverges is no error: its rows are NaN.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -8,6 +10,12 @@ pub enum SimError {
     /// The user's rule gave no number.
     #[error(transparent)]
     Modulation(#[from] NonFiniteModulation),
+    /// Natural gradient met a Fisher matrix that it cannot invert.
+    #[error(transparent)]
+    SingularFisher(#[from] SingularFisher),
+    /// The optimal rule for two layers has no step at some state.
+    #[error(transparent)]
+    NoOptimalStep(#[from] NoOptimalStep),
     /// AVX2 was asked for on a CPU without it.
     #[error("this CPU has no AVX2; use --simd auto")]
     NoAvx2,

@@ -46,23 +46,34 @@ impl Records {
         self.live.contains(&true)
     }
 
-    pub fn add_perceptron(&mut self, run: usize, student: &Student<f64>, alpha: f64) {
+    pub fn add_perceptron(
+        &mut self,
+        run: usize,
+        student: &Student<f64>,
+        alpha: f64,
+        training_error: Option<f64>,
+    ) {
         let start = self.runs[run].len();
         if let Model::Perceptron(model) = &self.dynamics.model {
             model.record(&student.knowledge(alpha), &mut self.runs[run]);
         }
+        self.runs[run].extend(training_error);
         self.check(run, start);
     }
 
-    pub fn add_two_layer(&mut self, run: usize, state: &OrderParameters) {
+    pub fn add_two_layer(
+        &mut self,
+        run: usize,
+        state: &OrderParameters,
+        training_error: Option<f64>,
+    ) {
         let start = self.runs[run].len();
-        // ε_g is formed only from order parameters that have passed the check.
-        state.record(&self.quantities, 0.0, &mut self.runs[run]);
+        // ε_g, which comes first, is formed only from order parameters that have passed the check.
+        state.record(&self.quantities, training_error.unwrap_or(0.0), &mut self.runs[run]);
         if self.check(run, start)
             && let Some(error) = &self.error
         {
-            self.runs[run].truncate(start);
-            state.record(&self.quantities, error.at(state), &mut self.runs[run]);
+            self.runs[run][start] = error.at(state);
             self.check(run, start);
         }
     }
@@ -91,7 +102,8 @@ impl Records {
             return Err(SimError::BadSnapshot);
         }
         self.live = saved.iter().map(|rows| rows.len() == count * width).collect();
-        self.runs = saved;
+        // Into the room that was reserved for all the rows.
+        self.runs.iter_mut().zip(saved).for_each(|(rows, saved)| rows.extend(saved));
         Ok(())
     }
 

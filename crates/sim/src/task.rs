@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use orderpar_model::{Engine, Ensemble, Inputs};
+use orderpar_model::{Dynamics, Engine, Ensemble, Inputs};
 use serde::{Deserialize, Serialize};
 
 use crate::microscopic::Microscopic;
@@ -64,10 +64,16 @@ impl Task {
     /// `runs` holds from one to [`Cost::runs_per_task`](crate::Cost) indices, and every ensemble
     /// [`shares_inputs`] with the first.
     pub fn start(ensembles: &[Ensemble], runs: Range<u64>, simd: Simd) -> Result<Self, SimError> {
+        let mut task = Self::build(ensembles, runs, simd)?;
+        task.record();
+        Ok(task)
+    }
+
+    fn build(ensembles: &[Ensemble], runs: Range<u64>, simd: Simd) -> Result<Self, SimError> {
         let level = simd.level()?;
         let first = validate(ensembles, &runs)?;
         let count = (runs.end - runs.start) as usize;
-        let mut task = Self {
+        Ok(Self {
             trainer: match first.engine {
                 Engine::Microscopic => Box::new(Microscopic::new(ensembles, runs.start, level)?),
                 Engine::Reduced => reduced::trainer(first, runs.clone(), level)?,
@@ -83,9 +89,7 @@ impl Task {
             steps: first.steps.clone(),
             position: 0,
             records: ensembles.iter().map(|ensemble| Records::new(ensemble, count)).collect(),
-        };
-        task.record();
-        Ok(task)
+        })
     }
 
     /// Trains each run on about `steps` more examples, and on at least one unless it has finished.
@@ -142,7 +146,7 @@ impl Task {
         simd: Simd,
         bytes: &[u8],
     ) -> Result<Self, SimError> {
-        let mut task = Self::start(ensembles, runs, simd)?;
+        let mut task = Self::build(ensembles, runs, simd)?;
         let Ok((saved, [])) = postcard::take_from_bytes::<Saved<Vec<Vec<f64>>>>(bytes) else {
             return Err(SimError::BadSnapshot);
         };
@@ -186,6 +190,11 @@ impl Task {
     }
 }
 
+fn can_reduce(dynamics: &Dynamics) -> bool {
+    let has_chain = dynamics.two_layer().is_none_or(|network| network.training.rule.is_backprop());
+    has_chain && dynamics.inputs == Inputs::Gaussian && dynamics.training_set.is_none()
+}
+
 /// The first ensemble, if all can go in one task with these runs.
 fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ensemble, SimError> {
     let require = |holds, reason| if holds { Ok(()) } else { Err(SimError::Invalid(reason)) };
@@ -207,8 +216,8 @@ fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ense
         "simulation.N must exceed the number of weight vectors",
     )?;
     require(
-        first.engine == Engine::Microscopic || first.dynamics.inputs == Inputs::Gaussian,
-        "the reduced engine needs gaussian inputs",
+        first.engine == Engine::Microscopic || can_reduce(&first.dynamics),
+        "the reduced engine needs fresh gaussian inputs, and backpropagation for two layers",
     )?;
     Ok(first)
 }

@@ -10,6 +10,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, f64x8};
 
 use super::kernels::{self, Octet, SLOTS, Sums, Update};
+use super::mixing::Mixing;
 use crate::SimError;
 use crate::random::Chunk;
 use crate::rules::drop_negligible;
@@ -38,6 +39,12 @@ struct Row {
 pub(super) struct Bank {
     level: Level,
     rows: Vec<Row>,
+    /// The rows that never move.
+    fixed: Vec<usize>,
+    /// These come before the rows' own pending updates.
+    mixings: Vec<Mixing>,
+    /// Room for the old `along` and `fields` of mixed rows.
+    spare: Vec<[[f64; SLOTS]; 2]>,
     current: Vec<Chunk>,
     /// The block that [`Self::present`] shows next.
     pub next: Vec<Chunk>,
@@ -50,9 +57,17 @@ pub(super) struct Bank {
 impl Bank {
     pub fn new(level: Level, size: usize) -> Self {
         let block = vec![Chunk::default(); size.div_ceil(8)];
-        let products = [[0.0; SLOTS]; SLOTS];
-        let (rows, needs_norms) = (Vec::new(), false);
-        Self { level, rows, current: block.clone(), next: block, products, needs_norms }
+        Self {
+            level,
+            rows: Vec::new(),
+            fixed: Vec::new(),
+            mixings: Vec::new(),
+            spare: Vec::new(),
+            current: block.clone(),
+            next: block,
+            products: Default::default(),
+            needs_norms: false,
+        }
     }
 
     /// Adds a vector that one learner moves, and returns its row.
@@ -62,14 +77,25 @@ impl Bank {
         self.rows.len() - 1
     }
 
-    /// Adds a vector that never moves, unless one of the rows in `fixed` already holds it.
-    pub fn add_fixed(&mut self, weights: Vec<Octet>, fixed: &mut Vec<usize>) -> usize {
-        if let Some(&row) = fixed.iter().find(|&&row| self.rows[row].weights == weights) {
+    /// Adds a vector of zeros that one learner moves.
+    pub fn add_zero(&mut self) -> usize {
+        self.add(vec![Octet::default(); self.next.len()])
+    }
+
+    /// Adds a vector that never moves, unless the bank already has it.
+    pub fn add_fixed(&mut self, weights: Vec<Octet>) -> usize {
+        if let Some(&row) = self.fixed.iter().find(|&&row| self.rows[row].weights == weights) {
             self.rows[row].users += 1;
             return row;
         }
-        fixed.push(self.add(weights));
-        self.rows.len() - 1
+        self.fixed.push(self.rows.len());
+        self.add(weights)
+    }
+
+    /// Lets `rows` be mixed with each other, and returns the number for [`Self::mix_and_learn`].
+    pub fn add_mixing(&mut self, rows: Range<usize>) -> usize {
+        self.mixings.push(Mixing::new(rows));
+        self.mixings.len() - 1
     }
 
     /// Says that one learner has no more use for `row`.
@@ -109,21 +135,70 @@ impl Bank {
         }
     }
 
+    /// V ← `matrix` V + `along` ξᵀ for the rows V of a mixing, with the input in `slot`.
+    #[inline(always)]
+    pub fn mix_and_learn(&mut self, mixing: usize, slot: usize, matrix: &[f64], along: &[f64]) {
+        let mixing = &mut self.mixings[mixing];
+        mixing.then(matrix);
+        let rows = mixing.rows.clone();
+        self.spare.clear();
+        self.spare
+            .extend(self.rows[rows.clone()].iter().map(|row| [row.pending.along, row.fields]));
+        for ((row, shares), &along) in rows.zip(matrix.chunks_exact(along.len())).zip(along) {
+            let mut mixed = [[0.0; SLOTS]; 2];
+            for (old, share) in self.spare.iter().zip(shares) {
+                let pairs = mixed.as_flattened_mut().iter_mut().zip(old.as_flattened());
+                pairs.for_each(|(sum, old)| *sum += share * old);
+            }
+            let Row { pending, fields, .. } = &mut self.rows[row];
+            [pending.along, *fields] = mixed;
+            self.learn(row, slot, 1.0, along);
+        }
+    }
+
+    fn apply_mixings(&mut self) {
+        for mixing in self.mixings.iter_mut().filter(|mixing| mixing.is_pending()) {
+            let rows = self.rows[mixing.rows.clone()].iter_mut();
+            let mut vectors: Vec<_> = rows.map(|row| &mut row.weights[..]).collect();
+            dispatch!(self.level, simd => mixing.apply(simd, &mut vectors));
+        }
+    }
+
+    /// Takes the fields of [`Self::next`] with flushed weights, and leaves the current block be.
+    pub fn probe(&mut self) {
+        self.run_pass(false);
+    }
+
+    /// The fields of every row.
+    pub fn all_fields(&self) -> Vec<[f64; SLOTS]> {
+        self.rows.iter().map(|row| row.fields).collect()
+    }
+
+    /// Puts back [`Self::all_fields`].
+    pub fn set_fields(&mut self, fields: Vec<[f64; SLOTS]>) {
+        self.rows.iter_mut().zip(fields).for_each(|(row, fields)| row.fields = fields);
+    }
+
     /// Brings the weights up to date and makes [`Self::next`] the current block.
     pub fn present(&mut self) {
-        dispatch!(self.level, simd => self.pass(simd));
+        self.apply_mixings();
+        self.run_pass(true);
         std::mem::swap(&mut self.current, &mut self.next);
     }
 
+    fn run_pass(&mut self, with_products: bool) {
+        dispatch!(self.level, simd => self.pass(simd, with_products));
+    }
+
     #[inline(always)]
-    fn pass<S: Simd>(&mut self, simd: S) {
+    fn pass<S: Simd>(&mut self, simd: S, with_products: bool) {
         let mut products = [Sums::default(); SLOTS];
         for start in (0..self.next.len()).step_by(TILE) {
             let tile = start..self.next.len().min(start + TILE);
             let (old, new) = (&self.current[tile.clone()], &self.next[tile.clone()]);
-            if self.needs_norms {
+            if with_products && self.needs_norms {
                 kernels::add_products::<Native<S>, true>(simd, new, &mut products);
-            } else {
+            } else if with_products {
                 kernels::add_products::<Native<S>, false>(simd, new, &mut products);
             }
             // Rows go in pairs, which share the work of widening each input to `f64`.
@@ -145,8 +220,10 @@ impl Bank {
                 }
             }
         }
-        for (totals, sums) in self.products.iter_mut().zip(&products) {
-            *totals = kernels::totals(simd, sums);
+        if with_products {
+            for (totals, sums) in self.products.iter_mut().zip(&products) {
+                *totals = kernels::totals(simd, sums);
+            }
         }
         for row in &mut self.rows {
             row.fields = kernels::totals(simd, &row.sums);
@@ -156,6 +233,7 @@ impl Bank {
 
     /// Brings the weights up to date. The rest of the current block can still be learnt.
     pub fn flush(&mut self) {
+        self.apply_mixings();
         let all = 0..self.current.len();
         for row in &mut self.rows {
             dispatch!(self.level, simd => update(simd, &self.current, &all, row, None));

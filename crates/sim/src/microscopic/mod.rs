@@ -1,65 +1,35 @@
 //! The microscopic engine: one run of real N-vectors, for every ensemble that shares its inputs.
 
 mod bank;
+mod committee;
 mod kernels;
+mod learner;
+mod mixing;
 mod perceptron;
 mod source;
 #[cfg(test)]
 mod tests;
+pub(crate) mod training_set;
 mod two_layer;
 mod vectors;
 
 use std::ops::Range;
 
-use orderpar_model::{Ensemble, Model};
+use orderpar_model::Ensemble;
 
 use crate::SimError;
 use crate::records::Records;
-use crate::rules::rates::varies;
 use crate::simd::Level;
 use crate::snapshot::{Reader, Snapshot};
-use crate::start::{Wiring, has_drift};
+use crate::start::Wiring;
 use crate::task::Trainer;
 use bank::Bank;
 use kernels::SLOTS;
-use perceptron::PerceptronLearner;
-use source::{LabelNoise, Source};
-use two_layer::TwoLayerLearner;
+use learner::{Learner, learner};
+use source::Source;
 
 /// The most examples between calls of [`Learner::tidy`].
 const TIDY_EVERY: u64 = 4096;
-
-/// Where a hidden unit's vector is kept.
-#[derive(Debug, Clone, Copy)]
-struct Unit {
-    bank: usize,
-    row: usize,
-}
-
-/// The hidden units of both networks.
-#[derive(Default)]
-struct Units {
-    teachers: Vec<Unit>,
-    students: Vec<Unit>,
-}
-
-/// A rule at work on its rows of the banks.
-trait Learner: Send {
-    fn units(&self) -> &Units;
-    /// Learns these examples, which are all in the current block.
-    fn learn(
-        &mut self,
-        examples: Range<u64>,
-        banks: &mut [Bank],
-        noise: &LabelNoise,
-    ) -> Result<(), SimError>;
-    /// Clears away the round-off that builds up over many steps. The banks are flushed.
-    fn tidy(&mut self, banks: &mut [Bank]);
-    /// Measures the vectors. The banks are flushed.
-    fn record(&mut self, alpha: f64, banks: &[Bank], records: &mut Records);
-    fn save(&self, snapshot: &mut Snapshot);
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
-}
 
 pub(crate) struct Microscopic {
     source: Source,
@@ -74,43 +44,32 @@ impl Microscopic {
     pub fn new(ensembles: &[Ensemble], run: u64, level: Level) -> Result<Self, SimError> {
         let (size, branches) = (ensembles[0].size, Wiring::of(&ensembles[0].dynamics).branches);
         let mut banks: Vec<_> = (0..branches).map(|_| Bank::new(level, size)).collect();
-        let mut fixed = vec![Vec::new(); branches];
         let mut learners = Vec::new();
         for ensemble in ensembles {
-            let dynamics = &ensemble.dynamics;
-            let mut units = Units::default();
-            for (branch, (bank, fixed)) in banks.iter_mut().zip(&mut fixed).enumerate() {
-                let mut vectors = vectors::initial_vectors(ensemble, run, branch, level)?;
-                let students = vectors.split_off(Wiring::of(dynamics).teachers);
-                let unit = |row| Unit { bank: branch, row };
-                units.teachers.extend(vectors.into_iter().map(|vector| {
-                    unit(if has_drift(dynamics) {
-                        bank.add(vector)
-                    } else {
-                        bank.add_fixed(vector, fixed)
-                    })
-                }));
-                units.students.extend(students.into_iter().map(|vector| unit(bank.add(vector))));
-            }
-            let varies = varies(dynamics);
-            let learner: Box<dyn Learner> = match &dynamics.model {
-                Model::Perceptron(model) => Box::new(PerceptronLearner::new(
-                    model,
-                    size,
-                    varies,
-                    units,
-                    &mut banks[0],
-                    level,
-                )),
-                Model::TwoLayer(model) => {
-                    Box::new(TwoLayerLearner::new(model, size, varies, units, level))
-                }
-            };
-            learners.push((learner, true));
+            learners.push((learner(ensemble, run, &mut banks, level)?, true));
         }
         // At small N, a perceptron's 1 − ρ² can fall by many decades in a few hundred examples.
         let tidy_every = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
         Ok(Self { source: Source::new(ensembles, run, level), banks, learners, tidy_every })
+    }
+
+    /// Each live learner's mean loss on the training set, if there is one.
+    fn training_errors(&mut self) -> Option<Vec<f64>> {
+        let Self { source, banks, learners, .. } = self;
+        let count = source.set_size()?;
+        // A record may fall inside a block, whose fields are needed again afterwards.
+        let fields: Vec<_> = banks.iter().map(Bank::all_fields).collect();
+        let mut sums = vec![0.0; learners.len()];
+        for first in (0..count).step_by(SLOTS) {
+            let noise = source.review(first, banks);
+            banks.iter_mut().for_each(Bank::probe);
+            for (sum, learner) in sums.iter_mut().zip(live(learners)) {
+                let losses = learner.losses(banks, &noise);
+                *sum += losses[..(count - first).min(SLOTS as u64) as usize].iter().sum::<f64>();
+            }
+        }
+        banks.iter_mut().zip(fields).for_each(|(bank, fields)| bank.set_fields(fields));
+        Some(sums.into_iter().map(|sum| sum / count as f64).collect())
     }
 }
 
@@ -154,9 +113,10 @@ impl Trainer for Microscopic {
     }
 
     fn record(&mut self, alpha: f64, records: &mut [Records]) {
+        let mut training_errors = self.training_errors().into_iter().flatten();
         for ((learner, is_live), records) in self.learners.iter_mut().zip(records) {
             if *is_live {
-                learner.record(alpha, &self.banks, records);
+                learner.record(alpha, training_errors.next(), &self.banks, records);
             }
         }
     }
@@ -165,8 +125,7 @@ impl Trainer for Microscopic {
         for ((learner, is_live), records) in self.learners.iter_mut().zip(records) {
             if *is_live && !records.any_live() {
                 *is_live = false;
-                let Units { teachers, students } = learner.units();
-                for unit in teachers.iter().chain(students) {
+                for unit in learner.units().iter() {
                     self.banks[unit.bank].release(unit.row);
                 }
             }

@@ -6,12 +6,12 @@ use orderpar_model::perceptron::Perceptron;
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
+use super::learner::{Learner, Unit, Units};
 use super::source::LabelNoise;
-use super::{Learner, Units};
 use crate::SimError;
 use crate::random::CHUNK;
 use crate::records::Records;
-use crate::rules::perceptron::{Example, Student};
+use crate::rules::perceptron::{Example, Student, disagreement, label};
 use crate::rules::rates::PerceptronRates;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
@@ -28,15 +28,13 @@ pub(super) struct PerceptronLearner {
 impl PerceptronLearner {
     pub fn new(
         model: &Perceptron,
-        size: usize,
-        varies: bool,
+        rates: PerceptronRates,
         units: Units,
         bank: &mut Bank,
         level: Level,
     ) -> Self {
         bank.needs_norms = true;
         let (r, residual) = measure(&units, bank);
-        let rates = PerceptronRates::new(model, size, varies);
         Self {
             level,
             model: model.clone(),
@@ -108,13 +106,28 @@ impl Learner for PerceptronLearner {
         dispatch!(self.level, _simd => self.learn_each(examples, &mut banks[0], noise))
     }
 
+    fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS] {
+        let field = |units: &[Unit], slot| banks[0].field(units[0].row, slot);
+        std::array::from_fn(|slot| {
+            let teacher_field = field(&self.units.teachers, slot);
+            let label = label(&self.rates, teacher_field, noise.normals[slot], noise.chances[slot]);
+            disagreement(label * field(&self.units.students, slot))
+        })
+    }
+
     fn tidy(&mut self, banks: &mut [Bank]) {
         (self.student.r, self.student.residual) = measure(&self.units, &banks[0]);
     }
 
-    fn record(&mut self, alpha: f64, banks: &[Bank], records: &mut Records) {
+    fn record(
+        &mut self,
+        alpha: f64,
+        training_error: Option<f64>,
+        banks: &[Bank],
+        records: &mut Records,
+    ) {
         let (r, residual) = measure(&self.units, &banks[0]);
-        records.add_perceptron(0, &Student { r, residual, ..self.student }, alpha);
+        records.add_perceptron(0, &Student { r, residual, ..self.student }, alpha, training_error);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

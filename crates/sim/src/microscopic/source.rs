@@ -4,6 +4,7 @@ use orderpar_model::{Ensemble, Inputs};
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
+use super::training_set::{STORED_BYTES, TrainingSet};
 use crate::SimError;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
 use crate::simd::Level;
@@ -26,6 +27,8 @@ pub(super) struct Source {
     labels: Option<Generator>,
     /// The stream of the teacher's steps, and the block that waits for its turn.
     drift: Option<(Generator, Vec<Chunk>)>,
+    /// If there is one, it stands in for `inputs` and `labels`.
+    set: Option<TrainingSet>,
     pub noise: LabelNoise,
 }
 
@@ -43,6 +46,7 @@ impl Source {
             labels: is_noisy.then(|| stream(Purpose::Labels)),
             drift: has_drift(&first.dynamics)
                 .then(|| (stream(Purpose::Drift), vec![Chunk::default(); first.size.div_ceil(8)])),
+            set: TrainingSet::new(first, run, level, STORED_BYTES),
             noise: LabelNoise::default(),
         }
     }
@@ -55,6 +59,18 @@ impl Source {
 
     /// Gives each bank the block that starts at `example`.
     pub fn draw(&mut self, example: u64, banks: &mut [Bank]) {
+        if let Some(set) = &mut self.set {
+            for (slot, step) in (example..).take(SLOTS).enumerate() {
+                set.load(
+                    set.pick(step),
+                    slot,
+                    banks,
+                    &mut self.noise,
+                    (step % CHUNK as u64) as usize,
+                );
+            }
+            return banks.iter_mut().for_each(|bank| clear_padding(&mut bank.next, self.size));
+        }
         if let Some(generator) = &mut self.labels
             && example.is_multiple_of(CHUNK as u64)
         {
@@ -83,6 +99,23 @@ impl Source {
                 (second[0], second[2]) = (inputs[1], inputs[2]);
             }
         }
+    }
+
+    /// p, if there is a training set.
+    pub fn set_size(&self) -> Option<u64> {
+        self.set.as_ref().map(TrainingSet::count)
+    }
+
+    /// Gives each bank the training set's examples from `first` on, and returns their noise. The
+    /// slots beyond the set's end keep what they held.
+    pub fn review(&mut self, first: u64, banks: &mut [Bank]) -> LabelNoise {
+        let mut noise = LabelNoise::default();
+        if let Some(set) = &mut self.set {
+            for (slot, index) in (first..set.count()).take(SLOTS).enumerate() {
+                set.load(index, slot, banks, &mut noise, slot);
+            }
+        }
+        noise
     }
 
     pub fn save(&self, snapshot: &mut Snapshot) {

@@ -7,8 +7,8 @@ use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
+use super::learner::{Learner, Unit, Units};
 use super::source::LabelNoise;
-use super::{Learner, Unit, Units};
 use crate::SimError;
 use crate::random::CHUNK;
 use crate::records::Records;
@@ -41,13 +41,12 @@ pub(super) struct TwoLayerLearner {
 }
 
 impl TwoLayerLearner {
-    pub fn new(model: &TwoLayer, size: usize, varies: bool, units: Units, level: Level) -> Self {
+    pub fn new(model: &TwoLayer, rates: TwoLayerRates, units: Units, level: Level) -> Self {
         let start = &model.student;
         let mut groups = vec![Group::default(); model.students().div_ceil(4)];
         for (unit, (&w, &theta)) in start.w.iter().zip(&start.theta).enumerate() {
             (groups[unit / 4].w[unit % 4], groups[unit / 4].theta[unit % 4]) = (w, theta);
         }
-        let rates = TwoLayerRates::new(model, size, varies);
         Self { level, model: model.clone(), rates, units, groups, measured: start.clone() }
     }
 
@@ -136,6 +135,18 @@ impl Learner for TwoLayerLearner {
         Ok(())
     }
 
+    fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS] {
+        dispatch!(self.level, simd => {
+            let mut losses = self.clean_labels(simd, banks);
+            for (slot, loss) in losses.iter_mut().enumerate() {
+                let label = self.rates.noise_std.mul_add(noise.normals[slot], *loss);
+                let error = label - respond(self.model.output, self.forward(simd, slot, banks)).value;
+                *loss = 0.5 * error * error;
+            }
+            losses
+        })
+    }
+
     fn tidy(&mut self, banks: &mut [Bank]) {
         self.units.students.iter().for_each(|unit| banks[unit.bank].drop_negligible(unit.row));
         for group in &mut self.groups {
@@ -144,25 +155,19 @@ impl Learner for TwoLayerLearner {
         }
     }
 
-    fn record(&mut self, _: f64, banks: &[Bank], records: &mut Records) {
-        let Units { teachers, students } = &self.units;
-        // The branches of a tree have no inputs in common.
-        let overlap = |a: &Unit, b: &Unit| {
-            if a.bank == b.bank { banks[a.bank].overlap(a.row, b.row) } else { 0.0 }
-        };
+    fn record(
+        &mut self,
+        _: f64,
+        training_error: Option<f64>,
+        banks: &[Bank],
+        records: &mut Records,
+    ) {
         let state = &mut self.measured;
-        for (i, student) in students.iter().enumerate() {
-            for (k, other) in students[..=i].iter().enumerate() {
-                let q = overlap(student, other);
-                (state.q[[i, k]], state.q[[k, i]]) = (q, q);
-            }
-            for (n, teacher) in teachers.iter().enumerate() {
-                state.r[[i, n]] = overlap(student, teacher);
-            }
-            let group = &self.groups[i / 4];
-            (state.w[i], state.theta[i]) = (group.w[i % 4], group.theta[i % 4]);
+        self.units.measure(banks, state);
+        for (i, (w, theta)) in state.w.iter_mut().zip(&mut state.theta).enumerate() {
+            (*w, *theta) = (self.groups[i / 4].w[i % 4], self.groups[i / 4].theta[i % 4]);
         }
-        records.add_two_layer(0, state);
+        records.add_two_layer(0, state, training_error);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

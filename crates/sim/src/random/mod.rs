@@ -43,7 +43,7 @@ pub(crate) enum Purpose {
     Start(usize),
     /// The inputs of this branch.
     Inputs(usize),
-    /// The noise on the labels.
+    /// The noise on the labels or, with a training set, the order of its examples.
     Labels,
     /// The teacher's random walk.
     Drift,
@@ -79,6 +79,20 @@ impl Generator {
             (state[0][lane], state[1][lane], state[2][lane]) = (mix(c, a), b, c);
         }
         Self { state }
+    }
+
+    /// Stream number `index` of a family that this one stands for.
+    pub fn fork(&self, index: u64) -> Self {
+        let mut state = self.state;
+        state[..3].as_flattened_mut().iter_mut().for_each(|word| *word = mix(*word, index));
+        Self { state }
+    }
+
+    /// Term `index` of a sequence that is uniform on 0..`count`, to one part in 2⁶⁴/`count`. It
+    /// does not move the stream.
+    pub fn integer_below(&self, count: u64, index: u64) -> u64 {
+        let word = mix(mix(self.state[0][0], index), self.state[1][0]);
+        ((u128::from(word) * u128::from(count)) >> 64) as u64
     }
 
     /// Draws from `law`, with mean zero and unit variance.

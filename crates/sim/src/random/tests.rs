@@ -165,6 +165,11 @@ fn the_places_in_a_chunk_and_the_next_are_independent() {
 fn streams_with_neighbouring_keys_are_independent() {
     let purposes = [Purpose::Inputs(0), Purpose::Inputs(1), Purpose::Start(0), Purpose::Labels];
     let mut streams: Vec<Vec<f64>> = Vec::new();
+    for index in 0..4 {
+        let stream = sample(generator(0).fork(index), Inputs::Gaussian, 1 << 15);
+        assert!(streams.iter().all(|other| are_independent(&stream, other)));
+        streams.push(stream);
+    }
     for (seed, size, run) in [(0, 100, 0), (1, 100, 0), (0, 101, 0), (0, 100, 1), (1, 100, 1)] {
         for purpose in purposes.into_iter().chain([Purpose::Drift]) {
             let generator = Generator::from_key(seed, size, run, purpose);

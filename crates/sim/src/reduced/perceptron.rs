@@ -78,6 +78,6 @@ impl Chain for PerceptronChain {
     }
 
     fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {
-        records.add_perceptron(run, &student(state), alpha);
+        records.add_perceptron(run, &student(state), alpha, None);
     }
 }

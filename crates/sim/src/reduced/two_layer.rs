@@ -265,6 +265,6 @@ impl Chain for TwoLayerChain {
         let (w, theta) = state[branches * block..].split_at(branches * students);
         measured.w.copy_from_slice(w);
         measured.theta.copy_from_slice(theta);
-        records.add_two_layer(run, measured);
+        records.add_two_layer(run, measured, None);
     }
 }

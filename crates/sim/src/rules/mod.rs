@@ -1,5 +1,6 @@
-//! What the two engines have in common: the perceptron's step, and the rates at each example.
+//! The steps that need only overlaps and fields, and the rates at each example.
 
+pub(crate) mod committee;
 mod modulation;
 pub(crate) mod perceptron;
 pub(crate) mod rates;

@@ -89,7 +89,7 @@ impl<R: Real> Student<R> {
         } else {
             (zero, y, x)
         };
-        let label = label(rates, teacher_field, &example);
+        let label = label(rates, teacher_field, example.noise, example.chance);
         let aligned = label * student_field;
         let along = modulation(model, rates, self, aligned)? * (label * rates.step);
         let keep = (-along).mul_add(projection, q.constant(1.0 - rates.decay));
@@ -120,10 +120,7 @@ impl<R: Real> Student<R> {
             self.rescale(has_faded, q.constant(LEAST_Q), &mut step);
         }
         if model.optimal_rule().is_some_and(|rule| rule.adaptive_quantity().is_some()) {
-            // κ = 0, at J = 0 or on a query, counts as half a disagreement.
-            let disagrees =
-                R::select(aligned.below(0.0), one, q.constant(0.5).unless(aligned.above(0.0)));
-            let rate = (disagrees - self.disagreement)
+            let rate = (disagreement(aligned) - self.disagreement)
                 .mul_add(q.constant(rates.estimator), self.disagreement);
             self.disagreement = rate.unless(rate.below(NEGLIGIBLE));
         }
@@ -150,13 +147,20 @@ impl<R: Real> Student<R> {
     }
 }
 
-/// τ = ±1, after both kinds of noise.
+/// One if τ J·ξ is negative and zero if it is positive. A tie, as at J = 0, counts as half.
 #[inline(always)]
-fn label<R: Real>(rates: &PerceptronRates, teacher_field: R, example: &Example<R>) -> R {
-    let (overlap, noise) = rates.weight_noise;
-    let field = teacher_field.mul_add(teacher_field.constant(overlap), example.noise * noise);
+pub(crate) fn disagreement<R: Real>(aligned: R) -> R {
+    let tie = aligned.constant(0.5).unless(aligned.above(0.0));
+    R::select(aligned.below(0.0), aligned.constant(1.0), tie)
+}
+
+/// τ = ±1, after both kinds of noise. `noise` and `chance` are as in [`Example`].
+#[inline(always)]
+pub(crate) fn label<R: Real>(rates: &PerceptronRates, teacher_field: R, noise: R, chance: R) -> R {
+    let (overlap, spread) = rates.weight_noise;
+    let field = teacher_field.mul_add(teacher_field.constant(overlap), noise * spread);
     let clean = R::select(field.below(0.0), field.constant(-1.0), field.constant(1.0));
-    R::select(example.chance.below(rates.flip_probability), -clean, clean)
+    R::select(chance.below(rates.flip_probability), -clean, clean)
 }
 
 impl Student<f64> {

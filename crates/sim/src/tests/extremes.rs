@@ -125,6 +125,30 @@ fn the_self_estimated_rule_keeps_q_below_one() {
 }
 
 #[test]
+fn a_rule_without_a_step_names_the_key_to_change() {
+    let equal_units = "student.Q = [[1, 1], [1, 1]]; training.rule = 'natural-gradient'";
+    let unspecialised = "student.Q = [0.4, 0.6]; student.R = 0.1; teacher.noise_std = 0.1; training.rule = 'optimal'";
+    for (keys, key) in [(equal_units, "`training.ridge`"), (unspecialised, "`training.rule`")] {
+        let ensemble =
+            ensemble(&format!("model = 'two-layer'; {keys}"), Engine::Microscopic, 50, &[0, 9]);
+        let error = Task::start(&[ensemble], 0..1, Simd::Auto).unwrap().advance(9).unwrap_err();
+        assert!(error.to_string().contains(key), "{error}");
+    }
+}
+
+#[test]
+fn a_second_order_rule_that_runs_away_has_diverged() {
+    for rule in ["'natural-gradient', eta = 1e4", "'matrix-momentum', eta = 1e8"] {
+        let setting =
+            format!("model = 'two-layer'; teacher.hidden = 2; training = {{ rule = {rule} }}");
+        assert!(
+            last_row(&ensemble(&setting, Engine::Microscopic, 10, &[0, 2000]), 0)[0].is_nan(),
+            "{rule}"
+        );
+    }
+}
+
+#[test]
 fn wrong_arguments_are_errors() {
     let good = ensemble("model = 'two-layer'", Engine::Microscopic, 10, &[0, 5]);
     let binary = ensemble("model = 'two-layer'; data.inputs = 'binary'", Engine::Reduced, 10, &[0]);

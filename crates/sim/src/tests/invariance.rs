@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use orderpar_model::{Engine, Ensemble};
 use proptest::prelude::*;
 
-use super::{ENGINES, ensemble, finish, settings, simulate};
+use super::{ENGINES, ensemble, finish, microscopic_settings, settings, simulate};
 use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
@@ -15,10 +15,12 @@ fn bits(values: &[f64]) -> Vec<u64> {
     values.iter().map(|value| value.to_bits()).collect()
 }
 
+/// Every setting on every engine that supports it.
 fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
-    settings().flat_map(|setting| {
-        ENGINES
-            .map(|engine| (format!("{engine:?} {setting}"), ensemble(&setting, engine, 21, &STEPS)))
+    let on_both = settings().flat_map(|setting| ENGINES.map(|engine| (setting.clone(), engine)));
+    let on_one = microscopic_settings().map(|setting| (setting, Engine::Microscopic));
+    on_both.chain(on_one).map(|(setting, engine)| {
+        (format!("{engine:?} {setting}"), ensemble(&setting, engine, 21, &STEPS))
     })
 }
 
@@ -67,15 +69,15 @@ fn sharing_a_task_changes_nothing() {
     let runaway =
         "model = 'two-layer'; network.activation = 'linear'; training.eta = 500".to_owned();
     let mut groups: Vec<Vec<Ensemble>> = Vec::new();
-    for setting in [runaway].into_iter().chain(settings()) {
+    for setting in [runaway].into_iter().chain(microscopic_settings()).chain(settings()) {
         let ensemble = ensemble(&setting, Engine::Microscopic, 21, &STEPS);
         match groups.iter_mut().find(|group| shares_inputs(&group[0], &ensemble)) {
             Some(group) => group.push(ensemble),
             None => groups.push(vec![ensemble]),
         }
     }
-    // Plain, with drift, and trees of two sizes.
-    assert_eq!(groups.len(), 4);
+    // Plain, with drift, trees of two sizes, and two training sets.
+    assert_eq!(groups.len(), 6);
     for group in groups {
         let mut task = Task::start(&group, 3..4, Simd::Auto).unwrap();
         task.advance(100).unwrap();
@@ -102,10 +104,10 @@ fn recording_does_not_disturb_a_run_beyond_round_off() {
 #[test]
 fn the_stream_is_pinned() {
     let mut digests = [0_u64; 2];
-    for (index, (_, ensemble)) in all_ensembles().enumerate() {
+    for (_, ensemble) in all_ensembles() {
+        let digest = &mut digests[usize::from(ensemble.engine == Engine::Reduced)];
         for value in bits(&simulate(&ensemble, 0..2)) {
-            digests[index % 2] =
-                (digests[index % 2].rotate_left(5) ^ value).wrapping_mul(0x100_0000_01b3);
+            *digest = (digest.rotate_left(5) ^ value).wrapping_mul(0x100_0000_01b3);
         }
     }
     let other_laws = ["binary", "uniform"].map(|law| {
@@ -117,7 +119,7 @@ fn the_stream_is_pinned() {
     });
     assert_eq!(
         (STREAM_VERSION, digests, other_laws),
-        (1, [2878345220610729334, 15321744459698900568], [0.9340843571328866, 0.9252346164546335])
+        (1, [15100162651645941216, 15321744459698900568], [0.9340843571328866, 0.9252346164546335])
     );
 }
 

@@ -59,6 +59,29 @@ pub(crate) fn settings() -> impl Iterator<Item = String> {
     perceptrons.chain(TWO_LAYERS.iter().map(|keys| format!("model = 'two-layer'; {keys}")))
 }
 
+/// What only the microscopic engine supports.
+pub(crate) fn microscopic_settings() -> impl Iterator<Item = String> {
+    let start =
+        "student = { Q = [[0.4, 0.05], [0.05, 0.6]], R = [[0.2, 0.05], [0, 0.1]], w = [1, -0.7] }";
+    let committees = [
+        "rule = 'natural-gradient', eta = 0.1 }",
+        "rule = 'natural-gradient', eta = '0.2/(1 + alpha)', ridge = 0.01, weight_decay = 0.1 }; data.training_set = 2",
+        "rule = 'matrix-momentum', eta = 0.15, momentum = 2, weight_decay = 0.1 }",
+        "rule = 'matrix-momentum', eta = 0.15, fisher = 'single' }",
+    ];
+    let others = [
+        "model = 'two-layer'; teacher.hidden = 2; student = { hidden = 3, init = 'random' }; training = { rule = 'natural-gradient', eta = 0.1, ridge = 0.1 }",
+        "model = 'two-layer'; student = { Q = 0.5, R = 0.5 }; teacher.noise_std = 0.3; training.rule = 'optimal'",
+        "model = 'two-layer'; teacher = { hidden = 2, noise_std = 0.2 }; training.second_layer = 'slow'; data.training_set = 2",
+        "model = 'two-layer'; network.architecture = 'tree'; teacher.hidden = 2; data = { training_set = 0.7, inputs = 'uniform' }",
+        "model = 'perceptron'; training.rule = 'rosenblatt'; teacher = { flip_probability = 0.2, weight_overlap = 0.9 }; data.training_set = 2",
+    ];
+    let committee = move |keys| {
+        format!("model = 'two-layer'; teacher.noise_std = 0.1; {start}; training = {{ {keys}")
+    };
+    committees.into_iter().map(committee).chain(others.map(String::from))
+}
+
 pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]) -> Ensemble {
     let mut lines: Vec<&str> = setting.split("; ").collect();
     lines.push("time.alpha_max = 2");

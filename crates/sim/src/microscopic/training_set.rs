@@ -1,0 +1,117 @@
+//! A fixed set of examples, each of which follows from its index.
+
+use orderpar_model::{Ensemble, Inputs};
+
+use super::bank::Bank;
+use super::source::LabelNoise;
+use crate::random::{CHUNK, Chunk, Generator, Purpose};
+use crate::simd::Level;
+use crate::start::Wiring;
+
+/// A larger set is not stored: each example is drawn afresh whenever it is needed.
+pub(crate) const STORED_BYTES: f64 = 70e6;
+
+/// p, if the ensemble learns from a fixed set.
+pub(crate) fn set_size(ensemble: &Ensemble) -> Option<u64> {
+    let ratio = ensemble.dynamics.training_set?;
+    Some(((ratio * ensemble.size as f64 + 0.5) as u64).max(1))
+}
+
+/// The chunks of one example: the inputs of each branch, then a normal and a chance for its label.
+fn example_chunks(ensemble: &Ensemble) -> usize {
+    Wiring::of(&ensemble.dynamics)
+        .branches
+        .saturating_mul(ensemble.size.div_ceil(CHUNK))
+        .saturating_add(1)
+}
+
+/// The memory that storing the whole set would take.
+pub(crate) fn set_bytes(ensemble: &Ensemble) -> f64 {
+    set_size(ensemble).unwrap_or(0) as f64
+        * example_chunks(ensemble) as f64
+        * size_of::<Chunk>() as f64
+}
+
+pub(super) struct TrainingSet {
+    level: Level,
+    law: Inputs,
+    count: u64,
+    /// The root of every example's stream.
+    root: Generator,
+    /// What the order of the examples follows from.
+    picks: Generator,
+    /// The chunks of one example.
+    stride: usize,
+    /// Every example, or room for one.
+    examples: Vec<Chunk>,
+    is_stored: bool,
+}
+
+impl TrainingSet {
+    /// The set of `run`, if the ensemble has one. It is stored if it takes at most `room` bytes.
+    pub fn new(ensemble: &Ensemble, run: u64, level: Level, room: f64) -> Option<Self> {
+        let (count, stride) = (set_size(ensemble)?, example_chunks(ensemble));
+        let is_stored = set_bytes(ensemble) <= room;
+        let held = if is_stored { count as usize } else { 1 };
+        let mut set = Self {
+            level,
+            law: ensemble.dynamics.inputs,
+            count,
+            root: Generator::new(ensemble, run, Purpose::Inputs(0)),
+            picks: Generator::new(ensemble, run, Purpose::Labels),
+            stride,
+            examples: vec![Chunk::default(); held * stride],
+            is_stored,
+        };
+        (0..held).for_each(|index| set.generate(index as u64, index));
+        Some(set)
+    }
+
+    /// p.
+    pub fn count(&self) -> u64 {
+        self.count
+    }
+
+    /// The index of the example that is learnt at step number `step`.
+    pub fn pick(&self, step: u64) -> u64 {
+        self.picks.integer_below(self.count, step)
+    }
+
+    /// Puts example `index` in `slot` of each bank's next block, and its noise at `place`.
+    pub fn load(
+        &mut self,
+        index: u64,
+        slot: usize,
+        banks: &mut [Bank],
+        noise: &mut LabelNoise,
+        place: usize,
+    ) {
+        let held = if self.is_stored {
+            index as usize
+        } else {
+            self.generate(index, 0);
+            0
+        };
+        let (inputs, label) =
+            self.examples[held * self.stride..][..self.stride].split_at(self.stride - 1);
+        for (input, bank) in inputs.chunks(inputs.len() / banks.len()).zip(banks) {
+            for (targets, chunk) in bank.next.chunks_mut(CHUNK / 8).zip(input) {
+                for (target, octet) in targets.iter_mut().zip(chunk.0.as_chunks::<8>().0) {
+                    target.0.as_chunks_mut().0[slot] = *octet;
+                }
+            }
+        }
+        (noise.normals[place], noise.chances[place]) = (label[0].0[0].into(), label[0].0[1].into());
+    }
+
+    fn generate(&mut self, index: u64, held: usize) {
+        let mut generator = self.root.fork(index);
+        let (inputs, label) =
+            self.examples[held * self.stride..][..self.stride].split_at_mut(self.stride - 1);
+        generator.fill(self.level, self.law, inputs);
+        let mut chances = [Chunk::default()];
+        generator.fill_normal(self.level, label);
+        generator.fill_chances(self.level, &mut chances);
+        label[0].0[1] = chances[0].0[0];
+    }
+}
