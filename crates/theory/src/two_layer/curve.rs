@@ -50,6 +50,11 @@ pub fn curve(
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
     let equations = available_equations(net, fast)?;
+    if start.is_some_and(|start| start.alpha > 0.0) && equations.frame.rows > net.students() {
+        let reason =
+            "runs do not record their momentum, so the theory cannot take `theory.start_alpha`";
+        return Err(TheoryError::Unavailable(reason.to_owned()));
+    }
     let mut curve = trace(&equations, alphas, start);
     if equations.use_a_grid() {
         let coarse = Equations::new(net, fast, Resolution::Coarse)?;

@@ -1,9 +1,9 @@
-//! The equations of motion of backpropagation.
+//! The equations of motion.
 
 use std::cell::Cell;
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayView1, Axis, aview1};
+use ndarray::{Array1, ArrayView1, s};
 use orderpar_model::FastVariables;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{GeneralizationError, OrderParameters, TwoLayer};
@@ -11,8 +11,9 @@ use orderpar_model::two_layer::{GeneralizationError, OrderParameters, TwoLayer};
 use super::averages::{Averages, Moments};
 use super::fast::Fast;
 use super::layout::Layout;
-use super::linalg::{largest, plus_transpose};
+use super::linalg::largest;
 use super::rates::Rates;
+use super::rules::Learner;
 use super::state::{Frame, State};
 use super::stiff::{self, Stiffness};
 use crate::TheoryError;
@@ -36,17 +37,13 @@ pub struct Equations<'a> {
     pub frame: Frame,
     pub averages: Averages<'a>,
     fast: Option<Fast<'a>>,
+    learner: Learner,
     error: GeneralizationError,
     /// The relative tolerance of an integration.
     pub tolerance: f64,
     /// About how many seconds of work the drifts so far have been, and may be in all.
     spent: Cell<f64>,
     pub allowance: f64,
-}
-
-/// Scales row i by `rates`_i.
-pub fn by_rows(rates: &[f64], matrix: &Array2<f64>) -> Array2<f64> {
-    matrix * &aview1(rates).insert_axis(Axis(1))
 }
 
 impl<'a> Equations<'a> {
@@ -56,14 +53,17 @@ impl<'a> Equations<'a> {
         resolution: Resolution,
     ) -> Result<Self, TheoryError> {
         let (averages, fast) = (Averages::new(net, resolution), Fast::new(net, fast, resolution)?);
+        let learner = Learner::new(net, resolution);
         // No tighter than the drift is smooth.
         let roughness = fast.as_ref().map_or(0.0, Fast::roughness).max(averages.roughness());
+        let roughness = roughness.max(if learner.uses_a_grid() { 1e-8 } else { 0.0 });
         let slack = if resolution == Resolution::Fine { 1.0 } else { 3.0 };
         Ok(Self {
             net,
             frame: Frame::new(net),
             averages,
             fast,
+            learner,
             error: GeneralizationError::with_resolution(net, resolution),
             tolerance: slack * roughness.max(1e-10),
             spent: Cell::new(0.0),
@@ -73,12 +73,14 @@ impl<'a> Equations<'a> {
 
     /// Whether a grid limits the accuracy.
     pub fn use_a_grid(&self) -> bool {
-        self.averages.use_a_grid() || self.fast.as_ref().is_some_and(Fast::uses_a_grid)
+        self.averages.use_a_grid()
+            || self.learner.uses_a_grid()
+            || self.fast.as_ref().is_some_and(Fast::uses_a_grid)
     }
 
     /// About how many seconds one drift takes.
     pub fn cost(&self, pairs: usize) -> f64 {
-        let averages = self.averages.cost(pairs);
+        let averages = self.averages.cost(pairs) + self.learner.cost(self.net);
         self.fast.as_ref().map_or(averages, |fast| fast.cost(averages, self.averages.cost(0)))
     }
 
@@ -116,15 +118,18 @@ impl<'a> Equations<'a> {
             return Err(Refusal("the theory would take too long to go on"));
         }
         let state = layout.unpack(coordinates);
-        let moments = self.moments(&state, rates, layout.pairs())?;
-        let descent = |rates: &[f64], gradient: Array1<f64>| (-gradient * aview1(rates)).to_vec();
-        let (pull, kick) = outside_terms(&moments, &rates.eta);
-        Ok(layout.pack(State {
-            inside: -by_rows(&rates.eta, &moments.inside) - rates.decay * state.inside,
-            outside: kick - pull - 2.0 * rates.decay * state.outside,
-            w: descent(&rates.eta_w, moments.weight),
-            theta: descent(&rates.eta_theta, moments.threshold),
-        }))
+        let mut drift = self.learner.drift(self, &state, rates, layout.pairs())?;
+        if rates.decay != 0.0 {
+            let (decay, units) = (-rates.decay, self.net.students());
+            for part in [s![..units, ..], s![.., ..units]] {
+                drift.outside.slice_mut(part).scaled_add(decay, &state.outside.slice(part));
+            }
+            drift
+                .inside
+                .slice_mut(s![..units, ..])
+                .scaled_add(decay, &state.inside.slice(s![..units, ..]));
+        }
+        Ok(layout.pack(drift))
     }
 
     /// ε_g with w and θ as they stand in `state`.
@@ -175,10 +180,4 @@ impl<'a> Equations<'a> {
         let stiffness = Stiffness { fastest: &fastest, cost: self.cost(layout.pairs().len()) };
         stiff::integrate(slope, (start, &coordinates.to_vec()), alphas, &options, &stiffness)
     }
-}
-
-/// The parts of dP/dα that are of first and of second order in the rates: it is `.1` − `.0`.
-pub fn outside_terms(moments: &Moments, eta: &[f64]) -> (Array2<f64>, Array2<f64>) {
-    let kick = by_rows(eta, &moments.square) * aview1(eta);
-    (plus_transpose(&by_rows(eta, &moments.outside)), kick)
 }

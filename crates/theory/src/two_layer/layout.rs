@@ -38,8 +38,12 @@ impl Slot {
     }
 
     /// Where a symmetry takes this slot, and with which sign. `Inside` stands for R here.
-    fn image(self, symmetry: &Symmetry) -> (Self, f64) {
-        let student = |i| symmetry.students.image(i);
+    fn image(self, symmetry: &Symmetry, units: usize) -> (Self, f64) {
+        // A momentum goes where its unit does.
+        let student = |i: usize| {
+            let (image, sign) = symmetry.students.image(i % units);
+            (i - i % units + image, sign)
+        };
         match self {
             Self::Inside(i, n) => {
                 let ((i, first), (n, second)) = (student(i), symmetry.teachers.image(n));
@@ -76,9 +80,9 @@ fn moving_slots(
     frame: &Frame,
     has_inside: impl Fn(usize, usize) -> bool,
 ) -> Vec<Slot> {
-    let students = net.students();
-    let inside = (0..students).flat_map(|i| (0..net.teachers()).map(move |n| (i, n)));
-    let outside = (0..students).flat_map(|i| (i..students).map(move |k| (i, k)));
+    let (students, rows) = (net.students(), frame.rows);
+    let inside = (0..rows).flat_map(|i| (0..net.teachers()).map(move |n| (i, n)));
+    let outside = (0..rows).flat_map(|i| (i..rows).map(move |k| (i, k)));
     let slow =
         |layer: &Plasticity| 0..if matches!(layer, Plasticity::Slow(_)) { students } else { 0 };
     inside
@@ -111,7 +115,9 @@ impl Layout {
             signs.insert(first, 1.0);
             let (mut orbit, mut vanishes, mut next) = (vec![(first, 1.0)], false, 0);
             while let Some(&(slot, sign)) = orbit.get(next) {
-                for (image, flip) in generators.iter().map(|symmetry| slot.image(symmetry)) {
+                for (image, flip) in
+                    generators.iter().map(|symmetry| slot.image(symmetry, net.students()))
+                {
                     let known = signs.entry(image).or_insert_with(|| {
                         orbit.push((image, sign * flip));
                         sign * flip

@@ -1,8 +1,8 @@
-//! On-line backpropagation in two-layer networks (Riegler 1997, chapter 3; Saad and Solla 1995).
+//! On-line learning in two-layer networks (Riegler 1997, chapter 3; Saad and Solla 1995).
 //!
 //! `averages` takes the Gaussian averages of one example, `fast` supplies the law of the variables
-//! that do not self-average, and `equations` joins both into the drift of a `state`. Curves,
-//! stability and the 1/N expansion use nothing but that drift.
+//! that do not self-average, and `rules` turns both into the drift of a `state`. Curves,
+//! stability, the 1/N expansion and optimal schedules use nothing but that drift.
 
 mod analysis;
 mod averages;
@@ -13,13 +13,17 @@ mod fast;
 mod fluctuations;
 mod layout;
 mod linalg;
+mod minimum;
+mod optimize;
 mod rates;
+mod rules;
 mod state;
 mod stiff;
 mod symmetry;
 mod trap;
 
-pub use analysis::{Analysis, Plateau, analyze, plateau, spectrum};
+pub use analysis::{Analysis, Plateau, analyze, largest_stable_momentum, plateau, spectrum};
 pub use curve::{availability, curve};
 pub use fluctuations::fluctuations;
+pub use optimize::{Optimum, optimize};
 pub use trap::symmetry_trap;

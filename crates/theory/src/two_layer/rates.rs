@@ -1,7 +1,7 @@
 //! The schedules at one α.
 
 use orderpar_model::Schedule;
-use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::two_layer::{Rule, TwoLayer};
 
 use super::linalg::largest;
 
@@ -37,7 +37,16 @@ impl Rates {
     /// A rough bound on how fast anything relaxes, per unit of α.
     pub fn fastest(&self, net: &TwoLayer) -> f64 {
         let weight = largest(net.teacher.v.iter().chain(&net.student.w));
-        let first = largest(self.eta.iter().chain(&self.eta_theta)) * weight * weight;
-        (first + largest(&self.eta_w)) * net.students() as f64 + self.decay
+        let units = net.students() as f64;
+        let first = largest(self.eta.iter().chain(&self.eta_theta));
+        self.decay
+            + match net.training.rule {
+                Rule::Backprop => (first * weight * weight + largest(&self.eta_w)) * units,
+                Rule::NaturalGradient { .. } => 4.0 * first,
+                Rule::MatrixMomentum { momentum, .. } => {
+                    momentum * weight * weight * units + 4.0 * first
+                }
+                Rule::Optimal => 1.0,
+            }
     }
 }

@@ -6,9 +6,9 @@
 
 use ndarray::{Array2, s};
 use orderpar_model::two_layer::gaussian::clamped_cholesky;
-use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{Architecture, OrderParameters, Rule, TwoLayer};
 
-/// A student, or the rate at which one changes.
+/// A student, or the rate at which one changes. With momentum, A and P have K more vectors.
 #[derive(Debug, Clone, PartialEq)]
 pub struct State {
     /// A, K × M.
@@ -24,13 +24,17 @@ pub struct State {
 pub struct Frame {
     /// L, lower triangular, with a zero column for each teacher unit that adds no direction.
     pub teacher: Array2<f64>,
+    /// The number of vectors in a state.
+    pub rows: usize,
     is_tree: bool,
 }
 
 impl Frame {
     pub fn new(net: &TwoLayer) -> Self {
         let is_tree = net.architecture == Architecture::Tree;
-        Self { teacher: clamped_cholesky(&net.teacher.t), is_tree }
+        let has_momentum = matches!(net.training.rule, Rule::MatrixMomentum { .. });
+        let rows = net.students() * if has_momentum { 2 } else { 1 };
+        Self { teacher: clamped_cholesky(&net.teacher.t), rows, is_tree }
     }
 
     /// Whether two units see the same inputs.
@@ -64,16 +68,23 @@ impl Frame {
         overlaps
     }
 
+    /// Any momentum is zero.
     pub fn state(&self, student: &OrderParameters) -> State {
-        let inside = self.components(student.r.clone());
-        let outside = &student.q - &inside.dot(&inside.t());
+        let (units, teachers) = student.r.dim();
+        let (mut inside, mut outside) =
+            (Array2::zeros((self.rows, teachers)), Array2::zeros((self.rows, self.rows)));
+        inside.slice_mut(s![..units, ..]).assign(&self.components(student.r.clone()));
+        outside.slice_mut(s![..units, ..units]).assign(&student.q);
+        outside -= &inside.dot(&inside.t());
         State { inside, outside, w: student.w.clone(), theta: student.theta.clone() }
     }
 
     pub fn order_parameters(&self, state: &State) -> OrderParameters {
+        let units = state.w.len();
+        let inside = state.inside.slice(s![..units, ..]);
         OrderParameters {
-            q: state.inside.dot(&state.inside.t()) + &state.outside,
-            r: self.overlaps(&state.inside),
+            q: inside.dot(&inside.t()) + state.outside.slice(s![..units, ..units]),
+            r: inside.dot(&self.teacher.t()),
             w: state.w.clone(),
             theta: state.theta.clone(),
         }

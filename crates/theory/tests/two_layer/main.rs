@@ -4,17 +4,27 @@ mod analysis;
 mod curves;
 mod fast;
 mod fluctuations;
+mod optimize;
 mod reference;
+mod rules;
 mod symmetry;
 
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{Experiment, FastVariables};
+use serde_json::Value;
 
 /// The network that the lines of an experiment file describe. Semicolons separate lines too.
 fn network(lines: &str) -> TwoLayer {
-    let text = format!("model = 'two-layer'\ntime.alpha_max = 1\n{}", lines.replace(';', "\n"));
-    let experiment = Experiment::from_toml(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    experiment.cases[0].dynamics.two_layer().unwrap().clone()
+    experiment(&format!("time.alpha_max = 1; {lines}")).cases[0]
+        .dynamics
+        .two_layer()
+        .unwrap()
+        .clone()
+}
+
+fn experiment(lines: &str) -> Experiment {
+    let text = format!("model = 'two-layer'\n{}", lines.replace(';', "\n"));
+    Experiment::from_toml(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
 }
 
 #[track_caller]
@@ -34,4 +44,27 @@ fn rows(net: &TwoLayer, alphas: &[f64]) -> Vec<Vec<f64>> {
 /// The position of a quantity in a row.
 fn column(net: &TwoLayer, name: &str) -> usize {
     net.recorded().iter().position(|quantity| quantity.to_string() == name).unwrap()
+}
+
+/// A reference file.
+fn file(name: &str) -> Value {
+    let path = format!("{}/../../tests/reference/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+fn numbers(value: &Value) -> Vec<f64> {
+    value.as_array().unwrap().iter().map(number).collect()
+}
+
+/// The lines for the teacher and the start of an entry in `advanced.json`.
+fn start_of(entry: &Value) -> String {
+    let [t, r, q, noise] = ["T", "R0", "Q0", "noise_var"].map(|key| &entry["parameters"][key]);
+    format!(
+        "teacher.T = {t}; student.R = {r}; student.Q = {q}; teacher.noise_std = {}",
+        number(noise).sqrt()
+    )
 }

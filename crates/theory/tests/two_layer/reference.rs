@@ -5,25 +5,12 @@ use orderpar_model::{FastVariables, Init, Quantity};
 use orderpar_theory::two_layer::{curve, fluctuations, plateau, spectrum};
 use serde_json::Value;
 
-use crate::{assert_close, network};
-
-fn file(name: &str) -> Value {
-    let path = format!("{}/../../tests/reference/{name}.json", env!("CARGO_MANIFEST_DIR"));
-    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
-}
+use crate::{assert_close, file, network, number, numbers};
 
 fn entries(section: &str) -> Vec<Value> {
     let entries = file("two-layer")[section].as_array().unwrap().clone();
     assert!(!entries.is_empty());
     entries
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
-}
-
-fn numbers(value: &Value) -> Vec<f64> {
-    value.as_array().unwrap().iter().map(number).collect()
 }
 
 fn network_of(entry: &Value) -> (TwoLayer, FastVariables) {

@@ -10,10 +10,11 @@ use std::f64::consts::SQRT_2;
 use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::Activation;
 
-use crate::two_layer::equations::{Equations, Refusal, outside_terms};
+use crate::two_layer::equations::{Equations, Refusal};
 use crate::two_layer::layout::{Layout, Slot};
 use crate::two_layer::linalg::plus_transpose;
 use crate::two_layer::rates::Rates;
+use crate::two_layer::rules::outside_terms;
 use crate::two_layer::state::State;
 
 /// The neighbourhood of student = teacher.

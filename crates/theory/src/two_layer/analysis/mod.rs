@@ -1,6 +1,7 @@
 //! The behaviour at large α: stability of student = teacher, and the plateau on the way there.
 
 mod blocks;
+mod escape;
 mod saddle;
 mod stability;
 
@@ -9,7 +10,7 @@ use orderpar_model::two_layer::TwoLayer;
 use serde::Serialize;
 
 pub use saddle::{Plateau, plateau};
-pub use stability::spectrum;
+pub use stability::largest_stable_momentum;
 
 use crate::TheoryError;
 
@@ -37,6 +38,15 @@ pub struct Analysis {
     /// The rate at which that saddle is left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lambda_u: Option<f64>,
+    /// The largest λ_u of the symmetric plateau over all constant rates, for K = M, T = I and w = v = 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escape_rate: Option<f64>,
+    /// The rate that gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escape_eta: Option<f64>,
+    /// log₂ of the escape rate at K over that at 2K.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub escape_exponent: Option<f64>,
     /// All eigenvalues of the Jacobian at student = teacher, in descending order.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub eigenvalues: Vec<f64>,
@@ -47,9 +57,32 @@ pub struct Analysis {
 
 impl Analysis {
     fn remark(&mut self, remark: &str) {
-        let before = self.note.take().map_or_else(String::new, |note| note + "; ");
-        self.note = Some(before + remark);
+        match &mut self.note {
+            Some(note) if note.contains(remark) => {}
+            Some(note) => *note += &format!("; {remark}"),
+            None => self.note = Some(remark.to_owned()),
+        }
     }
+}
+
+/// All of an [`Analysis`] but the plateau.
+///
+/// While η varies, the rates of the units and of slow layers keep their ratios, and fast layers
+/// keep their steps.
+pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
+    let escape = escape::fastest(net);
+    let mut analysis = match stability::analyze(net, fast) {
+        Err(reason) if escape.is_some() => {
+            Analysis { note: Some(reason.to_string()), ..Analysis::default() }
+        }
+        analysis => analysis?,
+    };
+    if let Some(escape) = escape {
+        analysis.escape_rate = Some(escape.rate);
+        analysis.escape_eta = Some(escape.eta);
+        analysis.escape_exponent = Some(escape.exponent);
+    }
+    Ok(analysis)
 }
 
 /// The [`spectrum`] and the [`plateau`] together.

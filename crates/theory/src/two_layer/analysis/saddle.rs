@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 use orderpar_model::FastVariables;
-use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::two_layer::{Rule, TwoLayer};
 
 use crate::TheoryError;
 use crate::two_layer::curve::available_equations;
@@ -52,6 +52,9 @@ struct Search<'a> {
 pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, TheoryError> {
     let mut equations = available_equations(net, fast)?;
     let unavailable = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
+    if net.training.rule == Rule::Optimal {
+        return unavailable("the optimal rule has no step on a plateau");
+    }
     if net.schedules().iter().any(|(_, schedule)| schedule.constant().is_none()) {
         return unavailable("a plateau has no fixed height under a schedule");
     }

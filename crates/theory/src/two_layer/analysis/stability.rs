@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis};
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{Activation, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{Activation, Fisher, Plasticity, Rule, TwoLayer};
 use orderpar_model::{FastVariables, Schedule};
 
 use super::Analysis;
@@ -12,16 +12,33 @@ use crate::two_layer::curve::available_equations;
 use crate::two_layer::equations::{Equations, Refusal};
 use crate::two_layer::layout::Layout;
 use crate::two_layer::linalg::{largest, symmetric_eigen, symmetric_eigenvalues};
+use crate::two_layer::minimum::golden_section;
 use crate::two_layer::rates::Rates;
 
-const MOST_SECONDS: f64 = 60.0;
+const MOST_SECONDS: f64 = 30.0;
 const NOT_FINITE: Refusal = Refusal("the Jacobian is not finite");
 
-/// The linear stability of student = teacher.
+/// The `momentum` above which the one-example form is unstable at the solution, which for K ≠ M is
+/// taken to have the overlaps Q of the start. The exact form has no such bound.
 ///
-/// While η varies, the rates of the units and of slow layers keep their ratios, and fast layers
-/// keep their steps.
-pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
+/// The momentum then relaxes as P does under backpropagation, so the bound is that rule's η_c.
+pub fn largest_stable_momentum(net: &TwoLayer) -> Option<f64> {
+    let Rule::MatrixMomentum { fisher: Fisher::Single, .. } = net.training.rule else {
+        return None;
+    };
+    let mut plain = net.clone();
+    plain.training.rule = Rule::Backprop;
+    plain.training.eta.fill(Schedule::Constant(1.0));
+    if net.students() != net.teachers() {
+        plain.teacher.t = net.student.q.clone();
+        plain.student.r = net.student.q.clone();
+    }
+    (plain.teacher.v, plain.teacher.theta) = (net.student.w.clone(), net.student.theta.clone());
+    analyze(&plain, FastVariables::Exact).ok()?.eta_c
+}
+
+/// The linear stability of student = teacher.
+pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
     let equations = available_equations(net, fast)?;
     // The spread of a fast variable is of second order in a deviation inside the teacher's span.
     let mean_field = Equations::new(net, FastVariables::MeanField, Resolution::Fine)?;
@@ -32,7 +49,9 @@ pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryE
     let seconds = 3.0 * pairs as f64 * equations.cost(pairs)
         + 6.0 * size * mean_field.cost(0)
         + 5e-10 * size.powi(3);
-    if net.students() != net.teachers() {
+    if !net.training.rule.is_backprop() {
+        analysis.remark("the spectrum at student = teacher is for backpropagation only");
+    } else if net.students() != net.teachers() {
         analysis.remark("the spectrum at student = teacher needs as many student as teacher units");
     } else if largest(&rates.eta) == 0.0 {
         analysis.remark("the spectrum needs `training.eta` above zero at alpha = 0");
@@ -109,21 +128,9 @@ impl Modes {
         (top > 0.0).then(|| top.recip())
     }
 
-    /// By golden sections: the exponent is convex, but has a corner where λ₁ = 2λ₂.
-    fn optimal_factor(&self, critical: f64) -> Option<f64> {
-        let golden = 0.5 * (5.0_f64.sqrt() - 1.0);
-        let (mut near, mut far) = (0.0, critical);
-        let mut best = (golden * critical, self.exponent(golden * critical)?);
-        for _ in 0..44 {
-            let trial = far + golden * (near - far);
-            let exponent = self.exponent(trial)?;
-            if exponent < best.1 {
-                (far, best) = (best.0, (trial, exponent));
-            } else {
-                (near, far) = (far, trial);
-            }
-        }
-        Some(best.0)
+    /// The exponent is convex, with a corner where λ₁ = 2λ₂.
+    fn optimal_factor(&self, critical: f64) -> f64 {
+        golden_section(|factor| self.exponent(factor).unwrap_or(f64::INFINITY), 0.0, critical, 44).0
     }
 
     fn describe(&self, net: &TwoLayer, rates: &Rates) -> Option<Analysis> {
@@ -131,9 +138,7 @@ impl Modes {
         let critical = self.critical_factor();
         let mut analysis = Analysis {
             eta_c: critical.map(|factor| factor * eta),
-            eta_opt: critical
-                .and_then(|factor| self.optimal_factor(factor))
-                .map(|factor| factor * eta),
+            eta_opt: critical.map(|factor| self.optimal_factor(factor) * eta),
             ..Analysis::default()
         };
         let training = &net.training;

@@ -19,6 +19,7 @@ use orderpar_model::two_layer::{Activation, Output, TwoLayer};
 pub use example::{Example, Examples};
 use relu::Relu;
 use sigmoid::Sigmoid;
+pub use sigmoid::absorb_slope;
 
 use super::state::{Frame, State};
 
@@ -27,7 +28,7 @@ use super::state::{Frame, State};
 pub struct Moments {
     /// ⟨δ_i z_n⟩.
     pub inside: Array2<f64>,
-    /// ⟨δ_i p_k⟩.
+    /// ⟨δ_i p_k⟩, for every vector k of the state.
     pub outside: Array2<f64>,
     /// ⟨δ_i δ_k⟩, at least for the pairs i ≤ k asked for.
     pub square: Array2<f64>,
@@ -212,6 +213,15 @@ impl<'a> Averages<'a> {
         }
     }
 
+    /// The moments with all of ⟨δ δᵀ⟩.
+    pub fn all_at(&self, state: &State, noise_variance: f64) -> Moments {
+        let units = self.net.students();
+        let pairs: Vec<_> = (0..units).flat_map(|i| (i..units).map(move |k| (i, k))).collect();
+        let mut moments = self.at(state, noise_variance, &pairs);
+        pairs.iter().for_each(|&(i, k)| moments.square[[k, i]] = moments.square[[i, k]]);
+        moments
+    }
+
     /// By Stein's lemma, ⟨δ_i φ⟩ = Σ_b ⟨∂δ_i/∂u_b⟩ Cov(u_b, φ) for each Gaussian φ.
     fn assemble(
         &self,
@@ -221,7 +231,7 @@ impl<'a> Averages<'a> {
         noise_variance: f64,
         pairs: &[(usize, usize)],
     ) -> Moments {
-        let (students, teachers) = state.inside.dim();
+        let (students, teachers) = (self.net.students(), self.net.teachers());
         let mut moments = Moments::zeros(students, teachers);
         let mut derivative = Array2::<f64>::zeros((students, fields.len()));
         let mut slopes = derivative.clone();
@@ -240,8 +250,8 @@ impl<'a> Averages<'a> {
         }
         let by_student = derivative.slice(s![.., teachers..]);
         moments.inside = derivative.slice(s![.., ..teachers]).dot(&self.frame.teacher)
-            + by_student.dot(&state.inside);
-        moments.outside = by_student.dot(&state.outside);
+            + by_student.dot(&state.inside.slice(s![..students, ..]));
+        moments.outside = by_student.dot(&state.outside.slice(s![..students, ..]));
         for &(i, k) in pairs {
             let error = units.squared_error(teachers + i, teachers + k);
             moments.square[[i, k]] =

@@ -5,6 +5,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
+use ndarray::Array2;
 use orderpar_model::special::{SQRT_2_OVER_PI, normal_density};
 use orderpar_model::two_layer::Activation;
 use orderpar_model::two_layer::gaussian::{ErfTerm, normal_cdf_excess};
@@ -47,6 +48,13 @@ fn mean_slope(term: &ErfTerm, mean: f64, spread: f64) -> f64 {
     let width = spread.sqrt();
     term.weight * if mean == 0.0 { SQRT_2_OVER_PI } else { 2.0 * normal_density(mean / width) }
         / width
+}
+
+/// The covariance of centred fields reweighted by the slope of erf unit `a`, and the total weight.
+pub fn absorb_slope(covariance: &Array2<f64>, a: usize) -> (Array2<f64>, f64) {
+    let (spread, pivot) = (1.0 + covariance[[a, a]], covariance.row(a));
+    let entry = |(b, c): (usize, usize)| covariance[[b, c]] - pivot[b] * pivot[c] / spread;
+    (Array2::from_shape_fn(covariance.dim(), entry), SQRT_2_OVER_PI / spread.sqrt())
 }
 
 impl Law {

@@ -67,6 +67,9 @@ pub fn fluctuations(
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
     let unavailable = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
+    if !net.training.rule.is_backprop() {
+        return unavailable("the 1/N expansion covers backpropagation only");
+    }
     if net.has_fast_variables() {
         return unavailable("the 1/N expansion does not hold for fast variables");
     }

@@ -1,0 +1,172 @@
+//! What the controls mean.
+
+use ndarray::{Array1, Array2, ArrayView1};
+use orderpar_model::two_layer::{Plasticity, TwoLayer};
+use orderpar_model::{Controls, FastVariables, Optimize, Schedule};
+
+use crate::TheoryError;
+use crate::two_layer::curve::{available_equations, curve};
+use crate::two_layer::differences::jacobian;
+use crate::two_layer::equations::{Equations, Refusal};
+use crate::two_layer::layout::Layout;
+use crate::two_layer::rates::Rates;
+
+/// Controls that are constant on cells.
+#[derive(Debug, Clone)]
+pub struct Cells {
+    /// From zero to the end of the window.
+    pub edges: Vec<f64>,
+    /// A row for each cell: the rates, then the decay if it is a control.
+    pub controls: Array2<f64>,
+}
+
+impl Cells {
+    /// One rate for all units, given as a function of α.
+    pub fn from_rate(edges: &[f64], rate: impl Fn(f64) -> f64) -> Self {
+        let middle = |(cell, _): (usize, usize)| rate(0.5 * (edges[cell] + edges[cell + 1]));
+        Self {
+            edges: edges.to_vec(),
+            controls: Array2::from_shape_fn((edges.len() - 1, 1), middle),
+        }
+    }
+
+    pub fn width(&self, cell: usize) -> f64 {
+        self.edges[cell + 1] - self.edges[cell]
+    }
+}
+
+pub struct Problem {
+    pub goal: Optimize,
+    /// The network, with stand-ins for the controls that have the same symmetries.
+    net: TwoLayer,
+}
+
+/// A problem's equations, for one thread.
+pub struct Plant<'a> {
+    pub problem: &'a Problem,
+    pub equations: Equations<'a>,
+    pub layout: Layout,
+    pub initial: Array1<f64>,
+}
+
+/// `net` under the given schedules, one for each control.
+fn controlled(net: &TwoLayer, goal: &Optimize, mut schedules: Vec<Schedule>) -> TwoLayer {
+    let mut net = net.clone();
+    let training = &mut net.training;
+    if goal.controls == Controls::EtaAndDecay {
+        training.weight_decay = schedules.pop().expect("the decay is the last control");
+    }
+    training.eta = schedules.into_iter().cycle().take(training.eta.len()).collect();
+    let layers = [
+        (&mut training.second_layer, goal.eta_w_follows),
+        (&mut training.thresholds, goal.eta_theta_follows),
+    ];
+    for (layer, follows) in layers {
+        if let (Plasticity::Slow(rates) | Plasticity::Fast(rates), true) = (layer, follows) {
+            rates.clone_from(&training.eta);
+        }
+    }
+    net
+}
+
+impl Problem {
+    pub fn new(net: &TwoLayer, goal: &Optimize) -> Self {
+        let mut problem = Self { goal: *goal, net: net.clone() };
+        let distinct = (1..=problem.bounds().len()).map(|k| Schedule::Constant(k as f64));
+        problem.net = controlled(net, goal, distinct.collect());
+        problem
+    }
+
+    /// The same problem with one rate as its only control. A decay that was a control is zero.
+    pub fn with_one_rate(&self) -> Self {
+        let zeros = vec![Schedule::Constant(0.0); self.bounds().len()];
+        Self::new(
+            &controlled(&self.net, &self.goal, zeros),
+            &Optimize { controls: Controls::Eta, ..self.goal },
+        )
+    }
+
+    /// The largest value of each control. The least is zero.
+    pub fn bounds(&self) -> Vec<f64> {
+        match self.goal.controls {
+            Controls::Eta => vec![self.goal.eta_max],
+            Controls::EtaPerUnit => vec![self.goal.eta_max; self.net.students()],
+            Controls::EtaAndDecay => vec![self.goal.eta_max, self.goal.weight_decay_max],
+        }
+    }
+
+    pub fn equal_cells(&self, count: usize) -> Vec<f64> {
+        (0..count)
+            .map(|cell| self.goal.end * cell as f64 / count as f64)
+            .chain([self.goal.end])
+            .collect()
+    }
+
+    pub fn rates(&self, alpha: f64, controls: ArrayView1<f64>) -> Rates {
+        let (mut rates, training) = (Rates::at(&self.net, alpha), &self.net.training);
+        match self.goal.controls {
+            Controls::Eta => rates.eta.fill(controls[0]),
+            Controls::EtaPerUnit => rates.eta = controls.to_vec(),
+            Controls::EtaAndDecay => {
+                (rates.decay, rates.eta) = (controls[1], vec![controls[0]; rates.eta.len()])
+            }
+        }
+        if self.goal.eta_w_follows && training.second_layer != Plasticity::Fixed {
+            rates.eta_w.clone_from(&rates.eta);
+        }
+        if self.goal.eta_theta_follows && training.thresholds != Plasticity::Fixed {
+            rates.eta_theta.clone_from(&rates.eta);
+        }
+        rates
+    }
+
+    /// A rough bound on the relaxation rates under these controls.
+    pub fn fastest(&self, controls: ArrayView1<f64>) -> f64 {
+        self.rates(0.0, controls).fastest(&self.net)
+    }
+
+    /// ε_g at the end of the window, to the accuracy of any learning curve.
+    pub fn final_error(&self, cells: &Cells) -> Result<f64, TheoryError> {
+        let schedule = |values: ArrayView1<f64>| match values.len() {
+            1 => Schedule::Constant(values[0]),
+            _ => Schedule::Steps(cells.edges.iter().copied().zip(values.iter().copied()).collect()),
+        };
+        let schedules = cells.controls.columns().into_iter().map(schedule).collect();
+        let net = controlled(&self.net, &self.goal, schedules);
+        let curve = curve(&net, FastVariables::Exact, &[self.goal.end], None)?;
+        curve
+            .stopped
+            .map_or_else(|| Ok(curve.rows[0][0]), |reason| Err(TheoryError::Numerical(reason)))
+    }
+
+    /// Equations that may do about `allowance` seconds of work.
+    pub fn plant(&self, allowance: f64) -> Result<Plant<'_>, TheoryError> {
+        let mut equations = available_equations(&self.net, FastVariables::Exact)?;
+        equations.allowance = allowance;
+        let layout = Layout::symmetric(&self.net, &equations.frame, &self.net.student);
+        let initial = layout.pack(equations.frame.state(&self.net.student));
+        Ok(Plant { problem: self, equations, layout, initial })
+    }
+}
+
+impl Plant<'_> {
+    pub fn drift(&self, coordinates: &Array1<f64>, rates: &Rates) -> Result<Array1<f64>, Refusal> {
+        self.equations.drift(&self.layout, coordinates, rates)
+    }
+
+    pub fn eps_g(&self, coordinates: &Array1<f64>, rates: &Rates) -> Result<f64, Refusal> {
+        Ok(self.equations.observe(&self.layout.unpack(coordinates), rates)?.0)
+    }
+
+    /// ∂ε_g/∂ of the coordinates.
+    pub fn eps_g_gradient(
+        &self,
+        coordinates: &Array1<f64>,
+        rates: &Rates,
+    ) -> Result<Array1<f64>, Refusal> {
+        let steps = Array1::from_elem(coordinates.len(), 1e-5);
+        let eps_g =
+            |at: &Array1<f64>| self.eps_g(at, rates).map(|value| Array1::from_elem(1, value));
+        Ok(jacobian(eps_g, coordinates, &steps)?.row(0).to_owned())
+    }
+}
