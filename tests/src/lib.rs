@@ -1,1 +1,65 @@
-//! Tests that set simulation against theory.
+//! What the tests that set simulation against theory have in common.
+
+use std::fmt::Write;
+use std::path::{Path, PathBuf};
+
+use orderpar::{Experiment, Options, Outcome, Row};
+use tempfile::TempDir;
+
+/// The path of `relative` in the repository.
+pub fn in_repository(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(relative)
+}
+
+/// An experiment file in a temporary folder, to be run with various overrides.
+pub struct Setup {
+    folder: TempDir,
+}
+
+impl Setup {
+    /// Saves `text` as the file.
+    pub fn new(text: &str) -> Self {
+        let setup = Self { folder: tempfile::tempdir().unwrap() };
+        std::fs::write(setup.path("experiment.toml"), text).unwrap();
+        setup
+    }
+
+    /// The path of `name` beside the file.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The experiment with `overrides`.
+    pub fn load(&self, overrides: &[&str]) -> Experiment {
+        Experiment::load_with(self.path("experiment.toml"), overrides).unwrap()
+    }
+
+    /// Its comparison with the theory.
+    pub fn check(&self, overrides: &[&str]) -> Outcome {
+        self.load(overrides).check(&Options::new()).unwrap()
+    }
+
+    /// Its pairs (α, ε_g) by the theory.
+    pub fn learning_curve(&self, overrides: &[&str]) -> Vec<(f64, f64)> {
+        let outcome = self.load(overrides).theory(&Options::new()).unwrap();
+        rows_of(&outcome, "eps_g").map(|row| (row.alpha, row.theory.unwrap())).collect()
+    }
+
+    /// Saves pairs (α, ε_g) as `name`, and returns the override that makes them the theory.
+    pub fn claim(&self, name: &str, curve: impl IntoIterator<Item = (f64, f64)>) -> String {
+        let mut table = String::from("alpha,eps_g\n");
+        curve.into_iter().for_each(|(alpha, eps_g)| writeln!(table, "{alpha},{eps_g}").unwrap());
+        std::fs::write(self.path(name), table).unwrap();
+        format!("theory.file={name}")
+    }
+}
+
+/// The rows of one observable.
+pub fn rows_of<'a>(outcome: &'a Outcome, observable: &'a str) -> impl Iterator<Item = Row<'a>> {
+    outcome.rows().filter(move |row| row.observable == observable)
+}
+
+/// The first case's part of `summary.json`.
+pub fn first_case(outcome: &Outcome) -> serde_json::Value {
+    serde_json::from_str::<serde_json::Value>(&outcome.summary_json()).unwrap()["cases"][0].take()
+}

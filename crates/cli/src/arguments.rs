@@ -125,6 +125,14 @@ pub enum Verb {
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },
+    /// Find the learning-rate schedule that ends with the least error, and print it as JSON
+    Optimize {
+        #[command(flatten)]
+        target: Target,
+        /// Where to write the schedule, its plots and an experiment that uses it [default: results/NAME-HASH-optimize]
+        #[arg(long, value_name = "DIR")]
+        out: Option<PathBuf>,
+    },
     /// Show how far the job in a results directory is
     Status {
         /// A results directory
@@ -150,6 +158,12 @@ pub enum Verb {
     Presets {
         /// The preset to print
         name: Option<String>,
+    },
+    /// Redraw every data figure of Riegler's thesis and Saad's review into a gallery
+    Reproduce {
+        /// Where to write the gallery
+        #[arg(long, value_name = "DIR", default_value = "results/figures")]
+        out: PathBuf,
     },
     /// Print the JSON Schema of an experiment file, which describes every key
     Schema,

@@ -60,6 +60,7 @@ impl Console {
     pub fn show(&self, event: Event<'_>) {
         match event {
             _ if self.is_quiet => {}
+            Event::Stage(text) => self.line(text),
             Event::Notice(text) => self.line(format!("note: {text}")),
             _ => self.activity.lock().unwrap_or_else(PoisonError::into_inner).show(event),
         }

@@ -44,7 +44,8 @@ impl Signals {
         let is_training = matches!(event, Event::Training(_));
         self.may_exit_at_once.store(!is_training, Ordering::SeqCst);
         // A signal that came as the last run ended has stopped nothing yet.
-        if matches!(event, Event::Working(_)) && self.stop.load(Ordering::SeqCst) {
+        if matches!(event, Event::Working(_) | Event::Stage(_)) && self.stop.load(Ordering::SeqCst)
+        {
             std::process::exit(Exit::Interrupted as i32);
         }
     }

@@ -38,6 +38,8 @@ impl Invocation<'_> {
                 self.warn_of(&load(&target)?.simulate_runs(io::stdout(), self.layout, options)?)
             }
             Verb::Analyze { target, kappa, out } => self.analyze(&load(&target)?, kappa, out)?,
+            Verb::Optimize { target, out } => self.optimize(&load(&target)?, out)?,
+            Verb::Reproduce { out } => self.reproduce(&out)?,
             Verb::Status { directory, json } => {
                 let status = orderpar::status(directory)?;
                 print(if json { status.to_json() } else { status.to_string() })?;
@@ -146,6 +148,27 @@ impl Invocation<'_> {
             self.console.note(format!("plots: {}", directory.display()));
         }
         printed
+    }
+
+    fn optimize(&self, experiment: &Experiment, out: Option<PathBuf>) -> Result<(), Error> {
+        let directory = out.unwrap_or_else(|| beside_results(experiment, "optimize"));
+        let schedules = experiment.optimize(&directory, &self.options)?;
+        self.console
+            .note(format!("plots, and an experiment.toml to `run`: {}", directory.display()));
+        schedules.write(io::stdout().lock())
+    }
+
+    fn reproduce(&self, directory: &Path) -> Result<(), Error> {
+        let figures = orderpar::reproduce(directory, &self.options)?;
+        self.console.note(format!("gallery: {}", directory.join("index.html").display()));
+        figures.iter().try_for_each(|(preset, outcome)| {
+            let verdict = if outcome.is_judged() {
+                outcome.verdict().to_string()
+            } else {
+                "theory alone".to_owned()
+            };
+            print(format!("{:13} {verdict}", preset.name()))
+        })
     }
 
     fn warn_of(&self, outcome: &Outcome) {

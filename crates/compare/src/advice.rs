@@ -49,21 +49,32 @@ impl Advice {
     ) -> Self {
         let size = table.size.unwrap_or(1) as f64;
         let growth = |(alpha, observable, cell, test): (f64, usize, &Cell, &Test)| {
-            let least = prediction
-                .expansion
-                .as_ref()
-                .and_then(|expansion| expansion.least_size(case, alpha, observable));
+            let expansion = prediction.expansion.as_ref();
+            let least =
+                expansion.and_then(|expansion| expansion.least_size(case, alpha, observable));
             let for_expansion = least
                 .filter(|_| cell.notes.contains(&Note::BeyondExpansion))
                 .map_or(1.0, |least| 2.0 * least / size);
-            let has_scale = case.observables.follows_eps_g(observable, alpha);
-            for_expansion.max(growth_for_bias(cell, test, has_scale))
+            let order = expansion.and_then(|expansion| expansion.coefficients(alpha, observable));
+            let order = order.map(|(bias, variance)| (bias / size, variance / size));
+            let is_finite_size_spread = case.observables.follows_eps_g(observable, alpha)
+                && !case.observables.follows_fast_variable(observable);
+            let suggested =
+                if is_finite_size_spread { growth_for_spread(test, order) } else { 0.0 };
+            // A gap that the expansion would explain at a larger N needs no more than that N.
+            let shown = if for_expansion > 1.0 { 0.0 } else { growth_for_gap(cell, test) };
+            for_expansion.max(suggested).max(shown)
         };
         let growth = table.tests().map(growth).fold(1.0, f64::max);
         let new_size = if growth > 1.0 { round_up(size * growth) } else { size };
 
         let needed = |(_, observable, cell, test): (f64, usize, &Cell, &Test)| {
-            let spread = planned_spread(case, cell) * (size / new_size).sqrt();
+            let shrinkage = if case.observables.follows_fast_variable(observable) {
+                1.0
+            } else {
+                (size / new_size).sqrt()
+            };
+            let spread = planned_spread(case, cell) * shrinkage;
             (observable, runs_to_fit(spread / ((1.0 - BIAS_SHARE) * test.margin()), miss_chance))
         };
         match table.tests().map(needed).max_by(|a, b| a.1.total_cmp(&b.1)) {
@@ -81,22 +92,23 @@ impl Advice {
     }
 }
 
-/// The factor on N that brings the bias which the band ignores within its share of the margin.
-///
-/// That bias is what the runs show beyond their noise, or else what the spread suggests: a relative
-/// spread s goes with a relative bias of order s², and leaves s⁴ once the first order is removed.
-fn growth_for_bias(cell: &Cell, test: &Test, has_scale: bool) -> f64 {
+/// The factor on N that shrinks a gap, if the runs show one beyond their noise, to its share of the
+/// margin.
+fn growth_for_gap(cell: &Cell, test: &Test) -> f64 {
     let room = BIAS_SHARE * test.margin();
     let noise = cell.sample.map_or(0.0, |sample| 3.0 * sample.sem());
     let gap = (test.observed - test.expected).abs();
-    let shown = if gap - noise > room { gap / room } else { 0.0 };
-    let scale = test.expected.abs();
-    let suggested = match (cell.predicted_bias, cell.predicted_std) {
-        _ if !has_scale => 0.0,
-        (Some(bias), Some(std)) => ((bias.abs() + std * std / scale).powi(2) / scale / room).sqrt(),
-        _ => test.spread.min(scale).powi(2) / scale / room,
-    };
-    shown.max(suggested)
+    if gap - noise > room { gap / room } else { 0.0 }
+}
+
+/// The same for the bias that noise may hide. A relative spread s goes with a relative bias of
+/// order s², which leaves s⁴ if the band allows for the first `order` in 1/N.
+fn growth_for_spread(test: &Test, order: Option<(f64, f64)>) -> f64 {
+    let (room, scale) = (BIAS_SHARE * test.margin(), test.expected.abs());
+    match order {
+        Some((bias, variance)) => ((bias.abs() + variance / scale).powi(2) / scale / room).sqrt(),
+        None => test.spread.min(scale).powi(2) / scale / room,
+    }
 }
 
 /// The spread that sets the width of the interval, on the safe side of a small ensemble's estimate.

@@ -1,7 +1,6 @@
 //! The verdict on a case, from the tests at all its points.
 
 use orderpar_model::Case;
-use orderpar_model::two_layer::TwoLayer;
 use serde::Serialize;
 
 use crate::equivalence::Claim;
@@ -119,18 +118,10 @@ fn test_point(
 ) -> Option<String> {
     let alpha = table.alphas[row];
     let cell = &mut table.rows[row][observable];
-    if let Err(reason) = prediction.row(alpha) {
-        return Some(if prediction.absence().is_some() {
-            format!("no theory: {reason}")
-        } else {
-            format!("the theory stops early: {reason}")
-        });
+    if let Some(shortfall) = prediction.shortfall(alpha) {
+        return Some(shortfall);
     }
-    if alpha == 0.0 && case.dynamics.two_layer().is_some_and(TwoLayer::has_fast_variables) {
-        cell.notes.push(Note::FastStart);
-        return None;
-    }
-    let theory = cell.theory.filter(|_| !cell.is_unresolved())?;
+    let theory = cell.theory.filter(|_| cell.is_comparable())?;
     if cell.notes.iter().any(|note| matches!(note, Note::NotFinite(_))) {
         return Some(format!(
             "`{}` is not finite in some runs",

@@ -108,13 +108,14 @@ impl Prediction {
         }
     }
 
-    /// Why there is no theory at all, if there is none.
-    pub fn absence(&self) -> Option<&str> {
-        self.stop_reason.as_deref().filter(|_| self.alphas.is_empty())
+    /// Why the curve does not reach `alpha`, if it does not.
+    pub fn shortfall(&self, alpha: f64) -> Option<String> {
+        let kind = if self.alphas.is_empty() { "no theory" } else { "the theory stops early" };
+        self.row(alpha).err().map(|reason| format!("{kind}: {reason}"))
     }
 
     /// The observables at one of [`Self::alphas`], or why the curve ends before it.
-    pub fn row(&self, alpha: f64) -> Result<&[f64], &Arc<str>> {
+    pub(crate) fn row(&self, alpha: f64) -> Result<&[f64], &Arc<str>> {
         let row = self.index(alpha).and_then(|index| self.rows.get(index));
         row.map(Vec::as_slice).ok_or(self.stop_reason.as_ref().unwrap_or(&self.gap_reason))
     }

@@ -136,6 +136,11 @@ impl Cell {
     pub fn is_unresolved(&self) -> bool {
         self.notes.contains(&Note::Unresolved)
     }
+
+    /// Whether the runs can be expected to meet the theory here.
+    pub fn is_comparable(&self) -> bool {
+        !self.is_unresolved() && !self.notes.contains(&Note::FastStart)
+    }
 }
 
 pub(crate) fn nearest(alphas: &[f64], alpha: f64) -> usize {

@@ -64,8 +64,10 @@ impl Scaling {
         let [_, .., largest] = tables else { return Vec::new() };
         let count = largest.alphas.len();
         let spread = (1..=MAX_ALPHAS).map(|step| (step * (count - 1)).div_ceil(MAX_ALPHAS));
-        let mut rows: Vec<usize> =
-            spread.chain([0]).chain(also.iter().map(|&alpha| largest.nearest(alpha))).collect();
+        let mut rows: Vec<usize> = spread
+            .chain([0])
+            .chain(also.iter().chain([&case.check.alpha_max]).map(|&alpha| largest.nearest(alpha)))
+            .collect();
         rows.sort_unstable();
         rows.dedup();
         let all = case.observables.names().len();
@@ -121,8 +123,13 @@ impl Scaling {
             )
         })?
         .slope;
-        let predicted =
-            prediction.expansion.as_ref().and_then(|it| it.coefficients(alpha, observable));
+        let largest = tables.last()?;
+        let holds = largest.rows[largest.nearest(alpha)][observable].predicted_std.is_some();
+        let predicted = prediction
+            .expansion
+            .as_ref()
+            .filter(|_| holds)
+            .and_then(|it| it.coefficients(alpha, observable));
         Some(Self {
             observable: case.observables.names()[observable].clone(),
             alpha,

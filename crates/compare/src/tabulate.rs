@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use orderpar_model::{Case, Observables};
+use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::{Case, Observables, Statistic};
 use rayon::prelude::*;
 
 use crate::expansion::scatter;
@@ -34,6 +35,9 @@ pub fn tabulate(
         let diverged = runs.map_or(0, |runs| add_samples(&mut cells, runs, point, miss_chance));
         if let Some(prediction) = prediction {
             add_theory(&mut cells, case, prediction, alpha, size);
+        }
+        if prediction.is_some() && runs.is_some() {
+            mark_fast_variables(&mut cells, case, alpha);
         }
         mark_unresolved(&mut cells, case, alpha);
         (cells, diverged)
@@ -103,6 +107,27 @@ fn add_theory(
                 }
                 Err(note) => cell.notes.push(note),
             }
+        }
+    }
+}
+
+/// The theory gives the mean over a fast variable's stationary law, and nothing else about that law.
+fn mark_fast_variables(cells: &mut [Cell], case: &Case, alpha: f64) {
+    if !case.dynamics.two_layer().is_some_and(TwoLayer::has_fast_variables) {
+        return;
+    }
+    let observables = &case.observables;
+    for (index, cell) in cells.iter_mut().enumerate() {
+        let is_plain_mean =
+            case.check.statistic == Statistic::Mean && !observables.is_derived(index);
+        if alpha == 0.0 {
+            cell.notes.push(Note::FastStart);
+        } else if !is_plain_mean
+            && case.theory.file.is_none()
+            && observables.follows_fast_variable(index)
+        {
+            let reason = "the theory takes a fast variable at its mean, which gives neither a median nor a nonlinear function of it";
+            cell.notes.push(Note::Caveat(reason.into()));
         }
     }
 }

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::perceptron::Perceptron;
 use crate::schedule::all_breakpoints;
-use crate::two_layer::TwoLayer;
+use crate::two_layer::{Rule, TwoLayer};
 use crate::{Quantity, Schedule};
 
 /// A teacher, a student, a rule and a law of inputs.
@@ -74,6 +74,28 @@ impl Dynamics {
             Model::Perceptron(_) => None,
             Model::TwoLayer(network) => Some(network),
         }
+    }
+
+    /// Why the overlaps are no chain of their own, as the reduced engine needs.
+    pub fn obstacle_to_reduction(&self) -> Option<&'static str> {
+        if self.inputs != Inputs::Gaussian {
+            Some("these `data.inputs`: only Gaussian inputs look the same in every direction")
+        } else if self.training_set.is_some() {
+            Some(
+                "`data.training_set`: an example that comes again is not independent of the weights",
+            )
+        } else if self.two_layer().is_some_and(|network| !network.training.rule.is_backprop()) {
+            Some("this `training.rule`: for two layers it follows backpropagation only")
+        } else {
+            None
+        }
+    }
+
+    /// Whether the future depends on more than a recorded row.
+    pub(crate) fn has_memory(&self) -> bool {
+        let has_momentum =
+            |network: &TwoLayer| matches!(network.training.rule, Rule::MatrixMomentum { .. });
+        self.training_set.is_some() || self.two_layer().is_some_and(has_momentum)
     }
 
     /// ε_p, the error against noisy labels.

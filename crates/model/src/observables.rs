@@ -1,5 +1,6 @@
 //! What is reported: the recorded quantities, and those that follow from them and from α.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::expression::{Expression, ParseError};
@@ -17,6 +18,8 @@ pub struct Observables {
     scheduled: Vec<Schedule>,
     /// Each is in the observables before it, then α.
     derived: Vec<Expression>,
+    /// For each of those, the observables that it uses, with derived ones replaced by their own.
+    sources: Vec<BTreeSet<usize>>,
 }
 
 impl Observables {
@@ -41,12 +44,22 @@ impl Observables {
                 scheduled.push(schedule.clone());
             }
         }
-        Self { dynamics, recorded, names, scheduled, derived: Vec::new() }
+        Self { dynamics, recorded, names, scheduled, derived: Vec::new(), sources: Vec::new() }
     }
 
     pub(crate) fn derive(&mut self, name: &str, formula: &str) -> Result<(), ParseError> {
         let variables: Vec<&str> = self.names.iter().map(String::as_str).chain(["alpha"]).collect();
-        self.derived.push(Expression::parse(formula, &variables)?);
+        let formula = Expression::parse(formula, &variables)?;
+        let first_derived = self.names.len() - self.derived.len();
+        let mut sources: BTreeSet<usize> =
+            (0..first_derived).filter(|&index| formula.uses(index)).collect();
+        for (_, inherited) in
+            (first_derived..).zip(&self.sources).filter(|(index, _)| formula.uses(*index))
+        {
+            sources.extend(inherited);
+        }
+        self.sources.push(sources);
+        self.derived.push(formula);
         self.names.push(name.to_owned());
         Ok(())
     }
@@ -66,20 +79,49 @@ impl Observables {
         &self.recorded
     }
 
+    /// Whether the observable at `index` is a schedule, and so the same in every run.
+    pub fn is_scheduled(&self, index: usize) -> bool {
+        let first = self.recorded.len() + 1;
+        (first..first + self.scheduled.len()).contains(&index)
+    }
+
+    /// Whether the observable at `index` is one of the user's.
+    pub fn is_derived(&self, index: usize) -> bool {
+        index >= self.names.len() - self.derived.len()
+    }
+
+    /// The recorded quantity that is reported at `index`; for ε_p, the ε_g that it follows from.
+    pub fn quantity(&self, index: usize) -> Option<Quantity> {
+        self.recorded.get(index.saturating_sub(1)).copied()
+    }
+
     /// Whether the observable at `index` is ε_g, or is derived from it, and so shares its limit of
     /// resolution.
     pub fn follows_eps_g(&self, index: usize, alpha: f64) -> bool {
-        match index.checked_sub(self.names.len() - self.derived.len()) {
-            Some(derived) => (0..index).any(|used| {
-                self.derived[derived].uses(used) && self.follows_eps_g_directly(used, alpha)
-            }),
-            None => self.follows_eps_g_directly(index, alpha),
-        }
+        let is_noiseless = || self.dynamics.prediction_error(0.0, alpha) == 0.0;
+        self.rests_on(index, |used| used == Self::EPS_G || (used == Self::EPS_P && is_noiseless()))
     }
 
-    fn follows_eps_g_directly(&self, index: usize, alpha: f64) -> bool {
-        index == Self::EPS_G
-            || (index == Self::EPS_P && self.dynamics.prediction_error(0.0, alpha) == 0.0)
+    /// Whether the observable at `index` depends on a fast variable, so that its spread does not
+    /// vanish as N grows.
+    pub fn follows_fast_variable(&self, index: usize) -> bool {
+        let Some(network) = self.dynamics.two_layer().filter(|it| it.has_fast_variables()) else {
+            return false;
+        };
+        self.rests_on(index, |used| match self.quantity(used) {
+            Some(Quantity::EpsG | Quantity::EpsT) => true,
+            Some(Quantity::Weight(_)) => network.training.second_layer.is_fast(),
+            Some(Quantity::Threshold(_)) => network.training.thresholds.is_fast(),
+            _ => false,
+        })
+    }
+
+    /// Whether `is_source` holds for the observable at `index`, or for any that it is derived from.
+    fn rests_on(&self, index: usize, is_source: impl Fn(usize) -> bool) -> bool {
+        match index.checked_sub(self.names.len() - self.derived.len()) {
+            Some(derived) => self.sources[derived].iter().any(|&source| is_source(source)),
+            None => is_source(index),
+        }
     }
 
     /// Replaces `row` by the reported values of a `recorded` row at `alpha`.

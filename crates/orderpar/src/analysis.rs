@@ -10,7 +10,7 @@ use orderpar_theory::{TheoryError, perceptron, two_layer};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{Error, ErrorKind, publish};
+use crate::{Error, publish};
 
 /// The aligned field runs from −4 to 4 in this many steps a unit.
 const KAPPA_STEPS: i32 = 40;
@@ -78,17 +78,7 @@ impl Analysis {
     /// Writes its plots as SVG and PNG, and returns their paths. Large α has plots only in a sweep.
     pub fn draw(&self, directory: &Path) -> Result<Vec<PathBuf>, Error> {
         let plots = report::planned_plots(&self.experiment, self.purpose);
-        let pictures: Vec<_> = report::figures(&self.experiment, &self.findings, &plots)
-            .iter()
-            .map(report::Figure::draw)
-            .collect();
-        let files = publish::picture_files(&pictures).map_err(|error| {
-            Error::new(ErrorKind::Failure, format!("cannot draw a plot: {error}"))
-        })?;
-        let paths = files.iter().map(|file| directory.join(&file.0)).collect();
-        orderpar_batch::write_together(directory, files.into_iter().map(publish::from_bytes))
-            .map_err(Error::batch)?;
-        Ok(paths)
+        publish::write_plots(directory, &self.experiment, &self.findings, &plots)
     }
 }
 
@@ -134,6 +124,9 @@ fn for_cases<T: Send>(
 fn analyze(case: &Case, with_plateau: bool) -> Result<report::Analysis, TheoryError> {
     let fast = case.theory.fast_variables;
     let fields = match &case.dynamics.model {
+        _ if case.dynamics.training_set.is_some() => {
+            Err(TheoryError::Unavailable("large α is analysed for fresh examples only".to_owned()))
+        }
         Model::Perceptron(model) => perceptron::analyze(model).map(|analysis| json!(analysis)),
         Model::TwoLayer(network) if with_plateau => {
             two_layer::analyze(network, fast).map(|analysis| json!(analysis))

@@ -7,12 +7,12 @@ use orderpar_compare::{
     CaseResult, EscapeStudy, EscapeTimes, Note, Prediction, Runs, Scaling, Table, count_tests,
     judge, tabulate,
 };
-use orderpar_model::{Abscissa, Case, Experiment, Model, Observables, Plot, Quantity};
+use orderpar_model::{Abscissa, Case, Experiment, Model, Plot, Quantity};
 use orderpar_theory::{Start, TheoryError, perceptron, two_layer};
 use rayon::prelude::*;
 
-use crate::Error;
 use crate::predict::{Request, predict};
+use crate::{Error, warnings};
 
 /// What a call wants to know.
 #[derive(Debug, Clone, Copy)]
@@ -126,7 +126,7 @@ impl<'a, S: Store> Evaluation<'a, S> {
             _ => self.compare(case, prediction.as_ref())?,
         };
         result.prediction = prediction.filter(|_| !matches!(self.goal, Goal::Simulation));
-        result.warnings = warnings(case, &result);
+        result.warnings = warnings::of_case(case, &result);
         Ok(result)
     }
 
@@ -159,7 +159,8 @@ impl<'a, S: Store> Evaluation<'a, S> {
 }
 
 fn unstable_rate(case: &Case) -> Option<f64> {
-    let plateau = two_layer::plateau(case.dynamics.two_layer()?, case.theory.fast_variables);
+    let network = case.dynamics.two_layer().filter(|_| case.dynamics.training_set.is_none())?;
+    let plateau = two_layer::plateau(network, case.theory.fast_variables);
     Some(plateau.ok()??.lambda_u)
 }
 
@@ -169,67 +170,11 @@ fn add_caveats(case: &Case, table: &mut Table) {
     if case.dynamics.training_set.is_some() {
         return;
     }
-    let recorded = case.observables.recorded();
     for (&alpha, cells) in table.alphas.iter().zip(&mut table.rows) {
         for (observable, cell) in cells.iter_mut().enumerate() {
-            let own =
-                (0..recorded.len()).find(|&index| Observables::of_recorded(index) == observable);
-            let quantity = own.map_or(Quantity::EpsG, |index| recorded[index]);
+            let quantity = case.observables.quantity(observable).unwrap_or(Quantity::EpsG);
             let caveat = perceptron::finite_size_caveat(model, size, alpha, quantity);
             cell.notes.extend(caveat.map(|reason| Note::Caveat(reason.into())));
         }
     }
-}
-
-fn warnings(case: &Case, result: &CaseResult) -> Vec<String> {
-    let mut warnings = Vec::new();
-    if let Some(prediction) = &result.prediction {
-        warnings.extend(prediction.trap.as_ref().map(|trap| {
-            format!(
-                "the theory starts on a symmetric manifold that only round-off can leave: {trap}"
-            )
-        }));
-        let ends_early = result
-            .tables
-            .iter()
-            .filter_map(|table| prediction.row(*table.alphas.last()?).err())
-            .next();
-        warnings.extend(ends_early.map(|reason| match prediction.absence() {
-            Some(_) => format!("no theory: {reason}"),
-            None => format!("the theory stops early: {reason}"),
-        }));
-    }
-    for table in result.tables.iter().filter(|table| table.diverged_in_all() > 0) {
-        warnings.extend(table.size.map(|size| {
-            format!("{} of {} runs diverged at N = {size}", table.diverged_in_all(), table.runs)
-        }));
-    }
-    if result.tables.iter().any(|table| table.is_mixed) {
-        warnings.push("runs end with their hidden units in different permutations or signs, which mixes the mean overlaps; set `observe.align = true`".to_owned());
-    }
-    if let Some(table) = result.tables.last() {
-        let judged = table.alphas.iter().zip(&table.rows).flat_map(|(alpha, cells)| {
-            case.check.observables.iter().map(move |&index| (alpha, &cells[index]))
-        });
-        let mut notes =
-            judged.flat_map(|(alpha, cell)| cell.notes.iter().map(move |note| (alpha, note)));
-        warnings.extend(
-            notes
-                .clone()
-                .find(|(_, note)| matches!(note, Note::Caveat(_)))
-                .map(|(alpha, note)| format!("from α = {alpha}: {note}")),
-        );
-        warnings.extend(
-            notes
-                .find(|(_, note)| **note == Note::Unresolved)
-                .map(|(alpha, note)| format!("eps_g at α = {alpha} is {note}")),
-        );
-    }
-    for times in
-        result.escape.iter().flat_map(|study| &study.sizes).filter(|times| !times.is_complete())
-    {
-        let (escaped, runs, size) = (times.escaped, times.runs, times.size);
-        warnings.push(format!("only {escaped} of {runs} runs escape at N = {size}, which is left out of the slope; raise `time.alpha_max`"));
-    }
-    warnings
 }

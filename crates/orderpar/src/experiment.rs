@@ -5,16 +5,18 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use orderpar_batch::{Directory, Job, Manifest, MemoryStore, Store};
+use orderpar_compare::CaseResult;
 use orderpar_model::perceptron::Rule;
 use orderpar_model::{self as model, Case, Model, Origin};
 use orderpar_report::{Findings, Provenance, RunWriter};
+use orderpar_theory::TheoryError;
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
 use crate::train::{Keeping, require_memory, train};
 use crate::{
-    Analysis, Error, ErrorKind, Event, Layout, Options, Outcome, Shard, Status, predict, presets,
-    publish,
+    Analysis, Error, ErrorKind, Event, Layout, Options, Outcome, Preset, Schedules, Shard, Status,
+    optimize, predict, presets, publish,
 };
 
 const WHOLE: orderpar_batch::Shard = orderpar_batch::Shard::WHOLE;
@@ -40,31 +42,36 @@ impl Experiment {
         let overrides: Vec<String> =
             overrides.into_iter().map(|text| text.as_ref().to_owned()).collect();
         let name = path.to_string_lossy();
-        let inner = match presets::find(&name) {
-            _ if path.exists() && !path.is_dir() => model::Experiment::from_file(path, &overrides),
-            Ok(preset) => {
-                let origin =
-                    Origin { name: preset.name(), label: preset.name(), folder: Path::new("") };
-                model::Experiment::from_text(preset.text(), origin, &overrides)
-            }
-            Err(remedy) => {
-                let problem = if path.is_dir() {
-                    "a folder, not an experiment file"
-                } else {
-                    "no such file or preset"
-                };
-                return Err(Error::new(
-                    ErrorKind::BadInput,
-                    format!("{name}: {problem}; {remedy}"),
-                ));
-            }
-        };
-        Ok(Self { inner: Arc::new(inner.map_err(Error::input)?) })
+        if path.exists() && !path.is_dir() {
+            return model::Experiment::from_file(path, &overrides)
+                .map(Self::new)
+                .map_err(Error::input);
+        }
+        let preset = presets::find(&name).map_err(|remedy| {
+            let problem = if path.is_dir() {
+                "a folder, not an experiment file"
+            } else {
+                "no such file or preset"
+            };
+            Error::new(ErrorKind::BadInput, format!("{name}: {problem}; {remedy}"))
+        })?;
+        Self::from_preset(preset, &overrides)
+    }
+
+    pub(crate) fn from_preset(preset: Preset, overrides: &[String]) -> Result<Self, Error> {
+        let origin = Origin { name: preset.name(), label: preset.name(), folder: Path::new("") };
+        model::Experiment::from_text(preset.text(), origin, overrides)
+            .map(Self::new)
+            .map_err(Error::input)
+    }
+
+    pub(crate) fn new(inner: model::Experiment) -> Self {
+        Self { inner: Arc::new(inner) }
     }
 
     /// Reads the text of an experiment file. Paths in it start at the working directory.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        Ok(Self { inner: Arc::new(model::Experiment::from_toml(text).map_err(Error::input)?) })
+        model::Experiment::from_toml(text).map(Self::new).map_err(Error::input)
     }
 
     /// The names of its cases.
@@ -169,22 +176,38 @@ impl Experiment {
         options.call(|_| Analysis::of_aligned_field(&self.inner))
     }
 
+    /// Finds the schedule that ends with the least ε_g for each case. Writes it to `directory`, with
+    /// its plots and an `experiment.toml` that follows it.
+    pub fn optimize(
+        &self,
+        directory: impl AsRef<Path>,
+        options: &Options,
+    ) -> Result<Schedules, Error> {
+        let directory = directory.as_ref();
+        options.call(|call| optimize::optimize(&self.inner, directory, call))
+    }
+
     fn solve(&self, finite_size: bool, options: &Options) -> Result<Outcome, Error> {
-        let cases = &self.inner.cases;
-        if cases
-            .iter()
-            .all(|case| case.theory.file.is_none() && predict::availability(case).is_err())
-        {
-            predict::availability(&cases[0])
-                .map_err(|error| Error::theory(&self.inner, &cases[0], error))?;
+        let needs_runs = |case: &Case| case.theory.start_alpha.is_some();
+        let outcome =
+            options.call(|call| self.evaluate(Goal::Theory { finite_size }, needs_runs, call))?;
+        // Empty cells beside others are explained by their notes, but no value at all is an error.
+        let stop_at_start = |(case, result): (&Case, &CaseResult)| {
+            let prediction = result.prediction.as_ref()?;
+            prediction
+                .shortfall(case.alphas.iter().copied().find(|&alpha| alpha > 0.0).unwrap_or(0.0))?;
+            prediction.stop_reason.as_deref().map(str::to_owned)
+        };
+        let stops: Option<Vec<String>> =
+            self.inner.cases.iter().zip(&outcome.findings.cases).map(stop_at_start).collect();
+        match stops.into_iter().flatten().next() {
+            Some(reason) => Err(Error::theory(
+                &self.inner,
+                &self.inner.cases[0],
+                TheoryError::Unavailable(reason),
+            )),
+            None => Ok(outcome),
         }
-        options.call(|call| {
-            self.evaluate(
-                Goal::Theory { finite_size },
-                |case| case.theory.start_alpha.is_some(),
-                call,
-            )
-        })
     }
 
     fn require_runs(&self) -> Result<(), Error> {
@@ -219,6 +242,7 @@ impl Experiment {
         Ok(Outcome {
             experiment: Arc::clone(&self.inner),
             findings: Findings { cases, provenance, ..Findings::default() },
+            pictures: Vec::new(),
         })
     }
 
@@ -281,7 +305,7 @@ impl Experiment {
             .filter(|case| case.theory.file.is_none())
             .take(8)
         {
-            if let Err(error @ orderpar_theory::TheoryError::Modulation(_)) =
+            if let Err(error @ TheoryError::Modulation(_)) =
                 predict::curve(case, &case.alphas, None)
             {
                 return Err(Error::theory(&self.inner, case, error));

@@ -27,20 +27,25 @@ mod error;
 mod evaluate;
 mod experiment;
 mod merge;
+mod optimize;
 mod options;
 mod outcome;
 mod predict;
 mod presets;
 mod publish;
+mod reproduce;
 mod train;
+mod warnings;
 
 pub use analysis::Analysis;
 pub use error::{Error, ErrorKind};
 pub use experiment::Experiment;
 pub use merge::{Status, merge, status};
+pub use optimize::Schedules;
 pub use options::{Event, Options, Shard, Simd};
 pub use outcome::{Layout, Outcome, Row, Verdict, write_junit};
 pub use presets::{Preset, presets};
+pub use reproduce::reproduce;
 
 /// The JSON Schema of an experiment file, for editors.
 pub fn schema() -> String {

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use orderpar_batch::{Directory, Job, Shard};
 use orderpar_report::Provenance;
@@ -174,7 +173,7 @@ pub fn merge(
             format!("runs are missing: {status}; finish them, or merge with --partial"),
         ));
     }
-    let experiment = Experiment { inner: Arc::new(all.experiment) };
+    let experiment = Experiment::new(all.experiment);
     let out = match (out, &paths[..]) {
         (Some(out), _) | (None, &[out]) => out.to_owned(),
         (None, _) => experiment.default_directory(),

@@ -53,6 +53,8 @@ pub enum Event<'a> {
     Training(f64),
     /// Training is over, and what it gave has been saved.
     TrainingEnded,
+    /// The next part of a call with many parts begins.
+    Stage(&'a str),
     /// Some other long work has reached the step that is described.
     Working(&'a str),
 }
@@ -119,6 +121,10 @@ impl Options {
         Self { observer: Arc::new(observer), ..self }
     }
 
+    pub(crate) fn tell(&self, event: Event<'_>) {
+        (self.observer)(event);
+    }
+
     /// Does `work` on a pool of its own.
     pub(crate) fn call<T: Send>(
         &self,
@@ -179,6 +185,6 @@ impl Call<'_> {
     }
 
     pub fn tell(&self, event: Event<'_>) {
-        (self.options.observer)(event);
+        self.options.tell(event);
     }
 }

@@ -39,6 +39,7 @@ pub enum Layout {
 pub struct Outcome {
     pub(crate) experiment: Arc<orderpar_model::Experiment>,
     pub(crate) findings: Findings,
+    pub(crate) pictures: Vec<report::Picture>,
 }
 
 /// One observable of one case at one N and α: a row of `curves.csv`.
@@ -83,6 +84,12 @@ impl Outcome {
             orderpar_compare::Verdict::Inconclusive => Verdict::Inconclusive,
             orderpar_compare::Verdict::Disagree => Verdict::Disagree,
         }
+    }
+
+    /// Whether any case has runs that were set against a theory. If not, the verdict is
+    /// [`Verdict::Inconclusive`].
+    pub fn is_judged(&self) -> bool {
+        self.findings.is_judged()
     }
 
     /// What the user should know besides the verdict, a line each.

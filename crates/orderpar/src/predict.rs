@@ -2,10 +2,15 @@
 
 use orderpar_compare::{Expansion, Prediction};
 use orderpar_model::{Case, Inputs, Model};
-use orderpar_theory::{Curve, Fluctuations, Start, TheoryError, perceptron, two_layer};
+use orderpar_theory::{
+    Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
+};
 
 /// The points of a drawn curve, on each of a linear and a logarithmic grid.
 const DRAWN_POINTS: u32 = 200;
+
+/// Up to this many jumps of the schedules are drawn with a point on each side.
+const MAX_DRAWN_JUMPS: usize = 500;
 
 /// What is wanted of a case's theory.
 #[derive(Debug, Clone, Copy)]
@@ -21,6 +26,7 @@ pub(crate) struct Request {
 /// Whether the built-in theory covers the case. It answers at once.
 pub(crate) fn availability(case: &Case) -> Result<(), TheoryError> {
     match &case.dynamics.model {
+        _ if case.dynamics.training_set.is_some() => training_set::availability(&case.dynamics),
         Model::Perceptron(_) => Ok(()),
         Model::TwoLayer(network) => two_layer::availability(network, case.theory.fast_variables),
     }
@@ -31,7 +37,8 @@ pub(crate) fn trap(case: &Case) -> Option<String> {
     let is_built_in = case.theory.file.is_none()
         && case.theory.start_alpha.is_none()
         && availability(case).is_ok();
-    case.dynamics.two_layer().filter(|_| is_built_in).and_then(two_layer::symmetry_trap)
+    let moves = case.alphas.last().is_some_and(|&last| last > 0.0);
+    case.dynamics.two_layer().filter(|_| is_built_in && moves).and_then(two_layer::symmetry_trap)
 }
 
 pub(crate) fn curve(
@@ -40,6 +47,7 @@ pub(crate) fn curve(
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
     match &case.dynamics.model {
+        _ if case.dynamics.training_set.is_some() => training_set::curve(&case.dynamics, alphas),
         Model::Perceptron(model) => perceptron::curve(model, alphas, start),
         Model::TwoLayer(network) => {
             two_layer::curve(network, case.theory.fast_variables, alphas, start)
@@ -48,8 +56,10 @@ pub(crate) fn curve(
 }
 
 fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
-    if case.dynamics.inputs != Inputs::Gaussian {
-        return Err(TheoryError::Unavailable("it is derived for Gaussian inputs only".to_owned()));
+    if case.dynamics.inputs != Inputs::Gaussian || case.dynamics.training_set.is_some() {
+        return Err(TheoryError::Unavailable(
+            "it is derived for fresh Gaussian inputs only".to_owned(),
+        ));
     }
     match &case.dynamics.model {
         Model::Perceptron(model) => perceptron::fluctuations(model, case.dynamics.init, alphas),
@@ -158,6 +168,10 @@ fn drawn_alphas(case: &Case) -> impl Iterator<Item = f64> {
     let first = case.alphas.iter().copied().find(|&alpha| alpha > 0.0).unwrap_or(last);
     let fractions = (0..DRAWN_POINTS).map(|index| f64::from(index) / f64::from(DRAWN_POINTS));
     let grids = fractions.flat_map(move |part| [last * part, first * (last / first).powf(part)]);
+    let jumps =
+        Some(case.dynamics.breakpoints(last)).filter(|jumps| jumps.len() <= MAX_DRAWN_JUMPS);
+    let grids = grids
+        .chain(jumps.into_iter().flatten().flat_map(|at| [at * (1.0 - 1e-9), at * (1.0 + 1e-9)]));
     // On a logarithmic axis, points before the first would stretch the plot.
     let is_logarithmic = last / first > 4.0 * case.alphas.len() as f64;
     grids.filter(move |&alpha| alpha >= if is_logarithmic { first } else { 0.0 })

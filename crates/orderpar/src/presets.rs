@@ -34,6 +34,11 @@ const PRESETS: &[Preset] = presets![
     "riegler-3.11",
     "saad-1",
     "plateau-length",
+    "optimal-rate",
+    "natural-gradient",
+    "matrix-momentum",
+    "overfitting",
+    "trapping-time",
 ];
 
 /// An experiment file that comes with the program.

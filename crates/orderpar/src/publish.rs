@@ -1,13 +1,13 @@
 //! Writes the tables, plots and page of a results directory.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use orderpar_batch::{Directory, write_together};
-use orderpar_model::Experiment;
+use orderpar_model::{Experiment, Plot};
 use orderpar_report::{
-    self as report, CsvLayout, Figure, Findings, Picture, Provenance, Purpose, Rasterizer,
+    self as report, CsvLayout, Findings, Picture, Provenance, Purpose, Rasterizer,
 };
 use rayon::prelude::*;
 
@@ -32,8 +32,7 @@ pub(crate) fn publish(
     let cases = Evaluation::new(experiment, directory, Goal::Report(&plots)).results()?;
     let mut findings = Findings { cases, provenance, ..Findings::default() };
     analysis::add_for_plots(experiment, &plots, &mut findings)?;
-    let pictures: Vec<Picture> =
-        report::figures(experiment, &findings, &plots).iter().map(Figure::draw).collect();
+    let pictures = report::pictures(experiment, &findings, &plots);
     let mut files: Vec<File<'_>> = picture_files(&pictures)?.into_iter().map(from_bytes).collect();
     findings.provenance.seconds = call.began.elapsed().as_secs_f64();
     findings.provenance.stream_version = directory.manifest().stream;
@@ -64,10 +63,23 @@ pub(crate) fn publish(
         // A plot that stays behind is harmless, and no reason to fail after a complete result.
         let _ = std::fs::remove_file(directory.path().join(outdated));
     }
-    Ok(Outcome { experiment: Arc::clone(experiment), findings })
+    Ok(Outcome { experiment: Arc::clone(experiment), findings, pictures })
 }
 
-pub(crate) fn picture_files(pictures: &[Picture]) -> io::Result<Vec<(String, Vec<u8>)>> {
+/// Writes `plots` alone, and returns their paths.
+pub(crate) fn write_plots(
+    directory: &Path,
+    experiment: &Experiment,
+    findings: &Findings,
+    plots: &[Plot],
+) -> Result<Vec<PathBuf>, Error> {
+    let files = picture_files(&report::pictures(experiment, findings, plots))?;
+    let paths = files.iter().map(|file| directory.join(&file.0)).collect();
+    write_together(directory, files.into_iter().map(from_bytes)).map_err(Error::batch)?;
+    Ok(paths)
+}
+
+fn picture_files(pictures: &[Picture]) -> io::Result<Vec<(String, Vec<u8>)>> {
     let rasterizer = Rasterizer::new(pictures);
     let both = |picture: &Picture| {
         Ok([

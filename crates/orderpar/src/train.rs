@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use orderpar_batch::{BatchError, Control, Job, Shard, Store, execute, machine_memory};
 use orderpar_compare::Cell;
-use orderpar_model::{Case, Engine, Experiment, Inputs};
+use orderpar_model::{Case, Engine, Experiment};
 use orderpar_report::Provenance;
 use orderpar_sim::SimError;
 
@@ -91,6 +91,9 @@ pub(crate) fn train(
         BatchError::Simulation(SimError::Modulation(cause)) => {
             Error::modulation(experiment, format!("in a run, {cause}"))
         }
+        BatchError::Simulation(
+            cause @ (SimError::SingularFisher(_) | SimError::NoOptimalStep(_)),
+        ) => Error::input(experiment.error("training.rule", format!("in a run, {cause}"))),
         other => Error::batch(other),
     })?;
     if execution.checkpoints_lost > 0 {
@@ -124,7 +127,8 @@ pub(crate) fn provenance(examples_total: u64, call: &Call<'_>) -> Provenance {
 
 fn suggest_reduced_engine(experiment: &Experiment, call: &Call<'_>) {
     let could_be_reduced = |case: &&Case| {
-        case.simulation.engine == Engine::Microscopic && case.dynamics.inputs == Inputs::Gaussian
+        case.simulation.engine == Engine::Microscopic
+            && case.dynamics.obstacle_to_reduction().is_none()
     };
     let mut cases: Vec<Case> = experiment.cases.iter().filter(could_be_reduced).cloned().collect();
     let seconds = |cases: &[Case]| Job::new(cases).seconds() / rayon::current_num_threads() as f64;

@@ -51,9 +51,14 @@ impl Findings {
         verdicts.max().unwrap_or(Verdict::Inconclusive)
     }
 
+    /// Whether any case has runs and a verdict.
+    pub fn is_judged(&self) -> bool {
+        self.cases.iter().any(|case| case.judgement.is_some())
+    }
+
     /// Why the verdict is not `agree` and what to do, a line each.
     pub fn reasons(&self, experiment: &Experiment) -> Vec<String> {
-        if self.cases.iter().all(|case| case.judgement.is_none()) {
+        if !self.is_judged() {
             return vec!["nothing to judge: no case has runs".to_owned()];
         }
         self.lines(experiment, reasons_of)

@@ -7,19 +7,11 @@ use crate::markup::{Escaped, put};
 use crate::overview::{Overview, overviews};
 use crate::{Findings, Picture};
 
+const GENERATOR: &str = "<meta name=\"generator\" content=\"orderpar\">";
+
 /// The verdict with its reasons, the plots, the tables and the experiment file.
 pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Picture]) -> String {
-    let mut body = verdict_box(experiment, findings);
-    body.push_str("<div class=\"figures\">\n");
-    for Picture { name, svg, caption, .. } in pictures {
-        put!(
-            body,
-            "<figure>{svg}<figcaption>{} ({}.svg)</figcaption></figure>\n",
-            Escaped(caption),
-            Escaped(name)
-        );
-    }
-    body.push_str("</div>\n");
+    let mut body = verdict_box(experiment, findings) + &figure_grid(pictures);
     let warnings = findings.warnings(experiment);
     if !warnings.is_empty() {
         put!(body, "<h2>Warnings</h2>\n{}", list(&warnings));
@@ -44,17 +36,38 @@ pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Pic
     page(&experiment.title, &body)
 }
 
+/// Whether `html` is a page that this program wrote.
+pub fn is_own_page(html: &str) -> bool {
+    html.contains(GENERATOR)
+}
+
 pub(crate) fn page(title: &str, body: &str) -> String {
     let (title, style) = (Escaped(title), include_str!("page.css"));
     format!(
-        "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n\
+        "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n{GENERATOR}\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
          <link rel=\"icon\" href=\"data:,\">\n<title>{title}</title>\n<style>\n{style}</style>\n</head>\n\
          <body>\n<h1>{title}</h1>\n{body}</body>\n</html>\n"
     )
 }
 
-fn verdict_box(experiment: &Experiment, findings: &Findings) -> String {
+pub(crate) fn figure_grid(pictures: &[Picture]) -> String {
+    let mut html = String::from("<div class=\"figures\">\n");
+    for Picture { name, svg, caption } in pictures {
+        put!(
+            html,
+            "<figure>{svg}<figcaption>{} ({}.svg)</figcaption></figure>\n",
+            Escaped(caption),
+            Escaped(name)
+        );
+    }
+    html + "</div>\n"
+}
+
+pub(crate) fn verdict_box(experiment: &Experiment, findings: &Findings) -> String {
+    if !findings.is_judged() {
+        return "<p>Theory alone: there are no runs to judge.</p>\n".to_owned();
+    }
     let verdict = findings.verdict();
     let meaning = match verdict {
         Verdict::Agree => {

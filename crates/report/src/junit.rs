@@ -84,7 +84,7 @@ fn tests<'a>(experiment: &'a Experiment, findings: &'a Findings) -> Vec<(&'a str
     let failure = |verdict: Verdict, reasons: Vec<String>| {
         Some(("failure", verdict.to_string(), format!("{verdict}: {}", reasons.join("\n"))))
     };
-    let is_judged = findings.cases.iter().any(|result| result.judgement.is_some());
+    let is_judged = findings.is_judged();
     let problem =
         |result: &CaseResult| match result.judgement.as_ref().map(|judgement| judgement.verdict) {
             Some(Verdict::Agree) => None,

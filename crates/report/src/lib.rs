@@ -5,6 +5,7 @@
 mod csv_tables;
 mod figures;
 mod findings;
+mod gallery;
 mod html;
 mod junit;
 mod markup;
@@ -14,10 +15,11 @@ mod summary;
 mod terminal;
 
 pub use csv_tables::{CsvLayout, RunWriter, write_curves, write_escapes, write_profiles};
-pub use figures::{Purpose, figures, planned_plots};
+pub use figures::{Purpose, pictures, planned_plots};
 pub use findings::{Analysis, Findings, Profile, Provenance};
-pub use html::report_page;
+pub use gallery::{Exhibit, gallery_page};
+pub use html::{is_own_page, report_page};
 pub use junit::{Suite, junit};
-pub use plot::{Figure, Picture, Rasterizer};
+pub use plot::{Picture, Rasterizer};
 pub use summary::summary;
 pub use terminal::terminal_summary;

@@ -21,7 +21,7 @@ pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Ove
     };
     let tables = [
         table(
-            "At the last α",
+            "At the last α of the check",
             &[
                 "case",
                 "N",
@@ -76,9 +76,14 @@ fn with_error(estimate: Option<Estimate>) -> String {
 }
 
 fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
+    // Such a case is there for the analysis of large α, and has no curve to speak of.
+    if case.alphas == [0.0] && case.simulation.runs == 0 {
+        return Vec::new();
+    }
     let observable = case.check.observables[0];
     let row = |(index, table): (usize, &Table)| {
-        let cell = &table.rows.last()?[observable];
+        let row = table.nearest(case.check.alpha_max);
+        let cell = &table.rows.get(row)?[observable];
         let simulated = cell.sample.map(|sample| match case.check.statistic {
             Statistic::Mean => Estimate { value: sample.mean, error: sample.sem() },
             Statistic::Median => Estimate { value: sample.median, error: sample.median_error() },
@@ -90,7 +95,7 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
             or_dash(table.size),
             table.runs.to_string(),
             table.diverged_in_all().to_string(),
-            brief(table.alphas.last().copied()),
+            Brief(table.alphas[row]).to_string(),
             format!("{}{mark}", case.observables.names()[observable]),
             brief(cell.theory),
             with_error(simulated),
@@ -100,15 +105,14 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
     result.tables.iter().enumerate().filter_map(row).collect()
 }
 
-/// At the α of the first plot against N, or else the last one.
+/// At the α of the first plot against N, or else the last one that is judged.
 fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
     let wanted =
         experiment.plots.iter().filter(|plot| plot.x == Abscissa::Size).find_map(|plot| plot.alpha);
     let alphas = result.scaling.iter().map(|study| study.alpha);
-    let chosen = match wanted {
-        Some(wanted) => alphas.min_by(|a, b| (a - wanted).abs().total_cmp(&(b - wanted).abs())),
-        None => alphas.reduce(f64::max),
-    };
+    let wanted =
+        wanted.unwrap_or(case.check.alpha_max).min(case.alphas.last().copied().unwrap_or(0.0));
+    let chosen = alphas.min_by(|a, b| (a - wanted).abs().total_cmp(&(b - wanted).abs()));
     let studies = result
         .scaling
         .iter()

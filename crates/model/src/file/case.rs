@@ -43,6 +43,10 @@ pub(super) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
             "needs runs to start from, and must lie before the last α",
         ));
     }
+    if theory.start_alpha.is_some() && dynamics.has_memory() {
+        let problem = "cannot go with a training set or with momentum, whose state is more than the order parameters; remove it";
+        return Err(reader.error("theory.start_alpha", problem));
+    }
     Ok(Case {
         name: variant.name.clone(),
         group: variant.group.clone(),
@@ -113,7 +117,7 @@ fn simulation(reader: &Reader<'_>, dynamics: &Dynamics, frame: &Frame) -> Parsed
     sizes.dedup();
     let runs = reader.get("simulation.runs").count(0..=1_000_000_000_000)?;
     let engine = reader.get("simulation.engine").choice(&[Engine::Microscopic, Engine::Reduced])?;
-    if let Some(obstacle) = obstacle_to_reduction(dynamics).filter(|_| engine == Engine::Reduced) {
+    if let Some(obstacle) = dynamics.obstacle_to_reduction().filter(|_| engine == Engine::Reduced) {
         return Err(reader.error(
             "simulation.engine",
             format!("cannot be \"reduced\" with {obstacle}; use \"microscopic\""),
@@ -150,19 +154,6 @@ fn simulation(reader: &Reader<'_>, dynamics: &Dynamics, frame: &Frame) -> Parsed
         }
     }
     Ok(Simulation { sizes, runs, seed: frame.seed, engine })
-}
-
-/// Why the overlaps are no chain of their own, if they are not.
-fn obstacle_to_reduction(dynamics: &Dynamics) -> Option<&'static str> {
-    if dynamics.inputs != Inputs::Gaussian {
-        Some("these `data.inputs`: only Gaussian inputs look the same in every direction")
-    } else if dynamics.training_set.is_some() {
-        Some("`data.training_set`: an example that comes again is not independent of the weights")
-    } else if dynamics.two_layer().is_some_and(|network| !network.training.rule.is_backprop()) {
-        Some("this `training.rule`: for two layers it follows backpropagation only")
-    } else {
-        None
-    }
 }
 
 fn observables(reader: &Reader<'_>, dynamics: &Arc<Dynamics>) -> Parsed<Observables> {

@@ -14,6 +14,7 @@ mod optimize;
 mod perceptron;
 mod plots;
 mod reader;
+mod rescheduled;
 mod resolved;
 mod schedules;
 mod schema;

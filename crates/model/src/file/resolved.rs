@@ -57,7 +57,7 @@ pub(super) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
     }
 }
 
-fn insert(table: &mut Table, key: &str, value: Value) {
+pub(super) fn insert(table: &mut Table, key: &str, value: Value) {
     match key.split_once('.') {
         Some((name, rest)) => {
             if let Value::Table(inner) = table.entry(name).or_insert(Table::new().into()) {

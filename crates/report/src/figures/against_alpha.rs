@@ -4,8 +4,7 @@ use orderpar_compare::{Cell, Table};
 use orderpar_model::{Observables, Shown};
 
 use super::{Curve, Subject, is_geometric, measured, predicted};
-use crate::Figure;
-use crate::plot::{Axis, Label, Panel, Point, Series, Style};
+use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 
 /// With more curves than this, smaller N and shaded bands would only clutter the plot.
 const FEW_CURVES: usize = 6;
@@ -19,6 +18,15 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let (mut main, mut residuals) = (Vec::new(), Vec::new());
     for (index, curve) in curves.iter().enumerate() {
         let tables = &curve.result.tables;
+        if curve.case.observables.is_scheduled(curve.observable) {
+            main.push(Series {
+                label: curve.label.clone(),
+                style: Style::nth(index),
+                line: theory_line(curve, &tables[0]),
+                ..Series::default()
+            });
+            continue;
+        }
         let is_study = curves.len() == 1 && tables.len() > 1;
         if is_study && curve.shown != Shown::Std {
             main.push(Series {
@@ -121,22 +129,35 @@ fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
     points.step_by(prediction.rows.len().div_ceil(MAX_LINE_POINTS).max(1)).map(point).collect()
 }
 
-/// Where single runs are predicted to lie, to one standard deviation.
+/// Where single runs are predicted to lie, to one standard deviation. The band follows the theory's
+/// own fine line, and only its offset and width are interpolated between the table's points.
 fn band(curve: &Curve<'_>, table: &Table) -> Vec<Point> {
-    let point = |(x, cell): (f64, &Cell)| {
-        let y = predicted(cell, Shown::Mean) + cell.predicted_bias.unwrap_or(f64::NAN);
-        Point { x, y, error: cell.predicted_std.unwrap_or(f64::NAN) }
+    let is_relative = curve.observable == Observables::EPS_G;
+    let at_row = |row: usize| {
+        let cell = &table.rows[row][curve.observable];
+        let unit = if is_relative { predicted(cell, Shown::Mean) } else { 1.0 };
+        [cell.predicted_bias, cell.predicted_std].map(|value| value.unwrap_or(f64::NAN) / unit)
     };
-    cells(curve, table)
-        .step_by(table.rows.len().div_ceil(MAX_LINE_POINTS).max(1))
-        .map(point)
-        .collect()
+    let point = |(x, theory): (f64, f64)| {
+        let after = table.alphas.partition_point(|&alpha| alpha < x).min(table.alphas.len() - 1);
+        let before = after.saturating_sub(1);
+        let weight = ((table.alphas[after] - x) / (table.alphas[after] - table.alphas[before]))
+            .clamp(0.0, 1.0);
+        let unit = if is_relative { theory } else { 1.0 };
+        let [bias, error] = [0, 1].map(|part| {
+            unit * (weight * at_row(before)[part] + (1.0 - weight) * at_row(after)[part])
+        });
+        Point { x, y: theory + bias, error }
+    };
+    theory_line(curve, table).into_iter().map(point).collect()
 }
 
 /// The runs less the theory as points, and the predicted bias as a line.
 fn residual(curve: &Curve<'_>, table: &Table, style: Style, is_relative: bool) -> Series {
     let mut series = Series { style, ..Series::default() };
-    for (alpha, cell) in cells(curve, table).filter(|_| curve.shown != Shown::Std) {
+    for (alpha, cell) in
+        cells(curve, table).filter(|(_, cell)| cell.is_comparable() && curve.shown != Shown::Std)
+    {
         let theory = predicted(cell, curve.shown);
         let unit = if is_relative { 0.01 * theory } else { 1.0 };
         let point = measured(cell, curve.shown, alpha).map(|it| Point {

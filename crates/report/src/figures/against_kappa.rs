@@ -1,8 +1,7 @@
 //! A perceptron's rule against the aligned field.
 
 use super::Subject;
-use crate::Figure;
-use crate::plot::{Label, Series, Style};
+use crate::plot::{Figure, Label, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let mut series = Vec::new();

@@ -5,8 +5,7 @@ use orderpar_model::Case;
 use serde_json::Value;
 
 use super::{Subject, case_label, is_geometric, measured, predicted};
-use crate::Figure;
-use crate::plot::{Label, Point, Series, Style};
+use crate::plot::{Figure, Label, Point, Series, Style};
 
 /// With no more cases than this, each one on a line of the analysis gets a marker.
 const FEW_CASES: usize = 12;

@@ -3,9 +3,8 @@
 use orderpar_compare::Brief;
 use orderpar_model::Shown;
 
-use super::{Subject, measured};
-use crate::Figure;
-use crate::plot::{Label, Series, Style};
+use super::{Curve, Subject, measured};
+use crate::plot::{Figure, Label, Point, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let is_spread = subject.plot.shown == Some(Shown::Std);
@@ -26,8 +25,13 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         };
         let expansion =
             curve.result.prediction.as_ref().and_then(|prediction| prediction.expansion.as_ref());
-        let coefficients =
-            expansion.and_then(|expansion| expansion.coefficients(alpha, curve.observable));
+        let coefficients = expansion
+            .filter(|_| cell(last).predicted_std.is_some())
+            .and_then(|expansion| expansion.coefficients(alpha, curve.observable));
+        let points: Vec<Point> = tables
+            .iter()
+            .filter_map(|table| measured(&cell(table), curve.shown, place(table.size?)))
+            .collect();
         let line = match (coefficients, cell(last).theory) {
             (Some((_, variance)), _) if is_spread => {
                 [smallest, curve.case.simulation.largest_size()]
@@ -40,12 +44,9 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
                     .map_or(0.0, |(bias, _)| bias);
                 [0.0, place(smallest)].map(|x| (x, theory + bias * x)).to_vec()
             }
+            _ if is_spread => fitted_power(&curve, alpha, &points),
             _ => Vec::new(),
         };
-        let points = tables
-            .iter()
-            .filter_map(|table| measured(&cell(table), curve.shown, place(table.size?)))
-            .collect();
         series.push(Series {
             label: curve.label,
             style: Style::nth(index),
@@ -64,7 +65,7 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let (x, caption) = if is_spread {
         (
             Label::symbol("N"),
-            "Points: the spread from run to run, with one standard error. Lines: the 1/N theory, where there is one.",
+            "Points: the spread from run to run, with one standard error. Lines: the 1/N theory where there is one, else a fitted power.",
         )
     } else {
         (
@@ -78,4 +79,18 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         (subject.y_label().join(at), Some(is_spread)),
         caption,
     )
+}
+
+/// The study's power law, through the geometric mean of the points.
+fn fitted_power(curve: &Curve<'_>, alpha: f64, points: &[Point]) -> Vec<(f64, f64)> {
+    let name = &curve.case.observables.names()[curve.observable];
+    let Some(study) =
+        curve.result.scaling.iter().find(|study| study.alpha == alpha && study.observable == *name)
+    else {
+        return Vec::new();
+    };
+    let exponent = study.spread_exponent.value;
+    let level = points.iter().map(|point| point.y.ln() - exponent * point.x.ln()).sum::<f64>()
+        / points.len() as f64;
+    points.iter().map(|point| (point.x, level.exp() * point.x.powf(exponent))).collect()
 }

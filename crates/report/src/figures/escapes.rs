@@ -4,8 +4,8 @@ use orderpar_compare::{Brief, EscapeStudy, EscapeTimes};
 use orderpar_model::Experiment;
 
 use super::case_label;
-use crate::plot::{Axis, Label, Panel, Point, Series, Style};
-use crate::{Figure, Findings};
+use crate::Findings;
+use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 
 /// The most steps drawn of a distribution.
 const MAX_STEPS: usize = 400;

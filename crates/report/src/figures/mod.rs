@@ -12,12 +12,12 @@ use orderpar_compare::Cell;
 use orderpar_model::{Abscissa, Case, Experiment, Plot, Shown, Statistic};
 pub use plan::{Purpose, planned_plots};
 
-use crate::plot::{Axis, Label, Panel, Point, Series};
-use crate::{Figure, Findings};
+use crate::plot::{Axis, Figure, Label, Panel, Point, Series};
+use crate::{Findings, Picture};
 
 /// The `plots`, then those of any escape study and any sweep of two keys that was analysed.
 /// A plot that would be empty is left out.
-pub fn figures(experiment: &Experiment, findings: &Findings, plots: &[Plot]) -> Vec<Figure> {
+pub fn pictures(experiment: &Experiment, findings: &Findings, plots: &[Plot]) -> Vec<Picture> {
     let planned = plots.iter().map(|plot| {
         let subject = Subject { experiment, findings, plot };
         match &plot.x {
@@ -33,7 +33,7 @@ pub fn figures(experiment: &Experiment, findings: &Findings, plots: &[Plot]) -> 
         .into_iter()
         .chain(phases::figure(experiment, findings))
         .filter(is_free);
-    planned.chain(added).filter(|figure| !figure.is_empty()).collect()
+    planned.chain(added).filter(|figure| !figure.is_empty()).map(Figure::draw).collect()
 }
 
 /// A plot to be made, and what there is to make it from.

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::is_geometric;
 use super::plan::swept_keys;
-use crate::plot::{Axis, Label, Panel, Point, Series, Style};
-use crate::{Analysis, Figure, Findings};
+use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
+use crate::{Analysis, Findings};
 
 const PHASES: [&str; 5] = [
     "error vanishes",

@@ -3,7 +3,8 @@
 use crate::markup::{Escaped, put};
 
 /// The names that have a symbol, as its letter and its subscript.
-const SYMBOLS: [(&str, &str, &str); 31] = [
+const SYMBOLS: [(&str, &str, &str); 32] = [
+    ("momentum", "k", ""),
     ("alpha", "α", ""),
     ("kappa", "κ", ""),
     ("rho", "ρ", ""),

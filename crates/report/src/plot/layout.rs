@@ -86,12 +86,9 @@ fn draw_panel(panel: &Panel, x: Scale, top: f64, height: f64) -> String {
         .iter()
         .flat_map(extremes)
         .filter(|point| (-0.01..=1.01).contains(&x.fraction(point.0)));
-    let tolerated = panel.tolerance.into_iter().flat_map(|tolerance| [-tolerance, tolerance]);
-    let y = Scale::new(
-        &panel.y,
-        visible.map(|point| point.1).chain(tolerated),
-        16.0 / height.max(160.0),
-    );
+    let zero = panel.tolerance.map(|_| 0.0);
+    let y =
+        Scale::new(&panel.y, visible.map(|point| point.1).chain(zero), 16.0 / height.max(160.0));
     let canvas = Canvas { x, y, width: PANEL_WIDTH, height };
 
     // A nested `svg` clips without an id, which would have to be unique on a page of many plots.
@@ -165,7 +162,7 @@ fn legend(svg: &mut String, series: &[Series], top: f64) -> f64 {
             left + (index % columns) as f64 * column_width,
             top + ((index / columns) as f64 + 0.5) * LEGEND_ROW,
         );
-        if series.line.len() > 1 {
+        if series.line.iter().filter(|point| point.1.is_finite()).count() > 1 {
             *svg += &series.style.line(&format!("M{x:.1} {y:.1}h{LEGEND_SAMPLE}"));
         }
         if !series.points.is_empty() {

@@ -16,14 +16,14 @@ pub use png::Rasterizer;
 
 /// What a plot shows, in the coordinates of its data.
 #[derive(Debug, Clone, Default)]
-pub struct Figure {
-    pub(crate) name: String,
-    pub(crate) title: String,
+pub(crate) struct Figure {
+    pub name: String,
+    pub title: String,
     /// How to read it.
-    pub(crate) caption: String,
-    pub(crate) x: Axis,
-    pub(crate) main: Panel,
-    pub(crate) residuals: Option<Panel>,
+    pub caption: String,
+    pub x: Axis,
+    pub main: Panel,
+    pub residuals: Option<Panel>,
 }
 
 /// A drawn figure.
@@ -82,12 +82,11 @@ impl Axis {
 }
 
 impl Figure {
-    /// Lays the figure out.
-    pub fn draw(&self) -> Picture {
-        Picture { name: self.name.clone(), caption: self.caption.clone(), svg: layout::svg(self) }
+    pub fn draw(self) -> Picture {
+        Picture { svg: layout::svg(&self), name: self.name, caption: self.caption }
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.main.series.iter().all(|series| {
             series.points.is_empty() && series.line.iter().all(|point| !point.1.is_finite())
         })

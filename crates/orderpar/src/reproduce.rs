@@ -1,0 +1,60 @@
+//! Every data figure of the two papers, in one gallery.
+
+use std::path::Path;
+
+use orderpar_report::{Exhibit, gallery_page, is_own_page};
+
+use crate::{Error, ErrorKind, Event, Experiment, Options, Outcome, Preset, presets};
+
+const INDEX: &str = "index.html";
+
+/// Runs the preset of each figure into a folder of its name under `directory`, and writes an
+/// `index.html` that shows them all. Like [`Experiment::run`], it resumes.
+pub fn reproduce(
+    directory: impl AsRef<Path>,
+    options: &Options,
+) -> Result<Vec<(Preset, Outcome)>, Error> {
+    let directory = directory.as_ref();
+    let index = directory.join(INDEX);
+    if std::fs::read(&index).is_ok_and(|page| !is_own_page(&String::from_utf8_lossy(&page))) {
+        let problem = format!(
+            "{}: not from an earlier `reproduce`, and would be lost; use another directory",
+            index.display()
+        );
+        return Err(Error::new(ErrorKind::BadInput, problem));
+    }
+    let figures: Vec<(Preset, String)> =
+        presets().iter().filter_map(|preset| Some((*preset, figure_name(preset)?))).collect();
+    let mut outcomes = Vec::new();
+    for (position, (preset, _)) in (1..).zip(&figures) {
+        options.tell(Event::Stage(&format!(
+            "figure {position} of {}: {}",
+            figures.len(),
+            preset.name()
+        )));
+        outcomes.push((
+            *preset,
+            Experiment::from_preset(*preset, &[])?.run(directory.join(preset.name()), options)?,
+        ));
+    }
+    let exhibits =
+        figures.into_iter().zip(&outcomes).map(|((preset, heading), (_, outcome))| Exhibit {
+            heading,
+            folder: preset.name(),
+            file: preset.text(),
+            experiment: &outcome.experiment,
+            findings: &outcome.findings,
+            pictures: &outcome.pictures,
+        });
+    orderpar_batch::write_file(&index, gallery_page(&exhibits.collect::<Vec<_>>()).as_bytes())
+        .map_err(Error::batch)?;
+    Ok(outcomes)
+}
+
+fn figure_name(preset: &Preset) -> Option<String> {
+    match preset.name().split_once('-')? {
+        ("riegler", number) => Some(format!("Riegler {number}")),
+        ("saad", number) => Some(format!("Saad {number}")),
+        _ => None,
+    }
+}

@@ -1,0 +1,139 @@
+//! The order 1/N against a million runs, and the studies that are built on it.
+
+use orderpar::{Experiment, Options};
+use orderpar_tests::{Setup, first_case};
+use serde_json::Value;
+
+/// The next order is smaller by a few times 1/N, which is 1/200 here.
+const NEXT_ORDER: f64 = 0.03;
+
+/// At five standard errors, the 150 comparisons of this file raise a false alarm once in 10,000
+/// seeds. No bias at all, and a variance 10% too large, must each be rejected.
+fn assert_matches_a_million_runs(keys: &str) {
+    let setup = Setup::new(&format!(
+        "time.alphas = [1, 2]\nsimulation = {{ N = 200, runs = 1e6, engine = 'reduced' }}\n{keys}"
+    ));
+    let outcome = setup.check(&[]);
+    let rows: Vec<_> = outcome.rows().filter(|row| row.std.unwrap() > 1e-9).collect();
+    let largest_bias = rows.iter().map(|row| row.predicted_bias.unwrap().abs()).fold(0.0, f64::max);
+    let bias_fits = |row: &orderpar::Row<'_>, factor: f64| {
+        let gap = row.mean.unwrap() - row.theory.unwrap() - factor * row.predicted_bias.unwrap();
+        gap.abs() < 5.0 * row.sem.unwrap() + NEXT_ORDER * largest_bias
+    };
+    let variance_fits = |row: &orderpar::Row<'_>, factor: f64| {
+        let ratio = (row.std.unwrap() / row.predicted_std.unwrap()).powi(2) / factor;
+        (ratio - 1.0).abs() < 5.0 * (2.0 / row.runs as f64).sqrt() + NEXT_ORDER
+    };
+    for row in &rows {
+        assert!(bias_fits(row, 1.0) && variance_fits(row, 1.0), "{row:?}");
+        assert!(!variance_fits(row, 1.1), "{row:?}");
+    }
+    assert!(rows.iter().any(|row| !bias_fits(row, 0.0)));
+}
+
+#[test]
+fn two_units_with_noise_and_decay() {
+    assert_matches_a_million_runs(
+        "model = 'two-layer'
+        teacher = { T = [[1.2, 0.3], [0.3, 0.8]], v = [1, 0.7], noise_std = 0.3 }
+        student = { Q = [[0.8, 0.1], [0.1, 0.6]], R = [[0.3, 0.05], [-0.1, 0.25]], w = [0.5, 0.9] }
+        training = { eta = '1.2 - 0.2 * alpha', second_layer = 'slow', weight_decay = 0.1 }
+        observe.derived.product = 'R_1_1 * w_1'",
+    );
+}
+
+#[test]
+fn three_units_from_a_random_start() {
+    assert_matches_a_million_runs(
+        "model = 'two-layer'\nteacher.T = [1, 2]\nstudent = { init = 'random', Q = [0.5, 0.3, 0.2] }",
+    );
+}
+
+#[test]
+fn the_optimal_perceptron_from_zero() {
+    assert_matches_a_million_runs(
+        "model = 'perceptron'\nteacher.flip_probability = 0.1\ntraining.rule = 'optimal'",
+    );
+}
+
+#[test]
+fn adatron_with_drift_from_a_random_start() {
+    assert_matches_a_million_runs(
+        "model = 'perceptron'
+        teacher = { drift = 0.1, weight_overlap = 0.9 }
+        student = { init = 'random', Q = 1 }
+        training = { rule = 'adatron', weight_decay = 0.05 }",
+    );
+}
+
+/// How many standard errors an estimate in `summary.json` is from `expected`.
+fn distance(estimate: &Value, expected: f64) -> f64 {
+    (estimate["value"].as_f64().unwrap() - expected).abs() / estimate["error"].as_f64().unwrap()
+}
+
+fn study<'a>(case: &'a Value, observable: &str) -> &'a Value {
+    case["scaling"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .rfind(|study| study["observable"] == observable)
+        .unwrap()
+}
+
+/// Each bound of four standard errors in the tests below raises a false alarm once in 15,000 seeds.
+#[test]
+fn a_scaling_study_recovers_the_limit_and_its_corrections() {
+    let setup = Setup::new(
+        "model = 'two-layer'
+        teacher.T = 2
+        student = { R = 0.2, w = 0.5 }
+        training.second_layer = 'slow'
+        time.alphas = [5]
+        simulation = { N = [200, 400, 800, 1600], runs = 4000, engine = 'reduced' }",
+    );
+    let case = first_case(&setup.check(&[]));
+    let study = study(&case, "Q_1_1");
+    let predicted = |field: &str| study[field].as_f64().unwrap();
+    assert!(distance(&study["spread_exponent"], -0.5) < 4.0, "{study:#}");
+    assert!(distance(&study["extrapolated_mean"], predicted("theory")) < 4.0, "{study:#}");
+    assert!(distance(&study["n_bias"], predicted("predicted_n_bias")) < 4.0, "{study:#}");
+    assert!(
+        distance(&study["sizes"][3]["n_variance"], predicted("predicted_n_variance")) < 4.0,
+        "{study:#}"
+    );
+    assert!(
+        distance(&study["sizes"][3]["n_variance"], 1.3 * predicted("predicted_n_variance")) > 4.0,
+        "{study:#}"
+    );
+}
+
+#[test]
+fn a_fast_weight_is_not_self_averaging() {
+    let case =
+        first_case(&Experiment::load("riegler-3.10").unwrap().check(&Options::new()).unwrap());
+    for (observable, exponent, other) in
+        [("R_1_1", -0.5, 0.0), ("Q_1_1", -0.5, 0.0), ("w_1", 0.0, -0.5)]
+    {
+        let study = study(&case, observable);
+        assert!(distance(&study["spread_exponent"], exponent) < 4.0, "{study:#}");
+        assert!(distance(&study["spread_exponent"], other) > 10.0, "{study:#}");
+        assert_eq!(study["self_averaging"], exponent < 0.0);
+    }
+}
+
+/// The instability is still building up at these N, which steepens the slope from 5.23 to 5.6.
+#[test]
+fn a_plateau_lengthens_with_the_logarithm_of_the_size() {
+    let experiment = Experiment::load_with("plateau-length", ["simulation.N=[500, 8000]"]).unwrap();
+    let escape = first_case(&experiment.check(&Options::new()).unwrap())["escape"].take();
+    assert!((escape["predicted_slope"].as_f64().unwrap() - 0.5 / 0.095688).abs() < 1e-3);
+    assert!(
+        distance(&escape["slope"], 5.6) < 4.0 && distance(&escape["slope"], 2.0 * 5.6) > 4.0,
+        "{escape:#}"
+    );
+    assert!(distance(&escape["sizes"][1]["mean"], 88.1) < 4.0, "{escape:#}");
+    assert!(
+        distance(&escape["sizes"][1]["std"], escape["predicted_std"].as_f64().unwrap()) < 4.0,
+        "{escape:#}"
+    );
+}
