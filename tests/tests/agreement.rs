@@ -198,7 +198,7 @@ fn known_departures_from_the_theory_are_explained() {
     let base = "model = 'perceptron'\ntraining.rule = 'optimal'\nsimulation = { N = 100, runs = 2000, engine = 'reduced' }\n";
     for (keys, explanation) in [
         ("data.queries = true\ntime.alphas = [50]", "freeze"),
-        ("teacher.weight_overlap = 0.8\ntime.alphas = [1000]", "far below N"),
+        ("teacher.weight_overlap = 0.8\ntime.alphas = [1000]", "well below N"),
     ] {
         let outcome = Setup::new(&format!("{base}{keys}")).check(&[]);
         assert_eq!(outcome.verdict(), Verdict::Inconclusive);

@@ -8,6 +8,9 @@ use crate::Prediction;
 use crate::align::Alignment;
 use crate::results::nearest;
 
+/// This many runs show whether an ensemble has split or scattered.
+const TELLING_RUNS: usize = 500;
+
 /// The runs of one case at one N, in the order of their indices.
 #[derive(Debug, Clone)]
 pub struct Runs<'a> {
@@ -21,7 +24,7 @@ pub struct Runs<'a> {
     /// By run, record and quantity; NaN from where a run has diverged.
     values: Arc<Vec<f64>>,
     alignment: Option<Alignment>,
-    /// The share of runs that end with their units in another order than the theory's.
+    /// The share of runs that end with their units in another order than the theory's, or the first run's.
     pub(crate) relabelled: f64,
 }
 
@@ -62,14 +65,15 @@ impl<'a> Runs<'a> {
         let Some(network) = self.case.dynamics.two_layer() else { return };
         let last = self.alphas.len() - 1;
         let ends = (0..self.count).map(|run| self.raw(run, last));
-        let Some(target) = target.or_else(|| ends.clone().find(|end| !end[0].is_nan())) else {
-            return;
-        };
-        // A few hundred runs show whether they differ; all are needed only to relabel them.
-        let needed = if self.case.align { self.count } else { self.count.min(500) };
-        let alignment =
-            Alignment::new(network, self.case.observables.recorded(), target, ends.take(needed));
-        self.relabelled = alignment.share_relabelled();
+        let Some(first) = ends.clone().find(|end| !end[0].is_nan()) else { return };
+        let recorded = self.case.observables.recorded();
+        let towards =
+            |target, runs| Alignment::new(network, recorded, target, ends.clone().take(runs));
+        let needed = if self.case.align { self.count } else { TELLING_RUNS };
+        let alignment = towards(target.unwrap_or(first), needed);
+        // A theory that is still on its plateau is as near to one order as to another.
+        let among_runs = towards(first, TELLING_RUNS).share_relabelled();
+        self.relabelled = alignment.share_relabelled().max(among_runs);
         self.alignment = self.case.align.then_some(alignment);
     }
 
@@ -112,10 +116,9 @@ impl<'a> Runs<'a> {
         is_alive
     }
 
-    /// The mean and the standard deviation of each recorded quantity before any relabelling, over
-    /// enough runs to tell a spread of order one from a finite-size effect.
+    /// The mean and the standard deviation of each recorded quantity before any relabelling.
     pub(crate) fn raw_moments(&self, point: usize) -> (Vec<f64>, Vec<f64>) {
-        let rows: Vec<&[f64]> = (0..self.count.min(500))
+        let rows: Vec<&[f64]> = (0..self.count.min(TELLING_RUNS))
             .map(|run| self.raw(run, point))
             .filter(|row| !row[0].is_nan())
             .collect();
