@@ -2,13 +2,14 @@
 
 use ndarray::Array1;
 use orderpar_model::FastVariables;
-use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{Activation, TwoLayer};
 
-use super::equations::{Equations, Refusal};
+use super::equations::{Equations, Refusal, require_vectors};
 use super::layout::Layout;
 use super::rates::Rates;
-use crate::ode::{Cause, Stop};
+use super::state::State;
+use crate::ode::{Cause, Solution, Stop};
 use crate::{Curve, Start, TheoryError};
 
 /// The most hidden units in either network.
@@ -49,7 +50,11 @@ pub fn curve(
     alphas: &[f64],
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
-    let equations = available_equations(net, fast)?;
+    let mut equations = available_equations(net, fast)?;
+    if net.activation == Activation::Linear && !equations.use_a_grid() {
+        // Linear units leave P of order one, and ε_g is then a small difference of its entries.
+        equations.tolerance = 1e-13;
+    }
     if start.is_some_and(|start| start.alpha > 0.0) && equations.frame.rows > net.students() {
         let reason =
             "runs do not record their momentum, so the theory cannot take `theory.start_alpha`";
@@ -71,6 +76,15 @@ pub fn curve(
     Ok(curve)
 }
 
+/// A student without error never moves. Above the critical rate, round-off alone would move it.
+fn stays_perfect(equations: &Equations, state: &State) -> bool {
+    let net = equations.net;
+    let silent = State { w: vec![0.0; net.students()], ..state.clone() };
+    net.teacher.noise_std.is_zero()
+        && net.training.weight_decay.is_zero()
+        && equations.eps_g(state).abs() <= 4e-15 * equations.eps_g(&silent)
+}
+
 fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve {
     let (net, recorded) = (equations.net, equations.net.recorded());
     let mut student = net.student.clone();
@@ -81,7 +95,11 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve 
     let layout = Layout::symmetric(net, &equations.frame, &student);
     let initial = layout.pack(equations.frame.state(&student));
     let breakpoints = net.breakpoints(alphas.last().copied().unwrap_or(0.0));
-    let solution = equations.integrate(&layout, (begin, &initial), alphas, &breakpoints);
+    let solution = if stays_perfect(equations, &equations.frame.state(&student)) {
+        Solution { states: vec![initial.to_vec(); alphas.len()], stop: None }
+    } else {
+        equations.integrate(&layout, (begin, &initial), alphas, &breakpoints)
+    };
 
     let row = |alpha: f64, coordinates: Vec<f64>| {
         let state = layout.unpack(&Array1::from(coordinates));
@@ -89,11 +107,7 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve 
         if alpha == begin {
             (now.q, now.r) = (student.q.clone(), student.r.clone());
         }
-        let slack = (1e3 * equations.tolerance).max(1e-7);
-        let mut lengths = state.outside.diag().into_iter().zip(now.q.diag());
-        if lengths.any(|(outside, whole)| *outside < -slack * (1.0 + whole)) {
-            return Err(Refusal("round-off has grown until no vectors have these overlaps"));
-        }
+        require_vectors(&state, (1e3 * equations.tolerance).max(1e-7))?;
         let mut row = Vec::with_capacity(recorded.len());
         now.record(&recorded, eps_g, &mut row);
         let is_bounded = row[1..].iter().all(|value| value.abs() < net.divergence_bound());

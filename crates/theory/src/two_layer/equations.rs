@@ -46,6 +46,18 @@ pub struct Equations<'a> {
     pub allowance: f64,
 }
 
+/// Refuses a P that is negative by more than `slack`. Round-off of that sign grows, like any other,
+/// once the rate is raised above its critical value.
+pub fn require_vectors(state: &State, slack: f64) -> Result<(), Refusal> {
+    let mut parts = state.outside.diag().into_iter().zip(state.inside.rows());
+    if parts
+        .any(|(&outside, inside)| outside < 0.0 && outside < -slack * (1.0 + inside.dot(&inside)))
+    {
+        return Err(Refusal("round-off has grown until no vectors have these overlaps"));
+    }
+    Ok(())
+}
+
 impl<'a> Equations<'a> {
     pub fn new(
         net: &'a TwoLayer,
@@ -118,6 +130,7 @@ impl<'a> Equations<'a> {
             return Err(Refusal("the theory would take too long to go on"));
         }
         let state = layout.unpack(coordinates);
+        require_vectors(&state, 0.1)?;
         let mut drift = self.learner.drift(self, &state, rates, layout.pairs())?;
         if rates.decay != 0.0 {
             let (decay, units) = (-rates.decay, self.net.students());
@@ -174,7 +187,7 @@ impl<'a> Equations<'a> {
             slope.iter_mut().zip(drift).for_each(|(slope, drift)| *slope = drift);
             Ok(())
         };
-        let (relative, absolute) = (self.tolerance, 1e-3 * self.tolerance);
+        let (relative, absolute) = (self.tolerance, (1e-3 * self.tolerance).max(2e-14));
         let options = Options { relative, absolute, breakpoints, ..Options::default() };
         let fastest = |alpha| Rates::at(self.net, alpha).fastest(self.net);
         let stiffness = Stiffness { fastest: &fastest, cost: self.cost(layout.pairs().len()) };

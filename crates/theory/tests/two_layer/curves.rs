@@ -39,6 +39,18 @@ fn a_long_tail_keeps_its_exponent() {
     assert!(eps_g[last + 6..].iter().all(|value| value.abs() < 1e-13), "{eps_g:?}");
 }
 
+/// Here P stays of order one while ε_g vanishes.
+#[test]
+fn linear_units_resolve_a_small_error() {
+    let net = network(
+        "network.activation = 'linear'; teacher.hidden = 3; student.hidden = 2; training.eta = 0.25",
+    );
+    let alphas: Vec<f64> = (0..100).map(f64::from).collect();
+    for (row, alpha) in rows(&net, &alphas).iter().zip(alphas) {
+        assert_close(row[0], 2.5 * (-0.75 * alpha).exp(), 1e-6, 1e-12, &format!("α = {alpha}"));
+    }
+}
+
 #[test]
 fn a_curve_resumes_from_its_own_row() {
     let net = network(
@@ -98,7 +110,7 @@ fn singular_starts_learn() {
             );
         }
         let at_teacher = network(&format!(
-            "network.activation = '{activation}'; teacher.T = [1, 2]; student = {{ Q = [1, 2], R = [1, 2] }}; training.eta = 0.3"
+            "network.activation = '{activation}'; teacher.T = [1, 2]; student = {{ Q = [1, 2], R = [1, 2] }}; training.eta = 6"
         ));
         assert!(rows(&at_teacher, &[30.0])[0][0].abs() < 1e-13, "{activation}");
     }

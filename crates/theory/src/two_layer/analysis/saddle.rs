@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 use orderpar_model::FastVariables;
-use orderpar_model::two_layer::{Rule, TwoLayer};
+use orderpar_model::two_layer::{Activation, Rule, TwoLayer};
 
 use crate::TheoryError;
 use crate::two_layer::curve::available_equations;
@@ -121,6 +121,11 @@ impl Search<'_> {
     fn saddle_near(&self, visit: &Visit, flatness: f64) -> Option<Plateau> {
         let root = self.fixed_point(visit)?;
         let state = self.symmetric.unpack(&root.coordinates);
+        // At a unit that is exactly zero, a kink leaves the drift without a Jacobian.
+        let lengths = self.equations.frame.order_parameters(&state).q.into_diag();
+        if self.equations.net.activation == Activation::Relu && lengths.iter().any(|&q| q < 1e-4) {
+            return None;
+        }
         let jacobian = self.jacobian(&self.full, &self.full.pack(state))?;
         let lambda_u = growth_rate(&jacobian)?;
         let is_unstable = lambda_u > 1e3 * self.precision * largest(&jacobian);

@@ -16,6 +16,9 @@ use crate::ode::{self, Options, Solution};
 /// The length of a transient, in units of the fastest relaxation time.
 const TRANSIENT: f64 = 40.0;
 
+/// The longest explicit step, in the same units.
+const STABLE_STEP: f64 = 5.0;
+
 /// What decides whether implicit steps pay.
 pub struct Stiffness<'a> {
     /// A rough bound on the relaxation rates at a time.
@@ -46,6 +49,29 @@ impl Stiffness<'_> {
     }
 }
 
+/// Explicit steps, held inside their region of stability by extra breakpoints.
+fn explicit<E>(
+    slope: impl FnMut(f64, &[f64], &mut [f64]) -> Result<(), E>,
+    (start, state): (f64, &[f64]),
+    times: &[f64],
+    options: &Options,
+    stiffness: &Stiffness,
+) -> Solution<E> {
+    let (end, mut now, mut breakpoints) =
+        (times.last().copied().unwrap_or(start), start, Vec::new());
+    for &next in
+        options.breakpoints.iter().filter(|&&time| start < time && time < end).chain([&end])
+    {
+        let rate = (stiffness.fastest)(0.5 * (now + next));
+        let parts = ((next - now) * rate / STABLE_STEP).ceil().min(1e4) as u32;
+        breakpoints
+            .extend((1..parts).map(|part| now + (next - now) * f64::from(part) / f64::from(parts)));
+        breakpoints.push(next);
+        now = next;
+    }
+    ode::integrate(slope, start, state, times, &Options { breakpoints: &breakpoints, ..*options })
+}
+
 /// Does what [`ode::integrate`] does, in far fewer steps if the equations are stiff.
 pub fn integrate<E>(
     mut slope: impl FnMut(f64, &[f64], &mut [f64]) -> Result<(), E>,
@@ -61,7 +87,8 @@ pub fn integrate<E>(
     {
         let waiting = &times[states.len()..];
         let due = &waiting[..waiting.partition_point(|&time| time < settled)];
-        let leg = ode::integrate(&mut slope, now, &state, &[due, &[settled]].concat(), options);
+        let leg =
+            explicit(&mut slope, (now, &state), &[due, &[settled]].concat(), options, stiffness);
         states.extend(leg.states);
         if leg.stop.is_some() {
             return Solution { states, stop: leg.stop };
@@ -79,7 +106,7 @@ pub fn integrate<E>(
         (now, state) = method.into_position();
         patience = if now < tail_end { 2.0 * patience } else { TRANSIENT };
     }
-    let rest = ode::integrate(slope, now, &state, &times[states.len()..], options);
+    let rest = explicit(slope, (now, &state), &times[states.len()..], options, stiffness);
     states.extend(rest.states);
     Solution { states, stop: rest.stop }
 }
