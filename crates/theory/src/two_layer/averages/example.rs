@@ -14,8 +14,7 @@ pub struct Example<'a> {
     pub inside: &'a [f64],
     /// p: the part of the students' fields that is independent of z.
     pub outside: &'a [f64],
-    /// The standard normals u behind p.
-    pub outside_normals: &'a [f64],
+
     /// The student's output less the clean label.
     pub error: f64,
     /// ∂output/∂x_i.
@@ -102,7 +101,6 @@ impl<'a> Examples<'a> {
                 probability: node.weight,
                 inside,
                 outside: &outside,
-                outside_normals,
                 error: net.output.value(sum)
                     - net.output.value(dot(&net.teacher.v, teacher_values)),
                 by_field: &by_field,

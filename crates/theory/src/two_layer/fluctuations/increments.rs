@@ -11,20 +11,22 @@
 //! that span, plus the excess of the few components that also make up p.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, linalg::general_mat_mul};
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution, clamped_cholesky};
+use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{Activation, TwoLayer};
 
 use crate::two_layer::averages::{Example, Examples};
-use crate::two_layer::layout::Slot;
+use crate::two_layer::equations::Equations;
+use crate::two_layer::layout::{Layout, Slot};
 use crate::two_layer::rates::Rates;
-use crate::two_layer::state::{Frame, State};
+use crate::two_layer::rules::outside_terms;
+use crate::two_layer::state::State;
 
 /// So many increments are multiplied at once.
 const BATCH: usize = 256;
 
 pub struct Increments<'a> {
     examples: Examples<'a>,
-    frame: Frame,
+
     is_noiseless: bool,
 }
 
@@ -74,41 +76,30 @@ impl<'a> Increments<'a> {
             Resolution::Fine
         };
         let is_noiseless = net.teacher.noise_std.is_zero();
-        Self { examples: Examples::new(net, resolution), frame: Frame::new(net), is_noiseless }
+        Self { examples: Examples::new(net, resolution), is_noiseless }
     }
 
-    /// About how many seconds [`Self::at`] takes for so many slots.
+    /// About how many seconds [`Self::covariance`] takes for so many slots.
     pub fn cost(&self, slots: usize) -> f64 {
         let vectors = if self.is_noiseless { 1.0 } else { 3.0 };
         let each = slots as f64 * (4e-9 + 6e-11 * slots as f64);
         self.examples.cost() + self.examples.typical_count() * vectors * each
     }
 
-    /// D, the covariance of f, and ⟨c⟩, for the given slots.
-    pub fn at(&self, slots: &[Slot], state: &State, rates: &Rates) -> (Array2<f64>, Array1<f64>) {
-        let (students, noise) = (state.w.len(), rates.noise_variance);
-        let pivots = clamped_cholesky(&state.outside).into_diag();
-        let ranks: Vec<f64> = (0..students).map(|i| self.frame.rank(i)).collect();
+    /// D, the covariance of f, for the given slots.
+    pub fn covariance(&self, slots: &[Slot], state: &State, rates: &Rates) -> Array2<f64> {
+        let noise = rates.noise_variance;
         let mut scatter =
             Scatter { sum: Array2::zeros((slots.len(), slots.len())), waiting: Vec::new() };
-        let (mut mean, mut second_order) = (vec![0.0; slots.len()], vec![0.0; slots.len()]);
-        let (mut terms, mut excess) = (vec![(0.0, 0.0); slots.len()], vec![0.0; students]);
+
+        let (mut mean, mut terms) = (vec![0.0; slots.len()], vec![(0.0, 0.0); slots.len()]);
         self.examples.for_each(state, |example| {
-            let Example { probability, error, outside_normals, .. } = *example;
-            for (i, excess) in excess.iter_mut().enumerate() {
-                let own =
-                    (0..students).filter(|&k| pivots[k] > 0.0 && self.frame.share_inputs(i, k));
-                *excess = own.map(|k| outside_normals[k].powi(2) - 1.0).sum::<f64>() - ranks[i];
-            }
+            let Example { probability, error, .. } = *example;
             let square = error * error + noise;
             for (index, &slot) in slots.iter().enumerate() {
                 let (linear, quadratic) = coefficients(slot, example, rates);
                 terms[index] = (linear, quadratic);
                 mean[index] += probability * (linear * error + quadratic * square);
-                if let Slot::Outside(i, _) = slot {
-                    second_order[index] += probability
-                        * (quadratic * square * excess[i] - rates.decay * linear * error);
-                }
             }
             // The Hermite components of f in the label noise, which are uncorrelated.
             let root = probability.sqrt();
@@ -119,12 +110,49 @@ impl<'a> Increments<'a> {
             }
         });
         scatter.flush();
-        for (value, slot) in second_order.iter_mut().zip(slots) {
-            if let Slot::Outside(..) = slot {
-                *value += rates.decay * rates.decay * slot.get(state);
-            }
-        }
         let mean = Array1::from(mean).insert_axis(Axis(1));
-        (scatter.sum - mean.dot(&mean.t()), second_order.into())
+        scatter.sum - mean.dot(&mean.t())
     }
+}
+
+/// ⟨c⟩, the mean of the terms of order 1/N². Only P has any.
+///
+/// For the normals u behind p, ⟨φ (|u|² − K)⟩ is twice the derivative of ⟨φ⟩ as P is scaled. In a
+/// tree, a unit's input holds only its own normal.
+pub fn second_order(
+    equations: &Equations,
+    layout: &Layout,
+    state: &State,
+    rates: &Rates,
+) -> Array1<f64> {
+    const NUDGE: f64 = 1e-3;
+    let frame = &equations.frame;
+    let terms = |state: &State| {
+        outside_terms(
+            &equations.averages.at(state, rates.noise_variance, layout.pairs()),
+            &rates.eta,
+        )
+    };
+    let excess = |unit: usize| {
+        let scaled = |factor: f64| {
+            let mut state = state.clone();
+            let own =
+                state.outside.indexed_iter_mut().filter(|((k, _), _)| frame.share_inputs(unit, *k));
+            own.for_each(|(_, entry)| *entry *= factor);
+            terms(&state).1
+        };
+        (scaled(1.0 + NUDGE) - scaled(1.0 - NUDGE)) / NUDGE
+    };
+    let branch = |unit: usize| if frame.share_inputs(unit, 0) { 0 } else { unit };
+    let excesses: Vec<_> =
+        (0..state.w.len()).filter(|&unit| branch(unit) == unit).map(excess).collect();
+    let (pull, kick) = terms(state);
+    let decay = rates.decay * (pull + rates.decay * &state.outside);
+    let term = |slot: &Slot| match *slot {
+        Slot::Outside(i, k) => {
+            excesses[branch(i)][[i, k]] - frame.rank(i) * kick[[i, k]] + decay[[i, k]]
+        }
+        _ => 0.0,
+    };
+    layout.slots().iter().map(term).collect()
 }

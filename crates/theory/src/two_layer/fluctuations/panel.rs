@@ -3,6 +3,7 @@
 use ndarray::{Array, Array1, Array2, Dimension};
 
 use super::chebyshev::Chebyshev;
+use super::increments::second_order;
 use super::linear::Span;
 use super::{Correction, Expansion, Steps};
 use crate::two_layer::differences::{jacobian, mean_curvature};
@@ -114,7 +115,8 @@ impl Panel {
         let state = expansion.symmetric.unpack(&self.curve[index]);
         let rates = Rates::at(equations.net, self.grid.points[index]);
         let steps = expansion.steps(&state)?;
-        let (diffusion, second_order) = expansion.increments.at(full.slots(), &state, &rates);
+        let diffusion = expansion.increments.covariance(full.slots(), &state, &rates);
+        let second_order = second_order(equations, full, &state, &rates);
         let at = full.pack(state);
         let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
         Ok(Node { at, rates, steps, jacobian, diffusion, second_order })
