@@ -30,7 +30,7 @@ impl Job {
 
     /// `tasks` full tasks of `work`, each of a length that does not depend on their number.
     pub fn new(work: &Work, tasks: u64) -> Self {
-        let ensembles = work.ensembles(work.size as u64);
+        let ensembles = work.ensembles(1_000_000_000);
         let (cost, cases) = (cost(&ensembles[0]), ensembles.len() as f64);
         let per_example = cost.seconds_per_example * cost.runs_per_task as f64 * cases.sqrt();
         let (runs, examples) = (tasks * cost.runs_per_task, (SECONDS / per_example) as u64);
@@ -53,11 +53,14 @@ impl Binary {
     pub fn time(&self, verb: &str, job: &Job, arguments: &[&str], processes: usize) -> f64 {
         let mut command = Command::new(&self.0);
         command.arg(verb).arg(job.file.path()).arg("--quiet").args(arguments).stdout(Stdio::null());
+        // Its warnings are about the learning curves, so they are shown only if it fails.
+        command.stderr(Stdio::piped());
         seconds(|| {
             let children: Vec<Child> =
                 (0..processes).map(|_| command.spawn().expect("the binary starts")).collect();
-            for mut child in children {
-                assert!(child.wait().is_ok_and(|status| status.success()), "{command:?} failed");
+            for child in children {
+                let output = child.wait_with_output().expect("the binary ends");
+                assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
             }
         })
     }

@@ -88,7 +88,7 @@ fn ratios(binary: &Binary, rows: &[Work]) {
 }
 
 fn shares() {
-    let parts = ["Random numbers", "Arithmetic", "Memory"].map(|part| [part, "Limit, ns"]);
+    let parts = ["Random numbers", "Arithmetic", "Memory"].map(|part| [part, "At peak, ns"]);
     header(&[&["Work (K, N)"], parts.as_flattened()].concat());
     let extremes = [(2, 100), (2, 100_000)]
         .map(|(units, size)| Work::committee("Gaussian inputs", units, size, ""));
@@ -96,9 +96,9 @@ fn shares() {
         let parts = shares::measure(work, 10 * ROUNDS);
         let total: f64 = parts.iter().map(|part| part.measured).sum();
         let cells = parts.map(|part| {
-            let (share, limit) = (100.0 * part.measured / total, part.limit.map(nanoseconds));
+            let (share, at_peak) = (100.0 * part.measured / total, part.at_peak.map(nanoseconds));
             let time = nanoseconds(part.measured);
-            format!("{share:.0}% ({time} ns) | {}", limit.unwrap_or_default())
+            format!("{share:.0}% ({time} ns) | {}", at_peak.unwrap_or_default())
         });
         println!("| {} | {} |", work.name, cells.join(" | "));
     }

@@ -10,10 +10,10 @@ use crate::work::Work;
 /// What fits in the first-level cache of any current core, with room to spare.
 const CACHE_BYTES: usize = 24_000;
 
-/// The seconds for one example, and the least that the machine would allow.
+/// The seconds for one example, and those of the part's bare work at the core's peak rate.
 pub struct Part {
     pub measured: f64,
-    pub limit: Option<f64>,
+    pub at_peak: Option<f64>,
 }
 
 /// A few milliseconds of work: short, so that some rounds run undisturbed.
@@ -57,7 +57,7 @@ pub fn measure(work: &Work, rounds: usize) -> [Part; 3] {
     let probe = Probe::new(work);
     let (draws, rest) = probe.split(rounds);
     if probe.0.engine == Engine::Reduced {
-        return [draws, rest, 0.0].map(|measured| Part { measured, limit: None });
+        return [draws, rest, 0.0].map(|measured| Part { measured, at_peak: None });
     }
     // A component takes 8 bytes in each of 2K vectors, and 4 in each of 8 inputs.
     let large = CACHE_BYTES / (16 * work.units + 32) / 32 * 32;
@@ -73,11 +73,11 @@ pub fn measure(work: &Work, rounds: usize) -> [Part; 3] {
     // Each block of four examples reads all the weights and writes the student's half.
     let traffic = 1.5 * weights as f64 / 4.0;
     [
-        Part { measured: draws, limit: Some(bits) },
+        Part { measured: draws, at_peak: Some(bits) },
         Part {
             measured: arithmetic,
-            limit: Some(multiply_add * (3 * work.units * work.size) as f64),
+            at_peak: Some(multiply_add * (3 * work.units * work.size) as f64),
         },
-        Part { measured: rest - arithmetic, limit: Some(read * traffic) },
+        Part { measured: rest - arithmetic, at_peak: Some(read * traffic) },
     ]
 }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
 use super::{Chunk, Generator, SIGN_BIT, TWO_TO_31, Words, signed};
-use crate::simd::{Level, dispatch, fused};
+use crate::simd::{Level, dispatch};
 
 /// The chunks that go through the three loops together, and stay in the first-level cache.
 const GROUP: usize = 64;
@@ -47,8 +47,8 @@ fn normals<S: Simd>(simd: S, from: &mut Generator, chunks: &mut [Chunk]) {
 /// integers. Their fraction is never whole, which keeps the sum away from zero.
 #[inline(always)]
 pub(super) fn prepare<S: Simd>(radial: u32x16<S>, angular: u32x16<S>, chunk: &mut Chunk) {
-    let spacing = f32x16::splat(radial.simd, -1.0 / 65_536.0);
-    chunk.set_half(0, fused(signed(angular | 0xffff_0001), spacing, signed(radial | SIGN_BIT)));
+    let (whole, fraction) = (signed(radial | SIGN_BIT), signed(angular | 0xffff_0001));
+    chunk.set_half(0, fraction.mul_add_precise(-1.0 / 65_536.0, whole));
     chunk.set_half::<S>(1, angular.bitcast());
 }
 
@@ -76,14 +76,14 @@ fn squared_radius<S: Simd>(uniform: f32x16<S>) -> f32x16<S> {
     let exponent = (bits - (-FRAC_1_SQRT_2 * TWO_TO_31).to_bits()) & 0xff80_0000;
     let mantissa = f32x16::from_bits(bits - exponent);
     let s = (mantissa + TWO_TO_31) / (mantissa - TWO_TO_31);
-    fused(s, horner(s * s, &LOGARITHM), signed(exponent) * (-2.0 * LN_2 / 8_388_608.0))
+    s.mul_add_precise(horner(s * s, &LOGARITHM), signed(exponent) * (-2.0 * LN_2 / 8_388_608.0))
 }
 
 #[inline(always)]
 fn horner<S: Simd, const TERMS: usize>(x: f32x16<S>, coefficients: &[f32; TERMS]) -> f32x16<S> {
     let mut sum = f32x16::splat(x.simd, coefficients[TERMS - 1]);
     for &coefficient in coefficients[..TERMS - 1].iter().rev() {
-        sum = fused(sum, x, f32x16::splat(x.simd, coefficient));
+        sum = sum.mul_add_precise(x, coefficient);
     }
     sum
 }

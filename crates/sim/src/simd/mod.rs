@@ -3,7 +3,7 @@
 pub(crate) mod functions;
 mod real;
 
-pub(crate) use real::{Pack, Real, fused};
+pub(crate) use real::{Pack, Real};
 
 use crate::SimError;
 

@@ -155,13 +155,14 @@ impl Real for f64 {
 
 /// `value` · `factor` + `term`, rounded once on every CPU.
 #[inline(always)]
-pub(crate) fn fused<S: Simd, V: SimdFloat<S>>(value: V, factor: V, term: V) -> V {
-    // SSE2 emulates this at great length. Inlined everywhere, that would double the build time.
+fn fused<S: Simd, V: SimdFloat<S>>(value: V, factor: V, term: V) -> V {
+    // SSE2 emulates this at great length. That is inlined in the short loops over N, which use its
+    // native width; in the long formulas it would double the build time.
     #[inline(never)]
     fn emulated<S: Simd, V: SimdFloat<S>>(value: V, factor: V, term: V) -> V {
         value.mul_add_precise(factor, term)
     }
-    if const { cfg!(target_arch = "x86_64") && <S::f64s as SimdBase<S>>::LEN == 2 } {
+    if const { cfg!(target_arch = "x86_64") && <S::f64s as SimdBase<S>>::LEN == 2 && V::LEN > 2 } {
         emulated(value, factor, term)
     } else {
         value.mul_add_precise(factor, term)
