@@ -1,8 +1,8 @@
 //! From the runs of all replicas to values at the nodes, with bounds on their errors.
 
-use orderpar_model::Dynamics;
+use orderpar_model::{Dynamics, Model};
 
-use super::run::Observation;
+use super::run::{Losses, Observation};
 use crate::Curve;
 
 /// The observations of each run, for each level from the finest to the coarsest.
@@ -78,20 +78,12 @@ impl Node<'_> {
                         its symmetry; start from a larger, less symmetric `student.R`",
             );
         }
-        // The rates of an exponential approach have errors of first order, rather than its values.
-        let resolution = self.dynamics.resolution();
-        let eps_g = if self.runs().all(|run| run[self.index].row[0] > resolution) {
-            let (logarithm, error) = self.extrapolate(|at| at.row[0].ln());
-            (logarithm.exp(), logarithm.exp() * error.exp_m1())
-        } else {
-            let (value, error) = self.extrapolate(|at| at.row[0]);
-            (value.max(0.0), error)
-        };
+        let eps_g = self.extrapolate_rate(|at| at.row[0]);
         let others = (1..columns - 1).map(|column| self.extrapolate(|at| at.row[column]));
         let (row, errors): (Vec<_>, Vec<_>) =
-            [eps_g].into_iter().chain(others).chain([self.training_error(eps_g)]).unzip();
+            [eps_g].into_iter().chain(others).chain([self.training_error(eps_g.0)]).unzip();
         let is_finite = row.iter().chain(&errors).all(|value| value.is_finite());
-        if !is_finite || eps_g.1 > MOST_ERROR * eps_g.0 + resolution {
+        if !is_finite || eps_g.1 > MOST_ERROR * eps_g.0 + 2.0 * self.dynamics.resolution() {
             return Err("the errors of the mean-field theory are no longer small beside eps_g");
         }
         Ok((row, errors))
@@ -106,31 +98,39 @@ impl Node<'_> {
             .fold(0.0, f64::max)
     }
 
-    /// ε_t. The loss without the echo is a control variate, since its expectation is ε_p.
-    fn training_error(&self, (eps_g, _): (f64, f64)) -> (f64, f64) {
+    /// ε_t. The fresh loss is a control variate, since its expectation is ε_p.
+    fn training_error(&self, eps_g: f64) -> (f64, f64) {
         let eps_p = |eps_g| self.dynamics.prediction_error(eps_g, self.alpha);
-        let (loss, fresh) =
-            (mean(self.finest().map(|at| at.loss)), mean(self.finest().map(|at| at.fresh_loss)));
-        let slope = if loss < fresh { loss / fresh } else { 1.0 };
-        // Over ε_p at each level, so that a decay that both share is extrapolated as a rate.
-        let scale = |value: f64| value.max(self.dynamics.resolution());
-        let level_free = |at: &Observation| {
-            let expected = eps_p(at.row[0]);
-            let seen = at.loss - slope * (at.fresh_loss - expected);
+        let sum = |term: fn(&Losses) -> f64| self.finest().map(|at| term(&at.losses)).sum::<f64>();
+        let (probes, fresh) = (sum(|of| of.count).max(1.0), sum(|of| of.fresh));
+        let covariance = sum(|of| of.products) - sum(|of| of.stored) * fresh / probes;
+        let variance = sum(|of| of.fresh_squares) - fresh * fresh / probes;
+        let slope = if variance > 0.0 { covariance / variance } else { 0.0 };
+        let eps_t = |at: &Observation| {
+            let (expected, Losses { count, stored, fresh, .. }) = (eps_p(at.row[0]), &at.losses);
+            let seen = (stored - slope * fresh) / count.max(1.0) + slope * expected;
             (1.0 - at.seen) * expected + at.seen * seen
         };
-        let is_positive = self.runs().all(|run| level_free(&run[self.index]) > scale(0.0));
-        let (value, error) = if is_positive && self.dynamics.two_layer().is_some() {
-            let (logarithm, error) = self.extrapolate(|at| level_free(at).ln());
-            (logarithm.exp(), logarithm.exp() * error.exp_m1())
-        } else {
-            self.extrapolate(level_free)
+        let (value, error) = match self.dynamics.model {
+            // An error rate is a count, whose logarithm is ill-behaved when it is small.
+            Model::Perceptron(_) => self.extrapolate(eps_t),
+            Model::TwoLayer(_) => self.extrapolate_rate(eps_t),
         };
         // Errors too rare to have been met leave no trace in the scatter.
-        let probes: usize = self.finest().map(|at| at.probes).sum();
-        let unmet =
-            10.0 * eps_p(eps_g) * mean(self.finest().map(|at| at.seen)) / probes.max(1) as f64;
+        let unmet = 10.0 * eps_p(eps_g) * mean(self.finest().map(|at| at.seen)) / probes;
         (value.max(0.0), error + unmet)
+    }
+
+    /// Like [`Self::extrapolate`], for a quantity that is never negative. In an exponential decay it
+    /// is the rate that has an error of first order, rather than the value.
+    fn extrapolate_rate(&self, quantity: impl Fn(&Observation) -> f64) -> (f64, f64) {
+        if self.runs().all(|run| quantity(&run[self.index]) > self.dynamics.resolution()) {
+            let (logarithm, error) = self.extrapolate(|at| quantity(at).ln());
+            (logarithm.exp(), logarithm.exp() * error.exp_m1())
+        } else {
+            let (value, error) = self.extrapolate(quantity);
+            (value.max(0.0), error + self.dynamics.resolution())
+        }
     }
 
     /// The limit of a quantity at zero step and infinite size, and a bound on its error.

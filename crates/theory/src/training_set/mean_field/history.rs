@@ -3,7 +3,10 @@
 //! Its Gaussian field h is needed only when it is visited, and is drawn given its values at the
 //! earlier visits: h = L n, where L is the Cholesky factor of C at those times and n is normal.
 
-use super::kernels::{Batch, Kernels, add_scaled, dot};
+use std::array::from_fn;
+
+use super::kernels::{Batch, Kernels, dot};
+use super::triangular::{solve, solve_transposed, triangle};
 
 /// A field whose variance, given the earlier ones, is a smaller part of the whole counts as known.
 const LEAST_PIVOT: f64 = 1e-9;
@@ -14,6 +17,7 @@ pub struct Histories {
     places: Vec<Place>,
     steps: Vec<u32>,
     numbers: Vec<f64>,
+    scratch: Vec<f64>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,11 +40,8 @@ pub struct History<'a> {
     kicks: &'a mut [f64],
     /// The rows of L, each ending in the inverse of its pivot, or in zero if it has none.
     factor: &'a mut [f64],
-}
-
-#[inline]
-fn triangle(rows: usize) -> usize {
-    rows * (rows + 1) / 2
+    /// Room for two right-hand sides.
+    scratch: &'a mut [f64],
 }
 
 impl Histories {
@@ -61,7 +62,23 @@ impl Histories {
             places,
             steps: vec![0; all_steps as usize],
             numbers: vec![0.0; numbers as usize],
+            scratch: vec![0.0; 2 * units * (steps + 1)],
         }
+    }
+
+    /// Reads through the histories of some `examples`. The waits for memory then overlap, which
+    /// they cannot do in the middle of a solve.
+    #[inline]
+    pub fn fetch(&self, examples: impl Iterator<Item = usize>) {
+        let mut bits = 0;
+        for place in examples.map(|example| self.places[example]) {
+            let used = triangle((place.visits as usize + 1) * self.units);
+            let length = 2 * place.capacity as usize * self.units + used;
+            let numbers = &self.numbers[place.numbers as usize..][..length];
+            bits ^= u64::from(self.steps[place.steps as usize]);
+            bits = numbers.chunks(8).fold(bits, |bits, line| bits ^ line[0].to_bits());
+        }
+        std::hint::black_box(bits);
     }
 
     #[inline]
@@ -71,7 +88,8 @@ impl Histories {
         let (normals, rest) = self.numbers[place.numbers as usize..].split_at_mut(rows);
         let (kicks, factor) = rest.split_at_mut(rows);
         let steps = &mut self.steps[place.steps as usize..];
-        History { units: self.units, visits: &mut place.visits, steps, normals, kicks, factor }
+        let (visits, scratch) = (&mut place.visits, &mut self.scratch[..]);
+        History { units: self.units, visits, steps, normals, kicks, factor, scratch }
     }
 }
 
@@ -82,19 +100,21 @@ impl History<'_> {
         let (units, visits) = (self.units, *self.visits as usize);
         let known = visits * units;
         self.steps[visits] = kernels.now() as u32;
+        for first in (0..units).step_by(2) {
+            if first + 1 < units {
+                self.regress::<2>(kernels, first);
+            } else {
+                self.regress::<1>(kernels, first);
+            }
+        }
         for (i, covariance) in kernels.covariance().iter().enumerate() {
             let (earlier, row) = self.factor.split_at_mut(triangle(known + i));
-            let row = &mut row[..=known + i];
-            let (mut rest, mut column) = (&*earlier, 0);
-            for &step in &self.steps[..=visits] {
-                let wanted = units.min(known + i - column);
-                for entry in &covariance[step as usize * units..][..wanted] {
-                    let (above, below) = rest.split_at(column + 1);
-                    row[column] = (entry - dot(&above[..column], row)) * above[column];
-                    (rest, column) = (below, column + 1);
-                }
+            let present = &covariance[covariance.len() - units..];
+            for (column, entry) in (known..).zip(&present[..i]) {
+                let above = &earlier[triangle(column)..];
+                row[column] = (entry - dot(&above[..column], row)) * above[column];
             }
-            let variance = covariance[covariance.len() - units + i];
+            let (column, variance) = (known + i, present[i]);
             let left = variance - dot(&row[..column], row);
             let pivot = if left > LEAST_PIVOT * variance.abs() { left.sqrt() } else { 0.0 };
             row[column] = if pivot > 0.0 { pivot.recip() } else { 0.0 };
@@ -103,14 +123,37 @@ impl History<'_> {
         }
     }
 
+    /// Fills the new rows of L for `LANES` units from `first` on, as far as the earlier visits go.
+    #[inline]
+    fn regress<const LANES: usize>(&mut self, kernels: &Kernels, first: usize) {
+        let (units, steps) = (self.units, &self.steps[..*self.visits as usize]);
+        let known = steps.len() * units;
+        let sides = &mut self.scratch.as_chunks_mut::<LANES>().0[..known];
+        let covariances: [&[f64]; LANES] = from_fn(|lane| &kernels.covariance()[first + lane][..]);
+        for unit in 0..units {
+            for (visit, &step) in steps.iter().enumerate() {
+                let time = step as usize * units + unit;
+                sides[visit * units + unit] = from_fn(|lane| covariances[lane][time]);
+            }
+        }
+        solve(self.factor, sides);
+        for lane in 0..LANES {
+            let row = &mut self.factor[triangle(known + first + lane)..];
+            row.iter_mut().zip(&*sides).for_each(|(entry, side)| *entry = side[lane]);
+        }
+    }
+
     /// Adds Σ G(now, s) u(s), over the example's own visits, to `fields`.
     #[inline]
     pub fn add_echo(&self, kernels: &Kernels, fields: &mut [f64]) {
         let steps = &self.steps[..*self.visits as usize];
         for (field, response) in fields.iter_mut().zip(kernels.response()) {
-            for (&step, kick) in steps.iter().zip(self.kicks.chunks_exact(self.units)) {
-                let gains = &response[(step as usize + 1) * self.units..];
-                *field += kick.iter().zip(gains).map(|(u, gain)| u * gain).sum::<f64>();
+            for unit in 0..self.units {
+                let term = |(visit, &step): (usize, &u32)| {
+                    response[(step as usize + 1) * self.units + unit]
+                        * self.kicks[visit * self.units + unit]
+                };
+                *field += steps.iter().enumerate().map(term).sum::<f64>();
             }
         }
     }
@@ -118,9 +161,9 @@ impl History<'_> {
     /// Keeps the field last drawn as a visit that gave `kick`, and adds it to `batch`.
     ///
     /// By Stein's lemma the mean of ∂u/∂h is that of u (C⁻¹h)ᵀ, which needs no derivative of the
-    /// rule and so holds for one with jumps. `score` is room for C⁻¹h = L⁻ᵀn.
+    /// rule and so holds for one with jumps. Here C⁻¹h = L⁻ᵀn.
     #[inline]
-    pub fn record(&mut self, kick: &[f64], batch: &mut Batch, score: &mut Vec<f64>) {
+    pub fn record(&mut self, kick: &[f64], batch: &mut Batch) {
         *self.visits += 1;
         let (units, visits) = (self.units, *self.visits as usize);
         let rows = visits * units;
@@ -128,17 +171,12 @@ impl History<'_> {
         if kick.iter().all(|&u| u == 0.0) {
             return;
         }
-        score.clear();
-        score.extend_from_slice(&self.normals[..rows]);
-        for row in (0..rows).rev() {
-            let entries = &self.factor[triangle(row)..][..=row];
-            score[row] *= entries[row];
-            let solved = score[row];
-            add_scaled(score, -solved, &entries[..row]);
-        }
+        let score = &mut self.scratch[..rows];
+        score.copy_from_slice(&self.normals[..rows]);
+        solve_transposed(self.factor, score);
         for ((&u, feedback), noise) in kick.iter().zip(&mut batch.feedback).zip(&mut batch.noise) {
-            for (visit, &step) in self.steps[..visits].iter().enumerate() {
-                for k in 0..units {
+            for k in 0..units {
+                for (visit, &step) in self.steps[..visits].iter().enumerate() {
                     let (from, to) = (visit * units + k, step as usize * units + k);
                     feedback[to] += u * score[from];
                     noise[to + units] += u * self.kicks[from];

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::grid::Grid;
 use crate::Curve;
 
 pub struct Interpolation<'a> {
@@ -29,9 +28,13 @@ fn polynomial(points: impl Iterator<Item = (f64, f64)>, x: f64) -> (f64, f64) {
 }
 
 impl<'a> Interpolation<'a> {
-    pub fn new(grid: &'a Grid, at_nodes: &'a Curve, is_from_origin: bool) -> Self {
-        let nodes = &grid.nodes[..at_nodes.rows.len()];
-        Self { nodes, breakpoints: &grid.breakpoints, at_nodes, is_from_origin }
+    pub fn new(
+        nodes: &'a [f64],
+        breakpoints: &'a [f64],
+        at_nodes: &'a Curve,
+        is_from_origin: bool,
+    ) -> Self {
+        Self { nodes: &nodes[..at_nodes.rows.len()], breakpoints, at_nodes, is_from_origin }
     }
 
     /// The row and its errors, unless `alpha` is beyond the last node.

@@ -18,7 +18,9 @@ mod network;
 mod perceptron;
 mod plan;
 mod population;
+mod rate;
 mod run;
+mod triangular;
 
 use orderpar_model::{Dynamics, Model};
 use rayon::prelude::*;
@@ -32,7 +34,7 @@ use plan::{Costs, Plan};
 use population::Population;
 use run::Run;
 
-/// How many populations each run of a level joins, from the finest level to the coarsest.
+/// How many populations each run of a level joins, which is also its steps in a cell.
 const JOINED: [usize; 3] = [4, 2, 1];
 
 /// The recorded quantities at `alphas`, and bounds on their errors.
@@ -51,20 +53,23 @@ fn solve(
 ) -> Result<Curve, TheoryError> {
     let Some(&end) = alphas.last() else { return Ok(Curve::default()) };
     let costs = Costs::new(learner, ratio);
-    let grid = Grid::explore(dynamics, learner, &costs, end)?;
-    let plan = costs.plan(&grid.nodes);
+    let mut grid = Grid::explore(dynamics, learner, &costs, end)?;
+    let cells = grid.edges.len() - 1;
+    let plan = costs.plan(grid.edges[cells], cells);
+    grid.refine(plan.parts);
+    let nodes = grid.nodes(dynamics);
     let replicas: Vec<_> = (0..plan.replicas)
         .into_par_iter()
-        .map(|index| replicate(dynamics, learner, &grid.nodes, &plan, index))
+        .map(|index| replicate(dynamics, learner, &nodes, &grid.edges, &plan, index))
         .collect();
     // In order, so that the error reported does not depend on the threads.
     let replicas: Vec<Replica> = replicas.into_iter().collect::<Result<_, _>>()?;
     let mut start = learner.first_row();
     start.push(dynamics.prediction_error(start[0], 0.0));
-    let at_nodes = estimate::at_nodes(dynamics, &replicas, &grid.nodes, start);
+    let at_nodes = estimate::at_nodes(dynamics, &replicas, &nodes, start);
 
     let is_from_origin = learner.start().squared_length() == 0.0;
-    let interpolation = Interpolation::new(&grid, &at_nodes, is_from_origin);
+    let interpolation = Interpolation::new(&nodes, &grid.breakpoints, &at_nodes, is_from_origin);
     let (rows, errors): (Vec<_>, _) = alphas.iter().map_while(|&at| interpolation.at(at)).unzip();
     let stopped = at_nodes.stopped.clone().or(grid.stopped.clone());
     Ok(Curve { stopped: stopped.filter(|_| rows.len() < alphas.len()), rows, errors })
@@ -74,6 +79,7 @@ fn replicate(
     dynamics: &Dynamics,
     learner: &impl Learner,
     nodes: &[f64],
+    edges: &[f64],
     plan: &Plan,
     index: usize,
 ) -> Result<Replica, TheoryError> {
@@ -84,10 +90,9 @@ fn replicate(
     let populations: Vec<_> = (0..JOINED[0]).map(draw).collect();
     let mut replica = Replica::default();
     for (level, joined) in replica.iter_mut().zip(JOINED) {
-        let steps = plan.refinement * joined;
         for group in populations.chunks(joined) {
-            let run = Run::new(dynamics, learner, group, steps * (nodes.len() - 1));
-            level.push(run.observe_at(nodes, steps, plan.probes)?);
+            let run = Run::new(dynamics, learner, group, joined * (edges.len() - 1));
+            level.push(run.observe_at(nodes, edges, joined)?);
         }
     }
     Ok(replica)

@@ -53,6 +53,12 @@ impl Learner for Unit<'_> {
         true
     }
 
+    fn breakpoints(&self, end: f64) -> Vec<f64> {
+        let perceptron::Rule::Custom(modulation) = &self.0.rule else { return Vec::new() };
+        let at_kappa = |kappa| modulation.breakpoints(&[kappa, 0.4, 0.6, 0.0], 3, 0.0, end);
+        [-0.7, 0.7].into_iter().flat_map(at_kappa).collect()
+    }
+
     fn decay(&self, alpha: f64) -> f64 {
         self.0.weight_decay.at(alpha)
     }

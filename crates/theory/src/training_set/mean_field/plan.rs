@@ -17,19 +17,16 @@ const LARGEST_TOTAL: f64 = 1e6;
 const LEAST_SIZE: f64 = 800.0;
 const LEAST_EXAMPLES: f64 = 200.0;
 const LEAST_REPLICAS: usize = 8;
-const MOST_REPLICAS: usize = 64;
 /// The examples probed for ε_t, as a fraction of the visits.
-const PROBED: f64 = 0.5;
+pub const PROBED: f64 = 0.5;
 
 pub struct Plan {
     pub ratio: f64,
     pub replicas: usize,
     /// The visits in a unit of α, for each population.
     pub size: f64,
-    /// The steps between two nodes at the coarsest level.
-    pub refinement: usize,
-    /// The examples probed at a node, for each population.
-    pub probes: usize,
+    /// Into how many parts each of the pilot's cells is cut.
+    pub parts: usize,
 }
 
 pub struct Costs {
@@ -57,36 +54,49 @@ impl Costs {
         LEAST_SIZE.max(LEAST_EXAMPLES / self.ratio)
     }
 
-    /// Whether the cheapest plan reaches `alpha` in so many `cells` between nodes.
+    /// Whether the cheapest plan reaches `alpha` in so many `cells`.
     pub fn affords(&self, alpha: f64, cells: usize) -> bool {
-        let replica = self.least_size() * self.visit_seconds(alpha) + self.grid_seconds(cells, 1);
+        let replica = self.least_size() * self.visit_seconds(alpha) + self.grid_seconds(cells);
         LEAST_REPLICAS as f64 * replica <= MOST_SECONDS
             && self.least_size() * self.numbers(alpha) <= MOST_NUMBERS
     }
 
-    /// The plan for `nodes` that [`Self::affords`] allows.
-    pub fn plan(&self, nodes: &[f64]) -> Plan {
-        let (cells, end) = (nodes.len() - 1, nodes[nodes.len() - 1]);
-        let visits = self.visit_seconds(end);
-        let wanted = (SHORT_SECONDS / visits).clamp(GOOD_TOTAL / 4.0, LARGEST_TOTAL / 4.0);
-        // Finer steps, then more replicas, for as long as they add little to the cost.
-        let spare = 0.3 * (wanted * visits).min(0.6 * MOST_SECONDS);
-        let least = LEAST_REPLICAS as f64;
-        let is_cheap = |&refinement: &usize| least * self.grid_seconds(cells, refinement) <= spare;
-        let refinement = (2..=4).rev().find(is_cheap).unwrap_or(1);
-        let grid = self.grid_seconds(cells, refinement);
-        let largest = MOST_NUMBERS / self.numbers(end);
-        let for_accuracy = (spare / grid).min(2.0 * least).max(wanted / largest);
-        let affordable = MOST_SECONDS
-            / (grid + visits * self.least_size().max(largest.min(wanted / for_accuracy) / 2.0));
-        let replicas = (for_accuracy.min(affordable) as usize).clamp(LEAST_REPLICAS, MOST_REPLICAS);
+    /// How far towards `end` the visits alone can be afforded.
+    pub fn reach(&self, end: f64) -> f64 {
+        let shorter = std::iter::successors(Some(end), |alpha| Some(0.98 * alpha));
+        let mut worthwhile = shorter.take_while(|&alpha| alpha > 1e-6 * end.min(1.0));
+        worthwhile.find(|&alpha| self.affords(alpha, 0)).unwrap_or(0.0)
+    }
 
-        let size = ((MOST_SECONDS / replicas as f64 - grid) / visits)
-            .min(wanted / replicas as f64)
-            .min(largest)
-            .max(self.least_size());
-        let probes = (PROBED * size * end / cells.max(1) as f64).max(0.1 * size) as usize;
-        Plan { ratio: self.ratio, replicas, size, refinement, probes }
+    /// The plan for so many `cells` up to `end`, which [`Self::affords`] allows.
+    pub fn plan(&self, end: f64, cells: usize) -> Plan {
+        let (least, populations) = (LEAST_REPLICAS as f64, JOINED[0] as f64);
+        let visits = self.visit_seconds(end).max(1e-12);
+        // A short window has few visits, unless the size makes up for it.
+        let most = LARGEST_TOTAL / end.clamp(1e-6, 1.0);
+        let wanted = (SHORT_SECONDS / visits).clamp(GOOD_TOTAL / populations, most / populations);
+        let total = wanted.min((MOST_SECONDS - least * self.grid_seconds(cells)) / visits);
+
+        // Finer steps, then more replicas, for as long as they add little to the cost.
+        let spare = 0.25 * total * visits;
+        let is_cheap = |parts: &usize| least * self.grid_seconds(parts * cells) <= spare;
+        let parts = (2..=4).rev().find(is_cheap).unwrap_or(1);
+        let grid = self.grid_seconds(parts * cells);
+        let largest = MOST_NUMBERS / self.numbers(end);
+        let replicas = (spare / grid)
+            .min(2.0 * least)
+            .max(total / largest)
+            .min(MOST_SECONDS / (grid + visits * self.least_size()))
+            .min(total / self.least_size())
+            .max(least)
+            .floor();
+        let size = (total / replicas).min((MOST_SECONDS / replicas - grid) / visits).min(largest);
+        Plan {
+            ratio: self.ratio,
+            replicas: replicas as usize,
+            size: size.max(self.least_size()),
+            parts,
+        }
     }
 
     /// The cost of a replica's visits and probes up to `alpha`, over the size of a population.
@@ -100,11 +110,10 @@ impl Costs {
     }
 
     /// The cost of a replica's kernels and rows.
-    fn grid_seconds(&self, cells: usize, refinement: usize) -> f64 {
-        let rows = self.students * (JOINED[0] * refinement * cells) as f64;
-        let runs: usize = JOINED.iter().sum();
-        rows * rows * (2e-10 * rows + 1e-8 * self.students)
-            + (runs * cells) as f64 * self.row_seconds
+    fn grid_seconds(&self, cells: usize) -> f64 {
+        let rows = self.students * (JOINED[0] * cells) as f64;
+        let observations = JOINED.iter().sum::<usize>() * cells.min(60);
+        rows * rows * (2e-10 * rows + 1e-8 * self.students) + observations as f64 * self.row_seconds
     }
 
     /// The numbers that a replica holds, over the size of a population.

@@ -4,11 +4,16 @@ use ndarray::Array2;
 use orderpar_model::Dynamics;
 use rand::Rng;
 
+use super::grid::subdivide;
 use super::history::Histories;
 use super::kernels::{Kernels, add_scaled, dot};
 use super::learner::{Learner, Rule, State};
+use super::plan::PROBED;
 use super::population::{Population, normals};
 use crate::TheoryError;
+
+/// The histories fetched from memory at once.
+const FETCHED: usize = 16;
 
 pub struct Run<'a, L> {
     dynamics: &'a Dynamics,
@@ -37,12 +42,29 @@ pub struct Observation {
     pub directions: Array2<f64>,
     /// The fraction of the examples that has been visited.
     pub seen: f64,
-    /// How many of those were probed.
-    pub probes: usize,
-    /// Their mean loss.
-    pub loss: f64,
-    /// The same without the echo of their own visits, which makes its expectation ε_p.
-    pub fresh_loss: f64,
+    /// Of a sample of those.
+    pub losses: Losses,
+}
+
+/// Sums over probed examples. The fresh loss leaves out the echo of the example's own visits,
+/// which makes its expectation ε_p.
+#[derive(Default)]
+pub struct Losses {
+    pub count: f64,
+    pub stored: f64,
+    pub fresh: f64,
+    pub products: f64,
+    pub fresh_squares: f64,
+}
+
+impl Losses {
+    fn add(&mut self, stored: f64, fresh: f64) {
+        self.count += 1.0;
+        self.stored += stored;
+        self.fresh += fresh;
+        self.products += stored * fresh;
+        self.fresh_squares += fresh * fresh;
+    }
 }
 
 /// Sets `fields` to A z, for A in row-major order.
@@ -77,23 +99,26 @@ impl<'a, L: Learner> Run<'a, L> {
         }
     }
 
-    /// An observation at each node but the first, `steps` steps apart, until the run diverges. Each
-    /// looks at up to `probes` examples of each population.
+    /// An observation at each of the `nodes` but the first, with `steps` steps from one of the
+    /// `edges` to the next, until the run diverges.
     pub fn observe_at(
         mut self,
         nodes: &[f64],
+        edges: &[f64],
         steps: usize,
-        probes: usize,
     ) -> Result<Vec<Observation>, TheoryError> {
         let mut observations = Vec::new();
-        for (node, cell) in nodes.windows(2).enumerate() {
-            for left in (0..steps).rev() {
-                self.advance(cell[1] - (cell[1] - cell[0]) * left as f64 / steps as f64)?;
-                if self.has_diverged() {
-                    return Ok(observations);
-                }
+        // The first nodes are close, and deserve more probes than their share.
+        let least_span = 0.1 * nodes[nodes.len() - 1].min(2.0);
+        for alpha in edges.windows(2).flat_map(|cell| subdivide(cell, steps)) {
+            self.advance(alpha)?;
+            if self.has_diverged() {
+                break;
             }
-            observations.push(self.observe(node, probes));
+            let last = observations.len();
+            if nodes.get(last + 1) == Some(&alpha) {
+                observations.push(self.observe(last, (alpha - nodes[last]).max(least_span)));
+            }
         }
         Ok(observations)
     }
@@ -114,7 +139,7 @@ impl<'a, L: Learner> Run<'a, L> {
         let inside: Vec<f64> = before.inside.iter().copied().collect();
         let mut batch = self.kernels.empty_batch();
         let (mut pull, mut slow) = (vec![0.0; inside.len()], vec![0.0; before.slow.len()]);
-        let [mut fields, mut kick, mut total, mut score] = [(); 4].map(|()| vec![0.0; units]);
+        let [mut fields, mut kick, mut total] = [(); 3].map(|()| vec![0.0; units]);
 
         for Group { population, histories, seen } in &mut self.groups {
             let visits = population.visits_before(self.alpha)..population.visits_before(alpha);
@@ -123,7 +148,13 @@ impl<'a, L: Learner> Run<'a, L> {
                 .map(|visit| u64::from(population.visits[visit]) << 32 | visit as u64)
                 .collect();
             visits.sort_unstable();
+            let (mut done, mut fetched) = (0, 0);
             for repeats in visits.chunk_by(|a, b| a >> 32 == b >> 32) {
+                if done >= fetched {
+                    fetched = (done + FETCHED).min(visits.len());
+                    histories.fetch(visits[done..fetched].iter().map(|key| (key >> 32) as usize));
+                }
+                done += repeats.len();
                 let (example, visit) = ((repeats[0] >> 32) as usize, repeats[0] as u32 as usize);
                 let (z, label) = population.example(example);
                 let mut history = histories.of(example);
@@ -136,7 +167,7 @@ impl<'a, L: Learner> Run<'a, L> {
                     add_scaled(&mut fields, 1.0, &kick);
                     add_scaled(&mut total, 1.0, &kick);
                 }
-                history.record(&total, &mut batch, &mut score);
+                history.record(&total, &mut batch);
                 for (row, &u) in pull.chunks_exact_mut(teachers).zip(&total) {
                     add_scaled(row, u, z);
                 }
@@ -161,28 +192,31 @@ impl<'a, L: Learner> Run<'a, L> {
         Ok(())
     }
 
-    fn observe(&mut self, node: usize, most_probes: usize) -> Observation {
+    /// Probes a number of examples that is in proportion to the visits in a `span` of α.
+    fn observe(&mut self, node: usize, span: f64) -> Observation {
         let rule = self.learner.rule(&self.state, self.alpha, self.size);
         let inside: Vec<f64> = self.state.inside.iter().copied().collect();
         let (mut fields, mut fresh) = (vec![0.0; self.state.inside.nrows()], Vec::new());
-        let (mut loss, mut fresh_loss, mut probes) = (0.0, 0.0, 0);
+        let mut losses = Losses::default();
         for Group { population, histories, seen } in &mut self.groups {
             let mut random = population.probing_stream(node);
-            let (count, offset) = (most_probes.min(*seen), random.random::<f64>());
-            for probe in 0..count {
-                let example = ((probe as f64 + offset) / count as f64 * *seen as f64) as usize;
-                let example = example.min(*seen - 1);
+            let count = ((PROBED * population.size * span).ceil() as usize).min(*seen);
+            let (stride, offset) = (*seen as f64 / count as f64, random.random::<f64>());
+            let probed = |probe| (((probe as f64 + offset) * stride) as usize).min(*seen - 1);
+            for (probe, example) in (0..count).map(probed).enumerate() {
+                if probe % FETCHED == 0 {
+                    histories.fetch((probe..count).take(FETCHED).map(probed));
+                }
                 let (z, label) = population.example(example);
                 let mut history = histories.of(example);
                 fresh.clear();
                 fresh.extend(normals(&mut random, fields.len()));
                 project(&inside, z, &mut fields);
                 history.add_gaussian_field(&self.kernels, &fresh, &mut fields);
-                fresh_loss += rule.loss(&fields, label);
+                let fresh_loss = rule.loss(&fields, label);
                 history.add_echo(&self.kernels, &mut fields);
-                loss += rule.loss(&fields, label);
+                losses.add(rule.loss(&fields, label), fresh_loss);
             }
-            probes += count;
         }
         let seen = self.groups.iter().map(|group| group.seen as f64 / group.population.examples);
         let length = self.state.squared_length().sqrt().max(f64::MIN_POSITIVE);
@@ -190,9 +224,7 @@ impl<'a, L: Learner> Run<'a, L> {
             row: self.learner.row(&self.state, self.alpha),
             directions: &self.state.inside / length,
             seen: seen.sum::<f64>() / self.groups.len() as f64,
-            probes,
-            loss: loss / probes.max(1) as f64,
-            fresh_loss: fresh_loss / probes.max(1) as f64,
+            losses,
         }
     }
 }
