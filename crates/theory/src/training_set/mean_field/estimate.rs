@@ -1,5 +1,7 @@
 //! From the runs of all replicas to values at the nodes, with bounds on their errors.
 
+use std::f64::consts::SQRT_2;
+
 use orderpar_model::{Dynamics, Model};
 
 use super::run::{Losses, Observation};
@@ -135,18 +137,29 @@ impl Node<'_> {
 
     /// The limit of a quantity at zero step and infinite size, and a bound on its error.
     fn extrapolate(&self, quantity: impl Fn(&Observation) -> f64) -> (f64, f64) {
-        let pair = |replica: &Replica| {
-            let [fine, middle, coarse] = replica
-                .each_ref()
-                .map(|runs| mean(runs.iter().map(|run| quantity(&run[self.index]))));
-            (2.0 * fine - middle, 2.0 * middle - coarse)
+        let differences = |replica: &Replica| {
+            let level =
+                |runs: &Vec<Vec<_>>| mean(runs.iter().map(|run| quantity(&run[self.index])));
+            let [fine, middle, coarse] = replica.each_ref().map(level);
+            (2.0 * fine - middle, fine - middle, middle - coarse)
         };
-        let (fine, coarse): (Vec<f64>, Vec<f64>) = self.replicas.iter().map(pair).unzip();
-        let (value, count) = (mean(fine.iter().copied()), fine.len() as f64);
-        // What is left is of second order, and so a third of the difference; half allows for more.
-        let step_error = 0.5 * (value - mean(coarse.into_iter())).abs();
-        // Student's t at a confidence of 99.3%, near enough.
-        let quantile = 2.7 + 7.5 / (count - 1.0);
-        (value, step_error + quantile * standard_deviation(&fine) / count.sqrt())
+        let (limits, last, earlier): (Vec<_>, Vec<_>, Vec<_>) =
+            self.replicas.iter().map(differences).collect();
+        let ((value, sampling_error), (last, noise)) = (interval(&limits), interval(&last));
+        let earlier = mean(earlier.into_iter());
+        // What is left is the difference of two extrapolations over a divisor. For an error of first
+        // order the levels' differences halve, and the divisor is 3, of which 2 leaves a margin.
+        // For one of order ½, as where fields pile up at a jump, they shrink by √2 and it is 0.4.
+        let is_clear = last.abs() > noise && earlier / last > 0.0;
+        let shrinkage = if is_clear { earlier / last } else { 2.0 };
+        let divisor = (0.4 + 4.0 * (shrinkage - SQRT_2)).clamp(0.4, 2.0);
+        (value, sampling_error + (2.0 * last - earlier).abs() / divisor)
     }
+}
+
+/// The mean of the replicas' `values`, and the half width of Student's interval at about 99.3%.
+fn interval(values: &[f64]) -> (f64, f64) {
+    let count = values.len() as f64;
+    let quantile = 2.7 + 7.5 / (count - 1.0);
+    (mean(values.iter().copied()), quantile * standard_deviation(values) / count.sqrt())
 }

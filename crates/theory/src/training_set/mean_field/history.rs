@@ -94,9 +94,15 @@ impl Histories {
 }
 
 impl History<'_> {
-    /// Adds the present h to `fields`, drawn with the K standard normals `fresh`.
+    /// Adds the present h to `fields`, drawn with the K standard normals `fresh`. Returns the
+    /// standard deviation of the last field, given all the others.
     #[inline]
-    pub fn add_gaussian_field(&mut self, kernels: &Kernels, fresh: &[f64], fields: &mut [f64]) {
+    pub fn add_gaussian_field(
+        &mut self,
+        kernels: &Kernels,
+        fresh: &[f64],
+        fields: &mut [f64],
+    ) -> f64 {
         let (units, visits) = (self.units, *self.visits as usize);
         let known = visits * units;
         self.steps[visits] = kernels.now() as u32;
@@ -107,6 +113,7 @@ impl History<'_> {
                 self.regress::<1>(kernels, first);
             }
         }
+        let mut pivot = 0.0;
         for (i, covariance) in kernels.covariance().iter().enumerate() {
             let (earlier, row) = self.factor.split_at_mut(triangle(known + i));
             let present = &covariance[covariance.len() - units..];
@@ -116,11 +123,12 @@ impl History<'_> {
             }
             let (column, variance) = (known + i, present[i]);
             let left = variance - dot(&row[..column], row);
-            let pivot = if left > LEAST_PIVOT * variance.abs() { left.sqrt() } else { 0.0 };
+            pivot = if left > LEAST_PIVOT * variance.abs() { left.sqrt() } else { 0.0 };
             row[column] = if pivot > 0.0 { pivot.recip() } else { 0.0 };
             self.normals[column] = fresh[i];
             fields[i] += dot(&row[..column], self.normals) + pivot * fresh[i];
         }
+        pivot
     }
 
     /// Fills the new rows of L for `LANES` units from `first` on, as far as the earlier visits go.

@@ -27,6 +27,9 @@ impl State {
 
 /// A teacher, a student and a way to learn.
 pub trait Learner: Sync {
+    /// The examples to probe for ε_t, over the visits.
+    const PROBED: f64;
+
     /// The state from which learning starts.
     fn start(&self) -> State;
 
@@ -70,4 +73,10 @@ pub trait Rule {
 
     /// What ε_t is the mean of.
     fn loss(&self, fields: &[f64], label: f64) -> f64;
+
+    /// The loss again, where the last field holds the independent normal term `spread · normal`.
+    /// A rule that can average over that term gives a less noisy ε_t.
+    fn probed_loss(&self, fields: &[f64], label: f64, _spread: f64, _normal: f64) -> f64 {
+        self.loss(fields, label)
+    }
 }

@@ -51,6 +51,8 @@ impl<'a> Network<'a> {
 }
 
 impl Learner for Network<'_> {
+    const PROBED: f64 = 0.5;
+
     fn start(&self) -> State {
         let (student, teachers) = (&self.net.student, self.net.teachers());
         let vectors = clamped_cholesky(&student.gram(&self.net.teacher.t));

@@ -2,6 +2,7 @@
 
 use ndarray::array;
 use orderpar_model::perceptron::{self, Knowledge, Modulation, Overlap, Perceptron};
+use orderpar_model::special::normal_cdf;
 use rand::Rng;
 use rand_distr::StandardNormal;
 
@@ -32,6 +33,9 @@ impl Unit<'_> {
 }
 
 impl Learner for Unit<'_> {
+    // Errors on the training set soon become rare.
+    const PROBED: f64 = 1.5;
+
     fn start(&self) -> State {
         // From ρ ≤ 0 the oracle's first steps are so long that they wipe out the start.
         let is_oracle = self.0.optimal_rule().is_some_and(|rule| rule.overlap == Overlap::Oracle);
@@ -109,5 +113,14 @@ impl Rule for Frozen<'_> {
     #[inline]
     fn loss(&self, fields: &[f64], label: f64) -> f64 {
         if fields[0] == 0.0 { 0.5 } else { f64::from(label * fields[0] < 0.0) }
+    }
+
+    #[inline]
+    fn probed_loss(&self, fields: &[f64], label: f64, spread: f64, normal: f64) -> f64 {
+        if spread > 0.0 {
+            normal_cdf(label * (normal - fields[0] / spread))
+        } else {
+            self.loss(fields, label)
+        }
     }
 }

@@ -5,9 +5,9 @@ use super::JOINED;
 use super::learner::Learner;
 
 /// What any curve may cost, if that makes it more accurate.
-const SHORT_SECONDS: f64 = 1.5;
+const SHORT_SECONDS: f64 = 1.4;
 /// What no curve may exceed.
-const MOST_SECONDS: f64 = 18.0;
+const MOST_SECONDS: f64 = 15.0;
 /// The numbers that one replica may hold in memory.
 const MOST_NUMBERS: f64 = 2.5e7;
 /// The visits in a unit of α, over all replicas, that give errors of about 1.5%.
@@ -17,8 +17,6 @@ const LARGEST_TOTAL: f64 = 1e6;
 const LEAST_SIZE: f64 = 800.0;
 const LEAST_EXAMPLES: f64 = 200.0;
 const LEAST_REPLICAS: usize = 8;
-/// The examples probed for ε_t, as a fraction of the visits.
-pub const PROBED: f64 = 0.5;
 
 pub struct Plan {
     pub ratio: f64,
@@ -33,18 +31,20 @@ pub struct Costs {
     pub ratio: f64,
     students: f64,
     teachers: f64,
+    probed: f64,
     kick_seconds: f64,
     row_seconds: f64,
 }
 
 impl Costs {
-    pub fn new(learner: &impl Learner, ratio: f64) -> Self {
+    pub fn new<L: Learner>(learner: &L, ratio: f64) -> Self {
         let (students, teachers) = learner.start().inside.dim();
         let (kick_seconds, row_seconds) = learner.seconds();
         Self {
             ratio,
             students: students as f64,
             teachers: teachers as f64,
+            probed: L::PROBED,
             kick_seconds,
             row_seconds,
         }
@@ -84,7 +84,7 @@ impl Costs {
         let grid = self.grid_seconds(parts * cells);
         let largest = MOST_NUMBERS / self.numbers(end);
         let replicas = (spare / grid)
-            .min(2.0 * least)
+            .min(3.0 * least)
             .max(total / largest)
             .min(MOST_SECONDS / (grid + visits * self.least_size()))
             .min(total / self.least_size())
@@ -106,14 +106,15 @@ impl Costs {
             + units * (self.kick_seconds + 1e-8 * units + 2e-9 * self.teachers)
             + 0.2 * self.teachers * self.kick_seconds
             + (units + 1.0) * rows * (4e-9 + 5e-11 * rows);
-        (JOINED[0] * JOINED.len()) as f64 * (1.0 + PROBED) * alpha * visit
+        (JOINED[0] * JOINED.len()) as f64 * (1.0 + self.probed) * alpha * visit
     }
 
     /// The cost of a replica's kernels and rows.
     fn grid_seconds(&self, cells: usize) -> f64 {
         let rows = self.students * (JOINED[0] * cells) as f64;
         let observations = JOINED.iter().sum::<usize>() * cells.min(60);
-        rows * rows * (2e-10 * rows + 1e-8 * self.students) + observations as f64 * self.row_seconds
+        rows * rows * (3.5e-10 * rows + 1e-8 * self.students)
+            + observations as f64 * self.row_seconds
     }
 
     /// The numbers that a replica holds, over the size of a population.

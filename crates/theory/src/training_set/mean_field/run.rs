@@ -8,7 +8,6 @@ use super::grid::subdivide;
 use super::history::Histories;
 use super::kernels::{Kernels, add_scaled, dot};
 use super::learner::{Learner, Rule, State};
-use super::plan::PROBED;
 use super::population::{Population, normals};
 use crate::TheoryError;
 
@@ -200,7 +199,7 @@ impl<'a, L: Learner> Run<'a, L> {
         let mut losses = Losses::default();
         for Group { population, histories, seen } in &mut self.groups {
             let mut random = population.probing_stream(node);
-            let count = ((PROBED * population.size * span).ceil() as usize).min(*seen);
+            let count = ((L::PROBED * population.size * span).ceil() as usize).min(*seen);
             let (stride, offset) = (*seen as f64 / count as f64, random.random::<f64>());
             let probed = |probe| (((probe as f64 + offset) * stride) as usize).min(*seen - 1);
             for (probe, example) in (0..count).map(probed).enumerate() {
@@ -212,10 +211,11 @@ impl<'a, L: Learner> Run<'a, L> {
                 fresh.clear();
                 fresh.extend(normals(&mut random, fields.len()));
                 project(&inside, z, &mut fields);
-                history.add_gaussian_field(&self.kernels, &fresh, &mut fields);
-                let fresh_loss = rule.loss(&fields, label);
+                let spread = history.add_gaussian_field(&self.kernels, &fresh, &mut fields);
+                let normal = fresh[fresh.len() - 1];
+                let fresh_loss = rule.probed_loss(&fields, label, spread, normal);
                 history.add_echo(&self.kernels, &mut fields);
-                losses.add(rule.loss(&fields, label), fresh_loss);
+                losses.add(rule.probed_loss(&fields, label, spread, normal), fresh_loss);
             }
         }
         let seen = self.groups.iter().map(|group| group.seen as f64 / group.population.examples);
