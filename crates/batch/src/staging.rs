@@ -31,6 +31,10 @@ where
 
 /// Replaces the file at `path`.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
+    // Renaming onto a link, a device or a pipe would put a file in its place.
+    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
+        return fs::write(path, bytes).during("write", path);
+    }
     stage(path, |file| file.write_all(bytes))?.persist(path).during("write", path)
 }
 

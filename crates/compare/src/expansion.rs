@@ -24,6 +24,8 @@ pub struct Expansion {
     points: Vec<(f64, Result<Coefficients, Arc<str>>)>,
     /// Why there are no points.
     absence: Arc<str>,
+    /// The largest [`Coefficients::least_size`] so far.
+    least_size: f64,
 }
 
 #[derive(Debug, Clone)]
@@ -39,7 +41,7 @@ struct Coefficients {
 impl Expansion {
     /// An expansion that exists at no α.
     pub fn unavailable(reason: &str) -> Self {
-        Self { points: Vec::new(), absence: reason.into() }
+        Self { points: Vec::new(), absence: reason.into(), least_size: 0.0 }
     }
 
     /// Adds the next α, given its recorded row and N times that row's bias and covariance.
@@ -50,12 +52,11 @@ impl Expansion {
         recorded: &[f64],
         order: Result<(&[f64], &Array2<f64>), &str>,
     ) {
-        let earlier = self.points.iter().rev().find_map(|point| point.1.as_ref().ok());
-        let earlier = earlier.map_or(0.0, |earlier| earlier.least_size);
         let coefficients = order.map_err(Arc::from).map(|(bias, covariance)| {
             let spreads: Vec<f64> =
                 covariance.diag().iter().map(|variance| variance.max(0.0).sqrt()).collect();
             let scatter = scatter(case, recorded, &spreads) / MAX_SCATTER;
+            self.least_size = self.least_size.max(scatter * scatter);
             let eps_g = recorded[Observables::EPS_G].max(case.dynamics.resolution());
             let relative_std = spreads[Observables::EPS_G] / eps_g / MAX_RELATIVE_STD;
             let relative_bias = bias[Observables::EPS_G].abs() / eps_g / MAX_RELATIVE_BIAS;
@@ -63,7 +64,7 @@ impl Expansion {
             Coefficients {
                 bias,
                 variance,
-                least_size: earlier.max(scatter * scatter),
+                least_size: self.least_size,
                 least_size_for_eps_g: relative_bias.max(relative_std * relative_std),
             }
         });

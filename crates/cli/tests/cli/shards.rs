@@ -10,13 +10,13 @@ fn any_sharding_merges_to_the_same_bytes() {
         let expected = folder.curves("whole", "");
 
         let together: Vec<_> = (0..5)
-            .map(|index| folder.start(&format!("run x.toml --out shared --shard {index}/5")))
+            .map(|index| folder.start(&format!("run x.toml --out common --shard {index}/5")))
             .collect();
         for ended in together.into_iter().map(Ended::of) {
             assert_eq!(ended.code, 0, "{ended:#?}");
         }
-        folder.ok("merge shared");
-        assert_eq!(folder.read("shared/curves.csv"), expected);
+        folder.ok("merge common");
+        assert_eq!(folder.read("common/curves.csv"), expected);
 
         (0..3).for_each(|index| {
             drop(folder.ok(&format!("run x.toml --out 'part {index}' --shard {index}/3")))

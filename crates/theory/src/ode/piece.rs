@@ -50,6 +50,8 @@ impl<'a, E> Piece<'a, E> {
         progress.steps_left += EXPLICIT_STRETCH;
         let mut walker = Walker { piece: self, progress, clock: 0.0 };
         let (mut implicit, mut retries) = (false, 0);
+        // Steps that shrink before a refusal end in underflow, which is not the cause to report.
+        let mut obstacle = Cause::Singular;
         while !walker.has_arrived() {
             if walker.progress.steps_left == 0 {
                 return Err(Cause::TooManySteps);
@@ -63,8 +65,11 @@ impl<'a, E> Piece<'a, E> {
                 }
                 let reach = failed_at - *clock;
                 retries += 1;
+                if matches!(cause, Cause::Refused(_)) {
+                    obstacle = cause;
+                }
                 if reach <= SHORTEST_RETRY * *clock || retries > MOST_RETRIES {
-                    return Err(cause);
+                    return Err(obstacle);
                 }
                 progress.step = Some(0.25 * reach);
                 continue;
@@ -74,10 +79,11 @@ impl<'a, E> Piece<'a, E> {
             match result.status {
                 Status::Success | Status::UserInterrupt => break,
                 Status::NeedLargerNMax => {
+                    obstacle = Cause::Singular;
                     implicit = implicit || self.is_stiff(*clock, &progress.state, result.h);
                 }
                 _ if implicit => implicit = false,
-                _ => return Err(Cause::Singular),
+                _ => return Err(obstacle),
             }
         }
         Ok(())
