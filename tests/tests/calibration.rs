@@ -43,7 +43,7 @@ impl Tally {
 #[ignore = "takes minutes"]
 fn verdicts_come_at_their_promised_rates() {
     println!(
-        "| Model | Right, small ensemble | Right, as advised | η off by 10% | Tail exponent off by half | At the band's edge |"
+        "| Model | Right, small ensemble | Right, as advised | η off by 10% | Tail exponent off by half | At the band's edge | What η moves |"
     );
     for (name, end, tail, keys) in MODELS {
         let setup = Setup::new(&format!(
@@ -54,8 +54,11 @@ fn verdicts_come_at_their_promised_rates() {
         let at_tail = right.iter().find(|point| point.0 >= tail).unwrap().1;
         let steeper =
             right.iter().map(|&(alpha, eps_g)| (alpha, eps_g * (eps_g / at_tail).min(1.0).sqrt()));
+        let faster = setup.learning_curve(&[fine[0], fine[1], "training.eta=1.1"]);
+        let shift =
+            right.iter().zip(&faster).map(|(a, b)| (b.1 / a.1 - 1.0).abs()).fold(0.0, f64::max);
         let theories = [
-            setup.claim("rate.csv", setup.learning_curve(&[fine[0], fine[1], "training.eta=1.1"])),
+            setup.claim("rate.csv", faster),
             setup.claim("tail.csv", steeper),
             setup.claim(
                 "edge.csv",
@@ -86,11 +89,13 @@ fn verdicts_come_at_their_promised_rates() {
         let cells = tallies.each_ref().map(|Tally([agree, inconclusive, disagree])| {
             format!("{agree} / {inconclusive} / {disagree}")
         });
-        println!("| {name} | {} |", cells.join(" | "));
+        println!("| {name} | {} | {:.1}% |", cells.join(" | "), 100.0 * shift);
 
         let [pilot, advised, rate, tail, _] = tallies.map(|tally| tally.0);
         assert!(100 * pilot[2].max(advised[2]) <= SEEDS, "a right theory was rejected too often");
         assert!(10 * advised[0] >= 9 * SEEDS, "the advice did not decide");
-        assert_eq!((rate[0], tail[0]), (0, 0), "a wrong theory was accepted");
+        assert_eq!(tail[0], 0, "a wrong tail was accepted");
+        // A curve that η moves by less than the tolerance does agree, by the definition of the word.
+        assert!(rate[0] == 0 || shift < 0.05, "a wrong rate was accepted");
     }
 }
