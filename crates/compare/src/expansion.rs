@@ -10,6 +10,9 @@ use crate::Note;
 /// The scatter up to which the expansion is used. Its error is of the order of the square.
 const MAX_SCATTER: f64 = 0.2;
 
+/// The same for the bias, on the same scale.
+const MAX_SHIFT: f64 = 0.1;
+
 /// The most that ε_g may fluctuate, and be biased, relative to itself.
 const MAX_RELATIVE_STD: f64 = 0.5;
 const MAX_RELATIVE_BIAS: f64 = 0.3;
@@ -55,8 +58,10 @@ impl Expansion {
         let coefficients = order.map_err(Arc::from).map(|(bias, covariance)| {
             let spreads: Vec<f64> =
                 covariance.diag().iter().map(|variance| variance.max(0.0).sqrt()).collect();
-            let scatter = scatter(case, recorded, &spreads) / MAX_SCATTER;
-            self.least_size = self.least_size.max(scatter * scatter);
+            let shifts: Vec<f64> = bias.iter().map(|shift| shift.abs()).collect();
+            let for_spread = (scatter(case, recorded, &spreads) / MAX_SCATTER).powi(2);
+            self.least_size =
+                self.least_size.max(for_spread).max(scatter(case, recorded, &shifts) / MAX_SHIFT);
             let eps_g = recorded[Observables::EPS_G].max(case.dynamics.resolution());
             let relative_std = spreads[Observables::EPS_G] / eps_g / MAX_RELATIVE_STD;
             let relative_bias = bias[Observables::EPS_G].abs() / eps_g / MAX_RELATIVE_BIAS;
@@ -117,24 +122,22 @@ pub(crate) fn scatter(case: &Case, recorded: &[f64], spreads: &[f64]) -> f64 {
         let rho = quantities.iter().position(|&quantity| quantity == Quantity::Rho);
         return rho.map_or(0.0, |rho| spreads[rho]);
     };
-    let largest = |values: &mut dyn Iterator<Item = f64>| {
-        values.fold(f64::MIN_POSITIVE, |a, b| a.max(b.abs()))
-    };
-    let of_kind = |is_kind: fn(&Quantity) -> bool| {
-        quantities.iter().zip(recorded).filter(move |entry| is_kind(entry.0)).map(|entry| *entry.1)
-    };
-    let teacher = largest(&mut network.teacher.t.iter().copied());
-    let student =
-        largest(&mut of_kind(|quantity| matches!(quantity, Quantity::StudentOverlap(..))))
-            .max(teacher);
-    let weight = largest(
-        &mut of_kind(|quantity| matches!(quantity, Quantity::Weight(_)))
-            .chain(network.teacher.v.iter().copied()),
-    );
+    let mut state = network.student.clone();
+    state.read(quantities, recorded);
+    // A unit that is small or pruned is measured against the smallest teacher unit.
+    let lengths = network.teacher.t.diag();
+    let least =
+        lengths.iter().copied().filter(|&length| length > 0.0).reduce(f64::min).unwrap_or(1.0);
+    let student = |unit: usize| state.q[[unit, unit]].max(least).sqrt();
+    let weight = state
+        .w
+        .iter()
+        .chain(&network.teacher.v)
+        .fold(f64::MIN_POSITIVE, |most, weight| most.max(weight.abs()));
     let training = &network.training;
-    let relative = quantities.iter().zip(spreads).map(|(quantity, spread)| match quantity {
-        Quantity::StudentOverlap(..) => spread / student,
-        Quantity::TeacherOverlap(..) => spread / (student.sqrt() * teacher.sqrt()),
+    let relative = quantities.iter().zip(spreads).map(|(&quantity, spread)| match quantity {
+        Quantity::StudentOverlap(i, k) => spread / (student(i) * student(k)),
+        Quantity::TeacherOverlap(i, n) => spread / (student(i) * lengths[n].max(least).sqrt()),
         Quantity::Weight(_) if !training.second_layer.is_fast() => spread / weight,
         Quantity::Threshold(_) if !training.thresholds.is_fast() => *spread,
         _ => 0.0,

@@ -66,7 +66,7 @@ pub struct Case {
 }
 
 /// The `simulation` table.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Simulation {
     /// The values of N, strictly increasing.
     pub sizes: Vec<usize>,

@@ -1,7 +1,9 @@
 //! `report.html`: one file, with no script and nothing to fetch.
 
+use std::collections::BTreeSet;
+
 use orderpar_compare::{Brief, Verdict};
-use orderpar_model::Experiment;
+use orderpar_model::{Case, Check, Experiment};
 
 use crate::markup::{Escaped, put};
 use crate::overview::{Overview, overviews};
@@ -78,10 +80,35 @@ pub(crate) fn verdict_box(experiment: &Experiment, findings: &Findings) -> Strin
             "The simulation leaves the theory by more than the tolerance and finite size allow."
         }
     };
+    let scope = Escaped(&scope(experiment)).to_string();
     let reasons = list(&findings.reasons(experiment));
     format!(
-        "<div class=\"verdict {verdict}\"><strong>{verdict}</strong><p>{meaning}</p>{reasons}</div>\n"
+        "<div class=\"verdict {verdict}\"><strong>{verdict}</strong><p>{meaning} {scope}</p>{reasons}</div>\n"
     )
+}
+
+/// What is judged, so that a verdict is never read as covering more.
+fn scope(experiment: &Experiment) -> String {
+    let of_case = |case: &Case| {
+        let Check { observables, tolerance, alpha_min, alpha_max, .. } = &case.check;
+        let names: Vec<&str> =
+            observables.iter().map(|&index| case.observables.names()[index].as_str()).collect();
+        let last = case.alphas.last().map_or(*alpha_max, |last| last.min(*alpha_max));
+        let size = case.simulation.largest_size();
+        format!(
+            "{} for α from {} to {} at N = {size}, to {}%",
+            names.join(", "),
+            Brief(*alpha_min),
+            Brief(last),
+            Brief(100.0 * tolerance)
+        )
+    };
+    let scopes: BTreeSet<String> =
+        experiment.cases.iter().filter(|case| case.simulation.runs > 0).map(of_case).collect();
+    if scopes.len() > 3 {
+        return "Each case's check table says what is judged.".to_owned();
+    }
+    format!("Judged: {}.", Vec::from_iter(scopes).join("; "))
 }
 
 fn list(items: &[String]) -> String {

@@ -27,6 +27,12 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             });
             continue;
         }
+        // Two theories beside one ensemble: its points are drawn once.
+        let is_repeat = curves[..index]
+            .iter()
+            .rev()
+            .take(2 * FEW_CURVES)
+            .any(|earlier| earlier.has_runs_of(curve));
         let is_study = curves.len() == 1 && tables.len() > 1;
         if is_study && curve.shown != Shown::Std {
             main.push(Series {
@@ -59,6 +65,7 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
                 style,
                 line: if has_line { theory_line(curve, table) } else { Vec::new() },
                 points: cells(curve, table)
+                    .filter(|_| !is_repeat)
                     .filter_map(|(alpha, cell)| measured(cell, curve.shown, alpha))
                     .collect(),
                 band: if curve.shown == Shown::Mean && is_largest && curves.len() <= FEW_CURVES {

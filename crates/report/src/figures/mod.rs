@@ -52,6 +52,15 @@ struct Curve<'a> {
     label: Label,
 }
 
+impl Curve<'_> {
+    fn has_runs_of(&self, other: &Self) -> bool {
+        let (own, theirs) = (self.case, other.case);
+        own.observables.names()[self.observable] == theirs.observables.names()[other.observable]
+            && (&own.simulation, &own.dynamics, &own.alphas, own.align, self.shown)
+                == (&theirs.simulation, &theirs.dynamics, &theirs.alphas, theirs.align, other.shown)
+    }
+}
+
 impl<'a> Subject<'a> {
     fn cases(&self) -> impl Iterator<Item = (usize, &'a Case)> + Clone {
         self.plot.cases.iter().map(|&index| (index, &self.experiment.cases[index]))
