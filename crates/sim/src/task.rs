@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use orderpar_model::{Dynamics, Engine, Ensemble, Inputs};
+use orderpar_model::{Engine, Ensemble};
 use serde::{Deserialize, Serialize};
 
 use crate::microscopic::Microscopic;
 use crate::records::Records;
-
 use crate::snapshot::{Reader, Snapshot};
 use crate::start::Wiring;
 use crate::{STREAM_VERSION, SimError, Simd, cost, reduced, shares_inputs};
@@ -190,11 +189,6 @@ impl Task {
     }
 }
 
-fn can_reduce(dynamics: &Dynamics) -> bool {
-    let has_chain = dynamics.two_layer().is_none_or(|network| network.training.rule.is_backprop());
-    has_chain && dynamics.inputs == Inputs::Gaussian && dynamics.training_set.is_none()
-}
-
 /// The first ensemble, if all can go in one task with these runs.
 fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ensemble, SimError> {
     let require = |holds, reason| if holds { Ok(()) } else { Err(SimError::Invalid(reason)) };
@@ -216,7 +210,7 @@ fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ense
         "simulation.N must exceed the number of weight vectors",
     )?;
     require(
-        first.engine == Engine::Microscopic || can_reduce(&first.dynamics),
+        first.engine == Engine::Microscopic || first.dynamics.obstacle_to_reduction().is_none(),
         "the reduced engine needs fresh gaussian inputs, and backpropagation for two layers",
     )?;
     Ok(first)
