@@ -13,8 +13,11 @@ use crate::{BatchError, Job, Store};
 /// The runs of a job that leaves no directory. It must be finished before it is loaded.
 #[derive(Debug)]
 pub struct MemoryStore {
-    ensembles: HashMap<String, Mutex<(RunSet, Arc<Vec<f64>>)>>,
+    ensembles: HashMap<String, Mutex<Held>>,
 }
+
+/// The finished runs of an ensemble, and room for the records of all.
+type Held = (RunSet, Arc<Vec<f64>>);
 
 impl MemoryStore {
     /// Room for all runs of `job`.

@@ -58,24 +58,20 @@ impl Prediction {
         let rows = recorded.iter().zip(&alphas[skipped..]).map(|(row, &alpha)| report(row, alpha));
         let rows: Vec<Vec<f64>> = before().chain(rows).collect();
         // Each quantity's error, carried into the observables and added without cancellation.
-        let carried =
-            |((errors, recorded), (row, &alpha)): ((&Vec<f64>, &Vec<f64>), (&Vec<f64>, &f64))| {
-                let mut total = vec![0.0; row.len()];
-                for (quantity, error) in
-                    errors.iter().enumerate().filter(|(_, error)| **error > 0.0)
+        let carried = |(point, errors): (usize, &Vec<f64>)| {
+            let (row, alpha) = (&rows[skipped + point], alphas[skipped + point]);
+            let mut total = vec![0.0; row.len()];
+            for (quantity, error) in errors.iter().enumerate().filter(|(_, error)| **error > 0.0) {
+                let mut moved = recorded[point].clone();
+                moved[quantity] += error;
+                for ((total, moved), value) in total.iter_mut().zip(report(&moved, alpha)).zip(row)
                 {
-                    let mut moved = recorded.clone();
-                    moved[quantity] += error;
-                    for ((total, moved), value) in
-                        total.iter_mut().zip(report(&moved, alpha)).zip(row)
-                    {
-                        *total += (moved - value).abs();
-                    }
+                    *total += (moved - value).abs();
                 }
-                total
-            };
-        let later =
-            errors.iter().zip(recorded).zip(rows.iter().zip(&alphas).skip(skipped)).map(carried);
+            }
+            total
+        };
+        let later = errors.iter().take(recorded.len()).enumerate().map(carried);
         let errors = if errors.is_empty() { Vec::new() } else { before().chain(later).collect() };
         let reason = if skipped > 0 {
             "before theory.start_alpha, or not finite"
