@@ -46,7 +46,10 @@ fn of_theory(result: &CaseResult) -> Vec<String> {
     let trap = trap.map(|trap| {
         format!("the theory starts on a symmetric manifold that only round-off can leave: {trap}")
     });
-    let end = result.tables.iter().find_map(|table| prediction.shortfall(*table.alphas.last()?));
+    let end = result
+        .tables
+        .iter()
+        .find_map(|table| prediction.shortfall(*table.alphas.last().filter(|&&last| last > 0.0)?));
     trap.chain(end).collect()
 }
 

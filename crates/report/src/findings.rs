@@ -1,6 +1,6 @@
 //! Everything that is known about an experiment.
 
-use orderpar_compare::{CaseResult, Verdict};
+use orderpar_compare::{Advice, CaseResult, Verdict};
 use orderpar_model::{Case, Experiment};
 use serde::Serialize;
 
@@ -61,7 +61,23 @@ impl Findings {
         if !self.is_judged() {
             return vec!["nothing to judge: no case has runs".to_owned()];
         }
-        self.lines(experiment, reasons_of)
+        let mut lines = self.lines(experiment, |result| {
+            reasons_of(result, |advice| matches!(advice, Advice::Widen { .. }))
+        });
+        lines.extend(self.advice().map(|advice| advice.to_string()));
+        lines
+    }
+
+    /// The runs and the N that would decide every case that more simulation can.
+    pub(crate) fn advice(&self) -> Option<Advice> {
+        let advised = self.cases.iter().filter_map(|case| {
+            match case.judgement.as_ref()?.advice.as_ref()? {
+                Advice::Simulate { runs, size } => Some((*runs, *size)),
+                Advice::Widen { .. } => None,
+            }
+        });
+        let (runs, size) = advised.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))?;
+        Some(Advice::Simulate { runs, size })
     }
 
     /// What else the user should know, a line each.
@@ -102,9 +118,9 @@ impl Findings {
     }
 }
 
-pub(crate) fn reasons_of(result: &CaseResult) -> Vec<String> {
-    let judgement = result.judgement.iter();
-    judgement
-        .flat_map(|it| it.reasons.iter().cloned().chain(it.advice.iter().map(ToString::to_string)))
-        .collect()
+/// A case's reasons, and its advice if that `is_wanted`.
+pub(crate) fn reasons_of(result: &CaseResult, is_wanted: fn(&Advice) -> bool) -> Vec<String> {
+    let Some(judgement) = &result.judgement else { return Vec::new() };
+    let advice = judgement.advice.iter().filter(|advice| is_wanted(advice)).map(Advice::to_string);
+    judgement.reasons.iter().cloned().chain(advice).collect()
 }

@@ -88,7 +88,7 @@ fn tests<'a>(experiment: &'a Experiment, findings: &'a Findings) -> Vec<(&'a str
     let problem =
         |result: &CaseResult| match result.judgement.as_ref().map(|judgement| judgement.verdict) {
             Some(Verdict::Agree) => None,
-            Some(verdict) => failure(verdict, reasons_of(result)),
+            Some(verdict) => failure(verdict, reasons_of(result, |_| true)),
             None if is_judged => Some(("skipped", String::new(), "theory alone".to_owned())),
             None => failure(findings.verdict(), findings.reasons(experiment)),
         };

@@ -14,6 +14,7 @@ pub fn summary(experiment: &Experiment, findings: &Findings, files: &[String]) -
         "verdict": findings.verdict(),
         "title": experiment.title,
         "reasons": findings.reasons(experiment),
+        "advice": findings.advice(),
         "cases": cases.map(|(index, (case, result))| of_case(case, result, analysis(index))).collect::<Vec<_>>(),
     });
     extend(&mut summary, json!(findings.provenance));

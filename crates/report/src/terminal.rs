@@ -14,10 +14,12 @@ pub fn terminal_summary(experiment: &Experiment, findings: &Findings) -> String 
     for table in overviews(experiment, findings) {
         put!(text, "\n{}\n{}", table.title, shortened(aligned(&table)));
     }
-    let reasons: Vec<String> =
+    let mut reasons: Vec<String> =
         findings.reasons(experiment).iter().map(|reason| printable(reason)).collect();
-    if !reasons.is_empty() {
-        put!(text, "\n{}", shortened(reasons));
+    // The last line is the advice, which must not be cut.
+    if let Some(last) = reasons.pop() {
+        let earlier = if reasons.is_empty() { String::new() } else { shortened(reasons) };
+        put!(text, "\n{earlier}{last}\n");
     }
     put!(text, "\nverdict: {}", findings.verdict());
     text

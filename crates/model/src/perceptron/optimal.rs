@@ -21,7 +21,7 @@ pub struct OptimalRule {
     pub flip_probability: Assumed,
     /// Ω, its value for ω.
     pub weight_overlap: Assumed,
-    /// γ in E ← E + (γ/N)([κ < 0] − E). κ = 0, as at J = 0, counts as half a disagreement.
+    /// γ in E ← E + (γ/N)(d − E), where d is 1 for κ < 0, 0 for κ > 0, and one half for κ = 0.
     pub estimator_rate: Schedule,
     /// The initial E.
     pub estimator_start: f64,

@@ -18,12 +18,20 @@ struct Family {
 
 pub(super) fn figure(subject: &Subject<'_>, key: &str) -> Figure {
     let families = families(subject, key);
+    let common: Vec<&String> =
+        subject.plot.y.iter().filter(|name| is_the_same_in_all(subject, &families, name)).collect();
     let mut series: Vec<Series> = Vec::new();
     let mut styles = (0..).map(Style::nth);
     for (family, name) in
         families.iter().flat_map(|family| subject.plot.y.iter().map(move |name| (family, name)))
     {
-        let label = Label::list([subject.quantity_label(name), family.label.clone()]);
+        // What does not depend on the other swept keys is drawn once.
+        let is_common = common.contains(&name);
+        if is_common && !std::ptr::eq(family, &families[0]) {
+            continue;
+        }
+        let of_family = if is_common { Label::default() } else { family.label.clone() };
+        let label = Label::list([subject.quantity_label(name), of_family]);
         let drawn = match name.as_str() {
             "eigenvalues" => spectrum(subject, family),
             "diagonal" => {
@@ -81,6 +89,17 @@ pub(super) fn figure(subject: &Subject<'_>, key: &str) -> Figure {
             None => (subject.y_label(), "From the theory at large α."),
         };
     subject.figure(series, (Label::symbol(key), Some(log_x)), (y, None), caption)
+}
+
+fn is_the_same_in_all(subject: &Subject<'_>, families: &[Family], name: &str) -> bool {
+    let is_close = |a: f64, b: f64| (a.is_nan() && b.is_nan()) || (a - b).abs() <= 1e-7 * a.abs();
+    let lines: Option<Vec<_>> =
+        families.iter().map(|family| Some(field(subject, family, name)?.line)).collect();
+    let Some([first, others @ ..]) = lines.as_deref() else { return false };
+    others.iter().all(|line| {
+        line.len() == first.len()
+            && line.iter().zip(first).all(|(a, b)| a.0 == b.0 && is_close(a.1, b.1))
+    })
 }
 
 fn faint() -> Style {
