@@ -141,6 +141,7 @@ impl<C: Chain> Reduced<C> {
 
     /// Learns examples of the current batch, in as few lanes as hold the live runs.
     fn learn_live(&mut self, examples: Range<u64>) -> Result<(), SimError> {
+        #[cfg(target_arch = "x86_64")]
         let span = self.live.iter().rposition(|&is_live| is_live).map_or(0, |last| last + 1);
         match self.level {
             #[cfg(target_arch = "x86_64")]
