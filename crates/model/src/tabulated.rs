@@ -81,13 +81,15 @@ mod tests {
         )
     }
 
+    /// An end piece is a parabola, whose error is at most h³|f‴|/(9√3): 6e-4 for the logarithm of the
+    /// second function. Straight lines would err by 3e-3.
     #[test]
     fn smooth_curves_are_met_between_the_points() {
         let functions: [fn(f64) -> f64; 3] = [|x| (-x).exp(), |x| 1.0 / (2.0 + x), |x| x * x - 9.0];
         for function in functions {
             let curve = sampled(function);
             for alpha in [1.2, 7.77, 19.9] {
-                assert!((curve.at(alpha).unwrap() / function(alpha) - 1.0).abs() < 3e-4);
+                assert!((curve.at(alpha).unwrap() / function(alpha) - 1.0).abs() < 6e-4);
             }
         }
     }
