@@ -7,6 +7,7 @@
 use std::collections::HashMap;
 
 use orderpar_model::Quantity;
+use orderpar_model::linalg::dot;
 use orderpar_model::two_layer::{Activation, Architecture, Plasticity, TwoLayer};
 
 /// A relabelling counts as real when it removes this share of the target's squared size.
@@ -38,15 +39,13 @@ impl Alignment {
         let mut state = network.student.clone();
         state.read(&recorded, target);
         let target = state.r.clone();
-        let size: f64 = target.iter().map(|overlap| overlap * overlap).sum();
+        let size = dot(&target, &target);
 
         let (mut sources, mut relabelled) = (Vec::new(), 0);
         for end in ends {
             state.read(&recorded, end);
             // The squared distance falls by twice the sum of these.
-            let overlap = |new: usize, old: usize| {
-                target.row(new).iter().zip(state.r.row(old)).map(|(a, b)| a * b).sum::<f64>()
-            };
+            let overlap = |new: usize, old: usize| dot(target.row(new), state.r.row(old));
             let gain = |new: usize, old: usize| {
                 if may_flip { overlap(new, old).abs() } else { overlap(new, old) }
             };

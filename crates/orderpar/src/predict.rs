@@ -1,6 +1,7 @@
 //! Asks the theory for what a comparison or a plot will need.
 
 use orderpar_compare::{Expansion, Prediction};
+use orderpar_model::numbers::sorted_distinct;
 use orderpar_model::{Case, Inputs, Model};
 use orderpar_theory::{
     Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
@@ -82,7 +83,7 @@ pub(crate) fn predict(
     if request.is_drawn {
         alphas.extend(drawn_alphas(case));
     }
-    let alphas = sorted(alphas);
+    let alphas = sorted_distinct(alphas);
 
     let (mut prediction, built_in) = match &case.theory.file {
         Some(curves) => (Prediction::from_file(curves, alphas), None),
@@ -160,7 +161,7 @@ fn reported_alphas(case: &Case, request: Request) -> Vec<f64> {
     let at_size = |&size: &usize| {
         case.reported_steps(size).into_iter().map(move |steps| steps as f64 / size as f64)
     };
-    sorted(case.simulation.sizes.iter().flat_map(at_size).collect())
+    sorted_distinct(case.simulation.sizes.iter().flat_map(at_size).collect())
 }
 
 fn drawn_alphas(case: &Case) -> impl Iterator<Item = f64> {
@@ -175,10 +176,4 @@ fn drawn_alphas(case: &Case) -> impl Iterator<Item = f64> {
     // On a logarithmic axis, points before the first would stretch the plot.
     let is_logarithmic = last / first > 4.0 * case.alphas.len() as f64;
     grids.filter(move |&alpha| alpha >= if is_logarithmic { first } else { 0.0 })
-}
-
-fn sorted(mut alphas: Vec<f64>) -> Vec<f64> {
-    alphas.sort_by(f64::total_cmp);
-    alphas.dedup();
-    alphas
 }

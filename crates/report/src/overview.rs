@@ -1,6 +1,7 @@
 //! The short tables that the terminal and the page both show.
 
 use orderpar_compare::{Brief, CaseResult, Estimate, Table};
+use orderpar_model::numbers::rounded;
 use orderpar_model::{Abscissa, Case, Experiment, Statistic};
 
 use crate::Findings;
@@ -69,9 +70,12 @@ fn brief(value: Option<f64>) -> String {
 }
 
 fn with_error(estimate: Option<Estimate>) -> String {
-    or_dash(estimate.map(|Estimate { value, error }| match format!("{error:.1e}").parse() {
-        Ok(error) if f64::is_finite(error) => format!("{} ± {}", Brief(value), Brief(error)),
-        _ => Brief(value).to_string(),
+    or_dash(estimate.map(|Estimate { value, error }| {
+        if error.is_finite() {
+            format!("{} ± {}", Brief(value), Brief(rounded(error, 2)))
+        } else {
+            Brief(value).to_string()
+        }
     }))
 }
 

@@ -2,6 +2,7 @@
 
 use super::document::GRID_KEYS;
 use super::reader::{NON_NEGATIVE, POSITIVE, Parsed, Reader};
+use crate::numbers::{rounded, sorted_distinct};
 
 const MAX_POINTS: usize = 100_000;
 
@@ -20,10 +21,6 @@ pub(super) fn spread(first: f64, last: f64, count: usize, logarithmic: bool) -> 
     (count > 1).then_some(first).into_iter().chain(inner).chain([last]).collect()
 }
 
-pub(super) fn rounded(value: f64, digits: usize) -> f64 {
-    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
-}
-
 /// The α asked for; none if the case has no `time`.
 pub(super) fn alphas(reader: &Reader<'_>) -> Parsed<Vec<f64>> {
     // Of a list and a grid, the one that is set more specifically holds.
@@ -36,7 +33,7 @@ pub(super) fn alphas(reader: &Reader<'_>) -> Parsed<Vec<f64>> {
             .error(key, "cannot stand beside `time.alphas`; give the list or a grid, not both"));
     }
     let [last, ..] = GRID_KEYS.map(|key| reader.written(key));
-    let mut alphas = match (reader.written("time.alphas"), last) {
+    let alphas = match (reader.written("time.alphas"), last) {
         (Some(list), _) if list_layer > reader.layer_of("time.alpha_max") => {
             if list.value.as_array().is_some_and(|items| items.len() > MAX_POINTS) {
                 return Err(list.error(format!("has more than the limit of {MAX_POINTS} points")));
@@ -46,9 +43,7 @@ pub(super) fn alphas(reader: &Reader<'_>) -> Parsed<Vec<f64>> {
         (_, Some(last)) => grid(reader, last.number(&POSITIVE)?)?,
         _ => Vec::new(),
     };
-    alphas.sort_by(f64::total_cmp);
-    alphas.dedup();
-    Ok(alphas)
+    Ok(sorted_distinct(alphas))
 }
 
 fn grid(reader: &Reader<'_>, last: f64) -> Parsed<Vec<f64>> {

@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use toml::Value;
 
 use super::document::{Document, Section, Setting};
-use super::grid::{rounded, spread};
+use super::grid::spread;
 use super::keys;
 use super::reader::{ANY, Context, Entry, POSITIVE, Parsed, Reader, as_number};
+use crate::numbers::rounded;
 
 const MAX_CASES: usize = 10_000;
 

@@ -3,7 +3,8 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::{Activation, Output};
-use crate::special::normal_density;
+use crate::linalg::dot;
+use crate::special::{normal_cdf, normal_density};
 
 impl Activation {
     /// g(x).
@@ -51,6 +52,14 @@ impl Output {
         self.function().slope(x)
     }
 
+    /// The gain that a [`Cubature`](super::gaussian::Cubature) needs for networks with the second layers `v` and `w`.
+    pub fn gain(self, v: &[f64], w: &[f64]) -> f64 {
+        match self {
+            Self::Linear => 1.0,
+            Self::Erf => (1.0 + 0.12 * (dot(v, v) + dot(w, w))).sqrt(),
+        }
+    }
+
     #[inline]
     fn function(self) -> Activation {
         match self {
@@ -60,9 +69,26 @@ impl Output {
     }
 }
 
+/// The y with erf(y/√2) = `value`, by Newton's method on the logarithm of the tail.
+pub(super) fn inverse_erf(value: f64) -> f64 {
+    let tail = (0.5 * (1.0 - value.abs())).max(1e-17);
+    let mut y = (-2.0 * libm::log(2.0 * tail)).sqrt();
+    for _ in 0..6 {
+        y += libm::log(normal_cdf(-y) / tail) * normal_cdf(-y) / normal_density(y);
+    }
+    y.copysign(value)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn erf_is_inverted_in_its_tails_too() {
+        for y in [-5.0, -0.3, 0.0, 1e-3, 2.0] {
+            assert!((inverse_erf(Activation::Erf.value(y)) - y).abs() < 1e-9, "{y}");
+        }
+    }
 
     #[test]
     fn slopes_are_derivatives() {

@@ -11,8 +11,7 @@
 
 use std::f64::consts::FRAC_2_PI;
 
-/// A pivot below this part of the largest entry counts as zero.
-const LEAST_PIVOT: f64 = 1e-13;
+use crate::linalg::Lu;
 
 /// The Fisher matrix cannot be inverted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -35,61 +34,8 @@ pub struct FisherMatrix {
     /// A_ik over Δ_ik = (1 + Q_ii)(1 + Q_kk) − Q_ik².
     bend: Vec<f64>,
     /// Of Â, and of the K² equations for c.
-    small: Factors,
-    large: Factors,
-}
-
-/// Gaussian elimination with row pivots, in place.
-#[derive(Debug, Clone)]
-struct Factors {
-    entries: Vec<f64>,
-    swaps: Vec<usize>,
-}
-
-impl Factors {
-    fn new(size: usize) -> Self {
-        Self { entries: vec![0.0; size * size], swaps: vec![0; size] }
-    }
-
-    fn eliminate(&mut self) -> Result<(), SingularFisher> {
-        let (size, entries) = (self.swaps.len(), &mut self.entries);
-        let floor =
-            LEAST_PIVOT * entries.iter().fold(0.0, |most: f64, entry| most.max(entry.abs()));
-        for column in 0..size {
-            let height = |row: usize| entries[row * size + column].abs();
-            let best = (column + 1..size)
-                .fold(column, |best, row| if height(row) > height(best) { row } else { best });
-            if height(best) <= floor || height(best).is_nan() {
-                return Err(SingularFisher);
-            }
-            self.swaps[column] = best;
-            if best != column {
-                (0..size).for_each(|k| entries.swap(column * size + k, best * size + k));
-            }
-            let (pivot, below) = entries[column * size..].split_at_mut(size);
-            pivot[column] = pivot[column].recip();
-            for row in below.chunks_exact_mut(size) {
-                row[column] *= pivot[column];
-                let share = row[column];
-                row.iter_mut()
-                    .zip(&*pivot)
-                    .skip(column + 1)
-                    .for_each(|(entry, p)| *entry -= share * p);
-            }
-        }
-        Ok(())
-    }
-
-    fn solve(&self, x: &mut [f64]) {
-        let size = x.len();
-        self.swaps.iter().enumerate().for_each(|(row, &other)| x.swap(row, other));
-        for (i, row) in self.entries.chunks_exact(size).enumerate() {
-            x[i] -= (0..i).map(|k| row[k] * x[k]).sum::<f64>();
-        }
-        for (i, row) in self.entries.chunks_exact(size).enumerate().rev() {
-            x[i] = (x[i] - (i + 1..size).map(|k| row[k] * x[k]).sum::<f64>()) * row[i];
-        }
-    }
+    small: Lu,
+    large: Lu,
 }
 
 impl FisherMatrix {
@@ -105,8 +51,8 @@ impl FisherMatrix {
             q: zeros.clone(),
             a: zeros.clone(),
             bend: zeros.clone(),
-            small: Factors::new(inverted),
-            large: Factors::new(inverted * inverted),
+            small: Lu::new(inverted),
+            large: Lu::new(inverted * inverted),
         };
         fisher.set_overlaps(&zeros);
         fisher
@@ -176,8 +122,7 @@ impl FisherMatrix {
                 }
             }
         }
-        self.small.eliminate()?;
-        self.large.eliminate()
+        self.small.eliminate().and_then(|()| self.large.eliminate()).map_err(|_| SingularFisher)
     }
 
     /// Replaces a vector of K entries by Â⁻¹ times it.
@@ -247,7 +192,7 @@ mod tests {
     fn the_fast_inverse_matches_a_dense_solve() {
         for ridge in [0.0, 0.05] {
             let (j, v, mut fisher) = example(ridge);
-            let mut dense = Factors::new(12);
+            let mut dense = Lu::new(12);
             for (index, row) in dense.entries.chunks_exact_mut(12).enumerate() {
                 let unit = Array2::from_shape_fn((3, 4), |(i, n)| f64::from(4 * i + n == index));
                 row.copy_from_slice((times(&fisher, &j, &unit) + ridge * unit).as_slice().unwrap());

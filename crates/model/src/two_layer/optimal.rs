@@ -8,9 +8,12 @@ use std::f64::consts::FRAC_2_PI;
 
 use ndarray::{Array2, Axis, s};
 
-use super::gaussian::{Cubature, Node, Resolution, clamped_cholesky};
+use super::activation::inverse_erf;
+use super::gaussian::{Cubature, Node, Resolution};
 use super::{Activation, OrderParameters, Teacher};
-use crate::special::{normal_cdf, normal_density};
+use crate::linalg::clamped_cholesky;
+use crate::linalg::dot;
+use crate::special::normal_density;
 
 /// Why there is no optimal step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -73,10 +76,8 @@ fn gain(teacher: &Teacher, student: &OrderParameters) -> Result<Array2<f64>, NoO
         w[i] * w[k] * slopes(q[[i, i]], q[[k, k]], q[[i, k]])
     });
     for i in 0..w.len() {
-        let weighted = |left: &Array2<f64>, right: &Array2<f64>| {
-            left.row(i).iter().zip(right.row(i)).map(|(a, b)| a * b).sum::<f64>()
-        };
-        twice_nu[[i, i]] += (weighted(&gain, r) - weighted(&twice_nu, q)) / (1.0 + q[[i, i]]);
+        let bend = dot(gain.row(i), r.row(i)) - dot(twice_nu.row(i), q.row(i));
+        twice_nu[[i, i]] += bend / (1.0 + q[[i, i]]);
     }
     let factor = clamped_cholesky(&twice_nu);
     if !(0..w.len()).all(|i| factor[[i, i]] > 1e-6 * twice_nu[[i, i]].abs().sqrt()) {
@@ -92,16 +93,6 @@ fn gain(teacher: &Teacher, student: &OrderParameters) -> Result<Array2<f64>, NoO
         }
     }
     Ok(gain)
-}
-
-/// The y with erf(y/√2) = `value`, by Newton's method on the logarithm of the tail.
-fn inverse_erf(value: f64) -> f64 {
-    let tail = (0.5 * (1.0 - value.abs())).max(1e-17);
-    let mut y = (-2.0 * libm::log(2.0 * tail)).sqrt();
-    for _ in 0..6 {
-        y += libm::log(normal_cdf(-y) / tail) * normal_cdf(-y) / normal_density(y);
-    }
-    y.copysign(value)
 }
 
 impl OptimalRule {
@@ -152,9 +143,9 @@ impl OptimalStep<'_> {
     /// of a noisy label. `visit` also gets the clean label.
     pub fn for_each_teacher(&self, mean: &[f64], mut visit: impl FnMut(&Node, f64)) {
         let weights = &self.teacher.v;
-        let sharpness = weights.iter().map(|v| v * v).sum::<f64>() / self.noise_std.powi(2);
+        let sharpness = dot(weights, weights) / self.noise_std.powi(2);
         self.cubature.for_each(&self.prior, mean, (1.0 + 0.2 * sharpness).sqrt(), false, |node| {
-            visit(node, weights.iter().zip(node.values).map(|(v, g)| v * g).sum());
+            visit(node, dot(weights, node.values));
         });
     }
 
@@ -164,13 +155,7 @@ impl OptimalStep<'_> {
             return vec![inverse_erf(label / self.teacher.v[0])];
         }
         let mut normals = Vec::with_capacity(fields.len());
-        let known = |row: usize, normals: &[f64]| {
-            normals
-                .iter()
-                .zip(self.joint.row(row))
-                .map(|(normal, entry)| normal * entry)
-                .sum::<f64>()
-        };
+        let known = |row: usize, normals: &[f64]| dot(normals, self.joint.row(row));
         for (i, field) in fields.iter().enumerate() {
             let pivot = self.joint[[i, i]];
             normals.push(if pivot > 0.0 { (field - known(i, &normals)) / pivot } else { 0.0 });
@@ -193,7 +178,7 @@ impl OptimalStep<'_> {
     pub fn step(&self, fields: &[f64], label: f64, phi: &mut [f64]) {
         let estimate = self.posterior_mean(fields, label);
         for ((phi, field), gain) in phi.iter_mut().zip(fields).zip(self.gain.rows()) {
-            *phi = gain.iter().zip(&estimate).map(|(l, y)| l * y).sum::<f64>() - field;
+            *phi = dot(gain, &estimate) - field;
         }
     }
 }
@@ -266,13 +251,6 @@ mod tests {
         };
         assert!(worst(noise) < 4.5);
         assert!(worst(2.0 * noise) > 9.0);
-    }
-
-    #[test]
-    fn a_clean_label_gives_the_field_away() {
-        for y in [-5.0, -0.3, 0.0, 1e-3, 2.0] {
-            assert!((inverse_erf(Activation::Erf.value(y)) - y).abs() < 1e-9, "{y}");
-        }
     }
 
     #[test]

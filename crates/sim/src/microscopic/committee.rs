@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use orderpar_model::linalg::dot;
 use orderpar_model::two_layer::{Activation, OrderParameters, TwoLayer};
 
 use super::bank::Bank;
@@ -158,7 +159,7 @@ impl CommitteeLearner {
         multiply(matrix, &self.overlaps, mixed, vectors);
         for (i, left) in mixed.chunks_exact(vectors).enumerate() {
             for (k, right) in matrix.chunks_exact(vectors).enumerate().take(i + 1) {
-                let kept: f64 = left.iter().zip(right).map(|(a, b)| a * b).sum();
+                let kept = dot(left, right);
                 let overlap = kept + (x[i] * along[k] + along[i] * (x[k] + norm * along[k]));
                 (self.overlaps[i * vectors + k], self.overlaps[k * vectors + i]) =
                     (overlap, overlap);

@@ -11,6 +11,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, s};
 use orderpar_model::Ensemble;
+use orderpar_model::linalg::dot;
 use orderpar_model::two_layer::{OrderParameters, Plasticity, TwoLayer};
 
 use super::draws::Variates;
@@ -248,7 +249,7 @@ impl Chain for TwoLayerChain {
     fn record(&mut self, _: f64, run: usize, state: &[f64], records: &mut Records) {
         let Wiring { branches, teachers, students } = self.wiring;
         let block = students * self.wiring.vectors();
-        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+
         let measured = &mut self.measured;
         for (branch, variables) in state.chunks(block).take(branches).enumerate() {
             let (a, c) = variables.split_at(students * teachers);

@@ -9,6 +9,7 @@ mod tests;
 
 use std::fmt;
 
+use orderpar_model::numbers::rounded;
 use piece::Piece;
 
 /// How accurately to integrate, and how long to try.
@@ -65,11 +66,11 @@ impl<E: fmt::Display> fmt::Display for Stop<E> {
             Cause::Singular => f.write_str("the equations of motion become singular")?,
             Cause::TooManySteps => f.write_str("the integrator runs out of steps")?,
         }
-        let rounded: f64 = format!("{:.5e}", self.time).parse().unwrap_or(self.time);
-        if rounded == 0.0 || (1e-4..1e9).contains(&rounded) {
-            write!(f, " at alpha = {rounded}")
+        let alpha = rounded(self.time, 6);
+        if alpha == 0.0 || (1e-4..1e9).contains(&alpha) {
+            write!(f, " at alpha = {alpha}")
         } else {
-            write!(f, " at alpha = {rounded:e}")
+            write!(f, " at alpha = {alpha:e}")
         }
     }
 }

@@ -1,9 +1,9 @@
 //! Adaptive Gauss-Legendre panels that hand back their nodes, so that many averages can share them.
 
-use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use gauss_quad::GaussLegendre;
+use orderpar_model::legendre::{gauss_legendre, legendre_pair};
+use orderpar_model::numbers::sorted_distinct;
 
 const ORDER: usize = 20;
 /// The error allowed in a panel, over the integral of the absolute value.
@@ -14,14 +14,11 @@ const MOST_SPLITS: usize = 2000;
 
 /// Each node on (−1, 1), its weight, and its share in the two highest Legendre coefficients.
 static RULE: LazyLock<Vec<(f64, f64, [f64; 2])>> = LazyLock::new(|| {
-    let rule = GaussLegendre::new(const { NonZeroUsize::new(ORDER).unwrap() });
-    let with_shares = |&(x, weight): &(f64, f64)| {
-        let highest = (1..ORDER - 1).map(|n| n as f64).fold([1.0, x], |[lower, upper], n| {
-            [upper, ((2.0 * n + 1.0) * x * upper - n * lower) / (n + 1.0)]
-        });
-        (x, weight, highest.map(|legendre| ORDER as f64 * legendre))
+    let with_shares = |(fraction, weight): (f64, f64)| {
+        let x = 2.0 * fraction - 1.0;
+        (x, 2.0 * weight, legendre_pair(ORDER - 1, x).map(|legendre| ORDER as f64 * legendre))
     };
-    rule.as_node_weight_pairs().iter().map(with_shares).collect()
+    gauss_legendre(ORDER).into_iter().map(with_shares).collect()
 });
 
 /// Weights, and what was sampled at their nodes.
@@ -71,9 +68,7 @@ pub(super) fn graded_edges(centre: f64, width: f64, reach: f64) -> impl Iterator
 pub(super) fn partition(mut edges: Vec<f64>, low: f64, high: f64) -> Vec<f64> {
     edges.retain(|&edge| low < edge && edge < high);
     edges.extend([low, high]);
-    edges.sort_by(f64::total_cmp);
-    edges.dedup();
-    edges
+    sorted_distinct(edges)
 }
 
 struct Panel<T, const K: usize> {

@@ -1,20 +1,16 @@
 //! Composite Gauss-Legendre rules.
 
-use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
-use gauss_quad::GaussLegendre;
+use orderpar_model::legendre::gauss_legendre;
 
-static RULE: LazyLock<GaussLegendre> =
-    LazyLock::new(|| GaussLegendre::new(const { NonZeroUsize::new(12).unwrap() }));
+static RULE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| gauss_legendre(12));
 
 /// The nodes and weights of `count` equal panels from `low` to `high`.
 pub fn panels(low: f64, high: f64, count: usize) -> impl Iterator<Item = (f64, f64)> {
-    let half = 0.5 * (high - low) / count as f64;
+    let width = (high - low) / count as f64;
     (0..count).flat_map(move |panel| {
-        let middle = low + (2 * panel + 1) as f64 * half;
-        let nodes = RULE.as_node_weight_pairs().iter();
-        nodes.map(move |&(x, weight)| (middle + half * x, half * weight))
+        RULE.iter().map(move |&(x, weight)| (low + (panel as f64 + x) * width, width * weight))
     })
 }
 

@@ -3,6 +3,7 @@
 use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2};
+use orderpar_model::linalg::dot;
 
 fn to_faer(matrix: &Array2<f64>) -> Option<Mat<f64>> {
     let finite = matrix.iter().all(|entry| entry.is_finite());
@@ -60,7 +61,7 @@ pub fn solve_least_norm(
     let values = svd.S().column_vector();
     let mut solution = Array1::zeros(matrix.ncols());
     for k in (0..values.nrows()).filter(|&k| values[k] > cutoff * values[0]) {
-        let share: f64 = svd.U().col(k).iter().zip(right).map(|(u, r)| u * r).sum();
+        let share = dot(svd.U().col(k).iter(), right);
         solution
             .iter_mut()
             .zip(svd.V().col(k).iter())

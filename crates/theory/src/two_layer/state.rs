@@ -5,7 +5,7 @@
 //! order of ε_g, and an integrator that carries P itself need not resolve it as a difference.
 
 use ndarray::{Array2, s};
-use orderpar_model::two_layer::gaussian::clamped_cholesky;
+use orderpar_model::linalg::clamped_cholesky;
 use orderpar_model::two_layer::{Architecture, OrderParameters, Rule, TwoLayer};
 
 /// A student, or the rate at which one changes. With momentum, A and P have K more vectors.

@@ -3,7 +3,7 @@
 use std::f64::consts::{PI, TAU};
 use std::sync::LazyLock;
 
-use super::gauss_legendre;
+use crate::legendre::gauss_legendre;
 use crate::special::normal_cdf;
 
 static RULES: LazyLock<[Vec<(f64, f64)>; 3]> = LazyLock::new(|| [7, 13, 20].map(gauss_legendre));

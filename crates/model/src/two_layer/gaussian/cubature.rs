@@ -8,8 +8,8 @@ use std::f64::consts::TAU;
 
 use ndarray::Array2;
 
-use super::gauss_legendre;
 use super::lattice::{self, Lattice};
+use crate::legendre::gauss_legendre;
 use crate::special::normal_density;
 use crate::two_layer::Activation;
 
@@ -46,28 +46,6 @@ pub struct Cubature {
 enum Rule {
     Nested { radius: f64, least_step: f64, panel: Vec<(f64, f64)> },
     Lattice(Lattice),
-}
-
-/// A lower triangular L with L Lᵀ = `gram`, in which a pivot lost to round-off counts as zero.
-pub fn clamped_cholesky(gram: &Array2<f64>) -> Array2<f64> {
-    let mut factor = Array2::<f64>::zeros(gram.dim());
-    for row in 0..gram.nrows() {
-        let mut rest = gram[[row, row]];
-        for column in 0..row {
-            let pivot = factor[[column, column]];
-            if pivot > 0.0 {
-                let known: f64 = (0..column).map(|k| factor[[row, k]] * factor[[column, k]]).sum();
-                let room = rest.max(0.0).sqrt();
-                let entry = ((gram[[row, column]] - known) / pivot).max(-room).min(room);
-                factor[[row, column]] = entry;
-                rest -= entry * entry;
-            }
-        }
-        if rest > 8.0 * f64::EPSILON * gram[[row, row]].abs() {
-            factor[[row, row]] = rest.sqrt();
-        }
-    }
-    factor
 }
 
 impl Cubature {

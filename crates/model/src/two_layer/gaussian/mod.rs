@@ -3,10 +3,10 @@
 mod bivariate;
 mod cubature;
 mod lattice;
-mod legendre;
+
 mod pair;
 
 pub use bivariate::{normal_cdf_excess, normal_quadrant};
-pub use cubature::{Cubature, Node, Resolution, clamped_cholesky};
-pub use legendre::gauss_legendre;
+pub use cubature::{Cubature, Node, Resolution};
+
 pub use pair::{ErfTerm, Field, erf_terms, mean_product, mean_value};

@@ -2,8 +2,10 @@
 
 use ndarray::Array2;
 
-use super::gaussian::{Cubature, Field, Resolution, clamped_cholesky, mean_product};
+use super::gaussian::{Cubature, Field, Resolution, mean_product};
 use super::{Activation, OrderParameters, Output, Teacher, TwoLayer};
+use crate::linalg::clamped_cholesky;
+use crate::linalg::dot;
 
 /// Half the mean squared difference between a student and the clean teacher, on Gaussian inputs.
 ///
@@ -74,10 +76,6 @@ impl<'a> Layer<'a> {
     }
 }
 
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(a, b)| a * b).sum()
-}
-
 fn bilinear(left: &[f64], matrix: &Array2<f64>, right: &[f64]) -> f64 {
     matrix.indexed_iter().map(|((i, k), entry)| left[i] * entry * right[k]).sum()
 }
@@ -137,16 +135,6 @@ impl GeneralizationError {
             sum += node.weight * error * error;
         });
         0.5 * sum
-    }
-}
-
-impl Output {
-    /// The gain that a [`Cubature`] needs for networks with the second layers `v` and `w`.
-    pub fn gain(self, v: &[f64], w: &[f64]) -> f64 {
-        match self {
-            Self::Linear => 1.0,
-            Self::Erf => (1.0 + 0.12 * (dot(v, v) + dot(w, w))).sqrt(),
-        }
     }
 }
 

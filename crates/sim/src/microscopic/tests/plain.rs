@@ -1,15 +1,12 @@
 //! The rules as one would first write them. Each gives the last row of a run.
 
 use ndarray::{Array1, Array2};
+use orderpar_model::linalg::dot;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 use orderpar_model::two_layer::optimal::OptimalRule;
 use orderpar_model::two_layer::{Fisher, GeneralizationError, Plasticity, Rule, TwoLayer};
 
 use super::{Draw, Vector};
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
 
 fn combine(a: f64, first: &[f64], b: f64, second: &[f64]) -> Vector {
     first.iter().zip(second).map(|(x, y)| a * x + b * y).collect()

@@ -2,6 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
+use orderpar_model::numbers::rounded;
 use orderpar_model::{Dynamics, Model};
 
 use super::run::{Losses, Observation};
@@ -14,11 +15,6 @@ pub type Replica = [Vec<Vec<Observation>>; 3];
 const MOST_SCATTER: f64 = 0.1;
 /// The relative error of ε_g beyond which its estimate cannot be trusted either.
 const MOST_ERROR: f64 = 0.3;
-
-/// `alpha` to three digits, for a message.
-pub fn rounded(alpha: f64) -> f64 {
-    format!("{alpha:.2e}").parse().unwrap_or(alpha)
-}
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
@@ -46,7 +42,8 @@ pub fn at_nodes(
                 curve.errors.push(errors);
             }
             Err(cause) => {
-                curve.stopped = Some(format!("after alpha = {}, {cause}", rounded(nodes[index])));
+                curve.stopped =
+                    Some(format!("after alpha = {}, {cause}", rounded(nodes[index], 3)));
                 break;
             }
         }

@@ -1,8 +1,8 @@
 //! The time steps, chosen by a small pilot run, and the times at which runs are observed.
 
 use orderpar_model::Dynamics;
+use orderpar_model::numbers::rounded;
 
-use super::estimate::rounded;
 use super::learner::Learner;
 use super::plan::Costs;
 use super::population::Population;
@@ -71,7 +71,7 @@ impl Grid {
                 pilot.advance(time)?;
                 if pilot.has_diverged() {
                     grid.stopped =
-                        Some(format!("the weights diverge near alpha = {}", rounded(next)));
+                        Some(format!("the weights diverge near alpha = {}", rounded(next, 3)));
                     return Ok(grid);
                 }
             }
@@ -82,7 +82,7 @@ impl Grid {
             format!(
                 "the mean-field theory of `data.training_set` would take too long beyond \
                  alpha = {}; lower `time.alpha_max`",
-                rounded(alpha)
+                rounded(alpha, 3)
             )
         });
         Ok(grid)

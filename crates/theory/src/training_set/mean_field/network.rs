@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, aview1, s};
 use orderpar_model::Schedule;
-use orderpar_model::two_layer::gaussian::clamped_cholesky;
+use orderpar_model::linalg::clamped_cholesky;
 use orderpar_model::two_layer::{
     Activation, Architecture, GeneralizationError, OrderParameters, Output, TwoLayer,
 };

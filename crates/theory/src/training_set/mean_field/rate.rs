@@ -1,7 +1,7 @@
 //! The time scale that the steps have to resolve.
 
 use ndarray::Array1;
-use orderpar_model::two_layer::gaussian::clamped_cholesky;
+use orderpar_model::linalg::clamped_cholesky;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 

@@ -1,6 +1,7 @@
 //! Averages as plain weighted sums over examples, for any activation and output.
 
 use ndarray::Array2;
+use orderpar_model::linalg::dot;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{Activation, TwoLayer};
 
@@ -30,10 +31,6 @@ pub struct Examples<'a> {
     cubature: Cubature,
     /// Whether the negative of an input changes the student in the same way.
     even: bool,
-}
-
-fn dot(left: &[f64], right: &[f64]) -> f64 {
-    left.iter().zip(right).map(|(a, b)| a * b).sum()
 }
 
 /// Adds `scale` · `left` `right`ᵀ.

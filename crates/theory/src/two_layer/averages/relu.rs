@@ -1,10 +1,11 @@
 //! Averages for ReLU units.
 
 use ndarray::Array2;
+use orderpar_model::legendre::gauss_legendre;
 use orderpar_model::special::{normal_cdf, normal_density};
 use orderpar_model::two_layer::Activation;
 use orderpar_model::two_layer::gaussian::{
-    Field, Resolution, gauss_legendre, mean_product, mean_value, normal_quadrant,
+    Field, Resolution, mean_product, mean_value, normal_quadrant,
 };
 
 use super::plane::Plane;

@@ -5,8 +5,10 @@
 //! shorter than the spacing add no false diffusion.
 
 use ndarray::{Array1, Array2};
+use orderpar_model::linalg::clamped_cholesky;
+use orderpar_model::linalg::dot;
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution, clamped_cholesky};
+use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 
 use super::Law;
 use crate::two_layer::averages::Fields;
@@ -99,8 +101,7 @@ impl<'a> ThresholdGrid<'a> {
         let gain = net.output.gain(&net.teacher.v, &centre.w);
         let mut inputs: Vec<Input> = Vec::new();
         self.cubature.for_each(&clamped_cholesky(&covariance), &means, gain, false, |node| {
-            let sum = net.teacher.v.iter().zip(&node.values[1..]).map(|(v, g)| v * g).sum();
-            let label = net.output.value(sum);
+            let label = net.output.value(dot(&net.teacher.v, &node.values[1..]));
             let labels = noise
                 .iter()
                 .map(|(x, share)| (label + noise_variance.sqrt() * x, node.weight * share));

@@ -6,7 +6,9 @@
 //! the law.
 
 use ndarray::{Array1, Array2, s};
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution, clamped_cholesky};
+use orderpar_model::linalg::clamped_cholesky;
+use orderpar_model::linalg::dot;
+use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{Activation, TwoLayer};
 
 use super::Law;
@@ -182,7 +184,7 @@ impl<'a> WeightMoments<'a> {
                 flush(&units, std::mem::take(&mut sums));
                 units.copy_from_slice(&node.values[..students]);
             }
-            let residual: f64 = weights.iter().zip(node.values).map(|(c, g)| c * g).sum();
+            let residual = dot(&weights, node.values);
             sums.iter_mut().fold(node.weight, |power, sum| {
                 *sum += power;
                 power * residual

@@ -1,6 +1,7 @@
 //! Carries Σ and b across a stretch of the curve on which their equations are nearly polynomial.
 
 use ndarray::{Array, Array1, Array2, Dimension};
+use orderpar_model::numbers::sorted_distinct;
 
 use super::chebyshev::Chebyshev;
 use super::increments::second_order;
@@ -145,9 +146,7 @@ impl Panel {
         let nodes =
             (0..NODES).map(|index| self.node(expansion, index)).collect::<Result<Vec<_>, _>>();
         let nodes = nodes.map_err(|refusal| refusal.to_string())?;
-        let mut alphas = [due, &self.grid.points, &[self.end]].concat();
-        alphas.sort_by(f64::total_cmp);
-        alphas.dedup();
+        let alphas = sorted_distinct([due, &self.grid.points, &[self.end]].concat());
         let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
         let jacobian = |alpha| self.interpolate(alpha, |node| &nodes[node].jacobian);
 

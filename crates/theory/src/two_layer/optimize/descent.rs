@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use ndarray::{Array1, Array2, Axis, Zip, aview1};
+use orderpar_model::linalg::dot;
 
 use super::adjoint::{FLOOR, Objective, Pass};
 use super::problem::Cells;
@@ -22,10 +23,6 @@ pub struct Descent {
     /// ln ε_g.
     pub value: f64,
     pub converged: bool,
-}
-
-fn dot(left: &Array2<f64>, right: &Array2<f64>) -> f64 {
-    Zip::from(left).and(right).fold(0.0, |sum, a, b| sum + a * b)
 }
 
 /// The gradient times the inverse Hessian that pairs of a step and a change of gradient imply.

@@ -1,8 +1,9 @@
 //! The locally optimal rule, φ = Lȳ − x: dR/dα = L⟨ȳȳᵀ⟩ − R and dQ/dα = L⟨ȳȳᵀ⟩Lᵀ − Q.
 
 use ndarray::Array2;
+use orderpar_model::linalg::clamped_cholesky;
 use orderpar_model::special::normal_density;
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution, clamped_cholesky};
+use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::optimal::{OptimalRule, OptimalStep};
 use orderpar_model::two_layer::{Activation, TwoLayer};
 

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use faer::linalg::solvers::DenseSolveCore;
 use faer::{Mat, c64};
+use orderpar_model::legendre::legendre_pair;
 
 pub const STAGES: usize = 8;
 
@@ -29,9 +30,7 @@ pub struct Mode {
 /// The zeros of P_s − P_(s−1), moved to (0, 1].
 fn radau_nodes() -> [f64; STAGES] {
     let difference = |x: f64| {
-        let (lower, upper) = (1..STAGES).map(|k| k as f64).fold((1.0, x), |(lower, value), k| {
-            (value, ((2.0 * k + 1.0) * x * value - k * lower) / (k + 1.0))
-        });
+        let [lower, upper] = legendre_pair(STAGES, x);
         upper - lower
     };
     std::array::from_fn(|index| {

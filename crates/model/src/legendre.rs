@@ -1,15 +1,19 @@
-//! Gauss-Legendre nodes with the same bits on every machine.
+//! Legendre polynomials and Gauss-Legendre nodes, with the same bits on every machine.
 
 use std::f64::consts::PI;
+
+/// The Legendre polynomials of `degree` − 1 and `degree` at `x`.
+pub fn legendre_pair(degree: usize, x: f64) -> [f64; 2] {
+    (1..degree).map(|k| k as f64).fold([1.0, x], |[lower, value], k| {
+        [value, ((2.0 * k + 1.0) * x * value - k * lower) / (k + 1.0)]
+    })
+}
 
 /// The `count` nodes and weights of the Gauss-Legendre rule on (0, 1), in increasing order.
 pub fn gauss_legendre(count: usize) -> Vec<(f64, f64)> {
     let order = count as f64;
     let value_and_slope = |x: f64| {
-        let (lower, value) = (1..count).fold((1.0, x), |(lower, value), k| {
-            let k = k as f64;
-            (value, ((2.0 * k + 1.0) * x * value - k * lower) / (k + 1.0))
-        });
+        let [lower, value] = legendre_pair(count, x);
         (value, order * (lower - x * value) / (1.0 - x * x))
     };
     (0..count)

@@ -1,4 +1,4 @@
-//! The factorisation that turns overlaps into vectors, with the same bits on every machine.
+//! The factorisation that turns overlaps into vectors.
 
 use ndarray::Array2;
 
@@ -39,6 +39,29 @@ pub fn semidefinite_cholesky(gram: &Array2<f64>) -> Result<Array2<f64>, NotSemid
         }
     }
     Ok(factor)
+}
+
+/// Like [`semidefinite_cholesky`], for overlaps that a computation has left slightly impossible: an
+/// entry is cut to what its vector has room for, and a pivot lost to round-off counts as zero.
+pub fn clamped_cholesky(gram: &Array2<f64>) -> Array2<f64> {
+    let mut factor = Array2::<f64>::zeros(gram.dim());
+    for row in 0..gram.nrows() {
+        let mut rest = gram[[row, row]];
+        for column in 0..row {
+            let pivot = factor[[column, column]];
+            if pivot > 0.0 {
+                let known: f64 = (0..column).map(|k| factor[[row, k]] * factor[[column, k]]).sum();
+                let room = rest.max(0.0).sqrt();
+                let entry = ((gram[[row, column]] - known) / pivot).max(-room).min(room);
+                factor[[row, column]] = entry;
+                rest -= entry * entry;
+            }
+        }
+        if rest > 8.0 * f64::EPSILON * gram[[row, row]].abs() {
+            factor[[row, row]] = rest.sqrt();
+        }
+    }
+    factor
 }
 
 #[cfg(test)]
