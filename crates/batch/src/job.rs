@@ -54,7 +54,7 @@ impl Job {
     pub fn new<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Self {
         let mut entries: Vec<Entry> = Vec::new();
         let mut positions = HashMap::new();
-        for case in cases.into_iter().filter(|case| case.simulation.runs > 0) {
+        for case in cases.into_iter().filter(|case| case.has_runs()) {
             for &size in &case.simulation.sizes {
                 let ensemble = case.ensemble(size);
                 let key = ensemble.key();

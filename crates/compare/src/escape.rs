@@ -2,7 +2,7 @@
 
 use std::f64::consts::{PI, SQRT_2};
 
-use orderpar_model::Escape;
+use orderpar_model::{Escape, Statistic};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -62,11 +62,8 @@ impl EscapeTimes {
             size: runs.size,
             runs: runs.count,
             escaped: escaped.len(),
-            mean: sample.map(|sample| Estimate { value: sample.mean, error: sample.sem() }),
-            std: sample.map(|sample| Estimate {
-                value: sample.std,
-                error: sample.std * sample.log_std_error(),
-            }),
+            mean: sample.map(|sample| sample.estimate(Statistic::Mean)),
+            std: sample.map(|sample| sample.spread()),
             median: sample.map(|sample| sample.median),
             times,
         }

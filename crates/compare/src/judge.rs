@@ -42,7 +42,7 @@ pub fn count_tests(cases: &[Case]) -> usize {
         let alphas = case.reported_steps(size).into_iter().map(|steps| steps as f64 / size as f64);
         alphas.filter(|&alpha| is_in_window(case, alpha)).count() * case.check.observables.len()
     };
-    cases.iter().filter(|case| case.simulation.runs > 0).map(of_case).sum::<usize>().max(1)
+    cases.iter().filter(|case| case.has_runs()).map(of_case).sum::<usize>().max(1)
 }
 
 /// Tests the last of `tables`, which has the largest N, and leaves each test in its cell.

@@ -3,7 +3,7 @@
 use orderpar_model::Statistic;
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 
-use crate::Range;
+use crate::{Estimate, Range};
 
 /// The interquartile range of a standard normal.
 const NORMAL_IQR: f64 = 1.348_979_500_392_163_4;
@@ -57,32 +57,37 @@ impl Sample {
         })
     }
 
-    /// The mean or the median.
-    pub fn centre(&self, statistic: Statistic) -> f64 {
-        match statistic {
-            Statistic::Mean => self.mean,
-            Statistic::Median => self.median,
-        }
-    }
-
     /// The standard error of the mean.
     pub fn sem(&self) -> f64 {
         self.std / (self.runs as f64).sqrt()
     }
 
     /// The standard error of the median, √(π/2) times that of the mean for a normal law.
-    pub fn median_error(&self) -> f64 {
+    pub(crate) fn median_error(&self) -> f64 {
         (std::f64::consts::FRAC_PI_2 / self.runs as f64).sqrt() * self.quartile_std
     }
 
     /// The standard error of ln `std`, for any law with a fourth moment.
-    pub fn log_std_error(&self) -> f64 {
+    pub(crate) fn log_std_error(&self) -> f64 {
         let count = self.runs as f64;
         0.5 * ((self.kurtosis - (count - 3.0) / (count - 1.0)) / count).sqrt()
     }
 
+    /// The mean or the median, with its standard error.
+    pub fn estimate(&self, statistic: Statistic) -> Estimate {
+        match statistic {
+            Statistic::Mean => Estimate { value: self.mean, error: self.sem() },
+            Statistic::Median => Estimate { value: self.median, error: self.median_error() },
+        }
+    }
+
+    /// The standard deviation, with its standard error.
+    pub fn spread(&self) -> Estimate {
+        Estimate { value: self.std, error: self.std * self.log_std_error() }
+    }
+
     /// Student's interval, which misses the true mean with chance `miss_chance`.
-    pub fn mean_interval(&self, miss_chance: f64) -> Range {
+    pub(crate) fn mean_interval(&self, miss_chance: f64) -> Range {
         if self.runs < 2 {
             return Range::EVERYTHING;
         }

@@ -107,7 +107,7 @@ impl Scaling {
             Some(SizeScaling {
                 size,
                 mean: Estimate { value: sample.mean + offset, error: sample.sem() },
-                std: Estimate { value: sample.std, error: sample.std * relative },
+                std: sample.spread(),
                 n_variance: Estimate { value: n_variance, error: 2.0 * n_variance * relative },
             })
         };

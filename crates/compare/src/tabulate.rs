@@ -134,7 +134,7 @@ fn mark_fast_variables(cells: &mut [Cell], case: &Case, alpha: f64) {
 
 fn mark_unresolved(cells: &mut [Cell], case: &Case, alpha: f64) {
     let eps_g = &cells[Observables::EPS_G];
-    let centre = eps_g.sample.map(|sample| sample.centre(case.check.statistic));
+    let centre = eps_g.sample.map(|sample| sample.estimate(case.check.statistic).value);
     if [eps_g.theory, centre].into_iter().flatten().any(|value| value < case.dynamics.resolution())
     {
         for (_, cell) in cells

@@ -3,7 +3,6 @@
 use serde::Serialize;
 
 use crate::perceptron::Perceptron;
-use crate::schedule::all_breakpoints;
 use crate::two_layer::{Rule, TwoLayer};
 use crate::{Quantity, Schedule};
 
@@ -68,6 +67,14 @@ impl Dynamics {
         quantities
     }
 
+    /// The perceptron, if that is the model.
+    pub fn perceptron(&self) -> Option<&Perceptron> {
+        match &self.model {
+            Model::Perceptron(perceptron) => Some(perceptron),
+            Model::TwoLayer(_) => None,
+        }
+    }
+
     /// The networks, if they have two layers.
     pub fn two_layer(&self) -> Option<&TwoLayer> {
         match &self.model {
@@ -126,16 +133,18 @@ impl Dynamics {
         }
     }
 
-    /// The α in (0, `end`) where some schedule has a jump or a kink, in increasing order.
+    /// The α in (0, `end`) where the rule has a jump or a kink, in increasing order.
     pub fn breakpoints(&self, end: f64) -> Vec<f64> {
-        all_breakpoints(&self.schedules(), end)
+        match &self.model {
+            Model::Perceptron(perceptron) => perceptron.breakpoints(end),
+            Model::TwoLayer(network) => network.breakpoints(end),
+        }
     }
 
     /// The size of an order parameter from which a run, or the theory, counts as diverged.
     pub fn divergence_bound(&self) -> f64 {
         match &self.model {
-            // The length of J is a mere scale under most rules, so only overflow is a failure.
-            Model::Perceptron(_) => 1e100,
+            Model::Perceptron(_) => Perceptron::DIVERGENCE_BOUND,
             Model::TwoLayer(network) => network.divergence_bound(),
         }
     }

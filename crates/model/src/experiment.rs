@@ -161,6 +161,11 @@ impl Simulation {
 }
 
 impl Case {
+    /// Whether any network is trained, or the case is theory alone.
+    pub fn has_runs(&self) -> bool {
+        self.simulation.runs > 0
+    }
+
     /// The numbers of examples nearest to each α asked for at N = `size`, without repeats.
     pub fn reported_steps(&self, size: usize) -> Vec<u64> {
         let mut steps: Vec<u64> =

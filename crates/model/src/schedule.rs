@@ -59,10 +59,14 @@ impl Schedule {
     }
 }
 
-/// The breakpoints of all the named schedules, in increasing order and without repeats.
-pub(crate) fn all_breakpoints(schedules: &[(String, &Schedule)], end: f64) -> Vec<f64> {
-    let mut points: Vec<f64> =
-        schedules.iter().flat_map(|(_, schedule)| schedule.breakpoints(end)).collect();
+/// The breakpoints of all the named schedules and `others`, in increasing order and without repeats.
+pub(crate) fn all_breakpoints(
+    schedules: &[(String, &Schedule)],
+    others: impl IntoIterator<Item = f64>,
+    end: f64,
+) -> Vec<f64> {
+    let own = schedules.iter().flat_map(|(_, schedule)| schedule.breakpoints(end));
+    let mut points: Vec<f64> = own.chain(others).collect();
     points.sort_by(f64::total_cmp);
     points.dedup_by(|later, earlier| *later - *earlier <= 1e-13 * *later);
     points

@@ -105,6 +105,13 @@ fn kinks_and_jumps_are_found_wherever_they_lie() {
 }
 
 #[test]
+fn a_round_breakpoint_is_found_exactly() {
+    for (text, expected) in [("x < 8", 8.0), ("3 * x >= 0.9", 0.3), ("abs(x + 0.007)", -0.007)] {
+        assert_eq!(breakpoints(text), [expected], "{text}");
+    }
+}
+
+#[test]
 fn thousands_of_jumps_are_all_found() {
     let found = breakpoints("sin(1000 * x + 0.5) > 0");
     assert_eq!(found.len(), 6366);

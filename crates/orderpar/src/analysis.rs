@@ -143,7 +143,7 @@ fn analyze(case: &Case, with_plateau: bool) -> Result<report::Analysis, TheoryEr
 }
 
 fn profile(case: &Case) -> Result<Profile, TheoryError> {
-    let Model::Perceptron(model) = &case.dynamics.model else { return Ok(Profile::new()) };
+    let Some(model) = case.dynamics.perceptron() else { return Ok(Profile::new()) };
     let kappas: Vec<f64> = (-4 * KAPPA_STEPS..=4 * KAPPA_STEPS)
         .map(|step| f64::from(step) / f64::from(KAPPA_STEPS))
         .collect();

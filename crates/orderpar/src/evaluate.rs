@@ -7,7 +7,7 @@ use orderpar_compare::{
     CaseResult, EscapeStudy, EscapeTimes, Note, Prediction, Runs, Scaling, Table, count_tests,
     judge, tabulate,
 };
-use orderpar_model::{Abscissa, Case, Experiment, Model, Plot, Quantity};
+use orderpar_model::{Abscissa, Case, Experiment, Plot, Quantity};
 use orderpar_theory::{Start, TheoryError, perceptron, two_layer};
 use rayon::prelude::*;
 
@@ -74,7 +74,7 @@ impl<'a, S: Store> Evaluation<'a, S> {
 
     pub fn prediction(&self, index: usize) -> Result<Option<Prediction>, Error> {
         let case = &self.experiment.cases[index];
-        let has_runs = case.simulation.runs > 0;
+        let has_runs = case.has_runs();
         let (is_compared, with_expansion) = match self.goal {
             Goal::Theory { finite_size } => (false, finite_size),
             Goal::Simulation if case.align && has_runs => (true, false),
@@ -116,11 +116,11 @@ impl<'a, S: Store> Evaluation<'a, S> {
                 tables: sizes.iter().copied().map(Some).map(theory_alone).collect(),
                 ..CaseResult::default()
             },
-            Goal::Simulation if case.simulation.runs == 0 => CaseResult::default(),
+            Goal::Simulation if !case.has_runs() => CaseResult::default(),
             Goal::Theory { .. } => {
                 CaseResult { tables: vec![theory_alone(None)], ..CaseResult::default() }
             }
-            _ if case.simulation.runs == 0 => {
+            _ if !case.has_runs() => {
                 CaseResult { tables: vec![theory_alone(None)], ..CaseResult::default() }
             }
             _ => self.compare(case, prediction.as_ref())?,
@@ -166,7 +166,7 @@ fn unstable_rate(case: &Case) -> Option<f64> {
 
 /// Marks the points where finite perceptrons are known to leave their theory.
 fn add_caveats(case: &Case, table: &mut Table) {
-    let (Model::Perceptron(model), Some(size)) = (&case.dynamics.model, table.size) else { return };
+    let (Some(model), Some(size)) = (case.dynamics.perceptron(), table.size) else { return };
     if case.dynamics.training_set.is_some() {
         return;
     }

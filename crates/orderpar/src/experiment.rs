@@ -115,11 +115,8 @@ impl Experiment {
 
     /// Compares like [`Self::run`], but writes nothing, and refuses a case that has no theory.
     pub fn check(&self, options: &Options) -> Result<Outcome, Error> {
-        for case in self
-            .inner
-            .cases
-            .iter()
-            .filter(|case| case.simulation.runs > 0 && case.theory.file.is_none())
+        for case in
+            self.inner.cases.iter().filter(|case| case.has_runs() && case.theory.file.is_none())
         {
             predict::availability(case).map_err(|error| Error::theory(&self.inner, case, error))?;
         }
@@ -155,7 +152,7 @@ impl Experiment {
             let evaluation = Evaluation::new(&self.inner, &store, Goal::Simulation);
             let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
             for (index, case) in
-                self.inner.cases.iter().enumerate().filter(|(_, case)| case.simulation.runs > 0)
+                self.inner.cases.iter().enumerate().filter(|(_, case)| case.has_runs())
             {
                 let prediction = evaluation.prediction(index)?;
                 for &size in &case.simulation.sizes {
@@ -211,7 +208,7 @@ impl Experiment {
     }
 
     fn require_runs(&self) -> Result<(), Error> {
-        if self.inner.cases.iter().any(|case| case.simulation.runs > 0) {
+        if self.inner.cases.iter().any(|case| case.has_runs()) {
             return Ok(());
         }
         Err(Error::input(self.inner.error(

@@ -104,7 +104,7 @@ fn scope(experiment: &Experiment) -> String {
         )
     };
     let scopes: BTreeSet<String> =
-        experiment.cases.iter().filter(|case| case.simulation.runs > 0).map(of_case).collect();
+        experiment.cases.iter().filter(|case| case.has_runs()).map(of_case).collect();
     if scopes.len() > 3 {
         return "Each case's check table says what is judged.".to_owned();
     }

@@ -2,7 +2,7 @@
 
 use orderpar_compare::{Brief, CaseResult, Estimate, Table};
 use orderpar_model::numbers::rounded;
-use orderpar_model::{Abscissa, Case, Experiment, Statistic};
+use orderpar_model::{Abscissa, Case, Experiment};
 
 use crate::Findings;
 
@@ -81,17 +81,14 @@ fn with_error(estimate: Option<Estimate>) -> String {
 
 fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
     // Such a case is there for the analysis of large α, and has no curve to speak of.
-    if case.alphas == [0.0] && case.simulation.runs == 0 {
+    if case.alphas == [0.0] && !case.has_runs() {
         return Vec::new();
     }
     let observable = case.check.observables[0];
     let row = |(index, table): (usize, &Table)| {
         let row = table.nearest(case.check.alpha_max);
         let cell = &table.rows.get(row)?[observable];
-        let simulated = cell.sample.map(|sample| match case.check.statistic {
-            Statistic::Mean => Estimate { value: sample.mean, error: sample.sem() },
-            Statistic::Median => Estimate { value: sample.median, error: sample.median_error() },
-        });
+        let simulated = cell.sample.map(|sample| sample.estimate(case.check.statistic));
         let judgement = result.judgement.as_ref().filter(|_| index + 1 == result.tables.len());
         let mark = if cell.is_unresolved() { " (unresolved)" } else { "" };
         Some(vec![

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use orderpar_model::two_layer::{GeneralizationError, OrderParameters};
-use orderpar_model::{Dynamics, Ensemble, Model, Quantity};
+use orderpar_model::{Dynamics, Ensemble, Quantity};
 
 use crate::SimError;
 use crate::rules::perceptron::Student;
@@ -27,10 +27,7 @@ impl Records {
         Self {
             quantities,
             bound: dynamics.divergence_bound(),
-            error: match &dynamics.model {
-                Model::Perceptron(_) => None,
-                Model::TwoLayer(network) => Some(GeneralizationError::new(network)),
-            },
+            error: dynamics.two_layer().map(GeneralizationError::new),
             dynamics,
             runs: (0..runs).map(|_| Vec::with_capacity(length)).collect(),
             live: vec![true; runs],
@@ -54,7 +51,7 @@ impl Records {
         training_error: Option<f64>,
     ) {
         let start = self.runs[run].len();
-        if let Model::Perceptron(model) = &self.dynamics.model {
+        if let Some(model) = self.dynamics.perceptron() {
             model.record(&student.knowledge(alpha), &mut self.runs[run]);
         }
         self.runs[run].extend(training_error);

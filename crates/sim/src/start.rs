@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, array};
 use orderpar_model::linalg::semidefinite_cholesky;
+use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Dynamics, Model};
 
@@ -62,14 +63,14 @@ pub(crate) fn coordinates(dynamics: &Dynamics, branch: usize) -> Result<Array2<f
 ///
 /// The self-estimated rule needs Q < 1, so a draw beyond that gets its expected length instead.
 pub(crate) fn random_scale(dynamics: &Dynamics, size: usize, length: f64, drawn: f64) -> f64 {
-    let needs_room = matches!(&dynamics.model, Model::Perceptron(p) if p.estimates_overlap());
+    let needs_room = dynamics.perceptron().is_some_and(Perceptron::estimates_overlap);
     let size = size as f64;
     length / if needs_room && length * length * drawn >= size { drawn } else { size }.sqrt()
 }
 
 /// Whether the teacher moves.
 pub(crate) fn has_drift(dynamics: &Dynamics) -> bool {
-    matches!(&dynamics.model, Model::Perceptron(model) if !model.drift.is_zero())
+    dynamics.perceptron().is_some_and(|model| !model.drift.is_zero())
 }
 
 /// Whether a label can differ from the teacher's output.

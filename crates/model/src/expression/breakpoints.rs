@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 
 use super::interval::Interval;
 use super::tree::{Binary, Node, Unary};
+use crate::numbers::rounded;
 
 /// More open cells than this means that the bounds prove too little, as for `abs(x - x)`, or that
 /// there are thousands of jumps. A cell then stays only if its two ends take different branches.
@@ -41,8 +42,15 @@ pub(super) fn find(search: &Search, low: f64, high: f64) -> Vec<f64> {
     }
     found.sort_by(f64::total_cmp);
     found.dedup_by(|later, kept| *later - *kept <= 64.0 * resolution(*later));
+    found.iter_mut().for_each(|point| *point = snapped(*point));
     found.retain(|&x| low + 4.0 * resolution(low) < x && x < high - 4.0 * resolution(high));
     found
+}
+
+/// The bisection finds a user's 80 as 79.99999999999999, which would put α = 80 after the jump.
+fn snapped(point: f64) -> f64 {
+    let short = rounded(point, 10);
+    if (short - point).abs() < 1e-14 * short.abs() { short } else { point }
 }
 
 pub(super) struct Search<'a> {

@@ -38,9 +38,7 @@ pub(super) fn read(reader: &Reader<'_>, frame: &Frame) -> Parsed<Perceptron> {
         weight_decay: scheduled("training.weight_decay", &NON_NEGATIVE)?,
         queries: reader.get("data.queries").flag()?,
     };
-    if perceptron.queries
-        && perceptron.optimal_rule().is_some_and(|rule| rule.adaptive_quantity().is_some())
-    {
+    if perceptron.queries && perceptron.adaptive_rule().is_some() {
         let problem = "cannot go with an adaptive noise level: a query has κ = 0, so it never shows \
                        whether the student disagrees; give the assumed level a number";
         return Err(reader.error("data.queries", problem));

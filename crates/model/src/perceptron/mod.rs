@@ -12,13 +12,17 @@ use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 use serde::Serialize;
 
 pub use modulation::{Knowledge, Modulation, NonFiniteModulation};
-pub use optimal::{Assumed, OptimalRule, Overlap};
+pub use optimal::{Assumed, ESTIMATE_CAP, OptimalRule, Overlap};
 
 use crate::expression::Expression;
+use crate::schedule::all_breakpoints;
 use crate::{Quantity, Schedule};
 
 /// The variables of a custom modulation, in the order in which it is evaluated.
 pub const MODULATION_VARIABLES: [&str; 4] = ["kappa", "Q", "rho", "alpha"];
+
+/// The ordinary values of κ, Q and ρ at which a custom rule's dependence on α is looked at.
+pub const PROBED_STATES: [[f64; 3]; 3] = [[-0.7, 0.4, 0.6], [0.0, 0.4, 0.6], [0.7, 0.4, 0.6]];
 
 /// The teacher, the start and the rule.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -57,12 +61,45 @@ pub enum Rule {
 }
 
 impl Perceptron {
+    /// The size of Q or R from which a run, or the theory, counts as diverged. The length of J is a
+    /// mere scale under most rules, so only overflow is a failure.
+    pub const DIVERGENCE_BOUND: f64 = 1e100;
+
+    /// The user's g, if that is the rule.
+    pub fn custom_rule(&self) -> Option<&Expression> {
+        match &self.rule {
+            Rule::Custom(modulation) => Some(modulation),
+            _ => None,
+        }
+    }
+
     /// The optimal rule's settings, if that is the rule.
     pub fn optimal_rule(&self) -> Option<&OptimalRule> {
         match &self.rule {
             Rule::Optimal(rule) => Some(rule),
             _ => None,
         }
+    }
+
+    /// The optimal rule's settings, if it estimates a noise level from its disagreements.
+    #[inline]
+    pub fn adaptive_rule(&self) -> Option<&OptimalRule> {
+        self.optimal_rule().filter(|rule| rule.adaptive_quantity().is_some())
+    }
+
+    /// The running disagreement rate E before the first example.
+    pub fn initial_disagreement(&self) -> f64 {
+        self.optimal_rule().map_or(0.0, |rule| rule.estimator_start)
+    }
+
+    /// The rate at which E follows the disagreements, or zero for a rule that keeps no E.
+    pub fn estimator_rate(&self, alpha: f64) -> f64 {
+        self.adaptive_rule().map_or(0.0, |rule| rule.estimator_rate.at(alpha))
+    }
+
+    /// Whether the rule is the optimal one, told the true ρ.
+    pub fn is_oracle(&self) -> bool {
+        self.optimal_rule().is_some_and(|rule| rule.overlap == Overlap::Oracle)
     }
 
     /// Whether the rule takes √Q for ρ, which needs Q < 1.
@@ -104,7 +141,17 @@ impl Perceptron {
         flip + (1.0 - 2.0 * flip) * FRAC_2_PI * half_angle
     }
 
-    pub(crate) fn schedules(&self) -> Vec<(String, &Schedule)> {
+    /// The α in (0, `end`) where a schedule or a custom rule has a jump or a kink, in increasing
+    /// order.
+    pub fn breakpoints(&self, end: f64) -> Vec<f64> {
+        let of_rule = self.custom_rule().into_iter().flat_map(|g| {
+            PROBED_STATES.map(|[kappa, q, rho]| g.breakpoints(&[kappa, q, rho, 0.0], 3, 0.0, end))
+        });
+        all_breakpoints(&self.schedules(), of_rule.flatten(), end)
+    }
+
+    /// Every rate, decay and noise level, under the name it has as an observable.
+    pub fn schedules(&self) -> Vec<(String, &Schedule)> {
         let mut schedules = vec![
             ("flip_probability", &self.flip_probability),
             ("weight_overlap", &self.weight_overlap),

@@ -9,7 +9,7 @@ use crate::{Quantity, Schedule};
 
 /// The most that an estimate of an error rate may be. At one half g vanishes for ever, and beyond
 /// it the student learns −B.
-const ESTIMATE_CAP: f64 = 0.49;
+pub const ESTIMATE_CAP: f64 = 0.49;
 
 /// The optimal rule's beliefs. At most one noise level is adaptive, and then the overlap is
 /// self-estimated.

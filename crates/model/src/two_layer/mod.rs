@@ -1,7 +1,7 @@
-//! A student with K hidden units that learns a teacher with M by backpropagation.
+//! A student with K hidden units that learns a teacher with M.
 //!
 //! The student's output is f(Σ w_i g(J_i·ξ + θ_i)). The label is the teacher's output, of the same
-//! form, plus Gaussian noise. The loss is half the squared difference, and one example gives
+//! form, plus Gaussian noise. The loss is half the squared difference, and backpropagation gives
 //! J_i ← (1 − γ/N) J_i − (η_i/N) ∂loss/∂J_i. All layers step from the old weights.
 
 mod activation;
@@ -142,6 +142,11 @@ impl TwoLayer {
             || self.teacher.theta.iter().chain(&self.student.theta).any(|&theta| theta != 0.0)
     }
 
+    /// Whether both networks' outputs change sign with the input, so that ξ and −ξ teach the same.
+    pub fn is_odd(&self) -> bool {
+        self.activation.is_odd() && !self.has_thresholds()
+    }
+
     /// Whether w or θ has steps of order one.
     pub fn has_fast_variables(&self) -> bool {
         self.training.second_layer.is_fast() || self.training.thresholds.is_fast()
@@ -178,7 +183,7 @@ impl TwoLayer {
 
     /// The α in (0, `end`) where some schedule has a jump or a kink, in increasing order.
     pub fn breakpoints(&self, end: f64) -> Vec<f64> {
-        all_breakpoints(&self.schedules(), end)
+        all_breakpoints(&self.schedules(), [], end)
     }
 
     /// Every rate, decay and noise level, under the name it has as an observable.

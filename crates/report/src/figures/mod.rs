@@ -8,7 +8,7 @@ mod escapes;
 mod phases;
 mod plan;
 
-use orderpar_compare::Cell;
+use orderpar_compare::{CaseResult, Cell, Estimate};
 use orderpar_model::{Abscissa, Case, Experiment, Plot, Shown, Statistic};
 pub use plan::{Purpose, planned_plots};
 
@@ -46,7 +46,7 @@ struct Subject<'a> {
 /// One observable of one case.
 struct Curve<'a> {
     case: &'a Case,
-    result: &'a orderpar_compare::CaseResult,
+    result: &'a CaseResult,
     observable: usize,
     shown: Shown,
     label: Label,
@@ -155,10 +155,10 @@ fn case_label(case: &Case, with_group: bool, without: &str) -> Label {
 /// What the runs gave in `cell`, drawn at `x`.
 fn measured(cell: &Cell, shown: Shown, x: f64) -> Option<Point> {
     let sample = cell.sample.filter(|_| !cell.is_unresolved())?;
-    let (y, error) = match shown {
-        Shown::Mean => (sample.mean, sample.sem()),
-        Shown::Median => (sample.median, sample.median_error()),
-        Shown::Std => (sample.std, sample.std * sample.log_std_error()),
+    let Estimate { value: y, error } = match shown {
+        Shown::Mean => sample.estimate(Statistic::Mean),
+        Shown::Median => sample.estimate(Statistic::Median),
+        Shown::Std => sample.spread(),
     };
     y.is_finite().then_some(Point { x, y, error })
 }

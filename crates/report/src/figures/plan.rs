@@ -1,5 +1,6 @@
 //! The plots to draw where the file names none.
 
+use orderpar_model::perceptron::Perceptron;
 use orderpar_model::{
     ANALYSIS_FIELDS, Abscissa, Case, Experiment, Observables, Plot, Quantity, Shown,
 };
@@ -164,7 +165,9 @@ fn for_analysis(cases: &[Case], key: &str) -> Vec<Plot> {
     }
     let mut plots =
         ["prefactor", "plateau", "decay_rate"].map(|field| against(field, &[field])).to_vec();
-    let is_optimal = |&index: &usize| matches!(&cases[index].dynamics.model, orderpar_model::Model::Perceptron(it) if it.optimal_rule().is_some());
+    let is_optimal = |&index: &usize| {
+        cases[index].dynamics.perceptron().and_then(Perceptron::optimal_rule).is_some()
+    };
     if let Some(noise @ ("flip_probability" | "weight_overlap")) = key.strip_prefix("teacher.")
         && chosen.iter().any(is_optimal)
     {

@@ -2,19 +2,13 @@
 
 use orderpar_model::expression::Expression;
 use orderpar_model::perceptron::{
-    Assumed, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron, Rule,
+    Assumed, ESTIMATE_CAP, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron, Rule,
 };
 
 use super::perceptron::Student;
 use super::rates::PerceptronRates;
 use crate::simd::Real;
 use crate::simd::functions::{angle_over_pi, cos_pi, optimal_shape};
-
-/// The most that an estimated error rate may be, as in the model.
-const ESTIMATE_CAP: f64 = 0.49;
-
-/// Beyond this Q a run has diverged, and a modulation that overflows is not at fault.
-const RUNAWAY_Q: f64 = 1e100;
 
 /// g, given `aligned` = τ J·ξ = √Q κ.
 #[inline(always)]
@@ -110,8 +104,9 @@ fn custom<R: Real>(
     q.store(&mut qs);
     (student.r * inverse_length).at_most(1.0).at_least(-1.0).store(&mut rhos);
     for ((value, &q), &rho) in values[..R::LANES].iter_mut().zip(&qs).zip(&rhos) {
-        // Lanes without a live run hold NaN, and so skip the expression too.
-        *value = if q <= RUNAWAY_Q {
+        // A modulation that overflows in a run that has diverged is not at fault. Lanes without a
+        // live run hold NaN, and so skip the expression too.
+        *value = if q <= Perceptron::DIVERGENCE_BOUND {
             Modulation::Custom { expression, state: [q, rho, alpha] }.at(*value)?
         } else {
             f64::NAN

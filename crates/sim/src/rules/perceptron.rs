@@ -119,7 +119,7 @@ impl<R: Real> Student<R> {
             let has_faded = R::select(new_q.above(0.0), new_q, one).below(LEAST_Q);
             self.rescale(has_faded, q.constant(LEAST_Q), &mut step);
         }
-        if model.optimal_rule().is_some_and(|rule| rule.adaptive_quantity().is_some()) {
+        if model.adaptive_rule().is_some() {
             let rate = (disagreement(aligned) - self.disagreement)
                 .mul_add(q.constant(rates.estimator), self.disagreement);
             self.disagreement = rate.unless(rate.below(NEGLIGIBLE));
@@ -166,7 +166,7 @@ pub(crate) fn label<R: Real>(rates: &PerceptronRates, teacher_field: R, noise: R
 impl Student<f64> {
     /// A student with these R and W that has seen no example.
     pub fn new(model: &Perceptron, r: f64, residual: f64) -> Self {
-        let disagreement = model.optimal_rule().map_or(0.0, |rule| rule.estimator_start);
+        let disagreement = model.initial_disagreement();
         Self { r, residual, one_minus_q: 1.0 - r.mul_add(r, residual), disagreement }
     }
 

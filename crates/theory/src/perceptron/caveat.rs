@@ -4,7 +4,7 @@ use orderpar_model::Quantity;
 use orderpar_model::perceptron::{Assumed, Perceptron};
 use orderpar_model::special::SQRT_2_OVER_PI;
 
-use super::state::{first_modulation, is_oracle};
+use super::state::first_modulation;
 
 /// The relative bias of ε_g from which a growing one is worth a warning.
 const NOTABLE_BIAS: f64 = 0.03;
@@ -31,7 +31,7 @@ pub fn finite_size_caveat(
         Assumed::Given(schedule) => (schedule.at(alpha) - truth).abs() < 0.05,
         Assumed::Adaptive | Assumed::AdaptiveFast => true,
     };
-    let reason = if is_oracle(perceptron) {
+    let reason = if perceptron.is_oracle() {
         if first_modulation(perceptron, alpha, 0.0)? >= 2.0 * SQRT_2_OVER_PI * signal * overlap {
             "the oracle rule assumes too little noise to leave eps_g = 1/2, but its floor of \
              1/sqrt(N) on rho holds a finite network below that while Q grows without bound; raise \

@@ -3,7 +3,7 @@
 use orderpar_model::perceptron::Perceptron;
 
 use super::state::State;
-use super::timeline::dynamics;
+
 use super::trajectory::{Limits, Trajectory, round_off};
 use crate::{Curve, Start, TheoryError};
 
@@ -21,7 +21,7 @@ pub fn curve(
         None => (0.0, State::initial(perceptron)?),
     };
     let path = Trajectory::follow(perceptron, start, alphas, Limits::default())?;
-    let bound = dynamics(perceptron).divergence_bound();
+    let bound = Perceptron::DIVERGENCE_BOUND;
     let mut curve = Curve { stopped: path.stop.map(|stop| stop.to_string()), ..Curve::default() };
     let mut is_rough = false;
     for (&alpha, state) in alphas.iter().zip(path.states) {

@@ -116,7 +116,7 @@ impl Rates {
             averages: Averages::at(perceptron, &known)?,
             drift: perceptron.drift.at(known.alpha),
             decay: perceptron.weight_decay.at(known.alpha),
-            estimator_rate: estimator_rate(perceptron, known.alpha),
+            estimator_rate: perceptron.estimator_rate(known.alpha),
         })
     }
 
@@ -145,10 +145,4 @@ impl Rates {
     fn setback(&self) -> f64 {
         (0.5 * self.averages.square + self.drift * self.known.q) / self.known.one_minus_rho_squared
     }
-}
-
-/// The rate at which E follows the disagreements, or zero for a rule that keeps no E.
-pub(super) fn estimator_rate(perceptron: &Perceptron, alpha: f64) -> f64 {
-    let adaptive = perceptron.optimal_rule().filter(|rule| rule.adaptive_quantity().is_some());
-    adaptive.map_or(0.0, |rule| rule.estimator_rate.at(alpha))
 }

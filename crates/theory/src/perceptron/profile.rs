@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::fields::FieldLaw;
 use super::quadrature::{graded_edges, partition, sample};
-use super::state::{State, is_oracle};
+use super::state::State;
 use crate::TheoryError;
 
 /// What the starting student does with an example, and how likely it is to be right about it.
@@ -29,7 +29,7 @@ pub fn kappa_profile(
     kappas: &[f64],
 ) -> Result<Vec<KappaPoint>, TheoryError> {
     let known = State::initial(perceptron)?.knowledge(perceptron, 0.0);
-    if is_oracle(perceptron) && known.q > 0.0 && known.rho <= 0.0 {
+    if perceptron.is_oracle() && known.q > 0.0 && known.rho <= 0.0 {
         let reason = "the oracle rule's modulation is infinite at rho <= 0; set student.R > 0";
         return Err(TheoryError::Unavailable(reason.to_owned()));
     }

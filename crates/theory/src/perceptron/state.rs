@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
-use orderpar_model::perceptron::{Knowledge, Overlap, Perceptron, Rule};
+use orderpar_model::perceptron::{Knowledge, Perceptron, Rule};
 
 use crate::TheoryError;
 
@@ -27,7 +27,7 @@ impl State {
     pub fn initial(perceptron: &Perceptron) -> Result<Self, TheoryError> {
         let Perceptron { q, r, .. } = *perceptron;
         let rho = if q > 0.0 { (r / q.sqrt()).clamp(-1.0, 1.0) } else { 0.0 };
-        let disagreement = perceptron.optimal_rule().map_or(0.0, |rule| rule.estimator_start);
+        let disagreement = perceptron.initial_disagreement();
         Self::checked(perceptron, rho.atanh(), q, disagreement)
     }
 
@@ -117,14 +117,9 @@ impl State {
     }
 }
 
-/// Whether the rule is the optimal one, told the true ρ.
-pub(super) fn is_oracle(perceptron: &Perceptron) -> bool {
-    perceptron.optimal_rule().is_some_and(|rule| rule.overlap == Overlap::Oracle)
-}
-
 /// Whether g ∝ √Q, so that the length of J has no effect on its direction.
 pub(super) fn is_scale_free(perceptron: &Perceptron) -> bool {
-    is_oracle(perceptron) || matches!(perceptron.rule, Rule::AdaTron(_))
+    perceptron.is_oracle() || matches!(perceptron.rule, Rule::AdaTron(_))
 }
 
 /// g for the first example from J = 0, if it is finite.

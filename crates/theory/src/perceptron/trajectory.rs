@@ -1,10 +1,10 @@
 //! Follows the equations of motion, in whichever chart is regular where the student is.
 
-use orderpar_model::perceptron::{Assumed, Knowledge, Perceptron, Rule};
+use orderpar_model::perceptron::{Assumed, Knowledge, Perceptron};
 
 use super::fields::{AverageError, Averages};
 use super::motion::{Chart, Rates, velocity};
-use super::state::{State, first_modulation, is_oracle};
+use super::state::{State, first_modulation};
 use super::timeline::{just_after, just_before, piece_ends};
 use crate::TheoryError;
 use crate::ode::{self, Cause, Options, Stop};
@@ -131,7 +131,7 @@ impl Trajectory {
 
     fn choose_chart(&mut self, perceptron: &Perceptron) -> Chart {
         let (alpha, state) = (just_after(self.alpha), self.state);
-        if is_oracle(perceptron) && !self.tied && state.tilt < 1e-5 {
+        if perceptron.is_oracle() && !self.tied && state.tilt < 1e-5 {
             // From ρ ≤ 0 its steps are as long as J, and take it to ρ = 0 in no time.
             if first_modulation(perceptron, alpha, 0.0) == Some(0.0) {
                 return Chart::Linear;
@@ -200,7 +200,7 @@ impl Trajectory {
 
 /// Whether the oracle rule is about to reach ρ = 0, where its ln Q is singular.
 pub(super) fn loses_overlap(perceptron: &Perceptron, tilt: f64, slope: f64) -> bool {
-    is_oracle(perceptron) && (tilt <= 0.0 || (tilt < 1e-3 && slope < 0.0))
+    perceptron.is_oracle() && (tilt <= 0.0 || (tilt < 1e-3 && slope < 0.0))
 }
 
 /// Whether the self-estimated rule keeps √Q = ρ for ever (Riegler 1997, section 2.5.1).
@@ -220,7 +220,7 @@ fn keeps_length_at_overlap(perceptron: &Perceptron, state: State) -> bool {
 
 /// Whether a custom rule uses Q or ρ, whose distance from one it can only get by subtraction.
 pub(super) fn reads_state(perceptron: &Perceptron) -> bool {
-    matches!(&perceptron.rule, Rule::Custom(g) if g.uses(1) || g.uses(2))
+    perceptron.custom_rule().is_some_and(|g| g.uses(1) || g.uses(2))
 }
 
 /// The relative change of a custom rule's ⟨g²⟩ with the last bits of Q and ρ.

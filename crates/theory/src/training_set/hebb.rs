@@ -6,11 +6,11 @@
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use errorfunctions::RealErrorFunctions;
-use orderpar_model::perceptron::{Knowledge, Perceptron, Rule};
+use orderpar_model::perceptron::{Perceptron, Rule};
 use orderpar_model::special::SQRT_2_OVER_PI;
 
-use super::faded_time;
 use super::quadrature::{graded, panels};
+use super::{faded_time, perceptron_state};
 use crate::Curve;
 
 /// The characteristic function is below round-off after this many of its Gaussian widths.
@@ -72,7 +72,7 @@ impl<'a> Hebb<'a> {
             return None;
         }
         let mut row = Vec::new();
-        self.perceptron.record(&knowledge(alpha, r, outside), &mut row);
+        self.perceptron.record(&perceptron_state(alpha, r, outside), &mut row);
         row.push(if squares > 0.0 {
             self.training_error(alpha, r, outside)
         } else {
@@ -111,12 +111,4 @@ impl<'a> Hebb<'a> {
             (sums.0 - term * sine, sums.1 + term * cosine)
         })
     }
-}
-
-/// The state of a perceptron with J·B = `r` and the squared length `outside` across B.
-pub fn knowledge(alpha: f64, r: f64, outside: f64) -> Knowledge {
-    let q = outside + r * r;
-    let (rho, one_minus_rho_squared) =
-        if q > 0.0 { (r / q.sqrt(), outside / q) } else { (0.0, 1.0) };
-    Knowledge { alpha, q, one_minus_q: 1.0 - q, rho, one_minus_rho_squared, disagreement: 0.0 }
 }

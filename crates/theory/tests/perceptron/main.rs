@@ -7,8 +7,8 @@ mod fluctuations;
 mod profile;
 mod reference;
 
+use orderpar_model::Experiment;
 use orderpar_model::perceptron::Perceptron;
-use orderpar_model::{Experiment, Model};
 use orderpar_theory::perceptron::{Analysis, analyze, curve};
 
 /// The self-estimated optimal rule for λ = 0.1, as a user would write it.
@@ -29,10 +29,7 @@ fn perceptron(settings: &str) -> Perceptron {
         text += &format!("{table}.{setting}\n");
     }
     let experiment = Experiment::from_toml(&text).unwrap_or_else(|error| panic!("{error}"));
-    match &experiment.cases[0].dynamics.model {
-        Model::Perceptron(perceptron) => perceptron.clone(),
-        Model::TwoLayer(_) => unreachable!(),
-    }
+    experiment.cases[0].dynamics.perceptron().unwrap().clone()
 }
 
 /// The whole curve, as rows of ε_g, ρ, Q, R and perhaps E and the estimate.

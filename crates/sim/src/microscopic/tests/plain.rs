@@ -25,7 +25,7 @@ pub(super) fn perceptron(
 ) -> Vec<f64> {
     let (mut b, mut j) = (start[0].clone(), start[1].clone());
     let size = b.len() as f64;
-    let mut disagreement = model.optimal_rule().map_or(0.0, |rule| rule.estimator_start);
+    let mut disagreement = model.initial_disagreement();
     let know = |j: &[f64], b: &[f64], disagreement, alpha| {
         let q = dot(j, j);
         let rho = if q > 0.0 { dot(j, b) / q.sqrt() } else { 0.0 };

@@ -6,7 +6,6 @@ use super::scale_free::teacher_attracts;
 use super::settling::LATE;
 use super::{Analysis, bisect, final_beliefs, oracle_twin, true_noise};
 use crate::TheoryError;
-use crate::perceptron::state::is_oracle;
 
 /// ln Λ for the least Λ that is told from zero.
 const LEAST_LOG_FLIP: f64 = -600.0;
@@ -26,7 +25,7 @@ pub(super) fn add_boundaries(
     if signal <= 0.0 {
         return Ok(analysis);
     }
-    if !is_oracle(perceptron) {
+    if !perceptron.is_oracle() {
         if !only_flips {
             return Ok(
                 analysis.noting("with weight noise, only overlap = \"oracle\" has critical levels")

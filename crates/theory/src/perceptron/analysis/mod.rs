@@ -13,7 +13,6 @@ use orderpar_model::special::SQRT_2_OVER_PI;
 use serde::Serialize;
 
 use super::fields::AverageError;
-use super::motion::estimator_rate;
 use super::state::{State, is_scale_free};
 use super::trajectory::{Limits, Trajectory};
 use crate::TheoryError;
@@ -127,7 +126,7 @@ fn without_integrating(
     }
     // From any start, 1 − Q closes in on 1 − ρ² if the beliefs are true, or if all noise is output
     // noise. Queries give an estimate nothing to go on, and without weight noise they may freeze.
-    let is_adaptive = estimator_rate(perceptron, LATE) > 0.0;
+    let is_adaptive = perceptron.estimator_rate(LATE) > 0.0;
     let closes_in = match (assumed == (flip, overlap), perceptron.queries) {
         (is_true, true) => is_true && overlap < 1.0 && !is_adaptive,
         (is_true, false) => is_true || (overlap == 1.0 && assumed.1 == 1.0),
@@ -154,7 +153,7 @@ fn final_beliefs(perceptron: &Perceptron) -> Option<(f64, f64)> {
     }
     let truth = true_noise(perceptron);
     let is_true = (beliefs.0 - truth.0).abs() + (beliefs.1 - truth.1).abs() < 1e-12;
-    (is_true && estimator_rate(perceptron, LATE) > 0.0).then_some(truth)
+    (is_true && perceptron.estimator_rate(LATE) > 0.0).then_some(truth)
 }
 
 /// The same problem for the oracle rule with the given Λ and Ω.

@@ -9,7 +9,7 @@ use super::{Analysis, bisect};
 use crate::TheoryError;
 use crate::perceptron::fields::Averages;
 use crate::perceptron::motion::velocity;
-use crate::perceptron::state::{State, first_modulation, is_oracle};
+use crate::perceptron::state::{State, first_modulation};
 
 /// A tilt at which f has its limiting form to round-off.
 const FAR: f64 = 50.0;
@@ -27,8 +27,8 @@ pub(super) fn tail(
     if state.is_origin() && !tied {
         return Ok(Some(Analysis::plateau(0.5).noting("the rule never leaves J = 0")));
     }
-    let is_idle = is_oracle(perceptron) && first_modulation(perceptron, LATE, 0.0) == Some(0.0);
-    let lowest = if is_oracle(perceptron) && !is_idle { NEAR } else { -FAR };
+    let is_idle = perceptron.is_oracle() && first_modulation(perceptron, LATE, 0.0) == Some(0.0);
+    let lowest = if perceptron.is_oracle() && !is_idle { NEAR } else { -FAR };
     let mut tilt = state.tilt.clamp(lowest, FAR);
     let speed = speed(perceptron, tilt)?;
     if speed == 0.0 || state.tilt.is_infinite() {

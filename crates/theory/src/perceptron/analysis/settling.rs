@@ -2,7 +2,7 @@
 
 use orderpar_model::perceptron::Perceptron;
 
-use crate::perceptron::timeline::{breakpoints, controls, just_after};
+use crate::perceptron::timeline::{controls, just_after};
 
 /// The α at which a schedule counts as having reached its limit.
 pub(super) const LATE: f64 = 1e30;
@@ -39,7 +39,7 @@ impl Settling {
                 return Err(format!("{key} keeps oscillating, so eps_g has no law at large alpha"));
             }
         }
-        let last_breakpoint = breakpoints(perceptron, HORIZON).pop().unwrap_or(0.0);
+        let last_breakpoint = perceptron.breakpoints(HORIZON).pop().unwrap_or(0.0);
         let is_constant_from = |&alpha: &f64| {
             let controls = controls(perceptron, &probes(just_after(alpha).max(1e-3), LATE));
             controls.iter().all(|(_, values)| values.iter().all(|value| *value == values[0]))

@@ -17,7 +17,7 @@ use super::{Matrix, Moments, Vector};
 use crate::ode::{self, Options};
 use crate::perceptron::fields::AverageError;
 use crate::perceptron::motion::velocity;
-use crate::perceptron::state::{State, is_oracle};
+use crate::perceptron::state::State;
 use crate::perceptron::timeline::{just_after, just_before};
 use crate::perceptron::trajectory::{Obstacle, loses_overlap, reads_state};
 
@@ -132,9 +132,9 @@ pub(super) fn steps(perceptron: &Perceptron, moments: &Moments, resolution: Reso
     let State { tilt, size, disagreement } = moments.state;
     // A custom rule may be singular at Q = 1, and then ln Q fluctuates little near it.
     let spread = moments.covariance[1][1].abs().sqrt().log2().floor().exp2();
-    let is_adaptive = perceptron.optimal_rule().is_some_and(|r| r.adaptive_quantity().is_some());
+    let is_adaptive = perceptron.adaptive_rule().is_some();
     let scales = [
-        if is_oracle(perceptron) { tilt.min(1.0) } else { 1.0 },
+        if perceptron.is_oracle() { tilt.min(1.0) } else { 1.0 },
         if reads_state(perceptron) { size.abs().max(spread).clamp(1e-6, 1.0) } else { 1.0 },
         if is_adaptive { disagreement.max(1e-9) } else { 0.0 },
     ];

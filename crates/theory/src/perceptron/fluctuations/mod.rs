@@ -8,8 +8,8 @@ mod step;
 use orderpar_model::Init;
 use orderpar_model::perceptron::Perceptron;
 
-use super::motion::{Chart, estimator_rate};
-use super::state::{State, is_oracle};
+use super::motion::Chart;
+use super::state::State;
 use super::timeline::{just_before, piece_ends};
 use crate::{Fluctuation, Fluctuations, TheoryError};
 use expansion::Resolution;
@@ -59,7 +59,7 @@ fn expand(
     resolution: Resolution,
     reached: &mut Vec<Moments>,
 ) -> Result<(), String> {
-    if is_oracle(perceptron) && moments.state.tilt <= 0.0 {
+    if perceptron.is_oracle() && moments.state.tilt <= 0.0 {
         return Err(
             "the oracle rule divides by rho, so from rho <= 0 it has no expansion in 1/N; \
                     start from student.R > 0 or set training.overlap = \"self\""
@@ -100,7 +100,7 @@ fn rests(perceptron: &Perceptron, state: State, begin: f64, times: &[f64]) -> bo
         let mut slope = [0.0; 4];
         Chart::Linear.slope(perceptron, alpha, &coordinates, &mut slope).is_ok()
             && slope == [0.0; 4]
-            && estimator_rate(perceptron, alpha) == 0.0
+            && perceptron.estimator_rate(alpha) == 0.0
     };
     is_idle(begin) && times.iter().all(|&alpha| is_idle(just_before(alpha)))
 }

@@ -8,7 +8,6 @@ use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 use super::{Matrix, Vector};
 use crate::perceptron::fields::{AverageError, FieldLaw};
-use crate::perceptron::motion::estimator_rate;
 use crate::perceptron::state::State;
 
 /// The moments of a step f/N + h/N² in the coordinates of [`State`], beyond the mean of f.
@@ -36,7 +35,7 @@ impl Noise {
         let known = state.representable(perceptron).knowledge(perceptron, alpha);
         let (rho, s) = (known.rho, known.one_minus_rho_squared.sqrt());
         let (drift, decay) = (perceptron.drift.at(alpha), perceptron.weight_decay.at(alpha));
-        let rate = estimator_rate(perceptron, alpha);
+        let rate = perceptron.estimator_rate(alpha);
         let (mut noise, mut mean) = (Self::default(), [0.0; 3]);
         for example in examples(perceptron, &known)? {
             let Example { probability, relative_g: u, kappa, zeta, disagreement } = example;

@@ -42,8 +42,7 @@ impl Grid {
         let (ratio, size, reach) = (costs.ratio, costs.least_size(), costs.reach(end));
         let population = [Population::draw(learner, ratio, size, reach, 0)];
         let mut pilot = Run::new(dynamics, learner, &population, 2 * MOST_CELLS);
-        let mut breakpoints = [dynamics.breakpoints(end), learner.breakpoints(end)].concat();
-        breakpoints.sort_by(f64::total_cmp);
+        let mut breakpoints = dynamics.breakpoints(end);
         breakpoints.dedup_by(|later, earlier| *later - *earlier <= 1e-9 * *later);
         breakpoints.retain(|&at| 1e-9 * end < at && at < (1.0 - 1e-9) * end);
         let mut grid = Self { edges: vec![0.0], breakpoints, stopped: None };

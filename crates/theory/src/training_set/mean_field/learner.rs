@@ -39,11 +39,6 @@ pub trait Learner: Sync {
     /// Whether two hidden units, of either network, see the same inputs.
     fn share_inputs(&self, first: usize, second: usize) -> bool;
 
-    /// The α in (0, `end`) where the rule jumps or has a kink, other than through a schedule.
-    fn breakpoints(&self, _end: f64) -> Vec<f64> {
-        Vec::new()
-    }
-
     /// γ.
     fn decay(&self, alpha: f64) -> f64;
 

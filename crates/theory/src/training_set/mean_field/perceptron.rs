@@ -1,14 +1,14 @@
 //! The perceptron as a [`Learner`]. Its one slow parameter is the disagreement rate E.
 
 use ndarray::array;
-use orderpar_model::perceptron::{self, Knowledge, Modulation, Overlap, Perceptron};
+use orderpar_model::perceptron::{self, Knowledge, Modulation, Perceptron};
 use orderpar_model::special::normal_cdf;
 use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::learner::{Learner, Rule, State};
 use crate::TheoryError;
-use crate::training_set::hebb;
+use crate::training_set::perceptron_state;
 
 pub struct Unit<'a>(pub &'a Perceptron);
 
@@ -21,13 +21,13 @@ struct Frozen<'a> {
 }
 
 fn knowledge(state: &State, alpha: f64) -> Knowledge {
-    let geometry = hebb::knowledge(alpha, state.inside[[0, 0]], state.outside[[0, 0]].max(0.0));
+    let geometry = perceptron_state(alpha, state.inside[[0, 0]], state.outside[[0, 0]].max(0.0));
     Knowledge { disagreement: state.slow[0].max(0.0), ..geometry }
 }
 
 impl Unit<'_> {
     fn state(&self, q: f64, r: f64) -> State {
-        let slow = vec![self.0.optimal_rule().map_or(0.0, |rule| rule.estimator_start)];
+        let slow = vec![self.0.initial_disagreement()];
         State { inside: array![[r]], outside: array![[(q - r * r).max(0.0)]], slow }
     }
 }
@@ -38,8 +38,7 @@ impl Learner for Unit<'_> {
 
     fn start(&self) -> State {
         // From ρ ≤ 0 the oracle's first steps are so long that they wipe out the start.
-        let is_oracle = self.0.optimal_rule().is_some_and(|rule| rule.overlap == Overlap::Oracle);
-        if is_oracle && self.0.r <= 0.0 {
+        if self.0.is_oracle() && self.0.r <= 0.0 {
             self.state(0.0, 0.0)
         } else {
             self.state(self.0.q, self.0.r)
@@ -57,23 +56,17 @@ impl Learner for Unit<'_> {
         true
     }
 
-    fn breakpoints(&self, end: f64) -> Vec<f64> {
-        let perceptron::Rule::Custom(modulation) = &self.0.rule else { return Vec::new() };
-        let at_kappa = |kappa| modulation.breakpoints(&[kappa, 0.4, 0.6, 0.0], 3, 0.0, end);
-        [-0.7, 0.7].into_iter().flat_map(at_kappa).collect()
-    }
-
     fn decay(&self, alpha: f64) -> f64 {
         self.0.weight_decay.at(alpha)
     }
 
     fn rule(&self, state: &State, alpha: f64, size: f64) -> impl Rule {
         let known = knowledge(state, alpha);
-        let adaptive = self.0.optimal_rule().filter(|rule| rule.adaptive_quantity().is_some());
+
         Frozen {
             modulation: self.0.modulation(&known, size.sqrt().recip()),
             inverse_length: if known.q > 0.0 { known.q.sqrt().recip() } else { 0.0 },
-            estimator_rate: adaptive.map_or(0.0, |rule| rule.estimator_rate.at(alpha)),
+            estimator_rate: self.0.estimator_rate(alpha),
             disagreement: state.slow[0],
         }
     }

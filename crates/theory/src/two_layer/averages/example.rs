@@ -44,7 +44,7 @@ fn add_outer(matrix: &mut Array2<f64>, scale: f64, left: &[f64], right: &[f64]) 
 impl<'a> Examples<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
         let cubature = Cubature::new(net.activation, net.students() + net.teachers(), resolution);
-        let even = net.activation.is_odd() && !net.has_thresholds();
+        let even = net.is_odd();
         Self { net, frame: Frame::new(net), cubature, even }
     }
 

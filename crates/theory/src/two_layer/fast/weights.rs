@@ -6,8 +6,7 @@
 //! the law.
 
 use ndarray::{Array1, Array2, s};
-use orderpar_model::linalg::clamped_cholesky;
-use orderpar_model::linalg::dot;
+use orderpar_model::linalg::{clamped_cholesky, dot};
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{Activation, TwoLayer};
 
@@ -165,7 +164,7 @@ impl<'a> WeightMoments<'a> {
         let (net, students) = (self.net, self.net.students());
         let (covariance, means) =
             Fields::new(net, &equations.frame, centre).students_first(students);
-        let even = net.activation.is_odd() && !net.has_thresholds();
+        let even = net.is_odd();
         let weights: Vec<f64> =
             centre.w.iter().map(|w| -w).chain(net.teacher.v.iter().copied()).collect();
 
