@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::expression::{Expression, ParseError};
+use crate::expression::Expression;
 use crate::{Dynamics, Quantity, Schedule};
 
 /// Turns a recorded row into a reported one, for a run and for the theory alike.
@@ -47,9 +47,13 @@ impl Observables {
         Self { dynamics, recorded, names, scheduled, derived: Vec::new(), sources: Vec::new() }
     }
 
-    pub(crate) fn derive(&mut self, name: &str, formula: &str) -> Result<(), ParseError> {
-        let variables: Vec<&str> = self.names.iter().map(String::as_str).chain(["alpha"]).collect();
-        let formula = Expression::parse(formula, &variables)?;
+    /// What the next derived observable may use.
+    pub(crate) fn variables(&self) -> Vec<&str> {
+        self.names.iter().map(String::as_str).chain(["alpha"]).collect()
+    }
+
+    /// Adds an observable whose `formula` is in [`Self::variables`].
+    pub(crate) fn derive(&mut self, name: &str, formula: Expression) {
         let first_derived = self.names.len() - self.derived.len();
         let mut sources: BTreeSet<usize> =
             (0..first_derived).filter(|&index| formula.uses(index)).collect();
@@ -61,7 +65,6 @@ impl Observables {
         self.sources.push(sources);
         self.derived.push(formula);
         self.names.push(name.to_owned());
-        Ok(())
     }
 
     /// The name of each value in a reported row.

@@ -8,7 +8,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use sha2::{Digest, Sha256};
 use toml::Value;
 
-use super::reader::{Bounds, Entry, Parsed};
+use super::entry::{Bounds, Entry};
+use super::reader::Parsed;
 
 /// Overlaps and weights this large would overflow when the theory multiplies them.
 const MODERATE: Bounds = Bounds(-1e30..=1e30, "a number between -1e30 and 1e30");
@@ -64,10 +65,6 @@ pub(super) fn matrix(
         return Ok(Array2::from_shape_fn(shape, |(i, j)| if i == j { diagonal[i] } else { 0.0 }));
     };
     Ok(Array2::from_shape_vec(shape, entries).expect("the entries were counted"))
-}
-
-pub(super) fn is_diagonal(matrix: &Array2<f64>) -> bool {
-    matrix.indexed_iter().all(|((i, j), &value)| i == j || value == 0.0)
 }
 
 /// Each key has its own stream, so that changing one draw leaves the others as they were.

@@ -1,7 +1,8 @@
 //! Reads the `time` table, and spreads points over a range.
 
 use super::document::GRID_KEYS;
-use super::reader::{NON_NEGATIVE, POSITIVE, Parsed, Reader};
+use super::entry::{NON_NEGATIVE, POSITIVE};
+use super::reader::{Parsed, Reader};
 use crate::numbers::{rounded, sorted_distinct};
 
 const MAX_POINTS: usize = 100_000;

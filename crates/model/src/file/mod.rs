@@ -6,11 +6,16 @@
 mod arrays;
 mod attachments;
 mod case;
+mod comparison;
 mod document;
+mod dynamics;
+mod entry;
 mod error;
+mod flatten;
 mod grid;
 mod keys;
 mod optimize;
+mod overlaps;
 mod perceptron;
 mod plots;
 mod reader;
@@ -18,6 +23,7 @@ mod rescheduled;
 mod resolved;
 mod schedules;
 mod schema;
+mod simulation;
 mod sweep;
 mod table;
 mod text;
@@ -25,7 +31,6 @@ mod two_layer;
 
 use std::path::Path;
 
-use attachments::Attachments;
 use document::{Document, Setting};
 pub use error::InputError;
 use error::{Place, Source};
@@ -81,11 +86,7 @@ impl Experiment {
         }
         let source = Source { label: origin.label, text };
         let document = Document::parse(source, overrides)?;
-        let context = Context {
-            source,
-            attachments: Attachments::new(origin.folder),
-            defaults_used: Default::default(),
-        };
+        let context = Context::new(source, origin.folder);
         let cases = read_cases(&document, &context)?;
         if let Some(setting) = document.settings().find(|setting| !setting.used.get()) {
             return Err(source.error(&setting.place, &why_unused(&setting.key)));
@@ -122,7 +123,8 @@ fn read_cases(document: &Document, context: &Context<'_>) -> Parsed<Vec<Case>> {
         cases.push(case);
         // The cases so far stand for the rest, so that the refusal comes at once.
         if bytes / cases.len() * variants.len() > MAX_CASE_BYTES {
-            let problem = "the cases would not fit in memory; lower the size of `sweep`, `time.points` or `hidden`";
+            let problem = "the cases would not fit in memory; \
+                           lower the size of `sweep`, `time.points` or `hidden`";
             return Err(context.source.error(&Place::Absent, problem));
         }
     }

@@ -1,6 +1,7 @@
 //! Reads the `optimize` table.
 
-use super::reader::{POSITIVE, Parsed, Reader};
+use super::entry::POSITIVE;
+use super::reader::{Parsed, Reader};
 use crate::{Controls, Dynamics, Method, Optimize};
 
 const MAX_CELLS: u64 = 100_000;

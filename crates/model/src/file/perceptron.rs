@@ -1,8 +1,9 @@
 //! Reads the keys of a perceptron.
 
 use super::arrays::{self, Drawn};
-use super::case::Frame;
-use super::reader::{Bounds, NON_NEGATIVE, Parsed, Reader, as_number, canonical_choice};
+use super::dynamics::Frame;
+use super::entry::{Bounds, NON_NEGATIVE, as_number, canonical_choice};
+use super::reader::{Parsed, Reader};
 use super::schedules::schedule;
 use crate::expression::Expression;
 use crate::perceptron::{Assumed, MODULATION_VARIABLES, OptimalRule, Overlap, Perceptron, Rule};
@@ -56,8 +57,7 @@ fn modulation(reader: &Reader<'_>) -> Parsed<Expression> {
     })?;
     let text =
         if as_number(&entry.value).is_some() { entry.value.to_string() } else { entry.text()? };
-    Expression::parse(&text, &MODULATION_VARIABLES)
-        .map_err(|error| entry.error(format!("is not a valid expression: {error}")))
+    entry.expression(&text, &MODULATION_VARIABLES)
 }
 
 fn optimal_rule(

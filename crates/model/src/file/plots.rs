@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::document::Layer;
-use super::reader::{ANY, Context, NON_NEGATIVE, POSITIVE, Parsed, Reader};
+use super::entry::{ANY, NON_NEGATIVE, POSITIVE};
+use super::reader::{Context, Parsed, Reader};
 use crate::{ANALYSIS_FIELDS, Abscissa, AxisOptions, Case, KAPPA_FIELDS, Plot, Shown};
 
 pub(super) fn read(layers: &[Layer], cases: &[Case], context: &Context<'_>) -> Parsed<Vec<Plot>> {

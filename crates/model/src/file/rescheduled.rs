@@ -2,7 +2,6 @@
 
 use toml::{Table, Value};
 
-use super::attachments::Attachments;
 use super::document::Document;
 use super::error::Source;
 use super::reader::Context;
@@ -16,11 +15,7 @@ impl Experiment {
     pub fn rescheduled(&self, schedules: &[(Vec<&str>, String)]) -> Result<String, InputError> {
         let source = Source { label: &self.source, text: &self.resolved.toml };
         let document = Document::parse(source, &[])?;
-        let context = Context {
-            source,
-            attachments: Attachments::new("".as_ref()),
-            defaults_used: Default::default(),
-        };
+        let context = Context::new(source, "".as_ref());
         let mut root = Table::new();
         for setting in document.base.heading.iter().chain(&document.base.settings) {
             insert(&mut root, &setting.key, setting.value.clone());

@@ -6,8 +6,9 @@ use toml::{Table, Value};
 
 use super::attachments::Attachments;
 use super::document::{Document, GRID_KEYS, Section, Setting};
+use super::entry::{as_number, canonical_choice};
 use super::keys::{self, CASE_KEYS, DERIVED, Shape};
-use super::reader::{Context, as_number, canonical_choice, default_of};
+use super::reader::{Context, default_of};
 use crate::Resolved;
 
 pub(super) fn resolve(document: &Document, title: &str, context: &Context<'_>) -> Resolved {

@@ -2,10 +2,10 @@
 
 use toml::Value;
 
+use super::entry::{Bounds, Entry};
 use super::keys;
-use super::reader::{Bounds, Entry, Parsed};
+use super::reader::Parsed;
 use crate::Schedule;
-use crate::expression::Expression;
 
 /// How many points of a formula are checked on each of a linear and a logarithmic grid.
 const SAMPLES: u32 = 500;
@@ -46,8 +46,7 @@ fn read(entry: &Entry<'_>, columns: &[&str], bounds: &Bounds, end: f64) -> Parse
             return Ok(Schedule::Constant(entry.number(bounds)?));
         }
         Value::String(text) => {
-            let formula = Expression::parse(text, &["alpha"])
-                .map_err(|error| entry.error(format!("is not a valid expression: {error}")))?;
+            let formula = entry.expression(text, &["alpha"])?;
             formula.constant().map_or(Schedule::Formula(formula), Schedule::Constant)
         }
         Value::Table(table) if table.len() == 1 && table.contains_key("file") => {

@@ -23,7 +23,10 @@ pub fn json_schema() -> String {
     case["properties"]["name"] =
         json!({ "type": "string", "description": "The case's name in the results" });
 
-    let mut schema = json!({ "$schema": "http://json-schema.org/draft-07/schema#", "title": "orderpar experiment" });
+    let mut schema = json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "orderpar experiment",
+    });
     for field in ["type", "additionalProperties", "properties"] {
         schema[field] = settings[field].take();
     }
@@ -69,7 +72,12 @@ fn insert(table: &mut Value, key: &str, property: Value) {
 fn form(shape: Shape) -> Value {
     let list = |item: Value| json!({ "type": "array", "items": item });
     let one_or_list = |item: Value| json!({ "anyOf": [item, list(item.clone())] });
-    let only = |name: &str, value: Value| json!({ "type": "object", "additionalProperties": false, "required": [name], "properties": { name: value } });
+    let only = |name: &str, value: Value| {
+        let mut table = empty_table();
+        table["properties"][name] = value;
+        table["required"] = json!([name]);
+        table
+    };
     let number = || form(Shape::Number);
     match shape {
         Shape::Text => json!({ "type": "string" }),
@@ -81,7 +89,8 @@ fn form(shape: Shape) -> Value {
         Shape::Counts => one_or_list(form(Shape::Count)),
         Shape::Choice(names) => json!({ "enum": names }),
         Shape::Vector => {
-            json!({ "anyOf": [number(), list(number()), only("uniform", list(number())), only("normal", number())] })
+            let (uniform, normal) = (only("uniform", list(number())), only("normal", number()));
+            json!({ "anyOf": [number(), list(number()), uniform, normal] })
         }
         Shape::Matrix => json!({ "anyOf": [form(Shape::Vector), list(list(number()))] }),
         Shape::Schedule => {

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 use toml::Value;
 
 use super::document::{Document, Section, Setting};
+use super::entry::{ANY, Entry, POSITIVE, as_number};
+use super::error::Place;
 use super::grid::spread;
 use super::keys;
-use super::reader::{ANY, Context, Entry, POSITIVE, Parsed, Reader, as_number};
+use super::reader::{Context, Parsed, Reader};
 use crate::numbers::rounded;
 
 const MAX_CASES: usize = 10_000;
@@ -46,10 +48,7 @@ pub(super) fn variants<'a>(
         let count = axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.len()));
         let blame = |problem: String| {
             let setting = axes.last().map(|axis| &axis[0].0).or(heading);
-            context.source.error(
-                setting.map_or(&super::error::Place::Absent, |setting| &setting.place),
-                &problem,
-            )
+            context.source.error(setting.map_or(&Place::Absent, |setting| &setting.place), &problem)
         };
         if count > MAX_CASES - variants.len() {
             return Err(blame(format!(
