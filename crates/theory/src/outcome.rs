@@ -51,3 +51,9 @@ pub enum TheoryError {
     #[error("{0}")]
     Numerical(String),
 }
+
+impl TheoryError {
+    pub(crate) fn unavailable<T>(reason: impl Into<String>) -> Result<T, Self> {
+        Err(Self::Unavailable(reason.into()))
+    }
+}

@@ -2,8 +2,12 @@
 //!
 //! Each piece between two breakpoints starts with DOP853, and passes to Radau IIA once stability
 //! rather than accuracy limits the step. Only the states at the times asked for are kept.
+//!
+//! That suits a few equations whose rates are not known beforehand. Many costly equations with known
+//! rates go through [`stiff`], whose method has order 15 and keeps a growing mode from being damped.
 
 mod piece;
+pub(crate) mod stiff;
 #[cfg(test)]
 mod tests;
 

@@ -4,7 +4,8 @@ use orderpar_model::perceptron::Perceptron;
 
 use super::state::State;
 
-use super::trajectory::{Limits, Trajectory, round_off};
+use super::round_off::round_off;
+use super::trajectory::{Limits, Trajectory};
 use crate::{Curve, Start, TheoryError};
 
 /// The recorded quantities at N = ∞, at increasing `alphas`.

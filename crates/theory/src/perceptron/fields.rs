@@ -10,6 +10,7 @@ use orderpar_model::perceptron::{Knowledge, Modulation, NonFiniteModulation, Per
 use orderpar_model::special::{SQRT_2_OVER_PI, normal_cdf, normal_density};
 
 use super::quadrature::{self, Samples, graded_edges, partition};
+use crate::TheoryError;
 
 /// Standard deviations beyond which a normal density counts as zero.
 const REACH: f64 = 9.0;
@@ -205,4 +206,13 @@ fn feature_width(rule: &Modulation, centre: f64) -> f64 {
         }
     }
     width
+}
+
+impl From<AverageError> for TheoryError {
+    fn from(error: AverageError) -> Self {
+        match error {
+            AverageError::Modulation(error) => Self::Modulation(error),
+            AverageError::Divergent => Self::Numerical(error.to_string()),
+        }
+    }
 }

@@ -11,6 +11,7 @@ mod fluctuations;
 mod motion;
 mod profile;
 mod quadrature;
+mod round_off;
 mod state;
 mod timeline;
 mod trajectory;

@@ -31,7 +31,7 @@ pub fn kappa_profile(
     let known = State::initial(perceptron)?.knowledge(perceptron, 0.0);
     if perceptron.is_oracle() && known.q > 0.0 && known.rho <= 0.0 {
         let reason = "the oracle rule's modulation is infinite at rho <= 0; set student.R > 0";
-        return Err(TheoryError::Unavailable(reason.to_owned()));
+        return TheoryError::unavailable(reason);
     }
     let (rule, law) = (perceptron.modulation(&known, 0.0), FieldLaw::at(perceptron, &known));
     let point = |&kappa| {

@@ -47,7 +47,7 @@ impl State {
         let size = Self::size_of(perceptron, q, 1.0 - q);
         if tilt.is_nan() || size.is_nan() || !q.is_finite() || !disagreement.is_finite() {
             let reason = format!("the theory of this rule cannot start from Q = {q}");
-            return Err(TheoryError::Unavailable(reason));
+            return TheoryError::unavailable(reason);
         }
         Ok(Self { tilt, size, disagreement })
     }

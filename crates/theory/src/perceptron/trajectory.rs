@@ -1,9 +1,10 @@
 //! Follows the equations of motion, in whichever chart is regular where the student is.
 
-use orderpar_model::perceptron::{Assumed, Knowledge, Perceptron};
+use orderpar_model::perceptron::{Assumed, Perceptron};
 
-use super::fields::{AverageError, Averages};
+use super::fields::AverageError;
 use super::motion::{Chart, Rates, velocity};
+use super::round_off::{lacks_digits, reads_state, round_off};
 use super::state::{State, first_modulation};
 use super::timeline::{just_after, just_before, piece_ends};
 use crate::TheoryError;
@@ -216,30 +217,4 @@ fn keeps_length_at_overlap(perceptron: &Perceptron, state: State) -> bool {
         && perceptron.drift == perceptron.weight_decay
         && (0.0..f64::INFINITY).contains(&state.tilt)
         && gap <= 1e-14 * known.one_minus_q
-}
-
-/// Whether a custom rule uses Q or ρ, whose distance from one it can only get by subtraction.
-pub(super) fn reads_state(perceptron: &Perceptron) -> bool {
-    perceptron.custom_rule().is_some_and(|g| g.uses(1) || g.uses(2))
-}
-
-/// The relative change of a custom rule's ⟨g²⟩ with the last bits of Q and ρ.
-pub(super) fn round_off(perceptron: &Perceptron, alpha: f64, state: State) -> f64 {
-    if !reads_state(perceptron) {
-        return 0.0;
-    }
-    let known = state.representable(perceptron).knowledge(perceptron, alpha);
-    let square = |known| Averages::at(perceptron, &known).map_or(f64::NAN, |mean| mean.square);
-    let nudged = |x: f64| x * (1.0 - f64::EPSILON);
-    let exact = square(known);
-    [Knowledge { q: nudged(known.q), ..known }, Knowledge { rho: nudged(known.rho), ..known }]
-        .into_iter()
-        .fold(0.0, |worst: f64, known| worst.max((square(known) / exact - 1.0).abs()))
-}
-
-/// Whether [`round_off`] passes `limit`, which it can only do with Q or |ρ| close to one.
-fn lacks_digits(perceptron: &Perceptron, alpha: f64, coordinates: &[f64], limit: f64) -> bool {
-    let state = State::from_coordinates(coordinates);
-    let gap = state.size.abs().min(state.tilt.cosh().powi(-2));
-    gap * limit < 10.0 * f64::EPSILON && round_off(perceptron, alpha, state) > limit
 }

@@ -11,6 +11,7 @@ mod quadrature;
 
 use orderpar_model::{Dynamics, Model};
 
+use crate::two_layer::require_few_units;
 use crate::{Curve, TheoryError};
 use hebb::Hebb;
 use linear::Linear;
@@ -18,9 +19,6 @@ use orderpar_model::perceptron::Knowledge;
 
 /// The most student units in the mean-field theory, whose cost grows as their cube.
 const MOST_STUDENTS: usize = 16;
-/// The most hidden units in either network otherwise.
-const MOST_UNITS: usize = 128;
-
 /// Whether there is a theory for this training set, or the reason why not.
 pub fn availability(dynamics: &Dynamics) -> Result<(), TheoryError> {
     available_ratio(dynamics).map(drop)
@@ -42,22 +40,22 @@ pub fn curve(dynamics: &Dynamics, alphas: &[f64]) -> Result<Curve, TheoryError> 
 }
 
 fn available_ratio(dynamics: &Dynamics) -> Result<f64, TheoryError> {
-    let refuse = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
     let Some(ratio) = dynamics.training_set else {
-        return refuse("there is no `data.training_set`");
+        return TheoryError::unavailable("there is no `data.training_set`");
     };
     let Some(net) = dynamics.two_layer() else { return Ok(ratio) };
+    require_few_units(net)?;
     if !net.training.rule.is_backprop() {
-        refuse("with `data.training_set`, the theory covers only `training.rule = \"backprop\"`")
+        TheoryError::unavailable(
+            "with `data.training_set`, the theory covers only `training.rule = \"backprop\"`",
+        )
     } else if net.has_fast_variables() {
-        refuse(
+        TheoryError::unavailable(
             "with `data.training_set`, the theory covers no fast `training.second_layer` or \
              `training.thresholds`",
         )
-    } else if net.students().max(net.teachers()) > MOST_UNITS {
-        refuse(&format!("the theory covers at most {MOST_UNITS} hidden units"))
     } else if net.students() > MOST_STUDENTS && Linear::new(net, ratio).is_none() {
-        refuse(&format!(
+        TheoryError::unavailable(format!(
             "with `data.training_set`, the theory covers `student.hidden` up to {MOST_STUDENTS}"
         ))
     } else {

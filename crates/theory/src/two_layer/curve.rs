@@ -5,39 +5,13 @@ use orderpar_model::FastVariables;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Activation, TwoLayer};
 
+use super::availability::available_equations;
 use super::equations::{Equations, Refusal, require_vectors};
 use super::layout::Layout;
 use super::rates::Rates;
 use super::state::State;
 use crate::ode::{Cause, Solution, Stop};
 use crate::{Curve, Start, TheoryError};
-
-/// The most hidden units in either network.
-pub(super) const MOST_UNITS: usize = 128;
-/// A curve takes thousands of drifts, so more seconds than this for one make hours.
-const MOST_SECONDS_PER_DRIFT: f64 = 1.0;
-
-/// Whether there is a theory for this network, or the reason why not.
-pub fn availability(net: &TwoLayer, fast: FastVariables) -> Result<(), TheoryError> {
-    available_equations(net, fast).map(drop)
-}
-
-pub(super) fn available_equations(
-    net: &TwoLayer,
-    fast: FastVariables,
-) -> Result<Equations<'_>, TheoryError> {
-    if net.students().max(net.teachers()) > MOST_UNITS {
-        let reason = format!("the theory covers at most {MOST_UNITS} hidden units");
-        return Err(TheoryError::Unavailable(reason));
-    }
-    let equations = Equations::new(net, fast, Resolution::Fine)?;
-    if equations.cost(Layout::full(net, &equations.frame).pairs().len()) > MOST_SECONDS_PER_DRIFT {
-        let reason = "the theory would take hours for so many hidden units of this kind; \
-                      lower `student.hidden` or `teacher.hidden`";
-        return Err(TheoryError::Unavailable(reason.to_owned()));
-    }
-    Ok(equations)
-}
 
 /// The recorded quantities at each of `alphas`, which increase strictly. A fast w or θ is given by
 /// its mean.
@@ -58,7 +32,7 @@ pub fn curve(
     if start.is_some_and(|start| start.alpha > 0.0) && equations.frame.rows > net.students() {
         let reason =
             "runs do not record their momentum, so the theory cannot take `theory.start_alpha`";
-        return Err(TheoryError::Unavailable(reason.to_owned()));
+        return TheoryError::unavailable(reason);
     }
     let mut curve = trace(&equations, alphas, start);
     if equations.use_a_grid() {

@@ -15,8 +15,8 @@ use super::linalg::largest;
 use super::rates::Rates;
 use super::rules::Learner;
 use super::state::{Frame, State};
-use super::stiff::{self, Stiffness};
 use crate::TheoryError;
+use crate::ode::stiff::{self, Stiffness};
 use crate::ode::{Options, Solution};
 
 /// The usual allowance of work.

@@ -5,12 +5,14 @@
 //! stability, the 1/N expansion and optimal schedules use nothing but that drift.
 
 mod analysis;
+mod availability;
 mod averages;
 mod curve;
 mod differences;
 mod equations;
 mod fast;
 mod fluctuations;
+mod groups;
 mod layout;
 mod linalg;
 mod minimum;
@@ -18,12 +20,14 @@ mod optimize;
 mod rates;
 mod rules;
 mod state;
-mod stiff;
+
 mod symmetry;
 mod trap;
 
 pub use analysis::{Analysis, Plateau, analyze, largest_stable_momentum, plateau, spectrum};
-pub use curve::{availability, curve};
+pub use availability::availability;
+pub(crate) use availability::require_few_units;
+pub use curve::curve;
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, optimize};
 pub use trap::symmetry_trap;

@@ -2,14 +2,13 @@
 
 use orderpar_model::two_layer::{Activation, Architecture, Plasticity, TwoLayer};
 
-use super::curve::MOST_UNITS;
-use super::symmetry::{Groups, Symmetry, symmetries};
+use super::availability::require_few_units;
+use super::groups::Groups;
+use super::symmetry::{Symmetry, symmetries};
 
 /// The symmetry that the start has and a perfect student lacks, with the seed that breaks it.
 pub fn symmetry_trap(net: &TwoLayer) -> Option<String> {
-    if net.students().max(net.teachers()) > MOST_UNITS {
-        return None;
-    }
+    require_few_units(net).ok()?;
     let found = symmetries(net, &net.student);
     let cause = silent_students(net, &found)
         .or_else(|| twin_teachers(net, &found))

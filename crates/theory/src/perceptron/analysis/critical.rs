@@ -2,9 +2,10 @@
 
 use orderpar_model::perceptron::Perceptron;
 
+use super::limit::{final_beliefs, oracle_twin, true_noise};
 use super::scale_free::teacher_attracts;
 use super::settling::LATE;
-use super::{Analysis, bisect, final_beliefs, oracle_twin, true_noise};
+use super::{Analysis, bisect};
 use crate::TheoryError;
 
 /// ln Λ for the least Λ that is told from zero.

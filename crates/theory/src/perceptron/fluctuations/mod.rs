@@ -1,5 +1,6 @@
 //! The order 1/N: the bias of the ensemble mean, and the covariance from run to run.
 
+mod differences;
 mod expansion;
 mod observables;
 mod start;
@@ -38,12 +39,12 @@ pub fn fluctuations(
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
     let initial = start::initial(perceptron, init, State::initial(perceptron)?);
-    let pass = |resolution| {
+    let pass = |resolution: Resolution| {
         let mut reached = vec![initial; alphas.partition_point(|&alpha| alpha <= 0.0)];
         let reason = expand(perceptron, initial, alphas, resolution, &mut reached).err();
         (0..alphas.len()).map(move |index| match reached.get(index) {
             Some(moments) => {
-                Ok(observables::recorded(perceptron, alphas[index], moments, resolution))
+                Ok(observables::recorded(perceptron, alphas[index], moments, resolution.difference))
             }
             None => Err(reason.clone().unwrap_or_default()),
         })

@@ -6,7 +6,7 @@ use ndarray::Array2;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 use super::Moments;
-use super::expansion::{Local, Resolution, steps};
+use super::differences::{Local, steps};
 use crate::Fluctuation;
 use crate::perceptron::state::State;
 
@@ -15,10 +15,10 @@ pub(super) fn recorded(
     perceptron: &Perceptron,
     alpha: f64,
     moments: &Moments,
-    resolution: Resolution,
+    difference: f64,
 ) -> (Vec<f64>, Fluctuation) {
     let row = moments.state.row(perceptron, alpha);
-    let local = derivatives(perceptron, alpha, moments, resolution);
+    let local = derivatives(perceptron, alpha, moments, difference);
     let covariance = Array2::from_shape_fn((row.len(), row.len()), |(a, b)| {
         let term = |i: usize, j: usize| {
             local.gradient[i][a] * moments.covariance[i][j] * local.gradient[j][b]
@@ -36,12 +36,12 @@ fn derivatives(
     perceptron: &Perceptron,
     alpha: f64,
     moments: &Moments,
-    resolution: Resolution,
+    difference: f64,
 ) -> Local<6> {
     let estimate = |state: State| {
         Ok([0.0, 0.0, 0.0, 0.0, 0.0, state.row(perceptron, alpha).get(5).copied().unwrap_or(0.0)])
     };
-    let mut local = Local::around(moments.state, steps(perceptron, moments, resolution), estimate)
+    let mut local = Local::around(moments.state, steps(perceptron, moments, difference), estimate)
         .expect("a row can always be recorded");
     let Knowledge { q, one_minus_q, rho, one_minus_rho_squared: s2, .. } =
         moments.state.knowledge(perceptron, alpha);

@@ -5,7 +5,7 @@ use std::f64::consts::SQRT_2;
 use orderpar_model::numbers::rounded;
 use orderpar_model::{Dynamics, Model};
 
-use super::run::{Losses, Observation};
+use super::observation::{Losses, Observation};
 use crate::Curve;
 
 /// The observations of each run, for each level from the finest to the coarsest.

@@ -15,6 +15,7 @@ mod interpolation;
 mod kernels;
 mod learner;
 mod network;
+mod observation;
 mod perceptron;
 mod plan;
 mod population;

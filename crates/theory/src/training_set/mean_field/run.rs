@@ -1,6 +1,5 @@
 //! One forward pass of the mean-field equations, by Euler steps.
 
-use ndarray::Array2;
 use orderpar_model::Dynamics;
 use rand::Rng;
 
@@ -8,6 +7,7 @@ use super::grid::subdivide;
 use super::history::Histories;
 use super::kernels::{Kernels, add_scaled, dot};
 use super::learner::{Learner, Rule, State};
+use super::observation::{Losses, Observation};
 use super::population::{Population, normals};
 use crate::TheoryError;
 
@@ -31,39 +31,6 @@ struct Group<'a> {
     histories: Histories,
     /// How many examples have been visited.
     seen: usize,
-}
-
-/// What a run measures at one α.
-pub struct Observation {
-    /// The model's own recorded quantities.
-    pub row: Vec<f64>,
-    /// A over the length of the longest unit, in which a broken symmetry shows.
-    pub directions: Array2<f64>,
-    /// The fraction of the examples that has been visited.
-    pub seen: f64,
-    /// Of a sample of those.
-    pub losses: Losses,
-}
-
-/// Sums over probed examples. The fresh loss leaves out the echo of the example's own visits,
-/// which makes its expectation ε_p.
-#[derive(Default)]
-pub struct Losses {
-    pub count: f64,
-    pub stored: f64,
-    pub fresh: f64,
-    pub products: f64,
-    pub fresh_squares: f64,
-}
-
-impl Losses {
-    fn add(&mut self, stored: f64, fresh: f64) {
-        self.count += 1.0;
-        self.stored += stored;
-        self.fresh += fresh;
-        self.products += stored * fresh;
-        self.fresh_squares += fresh * fresh;
-    }
 }
 
 /// Sets `fields` to A z, for A in row-major order.

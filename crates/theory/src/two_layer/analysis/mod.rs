@@ -2,6 +2,7 @@
 
 mod blocks;
 mod escape;
+mod modes;
 mod saddle;
 mod stability;
 

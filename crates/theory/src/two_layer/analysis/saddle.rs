@@ -5,7 +5,7 @@ use orderpar_model::FastVariables;
 use orderpar_model::two_layer::{Activation, Rule, TwoLayer};
 
 use crate::TheoryError;
-use crate::two_layer::curve::available_equations;
+use crate::two_layer::availability::available_equations;
 use crate::two_layer::differences::jacobian;
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::Layout;
@@ -51,18 +51,18 @@ struct Search<'a> {
 /// if it is unstable, ε_g is within a tenth of it, and ln ε_g changes by less than λ_u/10 per α.
 pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, TheoryError> {
     let mut equations = available_equations(net, fast)?;
-    let unavailable = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
+
     if net.training.rule == Rule::Optimal {
-        return unavailable("the optimal rule has no step on a plateau");
+        return TheoryError::unavailable("the optimal rule has no step on a plateau");
     }
     if net.schedules().iter().any(|(_, schedule)| schedule.constant().is_none()) {
-        return unavailable("a plateau has no fixed height under a schedule");
+        return TheoryError::unavailable("a plateau has no fixed height under a schedule");
     }
     let full = Layout::full(net, &equations.frame);
     let size = full.slots().len() as f64;
     let seconds = 2.0 * size * equations.cost(full.pairs().len()) + 2e-9 * size.powi(3);
     if 5.0 * seconds > MOST_SECONDS {
-        return unavailable(TOO_LONG);
+        return TheoryError::unavailable(TOO_LONG);
     }
     let symmetric = Layout::symmetric(net, &equations.frame, &net.student);
     // The curve only has to lead Newton's method to the right place.
@@ -70,7 +70,7 @@ pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, T
     (equations.tolerance, equations.allowance) = (precision.max(1e-8), MOST_SECONDS);
     let search = Search { equations, precision, rates: Rates::at(net, 0.0), symmetric, full };
     match search.run() {
-        None if search.equations.are_exhausted() => unavailable(TOO_LONG),
+        None if search.equations.are_exhausted() => TheoryError::unavailable(TOO_LONG),
         found => Ok(found),
     }
 }

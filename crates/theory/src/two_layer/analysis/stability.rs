@@ -1,18 +1,17 @@
 //! The spectrum at student = teacher, and the critical and the optimal rate.
 
-use ndarray::{Array1, Array2, Axis};
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Activation, Fisher, Plasticity, Rule, TwoLayer};
 use orderpar_model::{FastVariables, Schedule};
 
 use super::Analysis;
 use super::blocks::FixedPoint;
+use super::modes::Modes;
 use crate::TheoryError;
-use crate::two_layer::curve::available_equations;
+use crate::two_layer::availability::available_equations;
 use crate::two_layer::equations::{Equations, Refusal};
 use crate::two_layer::layout::Layout;
-use crate::two_layer::linalg::{largest, symmetric_eigen, symmetric_eigenvalues};
-use crate::two_layer::minimum::golden_section;
+use crate::two_layer::linalg::largest;
 use crate::two_layer::rates::Rates;
 
 const MOST_SECONDS: f64 = 30.0;
@@ -62,7 +61,7 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
         let modes = point.inside(&mean_field).and_then(|inside| {
             Modes::new(&inside, point.outside(&equations)?, net.activation).ok_or(NOT_FINITE)
         });
-        match modes.and_then(|modes| modes.describe(net, &rates).ok_or(NOT_FINITE)) {
+        match modes.and_then(|modes| describe(&modes, net, &rates).ok_or(NOT_FINITE)) {
             Ok(described) => analysis = described,
             Err(refusal) => analysis.remark(&format!("at student = teacher, {refusal}")),
         }
@@ -70,126 +69,65 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
     Ok(analysis)
 }
 
-/// The modes that change ε_g, as functions of a factor on all slow rates.
-struct Modes {
-    /// The relaxation rates inside the span, slowest first.
-    inside: Vec<f64>,
-    /// The first-order part outside the span, which is diagonal in the basis used here.
-    pull: Array1<f64>,
-    kick: Array2<f64>,
-    /// The eigenvalues of the modes that ε_g does not depend on.
-    idle: Vec<f64>,
+fn describe(modes: &Modes, net: &TwoLayer, rates: &Rates) -> Option<Analysis> {
+    let eta = largest(&rates.eta);
+    let critical = modes.critical_factor();
+    let mut analysis = Analysis {
+        eta_c: critical.map(|factor| factor * eta),
+        eta_opt: critical.map(|factor| modes.optimal_factor(factor) * eta),
+        ..Analysis::default()
+    };
+    let training = &net.training;
+    let schedules = [&training.eta, training.second_layer.rates(), training.thresholds.rates()];
+    if schedules.into_iter().flatten().all(|rate| rate.constant().is_some()) {
+        let mut eigenvalues = modes.outside(1.0)?;
+        analysis.lambda_1 = eigenvalues.last().copied();
+        analysis.lambda_2 = modes.inside.first().map(|rate| -rate);
+        analysis.eps_g_exponent = modes.exponent(1.0);
+        eigenvalues.extend(modes.inside.iter().map(|rate| -rate));
+        eigenvalues.extend(&modes.idle);
+        eigenvalues.sort_by(|a, b| b.total_cmp(a));
+        analysis.eigenvalues = eigenvalues;
+    } else {
+        analysis.remark(
+            "a scheduled rate has no eigenvalues; eta_c and eta_opt keep the ratios at alpha = 0",
+        );
+    }
+    assumptions(modes, net, rates).for_each(|remark| analysis.remark(remark));
+    Some(analysis)
 }
 
-impl Modes {
-    fn new(
-        inside: &Array2<f64>,
-        (pull, kick): (Array2<f64>, Array2<f64>),
-        activation: Activation,
-    ) -> Option<Self> {
-        let resolved = if activation == Activation::Relu { 1e-7 } else { 1e-11 };
-
-        let mut inside = symmetric_eigenvalues(inside)?;
-        let floor = resolved * largest(&inside);
-        let mut idle = vec![0.0; inside.iter().filter(|&&rate| rate <= floor).count()];
-        inside.retain(|&rate| rate > floor);
-        let restrict = |matrix: &Array2<f64>, axes: &Array2<f64>| axes.t().dot(matrix).dot(axes);
-        let (mut rates, mut axes) = symmetric_eigen(&pull)?;
-        let floor = resolved * largest(&rates);
-        if rates[0] <= floor {
-            // The units' slopes are linearly dependent. A mode that gives no kick then gives no error.
-            let (strengths, basis) = symmetric_eigen(&kick)?;
-            let silent = strengths.iter().filter(|&&k| k <= 1e-7 * largest(&strengths)).count();
-            let (silent, active) = basis.view().split_at(Axis(1), silent);
-            let lost = symmetric_eigenvalues(&restrict(&pull, &silent.to_owned()))?;
-            idle.extend(lost.into_iter().map(|rate| if rate > floor { -rate } else { 0.0 }));
-            (rates, axes) = symmetric_eigen(&restrict(&pull, &active.to_owned()))?;
-            axes = active.dot(&axes);
-        }
-        Some(Self { inside, pull: rates, kick: restrict(&kick, &axes), idle })
-    }
-
-    fn outside(&self, factor: f64) -> Option<Vec<f64>> {
-        symmetric_eigenvalues(
-            &(factor * factor * &self.kick - factor * Array2::from_diag(&self.pull)),
-        )
-    }
-
-    fn exponent(&self, factor: f64) -> Option<f64> {
-        let inside = self.inside.first().map(|rate| -2.0 * factor * rate);
-        self.outside(factor)?.pop().into_iter().chain(inside).reduce(f64::max)
-    }
-
-    /// The factor at which the two parts outside the span first balance.
-    fn critical_factor(&self) -> Option<f64> {
-        let ratio =
-            |(a, b): (usize, usize)| self.kick[[a, b]] / (self.pull[a] * self.pull[b]).sqrt();
-        let top = symmetric_eigenvalues(&Array2::from_shape_fn(self.kick.dim(), ratio))?.pop()?;
-        (top > 0.0).then(|| top.recip())
-    }
-
-    /// The exponent is convex, with a corner where λ₁ = 2λ₂.
-    fn optimal_factor(&self, critical: f64) -> f64 {
-        golden_section(|factor| self.exponent(factor).unwrap_or(f64::INFINITY), 0.0, critical, 44).0
-    }
-
-    fn describe(&self, net: &TwoLayer, rates: &Rates) -> Option<Analysis> {
-        let eta = largest(&rates.eta);
-        let critical = self.critical_factor();
-        let mut analysis = Analysis {
-            eta_c: critical.map(|factor| factor * eta),
-            eta_opt: critical.map(|factor| self.optimal_factor(factor) * eta),
-            ..Analysis::default()
-        };
-        let training = &net.training;
-        let schedules = [&training.eta, training.second_layer.rates(), training.thresholds.rates()];
-        if schedules.into_iter().flatten().all(|rate| rate.constant().is_some()) {
-            let mut eigenvalues = self.outside(1.0)?;
-            analysis.lambda_1 = eigenvalues.last().copied();
-            analysis.lambda_2 = self.inside.first().map(|rate| -rate);
-            analysis.eps_g_exponent = self.exponent(1.0);
-            eigenvalues.extend(self.inside.iter().map(|rate| -rate));
-            eigenvalues.extend(&self.idle);
-            eigenvalues.sort_by(|a, b| b.total_cmp(a));
-            analysis.eigenvalues = eigenvalues;
-        } else {
-            analysis.remark(
-                "a scheduled rate has no eigenvalues; eta_c and eta_opt keep the ratios at alpha = 0",
-            );
-        }
-        let is_disturbed =
-            [&net.teacher.noise_std, &training.weight_decay].map(Schedule::is_zero) != [true; 2];
-        let remarks = [
-            (
-                rates.eta.iter().any(|&rate| rate != eta),
-                "eta_c and eta_opt are for the largest rate, with the others in proportion",
-            ),
-            (
-                is_disturbed,
-                "noise and weight decay keep eps_g above zero; the spectrum is that without them",
-            ),
-            (
-                training.second_layer == Plasticity::Fixed && net.student.w != net.teacher.v,
-                "the spectrum takes the fixed second layer at w = v, which differs from `student.w`",
-            ),
-            (
-                training.thresholds == Plasticity::Fixed && net.student.theta != net.teacher.theta,
-                "the spectrum takes the fixed thresholds at the teacher's, not at `student.theta`",
-            ),
-            (
-                matches!(net.activation, Activation::Relu | Activation::Linear)
-                    && training.second_layer != Plasticity::Fixed,
-                "a run may end at another ratio of w to the length of J, with other rates; these are for w = v",
-            ),
-            (
-                !self.idle.is_empty(),
-                "lambda_1 and lambda_2 skip the modes that eps_g does not depend on",
-            ),
-        ];
-        remarks
-            .iter()
-            .filter(|(applies, _)| *applies)
-            .for_each(|(_, remark)| analysis.remark(remark));
-        Some(analysis)
-    }
+/// Where the fixed point that was analysed is not the one that this student reaches.
+fn assumptions(modes: &Modes, net: &TwoLayer, rates: &Rates) -> impl Iterator<Item = &'static str> {
+    let (training, eta) = (&net.training, largest(&rates.eta));
+    let is_disturbed =
+        [&net.teacher.noise_std, &training.weight_decay].map(Schedule::is_zero) != [true; 2];
+    let remarks = [
+        (
+            rates.eta.iter().any(|&rate| rate != eta),
+            "eta_c and eta_opt are for the largest rate, with the others in proportion",
+        ),
+        (
+            is_disturbed,
+            "noise and weight decay keep eps_g above zero; the spectrum is that without them",
+        ),
+        (
+            training.second_layer == Plasticity::Fixed && net.student.w != net.teacher.v,
+            "the spectrum takes the fixed second layer at w = v, which differs from `student.w`",
+        ),
+        (
+            training.thresholds == Plasticity::Fixed && net.student.theta != net.teacher.theta,
+            "the spectrum takes the fixed thresholds at the teacher's, not at `student.theta`",
+        ),
+        (
+            matches!(net.activation, Activation::Relu | Activation::Linear)
+                && training.second_layer != Plasticity::Fixed,
+            "a run may end at another ratio of w to the length of J, with other rates; these are for w = v",
+        ),
+        (
+            !modes.idle.is_empty(),
+            "lambda_1 and lambda_2 skip the modes that eps_g does not depend on",
+        ),
+    ];
+    remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark))
 }

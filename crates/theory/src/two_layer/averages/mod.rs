@@ -4,7 +4,10 @@
 //! Δ = Σ c_a g(u_a), and student i is pushed by δ_i = ∂loss/∂x_i = w_i g′(u_i) (Δ − noise).
 
 mod example;
+mod fields;
 mod lanes;
+mod linear;
+mod moments;
 mod plane;
 mod relu;
 mod sigmoid;
@@ -12,89 +15,19 @@ mod sigmoid;
 mod tests;
 mod wedge;
 
-use ndarray::{Array1, Array2, Axis, s};
-use orderpar_model::two_layer::gaussian::{Cubature, Field, Resolution, erf_terms, mean_product};
+use ndarray::{Array2, s};
+use orderpar_model::two_layer::gaussian::{Cubature, Resolution, erf_terms};
 use orderpar_model::two_layer::{Activation, Output, TwoLayer};
 
 pub use example::{Example, Examples};
+pub use fields::Fields;
+use linear::Linear;
+pub use moments::Moments;
 use relu::Relu;
 use sigmoid::Sigmoid;
 pub use sigmoid::absorb_slope;
 
 use super::state::{Frame, State};
-
-/// All that the equations of motion need to know of the examples.
-#[derive(Debug, Clone)]
-pub struct Moments {
-    /// ⟨δ_i z_n⟩.
-    pub inside: Array2<f64>,
-    /// ⟨δ_i p_k⟩, for every vector k of the state.
-    pub outside: Array2<f64>,
-    /// ⟨δ_i δ_k⟩, at least for the pairs i ≤ k asked for.
-    pub square: Array2<f64>,
-    /// ∂ε_g/∂w_i.
-    pub weight: Array1<f64>,
-    /// ∂ε_g/∂θ_i = ⟨δ_i⟩.
-    pub threshold: Array1<f64>,
-}
-
-impl Moments {
-    pub fn zeros(students: usize, teachers: usize) -> Self {
-        Self {
-            inside: Array2::zeros((students, teachers)),
-            outside: Array2::zeros((students, students)),
-            square: Array2::zeros((students, students)),
-            weight: Array1::zeros(students),
-            threshold: Array1::zeros(students),
-        }
-    }
-
-    pub fn scaled_add(&mut self, share: f64, other: &Self) {
-        self.inside.scaled_add(share, &other.inside);
-        self.outside.scaled_add(share, &other.outside);
-        self.square.scaled_add(share, &other.square);
-        self.weight.scaled_add(share, &other.weight);
-        self.threshold.scaled_add(share, &other.threshold);
-    }
-}
-
-/// The joint law of the units' arguments, and the weight of each unit in Δ.
-pub struct Fields {
-    covariance: Array2<f64>,
-    means: Vec<f64>,
-    weights: Vec<f64>,
-}
-
-impl Fields {
-    pub fn new(net: &TwoLayer, frame: &Frame, state: &State) -> Self {
-        Self {
-            covariance: frame.order_parameters(state).gram(&net.teacher.t),
-            means: [net.teacher.theta.as_slice(), &state.theta].concat(),
-            weights: net.teacher.v.iter().map(|v| -v).chain(state.w.iter().copied()).collect(),
-        }
-    }
-
-    fn len(&self) -> usize {
-        self.means.len()
-    }
-
-    fn field(&self, a: usize) -> Field {
-        Field { mean: self.means[a], variance: self.covariance[[a, a]] }
-    }
-
-    /// The covariance and the means, with the `students` moved to the front.
-    pub fn students_first(&self, students: usize) -> (Array2<f64>, Vec<f64>) {
-        let mut order: Vec<usize> = (0..self.len()).collect();
-        order.rotate_right(students);
-        let covariance = self.covariance.select(Axis(0), &order).select(Axis(1), &order);
-        (covariance, order.iter().map(|&a| self.means[a]).collect())
-    }
-
-    /// ⟨g(u_a) g(u_b)⟩.
-    pub fn product(&self, activation: Activation, a: usize, b: usize) -> f64 {
-        mean_product(activation, self.field(a), self.field(b), self.covariance[[a, b]])
-    }
-}
 
 /// Averages of two units a and b.
 #[derive(Debug, Clone, Copy, Default)]
@@ -113,29 +46,6 @@ trait Units {
 
     /// ⟨g′_a g′_b Δ²⟩.
     fn squared_error(&mut self, a: usize, b: usize) -> f64;
-}
-
-struct Linear<'a> {
-    fields: &'a Fields,
-    squared_error: f64,
-}
-
-impl<'a> Linear<'a> {
-    fn new(fields: &'a Fields) -> Self {
-        let weights = ndarray::aview1(&fields.weights);
-        let mean = weights.dot(&ndarray::aview1(&fields.means));
-        Self { fields, squared_error: weights.dot(&fields.covariance.dot(&weights)) + mean * mean }
-    }
-}
-
-impl Units for Linear<'_> {
-    fn response(&self, _: usize, b: usize) -> Response {
-        Response { slope_value: self.fields.means[b], slope_slope: 1.0, curvature_value: 0.0 }
-    }
-
-    fn squared_error(&mut self, _: usize, _: usize) -> f64 {
-        self.squared_error
-    }
 }
 
 /// The way to take the averages of one network.

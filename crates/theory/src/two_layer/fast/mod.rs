@@ -47,10 +47,10 @@ impl<'a> Fast<'a> {
             return Ok(None);
         }
         let unavailable = |what: &str| {
-            Err(TheoryError::Unavailable(format!(
+            TheoryError::unavailable(format!(
                 "there is no exact theory for {what}; \
                  `theory.fast_variables = \"mean-field\"` gives an approximation"
-            )))
+            ))
         };
         let (weights, thresholds) = (&net.training.second_layer, &net.training.thresholds);
         let spread = match (mode, weights.is_fast(), thresholds.is_fast()) {

@@ -5,8 +5,8 @@ use std::convert::Infallible;
 use ndarray::{Array1, Array2, aview1};
 
 use crate::ode::Options;
+use crate::ode::stiff::{self, Stiffness};
 use crate::two_layer::linalg::largest;
-use crate::two_layer::stiff::{self, Stiffness};
 
 /// Stands in for a variance of zero as a scale.
 const LEAST_VARIANCE: f64 = 1e-100;

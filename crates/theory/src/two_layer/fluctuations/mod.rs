@@ -22,7 +22,7 @@ use orderpar_model::{FastVariables, Init};
 use increments::Increments;
 use panel::{NODES, Panel};
 
-use super::curve::available_equations;
+use super::availability::available_equations;
 use super::differences::{jacobian, mean_curvature};
 use super::equations::{Equations, Refusal};
 use super::layout::{Layout, Slot};
@@ -66,21 +66,22 @@ pub fn fluctuations(
     init: Init,
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
-    let unavailable = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
     if !net.training.rule.is_backprop() {
-        return unavailable("the 1/N expansion covers backpropagation only");
+        return TheoryError::unavailable("the 1/N expansion covers backpropagation only");
     }
     if net.has_fast_variables() {
-        return unavailable("the 1/N expansion does not hold for fast variables");
+        return TheoryError::unavailable("the 1/N expansion does not hold for fast variables");
     }
     if net.students() + net.teachers() > MOST_FIELDS {
-        return unavailable(&format!(
+        return TheoryError::unavailable(format!(
             "the 1/N expansion covers at most {MOST_FIELDS} hidden units in all"
         ));
     }
     let equations = available_equations(net, FastVariables::Exact)?;
     if equations.averages.roughness() > 1e-5 {
-        return unavailable("the averages of this network are too rough for the 1/N expansion");
+        return TheoryError::unavailable(
+            "the averages of this network are too rough for the 1/N expansion",
+        );
     }
     let expansion = Expansion {
         increments: Increments::new(net),
@@ -89,7 +90,7 @@ pub fn fluctuations(
         equations,
     };
     if USUAL_PANELS * expansion.cost_of_panel() > MOST_SECONDS {
-        return unavailable("the 1/N expansion would take too long for this network");
+        return TheoryError::unavailable("the 1/N expansion would take too long for this network");
     }
     let mut points = Vec::with_capacity(alphas.len());
     if let Err(reason) = expansion.follow(init, alphas, &mut points) {

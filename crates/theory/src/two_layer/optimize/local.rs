@@ -8,9 +8,9 @@ use orderpar_model::Controls;
 
 use super::problem::{Cells, Plant, Problem};
 use crate::TheoryError;
+use crate::ode::stiff::{self, Stiffness};
 use crate::ode::{Cause, Options};
 use crate::two_layer::equations::Refusal;
-use crate::two_layer::stiff::{self, Stiffness};
 
 const MOST_SECONDS: f64 = 120.0;
 /// So many cells follow the continuous optimum to about 1e-6 in ε_g.

@@ -11,7 +11,7 @@ use orderpar_model::{Controls, FastVariables, Method, Optimize};
 
 use problem::{Cells, Problem};
 
-use super::curve::availability;
+use super::availability;
 use crate::TheoryError;
 
 /// A schedule that is constant on cells.
@@ -42,14 +42,14 @@ pub fn optimize(
     let training = &net.training;
     let has_fast_follower = (goal.eta_w_follows && training.second_layer.is_fast())
         || (goal.eta_theta_follows && training.thresholds.is_fast());
-    let unavailable = |reason: &str| Err(TheoryError::Unavailable(reason.to_owned()));
+
     if !training.rule.is_backprop() {
-        return unavailable(
+        return TheoryError::unavailable(
             "schedules are optimised for backpropagation only; change `training.rule`",
         );
     }
     if goal.method == Method::Local && has_fast_follower {
-        return unavailable(
+        return TheoryError::unavailable(
             "the local optimum needs a fast layer to have its own rate; \
              set `training.eta_w` or `training.eta_theta`",
         );

@@ -5,7 +5,8 @@ use orderpar_model::two_layer::{Plasticity, TwoLayer};
 use orderpar_model::{Controls, FastVariables, Optimize, Schedule};
 
 use crate::TheoryError;
-use crate::two_layer::curve::{available_equations, curve};
+use crate::two_layer::availability::available_equations;
+use crate::two_layer::curve::curve;
 use crate::two_layer::differences::jacobian;
 use crate::two_layer::equations::{Equations, Refusal};
 use crate::two_layer::layout::Layout;

@@ -1,0 +1,28 @@
+//! Averages for linear units.
+
+use ndarray::aview1;
+
+use super::{Fields, Response, Units};
+
+pub struct Linear<'a> {
+    fields: &'a Fields,
+    squared_error: f64,
+}
+
+impl<'a> Linear<'a> {
+    pub fn new(fields: &'a Fields) -> Self {
+        let weights = aview1(&fields.weights);
+        let mean = weights.dot(&aview1(&fields.means));
+        Self { fields, squared_error: weights.dot(&fields.covariance.dot(&weights)) + mean * mean }
+    }
+}
+
+impl Units for Linear<'_> {
+    fn response(&self, _: usize, b: usize) -> Response {
+        Response { slope_value: self.fields.means[b], slope_slope: 1.0, curvature_value: 0.0 }
+    }
+
+    fn squared_error(&mut self, _: usize, _: usize) -> f64 {
+        self.squared_error
+    }
+}
