@@ -6,7 +6,7 @@ use orderpar_model::{Engine, Ensemble, Inputs, Model};
 use crate::microscopic::training_set::{STORED_BYTES, set_bytes, set_size};
 use crate::reduced::{BATCH, LANES};
 use crate::rules::committee::moving_vectors;
-use crate::start::{Wiring, has_drift};
+use crate::wiring::{Wiring, has_drift};
 
 /// The weights that the ensembles of one task may hold together. Beyond the cache, sharing costs
 /// more than it saves.

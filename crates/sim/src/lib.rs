@@ -23,6 +23,7 @@ mod start;
 mod task;
 #[cfg(test)]
 mod tests;
+mod wiring;
 
 pub use cost::{Cost, cost, shares_inputs};
 pub use error::SimError;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::microscopic::Microscopic;
 use crate::records::Records;
 use crate::snapshot::{Reader, Snapshot};
-use crate::start::Wiring;
+use crate::wiring::Wiring;
 use crate::{STREAM_VERSION, SimError, Simd, cost, reduced, shares_inputs};
 
 /// What a [`Task`] asks of an engine.

@@ -15,10 +15,10 @@ use super::vectors::initial_vectors;
 use crate::SimError;
 use crate::records::Records;
 use crate::rules::committee::Stepper;
-use crate::rules::rates::{PerceptronRates, TwoLayerRates, varies};
+use crate::rules::rates::{PerceptronRates, TwoLayerRates};
 use crate::simd::Level;
 use crate::snapshot::{Reader, Snapshot};
-use crate::start::{Wiring, has_drift};
+use crate::wiring::{Wiring, has_drift, varies};
 
 /// Where a vector is kept.
 #[derive(Debug, Clone, Copy)]

@@ -9,7 +9,7 @@ use crate::SimError;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
 use crate::simd::Level;
 use crate::snapshot::{Reader, Snapshot};
-use crate::start::{Wiring, has_drift, has_noise};
+use crate::wiring::{Wiring, has_drift, has_noise};
 
 /// What makes the labels of the latest [`CHUNK`] examples noisy, by example number modulo that.
 #[derive(Default)]

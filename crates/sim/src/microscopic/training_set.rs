@@ -6,7 +6,7 @@ use super::bank::Bank;
 use super::source::LabelNoise;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
 use crate::simd::Level;
-use crate::start::Wiring;
+use crate::wiring::Wiring;
 
 /// A larger set is not stored: each example is drawn afresh whenever it is needed.
 pub(crate) const STORED_BYTES: f64 = 70e6;

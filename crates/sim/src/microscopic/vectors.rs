@@ -6,7 +6,8 @@ use super::kernels::{self, Octet};
 use crate::SimError;
 use crate::random::{Chunk, Generator, Purpose};
 use crate::simd::{Level, dispatch};
-use crate::start::{Wiring, coordinates, random_scale};
+use crate::start::{coordinates, random_scale};
+use crate::wiring::Wiring;
 
 /// The vectors of one branch, teachers first. The teachers do not depend on the student.
 pub(super) fn initial_vectors(

@@ -10,8 +10,9 @@ use super::{Chain, Streams};
 use crate::SimError;
 use crate::records::Records;
 use crate::rules::perceptron::{Example, Student};
-use crate::rules::rates::{PerceptronRates, varies};
+use crate::rules::rates::PerceptronRates;
 use crate::simd::Real;
+use crate::wiring::varies;
 
 pub(super) struct PerceptronChain {
     model: Perceptron,

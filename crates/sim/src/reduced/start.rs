@@ -5,7 +5,8 @@ use orderpar_model::{Ensemble, Init};
 
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
 use crate::simd::Level;
-use crate::start::{Wiring, random_scale};
+use crate::start::random_scale;
+use crate::wiring::Wiring;
 
 /// The vectors of one branch in a run, as rows in the basis that Gram–Schmidt gives them, teachers
 /// first. `given` is the same for the overlaps in the experiment.

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use super::factor::Kick;
 use super::*;
 use crate::simd::levels;
-use crate::tests::{ensemble, settings};
+use crate::tests::{ensemble, seeded, settings};
 
 /// Steps a batch in sixteen lanes of eight-wide vectors, as AVX-512 does, and one lane at a time.
 fn assert_wide_matches_scalar<C: Chain>(chain: impl Fn() -> C, ensemble: &Ensemble) {
@@ -46,6 +46,8 @@ fn the_widest_lanes_give_the_bits_of_one() {
 }
 
 proptest! {
+    #![proptest_config(seeded())]
+
     /// Many entries are zero, so that most of the factors are singular.
     #[test]
     fn a_step_of_the_factor_gives_the_overlaps_of_the_new_residuals(

@@ -20,10 +20,10 @@ use super::{BATCH, Chain, Streams};
 use crate::SimError;
 use crate::records::Records;
 use crate::rules::drop_negligible;
-use crate::rules::rates::{TwoLayerRates, varies};
+use crate::rules::rates::TwoLayerRates;
 use crate::simd::Real;
 use crate::simd::functions::{Response, activate, respond};
-use crate::start::Wiring;
+use crate::wiring::{Wiring, varies};
 
 pub(super) struct TwoLayerChain {
     model: TwoLayer,

@@ -127,8 +127,3 @@ impl TwoLayerRates {
         self.noise_std = model.teacher.noise_std.at(alpha);
     }
 }
-
-/// Whether any rate, decay or noise level changes with α.
-pub(crate) fn varies(dynamics: &orderpar_model::Dynamics) -> bool {
-    dynamics.schedules().iter().any(|(_, schedule)| schedule.constant().is_none())
-}

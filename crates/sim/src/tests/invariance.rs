@@ -5,7 +5,7 @@ use std::slice::from_ref;
 use orderpar_model::{Engine, Ensemble};
 use proptest::prelude::*;
 
-use super::{ENGINES, ensemble, finish, microscopic_settings, settings, simulate};
+use super::{ENGINES, ensemble, finish, microscopic_settings, seeded, settings, simulate};
 use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
@@ -148,6 +148,8 @@ fn the_state_of_another_task_or_a_part_of_one_is_refused() {
 }
 
 proptest! {
+    #![proptest_config(seeded())]
+
     #[test]
     fn damaged_bytes_never_panic_or_hang(
         engine in 0..2_usize,

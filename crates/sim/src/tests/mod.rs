@@ -7,10 +7,16 @@ mod same_law;
 use std::ops::Range;
 
 use orderpar_model::{Engine, Ensemble, Experiment};
+use proptest::test_runner::{Config, RngSeed};
 
 use crate::{Simd, Task, cost};
 
 pub(crate) const ENGINES: [Engine; 2] = [Engine::Microscopic, Engine::Reduced];
+
+/// Makes a property test try the same cases every time.
+pub(crate) fn seeded() -> Config {
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
 
 /// Every perceptron feature, as lines of an experiment file joined by semicolons.
 const PERCEPTRONS: [&str; 19] = [
