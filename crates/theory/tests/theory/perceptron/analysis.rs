@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
 
-use crate::{SPELLED_OUT, analysis, assert_close, eps_g};
+use super::{SPELLED_OUT, analysis, assert_close, eps_g};
 
 #[track_caller]
 fn assert_same_law(settings: &str, expected: &str, relative: f64) {

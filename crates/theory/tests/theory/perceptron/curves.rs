@@ -6,7 +6,7 @@ use orderpar_model::special::normal_cdf;
 use orderpar_theory::perceptron::curve;
 use orderpar_theory::{Start, TheoryError};
 
-use crate::{SPELLED_OUT, analysis, assert_close, eps_g, perceptron, rows};
+use super::{SPELLED_OUT, analysis, assert_close, eps_g, perceptron, rows};
 
 const ALPHAS: [f64; 7] = [1e-6, 0.01, 0.5, 3.0, 20.0, 300.0, 1e4];
 

@@ -8,7 +8,7 @@ use orderpar_theory::perceptron::fluctuations;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{SPELLED_OUT, assert_close, chain, perceptron, rows};
+use super::{SPELLED_OUT, assert_close, chain, perceptron, rows};
 
 fn predicted(settings: &str, init: Init, alpha: f64) -> Result<Fluctuation, String> {
     fluctuations(&perceptron(settings), init, &[0.0, alpha]).unwrap().remove(1)

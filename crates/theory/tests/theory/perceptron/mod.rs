@@ -7,9 +7,10 @@ mod fluctuations;
 mod profile;
 mod reference;
 
-use orderpar_model::Experiment;
 use orderpar_model::perceptron::Perceptron;
 use orderpar_theory::perceptron::{Analysis, analyze, curve};
+
+use crate::case;
 
 /// The self-estimated optimal rule for λ = 0.1, as a user would write it.
 const SPELLED_OUT: &str = "rule = 'custom'; modulation = 'sqrt((1-Q)/(2*pi)) * 0.8 \
@@ -18,7 +19,7 @@ const SPELLED_OUT: &str = "rule = 'custom'; modulation = 'sqrt((1-Q)/(2*pi)) * 0
 
 /// The perceptron with the given `key = value; …`, each key under its own table.
 fn perceptron(settings: &str) -> Perceptron {
-    let mut text = String::from("model = 'perceptron'\ntime.alpha_max = 10\n");
+    let mut text = String::from("time.alpha_max = 10\n");
     for setting in settings.split(';').map(str::trim).filter(|setting| !setting.is_empty()) {
         let table = match setting.split(' ').next().unwrap() {
             "flip_probability" | "weight_overlap" | "drift" => "teacher",
@@ -28,8 +29,7 @@ fn perceptron(settings: &str) -> Perceptron {
         };
         text += &format!("{table}.{setting}\n");
     }
-    let experiment = Experiment::from_toml(&text).unwrap_or_else(|error| panic!("{error}"));
-    experiment.cases[0].dynamics.perceptron().unwrap().clone()
+    case("perceptron", &text).dynamics.perceptron().unwrap().clone()
 }
 
 /// The whole curve, as rows of ε_g, ρ, Q, R and perhaps E and the estimate.

@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{assert_close, perceptron};
+use super::{assert_close, perceptron};
 
 #[test]
 fn output_noise_gives_equation_2_25() {

@@ -2,14 +2,11 @@
 
 use serde_json::Value;
 
-use crate::{analysis, assert_close, rows};
+use super::{analysis, assert_close, rows};
+use crate::{numbers, reference_file};
 
 fn reference() -> Value {
-    serde_json::from_str(include_str!("../../../../tests/reference/perceptron.json")).unwrap()
-}
-
-fn numbers(list: &Value) -> Vec<f64> {
-    list.as_array().unwrap().iter().map(|number| number.as_f64().unwrap()).collect()
+    reference_file("perceptron")
 }
 
 /// The file's symbols as settings.

@@ -2,7 +2,7 @@
 
 use orderpar_model::Dynamics;
 
-use crate::{dynamics, evenly, fresh_curve, whole_curve};
+use super::{dynamics, evenly, fresh_curve, whole_curve};
 
 #[track_caller]
 fn assert_like_fresh_examples(dynamics: &Dynamics) {

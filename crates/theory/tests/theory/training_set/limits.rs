@@ -3,7 +3,7 @@
 use orderpar_theory::TheoryError;
 use orderpar_theory::training_set::{availability, curve};
 
-use crate::{dynamics, evenly, whole_curve};
+use super::{dynamics, evenly, whole_curve};
 
 #[test]
 fn what_has_no_theory_is_refused_by_its_key() {

@@ -3,7 +3,7 @@
 
 use orderpar_theory::Curve;
 
-use crate::{dynamics, evenly, fresh_curve, whole_curve};
+use super::{dynamics, evenly, fresh_curve, whole_curve};
 
 /// The misses in units of the stated errors, in increasing order.
 fn misses(curve: &Curve, truth: &Curve) -> Vec<f64> {

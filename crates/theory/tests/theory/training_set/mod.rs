@@ -1,4 +1,4 @@
-//! The theory of a fixed training set through its public interface.
+//! Both models on a fixed training set.
 
 mod exact;
 mod limits;
@@ -7,14 +7,13 @@ mod reference;
 
 use std::sync::Arc;
 
-use orderpar_model::{Dynamics, Experiment};
+use orderpar_model::{Dynamics, FastVariables, Model};
 use orderpar_theory::{Curve, training_set};
 
-/// The dynamics that the lines of an experiment file describe. Semicolons separate lines too.
+use crate::case;
+
 fn dynamics(model: &str, lines: &str) -> Arc<Dynamics> {
-    let text = format!("model = '{model}'\ntime.alpha_max = 100\n{}", lines.replace(';', "\n"));
-    let experiment = Experiment::from_toml(&text).unwrap_or_else(|error| panic!("{error}\n{text}"));
-    Arc::clone(&experiment.cases[0].dynamics)
+    case(model, &format!("time.alpha_max = 100; {lines}")).dynamics
 }
 
 /// A curve that reaches every one of `alphas`.
@@ -29,15 +28,10 @@ fn whole_curve(dynamics: &Dynamics, alphas: &[f64]) -> Curve {
 /// The theory of the same dynamics on fresh examples, with ε_p for ε_t.
 fn fresh_curve(dynamics: &Dynamics, alphas: &[f64]) -> Curve {
     let mut curve = match &dynamics.model {
-        orderpar_model::Model::Perceptron(model) => {
-            orderpar_theory::perceptron::curve(model, alphas, None)
+        Model::Perceptron(model) => orderpar_theory::perceptron::curve(model, alphas, None),
+        Model::TwoLayer(net) => {
+            orderpar_theory::two_layer::curve(net, FastVariables::Exact, alphas, None)
         }
-        orderpar_model::Model::TwoLayer(net) => orderpar_theory::two_layer::curve(
-            net,
-            orderpar_model::FastVariables::Exact,
-            alphas,
-            None,
-        ),
     }
     .unwrap();
     for (row, &alpha) in curve.rows.iter_mut().zip(alphas) {

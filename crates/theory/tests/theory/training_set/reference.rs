@@ -6,11 +6,8 @@ use orderpar_model::Dynamics;
 use orderpar_theory::Curve;
 use serde_json::Value;
 
-use crate::{dynamics, whole_curve};
-
-fn numbers(list: &Value) -> Vec<f64> {
-    serde_json::from_value(list.clone()).unwrap()
-}
+use super::{dynamics, whole_curve};
+use crate::{numbers, reference_file};
 
 fn described(parameters: &Value) -> Arc<Dynamics> {
     let [t, r, q, ratio, eta, decay, flip] =
@@ -39,8 +36,7 @@ fn described(parameters: &Value) -> Arc<Dynamics> {
 }
 
 fn solved(name: &str) -> (Value, Curve) {
-    let all: Value =
-        serde_json::from_str(include_str!("../../../../tests/reference/advanced.json")).unwrap();
+    let all = reference_file("advanced");
     let parameters = &all[name]["parameters"];
     (all[name].clone(), whole_curve(&described(parameters), &numbers(&parameters["alpha"])))
 }

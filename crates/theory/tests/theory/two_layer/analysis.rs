@@ -4,7 +4,7 @@ use orderpar_model::FastVariables::Exact;
 use orderpar_model::Schedule;
 use orderpar_theory::two_layer::{analyze, plateau, spectrum};
 
-use crate::{assert_close, column, network, rows};
+use super::{assert_close, column, network, rows};
 
 const NEAR_THE_TEACHER: &str = "teacher.T = [1, 2]; student.Q = [1.0003, 2.0002]; student.R = [1, 2]; training.eta = [0.6, 0.4]";
 

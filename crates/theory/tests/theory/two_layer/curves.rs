@@ -4,7 +4,7 @@ use orderpar_model::FastVariables::Exact;
 use orderpar_theory::two_layer::{availability, curve};
 use orderpar_theory::{Start, TheoryError};
 
-use crate::{assert_close, column, network, rows};
+use super::{assert_close, column, network, rows};
 
 /// ε_g relaxes at the rate k(2 − k) to kσ²/(2(2 − k)), where k = Σ η_i w_i².
 #[test]

@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{assert_close, column, network, rows};
+use super::{assert_close, column, network, rows};
 
 /// The mean and standard error of ε_g and of dQ_11/dα while the fast variables learn alone.
 fn frozen_chain(net: &TwoLayer) -> [(f64, f64); 2] {

@@ -9,7 +9,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::{assert_close, network, rows};
+use super::{assert_close, network, rows};
 
 /// For linear units the means of |d|² and d·b close at any N, where d = Σ w J − b and b = Σ v B.
 #[test]

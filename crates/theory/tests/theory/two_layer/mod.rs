@@ -1,4 +1,4 @@
-//! The two-layer theory through its public interface.
+//! Two-layer networks on fresh examples.
 
 mod analysis;
 mod curves;
@@ -9,22 +9,15 @@ mod reference;
 mod rules;
 mod symmetry;
 
+use orderpar_model::FastVariables;
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{Experiment, FastVariables};
 use serde_json::Value;
+
+use crate::{case, number};
 
 /// The network that the lines of an experiment file describe. Semicolons separate lines too.
 fn network(lines: &str) -> TwoLayer {
-    experiment(&format!("time.alpha_max = 1; {lines}")).cases[0]
-        .dynamics
-        .two_layer()
-        .unwrap()
-        .clone()
-}
-
-fn experiment(lines: &str) -> Experiment {
-    let text = format!("model = 'two-layer'\n{}", lines.replace(';', "\n"));
-    Experiment::from_toml(&text).unwrap_or_else(|error| panic!("{error}\n{text}"))
+    case("two-layer", &format!("time.alpha_max = 1; {lines}")).dynamics.two_layer().unwrap().clone()
 }
 
 #[track_caller]
@@ -44,20 +37,6 @@ fn rows(net: &TwoLayer, alphas: &[f64]) -> Vec<Vec<f64>> {
 /// The position of a quantity in a row.
 fn column(net: &TwoLayer, name: &str) -> usize {
     net.recorded().iter().position(|quantity| quantity.to_string() == name).unwrap()
-}
-
-/// A reference file.
-fn file(name: &str) -> Value {
-    let path = format!("{}/../../tests/reference/{name}.json", env!("CARGO_MANIFEST_DIR"));
-    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
-}
-
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap()
-}
-
-fn numbers(value: &Value) -> Vec<f64> {
-    value.as_array().unwrap().iter().map(number).collect()
 }
 
 /// The lines for the teacher and the start of an entry in `advanced.json`.

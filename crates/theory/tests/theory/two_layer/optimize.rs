@@ -4,10 +4,11 @@ use orderpar_model::Schedule;
 use orderpar_theory::two_layer::{Optimum, optimize};
 use serde_json::Value;
 
-use crate::{assert_close, experiment, file, network, number, numbers, rows, start_of};
+use super::{assert_close, network, rows, start_of};
+use crate::{case, number, numbers, reference_file};
 
 fn optimum(lines: &str) -> Optimum {
-    let case = &experiment(lines).cases[0];
+    let case = case("two-layer", lines);
     optimize(case.dynamics.two_layer().unwrap(), &case.optimize.unwrap(), &|_| {}).unwrap()
 }
 
@@ -22,7 +23,7 @@ fn rate_at(optimum: &Optimum, alpha: f64) -> f64 {
 #[test]
 fn the_best_constant_rate() {
     for (name, end) in [("optimal_rate", 130.0), ("optimal_rate_simulated", 60.0)] {
-        let entry = &file("advanced")[name];
+        let entry = &reference_file("advanced")[name];
         let found = solve(entry, end, "method = 'constant'");
         assert_eq!(found.starts, [0.0]);
         assert_close(found.eta[0][0], number(&entry["best_constant"]["eta"]), 1e-4, 0.0, name);
@@ -32,7 +33,7 @@ fn the_best_constant_rate() {
 
 #[test]
 fn the_locally_optimal_rate() {
-    let reference = file("advanced");
+    let reference = reference_file("advanced");
     let (entry, noisy) = (&reference["optimal_rate"], &reference["optimal_rate_simulated"]);
     let (found, expected) = (solve(entry, 130.0, "method = 'local'"), &entry["locally_optimal"]);
     let mut net = network(&start_of(entry));
@@ -58,7 +59,7 @@ fn the_locally_optimal_rate() {
 
 #[test]
 fn the_globally_optimal_rate() {
-    let reference = file("advanced");
+    let reference = reference_file("advanced");
     let (entry, noisy) = (&reference["optimal_rate"], &reference["optimal_rate_simulated"]);
     let (found, expected) = (solve(entry, 130.0, ""), &entry["globally_optimal"]);
     assert!(found.converged && found.starts.len() == 130);
@@ -78,7 +79,7 @@ fn the_globally_optimal_rate() {
 #[test]
 #[ignore = "takes a minute"]
 fn more_controls_and_a_long_window() {
-    let reference = file("advanced");
+    let reference = reference_file("advanced");
     let entry = &reference["more_controls"];
     for (controls, key) in
         [("eta-per-unit", "eps_g_per_unit"), ("eta-and-decay", "eps_g_eta_and_decay")]

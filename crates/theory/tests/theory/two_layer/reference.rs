@@ -5,10 +5,11 @@ use orderpar_model::{FastVariables, Init, Quantity};
 use orderpar_theory::two_layer::{curve, fluctuations, plateau, spectrum};
 use serde_json::Value;
 
-use crate::{assert_close, file, network, number, numbers};
+use super::{assert_close, network};
+use crate::{number, numbers, reference_file};
 
 fn entries(section: &str) -> Vec<Value> {
-    let entries = file("two-layer")[section].as_array().unwrap().clone();
+    let entries = reference_file("two-layer")[section].as_array().unwrap().clone();
     assert!(!entries.is_empty());
     entries
 }
@@ -170,7 +171,7 @@ fn fast_threshold() {
 
 #[test]
 fn finite_size() {
-    let reference = file("finite-size");
+    let reference = reference_file("finite-size");
     let [t, v, eta, r, q, w] = ["T", "v", "eta", "R0", "Q0", "w0"].map(|key| &reference[key]);
     let net = network(&format!(
         "teacher = {{ T = {t}, v = {v} }}; student = {{ R = {r}, Q = {q}, w = {w} }}

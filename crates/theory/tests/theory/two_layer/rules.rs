@@ -5,7 +5,8 @@ use orderpar_model::Init;
 use orderpar_theory::two_layer::{curve, fluctuations, largest_stable_momentum, plateau, spectrum};
 use serde_json::Value;
 
-use crate::{assert_close, file, network, number, numbers, rows, start_of};
+use super::{assert_close, network, rows, start_of};
+use crate::{number, numbers, reference_file};
 
 /// Checks ε_g at the entry's α, and returns the rows.
 #[track_caller]
@@ -20,7 +21,7 @@ fn check(entry: &Value, training: &str, expected: &Value) -> Vec<Vec<f64>> {
 
 #[test]
 fn natural_gradient() {
-    let entry = &file("advanced")["natural_gradient"];
+    let entry = &reference_file("advanced")["natural_gradient"];
     let rule = "rule = 'natural-gradient', eta = 0.15";
     let last = check(entry, rule, &entry["eps_g"]).pop().unwrap();
     assert_close(last[2], number(&entry["Q_final"][0][1]), 1e-6, 0.0, "Q_12");
@@ -30,7 +31,7 @@ fn natural_gradient() {
 
 #[test]
 fn annealing_reaches_its_limits() {
-    let reference = file("advanced");
+    let reference = reference_file("advanced");
     let entry = &reference["annealing"];
     check(entry, "eta = 'if(alpha < 80, 1.5, 20/(20/1.5 + alpha - 80))'", &entry["eps_g"]);
     let (entry, rate) = (
@@ -51,11 +52,12 @@ fn annealing_reaches_its_limits() {
 
 #[test]
 fn matrix_momentum() {
-    let reference = file("advanced");
+    let reference = reference_file("advanced");
     let (exact, single) = (&reference["momentum_exact"], &reference["momentum_single"]);
     let rule = "rule = 'matrix-momentum', eta = 0.15";
     check(exact, &format!("{rule}, momentum = 2"), &exact["eps_g"]);
     check(exact, &format!("{rule}, momentum = 1000"), &exact["eps_g_k_1000"]);
+    check(exact, &format!("{rule}, momentum = 1e8"), &exact["eps_g_k_infinite"]);
     check(single, &format!("{rule}, momentum = 1, fisher = 'single'"), &single["eps_g"]);
     let bound = |form: &str| {
         largest_stable_momentum(&network(&format!(
@@ -69,7 +71,7 @@ fn matrix_momentum() {
 
 #[test]
 fn the_optimal_rule_is_efficient_and_beats_a_noisier_label() {
-    let entry = &file("advanced")["optimal_rule"];
+    let entry = &reference_file("advanced")["optimal_rule"];
     check(entry, "rule = 'optimal'", &entry["eps_g"]);
     let net = network(&format!("{}; training.rule = 'optimal'", start_of(entry)));
     assert_close(1e4 * rows(&net, &[1e4])[0][0] / 0.1, 0.5007, 2e-4, 0.0, "αε_g/σ²");
@@ -103,7 +105,7 @@ fn limits_and_symmetries_hold_for_any_second_layer() {
 
 #[test]
 fn escape_rates() {
-    let entry = &file("advanced")["escape"];
+    let entry = &reference_file("advanced")["escape"];
     for (name, rule) in [("gradient", "backprop"), ("natural", "natural-gradient")] {
         let rates = numbers(&entry[name]["rate"]);
         for (index, units) in numbers(&entry["parameters"]["K"]).into_iter().enumerate() {

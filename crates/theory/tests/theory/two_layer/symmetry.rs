@@ -2,7 +2,7 @@
 
 use orderpar_theory::two_layer::symmetry_trap;
 
-use crate::{assert_close, column, network, rows};
+use super::{assert_close, column, network, rows};
 
 #[test]
 fn traps_are_named_and_never_left() {
