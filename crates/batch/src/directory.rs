@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use orderpar_model::{Ensemble, Experiment};
 
@@ -12,7 +12,7 @@ use crate::error::{During, refused};
 use crate::frame::{Frame, Label};
 use crate::journal::Journal;
 use crate::lock::{self, Lock};
-use crate::memory::locked;
+use crate::mutex::locked;
 use crate::{BatchError, Job, Manifest, Shard, Store, staging, write_together};
 
 /// The runs, checkpoints and experiment file of one job.
@@ -101,7 +101,7 @@ impl Directory {
     /// Counts the finished runs of `other` as present here, without copying them.
     pub fn include(&mut self, other: Self) {
         locked(&self.journal)
-            .include(other.journal.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner()));
+            .include(other.journal.into_inner().unwrap_or_else(PoisonError::into_inner));
     }
 
     /// Copies from `source` the runs of `job` that are lacking here.

@@ -9,7 +9,7 @@ use orderpar_model::Ensemble;
 use orderpar_sim::{Simd, Task};
 
 use crate::frame::{Frame, Label};
-use crate::memory::locked;
+use crate::mutex::locked;
 use crate::plan::{Item, plan};
 use crate::ranges::pieces;
 use crate::{BatchError, Job, Shard, Store};

@@ -158,10 +158,19 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
-        fn a_changed_byte_costs_exactly_its_frame(mut frames in frames(), which: prop::sample::Index, place: prop::sample::Index, change in 1..=255_u8) {
+        fn a_changed_byte_costs_exactly_its_frame(
+            mut frames in frames(),
+            which: prop::sample::Index,
+            place: prop::sample::Index,
+            change in 1..=255_u8,
+        ) {
             let mut encoded: Vec<Vec<u8>> = frames.iter().map(Frame::encode).collect();
             prop_assert_eq!(read_all(&encoded.concat()), (frames.clone(), false));
             let which = which.index(frames.len());

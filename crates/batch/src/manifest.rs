@@ -86,7 +86,8 @@ impl Manifest {
                 contents.iter().map(|path| staging::file_name(path)).find(|name| !is_litter(name))
             {
                 let problem = format!(
-                    "holds files that are not orderpar's, such as `{foreign}`; give --out an empty or new directory"
+                    "holds files that are not orderpar's, such as `{foreign}`; \
+                     give --out an empty or new directory"
                 );
                 return Err(refused(directory, problem));
             }

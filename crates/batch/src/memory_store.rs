@@ -1,12 +1,13 @@
-//! Runs that are kept in memory, and how much of it there is.
+//! Runs that are kept in memory.
 
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use orderpar_model::Ensemble;
 
 use crate::frame::Label;
+use crate::mutex::locked;
 use crate::ranges::RunSet;
 use crate::{BatchError, Job, Store};
 
@@ -47,17 +48,4 @@ impl Store for MemoryStore {
     fn load(&self, ensemble: &Ensemble, _runs: u64) -> Result<Arc<Vec<f64>>, BatchError> {
         Ok(Arc::clone(&locked(&self.ensembles[&ensemble.key()]).1))
     }
-}
-
-/// A panic in another thread ends the job anyway, so a poisoned lock needs no error of its own.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The bytes of memory that this machine or container has, if that can be found out.
-pub fn machine_memory() -> Option<u64> {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    let total = Some(system.total_memory()).filter(|&bytes| bytes > 0)?;
-    Some(system.cgroup_limits().map_or(total, |limits| limits.total_memory.min(total)))
 }

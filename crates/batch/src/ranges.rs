@@ -63,7 +63,11 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..Default::default()
+        })]
 
         #[test]
         fn gaps_are_what_was_never_inserted(
@@ -72,7 +76,9 @@ mod tests {
         ) {
             let mut set = RunSet::default();
             inserted.iter().for_each(|&(start, length)| set.insert(start..start + length));
-            let is_missing = |run: &u64| !inserted.iter().any(|&(start, length)| (start..start + length).contains(run));
+            let is_missing = |run: &u64| {
+                !inserted.iter().any(|&(start, length)| (start..start + length).contains(run))
+            };
             let gaps: Vec<u64> = set.gaps(start..start + length).into_iter().flatten().collect();
             prop_assert_eq!(gaps, (start..start + length).filter(is_missing).collect::<Vec<_>>());
         }

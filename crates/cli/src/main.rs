@@ -3,6 +3,7 @@
 mod arguments;
 mod console;
 mod exit;
+mod gate;
 mod signals;
 mod verbs;
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
-use orderpar::{Error, ErrorKind, Experiment, Layout, Options, Outcome, Preset};
+use orderpar::{Error, Experiment, Layout, Options, Outcome, Preset};
 
 use crate::arguments::{Arguments, Run, Target, Verb};
 use crate::console::Console;
@@ -83,54 +83,6 @@ impl Invocation<'_> {
         print(format!("shard {shard}: {status}"))
     }
 
-    /// Goes on after a bad file, so that one call shows all that is wrong.
-    fn check(
-        &self,
-        paths: &[PathBuf],
-        overrides: &[String],
-        junit: Option<&Path>,
-    ) -> Result<Exit, Error> {
-        let files: Vec<PathBuf> = paths.iter().flat_map(|path| experiment_files(path)).collect();
-        let (mut exits, mut checks) = (Vec::new(), Vec::new());
-        for file in &files {
-            let result = Experiment::load_with(file, overrides)
-                .and_then(|experiment| experiment.check(&self.options));
-            exits.push(
-                result
-                    .as_ref()
-                    .map_or_else(Exit::of_error, |outcome| Exit::of_verdict(outcome.verdict())),
-            );
-            match &result {
-                Ok(outcome) => {
-                    self.warn_of(outcome);
-                    print_if_read(if files.len() > 1 {
-                        format!("== {}\n{outcome}\n", file.display())
-                    } else {
-                        outcome.to_string()
-                    })?;
-                }
-                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error.clone()),
-                Err(error) => self.console.line(format!("error: {error}")),
-            }
-            checks.push((file.display().to_string(), result));
-        }
-        if files.len() > 1 {
-            for (name, result) in &checks {
-                let word = result
-                    .as_ref()
-                    .map_or_else(|_| "error".to_owned(), |outcome| outcome.verdict().to_string());
-                print_if_read(format!("{word:12}  {name}"))?;
-            }
-        }
-        if let Some(Err(error)) = junit.map(|path| {
-            orderpar::write_junit(path, checks.iter().map(|(name, result)| (name.as_str(), result)))
-        }) {
-            self.console.line(format!("error: {error}"));
-            exits.push(Exit::of_error(&error));
-        }
-        Ok(Exit::worst(&exits))
-    }
-
     fn analyze(
         &self,
         experiment: &Experiment,
@@ -171,7 +123,7 @@ impl Invocation<'_> {
         })
     }
 
-    fn warn_of(&self, outcome: &Outcome) {
+    pub fn warn_of(&self, outcome: &Outcome) {
         const MAX_WARNINGS: usize = 20;
         self.console.clear();
         let warnings = outcome.warnings();
@@ -210,22 +162,6 @@ fn beside_results(experiment: &Experiment, suffix: &str) -> PathBuf {
     path.into()
 }
 
-/// The TOML files in a folder, by name. Any other path, and a folder without one, stands for itself.
-fn experiment_files(path: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<PathBuf> = entries
-        .filter(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")))
-        .collect();
-    files.sort();
-    if files.is_empty() { vec![path.to_owned()] } else { files }
-}
-
-fn print(text: impl Display) -> Result<(), Error> {
+pub fn print(text: impl Display) -> Result<(), Error> {
     Ok(writeln!(io::stdout(), "{text}")?)
-}
-
-/// A closed pipe must not turn a failed gate into exit code 0.
-fn print_if_read(text: impl Display) -> Result<(), Error> {
-    print(text)
-        .or_else(|error| if error.kind() == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })
 }

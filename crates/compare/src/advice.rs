@@ -146,11 +146,13 @@ impl fmt::Display for Advice {
         match self {
             Self::Simulate { runs, size } => write!(
                 f,
-                "about {runs} runs at N = {size} would decide: --set simulation.runs={runs} --set simulation.N={size}"
+                "about {runs} runs at N = {size} would decide: \
+                 --set simulation.runs={runs} --set simulation.N={size}"
             ),
             Self::Widen { narrow_band } => write!(
                 f,
-                "no practical number of runs would decide, since the band of {narrow_band} is too narrow; \
+                "no practical number of runs would decide, \
+                 since the band of {narrow_band} is too narrow; \
                  set `check.absolute`, or a shorter range of α"
             ),
         }

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2};
-use orderpar_model::{Case, Observables, Quantity};
+use ndarray::Array2;
+use orderpar_model::{Case, Observables};
 
 use crate::Note;
+use crate::propagate::propagate;
+use crate::scatter::scatter;
 
 /// The scatter up to which the expansion is used. Its error is of the order of the square.
 const MAX_SCATTER: f64 = 0.2;
@@ -16,9 +18,6 @@ const MAX_SHIFT: f64 = 0.1;
 /// The most that ε_g may fluctuate, and be biased, relative to itself.
 const MAX_RELATIVE_STD: f64 = 0.5;
 const MAX_RELATIVE_BIAS: f64 = 0.3;
-
-/// The size of the finite differences, as that of the fluctuations at this N.
-const PROBE_SIZE: f64 = 1e7;
 
 /// N times the bias and the variance of each observable, at each α.
 #[derive(Debug, Clone)]
@@ -115,105 +114,6 @@ impl Expansion {
     }
 }
 
-/// The largest spread of a slow order parameter, over the size that such a parameter has.
-pub(crate) fn scatter(case: &Case, recorded: &[f64], spreads: &[f64]) -> f64 {
-    let quantities = case.observables.recorded();
-    let Some(network) = case.dynamics.two_layer() else {
-        let rho = quantities.iter().position(|&quantity| quantity == Quantity::Rho);
-        return rho.map_or(0.0, |rho| spreads[rho]);
-    };
-    let mut state = network.student.clone();
-    state.read(quantities, recorded);
-    // A unit that is small or pruned is measured against the smallest teacher unit.
-    let lengths = network.teacher.t.diag();
-    let least =
-        lengths.iter().copied().filter(|&length| length > 0.0).reduce(f64::min).unwrap_or(1.0);
-    let student = |unit: usize| state.q[[unit, unit]].max(least).sqrt();
-    let weight = state
-        .w
-        .iter()
-        .chain(&network.teacher.v)
-        .fold(f64::MIN_POSITIVE, |most, weight| most.max(weight.abs()));
-    let training = &network.training;
-    let relative = quantities.iter().zip(spreads).map(|(&quantity, spread)| match quantity {
-        Quantity::StudentOverlap(i, k) => spread / (student(i) * student(k)),
-        Quantity::TeacherOverlap(i, n) => spread / (student(i) * lengths[n].max(least).sqrt()),
-        Quantity::Weight(_) if !training.second_layer.is_fast() => spread / weight,
-        Quantity::Threshold(_) if !training.thresholds.is_fast() => *spread,
-        _ => 0.0,
-    });
-    relative.fold(0.0, f64::max)
-}
-
-/// N·bias = ∇e·b + ½ ∇²e : Σ and N·variance = ∇eᵀ Σ ∇e for each observable e of the recorded row.
-/// They are NaN where e has a kink.
-fn propagate(
-    observables: &Observables,
-    alpha: f64,
-    recorded: &[f64],
-    bias: &[f64],
-    covariance: &Array2<f64>,
-) -> (Vec<f64>, Vec<f64>) {
-    let report = |direction: &Array1<f64>, step: f64| {
-        let moved: Vec<f64> =
-            recorded.iter().zip(direction).map(|(value, change)| value + step * change).collect();
-        let mut row = Vec::new();
-        observables.report(&moved, alpha, &mut row);
-        Array1::from(row)
-    };
-    let step = PROBE_SIZE.sqrt().recip();
-    let drift = Array1::from(bias.to_vec());
-    let centre = report(&drift, 0.0);
-    let mut shift =
-        (report(&drift, step * step) - report(&drift, -step * step)) * (0.5 * PROBE_SIZE);
-    let mut variance = Array1::<f64>::zeros(centre.len());
-    let mut kink = Array1::<f64>::zeros(centre.len());
-    for direction in principal_directions(covariance) {
-        let bend = |step: f64| {
-            (report(&direction, step) + report(&direction, -step) - 2.0 * &centre) / (step * step)
-        };
-        let slope = (report(&direction, step) - report(&direction, -step)) / (2.0 * step);
-        variance += &(&slope * &slope);
-        shift += &(0.5 * bend(step));
-        // At a kink the second difference goes as 1/step instead of settling.
-        kink += &(bend(step) - bend(2.0 * step)).abs();
-    }
-    for (observable, kink) in kink.into_iter().enumerate() {
-        if kink
-            > 0.1 * shift[observable].abs()
-                + variance[observable].sqrt()
-                + 1e-6 * centre[observable].abs()
-        {
-            shift[observable] = f64::NAN;
-        }
-    }
-    // The recorded quantities need no differences, and keep all their digits.
-    for quantity in 0..recorded.len() {
-        let observable = Observables::of_recorded(quantity);
-        (shift[observable], variance[observable]) =
-            (bias[quantity], covariance[[quantity, quantity]]);
-    }
-    (shift.to_vec(), variance.to_vec())
-}
-
-/// Vectors whose outer products add up to `covariance`, by Cholesky steps on the largest relative
-/// remainder. The matrix is singular, as ε_g is a function of the rest.
-fn principal_directions(covariance: &Array2<f64>) -> Vec<Array1<f64>> {
-    let mut rest = covariance.clone();
-    let mut directions = Vec::new();
-    loop {
-        let share = |index: usize| rest[[index, index]] / covariance[[index, index]];
-        let open = (0..rest.nrows())
-            .filter(|&index| covariance[[index, index]] > 0.0 && share(index) > 1e-9);
-        let Some(pivot) = open.max_by(|&a, &b| share(a).total_cmp(&share(b))) else {
-            return directions;
-        };
-        let direction = &rest.column(pivot) / rest[[pivot, pivot]].sqrt();
-        rest.indexed_iter_mut().for_each(|((i, j), entry)| *entry -= direction[i] * direction[j]);
-        directions.push(direction);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use ndarray::array;
@@ -222,7 +122,8 @@ mod tests {
     use super::*;
 
     fn expand(r_variance: f64) -> (Case, Expansion) {
-        let text = "model = 'two-layer'\nobserve.derived = { product = 'Q_1_1 * R_1_1^2', kink = 'abs(R_1_1 - 0.5)' }";
+        let text = "model = 'two-layer'
+            observe.derived = { product = 'Q_1_1 * R_1_1^2', kink = 'abs(R_1_1 - 0.5)' }";
         let case = Experiment::from_toml(text).unwrap().cases.remove(0);
         let mut covariance = Array2::zeros((4, 4));
         covariance

@@ -14,10 +14,12 @@ mod expansion;
 mod fit;
 mod judge;
 mod prediction;
+mod propagate;
 mod results;
 mod runs;
 mod sample;
 mod scaling;
+mod scatter;
 mod tabulate;
 
 pub use advice::Advice;

@@ -6,7 +6,7 @@ use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{Case, Observables, Statistic};
 use rayon::prelude::*;
 
-use crate::expansion::scatter;
+use crate::scatter::scatter;
 use crate::{Cell, Note, Prediction, Runs, Sample, Table};
 
 /// The scatter of the runs from which they count as leaving a plateau.
@@ -126,7 +126,8 @@ fn mark_fast_variables(cells: &mut [Cell], case: &Case, alpha: f64) {
             && case.theory.file.is_none()
             && observables.follows_fast_variable(index)
         {
-            let reason = "the theory takes a fast variable at its mean, which gives neither a median nor a nonlinear function of it";
+            let reason = "the theory takes a fast variable at its mean, \
+                          which gives neither a median nor a nonlinear function of it";
             cell.notes.push(Note::Caveat(reason.into()));
         }
     }

@@ -131,7 +131,11 @@ fn smooth() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..Default::default()
+    })]
 
     #[test]
     fn any_text_is_parsed_or_refused(text in r"([-+*/^(),<>=!. 0-9eα≤]|x|if|max|sqrt|\PC){0,24}") {

@@ -38,8 +38,12 @@ impl Error {
         Self { kind, message: message.into() }
     }
 
+    pub(crate) fn bad_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::BadInput, message)
+    }
+
     pub(crate) fn input(error: InputError) -> Self {
-        Self::new(ErrorKind::BadInput, error.to_string())
+        Self::bad_input(error.to_string())
     }
 
     pub(crate) fn batch(error: BatchError) -> Self {
@@ -65,10 +69,7 @@ impl Error {
             TheoryError::Unavailable(reason) => {
                 let remedy =
                     "`run` and `simulate` work without one, and `theory.file` can supply your own";
-                Self::new(
-                    ErrorKind::BadInput,
-                    format!("{file}: case `{case}` has no theory: {reason}; {remedy}"),
-                )
+                Self::bad_input(format!("{file}: case `{case}` has no theory: {reason}; {remedy}"))
             }
             TheoryError::Numerical(reason) => Self::new(
                 ErrorKind::Failure,

@@ -8,9 +8,10 @@ use orderpar_compare::{
     judge, tabulate,
 };
 use orderpar_model::{Abscissa, Case, Experiment, Plot, Quantity};
-use orderpar_theory::{Start, TheoryError, perceptron, two_layer};
+use orderpar_theory::{Start, TheoryError, perceptron};
 use rayon::prelude::*;
 
+use crate::built_in::unstable_rate;
 use crate::predict::{Request, predict};
 use crate::{Error, warnings};
 
@@ -156,12 +157,6 @@ impl<'a, S: Store> Evaluation<'a, S> {
             ..CaseResult::default()
         })
     }
-}
-
-fn unstable_rate(case: &Case) -> Option<f64> {
-    let network = case.dynamics.two_layer().filter(|_| case.dynamics.training_set.is_none())?;
-    let plateau = two_layer::plateau(network, case.theory.fast_variables);
-    Some(plateau.ok()??.lambda_u)
 }
 
 /// Marks the points where finite perceptrons are known to leave their theory.

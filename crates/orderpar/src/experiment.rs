@@ -4,22 +4,19 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orderpar_batch::{Directory, Job, Manifest, MemoryStore, Store};
+use orderpar_batch::{Job, Store};
 use orderpar_compare::CaseResult;
-use orderpar_model::perceptron::Rule;
-use orderpar_model::{self as model, Case, Model, Origin};
+use orderpar_model::{self as model, Case, Origin};
 use orderpar_report::{Findings, Provenance, RunWriter};
 use orderpar_theory::TheoryError;
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
-use crate::train::{Keeping, require_memory, train};
-use crate::{
-    Analysis, Error, ErrorKind, Event, Layout, Options, Outcome, Preset, Schedules, Shard, Status,
-    optimize, predict, presets, publish,
-};
 
-const WHOLE: orderpar_batch::Shard = orderpar_batch::Shard::WHOLE;
+use crate::{
+    Analysis, Error, Event, Layout, Options, Outcome, Preset, Schedules, Shard, Status, built_in,
+    optimize, presets, publish, train,
+};
 
 /// A checked experiment file, with its cases and sweeps expanded.
 #[derive(Debug, Clone)]
@@ -53,7 +50,7 @@ impl Experiment {
             } else {
                 "no such file or preset"
             };
-            Error::new(ErrorKind::BadInput, format!("{name}: {problem}; {remedy}"))
+            Error::bad_input(format!("{name}: {problem}; {remedy}"))
         })?;
         Self::from_preset(preset, &overrides)
     }
@@ -92,7 +89,8 @@ impl Experiment {
     pub fn run(&self, directory: impl AsRef<Path>, options: &Options) -> Result<Outcome, Error> {
         let path = directory.as_ref();
         options.call(|call| {
-            let (directory, provenance) = self.train_into(path, WHOLE, call)?;
+            let (directory, provenance) =
+                train::into_directory(&self.inner, path, orderpar_batch::Shard::WHOLE, call)?;
             let outcome = publish::publish(&self.inner, &directory, provenance, call)?;
             directory.tidy().map_err(Error::batch)?;
             Ok(outcome)
@@ -108,7 +106,7 @@ impl Experiment {
     ) -> Result<Status, Error> {
         let path = directory.as_ref();
         options.call(|call| {
-            let (directory, _) = self.train_into(path, shard.0, call)?;
+            let (directory, _) = train::into_directory(&self.inner, path, shard.0, call)?;
             Ok(Status::new(Job::new(&self.inner.cases).status(&directory, shard.0), Vec::new()))
         })
     }
@@ -118,7 +116,8 @@ impl Experiment {
         for case in
             self.inner.cases.iter().filter(|case| case.has_runs() && case.theory.file.is_none())
         {
-            predict::availability(case).map_err(|error| Error::theory(&self.inner, case, error))?;
+            built_in::availability(case)
+                .map_err(|error| Error::theory(&self.inner, case, error))?;
         }
         options.call(|call| self.evaluate(Goal::Check, |_| true, call))
     }
@@ -148,7 +147,7 @@ impl Experiment {
     ) -> Result<Outcome, Error> {
         self.require_runs()?;
         options.call(|call| {
-            let (store, provenance) = self.train_in_memory(|_| true, call)?;
+            let (store, provenance) = train::in_memory(&self.inner, |_| true, call)?;
             let evaluation = Evaluation::new(&self.inner, &store, Goal::Simulation);
             let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
             for (index, case) in
@@ -223,7 +222,7 @@ impl Experiment {
         needs_runs: fn(&Case) -> bool,
         call: &Call<'_>,
     ) -> Result<Outcome, Error> {
-        let (store, provenance) = self.train_in_memory(needs_runs, call)?;
+        let (store, provenance) = train::in_memory(&self.inner, needs_runs, call)?;
         self.outcome(&Evaluation::new(&self.inner, &store, goal), provenance, call)
     }
 
@@ -241,73 +240,5 @@ impl Experiment {
             findings: Findings { cases, provenance, ..Findings::default() },
             pictures: Vec::new(),
         })
-    }
-
-    fn train_in_memory(
-        &self,
-        needs_runs: fn(&Case) -> bool,
-        call: &Call<'_>,
-    ) -> Result<(MemoryStore, Provenance), Error> {
-        self.inner.require_time().map_err(Error::input)?;
-        let job = Job::new(self.inner.cases.iter().filter(|case| needs_runs(case)));
-        require_memory(&self.inner, &job, Keeping::InMemory)?;
-        let store = MemoryStore::new(&job);
-        let provenance = train(&self.inner, &job, &store, WHOLE, call)?;
-        Ok((store, provenance))
-    }
-
-    fn train_into(
-        &self,
-        path: &Path,
-        shard: orderpar_batch::Shard,
-        call: &Call<'_>,
-    ) -> Result<(Directory, Provenance), Error> {
-        self.inner.require_time().map_err(Error::input)?;
-        let job = Job::new(&self.inner.cases);
-        require_memory(&self.inner, &job, Keeping::OnDisk)?;
-        self.try_custom_rules()?;
-        let directory =
-            Directory::claim(path, &Manifest::new(&self.inner), shard).map_err(Error::batch)?;
-        let status = job.status(&directory, shard);
-        if status.runs_done < status.runs_total {
-            directory.require_stream(orderpar_sim::STREAM_VERSION).map_err(Error::batch)?;
-            for file in directory.damaged() {
-                call.tell(Event::Notice(&format!(
-                    "{} is cut short or damaged; the work lost there is done again",
-                    file.display()
-                )));
-            }
-        }
-        directory.save_experiment(&self.inner).map_err(Error::batch)?;
-        let provenance = train(&self.inner, &job, &directory, shard, call).map_err(|error| {
-            match error.kind() {
-                ErrorKind::Interrupted => Error::new(
-                    error.kind(),
-                    format!("{error} and saved in {}; the same command resumes", path.display()),
-                ),
-                _ => error,
-            }
-        })?;
-        Ok((directory, provenance))
-    }
-
-    /// The theory meets every κ, so it finds a fault in a user's rule before hours of runs do.
-    fn try_custom_rules(&self) -> Result<(), Error> {
-        let is_custom = |case: &&Case| matches!(&case.dynamics.model, Model::Perceptron(model) if matches!(model.rule, Rule::Custom(_)));
-        for case in self
-            .inner
-            .cases
-            .iter()
-            .filter(is_custom)
-            .filter(|case| case.theory.file.is_none())
-            .take(8)
-        {
-            if let Err(error @ TheoryError::Modulation(_)) =
-                predict::curve(case, &case.alphas, None)
-            {
-                return Err(Error::theory(&self.inner, case, error));
-            }
-        }
-        Ok(())
     }
 }

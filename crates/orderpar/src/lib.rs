@@ -23,9 +23,11 @@
 //! ```
 
 mod analysis;
+mod built_in;
 mod error;
 mod evaluate;
 mod experiment;
+mod memory;
 mod merge;
 mod optimize;
 mod options;
@@ -34,18 +36,21 @@ mod predict;
 mod presets;
 mod publish;
 mod reproduce;
+mod source;
+mod status;
 mod train;
 mod warnings;
 
 pub use analysis::Analysis;
 pub use error::{Error, ErrorKind};
 pub use experiment::Experiment;
-pub use merge::{Status, merge, status};
+pub use merge::merge;
 pub use optimize::Schedules;
 pub use options::{Event, Options, Shard, Simd};
 pub use outcome::{Layout, Outcome, Row, Verdict, write_junit};
 pub use presets::{Preset, presets};
 pub use reproduce::reproduce;
+pub use status::{Status, status};
 
 /// The JSON Schema of an experiment file, for editors.
 pub fn schema() -> String {

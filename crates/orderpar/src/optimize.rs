@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
-use crate::{Error, ErrorKind, Event, publish};
+use crate::{Error, Event, publish};
 
 const EXPERIMENT_FILE: &str = "experiment.toml";
 
@@ -117,7 +117,7 @@ fn require_own(directory: &Path) -> Result<(), Error> {
                 "{}: its {name} is not from an earlier `optimize`, and would be lost; use another directory",
                 directory.display()
             );
-            Err(Error::new(ErrorKind::BadInput, problem))
+            Err(Error::bad_input(problem))
         }
     }
 }

@@ -32,7 +32,9 @@ impl FromStr for Shard {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        text.parse().map(Self).map_err(|error| Error::new(ErrorKind::BadInput, format!("{error}")))
+        orderpar_batch::Shard::from_str(text)
+            .map(Self)
+            .map_err(|error| Error::bad_input(error.to_string()))
     }
 }
 
@@ -130,9 +132,8 @@ impl Options {
         &self,
         work: impl FnOnce(&Call<'_>) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
-        let bad_input = |message: String| Error::new(ErrorKind::BadInput, message);
         if !(1..=MAX_THREADS).contains(&self.threads) {
-            return Err(bad_input(format!(
+            return Err(Error::bad_input(format!(
                 "--threads must be from 1 to {MAX_THREADS}, not {}",
                 self.threads
             )));
@@ -142,7 +143,7 @@ impl Options {
             Simd::Avx2 => orderpar_sim::Simd::Avx2,
             Simd::Portable => orderpar_sim::Simd::Portable,
         };
-        let simd_name = simd.level_name().map_err(|error| bad_input(error.to_string()))?;
+        let simd_name = simd.level_name().map_err(|error| Error::bad_input(error.to_string()))?;
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(8 << 20).build();
         let pool = pool.map_err(|error| {

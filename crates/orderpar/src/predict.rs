@@ -1,11 +1,11 @@
 //! Asks the theory for what a comparison or a plot will need.
 
 use orderpar_compare::{Expansion, Prediction};
+use orderpar_model::Case;
 use orderpar_model::numbers::sorted_distinct;
-use orderpar_model::{Case, Inputs, Model};
-use orderpar_theory::{
-    Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
-};
+use orderpar_theory::{Curve, Start, TheoryError};
+
+use crate::built_in::{curve, fluctuations, trap};
 
 /// The points of a drawn curve, on each of a linear and a logarithmic grid.
 const DRAWN_POINTS: u32 = 200;
@@ -22,50 +22,6 @@ pub(crate) struct Request {
     pub with_expansion: bool,
     /// A grid fine enough to draw.
     pub is_drawn: bool,
-}
-
-/// Whether the built-in theory covers the case. It answers at once.
-pub(crate) fn availability(case: &Case) -> Result<(), TheoryError> {
-    match &case.dynamics.model {
-        _ if case.dynamics.training_set.is_some() => training_set::availability(&case.dynamics),
-        Model::Perceptron(_) => Ok(()),
-        Model::TwoLayer(network) => two_layer::availability(network, case.theory.fast_variables),
-    }
-}
-
-/// The symmetry that only round-off could break, if the built-in theory starts on one.
-pub(crate) fn trap(case: &Case) -> Option<String> {
-    let is_built_in = case.theory.file.is_none()
-        && case.theory.start_alpha.is_none()
-        && availability(case).is_ok();
-    let moves = case.alphas.last().is_some_and(|&last| last > 0.0);
-    case.dynamics.two_layer().filter(|_| is_built_in && moves).and_then(two_layer::symmetry_trap)
-}
-
-pub(crate) fn curve(
-    case: &Case,
-    alphas: &[f64],
-    start: Option<&Start>,
-) -> Result<Curve, TheoryError> {
-    match &case.dynamics.model {
-        _ if case.dynamics.training_set.is_some() => training_set::curve(&case.dynamics, alphas),
-        Model::Perceptron(model) => perceptron::curve(model, alphas, start),
-        Model::TwoLayer(network) => {
-            two_layer::curve(network, case.theory.fast_variables, alphas, start)
-        }
-    }
-}
-
-fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
-    if case.dynamics.inputs != Inputs::Gaussian || case.dynamics.training_set.is_some() {
-        return Err(TheoryError::Unavailable(
-            "it is derived for fresh Gaussian inputs only".to_owned(),
-        ));
-    }
-    match &case.dynamics.model {
-        Model::Perceptron(model) => perceptron::fluctuations(model, case.dynamics.init, alphas),
-        Model::TwoLayer(network) => two_layer::fluctuations(network, case.dynamics.init, alphas),
-    }
 }
 
 /// The theory of `case`, from its own start or from `start`.

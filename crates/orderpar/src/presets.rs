@@ -2,7 +2,7 @@
 
 use orderpar_model::suggest::nearest;
 
-use crate::{Error, ErrorKind};
+use crate::Error;
 
 macro_rules! presets {
     ($($name:literal),* $(,)?) => {
@@ -51,9 +51,7 @@ pub struct Preset {
 impl Preset {
     /// The preset of this name.
     pub fn named(name: &str) -> Result<Self, Error> {
-        find(name).map_err(|remedy| {
-            Error::new(ErrorKind::BadInput, format!("{name}: no such preset; {remedy}"))
-        })
+        find(name).map_err(|remedy| Error::bad_input(format!("{name}: no such preset; {remedy}")))
     }
 
     /// What [`Experiment::load`](crate::Experiment::load) knows it by.

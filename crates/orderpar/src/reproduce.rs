@@ -4,7 +4,7 @@ use std::path::Path;
 
 use orderpar_report::{Exhibit, gallery_page, is_own_page};
 
-use crate::{Error, ErrorKind, Event, Experiment, Options, Outcome, Preset, presets};
+use crate::{Error, Event, Experiment, Options, Outcome, Preset, presets};
 
 const INDEX: &str = "index.html";
 
@@ -21,7 +21,7 @@ pub fn reproduce(
             "{}: not from an earlier `reproduce`, and would be lost; use another directory",
             index.display()
         );
-        return Err(Error::new(ErrorKind::BadInput, problem));
+        return Err(Error::bad_input(problem));
     }
     let figures: Vec<(Preset, String)> =
         presets().iter().filter_map(|preset| Some((*preset, figure_name(preset)?))).collect();

@@ -1,71 +1,87 @@
 //! Has the runs of an experiment computed.
 
+use std::path::Path;
 use std::time::Instant;
 
-use orderpar_batch::{BatchError, Control, Job, Shard, Store, execute, machine_memory};
-use orderpar_compare::Cell;
+use orderpar_batch::{
+    BatchError, Control, Directory, Job, Manifest, MemoryStore, Shard, Store, execute,
+};
+use orderpar_model::perceptron::Perceptron;
 use orderpar_model::{Case, Engine, Experiment};
 use orderpar_report::Provenance;
 use orderpar_sim::SimError;
+use orderpar_theory::TheoryError;
 
+use crate::memory::{Keeping, require_memory};
 use crate::options::Call;
-use crate::{Error, ErrorKind, Event};
+use crate::{Error, ErrorKind, Event, built_in};
 
 /// A wait from which a faster engine is worth a mention.
 const LONG_SECONDS: f64 = 30.0;
+/// Trying more custom rules than this would delay the training.
+const MAX_RULES_TRIED: usize = 8;
 
-/// Where finished runs are kept.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Keeping {
-    InMemory,
-    OnDisk,
+/// Trains the cases that `needs_runs` picks, and keeps their runs in memory.
+pub(crate) fn in_memory(
+    experiment: &Experiment,
+    needs_runs: fn(&Case) -> bool,
+    call: &Call<'_>,
+) -> Result<(MemoryStore, Provenance), Error> {
+    experiment.require_time().map_err(Error::input)?;
+    let job = Job::new(experiment.cases.iter().filter(|case| needs_runs(case)));
+    require_memory(experiment, &job, Keeping::InMemory)?;
+    let store = MemoryStore::new(&job);
+    let provenance = train(experiment, &job, &store, Shard::WHOLE, call)?;
+    Ok((store, provenance))
 }
 
-/// Refuses a job that the machine cannot hold, before anything is allocated.
-pub(crate) fn require_memory(
+/// Trains what the results directory at `path` lacks of `shard`.
+pub(crate) fn into_directory(
     experiment: &Experiment,
-    job: &Job,
-    keeping: Keeping,
-) -> Result<(), Error> {
-    let records = match keeping {
-        Keeping::InMemory => job.record_bytes().sum(),
-        Keeping::OnDisk => job.record_bytes().fold(0.0, f64::max),
+    path: &Path,
+    shard: Shard,
+    call: &Call<'_>,
+) -> Result<(Directory, Provenance), Error> {
+    experiment.require_time().map_err(Error::input)?;
+    let job = Job::new(&experiment.cases);
+    require_memory(experiment, &job, Keeping::OnDisk)?;
+    try_custom_rules(experiment)?;
+    let directory =
+        Directory::claim(path, &Manifest::new(experiment), shard).map_err(Error::batch)?;
+    let status = job.status(&directory, shard);
+    if status.runs_done < status.runs_total {
+        directory.require_stream(orderpar_sim::STREAM_VERSION).map_err(Error::batch)?;
+        for file in directory.damaged() {
+            let loss = "is cut short or damaged; the work lost there is done again";
+            call.tell(Event::Notice(&format!("{} {loss}", file.display())));
+        }
+    }
+    directory.save_experiment(experiment).map_err(Error::batch)?;
+    match train(experiment, &job, &directory, shard, call) {
+        Err(error) if error.kind() == ErrorKind::Interrupted => Err(Error::new(
+            error.kind(),
+            format!("{error} and saved in {}; the same command resumes", path.display()),
+        )),
+        provenance => Ok((directory, provenance?)),
+    }
+}
+
+/// The theory meets every κ, so it finds a fault in a user's rule before hours of runs do.
+fn try_custom_rules(experiment: &Experiment) -> Result<(), Error> {
+    let is_custom = |case: &&Case| {
+        case.theory.file.is_none()
+            && case.dynamics.perceptron().and_then(Perceptron::custom_rule).is_some()
     };
-    let cells = |case: &Case| {
-        (case.simulation.sizes.len() * case.alphas.len()) as f64
-            * case.observables.names().len() as f64
-    };
-    let parts = [
-        (
-            job.training_bytes(rayon::current_num_threads()),
-            "simulation.N",
-            "lower it or --threads, or set `simulation.engine = \"reduced\"`",
-        ),
-        (records, "simulation.runs", "lower it or `time.points`"),
-        (
-            experiment.cases.iter().map(cells).sum::<f64>() * 2.0 * size_of::<Cell>() as f64,
-            "time.points",
-            "lower it or the number of cases",
-        ),
-    ];
-    let needed: f64 = parts.iter().map(|part| part.0).sum();
-    let Some(available) =
-        machine_memory().map(|bytes| bytes as f64).filter(|&available| needed > available)
-    else {
-        return Ok(());
-    };
-    let (_, key, remedy) =
-        parts.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)).expect("there are three parts");
-    let [needed, available] =
-        [needed, available].map(|bytes| orderpar_compare::Brief(bytes / f64::from(1 << 30)));
-    let problem = format!(
-        "the job needs about {needed} GiB of memory, and this machine has {available} GiB; {remedy}"
-    );
-    Err(Error::input(experiment.error(key, problem)))
+    for case in experiment.cases.iter().filter(is_custom).take(MAX_RULES_TRIED) {
+        if let Err(error @ TheoryError::Modulation(_)) = built_in::curve(case, &case.alphas, None) {
+            return Err(Error::theory(experiment, case, error));
+        }
+    }
+    Ok(())
 }
 
 /// Computes what `store` lacks of one shard of `job`.
-pub(crate) fn train(
+fn train(
     experiment: &Experiment,
     job: &Job,
     store: &impl Store,
@@ -140,7 +156,8 @@ fn suggest_reduced_engine(experiment: &Experiment, call: &Call<'_>) {
     let gain = microscopic / seconds(&cases);
     if gain > 2.0 {
         call.tell(Event::Notice(&format!(
-            "this will take about {:.0} min; the reduced engine has the same law and would be about {gain:.0} times faster: --set simulation.engine=reduced",
+            "this will take about {:.0} min; the reduced engine has the same law and would be \
+             about {gain:.0} times faster: --set simulation.engine=reduced",
             (microscopic / 60.0).ceil()
         )));
     }

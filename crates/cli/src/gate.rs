@@ -1,0 +1,71 @@
+//! The verb `check`.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use orderpar::{Error, ErrorKind, Experiment, Outcome};
+
+use crate::exit::Exit;
+use crate::verbs::{Invocation, print};
+
+impl Invocation<'_> {
+    /// Goes on after a bad file, so that one call shows all that is wrong.
+    pub fn check(
+        &self,
+        paths: &[PathBuf],
+        overrides: &[String],
+        junit: Option<&Path>,
+    ) -> Result<Exit, Error> {
+        let files: Vec<PathBuf> = paths.iter().flat_map(|path| experiment_files(path)).collect();
+        let mut checks = Vec::new();
+        for file in &files {
+            let name = file.display().to_string();
+            let result = Experiment::load_with(file, overrides)
+                .and_then(|experiment| experiment.check(&self.options));
+            match &result {
+                Ok(outcome) => {
+                    self.warn_of(outcome);
+                    print_if_read(if files.len() > 1 {
+                        format!("== {name}\n{outcome}\n")
+                    } else {
+                        outcome.to_string()
+                    })?;
+                }
+                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error.clone()),
+                Err(error) => self.console.line(format!("error: {error}")),
+            }
+            checks.push((name, result));
+        }
+        for (name, result) in checks.iter().filter(|_| files.len() > 1) {
+            let word = result.as_ref().map_or("error".to_owned(), |it| it.verdict().to_string());
+            print_if_read(format!("{word:12}  {name}"))?;
+        }
+        let mut exits: Vec<Exit> = checks.iter().map(|(_, result)| exit_of(result)).collect();
+        let suites = checks.iter().map(|(name, result)| (name.as_str(), result));
+        if let Some(Err(error)) = junit.map(|path| orderpar::write_junit(path, suites)) {
+            self.console.line(format!("error: {error}"));
+            exits.push(Exit::of_error(&error));
+        }
+        Ok(Exit::worst(&exits))
+    }
+}
+
+fn exit_of(result: &Result<Outcome, Error>) -> Exit {
+    result.as_ref().map_or_else(Exit::of_error, |outcome| Exit::of_verdict(outcome.verdict()))
+}
+
+/// The TOML files in a folder, by name. Any other path, and a folder without one, stands for itself.
+fn experiment_files(path: &Path) -> Vec<PathBuf> {
+    let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<PathBuf> = entries
+        .filter(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")))
+        .collect();
+    files.sort();
+    if files.is_empty() { vec![path.to_owned()] } else { files }
+}
+
+/// A closed pipe must not turn a failed gate into exit code 0.
+fn print_if_read(text: impl Display) -> Result<(), Error> {
+    print(text)
+        .or_else(|error| if error.kind() == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })
+}

@@ -1,0 +1,33 @@
+//! How far apart runs are, on the scale of their order parameters.
+
+use orderpar_model::{Case, Quantity};
+
+/// The largest spread of a slow order parameter, over the size that such a parameter has.
+pub(crate) fn scatter(case: &Case, recorded: &[f64], spreads: &[f64]) -> f64 {
+    let quantities = case.observables.recorded();
+    let Some(network) = case.dynamics.two_layer() else {
+        let rho = quantities.iter().position(|&quantity| quantity == Quantity::Rho);
+        return rho.map_or(0.0, |rho| spreads[rho]);
+    };
+    let mut state = network.student.clone();
+    state.read(quantities, recorded);
+    // A unit that is small or pruned is measured against the smallest teacher unit.
+    let lengths = network.teacher.t.diag();
+    let least =
+        lengths.iter().copied().filter(|&length| length > 0.0).reduce(f64::min).unwrap_or(1.0);
+    let student = |unit: usize| state.q[[unit, unit]].max(least).sqrt();
+    let weight = state
+        .w
+        .iter()
+        .chain(&network.teacher.v)
+        .fold(f64::MIN_POSITIVE, |most, weight| most.max(weight.abs()));
+    let training = &network.training;
+    let relative = quantities.iter().zip(spreads).map(|(&quantity, spread)| match quantity {
+        Quantity::StudentOverlap(i, k) => spread / (student(i) * student(k)),
+        Quantity::TeacherOverlap(i, n) => spread / (student(i) * lengths[n].max(least).sqrt()),
+        Quantity::Weight(_) if !training.second_layer.is_fast() => spread / weight,
+        Quantity::Threshold(_) if !training.thresholds.is_fast() => *spread,
+        _ => 0.0,
+    });
+    relative.fold(0.0, f64::max)
+}

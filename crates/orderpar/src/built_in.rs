@@ -1,0 +1,56 @@
+//! Picks the part of the built-in theory that covers a case.
+
+use orderpar_model::{Case, Inputs, Model};
+use orderpar_theory::{
+    Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
+};
+
+/// Whether the built-in theory covers the case. It answers at once.
+pub(crate) fn availability(case: &Case) -> Result<(), TheoryError> {
+    match &case.dynamics.model {
+        _ if case.dynamics.training_set.is_some() => training_set::availability(&case.dynamics),
+        Model::Perceptron(_) => Ok(()),
+        Model::TwoLayer(network) => two_layer::availability(network, case.theory.fast_variables),
+    }
+}
+
+/// The symmetry that only round-off could break, if the built-in theory starts on one.
+pub(crate) fn trap(case: &Case) -> Option<String> {
+    let is_built_in = case.theory.file.is_none()
+        && case.theory.start_alpha.is_none()
+        && availability(case).is_ok();
+    let moves = case.alphas.last().is_some_and(|&last| last > 0.0);
+    case.dynamics.two_layer().filter(|_| is_built_in && moves).and_then(two_layer::symmetry_trap)
+}
+
+pub(crate) fn curve(
+    case: &Case,
+    alphas: &[f64],
+    start: Option<&Start>,
+) -> Result<Curve, TheoryError> {
+    match &case.dynamics.model {
+        _ if case.dynamics.training_set.is_some() => training_set::curve(&case.dynamics, alphas),
+        Model::Perceptron(model) => perceptron::curve(model, alphas, start),
+        Model::TwoLayer(network) => {
+            two_layer::curve(network, case.theory.fast_variables, alphas, start)
+        }
+    }
+}
+
+pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
+    if case.dynamics.inputs != Inputs::Gaussian || case.dynamics.training_set.is_some() {
+        return Err(TheoryError::Unavailable(
+            "it is derived for fresh Gaussian inputs only".to_owned(),
+        ));
+    }
+    match &case.dynamics.model {
+        Model::Perceptron(model) => perceptron::fluctuations(model, case.dynamics.init, alphas),
+        Model::TwoLayer(network) => two_layer::fluctuations(network, case.dynamics.init, alphas),
+    }
+}
+
+pub(crate) fn unstable_rate(case: &Case) -> Option<f64> {
+    let network = case.dynamics.two_layer().filter(|_| case.dynamics.training_set.is_none())?;
+    let plateau = two_layer::plateau(network, case.theory.fast_variables);
+    Some(plateau.ok()??.lambda_u)
+}
