@@ -240,11 +240,12 @@ fn a_rule_without_a_value_or_a_bound_is_reported() {
         let settings = format!("rule = 'custom'; modulation = '{modulation}'; Q = 1");
         curve(&perceptron(&settings), &[0.0, 1e4], None)
     };
-    for modulation in ["sqrt(kappa)", "1/(kappa - 0.3)", "sqrt(2 - Q) + 1"] {
+    for modulation in ["sqrt(kappa)", "sqrt(2 - Q) + 1"] {
         let error = of(modulation).unwrap_err();
         assert!(matches!(error, TheoryError::Modulation(_)), "{modulation}: {error}");
     }
     for (modulation, reason) in [
+        ("1/(kappa - 0.3)", "does not converge"),
         ("1/(kappa^2 - 0.3)", "does not converge"),
         ("exp(kappa^2/4)", "does not converge"),
         ("sqrt(Q)", "Q passes 1e100"),
