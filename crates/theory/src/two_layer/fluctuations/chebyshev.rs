@@ -2,36 +2,36 @@
 
 use std::f64::consts::PI;
 
-/// `N` points between two α.
-pub struct Chebyshev<const N: usize> {
-    pub points: [f64; N],
+/// Points between two α.
+pub struct Chebyshev {
+    pub points: Vec<f64>,
 }
 
-impl<const N: usize> Chebyshev<N> {
-    fn angle(index: usize) -> f64 {
-        PI * (index as f64 + 0.5) / N as f64
-    }
+fn angle(index: usize, count: usize) -> f64 {
+    PI * (index as f64 + 0.5) / count as f64
+}
 
-    pub fn new(begin: f64, end: f64) -> Self {
-        let point = |index| begin + 0.5 * (end - begin) * (1.0 - Self::angle(index).cos());
-        Self { points: std::array::from_fn(point) }
+impl Chebyshev {
+    pub fn new(begin: f64, end: f64, count: usize) -> Self {
+        let point = |index| begin + 0.5 * (end - begin) * (1.0 - angle(index, count).cos());
+        Self { points: (0..count).map(point).collect() }
     }
 
     /// The share of each point's value in the interpolant at `alpha`.
-    pub fn shares(&self, alpha: f64) -> [f64; N] {
-        std::array::from_fn(|own| {
-            let others = (0..N).filter(|&other| other != own).map(|other| self.points[other]);
-            others.map(|other| (alpha - other) / (self.points[own] - other)).product()
+    pub fn shares(&self, alpha: f64) -> impl Iterator<Item = f64> {
+        self.points.iter().enumerate().map(move |(index, own)| {
+            let others = self.points[..index].iter().chain(&self.points[index + 1..]);
+            others.map(|other| (alpha - other) / (own - other)).product()
         })
     }
+}
 
-    /// The size of the two highest coefficients, which is well above the interpolation error.
-    pub fn tail(value: impl Fn(usize) -> f64) -> f64 {
-        let coefficient = |order: usize| {
-            let terms =
-                (0..N).map(|index| value(index) * (order as f64 * Self::angle(index)).cos());
-            2.0 * terms.sum::<f64>() / N as f64
-        };
-        coefficient(N - 1).abs() + coefficient(N - 2).abs()
-    }
+/// The summed size of the coefficients from the order `first` on, given the `values` at the points.
+pub fn tail(values: &[f64], first: usize) -> f64 {
+    let count = values.len();
+    let coefficient = |order: usize| {
+        let wave = (0..count).map(|index| (order as f64 * angle(index, count)).cos());
+        2.0 * wave.zip(values).map(|(wave, value)| wave * value).sum::<f64>() / count as f64
+    };
+    (first..count).map(|order| coefficient(order).abs()).sum()
 }

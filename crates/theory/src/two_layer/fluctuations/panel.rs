@@ -2,8 +2,9 @@
 
 use ndarray::{Array, Array1, Array2, Dimension};
 use orderpar_model::numbers::sorted_distinct;
+use rayon::prelude::*;
 
-use super::chebyshev::Chebyshev;
+use super::chebyshev::{Chebyshev, tail};
 use super::increments::second_order;
 use super::linear::Span;
 use super::{Correction, Expansion, Steps};
@@ -12,16 +13,16 @@ use crate::two_layer::equations::Refusal;
 use crate::two_layer::linalg::{growth_rate, largest};
 use crate::two_layer::rates::Rates;
 
-pub const NODES: usize = 8;
+pub const MOST_NODES: usize = 8;
+/// What fewer nodes would leave out must be this small a part of what the last two orders may hold.
+const NEGLIGIBLE: f64 = 0.03;
 /// Below this loss, the differences that give 𝐉 are lost in round-off.
 const LEAST_LOSS: f64 = 1e-11;
-
-type Grid = Chebyshev<NODES>;
 
 pub struct Panel {
     begin: f64,
     end: f64,
-    grid: Grid,
+    grid: Chebyshev,
     /// The curve at each node.
     curve: Vec<Array1<f64>>,
 }
@@ -34,13 +35,12 @@ pub struct Crossing {
     pub next_length: f64,
 }
 
-/// The coefficients of the equations at one α.
+/// The coefficients of the equations at one α, but for D.
 struct Node {
     at: Array1<f64>,
     rates: Rates,
     steps: Steps,
     jacobian: Array2<f64>,
-    diffusion: Array2<f64>,
     second_order: Array1<f64>,
 }
 
@@ -69,14 +69,12 @@ impl Panel {
         let mut end = if from.alpha + 1.2 * length >= limit { limit } else { from.alpha + length };
         let mut obstacle = "the curve is too rough for the 1/N expansion".to_owned();
         for _ in 0..24 {
-            let grid = Grid::new(from.alpha, end);
-            match advance(expansion, from, &grid.points) {
-                Ok(curve) => {
-                    let panel = Self { begin: from.alpha, end, grid, curve };
-                    if panel.is_resolved(expansion)? {
-                        return Ok(panel);
-                    }
-                }
+            match Self::new(expansion, from, end, MOST_NODES) {
+                Ok(panel) => match panel.nodes_needed(expansion)? {
+                    Some(MOST_NODES) => return Ok(panel),
+                    Some(nodes) => return Self::new(expansion, from, end, nodes),
+                    None => {}
+                },
                 Err(reason) => obstacle = reason,
             }
             end = from.alpha + 0.6 * (end - from.alpha);
@@ -84,31 +82,58 @@ impl Panel {
         Err(obstacle)
     }
 
+    fn new(
+        expansion: &Expansion,
+        from: &Correction,
+        end: f64,
+        nodes: usize,
+    ) -> Result<Self, String> {
+        let grid = Chebyshev::new(from.alpha, end, nodes);
+        Ok(Self { begin: from.alpha, end, curve: advance(expansion, from, &grid.points)?, grid })
+    }
+
+    pub fn nodes(&self) -> usize {
+        self.curve.len()
+    }
+
     pub fn end(&self) -> f64 {
         self.end
     }
 
-    /// Whether the nodes resolve the state, the rates, and the squared loss, as which D varies.
-    fn is_resolved(&self, expansion: &Expansion) -> Result<bool, String> {
-        let net = expansion.equations.net;
-        let rates = self.grid.points.map(|alpha| Rates::at(net, alpha));
-        let eps_g =
-            |node: usize| expansion.equations.eps_g(&expansion.symmetric.unpack(&self.curve[node]));
-        let losses: [f64; NODES] =
-            std::array::from_fn(|node| eps_g(node) + 0.5 * rates[node].noise_variance);
+    /// How many nodes resolve the state, the rates, and the squared loss, as which D varies, if this
+    /// panel's do. The short cells of an optimised schedule need only a few.
+    fn nodes_needed(&self, expansion: &Expansion) -> Result<Option<usize>, String> {
+        let Expansion { equations, symmetric, .. } = expansion;
+        let rates: Vec<Rates> =
+            self.grid.points.iter().map(|&alpha| Rates::at(equations.net, alpha)).collect();
+        let loss = |(point, rates): (&Array1<f64>, &Rates)| {
+            equations.eps_g(&symmetric.unpack(point)) + 0.5 * rates.noise_variance
+        };
+        let losses: Vec<f64> = self.curve.iter().zip(&rates).map(loss).collect();
         if losses[0] < LEAST_LOSS {
             return Err("eps_g is too small for the 1/N expansion to resolve".to_owned());
         }
-        let least = losses.into_iter().fold(f64::MAX, f64::min);
-        let rates = rates.map(|rates| rates.values().collect::<Vec<_>>());
-        let rate_is_resolved = |k: usize| {
-            let squares: [f64; NODES] = std::array::from_fn(|node| rates[node][k].powi(2));
-            Grid::tail(|node| squares[node]) <= 1e-3 * largest(&squares)
+
+        // The values of each guide at the nodes, and the tail that it may have.
+        let least = losses.iter().copied().fold(f64::MAX, f64::min);
+        let mut guides =
+            vec![(Vec::from_iter(losses.iter().map(|loss| (loss / least).powi(2))), 3e-3)];
+        let rates: Vec<Vec<f64>> = rates.iter().map(|rates| rates.values().collect()).collect();
+        for k in 0..rates[0].len() {
+            let squares: Vec<f64> = rates.iter().map(|rates| rates[k].powi(2)).collect();
+            let allowed = 1e-3 * largest(&squares);
+            guides.push((squares, allowed));
+        }
+        let allowed = 1e-4 * (1.0 + largest(&self.curve[0]));
+        for k in 0..self.curve[0].len() {
+            guides.push((self.curve.iter().map(|point| point[k]).collect(), allowed));
+        }
+
+        let fits = |first: usize, part: f64| {
+            guides.iter().all(|(values, allowed)| tail(values, first) <= part * allowed)
         };
-        let (size, scale) = (self.curve[0].len(), 1.0 + largest(&self.curve[0]));
-        Ok(Grid::tail(|node| (losses[node] / least).powi(2)) <= 3e-3
-            && (0..rates[0].len()).all(rate_is_resolved)
-            && (0..size).all(|k| Grid::tail(|node| self.curve[node][k]) <= 1e-4 * scale))
+        let fewer = (2..MOST_NODES - 1).find(|&nodes| fits(nodes, NEGLIGIBLE));
+        Ok(fewer.or(fits(MOST_NODES - 2, 1.0).then_some(MOST_NODES)))
     }
 
     fn node(&self, expansion: &Expansion, index: usize) -> Result<Node, Refusal> {
@@ -116,11 +141,19 @@ impl Panel {
         let state = expansion.symmetric.unpack(&self.curve[index]);
         let rates = Rates::at(equations.net, self.grid.points[index]);
         let steps = expansion.steps(&state)?;
-        let diffusion = expansion.increments.covariance(full.slots(), &state, &rates);
         let second_order = second_order(equations, full, &state, &rates);
         let at = full.pack(state);
         let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
-        Ok(Node { at, rates, steps, jacobian, diffusion, second_order })
+        Ok(Node { at, rates, steps, jacobian, second_order })
+    }
+
+    /// D at each node. It is most of the work, so the nodes take a thread each.
+    fn diffusions(&self, expansion: &Expansion, nodes: &[Node]) -> Vec<Array2<f64>> {
+        let Expansion { increments, symmetric, full, .. } = expansion;
+        let diffusion = |(point, node): (&Array1<f64>, &Node)| {
+            increments.covariance(full.slots(), &symmetric.unpack(point), &node.rates)
+        };
+        self.curve.par_iter().zip(nodes).map(diffusion).collect()
     }
 
     fn interpolate<'a, D: Dimension + 'a>(
@@ -129,7 +162,7 @@ impl Panel {
         value: impl Fn(usize) -> &'a Array<f64, D>,
     ) -> Array<f64, D> {
         let mut sum = Array::zeros(value(0).raw_dim());
-        for (node, share) in self.grid.shares(alpha).into_iter().enumerate() {
+        for (node, share) in self.grid.shares(alpha).enumerate() {
             sum.scaled_add(share, value(node));
         }
         sum
@@ -143,19 +176,21 @@ impl Panel {
         due: &[f64],
     ) -> Result<Crossing, String> {
         let Expansion { equations, full, symmetric, .. } = expansion;
-        let nodes =
-            (0..NODES).map(|index| self.node(expansion, index)).collect::<Result<Vec<_>, _>>();
+        let nodes = (0..self.nodes())
+            .map(|index| self.node(expansion, index))
+            .collect::<Result<Vec<_>, _>>();
         let nodes = nodes.map_err(|refusal| refusal.to_string())?;
         let alphas = sorted_distinct([due, &self.grid.points, &[self.end]].concat());
         let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
         let jacobian = |alpha| self.interpolate(alpha, |node| &nodes[node].jacobian);
 
-        let last = &nodes[NODES - 1];
+        let diffusions = self.diffusions(expansion, &nodes);
+        let last = &nodes[self.nodes() - 1];
         let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
-        let variances = &from.covariance.diag() + memory * &last.diffusion.diag();
+        let variances = &from.covariance.diag() + memory * &diffusions[self.nodes() - 1].diag();
         let span =
             Span { begin: self.begin, alphas: &alphas, fastest: last.rates.fastest(equations.net) };
-        let diffusion = |alpha| self.interpolate(alpha, |node| &nodes[node].diffusion);
+        let diffusion = |alpha| self.interpolate(alpha, |node| &diffusions[node]);
         let covariances = span.covariances(jacobian, diffusion, &from.covariance, &variances)?;
 
         // The equation for b + ½F has no derivative of F along the curve.

@@ -1,9 +1,9 @@
 //! The 1/N expansion against an exact recursion and against plainly trained networks.
 
 use ndarray::{Array1, Array2, Axis, s};
-use orderpar_model::Init;
 use orderpar_model::linalg::semidefinite_cholesky;
 use orderpar_model::two_layer::{Architecture, GeneralizationError, TwoLayer};
+use orderpar_model::{Init, Schedule};
 use orderpar_theory::two_layer::fluctuations;
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
@@ -77,9 +77,7 @@ fn train(net: &TwoLayer, init: Init, size: usize, rng: &mut impl Rng) -> Vec<f64
             (label + noise - net.output.value(output)) * net.output.slope(output) / size as f64;
         let kept = 1.0 - training.weight_decay.at(alpha) / size as f64;
         for (i, unit) in (teachers..units).enumerate() {
-            let rate = |rates: &[orderpar_model::Schedule]| {
-                rates.get(i).map_or(0.0, |rate| rate.at(alpha))
-            };
+            let rate = |rates: &[Schedule]| rates.get(i).map_or(0.0, |rate| rate.at(alpha));
             let delta = push * weights[unit] * g.slope(fields[unit]);
             let step = rate(&training.eta) * delta;
             let own = entries[unit * width + first(unit)..][..size].iter_mut();
@@ -173,6 +171,25 @@ fn the_relative_spread_holds_over_ten_decades() {
     for ((point, row), alpha) in points.into_iter().zip(rows(&net, &alphas)).zip(alphas) {
         let relative = point.unwrap().covariance[[0, 0]] / (row[0] * row[0]);
         assert_close(relative, 2.0 * 0.75_f64.powi(2) * alpha, 1e-3, 0.0, &format!("α = {alpha}"));
+    }
+}
+
+/// Short cells get few nodes, which must cost no accuracy.
+#[test]
+fn a_constant_rate_in_many_cells_fluctuates_as_in_one() {
+    let mut net =
+        network("teacher = { T = 2, noise_std = 0.2 }; student.R = 0.2; training.eta = 0.5");
+    let at_end =
+        |net: &TwoLayer| fluctuations(net, Init::Exact, &[20.0]).unwrap().remove(0).unwrap();
+    let whole = at_end(&net);
+    for cells in [20, 400] {
+        let steps = (0..cells).map(|cell| (20.0 * f64::from(cell) / f64::from(cells), 0.5));
+        net.training.eta.fill(Schedule::Steps(steps.collect()));
+        let cut = at_end(&net);
+        for k in 0..3 {
+            assert_close(cut.bias[k], whole.bias[k], 1e-4, 0.0, "a bias");
+            assert_close(cut.covariance[[k, k]], whole.covariance[[k, k]], 1e-4, 0.0, "a variance");
+        }
     }
 }
 
