@@ -1,7 +1,9 @@
 //! The search for the schedule that ends with the least ε_g.
 
+use serde::Serialize;
+
 /// The `optimize` table.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Optimize {
     /// Which schedules are searched.
     pub method: Method,
@@ -22,7 +24,7 @@ pub struct Optimize {
 }
 
 /// Which schedules are searched.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Method {
     /// All that are constant on cells.
     Global,
@@ -33,7 +35,7 @@ pub enum Method {
 }
 
 /// What a schedule sets.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub enum Controls {
     /// One rate for all units.
     Eta,

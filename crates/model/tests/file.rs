@@ -130,12 +130,18 @@ fn identity_covers_the_dynamics_and_nothing_else() {
         "check.tolerance=0.1",
         "training.eta=1.0",
         "data.inputs=Gaussian",
+        "student.Q=1",
+        "training.rule=backprop",
     ] {
         assert_eq!(identity(same), plain, "{same}");
     }
-    for different in
-        ["simulation.seed=1", "training.eta=2", "time.points=7", "simulation.engine=reduced"]
-    {
+    for different in [
+        "student.Q=0",
+        "simulation.seed=1",
+        "training.eta=2",
+        "time.points=7",
+        "simulation.engine=reduced",
+    ] {
         assert_ne!(identity(different), plain, "{different}");
     }
 }

@@ -19,7 +19,7 @@ pub(super) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
     let simulation = simulation::read(reader, &dynamics, &frame)?;
     let observables = comparison::observables(reader, &dynamics)?;
     let check = comparison::check(reader, &observables)?;
-    let theory = comparison::theory(reader, &dynamics, &observables, &check)?;
+    let theory = comparison::theory(reader, &variant.name, &dynamics, &observables, &check)?;
     if theory.start_alpha.is_some_and(|start| simulation.runs == 0 || start >= frame.end) {
         return Err(reader.error(
             "theory.start_alpha",

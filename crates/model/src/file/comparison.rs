@@ -69,6 +69,7 @@ pub(super) fn check(reader: &Reader<'_>, observables: &Observables) -> Parsed<Ch
 
 pub(super) fn theory(
     reader: &Reader<'_>,
+    case: &str,
     dynamics: &Dynamics,
     observables: &Observables,
     check: &Check,
@@ -90,12 +91,12 @@ pub(super) fn theory(
     let curves = observables
         .names()
         .iter()
-        .map(|name| Ok(file.table.points(name)?.map(TabulatedCurve::new)));
+        .map(|name| Ok(file.table.curve(case, name)?.map(TabulatedCurve::new)));
     let curves: Vec<_> = curves.collect::<Result<_, String>>().map_err(blame)?;
     if let Some(&missing) = check.observables.iter().find(|&&index| curves[index].is_none()) {
         let (name, columns) = (&observables.names()[missing], file.table.columns());
         return Err(blame(format!(
-            "has no column `{name}`, though `check.observables` asks for it; its columns are {columns}"
+            "has no values of `{name}`, though `check.observables` asks for it; its columns are {columns}"
         )));
     }
     options.file = Some(curves);

@@ -4,6 +4,8 @@ use Shape::{
     Choice, Count, Counts, Flag, Matrix, Number, Numbers, Rates, Schedule, Text, Texts, Vector,
 };
 
+use toml::Value;
+
 use crate::suggest::nearest;
 
 /// The form of a key's value.
@@ -94,7 +96,7 @@ pub(super) const CASE_KEYS: &[Key] = &[
     key("training.assumed_weight_overlap", Schedule, "", OPTIMAL, "Ω or \"adaptive\"; by default ω"),
     key("training.estimator_rate", Schedule, "0.5", ADAPTIVE, "How fast the running disagreement rate forgets"),
     key("training.estimator_start", Number, "0", ADAPTIVE, "The initial disagreement rate"),
-    key("training.modulation", Text, "", "a perceptron with rule = \"custom\"", "The g of J ← J + g τ ξ/N, in kappa, Q, rho and alpha"),
+    key("training.modulation", Text, "", "a perceptron with rule = \"custom\"", "The g of J ← J + g τ ξ/N, in kappa (τ J·ξ/√Q, and 0 at J = 0), Q, rho and alpha"),
     key("data.inputs", Choice(&["gaussian", "binary", "uniform"]), "'gaussian'", "", "The law of an input component, of unit variance"),
     key("data.queries", Flag, "false", PERCEPTRON, "Whether inputs are chosen on the student's decision boundary"),
     key("data.training_set", Number, "", "", "p/N, to draw each example from a fixed set of p; by default every example is fresh"),
@@ -109,7 +111,7 @@ pub(super) const CASE_KEYS: &[Key] = &[
     key("simulation.engine", Choice(&["microscopic", "reduced"]), "'microscopic'", "", "Real N-vectors, or the exact chain of their overlaps"),
     key("theory.fast_variables", Choice(&["exact", "mean-field"]), "'exact'", "a fast second layer or fast thresholds", "Average over a fast variable's law, or take its mean"),
     key("theory.start_alpha", Number, "", "the built-in theory, without theory.file", "Start the theory from the ensemble's mean at this α"),
-    key("theory.file", Text, "", "", "A CSV of alpha and observables to judge in place of the built-in theory"),
+    key("theory.file", Text, "", "", "A CSV of alpha and observables, or the output of `orderpar theory`, to judge in place of the built-in theory"),
     key("observe.align", Flag, "false", TWO_LAYER, "Match each run's hidden units to the theory's before averaging"),
     key("observe.escape.observable", Text, "'eps_g'", "an observe.escape with a level", "The observable whose first crossing is timed"),
     key("observe.escape.level", Number, "", "", "The value that it crosses"),
@@ -144,6 +146,20 @@ pub(super) const PLOT_KEYS: &[Key] = &[
     key("plot.x_label", Text, "", "", "The text under the horizontal axis"),
     key("plot.y_label", Text, "", "", "The text beside the vertical axis"),
 ];
+
+/// The defaults that depend on the model, as TOML: for a perceptron, and for two layers.
+const MODEL_DEFAULTS: [(&str, [&str; 2]); 2] =
+    [("student.Q", ["0", "1"]), ("training.rule", ["'hebb'", "'backprop'"])];
+
+/// The default of a key, if it has one that depends on no other key but `model`, where that is given.
+pub(super) fn default_of(name: &str, model: Option<&str>) -> Option<Value> {
+    let by_model = MODEL_DEFAULTS.iter().find(|entry| entry.0 == name).zip(model);
+    let text = match by_model {
+        Some(((_, defaults), model)) => defaults[usize::from(model == "two-layer")],
+        None => find(name)?.default,
+    };
+    text.parse().ok()
+}
 
 pub(super) fn find(name: &str) -> Option<&'static Key> {
     CASE_KEYS.iter().chain(PLOT_KEYS).find(|key| key.name == name)

@@ -7,6 +7,7 @@ mod arrays;
 mod attachments;
 mod case;
 mod comparison;
+mod dialect;
 mod document;
 mod dynamics;
 mod entry;

@@ -19,7 +19,7 @@ pub(super) fn read(reader: &Reader<'_>, frame: &Frame) -> Parsed<Perceptron> {
     let weight_overlap = scheduled("teacher.weight_overlap", &FRACTION)?;
     let eta = || scheduled("training.eta", &NON_NEGATIVE);
     let rules = ["hebb", "rosenblatt", "adatron", "optimal", "custom"];
-    let rule = match rules[reader.get_or("training.rule", "hebb").one_of(&rules)?] {
+    let rule = match rules[reader.get_for("perceptron", "training.rule").one_of(&rules)?] {
         "hebb" => Rule::Hebb(eta()?),
         "rosenblatt" => Rule::Rosenblatt(eta()?),
         "adatron" => Rule::AdaTron(eta()?),
@@ -33,7 +33,7 @@ pub(super) fn read(reader: &Reader<'_>, frame: &Frame) -> Parsed<Perceptron> {
         flip_probability,
         weight_overlap,
         drift: scheduled("teacher.drift", &NON_NEGATIVE)?,
-        q: scalar(reader.get_or("student.Q", 0))?,
+        q: scalar(reader.get_for("perceptron", "student.Q"))?,
         r: if frame.init == Init::Exact { scalar(reader.get("student.R"))? } else { 0.0 },
         rule,
         weight_decay: scheduled("training.weight_decay", &NON_NEGATIVE)?,

@@ -76,9 +76,15 @@ impl<'a> Reader<'a> {
     pub fn get(&self, key: &'static str) -> Entry<'_> {
         self.written(key).unwrap_or_else(|| {
             self.context.defaults_used.borrow_mut().insert(key);
-            let default = default_of(key).expect("`get` is for keys that have a default");
+            let default =
+                keys::default_of(key, None).expect("`get` is for keys that have a default");
             self.entry(key, Cow::Owned(default), &Place::Absent)
         })
+    }
+
+    /// The value of `key`, or the default that it has for `model`.
+    pub fn get_for(&self, model: &str, key: &'static str) -> Entry<'_> {
+        self.get_or(key, keys::default_of(key, Some(model)).expect("the key has a default"))
     }
 
     /// The value of `key`, or a default that depends on other keys.
@@ -103,8 +109,4 @@ impl<'a> Reader<'a> {
         }
         Entry { reader: self, key, value, place }
     }
-}
-
-pub(super) fn default_of(key: &str) -> Option<Value> {
-    keys::find(key)?.default.parse().ok()
 }

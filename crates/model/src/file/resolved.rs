@@ -8,7 +8,7 @@ use super::attachments::Attachments;
 use super::document::{Document, GRID_KEYS, Section, Setting};
 use super::entry::{as_number, canonical_choice};
 use super::keys::{self, CASE_KEYS, DERIVED, Shape};
-use super::reader::{Context, default_of};
+use super::reader::Context;
 use crate::Resolved;
 
 pub(super) fn resolve(document: &Document, title: &str, context: &Context<'_>) -> Resolved {
@@ -24,7 +24,7 @@ pub(super) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
         if let Some(setting) = find(key) {
             insert(&mut root, key, relocated(setting, attachments));
         } else if context.defaults_used.borrow().contains(key) && !is_omitted {
-            insert(&mut root, key, default_of(key).expect("the default was used"));
+            insert(&mut root, key, keys::default_of(key, None).expect("the default was used"));
         }
     }
     for setting in written.iter().filter(|setting| keys::child_of(DERIVED, &setting.key).is_some())
@@ -103,10 +103,15 @@ fn relocated(setting: &Setting, attachments: &Attachments<'_>) -> Value {
 }
 
 fn identity(written: &[&Setting], attachments: &Attachments<'_>) -> BTreeMap<String, String> {
+    let model = written
+        .iter()
+        .find(|setting| setting.key == "model")
+        .map(|setting| canonical(&setting.value, true));
     let entry = |setting: &&Setting| {
         let is_choice = matches!(keys::find(&setting.key)?.shape, Shape::Choice(_) | Shape::Flag);
         let value = canonical(&relocated(setting, attachments), is_choice);
-        let default = default_of(&setting.key).map(|default| canonical(&default, is_choice));
+        let default = keys::default_of(&setting.key, model.as_deref())
+            .map(|default| canonical(&default, is_choice));
         (keys::shapes_runs(&setting.key) && Some(&value) != default.as_ref())
             .then(|| (setting.key.clone(), value))
     };

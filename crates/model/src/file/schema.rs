@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::keys::{self, CASE_KEYS, DERIVED, Key, PLOT_KEYS, Shape};
-use super::reader::default_of;
 
 /// A schema that knows every key, its form and its default. It lists choices in lower case only.
 pub fn json_schema() -> String {
@@ -47,7 +46,7 @@ fn table(keys: &[Key]) -> Value {
     for key in keys {
         let mut property = form(key.shape);
         property["description"] = key.help.into();
-        if let Some(default) = default_of(key.name) {
+        if let Some(default) = keys::default_of(key.name, None) {
             property["default"] = json!(default);
         }
         insert(&mut table, key.name, property);

@@ -1,15 +1,19 @@
 //! A table of numbers against α, in whatever dialect of CSV it was saved.
 
-/// A space stands for any run of blanks.
-const DELIMITERS: [u8; 5] = *b";\t,| ";
+use super::dialect::{
+    Row, bare, canonical, find_header, is_blank, is_comment, parse_number, split,
+    uses_decimal_comma,
+};
+
+/// Pairs (α, value) in increasing α.
+type Points = Vec<(f64, f64)>;
 
 /// The rows under a header that has a column `alpha`.
 #[derive(Debug)]
 pub(super) struct Table {
     header: Vec<String>,
     alpha_column: usize,
-    /// Each with its line number.
-    rows: Vec<(usize, Vec<String>)>,
+    rows: Vec<Row>,
     decimal_comma: bool,
 }
 
@@ -44,9 +48,47 @@ impl Table {
     }
 
     /// The pairs (α, value) of the column `name` in increasing α, without its empty cells.
-    ///
+    pub fn points(&self, name: &str) -> Result<Option<Points>, String> {
+        let Some(column) = self.column(name)? else { return Ok(None) };
+        let points = self.points_in(self.rows.iter(), column, name)?;
+        if points.is_empty() {
+            Err(format!("has no numbers in the column `{name}`"))
+        } else {
+            Ok(Some(points))
+        }
+    }
+
+    /// The curve of an observable in a case, if there is one. It is the column of that name or, as
+    /// `orderpar theory` prints it, the column `theory` in the rows of that `observable`.
+    pub fn curve(&self, case: &str, name: &str) -> Result<Option<Points>, String> {
+        let mut rows = self.rows_of_case(case)?;
+        let column = match (self.column("observable")?, self.column("theory")?) {
+            (Some(observable), Some(theory)) => {
+                rows.retain(|row| cell(row, observable) == name);
+                Some(theory)
+            }
+            _ => self.column(name)?,
+        };
+        let points = column.map(|column| self.points_in(rows.into_iter(), column, name));
+        Ok(points.transpose()?.filter(|points| !points.is_empty()))
+    }
+
+    /// A table of one case serves for any.
+    fn rows_of_case(&self, case: &str) -> Result<Vec<&Row>, String> {
+        let mut rows: Vec<&Row> = self.rows.iter().collect();
+        if let Some(column) = self.column("case")?
+            && rows.iter().any(|row| cell(row, column) != cell(rows[0], column))
+        {
+            rows.retain(|row| cell(row, column) == bare(case));
+            if rows.is_empty() {
+                return Err(format!("holds several cases, but none named `{case}`"));
+            }
+        }
+        Ok(rows)
+    }
+
     /// Letter case is ignored unless that would confuse two columns.
-    pub fn points(&self, name: &str) -> Result<Option<Vec<(f64, f64)>>, String> {
+    fn column(&self, name: &str) -> Result<Option<usize>, String> {
         let matching = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.header.len()).filter(|&column| same(&self.header[column])).collect()
         };
@@ -54,17 +96,23 @@ impl Table {
         if columns.is_empty() {
             columns = matching(&|cell| canonical(cell) == canonical(name));
         }
-        let column = match columns[..] {
-            [] => return Ok(None),
-            [column] => column,
-            _ => return Err(format!("has more than one column `{name}`; keep one")),
-        };
+        match columns[..] {
+            [] | [_] => Ok(columns.pop()),
+            _ => Err(format!("has more than one column `{name}`; keep one")),
+        }
+    }
+
+    fn points_in<'a>(
+        &self,
+        rows: impl Iterator<Item = &'a Row>,
+        column: usize,
+        name: &str,
+    ) -> Result<Points, String> {
         let mut points = Vec::new();
-        for (line, cells) in &self.rows {
-            let cell = |column: usize| cells.get(column).map_or("", String::as_str);
-            let alpha = self.number(cell(self.alpha_column), *line, "alpha")?;
-            if !cell(column).is_empty() {
-                points.push((alpha, self.number(cell(column), *line, name)?, *line));
+        for row @ &(line, _) in rows {
+            let alpha = self.number(cell(row, self.alpha_column), line, "alpha")?;
+            if !cell(row, column).is_empty() {
+                points.push((alpha, self.number(cell(row, column), line, name)?, line));
             }
         }
         points.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -76,10 +124,7 @@ impl Table {
                 lines.0, lines.1
             ));
         }
-        if points.is_empty() {
-            return Err(format!("has no numbers in the column `{name}`"));
-        }
-        Ok(Some(points.into_iter().map(|(alpha, value, _)| (alpha, value)).collect()))
+        Ok(points.into_iter().map(|(alpha, value, _)| (alpha, value)).collect())
     }
 
     /// The first line that has no part in `filled`, the points of a column.
@@ -97,104 +142,6 @@ impl Table {
     }
 }
 
-/// The header's index in `lines`, its delimiter, its cells and the column of α.
-///
-/// A title may mention alpha too, so the header is the one with a number under that word.
-fn find_header(lines: &[(usize, &str)]) -> Option<(usize, u8, Vec<String>, usize)> {
-    let mut found = None;
-    for (position, (_, line)) in lines.iter().enumerate().take(1000) {
-        if !is_comment(line) && found.is_some() {
-            break;
-        }
-        // NumPy and gnuplot write the header as a comment, so the last comment that fits counts.
-        let names = line.trim_start().trim_start_matches(['#', '%']);
-        let below = lines[position + 1..].iter().find(|line| !is_comment(line.1))?.1;
-        let fitting = DELIMITERS.into_iter().find_map(|delimiter| {
-            let (header, first) = (split(names, delimiter), split(below, delimiter));
-            let column = header.iter().position(|cell| canonical(cell) == "alpha")?;
-            parse_number(first.get(column)?, true)?;
-            let fits = header.len() > 1 && (!is_comment(line) || header.len() == first.len());
-            fits.then_some((position, delimiter, header, column))
-        });
-        if fitting.is_some() && !is_comment(line) {
-            return fitting;
-        }
-        found = fitting.or(found);
-    }
-    found
-}
-
-fn is_blank(line: &str) -> bool {
-    line.chars().all(|c| c.is_whitespace() || matches!(c, ',' | ';' | '|' | '"'))
-}
-
-fn is_comment(line: &str) -> bool {
-    let line = line.trim_start().trim_start_matches('"');
-    line.starts_with(['#', '%']) || line.starts_with("//")
-}
-
-fn split(line: &str, delimiter: u8) -> Vec<String> {
-    let clean = |cell: &str| {
-        cell.trim_matches(|c: char| c.is_whitespace() || "\"'\u{200B}\u{FEFF}".contains(c))
-            .to_owned()
-    };
-    if delimiter == b' ' {
-        return line.split_whitespace().map(clean).collect();
-    }
-    if !line.contains('"') {
-        return line.split(char::from(delimiter)).map(clean).collect();
-    }
-    let mut reader = csv::ReaderBuilder::new()
-        .has_headers(false)
-        .delimiter(delimiter)
-        .buffer_capacity(256)
-        .from_reader(line.as_bytes());
-    reader
-        .records()
-        .flatten()
-        .flat_map(|record| record.iter().map(clean).collect::<Vec<_>>())
-        .collect()
-}
-
-/// A column's name without the ways in which people vary it.
-fn canonical(name: &str) -> String {
-    let spellings =
-        [("α", "alpha"), ("η", "eta"), ("ε", "eps"), ("ρ", "rho"), (" ", "_"), ("-", "_")];
-    spellings.iter().fold(name.to_lowercase(), |name, (from, to)| name.replace(from, to))
-}
-
-fn parse_number(cell: &str, decimal_comma: bool) -> Option<f64> {
-    let cell = cell.replace('−', "-").replace(['D', 'd'], "e");
-    let cell = if decimal_comma { cell.replace(',', ".") } else { cell };
-    cell.parse().ok().filter(|value: &f64| value.is_finite()).map(|value| value + 0.0)
-}
-
-/// Refuses to guess where a comma or a point could separate thousands.
-fn uses_decimal_comma(rows: &[(usize, Vec<String>)]) -> Result<bool, String> {
-    let numbers_with = |mark: char| {
-        let cells =
-            rows.iter().flat_map(|(line, cells)| cells.iter().map(move |cell| (*line, cell)));
-        cells.filter(move |(_, cell)| cell.contains(mark) && parse_number(cell, true).is_some())
-    };
-    let Some((line, cell)) = numbers_with(',').next() else { return Ok(false) };
-    if let Some((other_line, other)) = numbers_with('.').next() {
-        return Err(format!(
-            "has `{cell}` in line {line} and `{other}` in line {other_line}; \
-             use one decimal mark, and nothing between thousands"
-        ));
-    }
-    let could_be_thousands = |cell: &str| {
-        cell.trim_start_matches('-').split_once(',').is_some_and(|(whole, fraction)| {
-            let is_group =
-                fraction.len() == 3 && fraction.bytes().all(|byte| byte.is_ascii_digit());
-            is_group && (1..=3).contains(&whole.len()) && !whole.starts_with('0')
-        })
-    };
-    if numbers_with(',').all(|(_, cell)| could_be_thousands(cell)) {
-        return Err(format!(
-            "has `{cell}` in line {line}, where the comma may mark decimals or thousands; \
-             write decimals with a point, and nothing between thousands"
-        ));
-    }
-    Ok(true)
+fn cell((_, cells): &Row, column: usize) -> &str {
+    cells.get(column).map_or("", String::as_str)
 }

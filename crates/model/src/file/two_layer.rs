@@ -31,7 +31,7 @@ pub(super) fn read(reader: &Reader<'_>, frame: &Frame) -> Parsed<TwoLayer> {
         if architecture == Architecture::Tree { Drawn::Diagonal } else { Drawn::Everywhere };
     let student = OrderParameters {
         q: arrays::matrix(
-            &reader.get_or("student.Q", 1),
+            &reader.get_for("two-layer", "student.Q"),
             (students, students),
             Drawn::Diagonal,
             seed,
@@ -129,7 +129,7 @@ fn training(reader: &Reader<'_>, students: usize, end: f64) -> Parsed<Training> 
 
 fn rule(reader: &Reader<'_>) -> Parsed<Rule> {
     let rules = ["backprop", "natural-gradient", "matrix-momentum", "optimal"];
-    Ok(match rules[reader.get_or("training.rule", "backprop").one_of(&rules)?] {
+    Ok(match rules[reader.get_for("two-layer", "training.rule").one_of(&rules)?] {
         "backprop" => Rule::Backprop,
         "natural-gradient" => {
             Rule::NaturalGradient { ridge: reader.get("training.ridge").number(&NON_NEGATIVE)? }
