@@ -194,6 +194,21 @@ fn a_plateau_that_only_fluctuations_leave_is_inconclusive() {
 }
 
 #[test]
+fn a_study_that_measures_nothing_says_so() {
+    let idle = "model = 'perceptron'\ntraining = { rule = 'custom', modulation = 'kappa < 0' }";
+    let early = "model = 'two-layer'\nteacher.hidden = 2\nobserve.escape.level = 0.05";
+    for (keys, warning, remedy) in [
+        (idle, "never leaves J = 0", "student.Q=1"),
+        (early, "above the plateau", "observe.escape.level=0.01"),
+    ] {
+        let setup = Setup::new(&format!("time.alpha_max = 5\nsimulation.N = 50\n{keys}"));
+        let warns =
+            |overrides: &[&str]| setup.check(overrides).warnings().concat().contains(warning);
+        assert!(warns(&[]) && !warns(&[remedy]), "{keys}");
+    }
+}
+
+#[test]
 fn known_departures_from_the_theory_are_explained() {
     let base = "model = 'perceptron'\ntraining.rule = 'optimal'\nsimulation = { N = 100, runs = 2000, engine = 'reduced' }\n";
     for (keys, explanation) in [

@@ -14,6 +14,28 @@ Start with:
 Exit codes: 0 done or agree, 1 disagree, 2 bad input, 3 inconclusive, 4 failure while running,
 130 interrupted. Only `check` gives 1 and 3.";
 
+const ABOUT_CHECK: &str = "\
+Exit codes: 0 agree, 1 disagree, 3 inconclusive, 2 a bad file or a case without a theory.
+
+The theory follows the file, so any rule agrees with its own. To catch a change in a rule as well,
+save its curve once, and judge the runs against that:
+  orderpar theory rule.toml > expected.csv
+  orderpar check rule.toml --set theory.file=expected.csv";
+
+const ABOUT_ANALYZE: &str = "\
+For a perceptron:
+  exponent, prefactor   eps_g ≈ prefactor · α^exponent
+  plateau, decay_rate   or else its limit, or eps_g ∝ exp(−decay_rate · α)
+For two layers, at student = teacher, without noise or decay (`optimize` allows for them):
+  eta_c, eta_opt        the largest stable rate, and the one that converges fastest
+  eps_g_exponent        eps_g ∝ exp(eps_g_exponent · α)
+  lambda_1, lambda_2    the top eigenvalues outside and inside the teacher's span
+  plateau, lambda_u     eps_g on the plateau on the way there, and the rate at which it is left";
+
+const ABOUT_OPTIMIZE: &str = "\
+It minimises the theory's eps_g at time.alpha_max, for two layers. For the best constant rate:
+  orderpar optimize my.toml --set optimize.method=constant";
+
 /// Trains finite teacher-student networks, solves their theory at N = ∞, and says whether the two agree
 #[derive(Debug, Parser)]
 #[command(name = "orderpar", version, after_help = AFTER_HELP)]
@@ -88,6 +110,7 @@ pub enum Verb {
     /// Simulate, solve the theory, compare and write a results directory; run again to resume
     Run(Run),
     /// Compare as a CI gate: the exit code is the worst verdict
+    #[command(after_help = ABOUT_CHECK)]
     Check {
         /// Experiment files, folders of them, or presets' names
         #[arg(value_name = "EXP", required = true)]
@@ -115,10 +138,11 @@ pub enum Verb {
         per_run: bool,
     },
     /// Print the behaviour at large α, as JSON: critical rates, exponents, plateaus
+    #[command(after_help = ABOUT_ANALYZE)]
     Analyze {
         #[command(flatten)]
         target: Target,
-        /// Print a perceptron's rule against the aligned field instead, as CSV
+        /// Print a perceptron's rule at its start against kappa = τ J·ξ/√Q instead, as CSV
         #[arg(long)]
         kappa: bool,
         /// Where to draw the plots of a sweep or of --kappa [default: results/NAME-HASH-analysis]
@@ -126,10 +150,12 @@ pub enum Verb {
         out: Option<PathBuf>,
     },
     /// Find the learning-rate schedule that ends with the least error, and print it as JSON
+    #[command(after_help = ABOUT_OPTIMIZE)]
     Optimize {
         #[command(flatten)]
         target: Target,
-        /// Where to write the schedule, its plots and an experiment that uses it [default: results/NAME-HASH-optimize]
+        /// Where to write the schedule, its plots and an experiment that uses it
+        /// [default: results/NAME-HASH-optimize]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,
     },

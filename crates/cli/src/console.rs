@@ -25,11 +25,28 @@ enum Activity {
     None,
     Bar(ProgressBar),
     Spinner(ProgressBar),
-    /// Training, when standard error is not a terminal.
-    Log {
-        began: Instant,
-        next_line: Duration,
-    },
+    /// In place of those two, when standard error is not a terminal.
+    TrainingLog(Log),
+    StepLog(Log),
+}
+
+/// Spaces out lines of progress.
+struct Log {
+    began: Instant,
+    next_line: Duration,
+}
+
+impl Log {
+    fn new() -> Self {
+        Self { began: Instant::now(), next_line: FIRST_LINE }
+    }
+
+    /// The time so far, if a line is due.
+    fn due(&mut self) -> Option<Duration> {
+        let elapsed = Some(self.began.elapsed()).filter(|&elapsed| elapsed >= self.next_line)?;
+        self.next_line = elapsed + (2 * elapsed).min(LONGEST_SILENCE);
+        Some(elapsed)
+    }
 }
 
 impl Console {
@@ -79,10 +96,10 @@ impl Activity {
             (Event::Training(fraction), Self::Bar(bar)) => {
                 bar.set_position((fraction * STEPS as f64) as u64)
             }
-            (Event::Training(fraction), Self::Log { began, next_line }) => {
-                let elapsed = began.elapsed();
-                if elapsed >= *next_line && fraction > 1e-12 {
-                    *next_line = elapsed + (2 * elapsed).min(LONGEST_SILENCE);
+            (Event::Training(fraction), Self::TrainingLog(log)) => {
+                if fraction > 1e-12
+                    && let Some(elapsed) = log.due()
+                {
                     let left = HumanDuration(elapsed.mul_f64((1.0 - fraction) / fraction));
                     print_line(format!("training: {:.0}%, about {left} left", 100.0 * fraction));
                 }
@@ -95,10 +112,18 @@ impl Activity {
                         "training {wide_bar} {percent:>3}%, about {eta} left",
                     ))
                 } else {
-                    Self::Log { began: Instant::now(), next_line: FIRST_LINE }
+                    Self::TrainingLog(Log::new())
                 };
             }
             (Event::Working(step), Self::Spinner(spinner)) => spinner.set_message(step.to_owned()),
+            (Event::Working(step), Self::StepLog(log)) => {
+                if log.due().is_some() {
+                    print_line(step);
+                }
+            }
+            (Event::Working(_), _) if !io::stderr().is_terminal() => {
+                *self = Self::StepLog(Log::new())
+            }
             (Event::Working(step), _) => {
                 self.clear();
                 let spinner = styled(ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}")

@@ -95,7 +95,7 @@ impl Invocation<'_> {
             experiment.analyze(&self.options)?
         };
         let printed = analysis.write(io::stdout().lock());
-        let directory = out.unwrap_or_else(|| beside_results(experiment, "analysis"));
+        let directory = out.unwrap_or_else(|| analysis_directory(experiment));
         if !analysis.draw(&directory)?.is_empty() {
             self.console.note(format!("plots: {}", directory.display()));
         }
@@ -103,7 +103,7 @@ impl Invocation<'_> {
     }
 
     fn optimize(&self, experiment: &Experiment, out: Option<PathBuf>) -> Result<(), Error> {
-        let directory = out.unwrap_or_else(|| beside_results(experiment, "optimize"));
+        let directory = out.unwrap_or_else(|| experiment.default_optimize_directory());
         let schedules = experiment.optimize(&directory, &self.options)?;
         self.console
             .note(format!("plots, and an experiment.toml to `run`: {}", directory.display()));
@@ -155,10 +155,10 @@ fn load(target: &Target) -> Result<Experiment, Error> {
     Experiment::load_with(&target.experiment, &target.overrides.set)
 }
 
-/// `results/NAME-HASH-suffix`.
-fn beside_results(experiment: &Experiment, suffix: &str) -> PathBuf {
+/// `results/NAME-HASH-analysis`.
+fn analysis_directory(experiment: &Experiment) -> PathBuf {
     let mut path = experiment.default_directory().into_os_string();
-    path.push(format!("-{suffix}"));
+    path.push("-analysis");
     path.into()
 }
 

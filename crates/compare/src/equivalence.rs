@@ -50,6 +50,10 @@ impl Range {
     pub(crate) fn around(centre: f64, half_width: f64) -> Self {
         Self { low: centre - half_width, high: centre + half_width }
     }
+
+    pub(crate) fn meets(self, other: Self) -> bool {
+        !(self.high < other.low || other.high < self.low)
+    }
 }
 
 impl fmt::Display for Range {
@@ -104,11 +108,10 @@ impl Test {
                 + claim.error,
         };
         let expected = claim.theory + bias;
-        let is_outside = interval.high < band.low || band.high < interval.low;
         let verdict = if band.low <= interval.low && interval.high <= band.high {
             Verdict::Agree
         // Bias falls as 1/N and spread as 1/√N, so a gap within the spread may be finite size.
-        } else if is_outside
+        } else if !interval.meets(band)
             && sample.runs >= RUNS_TO_REJECT
             && (observed - expected).abs() > spread
         {

@@ -22,7 +22,9 @@ pub struct EscapeStudy {
     /// The line that has this slope.
     #[serde(skip)]
     pub line: Option<Line>,
-    /// The plateau's unstable rate.
+    /// ε_g on the plateau.
+    pub plateau: Option<f64>,
+    /// Its unstable rate.
     pub lambda_u: Option<f64>,
     /// 1/(2 λ_u): a seed of order 1/√N grows at the rate λ_u.
     pub predicted_slope: Option<f64>,
@@ -76,8 +78,9 @@ impl EscapeTimes {
 }
 
 impl EscapeStudy {
-    /// Fits the mean time against ln N, beside what the unstable rate `lambda_u` predicts.
-    pub fn new(sizes: Vec<EscapeTimes>, lambda_u: Option<f64>) -> Self {
+    /// Fits the mean time against ln N, beside what the `plateau`'s ε_g and unstable rate predict.
+    pub fn new(sizes: Vec<EscapeTimes>, plateau: Option<(f64, f64)>) -> Self {
+        let (plateau, lambda_u) = plateau.unzip();
         let complete = sizes.iter().filter(|times| times.is_complete());
         let points: Vec<_> =
             complete.filter_map(|times| Some(((times.size as f64).ln(), times.mean?))).collect();
@@ -86,6 +89,7 @@ impl EscapeStudy {
             sizes,
             slope: line.map(|line| line.slope),
             line,
+            plateau,
             lambda_u,
             predicted_slope: lambda_u.map(|rate| 0.5 / rate),
             predicted_std: lambda_u.map(|rate| PI / (2.0 * SQRT_2 * rate)),

@@ -1,11 +1,12 @@
 //! The verdict on a case, from the tests at all its points.
 
 use orderpar_model::Case;
+use orderpar_model::numbers::rounded;
 use serde::Serialize;
 
-use crate::equivalence::Claim;
+use crate::equivalence::{Claim, RUNS_TO_REJECT};
 use crate::prediction::is_in_window;
-use crate::{Advice, Cell, Note, Prediction, Table, Test, Verdict};
+use crate::{Advice, Brief, Cell, Note, Prediction, Table, Test, Verdict};
 
 /// The verdict on one case, and what it rests on.
 #[derive(Debug, Clone, Serialize)]
@@ -83,7 +84,7 @@ pub fn judge(
 
     let failing = || tests().filter(|(.., test)| test.verdict != Verdict::Agree);
     let explanation = failing().find_map(|(alpha, _, cell, _)| {
-        cell.notes.iter().find_map(|note| explain(note, alpha, prediction))
+        cell.notes.iter().find_map(|note| explain(note, alpha, case, prediction))
     });
     let can_be_decided = verdict == Verdict::Inconclusive
         && floor == Verdict::Agree
@@ -91,7 +92,7 @@ pub fn judge(
             cell.notes.contains(&Note::Departed) && prediction.trap.is_some()
         });
     let advice = can_be_decided.then(|| Advice::new(case, prediction, table, miss_chance));
-    reasons.extend(worst.as_ref().and_then(Worst::complaint));
+    reasons.extend(worst.as_ref().and_then(|worst| worst.complaint(table.runs)));
     reasons.extend(explanation);
     Judgement { verdict, points_judged: tests().count(), worst, reasons, advice }
 }
@@ -153,14 +154,21 @@ fn is_finite_size_limited(cell: &Cell) -> bool {
         .any(|note| matches!(note, Note::BeyondExpansion | Note::Departed | Note::Caveat(_)))
 }
 
-fn explain(note: &Note, alpha: f64, prediction: &Prediction) -> Option<String> {
+fn explain(note: &Note, alpha: f64, case: &Case, prediction: &Prediction) -> Option<String> {
+    let fluctuation = Brief(rounded((case.simulation.largest_size() as f64).sqrt().recip(), 2));
+    let seed = format!("a seed well above 1/√N = {fluctuation}");
     match (note, &prediction.trap) {
+        (Note::Departed, _) if case.escape.is_some() => Some(format!(
+            "from α = {alpha} fluctuations take the runs off the plateau, as an escape study \
+             intends; set `check.alpha_max` below that to judge the way there"
+        )),
         (Note::Departed, Some(trap)) => Some(format!(
-            "from α = {alpha} the runs leave a plateau that only fluctuations can leave: {trap}"
+            "from α = {alpha} the runs leave a plateau that only fluctuations can leave: {trap}; \
+             for the runs to follow the theory, it takes {seed}"
         )),
         (Note::Departed, None) => Some(format!(
             "from α = {alpha} fluctuations, not the start, decide how the runs leave a plateau; \
-             give `student.R` a seed well above 1/√N"
+             give `student.R` {seed}"
         )),
         (Note::Caveat(reason), _) => Some(format!("from α = {alpha}: {reason}")),
         _ => None,
@@ -168,16 +176,20 @@ fn explain(note: &Note, alpha: f64, prediction: &Prediction) -> Option<String> {
 }
 
 impl Worst {
-    fn complaint(&self) -> Option<String> {
-        let Test { interval, band, verdict, .. } = self.test;
-        let relation = match verdict {
+    fn complaint(&self, runs: u64) -> Option<String> {
+        let Self { observable, alpha, test: Test { interval, band, verdict, .. } } = self;
+        let (relation, excuse) = match verdict {
             Verdict::Agree => return None,
-            Verdict::Inconclusive => "is not inside",
-            Verdict::Disagree => "lies outside",
+            Verdict::Disagree => ("lies outside", String::new()),
+            _ if interval.meets(*band) => ("is not inside", String::new()),
+            _ if runs < RUNS_TO_REJECT => {
+                ("lies outside", format!(", but it takes {RUNS_TO_REJECT} runs to reject a theory"))
+            }
+            _ => ("lies outside", ", but a right theory could miss by that at this N".to_owned()),
         };
         Some(format!(
-            "{} at α = {}: the runs' interval {interval} {relation} the theory's band {band}",
-            self.observable, self.alpha
+            "{observable} at α = {alpha}: the runs' interval {interval} {relation} \
+             the theory's band {band}{excuse}"
         ))
     }
 }

@@ -49,8 +49,9 @@ pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, 
     }
 }
 
-pub(crate) fn unstable_rate(case: &Case) -> Option<f64> {
+/// ε_g on the plateau that the start leads to, and its unstable rate.
+pub(crate) fn plateau(case: &Case) -> Option<(f64, f64)> {
     let network = case.dynamics.two_layer().filter(|_| case.dynamics.training_set.is_none())?;
-    let plateau = two_layer::plateau(network, case.theory.fast_variables);
-    Some(plateau.ok()??.lambda_u)
+    let found = two_layer::plateau(network, case.theory.fast_variables).ok()??;
+    Some((found.eps_g, found.lambda_u))
 }

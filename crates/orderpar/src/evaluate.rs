@@ -11,9 +11,8 @@ use orderpar_model::{Abscissa, Case, Experiment, Plot, Quantity};
 use orderpar_theory::{Start, TheoryError, perceptron};
 use rayon::prelude::*;
 
-use crate::built_in::unstable_rate;
 use crate::predict::{Request, predict};
-use crate::{Error, warnings};
+use crate::{Error, built_in, warnings};
 
 /// What a call wants to know.
 #[derive(Debug, Clone, Copy)]
@@ -152,7 +151,7 @@ impl<'a, S: Store> Evaluation<'a, S> {
         Ok(CaseResult {
             judgement: Some(judge(case, prediction, &mut tables, miss_chance)),
             scaling: Scaling::study(case, &tables, prediction, &named),
-            escape: case.escape.map(|_| EscapeStudy::new(escapes, unstable_rate(case))),
+            escape: case.escape.map(|_| EscapeStudy::new(escapes, built_in::plateau(case))),
             tables,
             ..CaseResult::default()
         })

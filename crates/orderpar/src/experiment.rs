@@ -1,5 +1,6 @@
 //! An experiment, and what can be done with it.
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use orderpar_compare::CaseResult;
 use orderpar_model::{self as model, Case, Origin};
 use orderpar_report::{Findings, Provenance, RunWriter};
 use orderpar_theory::TheoryError;
+use serde_json::json;
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
@@ -79,8 +81,14 @@ impl Experiment {
     /// `results/NAME-HASH`. The hash covers the dynamics outside cases and sweeps, so a changed
     /// parameter gets a new directory and a larger study reuses the old one.
     pub fn default_directory(&self) -> PathBuf {
-        let hash = model::digest(serde_json::json!(self.inner.resolved.identity).to_string());
-        Path::new("results").join(format!("{}-{}", self.inner.name, &hash[..8]))
+        self.hashed_directory("", "")
+    }
+
+    /// `results/NAME-HASH-optimize`, for [`Self::optimize`]. This hash covers the `optimize` table too.
+    pub fn default_optimize_directory(&self) -> PathBuf {
+        let searches: BTreeSet<String> =
+            self.inner.cases.iter().map(|case| json!(case.optimize).to_string()).collect();
+        self.hashed_directory(&String::from_iter(searches), "-optimize")
     }
 
     /// Simulates, solves the theory, compares, and writes everything to `directory`.
@@ -181,6 +189,11 @@ impl Experiment {
     ) -> Result<Schedules, Error> {
         let directory = directory.as_ref();
         options.call(|call| optimize::optimize(&self.inner, directory, call))
+    }
+
+    fn hashed_directory(&self, more: &str, suffix: &str) -> PathBuf {
+        let hash = model::digest(format!("{}{more}", json!(self.inner.resolved.identity)));
+        Path::new("results").join(format!("{}-{}{suffix}", self.inner.name, &hash[..8]))
     }
 
     fn solve(&self, finite_size: bool, options: &Options) -> Result<Outcome, Error> {

@@ -36,6 +36,7 @@ mod predict;
 mod presets;
 mod publish;
 mod reproduce;
+mod schedule_files;
 mod source;
 mod status;
 mod train;

@@ -1,22 +1,16 @@
-//! The search for the best schedule, and the files that put it to use.
+//! The search for the best schedule of each case.
 
 use std::io::Write;
 use std::path::Path;
 
-use orderpar_batch::{Job, MemoryStore, write_together};
-use orderpar_model::{Case, Experiment};
-use orderpar_report::{self as report, Findings, Purpose};
+use orderpar_model::{Case, Controls, Experiment};
+use orderpar_theory::TheoryError;
 use orderpar_theory::two_layer::{self, Optimum};
 use serde_json::{Map, Value, json};
 
-use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
-use crate::{Error, Event, publish};
-
-const EXPERIMENT_FILE: &str = "experiment.toml";
-
-/// Marks a file that a later search may replace.
-const FIRST_LINE: &str = "# Written by `orderpar optimize`.\n";
+use crate::warnings::TRAPPED;
+use crate::{Error, Event, built_in, schedule_files};
 
 /// The best schedule of each case.
 #[derive(Debug, Clone)]
@@ -42,84 +36,52 @@ pub(crate) fn optimize(
     call: &Call<'_>,
 ) -> Result<Schedules, Error> {
     experiment.require_time().map_err(Error::input)?;
-    require_own(directory)?;
-    let optima: Vec<Optimum> = experiment
-        .cases
-        .iter()
-        .map(|case| search(experiment, case, call))
-        .collect::<Result<_, _>>()?;
-    let schedules = (1..).zip(&optima).map(|(position, optimum)| {
-        let keys = ["training.eta"]
-            .into_iter()
-            .chain(optimum.weight_decay.as_ref().map(|_| "training.weight_decay"));
-        (
-            keys.collect(),
-            if position == 1 {
-                "schedule.csv".to_owned()
-            } else {
-                format!("schedule-{position}.csv")
-            },
-        )
-    });
-    let schedules: Vec<(Vec<&str>, String)> = schedules.collect();
-
-    let text = format!(
-        "{FIRST_LINE}{}{}",
-        experiment.rescheduled(&schedules).map_err(Error::input)?,
-        plots(&optima)
-    );
-    let tables = schedules
-        .iter()
-        .zip(&optima)
-        .map(|((_, name), optimum)| (name.clone(), table(optimum).into_bytes()));
-    let inputs =
-        experiment.resolved.files.iter().map(|(name, bytes)| (name.clone(), bytes.to_vec()));
-    let files =
-        [(EXPERIMENT_FILE.to_owned(), text.into_bytes())].into_iter().chain(tables).chain(inputs);
-    write_together(directory, files.map(publish::from_bytes)).map_err(Error::batch)?;
-    draw(directory)?;
-    for (case, _) in experiment.cases.iter().zip(&optima).filter(|(_, optimum)| !optimum.converged)
-    {
-        let doubt = "the search ran out of steps, so a slightly better schedule may exist";
-        call.tell(Event::Notice(&format!("{}: {doubt}", case.name)));
-    }
-
-    let cases =
-        experiment.cases.iter().zip(&optima).zip(&schedules).map(|((case, optimum), (_, file))| {
-            let mut fields = Map::from_iter([
-                ("case".to_owned(), json!(case.name)),
-                ("eps_g".to_owned(), json!(optimum.eps_g)),
-            ]);
-            if optimum.starts.len() == 1 {
-                fields.extend(columns(optimum).map(|(name, values)| (name, json!(values[0]))));
-            }
-            fields.extend([
-                ("cells".to_owned(), json!(optimum.starts.len())),
-                ("converged".to_owned(), json!(optimum.converged)),
-                ("schedule".to_owned(), json!(directory.join(file).to_string_lossy())),
-            ]);
-            fields
+    schedule_files::require_own(directory)?;
+    let mut optima: Vec<Optimum> = Vec::new();
+    for case in &experiment.cases {
+        let earlier = experiment
+            .cases
+            .iter()
+            .zip(&optima)
+            .find(|(other, _)| differ_in_rate_alone(case, other));
+        optima.push(match earlier {
+            Some((_, optimum)) => optimum.clone(),
+            None => search(experiment, case, call)?,
         });
-    Ok(Schedules { cases: cases.collect() })
+    }
+    schedule_files::write(experiment, &optima, directory)?;
+    let describe = |(index, (case, optimum))| {
+        describe(case, optimum, &directory.join(schedule_files::name(index)))
+    };
+    Ok(Schedules {
+        cases: experiment.cases.iter().zip(&optima).enumerate().map(describe).collect(),
+    })
 }
 
-/// Refuses to replace an experiment file or a schedule that someone else wrote.
-fn require_own(directory: &Path) -> Result<(), Error> {
-    let is_own = std::fs::read(directory.join(EXPERIMENT_FILE))
-        .is_ok_and(|bytes| bytes.starts_with(FIRST_LINE.as_bytes()));
-    match [EXPERIMENT_FILE, "schedule.csv"]
-        .into_iter()
-        .find(|name| !is_own && directory.join(name).exists())
-    {
-        None => Ok(()),
-        Some(name) => {
-            let problem = format!(
-                "{}: its {name} is not from an earlier `optimize`, and would be lost; use another directory",
-                directory.display()
-            );
-            Err(Error::bad_input(problem))
-        }
+/// The search sets η, so a sweep over it has one answer.
+fn differ_in_rate_alone(first: &Case, second: &Case) -> bool {
+    let mut swept = first.swept.iter().zip(&second.swept);
+    first.group == second.group
+        && first.swept.len() == second.swept.len()
+        && swept.all(|(a, b)| a == b || (a.0 == b.0 && a.0 == "training.eta"))
+}
+
+fn describe(case: &Case, optimum: &Optimum, schedule: &Path) -> Map<String, Value> {
+    let mut fields = Map::from_iter([
+        ("case".to_owned(), json!(case.name)),
+        ("eps_g".to_owned(), json!(optimum.eps_g)),
+    ]);
+    if optimum.starts.len() == 1 {
+        fields.extend(
+            schedule_files::columns(optimum).map(|(name, values)| (name, json!(values[0]))),
+        );
     }
+    fields.extend([
+        ("cells".to_owned(), json!(optimum.starts.len())),
+        ("converged".to_owned(), json!(optimum.converged)),
+        ("schedule".to_owned(), json!(schedule.to_string_lossy())),
+    ]);
+    fields
 }
 
 fn search(experiment: &Experiment, case: &Case, call: &Call<'_>) -> Result<Optimum, Error> {
@@ -127,64 +89,26 @@ fn search(experiment: &Experiment, case: &Case, call: &Call<'_>) -> Result<Optim
         (case.dynamics.two_layer(), case.optimize.filter(|options| options.end > 0.0))
     else {
         let problem = format!(
-            "case `{}` has no schedule to optimise; that needs two layers, \"backprop\", fresh examples and a last α above 0",
+            "case `{}` has no schedule to optimise; that needs two layers, \
+             \"backprop\", fresh examples and a last α above 0",
             case.name
         );
         return Err(Error::input(experiment.error("training.rule", problem)));
     };
-    let progress = |step: &str| call.tell(Event::Working(&format!("{}: {step}", case.name)));
-    two_layer::optimize(network, &options, &progress).map_err(|error| match error {
-        orderpar_theory::TheoryError::Unavailable(reason) => {
-            Error::input(experiment.error("optimize", format!("case `{}`: {reason}", case.name)))
-        }
-        other => Error::theory(experiment, case, other),
-    })
-}
-
-/// Each control under the name that it has in a schedule file.
-fn columns(optimum: &Optimum) -> impl Iterator<Item = (String, &Vec<f64>)> {
-    let name =
-        |unit: usize| if optimum.eta.len() == 1 { "eta".to_owned() } else { format!("eta_{unit}") };
-    let rates = (1..).map(name).zip(&optimum.eta);
-    rates.chain(optimum.weight_decay.iter().map(|decay| ("weight_decay".to_owned(), decay)))
-}
-
-fn table(optimum: &Optimum) -> String {
-    let (names, columns): (Vec<String>, Vec<&Vec<f64>>) =
-        [("alpha".to_owned(), &optimum.starts)].into_iter().chain(columns(optimum)).unzip();
-    let row = |cell: usize| {
-        columns.iter().map(|column| format!("{:?}", column[cell])).collect::<Vec<_>>().join(",")
-    };
-    std::iter::once(names.join(","))
-        .chain((0..optimum.starts.len()).map(row))
-        .map(|line| line + "\n")
-        .collect()
-}
-
-/// The `[[plot]]` tables of the learning curves and of the schedules, which are observables.
-fn plots(optima: &[Optimum]) -> String {
-    // Units whose best rates are equal have one observable between them.
-    let names = optima.iter().flat_map(|optimum| {
-        let is_shared = optimum.eta.iter().all(|rates| *rates == optimum.eta[0]);
-        columns(optimum).map(move |(name, _)| {
-            if is_shared && name.starts_with("eta") { "eta".to_owned() } else { name }
-        })
-    });
-    let names: std::collections::BTreeSet<String> = names.collect();
-    format!("\n[[plot]]\nname = \"eps_g\"\n\n[[plot]]\nname = \"schedule\"\ny = {}\n", json!(names))
-}
-
-/// Draws the theory of the file that was just written, which also shows that it can be read.
-fn draw(directory: &Path) -> Result<(), Error> {
-    let mut experiment =
-        Experiment::from_file(&directory.join(EXPERIMENT_FILE), &[]).map_err(Error::input)?;
-    for case in &mut experiment.cases {
-        (case.simulation.runs, case.theory.start_alpha) = (0, None);
+    let notice = |text: &str| call.tell(Event::Notice(&format!("{}: {text}", case.name)));
+    if let Some(trap) = built_in::trap(case).filter(|_| options.controls != Controls::EtaPerUnit) {
+        notice(&format!("{TRAPPED}: {trap}"));
     }
-    let plots = report::planned_plots(&experiment, Purpose::Comparison);
-    let cases =
-        Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
-            .results()?;
-    publish::write_plots(directory, &experiment, &Findings { cases, ..Findings::default() }, &plots)
-        .map(drop)
+    let progress = |step: &str| call.tell(Event::Working(&format!("{}: {step}", case.name)));
+    let optimum =
+        two_layer::optimize(network, &options, &progress).map_err(|error| match error {
+            TheoryError::Unavailable(reason) => Error::input(
+                experiment.error("optimize", format!("case `{}`: {reason}", case.name)),
+            ),
+            other => Error::theory(experiment, case, other),
+        })?;
+    if !optimum.converged {
+        notice("the search ran out of steps, so a slightly better schedule may exist");
+    }
+    Ok(optimum)
 }

@@ -1,13 +1,17 @@
 //! What a user should know about a case besides its verdict.
 
-use orderpar_compare::{Brief, CaseResult, Note, Table};
-use orderpar_model::Case;
+use orderpar_compare::{Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table};
 use orderpar_model::two_layer::Rule;
+use orderpar_model::{Case, Observables};
 use orderpar_theory::two_layer;
+
+pub(crate) const TRAPPED: &str =
+    "the theory starts on a symmetric manifold that only round-off can leave";
 
 pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     let mut warnings = Vec::from_iter(unstable_momentum(case));
-    warnings.extend(of_theory(result));
+    warnings.extend(idle_student(case, result));
+    warnings.extend(of_theory(case, result));
     for Table { size, runs, diverged, .. } in &result.tables {
         if let (Some(size), Some(&count @ 1..)) = (size, diverged.last()) {
             warnings.push(format!("{count} of {runs} runs diverged at N = {size}"));
@@ -20,13 +24,7 @@ pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     }
     warnings
         .extend(result.tables.last().into_iter().flat_map(|table| of_judged_points(case, table)));
-    for times in
-        result.escape.iter().flat_map(|study| &study.sizes).filter(|times| !times.is_complete())
-    {
-        let count =
-            format!("only {} of {} runs escape at N = {}", times.escaped, times.runs, times.size);
-        warnings.push(format!("{count}, which is left out of the slope; raise `time.alpha_max`"));
-    }
+    warnings.extend(result.escape.iter().flat_map(|study| of_escapes(case, study)));
     warnings
 }
 
@@ -40,11 +38,22 @@ fn unstable_momentum(case: &Case) -> Option<String> {
     ))
 }
 
-fn of_theory(result: &CaseResult) -> Vec<String> {
+/// A rule that acts on mistakes alone never starts from J = 0, and then agrees with any such theory.
+fn idle_student(case: &Case, result: &CaseResult) -> Option<String> {
+    case.dynamics.perceptron()?.custom_rule()?;
+    let table = result.tables.last().filter(|table| table.alphas.last() > Some(&0.0))?;
+    let cell = &table.rows.last()?[case.observables.index("Q")?];
+    let warning = "the student never leaves J = 0, where kappa counts as 0 and \
+                   `training.modulation` is 0; start it at `student.Q = 1`";
+    (cell.sample.map(|sample| sample.mean).or(cell.theory)? == 0.0).then(|| warning.to_owned())
+}
+
+fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
     let Some(prediction) = &result.prediction else { return Vec::new() };
-    let trap = prediction.trap.iter();
-    let trap = trap.map(|trap| {
-        format!("the theory starts on a symmetric manifold that only round-off can leave: {trap}")
+    // An escape study starts there on purpose, and needs no advice on a seed.
+    let trap = prediction.trap.iter().map(|trap| match case.escape {
+        Some(_) => format!("{TRAPPED}, so it never escapes"),
+        None => format!("{TRAPPED}: {trap}"),
     });
     let end = result
         .tables
@@ -68,4 +77,23 @@ fn of_judged_points(case: &Case, table: &Table) -> Vec<String> {
         .into_iter()
         .chain(unresolved.map(|(alpha, note)| format!("eps_g at α = {alpha} is {note}")))
         .collect()
+}
+
+fn of_escapes(case: &Case, study: &EscapeStudy) -> impl Iterator<Item = String> {
+    let level = case.escape.filter(|it| it.observable == Observables::EPS_G).map(|it| it.level);
+    let too_high = level.zip(study.plateau).filter(|(level, plateau)| level >= plateau);
+    let too_high = too_high.map(|(level, plateau)| {
+        format!(
+            "`observe.escape.level` = {level} is above the plateau at eps_g = {}, so the times are \
+             not those of leaving it; lower it",
+            Brief(plateau)
+        )
+    });
+    let incomplete = study.sizes.iter().filter(|times| !times.is_complete());
+    too_high.into_iter().chain(incomplete.map(|EscapeTimes { escaped, runs, size, .. }| {
+        format!(
+            "only {escaped} of {runs} runs escape at N = {size}, which is left out of the slope; \
+             raise `time.alpha_max`"
+        )
+    }))
 }

@@ -64,17 +64,29 @@ impl Findings {
         let mut lines = self.lines(experiment, |result| {
             reasons_of(result, |advice| matches!(advice, Advice::Widen { .. }))
         });
-        lines.extend(self.advice().map(|advice| advice.to_string()));
+        if let Some(common) = self.advice() {
+            // Under the names of the cases that it helps, unless it is all that need help.
+            let is_advised =
+                |result: &CaseResult| matches!(advice_of(result), Some(Advice::Simulate { .. }));
+            let mut undecided = self.cases.iter().filter(|result| {
+                result.judgement.as_ref().is_some_and(|it| it.verdict == Verdict::Inconclusive)
+            });
+            if undecided.all(is_advised) {
+                lines.push(common.to_string());
+            } else {
+                lines.extend(self.lines(experiment, |result| {
+                    Vec::from_iter(is_advised(result).then(|| common.to_string()))
+                }));
+            }
+        }
         lines
     }
 
     /// The runs and the N that would decide every case that more simulation can.
     pub(crate) fn advice(&self) -> Option<Advice> {
-        let advised = self.cases.iter().filter_map(|case| {
-            match case.judgement.as_ref()?.advice.as_ref()? {
-                Advice::Simulate { runs, size } => Some((*runs, *size)),
-                Advice::Widen { .. } => None,
-            }
+        let advised = self.cases.iter().filter_map(|case| match advice_of(case)? {
+            Advice::Simulate { runs, size } => Some((*runs, *size)),
+            Advice::Widen { .. } => None,
         });
         let (runs, size) = advised.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))?;
         Some(Advice::Simulate { runs, size })
@@ -116,6 +128,10 @@ impl Findings {
         };
         lines.into_iter().map(labelled).collect()
     }
+}
+
+fn advice_of(result: &CaseResult) -> Option<&Advice> {
+    result.judgement.as_ref()?.advice.as_ref()
 }
 
 /// A case's reasons, and its advice if that `is_wanted`.

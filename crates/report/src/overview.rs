@@ -110,6 +110,10 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
 fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
     let wanted =
         experiment.plots.iter().filter(|plot| plot.x == Abscissa::Size).find_map(|plot| plot.alpha);
+    // The list of N is then there for the times of escape.
+    if case.escape.is_some() && wanted.is_none() {
+        return Vec::new();
+    }
     let alphas = result.scaling.iter().map(|study| study.alpha);
     let wanted =
         wanted.unwrap_or(case.check.alpha_max).min(case.alphas.last().copied().unwrap_or(0.0));

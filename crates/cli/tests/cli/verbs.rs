@@ -101,6 +101,23 @@ fn check_exits_with_the_worst_of_its_files() {
 }
 
 #[test]
+fn a_saved_theory_catches_a_changed_rule() {
+    let folder =
+        Folder::with(&format!("{HEBB}sweep = {{ 'teacher.flip_probability' = [0, 0.1] }}"));
+    for layout in ["", "--wide"] {
+        folder.write("saved.csv", folder.ok(&format!("theory x.toml {layout}")));
+        let check = "check x.toml --set theory.file=saved.csv";
+        folder.ok(check);
+        assert_eq!(folder.call(&format!("{check} --set teacher.weight_overlap=0.5")).code, 1);
+        folder.fails(
+            &format!("{check} --set teacher.flip_probability=0"),
+            2,
+            "none named `default`",
+        );
+    }
+}
+
+#[test]
 fn without_a_theory_run_simulates_and_check_refuses() {
     let folder = Folder::with(
         "model = 'two-layer'\nteacher.hidden = 5\ntraining = { eta = 0.2, second_layer = 'fast' }\n\
@@ -172,6 +189,19 @@ fn analyze_prints_constants_and_draws_a_sweep() {
     for plot in ["rates-against-teacher.T", "spectrum-against-training.eta", "phase-diagram"] {
         assert!(folder.path(&format!("sweep/{plot}.svg")).exists(), "{plot}");
     }
+}
+
+#[test]
+fn each_kind_of_search_keeps_its_schedule_and_warns_of_a_trap() {
+    let folder = Folder::with(
+        "model = 'two-layer'\nteacher.hidden = 2\ntime.alpha_max = 2\nsweep = { 'training.eta' = [1, 2] }",
+    );
+    let ended = folder.call("optimize x.toml --set optimize.method=constant");
+    assert_eq!((ended.code, ended.err.matches("symmetric manifold").count()), (0, 1), "{ended:#?}");
+    let found: serde_json::Value = serde_json::from_str(&ended.out).unwrap();
+    assert!(found[0]["eta"].is_f64() && found[0]["eta"] == found[1]["eta"]);
+    folder.ok("optimize x.toml");
+    assert_eq!(folder.files_in("results").len(), 2);
 }
 
 #[test]

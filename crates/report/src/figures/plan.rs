@@ -97,8 +97,9 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
             sweeping(cases, key),
         ));
     }
-    let studies: Vec<usize> =
-        some_of((0..cases.len()).filter(|&index| cases[index].simulation.sizes.len() > 1));
+    // An escape study has its own plots against N.
+    let is_study = |case: &Case| case.simulation.sizes.len() > 1 && case.escape.is_none();
+    let studies = some_of((0..cases.len()).filter(|&index| is_study(&cases[index])));
     plots.push(plot("mean-against-N", Abscissa::Size, &["eps_g"], studies.clone()));
     let spread = |name: &str, y: &[&str], cases| Plot {
         shown: Some(Shown::Std),

@@ -48,12 +48,13 @@ pub struct Analysis {
     /// log₂ of the escape rate at K over that at 2K.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub escape_exponent: Option<f64>,
-    /// All eigenvalues of the Jacobian at student = teacher, in descending order.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub eigenvalues: Vec<f64>,
+
     /// What the values assume, and why some are absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// All eigenvalues of the Jacobian at student = teacher, in descending order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub eigenvalues: Vec<f64>,
 }
 
 impl Analysis {

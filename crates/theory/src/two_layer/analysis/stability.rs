@@ -109,7 +109,8 @@ fn assumptions(modes: &Modes, net: &TwoLayer, rates: &Rates) -> impl Iterator<It
         ),
         (
             is_disturbed,
-            "noise and weight decay keep eps_g above zero; the spectrum is that without them",
+            "noise and weight decay keep eps_g above zero; the spectrum, eta_c and eta_opt are those \
+             without them, and `orderpar optimize` finds the best rate with them",
         ),
         (
             training.second_layer == Plasticity::Fixed && net.student.w != net.teacher.v,

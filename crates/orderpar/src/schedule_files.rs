@@ -1,0 +1,112 @@
+//! The files that put the best schedules to use.
+
+use std::path::Path;
+
+use orderpar_batch::{Job, MemoryStore, write_together};
+use orderpar_model::Experiment;
+use orderpar_report::{self as report, Findings, Purpose};
+use orderpar_theory::two_layer::Optimum;
+use serde_json::json;
+
+use crate::evaluate::{Evaluation, Goal};
+use crate::{Error, publish};
+
+const EXPERIMENT_FILE: &str = "experiment.toml";
+
+/// Marks a file that a later search may replace.
+const FIRST_LINE: &str = "# Written by `orderpar optimize`.\n";
+
+/// The file for the schedule of the case at `index`.
+pub(crate) fn name(index: usize) -> String {
+    if index == 0 { "schedule.csv".to_owned() } else { format!("schedule-{}.csv", index + 1) }
+}
+
+/// Writes each case's schedule, an experiment that follows them, and its plots.
+pub(crate) fn write(
+    experiment: &Experiment,
+    optima: &[Optimum],
+    directory: &Path,
+) -> Result<(), Error> {
+    let keys = |optimum: &Optimum| {
+        let decay = optimum.weight_decay.as_ref().map(|_| "training.weight_decay");
+        ["training.eta"].into_iter().chain(decay).collect()
+    };
+    let schedules: Vec<_> = optima.iter().map(keys).zip((0..).map(name)).collect();
+    let rescheduled = experiment.rescheduled(&schedules).map_err(Error::input)?;
+    let text = format!("{FIRST_LINE}{rescheduled}{}", plots(optima));
+    let tables = (0..).map(name).zip(optima.iter().map(|optimum| table(optimum).into_bytes()));
+    let inputs =
+        experiment.resolved.files.iter().map(|(name, bytes)| (name.clone(), bytes.to_vec()));
+    let files =
+        [(EXPERIMENT_FILE.to_owned(), text.into_bytes())].into_iter().chain(tables).chain(inputs);
+    write_together(directory, files.map(publish::from_bytes)).map_err(Error::batch)?;
+    draw(directory)
+}
+
+/// Refuses to replace an experiment file or a schedule that someone else wrote.
+pub(crate) fn require_own(directory: &Path) -> Result<(), Error> {
+    let is_own = std::fs::read(directory.join(EXPERIMENT_FILE))
+        .is_ok_and(|bytes| bytes.starts_with(FIRST_LINE.as_bytes()));
+    match [EXPERIMENT_FILE, "schedule.csv"]
+        .into_iter()
+        .find(|name| !is_own && directory.join(name).exists())
+    {
+        None => Ok(()),
+        Some(name) => {
+            let problem = format!(
+                "{}: its {name} is not from an earlier `optimize`, and would be lost; \
+                 use another directory",
+                directory.display()
+            );
+            Err(Error::bad_input(problem))
+        }
+    }
+}
+
+/// Each control under the name that it has in a schedule file.
+pub(crate) fn columns(optimum: &Optimum) -> impl Iterator<Item = (String, &Vec<f64>)> {
+    let name =
+        |unit: usize| if optimum.eta.len() == 1 { "eta".to_owned() } else { format!("eta_{unit}") };
+    let rates = (1..).map(name).zip(&optimum.eta);
+    rates.chain(optimum.weight_decay.iter().map(|decay| ("weight_decay".to_owned(), decay)))
+}
+
+fn table(optimum: &Optimum) -> String {
+    let (names, columns): (Vec<String>, Vec<&Vec<f64>>) =
+        [("alpha".to_owned(), &optimum.starts)].into_iter().chain(columns(optimum)).unzip();
+    let row = |cell: usize| {
+        columns.iter().map(|column| format!("{:?}", column[cell])).collect::<Vec<_>>().join(",")
+    };
+    std::iter::once(names.join(","))
+        .chain((0..optimum.starts.len()).map(row))
+        .map(|line| line + "\n")
+        .collect()
+}
+
+/// The `[[plot]]` tables of the learning curves and of the schedules, which are observables.
+fn plots(optima: &[Optimum]) -> String {
+    // Units whose best rates are equal have one observable between them.
+    let names = optima.iter().flat_map(|optimum| {
+        let is_shared = optimum.eta.iter().all(|rates| *rates == optimum.eta[0]);
+        columns(optimum).map(move |(name, _)| {
+            if is_shared && name.starts_with("eta") { "eta".to_owned() } else { name }
+        })
+    });
+    let names: std::collections::BTreeSet<String> = names.collect();
+    format!("\n[[plot]]\nname = \"eps_g\"\n\n[[plot]]\nname = \"schedule\"\ny = {}\n", json!(names))
+}
+
+/// Draws the theory of the file that was just written, which also shows that it can be read.
+fn draw(directory: &Path) -> Result<(), Error> {
+    let mut experiment =
+        Experiment::from_file(&directory.join(EXPERIMENT_FILE), &[]).map_err(Error::input)?;
+    for case in &mut experiment.cases {
+        (case.simulation.runs, case.theory.start_alpha) = (0, None);
+    }
+    let plots = report::planned_plots(&experiment, Purpose::Comparison);
+    let cases =
+        Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
+            .results()?;
+    publish::write_plots(directory, &experiment, &Findings { cases, ..Findings::default() }, &plots)
+        .map(drop)
+}
