@@ -27,7 +27,8 @@ pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Pic
     let facts = &findings.provenance;
     put!(
         body,
-        "<footer>orderpar {}. {} examples, of which the last call computed {} in {} s on {} threads ({}).</footer>\n",
+        "<footer>orderpar {}. {} examples, of which the last call computed {} in {} s \
+         (threads: {}, instructions: {}).</footer>\n",
         env!("CARGO_PKG_VERSION"),
         Brief(facts.examples_total as f64),
         Brief(facts.examples_computed as f64),

@@ -210,7 +210,10 @@ fn caption(main: &[Series], has_residuals: bool, is_relative: bool) -> String {
             any(|series| series.band.iter().any(|point| point.y.is_finite())),
             "Shaded: the predicted spread of single runs at the largest N.",
         ),
-        (has_residuals, "Below: simulation less theory, with the predicted bias as a line."),
+        (
+            has_residuals,
+            "Below: simulation less theory, with the predicted bias as a line where it holds.",
+        ),
         (has_residuals && is_relative, "Grey: the tolerance in value."),
     ];
     sentences

@@ -4,7 +4,7 @@ use orderpar_compare::Brief;
 use orderpar_model::Case;
 use serde_json::Value;
 
-use super::{Subject, case_label, is_geometric, measured, predicted};
+use super::{Subject, case_label, explain_lone, is_geometric, measured, predicted};
 use crate::plot::{Figure, Label, Point, Series, Style};
 
 /// With no more cases than this, each one on a line of the analysis gets a marker.
@@ -65,6 +65,7 @@ pub(super) fn figure(subject: &Subject<'_>, key: &str) -> Figure {
     {
         series.clear();
     }
+    explain_lone(&mut series);
     let xs: Vec<f64> = families
         .first()
         .into_iter()

@@ -1,9 +1,9 @@
 //! Finite-size scaling: the mean against 1/N, and the spread against N.
 
-use orderpar_compare::Brief;
+use orderpar_compare::{Brief, Table};
 use orderpar_model::Shown;
 
-use super::{Curve, Subject, measured};
+use super::{Curve, Subject, explain_lone, measured};
 use crate::plot::{Figure, Label, Point, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
@@ -20,9 +20,7 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         };
         let alpha = last.alphas[last.nearest(subject.plot.alpha.unwrap_or(f64::INFINITY))];
         alphas.push(alpha);
-        let cell = |table: &'_ orderpar_compare::Table| {
-            table.rows[table.nearest(alpha)][curve.observable].clone()
-        };
+        let cell = |table: &Table| table.rows[table.nearest(alpha)][curve.observable].clone();
         let expansion =
             curve.result.prediction.as_ref().and_then(|prediction| prediction.expansion.as_ref());
         let coefficients = expansion
@@ -56,6 +54,9 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         });
     }
     series.retain(|series| !series.points.is_empty());
+    if !is_spread {
+        explain_lone(&mut series);
+    }
     alphas.dedup();
     let at = if let [alpha] = alphas[..] {
         Label::plain(" at ").join(Label::equation("alpha", Brief(alpha)))
@@ -65,12 +66,14 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let (x, caption) = if is_spread {
         (
             Label::symbol("N"),
-            "Points: the spread from run to run, with one standard error. Lines: the 1/N theory where there is one, else a fitted power.",
+            "Points: the spread from run to run, with one standard error. \
+             Lines: the 1/N theory where there is one, else a fitted power.",
         )
     } else {
         (
             Label::plain("1/").join(Label::symbol("N")),
-            "Points: simulation, with one standard error. Lines: the theory, plus the predicted bias where there is one.",
+            "Points: simulation, with one standard error. \
+             Lines: the theory, plus the predicted bias where there is one.",
         )
     };
     subject.figure(

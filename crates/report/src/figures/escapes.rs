@@ -40,7 +40,8 @@ pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figur
     vec![
         figure(
             "escape-against-N",
-            "The mean time of escape, with one standard error. The predicted slope is drawn through the largest N.",
+            "The mean time of escape, with one standard error. \
+             The predicted slope is drawn through the largest N.",
             axis(Label::symbol("N"), true),
             axis(Label::plain("mean time of escape ").join(Label::symbol("alpha")), false),
             means,

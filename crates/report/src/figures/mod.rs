@@ -175,3 +175,14 @@ fn is_geometric(values: &[f64]) -> bool {
     let [first, _, .., last] = *positive else { return false };
     last >= 20.0 * first && positive[(positive.len() - 1) / 2] < 0.2 * last
 }
+
+/// A lone series needs no name, but its picture must still say which marks are which.
+fn explain_lone(series: &mut [Series]) {
+    if let [Series { label, line, points, .. }] = series
+        && label.is_empty()
+        && line.iter().any(|point| point.1.is_finite())
+        && points.iter().any(|point| point.error > 0.0)
+    {
+        *label = Label::plain("line: theory; points: simulation");
+    }
+}

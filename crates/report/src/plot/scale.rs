@@ -3,7 +3,7 @@
 use super::{Axis, Label};
 
 /// Positive values that span more than this ratio get a logarithmic axis.
-const WIDE_RATIO: f64 = 40.0;
+const WIDE_RATIO: f64 = 20.0;
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Scale {
@@ -46,7 +46,8 @@ impl Scale {
         };
         let margin = padding * (high - low);
         let starts_near_zero = !log && 0.0 < low && low < 0.2 * high;
-        Self { log, low: if starts_near_zero { 0.0 } else { low - margin }, high: high + margin }
+        let low = if starts_near_zero { (low - margin).min(0.0) } else { low - margin };
+        Self { log, low, high: high + margin }
     }
 
     /// Zero at the lower end and one at the upper. NaN for a value that the axis cannot show.
