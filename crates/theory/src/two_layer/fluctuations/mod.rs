@@ -20,7 +20,7 @@ use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{FastVariables, Init};
 
 use increments::Increments;
-use panel::{MOST_NODES, Panel};
+use panel::{NODES, Panel};
 
 use super::availability::available_equations;
 use super::differences::{jacobian, mean_curvature};
@@ -33,7 +33,7 @@ use crate::{Fluctuation, Fluctuations, TheoryError};
 
 const MOST_SECONDS: f64 = 20.0;
 /// The panels of an ordinary curve.
-const USUAL_PANELS: usize = 15;
+const USUAL_PANELS: f64 = 15.0;
 /// The lattice that gives D loses its accuracy with more fields than this.
 const MOST_FIELDS: usize = 12;
 
@@ -89,7 +89,7 @@ pub fn fluctuations(
         full: Layout::full(net, &equations.frame),
         equations,
     };
-    if (USUAL_PANELS * MOST_NODES) as f64 * expansion.cost_of_node() > MOST_SECONDS {
+    if USUAL_PANELS * expansion.cost_of_panel(NODES) > MOST_SECONDS {
         return TheoryError::unavailable("the 1/N expansion would take too long for this network");
     }
     let mut points = Vec::with_capacity(alphas.len());
@@ -100,10 +100,10 @@ pub fn fluctuations(
 }
 
 impl Expansion<'_> {
-    fn cost_of_node(&self) -> f64 {
+    fn cost_of_panel(&self, diffusion_nodes: usize) -> f64 {
         let size = self.full.slots().len();
         let differences = 4.0 * size as f64 * self.equations.cost(self.full.pairs().len());
-        differences + self.increments.cost(size)
+        NODES as f64 * differences + diffusion_nodes as f64 * self.increments.cost(size)
     }
 
     /// Appends a point for each α, as far as the expansion reaches.
@@ -124,7 +124,7 @@ impl Expansion<'_> {
                     return Err("the 1/N expansion would take too long to come this far".to_owned());
                 }
                 let panel = Panel::fit(self, &here, piece_end, length)?;
-                seconds_left -= (panel.nodes() as f64 * self.cost_of_node()).max(1e-3);
+                seconds_left -= self.cost_of_panel(panel.diffusion_nodes()).max(1e-3);
                 let waiting = &alphas[points.len()..];
                 let due = &waiting[..waiting.partition_point(|&alpha| alpha <= panel.end())];
                 let crossing = panel.cross(self, &here, due)?;

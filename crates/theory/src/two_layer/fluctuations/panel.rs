@@ -13,7 +13,7 @@ use crate::two_layer::equations::Refusal;
 use crate::two_layer::linalg::{growth_rate, largest};
 use crate::two_layer::rates::Rates;
 
-pub const MOST_NODES: usize = 8;
+pub const NODES: usize = 8;
 /// What fewer nodes would leave out must be this small a part of what the last two orders may hold.
 const NEGLIGIBLE: f64 = 0.03;
 /// Below this loss, the differences that give 𝐉 are lost in round-off.
@@ -22,8 +22,15 @@ const LEAST_LOSS: f64 = 1e-11;
 pub struct Panel {
     begin: f64,
     end: f64,
+    fine: Sampled,
+    /// For D, which is most of the work. It depends on the curve alone, so a short or quiet panel
+    /// needs few nodes for it; the bias needs them all, since Σ may grow while the curve stands still.
+    coarse: Sampled,
+}
+
+/// The curve at the nodes of a grid.
+struct Sampled {
     grid: Chebyshev,
-    /// The curve at each node.
     curve: Vec<Array1<f64>>,
 }
 
@@ -69,12 +76,13 @@ impl Panel {
         let mut end = if from.alpha + 1.2 * length >= limit { limit } else { from.alpha + length };
         let mut obstacle = "the curve is too rough for the 1/N expansion".to_owned();
         for _ in 0..24 {
-            match Self::new(expansion, from, end, MOST_NODES) {
-                Ok(panel) => match panel.nodes_needed(expansion)? {
-                    Some(MOST_NODES) => return Ok(panel),
-                    Some(nodes) => return Self::new(expansion, from, end, nodes),
-                    None => {}
-                },
+            match Sampled::new(expansion, from, end, NODES) {
+                Ok(fine) => {
+                    if let Some(nodes) = fine.nodes_needed(expansion)? {
+                        let coarse = Sampled::new(expansion, from, end, nodes)?;
+                        return Ok(Self { begin: from.alpha, end, fine, coarse });
+                    }
+                }
                 Err(reason) => obstacle = reason,
             }
             end = from.alpha + 0.6 * (end - from.alpha);
@@ -82,6 +90,96 @@ impl Panel {
         Err(obstacle)
     }
 
+    /// How often D is evaluated.
+    pub fn diffusion_nodes(&self) -> usize {
+        self.coarse.curve.len()
+    }
+
+    pub fn end(&self) -> f64 {
+        self.end
+    }
+
+    fn node(&self, expansion: &Expansion, index: usize) -> Result<Node, Refusal> {
+        let Expansion { equations, full, .. } = expansion;
+        let state = expansion.symmetric.unpack(&self.fine.curve[index]);
+        let rates = Rates::at(equations.net, self.fine.grid.points[index]);
+        let steps = expansion.steps(&state)?;
+        let second_order = second_order(equations, full, &state, &rates);
+        let at = full.pack(state);
+        let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
+        Ok(Node { at, rates, steps, jacobian, second_order })
+    }
+
+    /// Integrates from `from` at the panel's beginning; `due` lie inside or at the end.
+    pub fn cross(
+        &self,
+        expansion: &Expansion,
+        from: &Correction,
+        due: &[f64],
+    ) -> Result<Crossing, String> {
+        let Expansion { equations, full, symmetric, .. } = expansion;
+        let nodes =
+            (0..NODES).map(|index| self.node(expansion, index)).collect::<Result<Vec<_>, _>>();
+        let nodes = nodes.map_err(|refusal| refusal.to_string())?;
+        let alphas = sorted_distinct([due, &self.fine.grid.points, &[self.end]].concat());
+        let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
+        let jacobian = |alpha| self.fine.interpolate(alpha, |node| &nodes[node].jacobian);
+
+        let diffusions = self.coarse.diffusions(expansion);
+        let last = &nodes[NODES - 1];
+        let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
+        let variances = &from.covariance.diag() + memory * &diffusions[diffusions.len() - 1].diag();
+        let span =
+            Span { begin: self.begin, alphas: &alphas, fastest: last.rates.fastest(equations.net) };
+        let diffusion = |alpha| self.coarse.interpolate(alpha, |node| &diffusions[node]);
+        let covariances = span.covariances(jacobian, diffusion, &from.covariance, &variances)?;
+
+        // The equation for b + ½F has no derivative of F along the curve.
+        let source = |(node, &alpha): (&Node, &f64)| {
+            let drift = |x: &Array1<f64>| equations.drift(full, x, &node.rates);
+            let curvature =
+                mean_curvature(drift, &node.at, &node.steps.second, &covariances[position(alpha)])?;
+            Ok(curvature + &node.second_order - 0.5 * node.jacobian.dot(&drift(&node.at)?))
+        };
+        let sources = nodes
+            .iter()
+            .zip(&self.fine.grid.points)
+            .map(source)
+            .collect::<Result<Vec<_>, Refusal>>();
+        let sources = sources.map_err(|refusal| refusal.to_string())?;
+        let half_drift = |alpha: f64, curve: &Array1<f64>| {
+            let inset = 1e-9 * (self.end - self.begin) + 1e-13 * self.end;
+            let rates =
+                Rates::at(equations.net, alpha.max(self.begin + inset).min(self.end - inset));
+            let drift = equations.drift(full, &full.pack(symmetric.unpack(curve)), &rates);
+            drift.map(|drift| 0.5 * drift).map_err(|refusal| refusal.to_string())
+        };
+        let initial = half_drift(self.begin, &from.curve)? + &from.bias;
+        let source = |alpha| self.fine.interpolate(alpha, |node| &sources[node]);
+        let shifted = span.means(jacobian, source, &initial, largest(&variances))?;
+
+        let curve = advance(expansion, from, &alphas)?;
+        let correction = |alpha: f64| -> Result<Correction, String> {
+            let index = position(alpha);
+            let bias = &shifted[index] - half_drift(alpha, &curve[index])?;
+            Ok(Correction {
+                alpha,
+                curve: curve[index].clone(),
+                bias,
+                covariance: covariances[index].clone(),
+            })
+        };
+        // On a plateau Σ grows although the curve stands still.
+        let growth = growth_rate(&last.jacobian).unwrap_or(0.0).max(f64::MIN_POSITIVE);
+        Ok(Crossing {
+            due: due.iter().map(|&alpha| correction(alpha)).collect::<Result<_, _>>()?,
+            end: correction(self.end)?,
+            next_length: (2.0 * (self.end - self.begin)).min(2.0 / growth),
+        })
+    }
+}
+
+impl Sampled {
     fn new(
         expansion: &Expansion,
         from: &Correction,
@@ -89,19 +187,11 @@ impl Panel {
         nodes: usize,
     ) -> Result<Self, String> {
         let grid = Chebyshev::new(from.alpha, end, nodes);
-        Ok(Self { begin: from.alpha, end, curve: advance(expansion, from, &grid.points)?, grid })
+        Ok(Self { curve: advance(expansion, from, &grid.points)?, grid })
     }
 
-    pub fn nodes(&self) -> usize {
-        self.curve.len()
-    }
-
-    pub fn end(&self) -> f64 {
-        self.end
-    }
-
-    /// How many nodes resolve the state, the rates, and the squared loss, as which D varies, if this
-    /// panel's do. The short cells of an optimised schedule need only a few.
+    /// How many nodes resolve the state, the rates, and the squared loss, as which D varies, if
+    /// these do.
     fn nodes_needed(&self, expansion: &Expansion) -> Result<Option<usize>, String> {
         let Expansion { equations, symmetric, .. } = expansion;
         let rates: Vec<Rates> =
@@ -132,28 +222,18 @@ impl Panel {
         let fits = |first: usize, part: f64| {
             guides.iter().all(|(values, allowed)| tail(values, first) <= part * allowed)
         };
-        let fewer = (2..MOST_NODES - 1).find(|&nodes| fits(nodes, NEGLIGIBLE));
-        Ok(fewer.or(fits(MOST_NODES - 2, 1.0).then_some(MOST_NODES)))
+        let fewer = (2..NODES - 1).find(|&nodes| fits(nodes, NEGLIGIBLE));
+        Ok(fewer.or(fits(NODES - 2, 1.0).then_some(NODES)))
     }
 
-    fn node(&self, expansion: &Expansion, index: usize) -> Result<Node, Refusal> {
-        let Expansion { equations, full, .. } = expansion;
-        let state = expansion.symmetric.unpack(&self.curve[index]);
-        let rates = Rates::at(equations.net, self.grid.points[index]);
-        let steps = expansion.steps(&state)?;
-        let second_order = second_order(equations, full, &state, &rates);
-        let at = full.pack(state);
-        let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
-        Ok(Node { at, rates, steps, jacobian, second_order })
-    }
-
-    /// D at each node. It is most of the work, so the nodes take a thread each.
-    fn diffusions(&self, expansion: &Expansion, nodes: &[Node]) -> Vec<Array2<f64>> {
-        let Expansion { increments, symmetric, full, .. } = expansion;
-        let diffusion = |(point, node): (&Array1<f64>, &Node)| {
-            increments.covariance(full.slots(), &symmetric.unpack(point), &node.rates)
+    /// D at each node, on a thread each.
+    fn diffusions(&self, expansion: &Expansion) -> Vec<Array2<f64>> {
+        let Expansion { equations, increments, symmetric, full, .. } = expansion;
+        let diffusion = |(point, &alpha): (&Array1<f64>, &f64)| {
+            let rates = Rates::at(equations.net, alpha);
+            increments.covariance(full.slots(), &symmetric.unpack(point), &rates)
         };
-        self.curve.par_iter().zip(nodes).map(diffusion).collect()
+        self.curve.par_iter().zip(&self.grid.points).map(diffusion).collect()
     }
 
     fn interpolate<'a, D: Dimension + 'a>(
@@ -166,71 +246,5 @@ impl Panel {
             sum.scaled_add(share, value(node));
         }
         sum
-    }
-
-    /// Integrates from `from` at the panel's beginning; `due` lie inside or at the end.
-    pub fn cross(
-        &self,
-        expansion: &Expansion,
-        from: &Correction,
-        due: &[f64],
-    ) -> Result<Crossing, String> {
-        let Expansion { equations, full, symmetric, .. } = expansion;
-        let nodes = (0..self.nodes())
-            .map(|index| self.node(expansion, index))
-            .collect::<Result<Vec<_>, _>>();
-        let nodes = nodes.map_err(|refusal| refusal.to_string())?;
-        let alphas = sorted_distinct([due, &self.grid.points, &[self.end]].concat());
-        let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
-        let jacobian = |alpha| self.interpolate(alpha, |node| &nodes[node].jacobian);
-
-        let diffusions = self.diffusions(expansion, &nodes);
-        let last = &nodes[self.nodes() - 1];
-        let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
-        let variances = &from.covariance.diag() + memory * &diffusions[self.nodes() - 1].diag();
-        let span =
-            Span { begin: self.begin, alphas: &alphas, fastest: last.rates.fastest(equations.net) };
-        let diffusion = |alpha| self.interpolate(alpha, |node| &diffusions[node]);
-        let covariances = span.covariances(jacobian, diffusion, &from.covariance, &variances)?;
-
-        // The equation for b + ½F has no derivative of F along the curve.
-        let source = |(node, &alpha): (&Node, &f64)| {
-            let drift = |x: &Array1<f64>| equations.drift(full, x, &node.rates);
-            let curvature =
-                mean_curvature(drift, &node.at, &node.steps.second, &covariances[position(alpha)])?;
-            Ok(curvature + &node.second_order - 0.5 * node.jacobian.dot(&drift(&node.at)?))
-        };
-        let sources =
-            nodes.iter().zip(&self.grid.points).map(source).collect::<Result<Vec<_>, Refusal>>();
-        let sources = sources.map_err(|refusal| refusal.to_string())?;
-        let half_drift = |alpha: f64, curve: &Array1<f64>| {
-            let inset = 1e-9 * (self.end - self.begin) + 1e-13 * self.end;
-            let rates =
-                Rates::at(equations.net, alpha.max(self.begin + inset).min(self.end - inset));
-            let drift = equations.drift(full, &full.pack(symmetric.unpack(curve)), &rates);
-            drift.map(|drift| 0.5 * drift).map_err(|refusal| refusal.to_string())
-        };
-        let initial = half_drift(self.begin, &from.curve)? + &from.bias;
-        let source = |alpha| self.interpolate(alpha, |node| &sources[node]);
-        let shifted = span.means(jacobian, source, &initial, largest(&variances))?;
-
-        let curve = advance(expansion, from, &alphas)?;
-        let correction = |alpha: f64| -> Result<Correction, String> {
-            let index = position(alpha);
-            let bias = &shifted[index] - half_drift(alpha, &curve[index])?;
-            Ok(Correction {
-                alpha,
-                curve: curve[index].clone(),
-                bias,
-                covariance: covariances[index].clone(),
-            })
-        };
-        // On a plateau Σ grows although the curve stands still.
-        let growth = growth_rate(&last.jacobian).unwrap_or(0.0).max(f64::MIN_POSITIVE);
-        Ok(Crossing {
-            due: due.iter().map(|&alpha| correction(alpha)).collect::<Result<_, _>>()?,
-            end: correction(self.end)?,
-            next_length: (2.0 * (self.end - self.begin)).min(2.0 / growth),
-        })
     }
 }

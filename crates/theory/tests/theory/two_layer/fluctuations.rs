@@ -174,21 +174,26 @@ fn the_relative_spread_holds_over_ten_decades() {
     }
 }
 
-/// Short cells get few nodes, which must cost no accuracy.
+/// Short cells get few nodes, which must cost no accuracy. Nor may a plateau, where Σ grows although
+/// the curve stands still.
 #[test]
 fn a_constant_rate_in_many_cells_fluctuates_as_in_one() {
-    let mut net =
-        network("teacher = { T = 2, noise_std = 0.2 }; student.R = 0.2; training.eta = 0.5");
-    let at_end =
-        |net: &TwoLayer| fluctuations(net, Init::Exact, &[20.0]).unwrap().remove(0).unwrap();
-    let whole = at_end(&net);
-    for cells in [20, 400] {
-        let steps = (0..cells).map(|cell| (20.0 * f64::from(cell) / f64::from(cells), 0.5));
-        net.training.eta.fill(Schedule::Steps(steps.collect()));
-        let cut = at_end(&net);
-        for k in 0..3 {
-            assert_close(cut.bias[k], whole.bias[k], 1e-4, 0.0, "a bias");
-            assert_close(cut.covariance[[k, k]], whole.covariance[[k, k]], 1e-4, 0.0, "a variance");
+    for (settings, eta, end) in [
+        ("teacher = { T = 2, noise_std = 0.2 }; student.R = 0.2", 0.5, 20.0),
+        ("teacher.hidden = 2; student.Q = [0.2, 0.3]", 1.5, 80.0),
+    ] {
+        let mut net = network(settings);
+        let mut in_cells = |cells: u32| {
+            let steps = (0..cells).map(|cell| (end * f64::from(cell) / f64::from(cells), eta));
+            net.training.eta.fill(Schedule::Steps(steps.collect()));
+            fluctuations(&net, Init::Exact, &[end]).unwrap().remove(0).unwrap()
+        };
+        let whole = in_cells(1);
+        for cut in [20, 400].map(in_cells) {
+            for k in 0..3 {
+                assert_close(cut.bias[k], whole.bias[k], 1e-4, 0.0, settings);
+                assert_close(cut.covariance[[k, k]], whole.covariance[[k, k]], 1e-4, 0.0, settings);
+            }
         }
     }
 }
