@@ -34,7 +34,10 @@ For two layers, at student = teacher, without noise or decay (`optimize` allows 
 
 const ABOUT_OPTIMIZE: &str = "\
 It minimises the theory's eps_g at time.alpha_max, for two layers. For the best constant rate:
-  orderpar optimize my.toml --set optimize.method=constant";
+  orderpar optimize my.toml --set optimize.method=constant
+
+From a nearly symmetric start the curve may end on a plateau. Then raise time.alpha_max, or give
+student.R a larger seed.";
 
 /// Trains finite teacher-student networks, solves their theory at N = ∞, and says whether the two agree
 #[derive(Debug, Parser)]
