@@ -3,6 +3,7 @@
 use std::f64::consts::PI;
 
 /// Points between two α.
+#[derive(Clone)]
 pub struct Chebyshev {
     pub points: Vec<f64>,
 }

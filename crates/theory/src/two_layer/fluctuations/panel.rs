@@ -29,6 +29,7 @@ pub struct Panel {
 }
 
 /// The curve at the nodes of a grid.
+#[derive(Clone)]
 struct Sampled {
     grid: Chebyshev,
     curve: Vec<Array1<f64>>,
@@ -79,7 +80,10 @@ impl Panel {
             match Sampled::new(expansion, from, end, NODES) {
                 Ok(fine) => {
                     if let Some(nodes) = fine.nodes_needed(expansion)? {
-                        let coarse = Sampled::new(expansion, from, end, nodes)?;
+                        let coarse = match nodes {
+                            NODES => fine.clone(),
+                            fewer => Sampled::new(expansion, from, end, fewer)?,
+                        };
                         return Ok(Self { begin: from.alpha, end, fine, coarse });
                     }
                 }
