@@ -121,19 +121,24 @@ impl Activity {
                     print_line(step);
                 }
             }
-            (Event::Working(_), _) if !io::stderr().is_terminal() => {
-                *self = Self::StepLog(Log::new())
-            }
             (Event::Working(step), _) => {
                 self.clear();
-                let spinner = styled(ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}")
-                    .with_message(step.to_owned());
-                spinner.enable_steady_tick(Duration::from_millis(150));
-                *self = Self::Spinner(spinner);
+                *self = if io::stderr().is_terminal() {
+                    Self::Spinner(spinner(step))
+                } else {
+                    Self::StepLog(Log::new())
+                };
             }
             _ => self.clear(),
         }
     }
+}
+
+fn spinner(step: &str) -> ProgressBar {
+    let spinner = styled(ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}")
+        .with_message(step.to_owned());
+    spinner.enable_steady_tick(Duration::from_millis(150));
+    spinner
 }
 
 fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
