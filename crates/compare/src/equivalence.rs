@@ -147,6 +147,7 @@ mod tests {
         statistic: Statistic::Mean,
         alpha_min: 0.0,
         alpha_max: f64::INFINITY,
+        coverage: 0.0,
     };
 
     fn verdict(claim: &Claim, mean: f64, std: f64, runs: usize) -> Verdict {

@@ -83,6 +83,8 @@ pub struct Simulation {
 pub struct TheoryOptions {
     /// How variables with steps of order one are treated.
     pub fast_variables: FastVariables,
+    /// How the bias and the spread at finite N are predicted.
+    pub fluctuations: FluctuationTheory,
     /// Start from the ensemble's mean at the recorded α nearest to this.
     pub start_alpha: Option<f64>,
     /// The user's curve for each observable that has one, in place of the built-in theory.
@@ -96,6 +98,15 @@ pub enum FastVariables {
     Exact,
     /// Replace it by its mean, as in Riegler 1997, (3.67).
     MeanField,
+}
+
+/// How the bias and the spread at finite N are predicted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FluctuationTheory {
+    /// To order 1/N, from the equations linearised around the curve.
+    Linear,
+    /// Not at all.
+    None,
 }
 
 /// A level that an observable crosses when a run leaves a plateau.
@@ -124,6 +135,8 @@ pub struct Check {
     pub alpha_min: f64,
     /// The last α that is judged.
     pub alpha_max: f64,
+    /// The share of the points asked for that must be judged for `agree`.
+    pub coverage: f64,
 }
 
 /// The centre of an ensemble.

@@ -31,7 +31,8 @@ pub use digest::digest;
 pub use dynamics::{Dynamics, Init, Inputs, Model};
 pub use ensemble::{Engine, Ensemble};
 pub use experiment::{
-    Case, Check, Escape, Experiment, FastVariables, Resolved, Simulation, Statistic, TheoryOptions,
+    Case, Check, Escape, Experiment, FastVariables, FluctuationTheory, Resolved, Simulation,
+    Statistic, TheoryOptions,
 };
 pub use file::{InputError, Origin, json_schema};
 pub use observables::Observables;

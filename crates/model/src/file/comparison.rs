@@ -7,7 +7,8 @@ use super::keys::{self, DERIVED};
 use super::reader::{Parsed, Reader};
 use crate::two_layer::TwoLayer;
 use crate::{
-    Check, Dynamics, Escape, FastVariables, Observables, Statistic, TabulatedCurve, TheoryOptions,
+    Check, Dynamics, Escape, FastVariables, FluctuationTheory, Observables, Statistic,
+    TabulatedCurve, TheoryOptions,
 };
 
 pub(super) fn observables(reader: &Reader<'_>, dynamics: &Arc<Dynamics>) -> Parsed<Observables> {
@@ -60,6 +61,7 @@ pub(super) fn check(reader: &Reader<'_>, observables: &Observables) -> Parsed<Ch
         alpha_max: reader
             .optional_number("check.alpha_max", &NON_NEGATIVE)?
             .unwrap_or(f64::INFINITY),
+        coverage: reader.get("check.coverage").number(&Bounds(0.0..=1.0, "from 0 to 1"))?,
     };
     if check.alpha_min > check.alpha_max {
         return Err(reader.error("check.alpha_min", "must not exceed `check.alpha_max`"));
@@ -74,8 +76,14 @@ pub(super) fn theory(
     observables: &Observables,
     check: &Check,
 ) -> Parsed<TheoryOptions> {
-    let mut options =
-        TheoryOptions { fast_variables: FastVariables::Exact, start_alpha: None, file: None };
+    let mut options = TheoryOptions {
+        fast_variables: FastVariables::Exact,
+        fluctuations: reader
+            .get("theory.fluctuations")
+            .choice(&[FluctuationTheory::Linear, FluctuationTheory::None])?,
+        start_alpha: None,
+        file: None,
+    };
     if dynamics.two_layer().is_some_and(TwoLayer::has_fast_variables) {
         options.fast_variables = reader
             .get("theory.fast_variables")
