@@ -1,5 +1,7 @@
 //! What the tests that set simulation against theory have in common.
 
+mod random;
+
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
@@ -27,6 +29,11 @@ impl Setup {
     /// The path of `name` beside the file.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    /// The text of the file.
+    pub fn text(&self) -> String {
+        std::fs::read_to_string(self.path("experiment.toml")).unwrap()
     }
 
     /// The experiment with `overrides`.

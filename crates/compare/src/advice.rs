@@ -3,14 +3,14 @@
 //! They are sized for a theory that is right. N must make the bias that the band does not allow for
 //! a small part of the margin; the runs must then fit the interval into the rest.
 
-use std::fmt;
-
 use orderpar_model::{Case, Statistic};
 use serde::Serialize;
 
 use crate::equivalence::RUNS_TO_REJECT;
+use crate::finite_size::FiniteSize;
+use crate::results::nearest;
 use crate::sample::student_quantile;
-use crate::{Cell, Note, Prediction, Table, Test};
+use crate::{Cell, Note, Prediction, Table, Test, Verdict};
 
 /// The share of the margin that is set aside for unknown bias.
 const BIAS_SHARE: f64 = 0.3;
@@ -26,13 +26,7 @@ const HOPELESS_RUNS: f64 = 1e9;
 #[serde(untagged)]
 pub enum Advice {
     /// Simulate this much.
-    Simulate {
-        /// The value for `simulation.runs`.
-        runs: u64,
-        /// The value for `simulation.N`.
-        #[serde(rename = "N")]
-        size: u64,
-    },
+    Simulate(Effort),
     /// No ensemble is large enough, as when the theory is zero and the tolerance relative.
     Widen {
         /// The observable whose band is too narrow.
@@ -40,21 +34,71 @@ pub enum Advice {
     },
 }
 
+/// The settings under which a verdict is expected.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Effort {
+    /// The value for `simulation.runs`.
+    pub runs: u64,
+    /// The value for `simulation.N`.
+    #[serde(rename = "N")]
+    pub size: u64,
+    /// The value for `check.alpha_max`, if no N would decide beyond it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub alpha_max: Option<f64>,
+}
+
+/// The α, observable, cell and test of a judged point.
+type Point<'a> = (f64, usize, &'a Cell, &'a Test);
+
 impl Advice {
+    /// Nothing where the runs need not meet the theory however large they are.
     pub(crate) fn new(
+        case: &Case,
+        prediction: &Prediction,
+        table: &Table,
+        miss_chance: f64,
+    ) -> Option<Self> {
+        let points: Vec<Point<'_>> = table.tests().collect();
+        let misses = |(_, _, _, test): &Point<'_>| !test.interval.meets(test.band);
+        if points.iter().any(|point| point.2.has_caveat() && misses(point)) {
+            return None;
+        }
+        let to_decide = |points| Self::to_decide(points, case, prediction, table, miss_chance);
+        let has_left_trap = prediction.trap.is_some()
+            && points.iter().any(|point| point.2.notes.contains(&Note::Departed));
+        let whole = (!has_left_trap).then(|| to_decide(&points));
+        if matches!(whole, Some(Self::Simulate(_))) {
+            return whole;
+        }
+        let has_scattered = |(_, _, cell, test): &&Point<'_>| {
+            test.verdict != Verdict::Agree
+                && cell.notes.iter().any(|note| matches!(note, Note::Departed | Note::Scattered))
+        };
+        let earlier = points
+            .iter()
+            .find(has_scattered)
+            .map(|first| &points[..points.partition_point(|point| point.0 < first.0)]);
+        match earlier.and_then(|earlier| Some((earlier.last()?.0, to_decide(earlier)))) {
+            Some((last, Self::Simulate(effort))) if last > 0.0 => {
+                let alpha_max = Some(case.alphas[nearest(&case.alphas, last)]);
+                Some(Self::Simulate(Effort { alpha_max, ..effort }))
+            }
+            _ => whole,
+        }
+    }
+
+    fn to_decide(
+        points: &[Point<'_>],
         case: &Case,
         prediction: &Prediction,
         table: &Table,
         miss_chance: f64,
     ) -> Self {
         let size = table.size.unwrap_or(1) as f64;
-        let growth = |(alpha, observable, cell, test): (f64, usize, &Cell, &Test)| {
+        let growth = |&(alpha, observable, cell, test): &Point<'_>| {
+            let place = (table.nearest(alpha), observable);
+            let to_gather = FiniteSize::at(case, prediction, table, place).growth;
             let expansion = prediction.expansion.as_ref();
-            let least =
-                expansion.and_then(|expansion| expansion.least_size(case, alpha, observable));
-            let for_expansion = least
-                .filter(|_| cell.notes.contains(&Note::BeyondExpansion))
-                .map_or(1.0, |least| 2.0 * least / size);
             let order = expansion.and_then(|expansion| expansion.coefficients(alpha, observable));
             let order = order.map(|(bias, variance)| (bias / size, variance / size));
             let is_finite_size_spread = case.observables.follows_eps_g(observable, alpha)
@@ -62,13 +106,14 @@ impl Advice {
             let suggested =
                 if is_finite_size_spread { growth_for_spread(test, order) } else { 0.0 };
             // A gap that the expansion would explain at a larger N needs no more than that N.
-            let shown = if for_expansion > 1.0 { 0.0 } else { growth_for_gap(cell, test) };
-            for_expansion.max(suggested).max(shown)
+            let is_explained = cell.notes.contains(&Note::BeyondExpansion);
+            let shown = if is_explained { 0.0 } else { growth_for_gap(cell, test) };
+            (if to_gather > 1.0 { 2.0 * to_gather } else { 1.0 }).max(suggested).max(shown)
         };
-        let growth = table.tests().map(growth).fold(1.0, f64::max);
+        let growth = points.iter().map(growth).fold(1.0, f64::max);
         let new_size = if growth > 1.0 { round_up(size * growth) } else { size };
 
-        let needed = |(_, observable, cell, test): (f64, usize, &Cell, &Test)| {
+        let needed = |&(_, observable, cell, test): &Point<'_>| {
             let shrinkage = if case.observables.follows_fast_variable(observable) {
                 1.0
             } else {
@@ -77,16 +122,19 @@ impl Advice {
             let spread = planned_spread(case, cell) * shrinkage;
             (observable, runs_to_fit(spread / ((1.0 - BIAS_SHARE) * test.margin()), miss_chance))
         };
-        match table.tests().map(needed).max_by(|a, b| a.1.total_cmp(&b.1)) {
+        match points.iter().map(needed).max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((observable, runs)) if runs * growth > HOPELESS_RUNS => {
                 Self::Widen { narrow_band: case.observables.names()[observable].clone() }
             }
             most => {
-                let least = if growth > 1.0 { 0.0 } else { 1.5 * table.runs as f64 };
-                Self::Simulate {
+                let is_enough = points.iter().all(|point| point.3.verdict == Verdict::Agree);
+                let factor = if is_enough { 1.0 } else { 1.5 };
+                let least = if growth > 1.0 { 0.0 } else { factor * table.runs as f64 };
+                Self::Simulate(Effort {
                     runs: round_up(most.map_or(0.0, |most| most.1).max(least)) as u64,
                     size: new_size as u64,
-                }
+                    alpha_max: None,
+                })
             }
         }
     }
@@ -139,22 +187,4 @@ fn round_up(value: f64) -> f64 {
         unit *= 10.0;
     }
     (value / unit).ceil() * unit
-}
-
-impl fmt::Display for Advice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Simulate { runs, size } => write!(
-                f,
-                "about {runs} runs at N = {size} would decide: \
-                 --set simulation.runs={runs} --set simulation.N={size}"
-            ),
-            Self::Widen { narrow_band } => write!(
-                f,
-                "no practical number of runs would decide, \
-                 since the band of {narrow_band} is too narrow; \
-                 set `check.absolute`, or a shorter range of α"
-            ),
-        }
-    }
 }

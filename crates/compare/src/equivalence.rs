@@ -5,7 +5,7 @@ use std::fmt;
 use orderpar_model::{Check, Statistic};
 use serde::Serialize;
 
-use crate::{Brief, Sample};
+use crate::{Precise, Sample};
 
 /// With fewer runs, skew puts Student's interval on the wrong side too often to reject a theory.
 pub(crate) const RUNS_TO_REJECT: u64 = 30;
@@ -51,6 +51,10 @@ impl Range {
         Self { low: centre - half_width, high: centre + half_width }
     }
 
+    pub(crate) fn holds(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
     pub(crate) fn meets(self, other: Self) -> bool {
         !(self.high < other.low || other.high < self.low)
     }
@@ -58,7 +62,8 @@ impl Range {
 
 impl fmt::Display for Range {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "[{}, {}]", Brief(self.low), Brief(self.high))
+        let [low, high] = [self.low, self.high].map(|end| Precise(end, self.high - self.low));
+        write!(f, "[{low}, {high}]")
     }
 }
 
@@ -70,6 +75,15 @@ pub(crate) struct Claim {
     pub nearby: Vec<f64>,
     pub bias: f64,
     pub error: f64,
+    /// The least difference that the arithmetic resolves.
+    pub resolution: f64,
+    /// The centres that finite size may explain.
+    pub leeway: Range,
+}
+
+/// The tolerance in value.
+pub(crate) fn half_width(check: &Check, theory: f64) -> f64 {
+    (check.tolerance * theory.abs()).max(check.absolute).max(LEAST_HALF_WIDTH)
 }
 
 /// The test at one point.
@@ -97,8 +111,7 @@ impl Test {
             }
             Statistic::Median => (sample.median, sample.median_interval, sample.quartile_std, 0.0),
         };
-        let half_width =
-            (check.tolerance * claim.theory.abs()).max(check.absolute).max(LEAST_HALF_WIDTH);
+        let half_width = half_width(check, claim.theory).max(claim.resolution);
         let in_value = Range::around(claim.theory, half_width);
         let band = Range {
             low: claim.nearby.iter().fold(in_value.low, |low, &value| low.min(value)) + bias
@@ -110,10 +123,9 @@ impl Test {
         let expected = claim.theory + bias;
         let verdict = if band.low <= interval.low && interval.high <= band.high {
             Verdict::Agree
-        // Bias falls as 1/N and spread as 1/√N, so a gap within the spread may be finite size.
         } else if !interval.meets(band)
             && sample.runs >= RUNS_TO_REJECT
-            && (observed - expected).abs() > spread
+            && !claim.leeway.holds(observed)
         {
             Verdict::Disagree
         } else {
@@ -157,7 +169,8 @@ mod tests {
     }
 
     fn claim() -> Claim {
-        Claim { theory: 1.0, nearby: Vec::new(), bias: 0.0, error: 0.0 }
+        let leeway = Range::around(1.0, 0.05);
+        Claim { theory: 1.0, nearby: Vec::new(), bias: 0.0, error: 0.0, resolution: 0.0, leeway }
     }
 
     #[test]
@@ -166,7 +179,8 @@ mod tests {
         assert_eq!(verdict(&claim(), 1.0, 0.5, 100), Verdict::Inconclusive, "too few runs");
         assert_eq!(verdict(&claim(), 1.2, 0.05, 100), Verdict::Disagree);
         assert_eq!(verdict(&claim(), 1.2, 0.05, 28), Verdict::Inconclusive, "under 30 runs");
-        assert_eq!(verdict(&claim(), 1.2, 0.3, 10_000), Verdict::Inconclusive, "within the spread");
+        let loose = Claim { leeway: Range::around(1.0, 0.3), ..claim() };
+        assert_eq!(verdict(&loose, 1.2, 0.3, 10_000), Verdict::Inconclusive, "within the spread");
         assert_eq!(verdict(&claim(), 1.0, 0.0, 1), Verdict::Inconclusive, "one run");
     }
 
@@ -179,6 +193,6 @@ mod tests {
         ] {
             assert_eq!(verdict(&allowing, 1.2, 0.05, 100), Verdict::Agree);
         }
-        assert_eq!(verdict(&Claim { bias: 0.2, ..claim() }, 1.0, 0.05, 100), Verdict::Disagree);
+        assert_eq!(verdict(&Claim { bias: 0.2, ..claim() }, 0.9, 0.05, 100), Verdict::Disagree);
     }
 }

@@ -10,13 +10,13 @@ use crate::propagate::propagate;
 use crate::scatter::scatter;
 
 /// The scatter up to which the expansion is used. Its error is of the order of the square.
-const MAX_SCATTER: f64 = 0.2;
+pub(crate) const MAX_SCATTER: f64 = 0.2;
 
 /// The same for the bias, on the same scale.
 const MAX_SHIFT: f64 = 0.1;
 
 /// The most that ε_g may fluctuate, and be biased, relative to itself.
-const MAX_RELATIVE_STD: f64 = 0.5;
+pub(crate) const MAX_RELATIVE_STD: f64 = 0.5;
 const MAX_RELATIVE_BIAS: f64 = 0.3;
 
 /// N times the bias and the variance of each observable, at each α.
@@ -28,6 +28,8 @@ pub struct Expansion {
     absence: Arc<str>,
     /// The largest [`Coefficients::least_size`] so far.
     least_size: f64,
+    /// Why the points show only the size of the effects, and predict no value.
+    approximation: Option<Arc<str>>,
 }
 
 #[derive(Debug, Clone)]
@@ -43,7 +45,14 @@ struct Coefficients {
 impl Expansion {
     /// An expansion that exists at no α.
     pub fn unavailable(reason: &str) -> Self {
-        Self { points: Vec::new(), absence: reason.into(), least_size: 0.0 }
+        Self { points: Vec::new(), absence: reason.into(), least_size: 0.0, approximation: None }
+    }
+
+    /// The same expansion as a guide to a related case, which has none of its own for `reason`. It
+    /// tells how far the runs may miss the theory, but predicts nothing.
+    #[must_use]
+    pub fn into_guide(self, reason: &str) -> Self {
+        Self { approximation: Some(reason.into()), ..self }
     }
 
     /// Adds the next α, given its recorded row and N times that row's bias and covariance.
@@ -97,6 +106,9 @@ impl Expansion {
         observable: usize,
         size: usize,
     ) -> Result<(f64, f64), Note> {
+        if let Some(reason) = &self.approximation {
+            return Err(Note::NoExpansion(Arc::clone(reason)));
+        }
         self.point(alpha).map_err(|reason| Note::NoExpansion(Arc::clone(reason)))?;
         let size = size as f64;
         if self.least_size(case, alpha, observable).is_some_and(|least| size < least) {

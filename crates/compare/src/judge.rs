@@ -1,26 +1,42 @@
 //! The verdict on a case, from the tests at all its points.
 
-use orderpar_model::Case;
 use orderpar_model::numbers::rounded;
+use orderpar_model::{Case, Init, Observables};
 use serde::Serialize;
 
+use crate::control::{Control, confirm};
 use crate::equivalence::{Claim, RUNS_TO_REJECT};
+use crate::finite_size::FiniteSize;
+use crate::obstacles::obstacles;
 use crate::prediction::is_in_window;
-use crate::{Advice, Brief, Cell, Note, Prediction, Table, Test, Verdict};
+use crate::{Advice, Brief, Coverage, Effort, Note, Prediction, Range, Table, Test, Verdict};
 
 /// The verdict on one case, and what it rests on.
 #[derive(Debug, Clone, Serialize)]
 pub struct Judgement {
     /// The outcome.
     pub verdict: Verdict,
-    /// The number of points that were tested.
-    pub points_judged: usize,
+    /// The points that were tested, and those that were not.
+    #[serde(flatten)]
+    pub coverage: Coverage,
+    /// The columns of the user's table that are not judged.
+    pub columns_not_judged: Vec<String>,
     /// The point that decides the verdict, or comes nearest to it.
     pub worst: Option<Worst>,
     /// Why the verdict is not `agree`.
     pub reasons: Vec<String>,
     /// What would decide an inconclusive case.
     pub advice: Option<Advice>,
+}
+
+impl Judgement {
+    /// The runs and the N that would decide, if more simulation can.
+    pub fn effort(&self) -> Option<Effort> {
+        match self.advice {
+            Some(Advice::Simulate(effort)) => Some(effort),
+            _ => None,
+        }
+    }
 }
 
 /// A tested point.
@@ -52,26 +68,26 @@ pub fn judge(
     prediction: &Prediction,
     tables: &mut [Table],
     miss_chance: f64,
+    control: Control<'_>,
 ) -> Judgement {
-    let mut reasons: Vec<String> =
-        tables.iter().filter_map(|table| incompleteness(case, table)).collect();
     let table = tables.last_mut().expect("a case with runs has a table");
-    for row in (0..table.alphas.len())
-        .filter(|&row| is_in_window(case, table.alphas[row]))
-        .collect::<Vec<_>>()
-    {
-        for &observable in &case.check.observables {
-            let obstacle = test_point(case, prediction, table, (row, observable), miss_chance);
-            reasons.extend(obstacle.filter(|obstacle| !reasons.contains(obstacle)));
+    let (asked, outside): (Vec<usize>, Vec<usize>) =
+        (0..table.alphas.len()).partition(|&row| is_in_window(case, table.alphas[row]));
+    let mut coverage = Coverage::default();
+    for &observable in &case.check.observables {
+        for &row in &asked {
+            test_point(case, prediction, table, (row, observable), miss_chance);
+            coverage.count(&table.rows[row][observable]);
         }
+        outside.iter().for_each(|&row| table.rows[row][observable].notes.push(Note::OutsideRange));
+        coverage.points_outside_range += outside.len();
     }
+    let confirmed_at = confirm(case, prediction, table, control);
+    let columns_not_judged = mark_other_columns(case, table);
+
+    let mut reasons = obstacles(case, prediction, tables, &asked, &coverage);
+    let table = &tables[tables.len() - 1];
     let tests = || table.tests();
-    if reasons.is_empty() && tests().all(|(alpha, ..)| alpha == 0.0) {
-        reasons.push(
-            "nothing is left to judge: no point after α = 0 has both a theory and a resolved value"
-                .to_owned(),
-        );
-    }
     let floor = if reasons.is_empty() { Verdict::Agree } else { Verdict::Inconclusive };
     let worst = tests()
         .max_by(|a, b| a.3.verdict.cmp(&b.3.verdict).then(a.3.reach().total_cmp(&b.3.reach())));
@@ -82,97 +98,97 @@ pub fn judge(
     });
     let verdict = worst.as_ref().map_or(floor, |worst| worst.test.verdict.max(floor));
 
-    let failing = || tests().filter(|(.., test)| test.verdict != Verdict::Agree);
-    let explanation = failing().find_map(|(alpha, _, cell, _)| {
-        cell.notes.iter().find_map(|note| explain(note, alpha, case, prediction))
-    });
-    let can_be_decided = verdict == Verdict::Inconclusive
-        && floor == Verdict::Agree
-        && !failing().any(|(_, _, cell, _)| {
-            cell.notes.contains(&Note::Departed) && prediction.trap.is_some()
-        });
-    let advice = can_be_decided.then(|| Advice::new(case, prediction, table, miss_chance));
+    let is_undecided = verdict == Verdict::Inconclusive && floor == Verdict::Agree;
+    let advice = is_undecided.then(|| Advice::new(case, prediction, table, miss_chance)).flatten();
     reasons.extend(worst.as_ref().and_then(|worst| worst.complaint(table.runs)));
-    reasons.extend(explanation);
-    Judgement { verdict, points_judged: tests().count(), worst, reasons, advice }
-}
-
-/// What rules out `agree` whatever the surviving runs say.
-fn incompleteness(case: &Case, table: &Table) -> Option<String> {
-    let (size, runs, wanted) = (table.size?, table.runs, case.simulation.runs);
-    if let Some(first) = table.diverged.iter().position(|&count| count > 0) {
-        let (count, alpha) = (table.diverged_in_all(), table.alphas[first]);
-        return Some(format!(
-            "{count} of {runs} runs diverged at N = {size}, the first by α = {alpha}; lower the learning rate"
-        ));
+    reasons.extend(
+        confirmed_at
+            .map(|size| format!("a gap stays at N = {size}, so it is not one of finite size")),
+    );
+    let failing = || tests().filter(|(.., test)| test.verdict != Verdict::Agree);
+    let notes =
+        || failing().flat_map(|(alpha, _, cell, _)| cell.notes.iter().map(move |it| (alpha, it)));
+    // The most specific cause is told, and not the earliest.
+    let cause = notes().find(|(_, note)| matches!(note, Note::Departed | Note::Caveat(_)));
+    let cause = cause
+        .or_else(|| notes().find(|(_, note)| matches!(note, Note::Scattered | Note::Shrinks(_))));
+    if verdict != Verdict::Disagree {
+        reasons.extend(cause.map(|(alpha, note)| explain(note, alpha, case, prediction)));
+        let is_off = cause.is_some() || failing().any(|(.., it)| !it.interval.meets(it.band));
+        reasons.extend(prediction.known_departure.filter(|_| is_off).map(str::to_owned));
     }
-    (runs < wanted).then(|| format!("partial: only {runs} of {wanted} runs are done at N = {size}"))
+    Judgement { verdict, coverage, columns_not_judged, worst, reasons, advice }
 }
 
-/// Tests one cell if it can be judged, and returns what keeps a test from being made or trusted.
+/// Tests one cell, if it can be judged.
 fn test_point(
     case: &Case,
     prediction: &Prediction,
     table: &mut Table,
     (row, observable): (usize, usize),
     miss_chance: f64,
-) -> Option<String> {
-    let alpha = table.alphas[row];
-    let cell = &mut table.rows[row][observable];
-    if let Some(shortfall) = prediction.shortfall(alpha) {
-        return Some(shortfall);
-    }
-    let theory = cell.theory.filter(|_| cell.is_comparable())?;
-    if cell.notes.iter().any(|note| matches!(note, Note::NotFinite(_))) {
-        return Some(format!(
-            "`{}` is not finite in some runs",
-            case.observables.names()[observable]
-        ));
-    }
+) {
+    let (alpha, cell) = (table.alphas[row], &table.rows[row][observable]);
+    let (None, Some(theory), Some(sample)) = (cell.obstacle(), cell.theory, cell.sample) else {
+        return;
+    };
+    let finite_size = FiniteSize::at(case, prediction, table, (row, observable));
+    let scattering = finite_size.note(table, row);
+    let is_excused = scattering.is_some() || cell.has_caveat() || table.diverged[row] > 0;
+    let is_error = matches!(observable, Observables::EPS_G | Observables::EPS_P);
     let claim = Claim {
         theory,
         nearby: prediction.nearby(case, alpha, observable),
         bias: cell.predicted_bias.unwrap_or(0.0),
         error: cell.theory_error.unwrap_or(0.0),
+        resolution: if is_error { case.dynamics.resolution() } else { 0.0 },
+        leeway: if is_excused { Range::EVERYTHING } else { finite_size.leeway },
     };
-    let mut test = Test::new(&claim, &cell.sample?, &case.check, miss_chance);
-    if test.verdict != Verdict::Agree && table.departure.is_some_and(|departure| alpha >= departure)
-    {
-        cell.notes.push(Note::Departed);
-    }
-    if table.diverged[row] > 0 || is_finite_size_limited(cell) {
-        test.verdict = test.verdict.min(Verdict::Inconclusive);
-    }
+    let test = Test::new(&claim, &sample, &case.check, miss_chance);
+    let cell = &mut table.rows[row][observable];
+    cell.notes.extend(scattering.filter(|_| test.verdict != Verdict::Agree));
     cell.test = Some(Box::new(test));
-    None
 }
 
-/// Whether a right theory could miss here because N is too small.
-fn is_finite_size_limited(cell: &Cell) -> bool {
-    cell.notes
-        .iter()
-        .any(|note| matches!(note, Note::BeyondExpansion | Note::Departed | Note::Caveat(_)))
+/// Notes the values of the user's table that nobody asked to judge, and names their columns.
+fn mark_other_columns(case: &Case, table: &mut Table) -> Vec<String> {
+    let curves = case.theory.file.iter().flatten().enumerate();
+    let others =
+        curves.filter(|(index, curve)| curve.is_some() && !case.check.observables.contains(index));
+    let mut names = Vec::new();
+    for (observable, _) in others {
+        let cells = table.rows.iter_mut().map(|cells| &mut cells[observable]);
+        cells.filter(|cell| cell.theory.is_some()).for_each(|cell| cell.notes.push(Note::NotAsked));
+        names.push(case.observables.names()[observable].clone());
+    }
+    names
 }
 
-fn explain(note: &Note, alpha: f64, case: &Case, prediction: &Prediction) -> Option<String> {
+fn explain(note: &Note, alpha: f64, case: &Case, prediction: &Prediction) -> String {
     let fluctuation = Brief(rounded((case.simulation.largest_size() as f64).sqrt().recip(), 2));
     let seed = format!("a seed well above 1/√N = {fluctuation}");
-    match (note, &prediction.trap) {
-        (Note::Departed, _) if case.escape.is_some() => Some(format!(
-            "from α = {alpha} fluctuations take the runs off the plateau, as an escape study \
-             intends; set `check.alpha_max` below that to judge the way there"
-        )),
-        (Note::Departed, Some(trap)) => Some(format!(
-            "from α = {alpha} the runs leave a plateau that only fluctuations can leave: {trap}; \
-             for the runs to follow the theory, it takes {seed}"
-        )),
-        (Note::Departed, None) => Some(format!(
-            "from α = {alpha} fluctuations, not the start, decide how the runs leave a plateau; \
-             give `student.R` {seed}"
-        )),
-        (Note::Caveat(reason), _) => Some(format!("from α = {alpha}: {reason}")),
-        _ => None,
-    }
+    let cause = match (note, &prediction.trap) {
+        (Note::Departed, _) if case.escape.is_some() => {
+            "fluctuations take the runs off the plateau, as an escape study intends; set \
+             `check.alpha_max` below that to judge the way there"
+                .to_owned()
+        }
+        (Note::Departed, _) if case.dynamics.init == Init::Random => {
+            "the chance overlaps of a random start decide how the runs leave a plateau; set \
+             `check.alpha_max` below that to judge the way there"
+                .to_owned()
+        }
+        (Note::Departed, Some(trap)) => format!(
+            "the runs leave a plateau that only fluctuations can leave: {trap}; for the runs to \
+             follow the theory, it takes {seed}"
+        ),
+        (Note::Departed, None) => format!(
+            "fluctuations, not the start, decide how the runs leave a plateau; give `student.R` \
+             {seed}"
+        ),
+        (other, _) => other.to_string(),
+    };
+    format!("from α = {alpha}: {cause}")
 }
 
 impl Worst {

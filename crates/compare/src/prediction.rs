@@ -1,16 +1,18 @@
 //! The theory of one case, at every α where a comparison will ask for it.
 
+use std::fmt;
 use std::sync::Arc;
 
 use orderpar_model::{Case, TabulatedCurve};
 
 use crate::Expansion;
+use crate::results::nearest;
 
 /// Where the band looks at the theory, in units of the tolerance in α.
 const SHIFTS: [f64; 4] = [-1.0, -0.5, 0.5, 1.0];
 
 /// A curve of reported rows, with its 1/N corrections.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Prediction {
     /// Strictly increasing.
     pub alphas: Vec<f64>,
@@ -18,14 +20,47 @@ pub struct Prediction {
     pub rows: Vec<Vec<f64>>,
     /// Absolute errors in the shape of `rows`, or nothing.
     pub errors: Vec<Vec<f64>>,
-    /// Why a value in `rows` is missing.
-    pub gap_reason: Arc<str>,
+    /// How many of the first rows are empty, as the theory starts later.
+    skipped: usize,
     /// Why `rows` ends early. A theory that does not exist ends at once.
     pub stop_reason: Option<Arc<str>>,
+    /// The α whose values stand in for later ones, by [`Self::stand_in`].
+    pub held_from: Option<f64>,
     /// The order 1/N, if it was asked for.
     pub expansion: Option<Expansion>,
     /// The symmetry that holds the theory on a plateau, and how to break it.
     pub trap: Option<String>,
+    /// How finite networks with this rule are known to leave the theory, and what helps.
+    pub known_departure: Option<&'static str>,
+    /// Beside a user's table, the built-in theory at the same α, if the comparison needs it.
+    pub built_in: Option<Box<Prediction>>,
+}
+
+/// Why the theory has no value at a point.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Gap {
+    /// It has ended before, or does not exist, for this reason.
+    Stopped(Arc<str>),
+    /// It starts later.
+    BeforeStart,
+    /// The observable is infinite or NaN.
+    NotFinite,
+    /// The user's table does not reach this α, or lacks the observable.
+    NotCovered,
+    /// The user's table goes on, but without numbers for the observable.
+    Blank,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stopped(reason) => reason,
+            Self::BeforeStart => "before theory.start_alpha",
+            Self::NotFinite => "the value is not finite",
+            Self::NotCovered => "theory.file does not cover this point",
+            Self::Blank => "theory.file has no number here",
+        })
+    }
 }
 
 impl Prediction {
@@ -37,7 +72,7 @@ impl Prediction {
 
     /// A theory that does not exist.
     pub fn unavailable(reason: &str) -> Self {
-        Self { stop_reason: Some(reason.into()), ..Self::from_rows(Vec::new(), Vec::new(), "") }
+        Self { stop_reason: Some(reason.into()), ..Self::default() }
     }
 
     /// The built-in theory, from its recorded rows and their errors. It starts after `skipped` α.
@@ -73,35 +108,30 @@ impl Prediction {
         };
         let later = errors.iter().take(recorded.len()).enumerate().map(carried);
         let errors = if errors.is_empty() { Vec::new() } else { before().chain(later).collect() };
-        let reason = if skipped > 0 {
-            "before theory.start_alpha, or not finite"
-        } else {
-            "the value is not finite"
-        };
-        Self { errors, ..Self::from_rows(alphas, rows, reason) }
+        Self { alphas, rows, errors, skipped, ..Self::default() }
     }
 
-    /// The user's own theory.
-    pub fn from_file(curves: &[Option<TabulatedCurve>], alphas: Vec<f64>) -> Self {
-        let value = |curve: &Option<TabulatedCurve>, alpha| {
-            curve.as_ref().and_then(|curve| curve.at(alpha))
+    /// The user's own theory at `alphas`, among which the runs are recorded at `points`.
+    pub fn from_file(
+        case: &Case,
+        curves: &[Option<TabulatedCurve>],
+        alphas: Vec<f64>,
+        points: &[f64],
+    ) -> Self {
+        let row = |&alpha: &f64| {
+            let is_point = points.binary_search_by(|point| point.total_cmp(&alpha)).is_ok();
+            let stand_in = is_point.then(|| Self::stand_in(case, alpha)).flatten();
+            let value = |curve: &TabulatedCurve| curve.at(alpha).or_else(|| curve.at(stand_in?));
+            curves.iter().map(|curve| curve.as_ref().and_then(value).unwrap_or(f64::NAN)).collect()
         };
-        let row =
-            |&alpha| curves.iter().map(|curve| value(curve, alpha).unwrap_or(f64::NAN)).collect();
-        let rows = alphas.iter().map(row).collect();
-        Self::from_rows(alphas, rows, "theory.file does not cover this point")
+        Self { rows: alphas.iter().map(row).collect(), alphas, ..Self::default() }
     }
 
-    fn from_rows(alphas: Vec<f64>, rows: Vec<Vec<f64>>, gap_reason: &str) -> Self {
-        Self {
-            alphas,
-            rows,
-            errors: Vec::new(),
-            gap_reason: gap_reason.into(),
-            stop_reason: None,
-            expansion: None,
-            trap: None,
-        }
+    /// The α that was asked for, if it is within the tolerance of a record's `alpha`. Rounding to
+    /// whole examples can carry a record past the end of a theory, which is then taken there.
+    pub fn stand_in(case: &Case, alpha: f64) -> Option<f64> {
+        Some(case.alphas[nearest(&case.alphas, alpha)])
+            .filter(|asked| (asked - alpha).abs() <= case.check.tolerance * alpha)
     }
 
     /// Why the curve does not reach `alpha`, if it does not.
@@ -111,13 +141,22 @@ impl Prediction {
     }
 
     /// The observables at one of [`Self::alphas`], or why the curve ends before it.
-    pub(crate) fn row(&self, alpha: f64) -> Result<&[f64], &Arc<str>> {
+    pub fn row(&self, alpha: f64) -> Result<&[f64], Gap> {
         let row = self.index(alpha).and_then(|index| self.rows.get(index));
-        row.map(Vec::as_slice).ok_or(self.stop_reason.as_ref().unwrap_or(&self.gap_reason))
+        row.map(Vec::as_slice)
+            .ok_or_else(|| self.stop_reason.clone().map_or(Gap::NotFinite, Gap::Stopped))
     }
 
-    pub(crate) fn value(&self, alpha: f64, observable: usize) -> Result<f64, &Arc<str>> {
-        Some(self.row(alpha)?[observable]).filter(|value| value.is_finite()).ok_or(&self.gap_reason)
+    pub(crate) fn value(&self, case: &Case, alpha: f64, observable: usize) -> Result<f64, Gap> {
+        let value = self.row(alpha)?[observable];
+        let is_blank = |curve: &TabulatedCurve| curve.is_blank_at(alpha);
+        match &case.theory.file {
+            _ if value.is_finite() => Ok(value),
+            Some(curves) if curves[observable].as_ref().is_some_and(is_blank) => Err(Gap::Blank),
+            Some(_) => Err(Gap::NotCovered),
+            None if self.index(alpha) < Some(self.skipped) => Err(Gap::BeforeStart),
+            None => Err(Gap::NotFinite),
+        }
     }
 
     pub(crate) fn error(&self, alpha: f64, observable: usize) -> Option<f64> {
@@ -126,10 +165,8 @@ impl Prediction {
 
     /// The theory within the tolerance in α, as far as it is known.
     pub(crate) fn nearby(&self, case: &Case, alpha: f64, observable: usize) -> Vec<f64> {
-        shifted(case, alpha)
-            .into_iter()
-            .filter_map(|near| self.value(near, observable).ok())
-            .collect()
+        let value = |near| self.value(case, near, observable).ok();
+        shifted(case, alpha).into_iter().filter_map(value).collect()
     }
 
     fn index(&self, alpha: f64) -> Option<usize> {
@@ -137,8 +174,10 @@ impl Prediction {
     }
 }
 
+/// Whether a record at `alpha` is to be judged. It may lie half an example from the α asked for.
 pub(crate) fn is_in_window(case: &Case, alpha: f64) -> bool {
-    (case.check.alpha_min..=case.check.alpha_max).contains(&alpha)
+    let rounding = 0.5 / case.simulation.largest_size() as f64 + 4.0 * f64::EPSILON * alpha;
+    (case.check.alpha_min - rounding..=case.check.alpha_max + rounding).contains(&alpha)
 }
 
 fn shifted(case: &Case, alpha: f64) -> [f64; 4] {

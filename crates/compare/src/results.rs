@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{EscapeStudy, Judgement, Prediction, Sample, Scaling, Test};
+use crate::{EscapeStudy, Gap, Judgement, Prediction, Sample, Scaling, Test};
 
 /// Everything found for one case.
 #[derive(Debug, Clone, Default)]
@@ -35,9 +35,10 @@ pub struct Table {
     pub runs: u64,
     /// How many of them have diverged by each α.
     pub diverged: Vec<u64>,
-    /// The first α at which the runs have scattered by more than a finite-size effect, when it is
-    /// their fluctuations and not the start that decide where they go.
-    pub departure: Option<f64>,
+    /// The most that the runs have scattered up to each α, on the scale of their order parameters.
+    pub scatter: Vec<f64>,
+    /// Whether fluctuations, and not the start, decide where the runs go once they scatter.
+    pub is_undecided: bool,
     /// Whether the runs end with their hidden units in different orders, and are averaged so.
     pub is_mixed: bool,
 }
@@ -64,8 +65,8 @@ pub struct Cell {
 /// Why a value is missing, not judged, or cannot count against the theory.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Note {
-    /// The theory has no value here, for this reason.
-    NoTheory(Arc<str>),
+    /// The theory has no value here.
+    NoTheory(Gap),
     /// The 1/N theory has no value here at any N, for this reason.
     NoExpansion(Arc<str>),
     /// The fluctuations at this N are too large for the 1/N theory.
@@ -80,8 +81,16 @@ pub enum Note {
     AllDiverged,
     /// The runs are leaving a plateau on their own.
     Departed,
-    /// Finite networks are known to leave the theory here, for this reason.
-    Caveat(Arc<str>),
+    /// The runs are too far apart for the limit to describe them.
+    Scattered,
+    /// The gap to the theory is much smaller at this larger N.
+    Shrinks(usize),
+    /// Networks of any size need not meet the theory here, for this reason.
+    Caveat(&'static str),
+    /// The point lies outside the range of α that is to be judged.
+    OutsideRange,
+    /// The user's table has the observable, but it is not to be judged.
+    NotAsked,
     /// Some runs have not been computed.
     Partial,
 }
@@ -103,7 +112,15 @@ impl fmt::Display for Note {
             Self::Departed => {
                 f.write_str("runs leave the plateau through fluctuations that the theory lacks")
             }
+            Self::Scattered => f.write_str(
+                "the runs scatter too much at this N for a gap to count against a theory",
+            ),
+            Self::Shrinks(size) => {
+                write!(f, "the gap is one of finite size: it shrinks at N = {size}")
+            }
             Self::Caveat(reason) => f.write_str(reason),
+            Self::OutsideRange => f.write_str("not judged: outside check.alpha_min and alpha_max"),
+            Self::NotAsked => f.write_str("not judged: not in check.observables"),
             Self::Partial => f.write_str("partial: some runs are missing"),
         }
     }
@@ -140,6 +157,23 @@ impl Cell {
     /// Whether the runs can be expected to meet the theory here.
     pub fn is_comparable(&self) -> bool {
         !self.is_unresolved() && !self.notes.contains(&Note::FastStart)
+    }
+
+    pub(crate) fn has_caveat(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::Caveat(_)))
+    }
+
+    /// The first cause of those that keep this point from being judged.
+    pub(crate) fn obstacle(&self) -> Option<&Note> {
+        let rank = |note: &Note| match note {
+            // The logarithm of an ε_g at round-off is not finite because it is unresolved.
+            Note::NoTheory(Gap::NotFinite) => Some(2),
+            Note::NoTheory(_) => Some(0),
+            Note::Unresolved | Note::FastStart => Some(1),
+            Note::NotFinite(_) | Note::AllDiverged => Some(3),
+            _ => None,
+        };
+        self.notes.iter().filter(|note| rank(note).is_some()).min_by_key(|note| rank(note))
     }
 }
 

@@ -93,7 +93,7 @@ impl Scaling {
         alpha: f64,
         observable: usize,
     ) -> Option<Self> {
-        let theory = prediction.value(alpha, observable).ok();
+        let theory = prediction.value(case, alpha, observable).ok();
         let measure = |table: &Table| {
             let cell = &table.rows[table.nearest(alpha)][observable];
             // A spread at the level of round-off, as at an exact start, has no scaling.

@@ -1,21 +1,17 @@
 //! Sets the statistics of the runs beside the theory, point by point.
 
-use std::sync::Arc;
-
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{Case, Observables, Statistic};
 use rayon::prelude::*;
 
+use crate::finite_size::DEPARTURE_SCATTER;
 use crate::scatter::scatter;
-use crate::{Cell, Note, Prediction, Runs, Sample, Table};
-
-/// The scatter of the runs from which they count as leaving a plateau.
-const DEPARTURE_SCATTER: f64 = 0.1;
+use crate::{Cell, Expansion, Note, Prediction, Runs, Sample, Table};
 
 /// The share of relabelled runs from which the start no longer decides where they go.
 const UNDECIDED_SHARE: f64 = 0.05;
 
-/// The table of a case at N = `size`, from the theory, the runs or both.
+/// The table of a case at N = `size`, from the theory's curve, the runs or both.
 ///
 /// Runs are compared at the α of whole examples; the theory alone is given at the α asked for.
 /// `miss_chance` is that of each median's interval.
@@ -34,7 +30,7 @@ pub fn tabulate(
         let mut cells = vec![Cell::default(); case.observables.names().len()];
         let diverged = runs.map_or(0, |runs| add_samples(&mut cells, runs, point, miss_chance));
         if let Some(prediction) = prediction {
-            add_theory(&mut cells, case, prediction, alpha, size);
+            add_theory(&mut cells, case, prediction, alpha);
         }
         if prediction.is_some() && runs.is_some() {
             mark_fast_variables(&mut cells, case, alpha);
@@ -43,19 +39,43 @@ pub fn tabulate(
         (cells, diverged)
     };
     let (rows, diverged) = points.par_iter().map(row).unzip();
-    let is_trapped = prediction.is_some_and(|prediction| prediction.trap.is_some());
-    let undecided = runs.filter(|runs| is_trapped || runs.relabelled >= UNDECIDED_SHARE);
+    let scatter_at = |&(point, _): &(usize, f64)| {
+        let Some((means, spreads)) = runs.map(|runs| runs.raw_moments(point)) else { return 0.0 };
+        scatter(case, &means, &spreads)
+    };
+    let mut scatter: Vec<f64> = points.par_iter().map(scatter_at).collect();
+    let relabelled = runs.map_or(0.0, |runs| runs.relabelled);
+    let is_mixed = !case.align && relabelled > 0.0 && scatter.last() > Some(&DEPARTURE_SCATTER);
+    for row in 1..scatter.len() {
+        scatter[row] = scatter[row].max(scatter[row - 1]);
+    }
     Table {
         size,
         alphas: points.iter().map(|point| point.1).collect(),
         rows,
         runs: runs.map_or(0, |runs| runs.count as u64),
         diverged,
-        departure: undecided.and_then(departure),
-        is_mixed: !case.align
-            && runs.is_some_and(|runs| {
-                runs.relabelled > 0.0 && has_scattered(runs, runs.alphas.len() - 1)
-            }),
+        scatter,
+        is_undecided: relabelled >= UNDECIDED_SHARE
+            || prediction.is_some_and(|prediction| prediction.trap.is_some()),
+        is_mixed,
+    }
+}
+
+impl Table {
+    /// Adds the predicted bias and spread to each value of the theory that is resolved.
+    pub fn add_expansion(&mut self, case: &Case, expansion: &Expansion) {
+        let Some(size) = self.size else { return };
+        for (&alpha, cells) in self.alphas.iter().zip(&mut self.rows) {
+            let cells = cells.iter_mut().enumerate();
+            for (observable, cell) in cells.filter(|(_, cell)| cell.theory.is_some()) {
+                match expansion.at(case, alpha, observable, size) {
+                    Ok(_) | Err(Note::BeyondExpansion) if cell.is_unresolved() => {}
+                    Ok(terms) => (cell.predicted_bias, cell.predicted_std) = Some(terms).unzip(),
+                    Err(note) => cell.notes.push(note),
+                }
+            }
+        }
     }
 }
 
@@ -84,29 +104,14 @@ fn add_samples(cells: &mut [Cell], runs: &Runs<'_>, point: usize, miss_chance: f
     (runs.count - alive) as u64
 }
 
-fn add_theory(
-    cells: &mut [Cell],
-    case: &Case,
-    prediction: &Prediction,
-    alpha: f64,
-    size: Option<usize>,
-) {
+fn add_theory(cells: &mut [Cell], case: &Case, prediction: &Prediction, alpha: f64) {
     for (observable, cell) in cells.iter_mut().enumerate() {
-        match prediction.value(alpha, observable) {
-            Ok(value) => cell.theory = Some(value),
-            Err(reason) => {
-                cell.notes.push(Note::NoTheory(Arc::clone(reason)));
-                continue;
+        match prediction.value(case, alpha, observable) {
+            Ok(value) => {
+                cell.theory = Some(value);
+                cell.theory_error = prediction.error(alpha, observable);
             }
-        }
-        cell.theory_error = prediction.error(alpha, observable);
-        if let (Some(expansion), Some(size)) = (&prediction.expansion, size) {
-            match expansion.at(case, alpha, observable, size) {
-                Ok((bias, std)) => {
-                    (cell.predicted_bias, cell.predicted_std) = (Some(bias), Some(std))
-                }
-                Err(note) => cell.notes.push(note),
-            }
+            Err(gap) => cell.notes.push(Note::NoTheory(gap)),
         }
     }
 }
@@ -128,33 +133,26 @@ fn mark_fast_variables(cells: &mut [Cell], case: &Case, alpha: f64) {
         {
             let reason = "the theory takes a fast variable at its mean, \
                           which gives neither a median nor a nonlinear function of it";
-            cell.notes.push(Note::Caveat(reason.into()));
+            cell.notes.push(Note::Caveat(reason));
         }
     }
 }
 
+/// Marks what follows ε_g, where both the theory and the runs put it below the resolution.
 fn mark_unresolved(cells: &mut [Cell], case: &Case, alpha: f64) {
+    let observables = &case.observables;
     let eps_g = &cells[Observables::EPS_G];
-    let centre = eps_g.sample.map(|sample| sample.estimate(case.check.statistic).value);
-    if [eps_g.theory, centre].into_iter().flatten().any(|value| value < case.dynamics.resolution())
-    {
-        for (_, cell) in cells
-            .iter_mut()
-            .enumerate()
-            .filter(|(index, _)| case.observables.follows_eps_g(*index, alpha))
+    let of_theory = eps_g.theory;
+    let of_runs = eps_g.sample.map(|sample| sample.estimate(case.check.statistic).value);
+    for (index, cell) in cells.iter_mut().enumerate() {
+        // The columns of a user's table need not fit together, so each speaks for itself if it can.
+        let of_theory =
+            if observables.is_derived(index) { of_theory.or(cell.theory) } else { cell.theory };
+        let largest = of_theory.into_iter().chain(of_runs).map(f64::abs).reduce(f64::max);
+        if largest.is_some_and(|largest| largest < case.dynamics.resolution())
+            && observables.follows_eps_g(index, alpha)
         {
-            cell.notes.retain(|note| *note != Note::BeyondExpansion);
             cell.notes.push(Note::Unresolved);
-            (cell.predicted_bias, cell.predicted_std) = (None, None);
         }
     }
-}
-
-fn departure(runs: &Runs<'_>) -> Option<f64> {
-    (1..runs.alphas.len()).find(|&point| has_scattered(runs, point)).map(|point| runs.alphas[point])
-}
-
-fn has_scattered(runs: &Runs<'_>, point: usize) -> bool {
-    let (means, spreads) = runs.raw_moments(point);
-    scatter(runs.case, &means, &spreads) > DEPARTURE_SCATTER
 }

@@ -102,7 +102,8 @@ impl Observables {
     /// resolution.
     pub fn follows_eps_g(&self, index: usize, alpha: f64) -> bool {
         let is_noiseless = || self.dynamics.prediction_error(0.0, alpha) == 0.0;
-        self.rests_on(index, |used| used == Self::EPS_G || (used == Self::EPS_P && is_noiseless()))
+        self.sources(index)
+            .any(|used| used == Self::EPS_G || (used == Self::EPS_P && is_noiseless()))
     }
 
     /// Whether the observable at `index` depends on a fast variable, so that its spread does not
@@ -111,7 +112,7 @@ impl Observables {
         let Some(network) = self.dynamics.two_layer().filter(|it| it.has_fast_variables()) else {
             return false;
         };
-        self.rests_on(index, |used| match self.quantity(used) {
+        self.sources(index).any(|used| match self.quantity(used) {
             Some(Quantity::EpsG | Quantity::EpsT) => true,
             Some(Quantity::Weight(_)) => network.training.second_layer.is_fast(),
             Some(Quantity::Threshold(_)) => network.training.thresholds.is_fast(),
@@ -119,12 +120,11 @@ impl Observables {
         })
     }
 
-    /// Whether `is_source` holds for the observable at `index`, or for any that it is derived from.
-    fn rests_on(&self, index: usize, is_source: impl Fn(usize) -> bool) -> bool {
-        match index.checked_sub(self.names.len() - self.derived.len()) {
-            Some(derived) => self.sources[derived].iter().any(|&source| is_source(source)),
-            None => is_source(index),
-        }
+    /// The observables that the one at `index` is derived from, or else itself.
+    pub fn sources(&self, index: usize) -> impl Iterator<Item = usize> {
+        let derived = index.checked_sub(self.names.len() - self.derived.len());
+        let used = derived.into_iter().flat_map(|derived| self.sources[derived].iter().copied());
+        used.chain(derived.is_none().then_some(index))
     }
 
     /// Replaces `row` by the reported values of a `recorded` row at `alpha`.

@@ -47,6 +47,8 @@ pub struct Plot {
     pub x_axis: AxisOptions,
     /// The vertical axis.
     pub y_axis: AxisOptions,
+    /// What a plot that the file did not ask for leaves out, to stay legible.
+    pub omission: Option<String>,
 }
 
 /// What runs along the horizontal axis.
@@ -97,6 +99,7 @@ impl Plot {
             alpha: None,
             x_axis: AxisOptions::default(),
             y_axis: AxisOptions::default(),
+            omission: None,
         }
     }
 }

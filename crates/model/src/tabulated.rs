@@ -9,18 +9,35 @@ pub struct TabulatedCurve {
     alphas: Vec<f64>,
     values: Vec<f64>,
     is_positive: bool,
+    /// The α of the rows that have no number, in increasing order.
+    blanks: Vec<f64>,
 }
 
+/// Blank rows between two values are bridged if these are at most this many times as far apart as
+/// the values beside them. A column on a grid of its own is bridged, and a single lost value is not.
+const WIDEST_BRIDGE: f64 = 1.5;
+
 impl TabulatedCurve {
-    /// Takes at least one pair (α, value), strictly increasing in α.
+    /// Takes pairs (α, value), strictly increasing in α, with NaN for a row that has no number.
     pub(crate) fn new(points: Vec<(f64, f64)>) -> Self {
-        let (alphas, values): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
-        Self { alphas, is_positive: values.iter().all(|&value| value > 0.0), values }
+        let (known, blanks): (Vec<_>, Vec<_>) =
+            points.into_iter().partition(|point| point.1.is_finite());
+        let (alphas, values): (Vec<f64>, Vec<f64>) = known.into_iter().unzip();
+        let blanks = blanks.into_iter().map(|point| point.0).collect();
+        Self { alphas, is_positive: values.iter().all(|&value| value > 0.0), values, blanks }
     }
 
-    /// The first and the last α of the table.
-    pub fn range(&self) -> (f64, f64) {
-        (self.alphas[0], self.alphas[self.alphas.len() - 1])
+    /// Whether the numbers have stopped at `alpha` while the table's α went on.
+    pub fn is_blank_at(&self, alpha: f64) -> bool {
+        let right = self.alphas.partition_point(|&known| known < alpha);
+        let Some(left) = right.checked_sub(1) else { return self.alphas.is_empty() };
+        let next_blank = self.blanks.partition_point(|&blank| blank < self.alphas[left]);
+        let end = self.alphas.get(right).copied().unwrap_or(f64::INFINITY);
+        let beside = (left.saturating_sub(1)..(right + 1).min(self.alphas.len() - 1))
+            .filter(|&piece| piece != left)
+            .map(|piece| self.width(piece));
+        self.blanks.get(next_blank).is_some_and(|&blank| blank < end)
+            && end - self.alphas[left] > WIDEST_BRIDGE * beside.fold(0.0, f64::max)
     }
 
     /// The value at `alpha`, if the table covers it.
@@ -31,7 +48,7 @@ impl TabulatedCurve {
         if *self.alphas.get(right)? <= alpha + slack {
             return Some(self.values[right]);
         }
-        let left = right.checked_sub(1)?;
+        let left = right.checked_sub(1).filter(|_| !self.is_blank_at(alpha))?;
         let (width, offset) = (self.width(left), alpha - self.alphas[left]);
         let (start, end, secant) = (self.slope(left), self.slope(right), self.secant(left));
         let t = offset / width;
@@ -92,6 +109,21 @@ mod tests {
                 assert!((curve.at(alpha).unwrap() / function(alpha) - 1.0).abs() < 6e-4);
             }
         }
+    }
+
+    #[test]
+    fn blank_rows_are_bridged_only_in_a_column_with_its_own_grid() {
+        let with_blanks =
+            |is_blank: fn(f64) -> bool| sampled(|x| if is_blank(x) { f64::NAN } else { x * x });
+        let sparse = with_blanks(|x| x.fract() > 0.0);
+        assert!((sparse.at(7.5).unwrap() - 56.25).abs() < 0.01 && !sparse.is_blank_at(7.5));
+        for failed in [with_blanks(|x| x == 7.5), with_blanks(|x| x > 7.0)] {
+            assert_eq!((failed.at(7.0), failed.at(7.4)), (Some(49.0), None));
+            assert!(failed.is_blank_at(7.4) && !failed.is_blank_at(0.5));
+        }
+        assert!(
+            with_blanks(|_| true).is_blank_at(7.4) && !with_blanks(|_| false).is_blank_at(21.0)
+        );
     }
 
     #[test]

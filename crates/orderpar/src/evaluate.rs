@@ -7,11 +7,13 @@ use orderpar_compare::{
     CaseResult, EscapeStudy, EscapeTimes, Note, Prediction, Runs, Scaling, Table, count_tests,
     judge, tabulate,
 };
-use orderpar_model::{Abscissa, Case, Experiment, Plot, Quantity};
+use orderpar_model::{Abscissa, Case, Experiment, Plot};
 use orderpar_theory::{Start, TheoryError, perceptron};
 use rayon::prelude::*;
 
-use crate::predict::{Request, predict};
+use crate::control::control;
+use crate::options::Call;
+use crate::predict::{Request, expand, predict};
 use crate::{Error, built_in, warnings};
 
 /// What a call wants to know.
@@ -47,17 +49,28 @@ impl<'a, S: Store> Evaluation<'a, S> {
         Self { experiment, store, goal, drawn, tests: count_tests(&experiment.cases) }
     }
 
-    /// The theories are solved side by side. The runs are read an ensemble at a time, as they may
-    /// fill most of the memory.
-    pub fn results(&self) -> Result<Vec<CaseResult>, Error> {
+    /// The theory's curves beside the statistics of the runs. The theories are solved side by side.
+    /// The runs are read an ensemble at a time, as they may fill most of the memory.
+    pub fn curves(&self) -> Result<Vec<CaseResult>, Error> {
         let cases = &self.experiment.cases;
         let predictions: Vec<_> =
             (0..cases.len()).into_par_iter().map(|index| self.prediction(index)).collect();
         cases
             .iter()
             .zip(predictions)
-            .map(|(case, prediction)| self.result(case, prediction?))
+            .map(|(case, prediction)| self.tabulate(case, prediction?))
             .collect()
+    }
+
+    /// Adds to [`Self::curves`] the terms of order 1/N, which can take long, and the verdicts.
+    pub fn conclude(&self, mut results: Vec<CaseResult>, call: &Call<'_>) -> Vec<CaseResult> {
+        let cases = &self.experiment.cases;
+        cases.par_iter().zip(&mut results).for_each(|(case, result)| self.expand(case, result));
+        for (case, result) in cases.iter().zip(&mut results) {
+            self.judge(case, result, call);
+            result.warnings = warnings::of_case(case, result);
+        }
+        results
     }
 
     /// The runs of a case at N = `size`, with their units matched to the theory's if it has any.
@@ -75,14 +88,11 @@ impl<'a, S: Store> Evaluation<'a, S> {
     pub fn prediction(&self, index: usize) -> Result<Option<Prediction>, Error> {
         let case = &self.experiment.cases[index];
         let has_runs = case.has_runs();
-        let (is_compared, with_expansion) = match self.goal {
-            Goal::Theory { finite_size } => (false, finite_size),
-            Goal::Simulation if case.align && has_runs => (true, false),
-            Goal::Simulation => return Ok(None),
-            Goal::Check | Goal::Report(_) => (has_runs, has_runs),
-        };
+        if matches!(self.goal, Goal::Simulation) && !(case.align && has_runs) {
+            return Ok(None);
+        }
         let request =
-            Request { is_compared, with_expansion, is_drawn: self.drawn.contains(&index) };
+            Request { is_compared: self.uses_runs(case), is_drawn: self.drawn.contains(&index) };
         let outcome = match case.theory.start_alpha {
             None => predict(case, request, None),
             Some(alpha) => match self
@@ -108,67 +118,70 @@ impl<'a, S: Store> Evaluation<'a, S> {
         }
     }
 
-    fn result(&self, case: &'a Case, prediction: Option<Prediction>) -> Result<CaseResult, Error> {
-        let sizes = &case.simulation.sizes;
-        let theory_alone = |size| tabulate(case, size, prediction.as_ref(), None, 0.0);
-        let mut result = match self.goal {
-            Goal::Theory { finite_size: true } => CaseResult {
-                tables: sizes.iter().copied().map(Some).map(theory_alone).collect(),
-                ..CaseResult::default()
-            },
-            Goal::Simulation if !case.has_runs() => CaseResult::default(),
-            Goal::Theory { .. } => {
-                CaseResult { tables: vec![theory_alone(None)], ..CaseResult::default() }
-            }
-            _ if !case.has_runs() => {
-                CaseResult { tables: vec![theory_alone(None)], ..CaseResult::default() }
-            }
-            _ => self.compare(case, prediction.as_ref())?,
-        };
-        result.prediction = prediction.filter(|_| !matches!(self.goal, Goal::Simulation));
-        result.warnings = warnings::of_case(case, &result);
-        Ok(result)
+    fn uses_runs(&self, case: &Case) -> bool {
+        case.has_runs() && !matches!(self.goal, Goal::Theory { .. })
     }
 
-    fn compare(
-        &self,
-        case: &'a Case,
-        for_matching: Option<&Prediction>,
-    ) -> Result<CaseResult, Error> {
-        let prediction = for_matching.filter(|_| !matches!(self.goal, Goal::Simulation));
-        let miss_chance = (1.0 - case.check.confidence) / self.tests as f64;
+    fn miss_chance(&self, case: &Case) -> f64 {
+        (1.0 - case.check.confidence) / self.tests as f64
+    }
+
+    fn tabulate(&self, case: &'a Case, solved: Option<Prediction>) -> Result<CaseResult, Error> {
+        // A simulation alone solves the theory only to match the hidden units to it.
+        let is_shown = !matches!(self.goal, Goal::Simulation);
+        let prediction = solved.as_ref().filter(|_| is_shown);
+        let theory_alone = |size| tabulate(case, size, prediction, None, 0.0);
+        let sizes = case.simulation.sizes.iter().copied();
         let (mut tables, mut escapes) = (Vec::new(), Vec::new());
-        for &size in &case.simulation.sizes {
-            let runs = self.runs(case, size, for_matching)?;
-            tables.push(tabulate(case, Some(size), prediction, Some(&runs), miss_chance));
-            escapes.extend(case.escape.map(|escape| EscapeTimes::new(&runs, escape)));
+        if self.uses_runs(case) {
+            for size in sizes {
+                let runs = self.runs(case, size, solved.as_ref())?;
+                let miss_chance = self.miss_chance(case);
+                tables.push(tabulate(case, Some(size), prediction, Some(&runs), miss_chance));
+                escapes.extend(case.escape.map(|escape| EscapeTimes::new(&runs, escape)));
+            }
+        } else if matches!(self.goal, Goal::Theory { finite_size: true }) {
+            tables.extend(sizes.map(Some).map(theory_alone));
+        } else if is_shown {
+            tables.push(theory_alone(None));
         }
-        let Some(prediction) = prediction else {
-            return Ok(CaseResult { tables, ..CaseResult::default() });
+        let escape = (is_shown && !escapes.is_empty())
+            .then(|| EscapeStudy::new(escapes, built_in::plateau(case)));
+        let prediction = solved.filter(|_| is_shown);
+        Ok(CaseResult { tables, prediction, escape, ..CaseResult::default() })
+    }
+
+    fn expand(&self, case: &Case, CaseResult { tables, prediction, .. }: &mut CaseResult) {
+        let has_size = tables.iter().any(|table| table.size.is_some());
+        let Some(prediction) = prediction.as_mut().filter(|_| has_size) else { return };
+        let expansion = expand(case, prediction, self.uses_runs(case));
+        tables.iter_mut().for_each(|table| table.add_expansion(case, &expansion));
+        prediction.expansion = Some(expansion);
+    }
+
+    fn judge(&self, case: &Case, result: &mut CaseResult, call: &Call<'_>) {
+        let Some(prediction) = result.prediction.as_ref().filter(|_| self.uses_runs(case)) else {
+            return;
         };
-        tables.iter_mut().for_each(|table| add_caveats(case, table));
+        result.tables.iter_mut().for_each(|table| mark_missing_limits(case, table));
         let named: Vec<f64> = self.experiment.plots.iter().filter_map(|plot| plot.alpha).collect();
-        Ok(CaseResult {
-            judgement: Some(judge(case, prediction, &mut tables, miss_chance)),
-            scaling: Scaling::study(case, &tables, prediction, &named),
-            escape: case.escape.map(|_| EscapeStudy::new(escapes, built_in::plateau(case))),
-            tables,
-            ..CaseResult::default()
-        })
+        let (cases, miss_chance) = (self.experiment.cases.len(), self.miss_chance(case));
+        let control = &mut |alphas: &[f64]| control(case, cases, prediction, alphas, call);
+        result.judgement = Some(judge(case, prediction, &mut result.tables, miss_chance, control));
+        result.scaling = Scaling::study(case, &result.tables, prediction, &named);
     }
 }
 
-/// Marks the points where finite perceptrons are known to leave their theory.
-fn add_caveats(case: &Case, table: &mut Table) {
-    let (Some(model), Some(size)) = (case.dynamics.perceptron(), table.size) else { return };
-    if case.dynamics.training_set.is_some() {
-        return;
-    }
+/// Marks the points where a perceptron need not approach its theory as N grows.
+fn mark_missing_limits(case: &Case, table: &mut Table) {
+    let Some(model) = case.dynamics.perceptron() else { return };
+    let observables = &case.observables;
     for (&alpha, cells) in table.alphas.iter().zip(&mut table.rows) {
+        let of_source =
+            |source| perceptron::missing_limit(model, alpha, observables.quantity(source)?);
         for (observable, cell) in cells.iter_mut().enumerate() {
-            let quantity = case.observables.quantity(observable).unwrap_or(Quantity::EpsG);
-            let caveat = perceptron::finite_size_caveat(model, size, alpha, quantity);
-            cell.notes.extend(caveat.map(|reason| Note::Caveat(reason.into())));
+            cell.notes
+                .extend(observables.sources(observable).find_map(of_source).map(Note::Caveat));
         }
     }
 }

@@ -246,12 +246,10 @@ impl Experiment {
         call: &Call<'_>,
     ) -> Result<Outcome, Error> {
         call.tell(Event::Working("evaluating"));
-        let cases = evaluation.results()?;
+        let cases = evaluation.conclude(evaluation.curves()?, call);
         let provenance = Provenance { seconds: call.began.elapsed().as_secs_f64(), ..provenance };
-        Ok(Outcome {
-            experiment: Arc::clone(&self.inner),
-            findings: Findings { cases, provenance, ..Findings::default() },
-            pictures: Vec::new(),
-        })
+        let mut findings = Findings { cases, provenance, ..Findings::default() };
+        findings.advice = crate::advice::advised_job(&self.inner, &findings);
+        Ok(Outcome { experiment: Arc::clone(&self.inner), findings, pictures: Vec::new() })
     }
 }

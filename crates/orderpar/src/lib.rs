@@ -22,8 +22,10 @@
 //! # Ok::<(), orderpar::Error>(())
 //! ```
 
+mod advice;
 mod analysis;
 mod built_in;
+mod control;
 mod error;
 mod evaluate;
 mod experiment;

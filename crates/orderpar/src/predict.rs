@@ -1,9 +1,11 @@
 //! Asks the theory for what a comparison or a plot will need.
 
-use orderpar_compare::{Expansion, Prediction};
-use orderpar_model::Case;
+use std::sync::Arc;
+
+use orderpar_compare::{Expansion, Prediction, has_wide_band};
 use orderpar_model::numbers::sorted_distinct;
-use orderpar_theory::{Curve, Start, TheoryError};
+use orderpar_model::{Case, Dynamics, FluctuationTheory, Inputs, Observables};
+use orderpar_theory::{Curve, Start, TheoryError, perceptron};
 
 use crate::built_in::{curve, fluctuations, trap};
 
@@ -18,8 +20,6 @@ const MAX_DRAWN_JUMPS: usize = 500;
 pub(crate) struct Request {
     /// Values at the α of whole examples, and bands around them, rather than at the α asked for.
     pub is_compared: bool,
-    /// The order 1/N.
-    pub with_expansion: bool,
     /// A grid fine enough to draw.
     pub is_drawn: bool,
 }
@@ -30,88 +30,123 @@ pub(crate) fn predict(
     request: Request,
     start: Option<&Start>,
 ) -> Result<Prediction, TheoryError> {
-    let points = reported_alphas(case, request);
-    let mut alphas = if request.is_compared {
-        Prediction::alphas_for_judging(case, &points)
+    let points = reported_alphas(case, request.is_compared);
+    let needed = if request.is_compared {
+        sorted_distinct(Prediction::alphas_for_judging(case, &points))
     } else {
         points.clone()
     };
-    if request.is_drawn {
-        alphas.extend(drawn_alphas(case));
-    }
-    let alphas = sorted_distinct(alphas);
+    let drawn = request.is_drawn.then(|| drawn_alphas(case)).into_iter().flatten();
+    let alphas = sorted_distinct(needed.iter().copied().chain(drawn).collect());
 
-    let (mut prediction, built_in) = match &case.theory.file {
-        Some(curves) => (Prediction::from_file(curves, alphas), None),
-        None => {
-            let skipped =
-                start.map_or(0, |start| alphas.partition_point(|&alpha| alpha < start.alpha));
-            let curve =
-                curve_past_the_end(case, &alphas[skipped..], start, points[points.len() - 1])?;
-            let mut prediction =
-                Prediction::from_recorded(case, alphas, skipped, &curve.rows, &curve.errors);
-            prediction.stop_reason = curve.stopped.as_deref().map(Into::into);
-            (prediction, Some(curve))
-        }
+    let Some(curves) = &case.theory.file else {
+        let mut prediction = solve(case, alphas, &points, start)?;
+        prediction.trap = trap(case);
+        prediction.known_departure =
+            case.dynamics.perceptron().and_then(perceptron::known_departure);
+        return Ok(prediction);
     };
-    prediction.trap = trap(case);
-    if request.with_expansion {
-        let expansion = match built_in {
-            _ if start.is_some() => {
-                Ok(Expansion::unavailable("the theory starts from the ensemble's mean"))
-            }
-            Some(curve) => expand(case, &points, &prediction.alphas, &curve),
-            // The bias belongs to the simulation, so it applies to the user's curve as well.
-            None => {
-                curve(case, &points, None).and_then(|curve| expand(case, &points, &points, &curve))
-            }
-        };
-        prediction.expansion =
-            Some(expansion.unwrap_or_else(|error| Expansion::unavailable(&error.to_string())));
+    let mut prediction = Prediction::from_file(case, curves, alphas, &points);
+    if request.is_compared && has_wide_band(case, &prediction, &points) {
+        prediction.built_in = solve(case, needed, &points, None).ok().map(Box::new);
     }
     Ok(prediction)
 }
 
-/// The last point's band reaches past `end`, where a user's formula need not make sense.
+/// The built-in theory at `alphas`, among which are the reported `points`.
+fn solve(
+    case: &Case,
+    alphas: Vec<f64>,
+    points: &[f64],
+    start: Option<&Start>,
+) -> Result<Prediction, TheoryError> {
+    let skipped = start.map_or(0, |start| alphas.partition_point(|&alpha| alpha < start.alpha));
+    let (curve, held_from) =
+        curve_past_the_end(case, &alphas[skipped..], start, points[points.len() - 1])?;
+    let mut prediction =
+        Prediction::from_recorded(case, alphas, skipped, &curve.rows, &curve.errors);
+    prediction.stop_reason = curve.stopped.as_deref().map(Into::into);
+    prediction.held_from = held_from;
+    Ok(prediction)
+}
+
+/// A user's formula need not make sense after the last α asked for. The band of the `last` point
+/// reaches past that α, and rounding to whole examples may carry the point itself there. The curve
+/// goes as far as it can, and if need be is held from that α, which is then returned too.
 fn curve_past_the_end(
     case: &Case,
     alphas: &[f64],
     start: Option<&Start>,
-    end: f64,
-) -> Result<Curve, TheoryError> {
-    let within = &alphas[..alphas.partition_point(|&alpha| alpha <= end)];
-    match curve(case, alphas, start) {
-        Ok(curve) if curve.rows.len() >= within.len() => Ok(curve),
-        outcome if within.len() == alphas.len() => outcome,
-        _ => curve(case, within, start),
+    last: f64,
+) -> Result<(Curve, Option<f64>), TheoryError> {
+    let within = &alphas[..alphas.partition_point(|&alpha| alpha <= last)];
+    let is_whole = |outcome: &Result<Curve, TheoryError>| {
+        outcome.as_ref().is_ok_and(|curve| curve.rows.len() >= within.len())
+    };
+    let mut outcome = curve(case, alphas, start);
+    if !is_whole(&outcome) && within.len() < alphas.len() {
+        outcome = curve(case, within, start);
     }
+    let end = Prediction::stand_in(case, last).filter(|&asked| asked < last && !is_whole(&outcome));
+    let Some(end) = end else { return Ok((outcome?, None)) };
+
+    let before = within.partition_point(|&alpha| alpha < end);
+    let mut held = curve(case, &[&within[..before], &[end]].concat(), start)?;
+    if held.rows.len() > before {
+        for rows in [&mut held.rows, &mut held.errors].into_iter().filter(|rows| !rows.is_empty()) {
+            rows.resize(within.len(), rows[before].clone());
+        }
+    }
+    Ok((held, Some(end)))
 }
 
-/// The expansion at `points`, which are among the `alphas` of `curve`.
-fn expand(
-    case: &Case,
-    points: &[f64],
-    alphas: &[f64],
-    curve: &Curve,
-) -> Result<Expansion, TheoryError> {
-    let row = |point: f64| curve.rows.get(alphas.partition_point(|&alpha| alpha < point));
-    let reached = &points[..points.partition_point(|&point| row(point).is_some())];
+/// The order 1/N beside `prediction`. The bias belongs to the simulation, so it applies to a user's
+/// table as well.
+pub(crate) fn expand(case: &Case, prediction: &Prediction, is_compared: bool) -> Expansion {
+    const GAUSSIAN_ONLY: &str = "it is derived for fresh Gaussian inputs only";
+    let is_gaussian = case.dynamics.inputs == Inputs::Gaussian;
+    if case.theory.fluctuations == FluctuationTheory::None {
+        return Expansion::unavailable("theory.fluctuations is \"none\"");
+    } else if case.theory.start_alpha.is_some() {
+        return Expansion::unavailable("the theory starts from the ensemble's mean");
+    } else if case.dynamics.training_set.is_some() || !(is_gaussian || is_compared) {
+        return Expansion::unavailable(GAUSSIAN_ONLY);
+    }
+    let points = reported_alphas(case, is_compared);
+    let along = |curve: &Prediction| expand_along(case, &points, curve);
+    let expansion = match (&case.theory.file, &prediction.built_in) {
+        (None, _) => along(prediction),
+        (Some(_), Some(curve)) => along(curve),
+        (Some(_), None) => solve(case, points.clone(), &points, None).and_then(|it| along(&it)),
+    };
+    let expansion = expansion.unwrap_or_else(|error| Expansion::unavailable(&error.to_string()));
+    // Other inputs share the Gaussian curve and its instabilities, which decide how far runs stray.
+    if is_gaussian { expansion } else { expansion.into_guide(GAUSSIAN_ONLY) }
+}
+
+/// The expansion at those `points` that the built-in `curve` reaches.
+fn expand_along(case: &Case, points: &[f64], curve: &Prediction) -> Result<Expansion, TheoryError> {
+    let rows: Vec<&[f64]> = points.iter().map_while(|&alpha| curve.row(alpha).ok()).collect();
     let mut expansion = Expansion::unavailable("the built-in theory stops earlier");
-    if reached.is_empty() {
+    if rows.is_empty() {
         return Ok(expansion);
     }
-    for (&alpha, order) in reached.iter().zip(fluctuations(case, reached)?) {
-        let order = order
-            .as_ref()
-            .map(|order| (&order.bias[..], &order.covariance))
-            .map_err(String::as_str);
-        expansion.push(case, alpha, row(alpha).expect("the curve reaches this point"), order);
+    let solved_at = |&alpha: &f64| curve.held_from.map_or(alpha, |end| alpha.min(end));
+    let solved = sorted_distinct(points[..rows.len()].iter().map(solved_at).collect());
+    let dynamics = Arc::new(Dynamics { inputs: Inputs::Gaussian, ..(*case.dynamics).clone() });
+    let orders = fluctuations(&Case { dynamics, ..case.clone() }, &solved)?;
+    for (point, (&alpha, row)) in points.iter().zip(rows).enumerate() {
+        let quantities = 0..case.observables.recorded().len();
+        let recorded: Vec<f64> = quantities.map(|it| row[Observables::of_recorded(it)]).collect();
+        let order = orders[point.min(solved.len() - 1)].as_ref();
+        let order = order.map(|order| (&order.bias[..], &order.covariance));
+        expansion.push(case, alpha, &recorded, order.map_err(String::as_str));
     }
     Ok(expansion)
 }
 
-fn reported_alphas(case: &Case, request: Request) -> Vec<f64> {
-    if !request.is_compared {
+fn reported_alphas(case: &Case, is_compared: bool) -> Vec<f64> {
+    if !is_compared {
         return case.alphas.clone();
     }
     let at_size = |&size: &usize| {

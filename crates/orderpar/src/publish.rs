@@ -29,8 +29,10 @@ pub(crate) fn publish(
 ) -> Result<Outcome, Error> {
     call.tell(Event::Working("solving the theory and comparing"));
     let plots = report::planned_plots(experiment, Purpose::Comparison);
-    let cases = Evaluation::new(experiment, directory, Goal::Report(&plots)).results()?;
+    let evaluation = Evaluation::new(experiment, directory, Goal::Report(&plots));
+    let cases = evaluation.conclude(evaluation.curves()?, call);
     let mut findings = Findings { cases, provenance, ..Findings::default() };
+    findings.advice = crate::advice::advised_job(experiment, &findings);
     analysis::add_for_plots(experiment, &plots, &mut findings)?;
     let pictures = report::pictures(experiment, &findings, &plots);
     let mut files: Vec<File<'_>> = picture_files(&pictures)?.into_iter().map(from_bytes).collect();

@@ -106,7 +106,7 @@ fn draw(directory: &Path) -> Result<(), Error> {
     let plots = report::planned_plots(&experiment, Purpose::Comparison);
     let cases =
         Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
-            .results()?;
+            .curves()?;
     publish::write_plots(directory, &experiment, &Findings { cases, ..Findings::default() }, &plots)
         .map(drop)
 }

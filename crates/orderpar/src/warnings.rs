@@ -1,6 +1,6 @@
 //! What a user should know about a case besides its verdict.
 
-use orderpar_compare::{Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table};
+use orderpar_compare::{Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table, idle_student};
 use orderpar_model::two_layer::Rule;
 use orderpar_model::{Case, Observables};
 use orderpar_theory::two_layer;
@@ -10,8 +10,10 @@ pub(crate) const TRAPPED: &str =
 
 pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     let mut warnings = Vec::from_iter(unstable_momentum(case));
-    warnings.extend(idle_student(case, result));
+    // With runs, it is a reason of the verdict as well.
+    warnings.extend(result.tables.last().and_then(|table| idle_student(case, table)));
     warnings.extend(of_theory(case, result));
+    warnings.extend(short_table(result));
     for Table { size, runs, diverged, .. } in &result.tables {
         if let (Some(size), Some(&count @ 1..)) = (size, diverged.last()) {
             warnings.push(format!("{count} of {runs} runs diverged at N = {size}"));
@@ -25,6 +27,10 @@ pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     warnings
         .extend(result.tables.last().into_iter().flat_map(|table| of_judged_points(case, table)));
     warnings.extend(result.escape.iter().flat_map(|study| of_escapes(case, study)));
+    if case.escape.is_some() && !case.has_runs() {
+        let remedy = "raise `simulation.runs`, or remove it";
+        warnings.push(format!("`observe.escape` times runs, and there are none; {remedy}"));
+    }
     warnings
 }
 
@@ -38,14 +44,15 @@ fn unstable_momentum(case: &Case) -> Option<String> {
     ))
 }
 
-/// A rule that acts on mistakes alone never starts from J = 0, and then agrees with any such theory.
-fn idle_student(case: &Case, result: &CaseResult) -> Option<String> {
-    case.dynamics.perceptron()?.custom_rule()?;
-    let table = result.tables.last().filter(|table| table.alphas.last() > Some(&0.0))?;
-    let cell = &table.rows.last()?[case.observables.index("Q")?];
-    let warning = "the student never leaves J = 0, where kappa counts as 0 and \
-                   `training.modulation` is 0; start it at `student.Q = 1`";
-    (cell.sample.map(|sample| sample.mean).or(cell.theory)? == 0.0).then(|| warning.to_owned())
+/// A table that ends early keeps its verdict, which then speaks for less than was asked.
+fn short_table(result: &CaseResult) -> Option<String> {
+    let coverage = &result.judgement.as_ref()?.coverage;
+    let beyond = Some(coverage.beyond_table()).filter(|&points| points > 0)?;
+    Some(format!(
+        "only {} of {} points are judged, since theory.file does not reach {beyond}; extend it, or \
+         set `check.coverage` to demand more",
+        coverage.points_judged, coverage.points_asked
+    ))
 }
 
 fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {

@@ -1,8 +1,10 @@
 //! Everything that is known about an experiment.
 
-use orderpar_compare::{Advice, CaseResult, Verdict};
+use orderpar_compare::{Advice, CaseResult, Coverage, Verdict};
 use orderpar_model::{Case, Experiment};
 use serde::Serialize;
+
+use crate::AdvisedJob;
 
 /// A case's behaviour at large α, by field.
 pub type Analysis = serde_json::Map<String, serde_json::Value>;
@@ -19,6 +21,8 @@ pub struct Findings {
     pub analyses: Vec<Option<Analysis>>,
     /// The rule against the aligned field, likewise.
     pub profiles: Vec<Option<Profile>>,
+    /// What would decide the inconclusive cases.
+    pub advice: Option<AdvisedJob>,
     /// How the runs came about.
     pub provenance: Provenance,
 }
@@ -61,35 +65,36 @@ impl Findings {
         if !self.is_judged() {
             return vec!["nothing to judge: no case has runs".to_owned()];
         }
-        let mut lines = self.lines(experiment, |result| {
-            reasons_of(result, |advice| matches!(advice, Advice::Widen { .. }))
-        });
-        if let Some(common) = self.advice() {
+        let mut lines = self.lines(experiment, reasons_of);
+        if let Some(advice) = self.advice.map(|job| job.sentence(experiment)) {
             // Under the names of the cases that it helps, unless it is all that need help.
-            let is_advised =
-                |result: &CaseResult| matches!(advice_of(result), Some(Advice::Simulate { .. }));
+            let is_advised = |result: &CaseResult| {
+                result.judgement.as_ref().is_some_and(|judgement| judgement.effort().is_some())
+            };
             let mut undecided = self.cases.iter().filter(|result| {
                 result.judgement.as_ref().is_some_and(|it| it.verdict == Verdict::Inconclusive)
             });
             if undecided.all(is_advised) {
-                lines.push(common.to_string());
+                lines.push(advice);
             } else {
                 lines.extend(self.lines(experiment, |result| {
-                    Vec::from_iter(is_advised(result).then(|| common.to_string()))
+                    Vec::from_iter(is_advised(result).then(|| advice.clone()))
                 }));
             }
         }
         lines
     }
 
-    /// The runs and the N that would decide every case that more simulation can.
-    pub(crate) fn advice(&self) -> Option<Advice> {
-        let advised = self.cases.iter().filter_map(|case| match advice_of(case)? {
-            Advice::Simulate { runs, size } => Some((*runs, *size)),
-            Advice::Widen { .. } => None,
-        });
-        let (runs, size) = advised.reduce(|a, b| (a.0.max(b.0), a.1.max(b.1)))?;
-        Some(Advice::Simulate { runs, size })
+    /// The points of all cases together.
+    pub(crate) fn coverage(&self) -> Coverage {
+        let mut all = Coverage::default();
+        self.cases.iter().flat_map(|case| &case.judgement).for_each(|it| all.add(&it.coverage));
+        all
+    }
+
+    /// The columns of the user's table that are not judged, a line for each set of them.
+    pub(crate) fn notes(&self, experiment: &Experiment) -> Vec<String> {
+        self.lines(experiment, |result| Vec::from_iter(unjudged_columns(result)))
     }
 
     /// What else the user should know, a line each.
@@ -130,13 +135,26 @@ impl Findings {
     }
 }
 
-fn advice_of(result: &CaseResult) -> Option<&Advice> {
-    result.judgement.as_ref()?.advice.as_ref()
+/// A case's reasons, and any advice that is its own alone.
+pub(crate) fn reasons_of(result: &CaseResult) -> Vec<String> {
+    let Some(judgement) = &result.judgement else { return Vec::new() };
+    let mut reasons = judgement.reasons.clone();
+    if let Some(Advice::Widen { narrow_band }) = &judgement.advice {
+        reasons.push(format!(
+            "no practical number of runs would decide, since the band of {narrow_band} is too \
+             narrow; set `check.absolute`, or a shorter range of α"
+        ));
+    }
+    reasons
 }
 
-/// A case's reasons, and its advice if that `is_wanted`.
-pub(crate) fn reasons_of(result: &CaseResult, is_wanted: fn(&Advice) -> bool) -> Vec<String> {
-    let Some(judgement) = &result.judgement else { return Vec::new() };
-    let advice = judgement.advice.iter().filter(|advice| is_wanted(advice)).map(Advice::to_string);
-    judgement.reasons.iter().cloned().chain(advice).collect()
+pub(crate) fn unjudged_columns(result: &CaseResult) -> Option<String> {
+    let columns = &result.judgement.as_ref()?.columns_not_judged;
+    (!columns.is_empty()).then(|| {
+        format!(
+            "note: these columns of theory.file are not judged: {}; `check.observables` lists those \
+             that are, and `theory.columns` says which observable a column holds",
+            columns.join(", ")
+        )
+    })
 }

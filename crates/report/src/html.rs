@@ -82,13 +82,15 @@ pub(crate) fn verdict_box(experiment: &Experiment, findings: &Findings) -> Strin
         }
     };
     let scope = Escaped(&scope(experiment)).to_string();
-    let reasons = list(&findings.reasons(experiment));
+    let coverage = Escaped(&findings.coverage().to_string()).to_string();
+    let reasons = list(&[findings.notes(experiment), findings.reasons(experiment)].concat());
     format!(
-        "<div class=\"verdict {verdict}\"><strong>{verdict}</strong><p>{meaning} {scope}</p>{reasons}</div>\n"
+        "<div class=\"verdict {verdict}\"><strong>{verdict}</strong><p>{meaning} {scope}</p>\
+         <p>{coverage}.</p>{reasons}</div>\n"
     )
 }
 
-/// What is judged, so that a verdict is never read as covering more.
+/// What was asked to be judged, so that a verdict is never read as covering more.
 fn scope(experiment: &Experiment) -> String {
     let of_case = |case: &Case| {
         let Check { observables, tolerance, alpha_min, alpha_max, .. } = &case.check;
@@ -109,7 +111,7 @@ fn scope(experiment: &Experiment) -> String {
     if scopes.len() > 3 {
         return "Each case's check table says what is judged.".to_owned();
     }
-    format!("Judged: {}.", Vec::from_iter(scopes).join("; "))
+    format!("Checked: {}.", Vec::from_iter(scopes).join("; "))
 }
 
 fn list(items: &[String]) -> String {

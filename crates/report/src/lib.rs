@@ -2,6 +2,7 @@
 //!
 //! Internal to `orderpar`, with no stable interface.
 
+mod advice;
 mod csv_tables;
 mod figures;
 mod findings;
@@ -14,6 +15,7 @@ mod plot;
 mod summary;
 mod terminal;
 
+pub use advice::AdvisedJob;
 pub use csv_tables::{CsvLayout, RunWriter, write_curves, write_escapes, write_profiles};
 pub use figures::{Purpose, pictures, planned_plots};
 pub use findings::{Analysis, Findings, Profile, Provenance};

@@ -1,6 +1,6 @@
 //! The short tables that the terminal and the page both show.
 
-use orderpar_compare::{Brief, CaseResult, Estimate, Table};
+use orderpar_compare::{Brief, CaseResult, Estimate, Judgement, Precise, Table};
 use orderpar_model::numbers::rounded;
 use orderpar_model::{Abscissa, Case, Experiment};
 
@@ -32,6 +32,7 @@ pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Ove
                 "observable",
                 "theory",
                 "simulation",
+                "judged",
                 "verdict",
             ],
             &last_points,
@@ -69,10 +70,15 @@ fn brief(value: Option<f64>) -> String {
     or_dash(value.map(Brief))
 }
 
+/// A value with as many digits as the `estimate` that it is to be compared with.
+fn beside(value: Option<f64>, estimate: Option<Estimate>) -> String {
+    or_dash(value.map(|value| Precise(value, estimate.map_or(f64::NAN, |it| it.error))))
+}
+
 fn with_error(estimate: Option<Estimate>) -> String {
     or_dash(estimate.map(|Estimate { value, error }| {
         if error.is_finite() {
-            format!("{} ± {}", Brief(value), Brief(rounded(error, 2)))
+            format!("{} ± {}", Precise(value, error), Brief(rounded(error, 2)))
         } else {
             Brief(value).to_string()
         }
@@ -98,8 +104,11 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
             table.diverged_in_all().to_string(),
             Brief(table.alphas[row]).to_string(),
             format!("{}{mark}", case.observables.names()[observable]),
-            brief(cell.theory),
+            beside(cell.theory, simulated),
             with_error(simulated),
+            or_dash(judgement.map(|Judgement { coverage, .. }| {
+                format!("{} of {}", coverage.points_judged, coverage.points_asked)
+            })),
             or_dash(judgement.map(|judgement| judgement.verdict)),
         ])
     };
@@ -130,7 +139,7 @@ fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec
             with_error(Some(study.spread_exponent)),
             study.self_averaging.map_or("undecided", |is| if is { "yes" } else { "no" }).to_owned(),
             with_error(Some(study.extrapolated_mean)),
-            brief(study.theory),
+            beside(study.theory, Some(study.extrapolated_mean)),
             with_error(study.sizes.last().map(|largest| largest.n_variance)),
             brief(study.predicted_n_variance),
         ]

@@ -14,9 +14,11 @@ pub fn summary(experiment: &Experiment, findings: &Findings, files: &[String]) -
         "verdict": findings.verdict(),
         "title": experiment.title,
         "reasons": findings.reasons(experiment),
-        "advice": findings.advice(),
-        "cases": cases.map(|(index, (case, result))| of_case(case, result, analysis(index))).collect::<Vec<_>>(),
+        "advice": findings.advice,
     });
+    extend(&mut summary, json!(findings.coverage()));
+    summary["cases"] =
+        cases.map(|(index, (case, result))| of_case(case, result, analysis(index))).collect();
     extend(&mut summary, json!(findings.provenance));
     extend(&mut summary, json!({ "version": env!("CARGO_PKG_VERSION"), "files": files }));
     summary

@@ -14,6 +14,11 @@ pub fn terminal_summary(experiment: &Experiment, findings: &Findings) -> String 
     for table in overviews(experiment, findings) {
         put!(text, "\n{}\n{}", table.title, shortened(aligned(&table)));
     }
+    if findings.is_judged() {
+        let notes = findings.notes(experiment).into_iter().map(|note| printable(&note));
+        let lines = std::iter::once(findings.coverage().to_string()).chain(notes);
+        put!(text, "\n{}", shortened(lines.collect()));
+    }
     let mut reasons: Vec<String> =
         findings.reasons(experiment).iter().map(|reason| printable(reason)).collect();
     // The last line is the advice, which must not be cut.

@@ -53,6 +53,7 @@ fn plot(reader: &Reader<'_>, name: String, cases: &[Case]) -> Parsed<Plot> {
         alpha: reader.optional_number("plot.alpha", &NON_NEGATIVE)?,
         x_axis: axis(reader, "x")?,
         y_axis: axis(reader, "y")?,
+        omission: None,
     })
 }
 

@@ -3,7 +3,7 @@
 use orderpar_compare::{Cell, Table};
 use orderpar_model::{Observables, Shown};
 
-use super::{Curve, Subject, is_geometric, measured, predicted};
+use super::{Curve, Subject, is_geometric, measured, predicted, unjudged};
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 
 /// With more curves than this, smaller N and shaded bands would only clutter the plot.
@@ -92,6 +92,13 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         (subject.y_label(), log_y),
         &caption,
     );
+    figure.shades = unjudged::shades(&curves);
+    if !figure.shades.is_empty() {
+        let is_partial = figure.shades.iter().any(|shade| shade.share < 0.999);
+        let fainter =
+            if is_partial { "; fainter where that holds for some curves only" } else { "" };
+        figure.remarks.insert(0, format!("Ochre background: not judged{fainter}."));
+    }
     let tolerance = curves
         .first()
         .filter(|_| is_relative)

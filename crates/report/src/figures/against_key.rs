@@ -89,7 +89,11 @@ pub(super) fn figure(subject: &Subject<'_>, key: &str) -> Figure {
             }
             None => (subject.y_label(), "From the theory at large α."),
         };
-    subject.figure(series, (Label::symbol(key), Some(log_x)), (y, None), caption)
+    let has_gaps = first.is_some() && series.iter().flat_map(|it| &it.line).any(|it| it.1.is_nan());
+    let mut figure = subject.figure(series, (Label::symbol(key), Some(log_x)), (y, None), caption);
+    let gaps = "The line is missing where the theory has no value, or one below round-off.";
+    figure.remarks.extend(has_gaps.then(|| gaps.to_owned()));
+    figure
 }
 
 fn is_the_same_in_all(subject: &Subject<'_>, families: &[Family], name: &str) -> bool {

@@ -35,7 +35,7 @@ pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figur
         caption: caption.to_owned(),
         x,
         main: Panel { y, series, tolerance: None },
-        residuals: None,
+        ..Figure::default()
     };
     vec![
         figure(

@@ -7,6 +7,7 @@ mod against_size;
 mod escapes;
 mod phases;
 mod plan;
+mod unjudged;
 
 use orderpar_compare::{CaseResult, Cell, Estimate};
 use orderpar_model::{Abscissa, Case, Experiment, Plot, Shown, Statistic};
@@ -134,7 +135,8 @@ impl<'a> Subject<'a> {
             caption: caption.to_owned(),
             x: Axis::new(&plot.x_axis, x.0, x.1),
             main: Panel { y: Axis::new(&plot.y_axis, y.0, y.1), series, tolerance: None },
-            residuals: None,
+            remarks: Vec::from_iter(plot.omission.clone()),
+            ..Figure::default()
         }
     }
 }

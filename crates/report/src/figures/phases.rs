@@ -53,7 +53,7 @@ pub(super) fn figure(experiment: &Experiment, findings: &Findings) -> Option<Fig
             series: series.into_iter().filter(|series| !series.points.is_empty()).collect(),
             tolerance: None,
         },
-        residuals: None,
+        ..Figure::default()
     })
 }
 

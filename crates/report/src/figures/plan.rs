@@ -43,12 +43,13 @@ pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
             swept_keys(cases).into_iter().flat_map(|key| for_analysis(cases, key)).collect()
         }
         Purpose::Kappa => vec![
-            plot("modulation", Abscissa::Kappa, &["modulation"], some_of(0..cases.len())),
-            plot("p-correct", Abscissa::Kappa, &["p_correct"], some_of(0..cases.len())),
+            plot("modulation", Abscissa::Kappa, &["modulation"], (0..cases.len()).collect()),
+            plot("p-correct", Abscissa::Kappa, &["p_correct"], (0..cases.len()).collect()),
         ],
     };
     let mut names = std::collections::HashSet::new();
     plots.retain(|plot| names.insert(plot.name.to_lowercase()));
+    plots.iter_mut().for_each(thin_out);
     plots
 }
 
@@ -56,13 +57,22 @@ fn plot(name: &str, x: Abscissa, y: &[&str], cases: Vec<usize>) -> Plot {
     Plot::new(name, x, y.iter().map(|&name| name.to_owned()).collect(), cases)
 }
 
-/// Evenly chosen, with the first and the last.
-fn some_of(indices: impl Iterator<Item = usize>) -> Vec<usize> {
-    let all: Vec<usize> = indices.collect();
-    if all.len() <= MAX_CURVES {
-        return all;
-    }
-    (0..MAX_CURVES).map(|pick| all[pick * (all.len() - 1) / (MAX_CURVES - 1)]).collect()
+/// Keeps a plot legible, and has it say what it leaves out. Against a key, a case is only a point.
+fn thin_out(plot: &mut Plot) {
+    let (cases, names) = (plot.cases.len(), plot.y.len());
+    let (count, things, key) = if names > MAX_CURVES {
+        plot.y.truncate(MAX_CURVES);
+        (names, "observables", "y")
+    } else if cases > MAX_CURVES && !matches!(plot.x, Abscissa::Key(_)) {
+        let evenly = |pick| plot.cases[pick * (cases - 1) / (MAX_CURVES - 1)];
+        plot.cases = (0..MAX_CURVES).map(evenly).collect();
+        (cases, "cases", "cases")
+    } else {
+        return;
+    };
+    plot.omission = Some(format!(
+        "Only {MAX_CURVES} of {count} {things} are drawn; a [[plot]] draws all of its `{key}`."
+    ));
 }
 
 /// The keys that are swept over numbers.
@@ -83,9 +93,9 @@ fn sweeping(cases: &[Case], key: &str) -> Vec<usize> {
 }
 
 fn for_comparison(cases: &[Case]) -> Vec<Plot> {
-    let drawn = some_of(0..cases.len());
+    let drawn: Vec<usize> = (0..cases.len()).collect();
     let mut plots = vec![plot("eps_g", Abscissa::Alpha, &["eps_g"], drawn.clone())];
-    for &observable in cases[0].check.observables.iter().take(MAX_CURVES) {
+    for &observable in &cases[0].check.observables {
         let name = &cases[0].observables.names()[observable];
         plots.push(plot(name, Abscissa::Alpha, &[name], drawn.clone()));
     }
@@ -99,7 +109,7 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
     }
     // An escape study has its own plots against N.
     let is_study = |case: &Case| case.simulation.sizes.len() > 1 && case.escape.is_none();
-    let studies = some_of((0..cases.len()).filter(|&index| is_study(&cases[index])));
+    let studies: Vec<usize> = (0..cases.len()).filter(|&index| is_study(&cases[index])).collect();
     plots.push(plot("mean-against-N", Abscissa::Size, &["eps_g"], studies.clone()));
     let spread = |name: &str, y: &[&str], cases| Plot {
         shown: Some(Shown::Std),
@@ -134,21 +144,23 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
     plots
 }
 
-/// Those that move and share a scale: all of them for a small network, else the first of R.
+/// Those that move and share a scale, with R first if a plot cannot hold them all.
 fn order_parameters(case: &Case) -> Vec<&str> {
     let recorded = case.observables.recorded();
     let training = case.dynamics.two_layer().map(|network| &network.training);
     let is_drawn = |quantity: &Quantity| match quantity {
         Quantity::EpsG | Quantity::Q | Quantity::R => false,
-        Quantity::TeacherOverlap(..) => true,
-        _ if recorded.len() > MAX_CURVES + 1 => false,
         Quantity::Weight(_) => {
             training.is_some_and(|training| !training.second_layer.rates().is_empty())
         }
         _ => true,
     };
-    let drawn = (0..recorded.len()).filter(|&index| is_drawn(&recorded[index])).take(MAX_CURVES);
-    drawn.map(|index| case.observables.names()[Observables::of_recorded(index)].as_str()).collect()
+    let mut drawn: Vec<usize> = (0..recorded.len()).filter(|&it| is_drawn(&recorded[it])).collect();
+    if drawn.len() > MAX_CURVES {
+        drawn.sort_by_key(|&index| !matches!(recorded[index], Quantity::TeacherOverlap(..)));
+    }
+    let name = |index| case.observables.names()[Observables::of_recorded(index)].as_str();
+    drawn.into_iter().map(name).collect()
 }
 
 fn for_analysis(cases: &[Case], key: &str) -> Vec<Plot> {

@@ -2,7 +2,7 @@
 
 use super::marks::Canvas;
 use super::scale::Scale;
-use super::{Figure, Label, Panel, Series};
+use super::{Figure, Label, Panel, Series, Shade};
 use crate::markup::{Escaped, put};
 
 const WIDTH: f64 = 640.0;
@@ -15,17 +15,19 @@ const LABEL_FONT: f64 = 15.0;
 const LEGEND_ROW: f64 = 21.0;
 const LEGEND_SAMPLE: f64 = 34.0;
 const MAX_LEGEND_ENTRIES: usize = 24;
+const REMARK_FONT: f64 = 11.5;
+const SHADE_COLOUR: &str = "#B8860B";
 
 pub(super) fn svg(figure: &Figure) -> String {
     let panels = || {
         std::iter::once((&figure.main, MAIN_HEIGHT))
             .chain(figure.residuals.iter().map(|panel| (panel, RESIDUAL_HEIGHT)))
     };
-    let x = Scale::new(
-        &figure.x,
-        figure.main.series.iter().flat_map(extremes).map(|point| point.0),
-        0.02,
-    );
+    // Where a line has no value, the axis still shows that it was asked for.
+    let series = figure.main.series.iter();
+    let along_lines = series.clone().flat_map(|series| series.line.iter().copied());
+    let x =
+        Scale::new(&figure.x, series.flat_map(extremes).chain(along_lines).map(|it| it.0), 0.02);
     let title = Label::plain(&figure.title);
     let title_size = ((WIDTH - 20.0) / title.width()).clamp(12.0, LABEL_FONT);
     let mut body = text(
@@ -36,6 +38,7 @@ pub(super) fn svg(figure: &Figure) -> String {
     );
     let mut top = 24.0;
     for (panel, height) in panels() {
+        body.extend(figure.shades.iter().map(|shade| draw_shade(shade, x, top + 12.0, height)));
         body += &draw_panel(panel, x, top + 12.0, height);
         top += 12.0 + height;
     }
@@ -50,7 +53,14 @@ pub(super) fn svg(figure: &Figure) -> String {
         LABEL_FONT,
         "middle",
     );
-    let height = legend(&mut body, &figure.main.series, top + 54.0) + 6.0;
+    let mut remarks = figure.remarks.clone();
+    let mut bottom = legend(&mut body, &mut remarks, &figure.main.series, top + 54.0);
+    for remark in remarks {
+        bottom += 1.5 * REMARK_FONT;
+        let remark = Label::plain(&remark).shortened((WIDTH - 20.0) / REMARK_FONT);
+        body += &text(&remark, (WIDTH / 2.0, bottom - 3.0), REMARK_FONT, "middle");
+    }
+    let height = bottom + 6.0;
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\" \
          role=\"img\" color=\"#111\" font-family=\"'DejaVu Sans', Verdana, sans-serif\">\n<title>{}</title>\n\
@@ -77,6 +87,17 @@ fn text(label: &Label, (x, y): (f64, f64), size: f64, anchor: &str) -> String {
     let contents = label.svg(size);
     format!(
         "<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size:.1}\" text-anchor=\"{anchor}\" fill=\"currentColor\">{contents}</text>\n"
+    )
+}
+
+fn draw_shade(shade: &Shade, x: Scale, top: f64, height: f64) -> String {
+    let [start, end] = [shade.range.0, shade.range.1].map(|end| x.nearest_fraction(end));
+    format!(
+        "<rect class=\"not-judged\" x=\"{:.1}\" y=\"{top}\" width=\"{:.1}\" height=\"{height}\" \
+         fill=\"{SHADE_COLOUR}\" opacity=\"{:.3}\"/>\n",
+        LEFT + start * PANEL_WIDTH,
+        (end - start) * PANEL_WIDTH,
+        0.16 * shade.share
     )
 }
 
@@ -143,13 +164,16 @@ fn draw_panel(panel: &Panel, x: Scale, top: f64, height: f64) -> String {
 }
 
 /// Under the plot, where it can hide no data. Returns the height at which it ends.
-fn legend(svg: &mut String, series: &[Series], top: f64) -> f64 {
+fn legend(svg: &mut String, remarks: &mut Vec<String>, series: &[Series], top: f64) -> f64 {
     let labelled: Vec<&Series> = series.iter().filter(|series| !series.label.is_empty()).collect();
     let entries: Vec<&Series> = labelled
         .iter()
         .copied()
         .step_by(labelled.len().div_ceil(MAX_LEGEND_ENTRIES).max(1))
         .collect();
+    if entries.len() < labelled.len() {
+        remarks.push(format!("The legend names {} of {} curves.", entries.len(), labelled.len()));
+    }
     let room = WIDTH - 32.0;
     let widest = entries.iter().map(|series| series.label.width() * TICK_FONT).fold(0.0, f64::max);
     let column_width = (LEGEND_SAMPLE + widest + 20.0).min(room);

@@ -108,13 +108,16 @@ impl Canvas {
     }
 
     pub fn line(&self, series: &Series) -> String {
+        let places: Vec<_> = series.line.iter().map(|&(x, y)| self.place(x, y)).collect();
         let mut path = String::new();
-        let mut pen = 'M';
-        for place in series.line.iter().map(|&(x, y)| self.place(x, y)) {
-            if let Some((x, y)) = place {
-                put!(path, "{pen}{x:.1} {y:.1}");
+        for stretch in places.split(Option::is_none) {
+            for (index, (x, y)) in stretch.iter().flatten().enumerate() {
+                put!(path, "{}{x:.1} {y:.1}", if index == 0 { 'M' } else { 'L' });
             }
-            pen = if place.is_some() { 'L' } else { 'M' };
+            // A value with no neighbour would otherwise be invisible.
+            if stretch.len() == 1 {
+                path += "m-7 0h14";
+            }
         }
         if path.is_empty() { path } else { series.style.line(&path) }
     }

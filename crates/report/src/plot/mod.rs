@@ -24,6 +24,18 @@ pub(crate) struct Figure {
     pub x: Axis,
     pub main: Panel,
     pub residuals: Option<Panel>,
+    /// Ranges of x that are not judged.
+    pub shades: Vec<Shade>,
+    /// What the picture leaves out, a line each under the legend.
+    pub remarks: Vec<String>,
+}
+
+/// A range of x, shaded through all panels.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shade {
+    pub range: (f64, f64),
+    /// Of the full darkness.
+    pub share: f64,
 }
 
 /// A drawn figure.

@@ -57,6 +57,12 @@ impl Scale {
         if fraction.is_finite() { fraction.clamp(-100.0, 100.0) } else { f64::NAN }
     }
 
+    /// The same for any value, with those beyond the axis at its nearer end.
+    pub fn nearest_fraction(&self, value: f64) -> f64 {
+        let place = if self.log { value.max(0.0).log10() } else { value };
+        ((place - self.low) / (self.high - self.low)).clamp(0.0, 1.0)
+    }
+
     /// Round values, of which at most about `count` have labels.
     pub fn ticks(&self, count: f64) -> Vec<Tick> {
         let ticks = match self.log {

@@ -17,7 +17,7 @@ mod timeline;
 mod trajectory;
 
 pub use analysis::{Analysis, analyze};
-pub use caveat::finite_size_caveat;
+pub use caveat::{known_departure, missing_limit};
 pub use curve::curve;
 pub use fluctuations::fluctuations;
 pub use profile::{KappaPoint, kappa_profile};

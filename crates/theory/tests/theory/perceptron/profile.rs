@@ -2,7 +2,7 @@
 
 use orderpar_model::Quantity;
 use orderpar_model::special::normal_cdf;
-use orderpar_theory::perceptron::{finite_size_caveat, kappa_profile};
+use orderpar_theory::perceptron::{kappa_profile, known_departure, missing_limit};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -71,32 +71,25 @@ fn the_profile_is_a_probability_in_every_corner() {
 
 #[test]
 fn caveats_appear_only_where_they_apply() {
-    let caveat = |settings: &str, alpha, quantity| {
-        finite_size_caveat(
-            &perceptron(&format!("rule = 'optimal'; {settings}")),
-            1000,
-            alpha,
-            quantity,
-        )
-    };
-    let stuck = "overlap = 'oracle'; flip_probability = 0.4; assumed_flip_probability = 0.2";
-    for (settings, alpha, expected) in [
-        ("weight_overlap = 0.8", 600.0, Some("weight noise")),
-        ("weight_overlap = 0.8", 400.0, None),
-        ("weight_overlap = 0.8; assumed_weight_overlap = 0.6", 1e4, None),
-        ("weight_overlap = 0.8; queries = true", 1e4, None),
-        ("weight_overlap = 0.8; overlap = 'oracle'", 1e4, None),
-        ("flip_probability = 0.1", 1e4, None),
-        ("queries = true", 50.0, Some("freeze")),
-        ("queries = true", 10.0, None),
-        ("queries = true; overlap = 'oracle'", 60.0, Some("ahead")),
-        (stuck, 1.0, Some("floor")),
+    let optimal = |settings: &str| perceptron(&format!("rule = 'optimal'; {settings}"));
+    for (settings, expected) in [
+        ("weight_overlap = 0.8", Some("weight noise")),
+        ("weight_overlap = 0.8; queries = true", None),
+        ("weight_overlap = 0.8; overlap = 'oracle'", None),
+        ("flip_probability = 0.1", None),
+        ("queries = true", Some("freeze")),
+        ("queries = true; overlap = 'oracle'", Some("ahead")),
     ] {
-        let caveat = caveat(settings, alpha, Quantity::EpsG);
-        assert_eq!(caveat.is_some(), expected.is_some(), "{settings}");
-        assert!(caveat.unwrap_or_default().contains(expected.unwrap_or_default()), "{settings}");
+        let departure = known_departure(&optimal(settings));
+        assert_eq!(departure.is_some(), expected.is_some(), "{settings}");
+        assert!(departure.unwrap_or_default().contains(expected.unwrap_or_default()), "{settings}");
     }
-    assert!(caveat("overlap = 'oracle'", 1.0, Quantity::Q).unwrap().contains("no limit"));
-    assert_eq!(caveat("overlap = 'oracle'; Q = 1; R = 0.5", 1.0, Quantity::Q), None);
-    assert_eq!(finite_size_caveat(&perceptron("queries = true"), 10, 1e3, Quantity::EpsG), None);
+    assert_eq!(known_departure(&perceptron("queries = true")), None);
+
+    let missing = |settings: &str, quantity| missing_limit(&optimal(settings), 1.0, quantity);
+    let stuck = "overlap = 'oracle'; flip_probability = 0.4; assumed_flip_probability = 0.2";
+    assert!(missing(stuck, Quantity::EpsG).unwrap().contains("floor"));
+    assert!(missing("overlap = 'oracle'", Quantity::Q).unwrap().contains("no limit"));
+    assert_eq!(missing("overlap = 'oracle'", Quantity::EpsG), None);
+    assert_eq!(missing("overlap = 'oracle'; Q = 1; R = 0.5", Quantity::Q), None);
 }

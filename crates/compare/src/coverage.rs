@@ -1,0 +1,91 @@
+//! How many of the points that were asked for are judged, and why the rest are not.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::{Cell, Gap, Note};
+
+/// Counts of points, each of which is one observable at one α.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Coverage {
+    /// Those that were tested.
+    pub points_judged: usize,
+    /// Those of `check.observables` from `check.alpha_min` to `check.alpha_max`.
+    pub points_asked: usize,
+    /// The difference, by reason.
+    pub not_judged: Vec<Omission>,
+    /// Those before `check.alpha_min` or after `check.alpha_max`.
+    pub points_outside_range: usize,
+}
+
+/// Points that are not judged for one reason.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Omission {
+    /// How many.
+    pub points: usize,
+    /// A phrase that follows the count.
+    pub reason: &'static str,
+}
+
+impl Coverage {
+    /// Counts a point that was asked for.
+    pub(crate) fn count(&mut self, cell: &Cell) {
+        self.points_asked += 1;
+        match cell.test {
+            Some(_) => self.points_judged += 1,
+            None => self.omit(Omission { points: 1, reason: reason(cell) }),
+        }
+    }
+
+    /// Adds the counts of another case.
+    pub fn add(&mut self, other: &Self) {
+        self.points_judged += other.points_judged;
+        self.points_asked += other.points_asked;
+        self.points_outside_range += other.points_outside_range;
+        other.not_judged.iter().for_each(|omission| self.omit(omission.clone()));
+    }
+
+    /// How many points lie beyond the ends of the user's table.
+    pub fn beyond_table(&self) -> usize {
+        let omission = self.not_judged.iter().find(|it| it.reason == BEYOND_TABLE);
+        omission.map_or(0, |omission| omission.points)
+    }
+
+    fn omit(&mut self, omission: Omission) {
+        match self.not_judged.iter_mut().find(|known| known.reason == omission.reason) {
+            Some(known) => known.points += omission.points,
+            None => self.not_judged.push(omission),
+        }
+    }
+}
+
+const BEYOND_TABLE: &str = "beyond the ends of theory.file";
+
+fn reason(cell: &Cell) -> &'static str {
+    match cell.obstacle() {
+        Some(Note::NoTheory(Gap::Stopped(_))) => "without a theory",
+        Some(Note::NoTheory(Gap::BeforeStart)) => "before theory.start_alpha",
+        Some(Note::NoTheory(Gap::NotCovered)) => BEYOND_TABLE,
+        Some(Note::NoTheory(Gap::Blank)) => "without a number in theory.file",
+        Some(Note::NoTheory(Gap::NotFinite) | Note::NotFinite(_)) => "not finite",
+        Some(Note::Unresolved) => "below what double precision resolves",
+        Some(Note::FastStart) => "at α = 0, where a fast variable has not relaxed",
+        _ => "without a run",
+    }
+}
+
+impl fmt::Display for Coverage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { points_judged, points_asked, not_judged, points_outside_range } = self;
+        let noun = if *points_asked == 1 { "point" } else { "points" };
+        write!(f, "{points_judged} of {points_asked} {noun} judged")?;
+        for Omission { points, reason } in not_judged {
+            write!(f, "; {points} {reason}")?;
+        }
+        if *points_outside_range > 0 {
+            write!(f, "; {points_outside_range} more left out by check.alpha_min and alpha_max")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,108 @@
+//! What rules out `agree`, whatever the tests at the judged points say.
+
+use orderpar_model::{Case, Observables, Quantity};
+
+use crate::jagged::is_jagged;
+use crate::{Coverage, Gap, Note, Prediction, Table, Verdict};
+
+/// Each obstacle with its remedy. The last of `tables` has been tested at its `asked` rows.
+pub(crate) fn obstacles(
+    case: &Case,
+    prediction: &Prediction,
+    tables: &[Table],
+    asked: &[usize],
+    coverage: &Coverage,
+) -> Vec<String> {
+    let table = &tables[tables.len() - 1];
+    let mut found: Vec<String> = tables.iter().filter_map(|it| lost_runs(case, it)).collect();
+    found.extend(asked.iter().find_map(|&row| prediction.shortfall(table.alphas[row])));
+    let is_explained = !found.is_empty();
+    for &observable in &case.check.observables {
+        let name = &case.observables.names()[observable];
+        let is_judged =
+            |&row: &usize| table.alphas[row] > 0.0 && table.rows[row][observable].test.is_some();
+        let at_point = |&row: &usize| at_point(case, prediction, table, (row, observable));
+        found.extend(asked.iter().find_map(at_point).or_else(|| {
+            (!is_explained && !asked.iter().any(is_judged)).then(|| {
+                format!("nothing is left to judge of `{name}`: no point after α = 0 is judged")
+            })
+        }));
+    }
+    found.extend(idle_student(case, table));
+    let Coverage { points_judged, points_asked, .. } = *coverage;
+    if (points_judged as f64 / points_asked as f64) < case.check.coverage {
+        found.push(format!(
+            "only {points_judged} of {points_asked} points are judged, less than `check.coverage` = \
+             {} demands; leave the others out with `check.alpha_min` and `check.alpha_max`, or \
+             lower it",
+            case.check.coverage
+        ));
+    }
+    found
+}
+
+fn lost_runs(case: &Case, table: &Table) -> Option<String> {
+    let (size, runs, wanted) = (table.size?, table.runs, case.simulation.runs);
+    if let Some(first) = table.diverged.iter().position(|&count| count > 0) {
+        let (count, alpha) = (table.diverged_in_all(), table.alphas[first]);
+        return Some(format!(
+            "{count} of {runs} runs diverged at N = {size}, the first by α = {alpha}; lower the \
+             learning rate"
+        ));
+    }
+    (runs < wanted).then(|| format!("partial: only {runs} of {wanted} runs are done at N = {size}"))
+}
+
+fn at_point(
+    case: &Case,
+    prediction: &Prediction,
+    table: &Table,
+    (row, observable): (usize, usize),
+) -> Option<String> {
+    let (alpha, cell) = (table.alphas[row], &table.rows[row][observable]);
+    let name = &case.observables.names()[observable];
+    let not_finite = |place: &str| {
+        format!(
+            "`{name}` is not finite in {place} at α = {alpha}; change its formula, or leave that α \
+             out with `check.alpha_min` or `check.alpha_max`"
+        )
+    };
+    match cell.obstacle() {
+        // A ratio or a logarithm often has no value at the very start.
+        Some(Note::NoTheory(Gap::NotFinite | Gap::Blank)) if alpha == 0.0 => None,
+        Some(Note::NoTheory(Gap::NotFinite)) => Some(not_finite("the theory")),
+        Some(Note::NotFinite(_)) => Some(not_finite("some runs")),
+        Some(Note::NoTheory(Gap::Blank)) => Some(format!(
+            "theory.file has no number for `{name}` at α = {alpha}, though its α goes on, as when a \
+             solver has failed; fill those rows in, or remove them"
+        )),
+        None if is_jagged(case, prediction, table, (row, observable)) => {
+            let band = cell.test.as_ref().filter(|test| test.verdict != Verdict::Disagree)?.band;
+            Some(format!(
+                "theory.file is jagged: around α = {alpha} its `{name}` moves far more than the runs \
+                 do, and widens the band to {band}; smooth the table, or record more points if the \
+                 curve is really that steep"
+            ))
+        }
+        _ => None,
+    }
+}
+
+/// A rule that acts on mistakes alone never starts from J = 0, and then agrees with any such theory.
+pub fn idle_student(case: &Case, table: &Table) -> Option<String> {
+    let is_length = |quantity: &Quantity| match *quantity {
+        Quantity::StudentOverlap(i, k) => i == k,
+        other => other == Quantity::Q,
+    };
+    let recorded = case.observables.recorded().iter().zip(0..);
+    let mut lengths =
+        recorded.filter(|(quantity, _)| is_length(quantity)).flat_map(|(_, index)| {
+            table.rows.iter().map(move |cells| &cells[Observables::of_recorded(index)])
+        });
+    let is_idle = table.alphas.last() > Some(&0.0)
+        && lengths.all(|cell| cell.sample.map(|sample| sample.mean).or(cell.theory) == Some(0.0));
+    is_idle.then(|| {
+        "the student never leaves J = 0, where the rule takes no step; start it at `student.Q = 1`"
+            .to_owned()
+    })
+}

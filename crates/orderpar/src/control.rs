@@ -1,0 +1,58 @@
+//! Trains the control that a gap must survive before it counts against a theory.
+
+use std::time::Duration;
+
+use orderpar_batch::{Job, MemoryStore, Shard, Store, execute};
+use orderpar_compare::{LEAST_CONTROL_FACTOR, Prediction, Runs, Table, tabulate};
+use orderpar_model::{Case, Engine, Simulation};
+
+use crate::Event;
+use crate::options::Call;
+
+/// Enough to fix the control's centre to a fifth of its spread, which is itself below the gap.
+const RUNS: u64 = 32;
+
+/// The largest factor on N is 2 to this power. That leaves 6% of an effect of order 1/√N.
+const MOST_DOUBLINGS: u32 = 8;
+
+/// The time for one control, and for those of all cases, by the cost that is the same on every
+/// machine. A job too large for them is one where N is large already.
+const SECONDS_EACH: f64 = 1.0;
+const SECONDS_IN_ALL: f64 = 30.0;
+
+/// The table of `case` at `alphas` for the largest N that can be afforded as one of `cases`.
+pub(crate) fn control(
+    case: &Case,
+    cases: usize,
+    prediction: &Prediction,
+    alphas: &[f64],
+    call: &Call<'_>,
+) -> Option<Table> {
+    let is_reducible = case.dynamics.obstacle_to_reduction().is_none();
+    let engine = if is_reducible { Engine::Reduced } else { case.simulation.engine };
+    // At a multiple of N the records fall on the same α.
+    let enlarged = |factor: usize| {
+        let sizes = vec![case.simulation.largest_size().checked_mul(factor)?];
+        let simulation = Simulation { sizes, runs: RUNS, engine, seed: case.simulation.seed };
+        Some(Case { alphas: alphas.to_vec(), simulation, ..case.clone() })
+    };
+    let seconds = SECONDS_EACH.min(SECONDS_IN_ALL / cases as f64);
+    let factors = (LEAST_CONTROL_FACTOR.ilog2()..=MOST_DOUBLINGS).rev().map(|power| 1 << power);
+    let larger = factors.filter_map(enlarged).find(|it| Job::new([it]).seconds() <= seconds)?;
+    let size = larger.simulation.largest_size();
+
+    call.tell(Event::Working(&format!("{}: looking for the same gap at N = {size}", case.name)));
+    let job = Job::new([&larger]);
+    let store = MemoryStore::new(&job);
+    let control = orderpar_batch::Control {
+        simd: call.simd,
+        shard: Shard::WHOLE,
+        checkpoint_every: Duration::MAX,
+        should_stop: &|| false,
+        progress: &|_| {},
+    };
+    execute(&job, &store, &control).ok()?;
+    let records = store.load(&larger.ensemble(size), RUNS).ok()?;
+    let runs = Runs::new(&larger, size, records, Some(prediction));
+    Some(tabulate(&larger, Some(size), Some(prediction), Some(&runs), 0.0))
+}
