@@ -66,7 +66,19 @@ pub fn rows_of<'a>(outcome: &'a Outcome, observable: &'a str) -> impl Iterator<I
     outcome.rows().filter(move |row| row.observable == observable)
 }
 
-/// The first case's part of `summary.json`.
+/// The contents of `summary.json`.
+pub fn summary(outcome: &Outcome) -> serde_json::Value {
+    serde_json::from_str(&outcome.summary_json()).unwrap()
+}
+
+/// The first case's part of it.
 pub fn first_case(outcome: &Outcome) -> serde_json::Value {
-    serde_json::from_str::<serde_json::Value>(&outcome.summary_json()).unwrap()["cases"][0].take()
+    summary(outcome)["cases"][0].take()
+}
+
+/// The overrides that the terminal advises, as a user would copy them.
+pub fn advised_overrides(outcome: &Outcome) -> Vec<String> {
+    let text = outcome.to_string();
+    let overrides = text.split("--set ").skip(1).filter_map(|rest| rest.split_whitespace().next());
+    overrides.map(str::to_owned).collect()
 }

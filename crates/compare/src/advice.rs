@@ -64,20 +64,16 @@ impl Advice {
             return None;
         }
         let to_decide = |points| Self::to_decide(points, case, prediction, table, miss_chance);
-        let has_left_trap = prediction.trap.is_some()
-            && points.iter().any(|point| point.2.notes.contains(&Note::Departed));
+        let has_strayed = |point: &&Point<'_>| point.2.notes.iter().any(Note::is_finite_size);
+        let first_astray = points.iter().find(has_strayed);
+        // A larger N only puts off the time at which the runs leave a trap.
+        let has_left_trap = prediction.trap.is_some() && first_astray.is_some();
         let whole = (!has_left_trap).then(|| to_decide(&points));
         if matches!(whole, Some(Self::Simulate(_))) {
             return whole;
         }
-        let has_scattered = |(_, _, cell, test): &&Point<'_>| {
-            test.verdict != Verdict::Agree
-                && cell.notes.iter().any(|note| matches!(note, Note::Departed | Note::Scattered))
-        };
-        let earlier = points
-            .iter()
-            .find(has_scattered)
-            .map(|first| &points[..points.partition_point(|point| point.0 < first.0)]);
+        let earlier =
+            first_astray.map(|first| &points[..points.partition_point(|point| point.0 < first.0)]);
         match earlier.and_then(|earlier| Some((earlier.last()?.0, to_decide(earlier)))) {
             Some((last, Self::Simulate(effort))) if last > 0.0 => {
                 let alpha_max = Some(case.alphas[nearest(&case.alphas, last)]);

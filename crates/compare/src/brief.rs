@@ -13,12 +13,22 @@ pub struct Brief(pub f64);
 #[derive(Debug, Clone, Copy)]
 pub struct Precise(pub f64, pub f64);
 
+/// Shows the α of a record, which is a ratio of whole numbers, to the six digits that tell it apart.
+#[derive(Debug, Clone, Copy)]
+pub struct Alpha(pub f64);
+
 /// A spread below this share of a value is round-off, and earns it no more digits.
 const ROUND_OFF: f64 = 1e-13;
 
 impl fmt::Display for Brief {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&shown(self.0, 4))
+    }
+}
+
+impl fmt::Display for Alpha {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        rounded(self.0, 6).fmt(f)
     }
 }
 

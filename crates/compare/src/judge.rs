@@ -9,7 +9,9 @@ use crate::equivalence::{Claim, RUNS_TO_REJECT};
 use crate::finite_size::FiniteSize;
 use crate::obstacles::obstacles;
 use crate::prediction::is_in_window;
-use crate::{Advice, Brief, Coverage, Effort, Note, Prediction, Range, Table, Test, Verdict};
+use crate::{
+    Advice, Alpha, Brief, Coverage, Effort, Note, Prediction, Range, Table, Test, Verdict,
+};
 
 /// The verdict on one case, and what it rests on.
 #[derive(Debug, Clone, Serialize)]
@@ -110,8 +112,7 @@ pub fn judge(
         || failing().flat_map(|(alpha, _, cell, _)| cell.notes.iter().map(move |it| (alpha, it)));
     // The most specific cause is told, and not the earliest.
     let cause = notes().find(|(_, note)| matches!(note, Note::Departed | Note::Caveat(_)));
-    let cause = cause
-        .or_else(|| notes().find(|(_, note)| matches!(note, Note::Scattered | Note::Shrinks(_))));
+    let cause = cause.or_else(|| notes().find(|(_, note)| note.is_finite_size()));
     if verdict != Verdict::Disagree {
         reasons.extend(cause.map(|(alpha, note)| explain(note, alpha, case, prediction)));
         let is_off = cause.is_some() || failing().any(|(.., it)| !it.interval.meets(it.band));
@@ -188,7 +189,7 @@ fn explain(note: &Note, alpha: f64, case: &Case, prediction: &Prediction) -> Str
         ),
         (other, _) => other.to_string(),
     };
-    format!("from α = {alpha}: {cause}")
+    format!("from α = {}: {cause}", Alpha(alpha))
 }
 
 impl Worst {
@@ -203,6 +204,7 @@ impl Worst {
             }
             _ => ("lies outside", ", but a right theory could miss by that at this N".to_owned()),
         };
+        let alpha = Alpha(*alpha);
         Some(format!(
             "{observable} at α = {alpha}: the runs' interval {interval} {relation} \
              the theory's band {band}{excuse}"

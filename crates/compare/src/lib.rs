@@ -28,7 +28,7 @@ mod scatter;
 mod tabulate;
 
 pub use advice::{Advice, Effort};
-pub use brief::{Brief, Precise};
+pub use brief::{Alpha, Brief, Precise};
 pub use control::{Control, LEAST_CONTROL_FACTOR};
 pub use coverage::{Coverage, Omission};
 pub use equivalence::{Range, Test, Verdict};

@@ -3,7 +3,7 @@
 use orderpar_model::{Case, Observables, Quantity};
 
 use crate::jagged::is_jagged;
-use crate::{Coverage, Gap, Note, Prediction, Table, Verdict};
+use crate::{Alpha, Coverage, Gap, Note, Prediction, Table, Verdict};
 
 /// Each obstacle with its remedy. The last of `tables` has been tested at its `asked` rows.
 pub(crate) fn obstacles(
@@ -44,7 +44,7 @@ pub(crate) fn obstacles(
 fn lost_runs(case: &Case, table: &Table) -> Option<String> {
     let (size, runs, wanted) = (table.size?, table.runs, case.simulation.runs);
     if let Some(first) = table.diverged.iter().position(|&count| count > 0) {
-        let (count, alpha) = (table.diverged_in_all(), table.alphas[first]);
+        let (count, alpha) = (table.diverged_in_all(), Alpha(table.alphas[first]));
         return Some(format!(
             "{count} of {runs} runs diverged at N = {size}, the first by α = {alpha}; lower the \
              learning rate"
@@ -59,7 +59,7 @@ fn at_point(
     table: &Table,
     (row, observable): (usize, usize),
 ) -> Option<String> {
-    let (alpha, cell) = (table.alphas[row], &table.rows[row][observable]);
+    let (alpha, cell) = (Alpha(table.alphas[row]), &table.rows[row][observable]);
     let name = &case.observables.names()[observable];
     let not_finite = |place: &str| {
         format!(
@@ -69,7 +69,7 @@ fn at_point(
     };
     match cell.obstacle() {
         // A ratio or a logarithm often has no value at the very start.
-        Some(Note::NoTheory(Gap::NotFinite | Gap::Blank)) if alpha == 0.0 => None,
+        Some(Note::NoTheory(Gap::NotFinite | Gap::Blank)) if alpha.0 == 0.0 => None,
         Some(Note::NoTheory(Gap::NotFinite)) => Some(not_finite("the theory")),
         Some(Note::NotFinite(_)) => Some(not_finite("some runs")),
         Some(Note::NoTheory(Gap::Blank)) => Some(format!(

@@ -95,6 +95,13 @@ pub enum Note {
     Partial,
 }
 
+impl Note {
+    /// Whether it marks a point that fails, and puts that down to the runs' N.
+    pub(crate) fn is_finite_size(&self) -> bool {
+        matches!(self, Self::Departed | Self::Scattered | Self::Shrinks(_))
+    }
+}
+
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

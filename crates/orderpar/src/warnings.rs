@@ -1,6 +1,8 @@
 //! What a user should know about a case besides its verdict.
 
-use orderpar_compare::{Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table, idle_student};
+use orderpar_compare::{
+    Alpha, Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table, idle_student,
+};
 use orderpar_model::two_layer::Rule;
 use orderpar_model::{Case, Observables};
 use orderpar_theory::two_layer;
@@ -72,8 +74,8 @@ fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
 /// The first caveat and the first unresolved value.
 fn of_judged_points(case: &Case, table: &Table) -> Vec<String> {
     let rows = table.alphas.iter().zip(&table.rows);
-    let cells = rows.flat_map(|(alpha, cells)| {
-        case.check.observables.iter().map(move |&index| (alpha, &cells[index]))
+    let cells = rows.flat_map(|(&alpha, cells)| {
+        case.check.observables.iter().map(move |&index| (Alpha(alpha), &cells[index]))
     });
     let mut notes =
         cells.flat_map(|(alpha, cell)| cell.notes.iter().map(move |note| (alpha, note)));

@@ -5,6 +5,7 @@
 mod batch;
 mod faults;
 mod manual;
+mod reports;
 mod shards;
 mod verbs;
 

@@ -90,7 +90,7 @@ fn check_exits_with_the_worst_of_its_files() {
     assert_eq!(folder.call("check . --junit reports/junit.xml").code, 2);
     let xml = folder.read("reports/junit.xml");
     assert!(
-        xml.contains("<testsuites name=\"orderpar\" tests=\"4\" failures=\"2\" errors=\"1\">"),
+        xml.contains("<testsuites name=\"orderpar\" tests=\"4\" failures=\"2\" errors=\"1\" time="),
         "{xml}"
     );
     assert!(

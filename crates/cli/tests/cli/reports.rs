@@ -1,0 +1,71 @@
+//! What the terminal, the page, the plots and the files say of a verdict's reach.
+
+use crate::{Folder, column};
+
+const HEBB: &str = "model = 'perceptron'\nsimulation.engine = 'reduced'\n";
+
+#[test]
+fn every_report_counts_the_points_and_names_the_columns_left_out() {
+    let folder = Folder::with("");
+    folder.write("checks/own.csv", "alpha,eps_g,rho,extra\n1,0.2856,0.6236,7\n");
+    folder.write("checks/v1.2.toml", format!("{HEBB}time.alpha_max = 10\ntheory.file = 'own.csv'"));
+    let terminal = folder.ok("run checks/v1.2.toml --out out");
+    folder.ok("check ./checks --junit junit.xml");
+    let junit = folder.read("junit.xml");
+    for text in [&terminal, &folder.read("out/report.html"), &junit] {
+        assert!(
+            text.contains("1 of 51 points judged; 50 beyond the ends of theory.file"),
+            "{text}"
+        );
+        assert!(text.contains("are not judged: rho, extra;"), "{text}");
+    }
+    assert!(junit.contains("classname=\"checks/v1_2\" name=\"default\" file=\"checks/v1.2.toml\""));
+    assert!(junit.lines().nth(1).unwrap().contains(" time=\""));
+    assert_eq!(folder.json("out/summary.json")["cases"][0]["columns_not_judged"][0], "rho");
+    let notes = column(&folder.read("out/curves.csv"), "note");
+    assert_eq!(notes.iter().filter(|note| note.contains("not in check.observables")).count(), 1);
+    // Before and after the one point, in both panels.
+    assert_eq!(folder.read("out/eps_g.svg").matches("not-judged").count(), 4);
+
+    assert_eq!(folder.call("check checks --set check.coverage=1").code, 3);
+}
+
+#[test]
+fn a_plot_says_which_curves_it_leaves_out() {
+    let sweep = "sweep = { 'training.eta' = { from = 1, to = 2, points = 13 } }";
+    let folder = Folder::with(&format!("{HEBB}time.alpha_max = 1\n{sweep}"));
+    folder.ok("run x.toml --out out");
+    let plot = folder.read("out/eps_g.svg");
+    assert!(plot.contains("Only 12 of 13 cases are drawn") && !plot.contains("not-judged"));
+
+    folder.write("y.toml", "model = 'two-layer'\nteacher.hidden = 3\ntime.alpha_max = 1");
+    folder.ok("run y.toml --out wide --set simulation.runs=0");
+    assert!(folder.read("wide/order-parameters.svg").contains("Only 12 of 15 observables"));
+}
+
+#[test]
+fn an_escape_without_runs_is_not_ignored_and_leaves_no_empty_plot() {
+    let folder = Folder::with(
+        "model = 'two-layer'
+        teacher.hidden = 2
+        student.Q = 0.5
+        training.eta = 1.5
+        time = { alpha_max = 500, points = 500 }
+        simulation.runs = 0
+        observe.escape = { observable = 'eps_g', level = 0.005 }
+        sweep = { 'student.R' = [1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2] }",
+    );
+    folder.fails("run x.toml --out out", 0, "`observe.escape` times runs, and there are none");
+    let plot = folder.read("out/eps_g-against-student.R.svg");
+    assert!(plot.contains("m-7 0h14") && plot.contains("below round-off"));
+}
+
+#[test]
+fn the_terms_of_finite_size_can_be_skipped() {
+    let folder = Folder::with(&format!("{HEBB}time.alphas = [1]"));
+    let curves = folder.curves("out", "--set theory.fluctuations=none");
+    assert!(column(&curves, "predicted_std").iter().all(String::is_empty));
+    assert!(column(&curves, "note")[0].contains("theory.fluctuations"));
+    assert!(!column(&folder.curves("out", ""), "predicted_std")[0].is_empty());
+    assert_eq!(folder.examples_computed("out"), 0);
+}

@@ -1,0 +1,118 @@
+//! The built-in theory against random valid experiments, where finite size is at its worst.
+//!
+//! The whole study takes many minutes, so it runs on request, and prints the figures of
+//! `docs/verdict.md`:
+//! `cargo test --release -p orderpar-tests --test random_experiments -- --ignored --nocapture`.
+
+#![expect(clippy::print_stdout, reason = "the tally is the result")]
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use orderpar::{ErrorKind, Options, Outcome, Verdict};
+use orderpar_tests::{Setup, advised_overrides, summary};
+
+/// Advice is followed where it asks for no more examples a case than this.
+const AFFORDABLE_EXAMPLES: f64 = 3e5 * 30.0;
+
+/// The seeds behind each kind of ending.
+#[derive(Default)]
+struct Tally(BTreeMap<String, Vec<u64>>);
+
+impl Tally {
+    fn of(seeds: Range<u64>) -> Self {
+        let mut tally = Self::default();
+        for seed in seeds {
+            for ending in endings(&Setup::random(seed)) {
+                tally.0.entry(ending).or_default().push(seed);
+            }
+        }
+        tally
+    }
+
+    fn count(&self, ending: &str) -> usize {
+        self.0.get(ending).map_or(0, Vec::len)
+    }
+}
+
+/// The verdict, then what comes of following its advice, or of a theory that is wrong by half.
+fn endings(setup: &Setup) -> Vec<String> {
+    let (experiment, options) = (setup.load(&[]), Options::new());
+    let outcome = match experiment.run(setup.path("results"), &options) {
+        Ok(outcome) => outcome,
+        // A run can reach a state in which its rule has no step.
+        Err(error) if error.kind() == ErrorKind::BadInput => return vec!["refused".to_owned()],
+        Err(error) => panic!("{}\n{error}", setup.text()),
+    };
+    if setup.text().contains("optimize.")
+        && let Err(error) = experiment.optimize(setup.path("best"), &options)
+    {
+        assert_eq!(error.kind(), ErrorKind::BadInput, "{}\n{error}", setup.text());
+    }
+    let sequel = match outcome.verdict() {
+        Verdict::Agree => wrong_by_half(setup, &outcome).map(|it| format!("wrong by half: {it}")),
+        Verdict::Inconclusive => as_advised(setup, &outcome).map(|it| format!("as advised: {it}")),
+        _ => {
+            println!("{}\n{outcome}\n", setup.text());
+            None
+        }
+    };
+    std::iter::once(outcome.verdict().to_string()).chain(sequel).collect()
+}
+
+fn as_advised(setup: &Setup, outcome: &Outcome) -> Option<Verdict> {
+    let advice = summary(outcome)["advice"].take();
+    let examples = advice["runs"].as_f64()? * advice["N"].as_f64()? * outcome.rows().last()?.alpha;
+    let is_cheap = examples < AFFORDABLE_EXAMPLES
+        && (setup.text().contains("'reduced'") || advice["N"].as_f64()? < 1000.0);
+    let overrides = advised_overrides(outcome);
+    let experiment = setup.load(&overrides.iter().map(String::as_str).collect::<Vec<_>>());
+    is_cheap.then(|| experiment.check(&Options::new()).ok())?.map(|outcome| outcome.verdict())
+}
+
+/// The verdict on 1.5 times the ε_g that has just agreed, unless the file itself would forgive that.
+fn wrong_by_half(setup: &Setup, outcome: &Outcome) -> Option<Verdict> {
+    if ["start_alpha", "[[case]]", "check.absolute"].iter().any(|key| setup.text().contains(key)) {
+        return None;
+    }
+    let size = outcome.rows().last()?.size;
+    let rows = outcome.rows().filter(|row| row.observable == "eps_g" && row.size == size);
+    let claim =
+        setup.claim("wrong.csv", rows.filter_map(|row| Some((row.alpha, 1.5 * row.theory?))));
+    Some(setup.check(&[&claim, "check.observables=eps_g"]).verdict())
+}
+
+/// A right theory is blamed at most twice in a thousand, so twice in these 24 once in a thousand.
+#[test]
+fn a_slice_blames_no_right_theory_and_rejects_wrong_ones() {
+    let tally = Tally::of(0..24);
+    assert!(tally.count("disagree") + tally.count("as advised: disagree") <= 1, "{:?}", tally.0);
+    assert!(tally.count("wrong by half: disagree") >= 3, "{:?}", tally.0);
+    assert_eq!(tally.count("wrong by half: agree"), 0, "{:?}", tally.0);
+}
+
+#[test]
+#[ignore = "takes many minutes"]
+fn a_thousand_blame_a_right_theory_at_most_twice() {
+    let tally = Tally::of(0..1000);
+    for (ending, seeds) in &tally.0 {
+        println!("{ending}: {}, such as {:?}", seeds.len(), &seeds[..seeds.len().min(20)]);
+    }
+    assert!(tally.count("disagree") <= 2);
+}
+
+/// `theory.file` and `theory.columns` replace the built-in theory, so the files go without them.
+#[test]
+fn every_key_is_drawn() {
+    let drawn: String = (0..2000).map(|seed| Setup::random(seed).text()).collect();
+    let schema: serde_json::Value = serde_json::from_str(&orderpar::schema()).unwrap();
+    for (name, table) in schema["properties"].as_object().unwrap() {
+        let keys = table.get("items").unwrap_or(table)["properties"].as_object();
+        for key in keys.into_iter().flat_map(|keys| keys.keys()).filter(|_| name != "case") {
+            let written =
+                if name == "plot" { format!("\n{key} =") } else { format!("{name}.{key}") };
+            let is_exempt = ["theory.file", "theory.columns"].contains(&written.as_str());
+            assert!(is_exempt || drawn.contains(&written), "no experiment sets {name}.{key}");
+        }
+    }
+}
