@@ -46,7 +46,7 @@ pub fn merge(
         (None, _) => experiment.default_directory(),
     };
     let outcome = options.call(|call| {
-        require_memory(&experiment.inner, &all.job, Keeping::OnDisk)?;
+        require_memory(&experiment.inner, &all.job, Keeping::Merging)?;
         // A look at a running job takes no lock, since it adds no runs.
         let target = if !status.is_complete() && paths == [&out] {
             all.directory
