@@ -44,7 +44,7 @@ pub(crate) fn into_directory(
 ) -> Result<(Directory, Provenance), Error> {
     experiment.require_time().map_err(Error::input)?;
     let job = Job::new(&experiment.cases);
-    require_memory(experiment, &job, Keeping::OnDisk)?;
+    require_memory(experiment, &job, Keeping::on_disk(shard))?;
     try_custom_rules(experiment)?;
     let directory =
         Directory::claim(path, &Manifest::new(experiment), shard).map_err(Error::batch)?;
