@@ -1,6 +1,5 @@
 //! A results directory as a store of runs.
 
-use std::io::Write;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -13,7 +12,7 @@ use crate::frame::{Frame, Label};
 use crate::journal::Journal;
 use crate::lock::{self, Lock};
 use crate::mutex::locked;
-use crate::{BatchError, Job, Manifest, Shard, Store, staging, write_together};
+use crate::{BatchError, Contents, Job, Manifest, Shard, Store, experiment_files, staging};
 
 /// The runs, checkpoints and experiment file of one job.
 #[derive(Debug)]
@@ -28,8 +27,8 @@ pub struct Directory {
 }
 
 impl Directory {
-    /// The resolved experiment's file in a directory.
-    pub const EXPERIMENT_FILE: &str = "experiment.toml";
+    /// The file of the experiment that the results in a directory are for.
+    pub const EXPERIMENT_FILE: &str = experiment_files::PUBLISHED;
 
     /// Opens an existing directory to read it, even while a job writes to it.
     pub fn open(path: &Path) -> Result<Self, BatchError> {
@@ -85,17 +84,23 @@ impl Directory {
         Err(refused(&self.path, problem))
     }
 
-    /// Keeps the resolved experiment and the tables that it refers to.
+    /// The file of the experiment that was last run here, which may have no results yet.
+    pub fn latest_experiment(&self) -> PathBuf {
+        experiment_files::latest(&self.path)
+    }
+
+    /// Keeps the resolved experiment and the tables that it refers to, as the latest.
     pub fn save_experiment(&self, experiment: &Experiment) -> Result<(), BatchError> {
-        let resolved = &experiment.resolved;
-        let tables = resolved.files.iter().map(|(name, bytes)| (name.as_str(), &bytes[..]));
-        let files = tables.chain([(Self::EXPERIMENT_FILE, resolved.toml.as_bytes())]);
-        write_together(
-            &self.path,
-            files.map(|(name, bytes)| {
-                (name.to_owned(), |file: &mut dyn Write| file.write_all(bytes))
-            }),
-        )
+        experiment_files::save(&self.path, &experiment.resolved)
+    }
+
+    /// Writes `results` together with the experiment that they are for, or else changes nothing.
+    pub fn publish<'a>(
+        &self,
+        experiment: &'a Experiment,
+        results: Vec<(String, Contents<'a>)>,
+    ) -> Result<(), BatchError> {
+        experiment_files::publish(&self.path, &experiment.resolved, results)
     }
 
     /// Counts the finished runs of `other` as present here, without copying them.
@@ -119,8 +124,10 @@ impl Directory {
         self.sync()
     }
 
-    /// Removes what crashes left behind. The whole directory must be locked.
+    /// Removes what a finished job no longer needs, and what crashes left behind. The whole
+    /// directory must be locked, and its results published.
     pub fn tidy(&self) -> Result<(), BatchError> {
+        experiment_files::remove_pending(&self.path)?;
         let is_spent = |label: &Label| {
             label.keys.iter().all(|key| self.gaps(key, label.runs.clone()).is_empty())
         };

@@ -24,6 +24,19 @@ pub enum BatchError {
         /// What that process has claimed.
         work: String,
     },
+    /// The file system refuses locks, so nothing would keep two processes off the same work.
+    #[error(
+        "cannot lock {}: its file system does not support locks ({source}); give --out a \
+         directory on one that does, such as a local disk, and copy any stored work there first, \
+         or have it mounted with locks (`-o flock` on Lustre)",
+        .path.display()
+    )]
+    NoLocks {
+        /// The lock file.
+        path: PathBuf,
+        /// The cause.
+        source: io::Error,
+    },
     /// The file system failed.
     #[error("cannot {action} {}: {source}", .path.display())]
     Io {

@@ -105,6 +105,7 @@ impl Journal {
                 let created = staging::create(&self.folder, "", &format!(".{EXTENSION}"));
                 let (file, path) =
                     created.and_then(|file| Ok(file.keep()?)).during("write", &self.folder)?;
+                staging::sync_folder(&self.folder).during("write", &self.folder)?;
                 (file, Arc::from(path), 0)
             }
         };

@@ -92,12 +92,8 @@ impl Manifest {
                 return Err(refused(directory, problem));
             }
             let path = directory.join(FILE);
-            let staged =
-                staging::stage(&path, |file| Ok(serde_json::to_writer_pretty(file, self)?))?;
-            match staged.persist_noclobber(&path) {
-                Err(_) if path.exists() => {}
-                outcome => outcome.during("write", &path)?,
-            }
+            let text = serde_json::to_vec_pretty(self).during("write", &path)?;
+            staging::write_if_absent(&path, &text)?;
         }
         let stored = Self::read(directory)?;
         match stored.difference(self) {

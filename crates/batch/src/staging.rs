@@ -1,5 +1,8 @@
 //! Writes files aside and renames them, so that a reader sees the old contents or the new.
+//!
+//! A new name survives a loss of power only once its folder is synced, so each write ends with that.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -11,6 +14,9 @@ use crate::error::During;
 
 /// Begins the name of every file that is still being written.
 pub(crate) const PREFIX: &str = ".orderpar-";
+
+/// What writes a file.
+pub type Contents<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
 
 /// Writes all `files` under `directory`, and replaces none until all are safely written.
 pub fn write_together<W>(
@@ -26,7 +32,10 @@ where
     };
     let staged: Vec<(TempPath, PathBuf)> =
         files.into_iter().map(stage).collect::<Result<_, BatchError>>()?;
-    staged.into_iter().try_for_each(|(file, path)| file.persist(&path).during("write", &path))
+    let folders: BTreeSet<PathBuf> =
+        staged.iter().map(|(_, path)| folder_of(path).to_owned()).collect();
+    staged.into_iter().try_for_each(|(file, path)| file.persist(&path).during("write", &path))?;
+    folders.iter().try_for_each(|folder| sync_folder(folder).during("write", folder))
 }
 
 /// Replaces the file at `path`.
@@ -35,15 +44,36 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return fs::write(path, bytes).during("write", path);
     }
-    stage(path, |file| file.write_all(bytes))?.persist(path).during("write", path)
+    stage(path, |file| file.write_all(bytes))?.persist(path).during("write", path)?;
+    sync_folder(folder_of(path)).during("write", path)
+}
+
+/// Writes the file at `path` unless there is one, even if another node has only just put it there.
+pub(crate) fn write_if_absent(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
+    match stage(path, |file| file.write_all(bytes))?.persist_noclobber(path) {
+        Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists || path.exists() => {}
+        outcome => outcome.during("write", path)?,
+    }
+    sync_folder(folder_of(path)).during("write", path)
+}
+
+/// Makes the file at `path` hold `bytes`, and replaces it only if it holds something else.
+pub(crate) fn ensure_file(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
+    write_if_absent(path, bytes)?;
+    if holds(path, bytes) { Ok(()) } else { write_file(path, bytes) }
+}
+
+/// Whether the file at `path` has exactly these contents.
+pub(crate) fn holds(path: &Path, bytes: &[u8]) -> bool {
+    fs::read(path).is_ok_and(|found| found == bytes)
 }
 
 /// A complete file beside `path`, which is removed unless it is persisted.
-pub(crate) fn stage(
+fn stage(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> Result<TempPath, BatchError> {
-    let file = create(path.parent().unwrap_or(path), PREFIX, "").during("write", path)?;
+    let file = create(folder_of(path), PREFIX, "").during("write", path)?;
     let mut buffer = BufWriter::new(file.as_file());
     write(&mut buffer)
         .and_then(|()| buffer.flush())
@@ -55,9 +85,39 @@ pub(crate) fn stage(
 
 /// A file with a fresh name and ordinary permissions, since results are shared.
 pub(crate) fn create(folder: &Path, prefix: &str, suffix: &str) -> io::Result<NamedTempFile> {
-    fs::create_dir_all(folder)?;
+    create_folder(folder)?;
     let open = |path: &Path| fs::File::options().write(true).create_new(true).open(path);
     tempfile::Builder::new().prefix(prefix).suffix(suffix).rand_bytes(12).make_in(folder, open)
+}
+
+/// Creates `folder` and those above it, as far as they are missing.
+pub(crate) fn create_folder(folder: &Path) -> io::Result<()> {
+    let is_missing = |path: &&Path| !path.as_os_str().is_empty() && !path.exists();
+    let missing: Vec<&Path> = folder.ancestors().take_while(is_missing).collect();
+    fs::create_dir_all(folder)?;
+    missing.into_iter().try_for_each(|path| sync_folder(folder_of(path)))
+}
+
+/// Makes the names in `folder` survive a loss of power, where its file system can.
+pub(crate) fn sync_folder(folder: &Path) -> io::Result<()> {
+    // Systems that cannot open or sync a folder say so with many different errors. So only those
+    // count that mean a loss.
+    match fs::File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if is_disk_failure(&error) => Err(error),
+        _ => Ok(()),
+    }
+}
+
+fn is_disk_failure(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    if rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::IO) {
+        return true;
+    }
+    matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// The files in `folder`, which need not exist, in the order of their names.

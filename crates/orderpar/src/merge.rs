@@ -64,7 +64,12 @@ pub fn merge(
             partial: counts.runs_done < counts.runs_total,
             ..provenance(counts.examples_total, call)
         };
-        publish::publish(&experiment.inner, &target, provenance, call)
+        let outcome = publish::publish(&experiment.inner, &target, provenance, call)?;
+        // Shards of an unfinished job may be running or queued, and need its files.
+        if status.is_complete() {
+            target.tidy().map_err(Error::batch)?;
+        }
+        Ok(outcome)
     })?;
     Ok((out, outcome))
 }

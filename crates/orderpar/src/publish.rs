@@ -1,10 +1,10 @@
 //! Writes the tables, plots and page of a results directory.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orderpar_batch::{Directory, write_together};
+use orderpar_batch::{Contents, Directory, write_together};
 use orderpar_model::{Experiment, Plot};
 use orderpar_report::{
     self as report, CsvLayout, Findings, Picture, Provenance, Purpose, Rasterizer,
@@ -18,7 +18,7 @@ use crate::{Error, Event, Outcome, analysis};
 const SUMMARY: &str = "summary.json";
 
 /// A file's name and what writes it.
-type File<'a> = (String, Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>);
+type File<'a> = (String, Contents<'a>);
 
 /// Compares the runs in `directory` with the theory, and replaces the results there.
 pub(crate) fn publish(
@@ -58,7 +58,7 @@ pub(crate) fn publish(
     files.push(from_bytes((SUMMARY.to_owned(), format!("{summary:#}\n").into())));
 
     let earlier = files_listed(directory.path());
-    write_together(directory.path(), files).map_err(Error::batch)?;
+    directory.publish(experiment, files).map_err(Error::batch)?;
     for outdated in
         earlier.iter().filter(|name| !names.iter().any(|new| new.eq_ignore_ascii_case(name)))
     {

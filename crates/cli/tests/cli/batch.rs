@@ -100,6 +100,43 @@ fn a_larger_study_computes_only_what_is_new() {
 }
 
 #[test]
+fn an_unfinished_extension_leaves_the_results_with_their_own_experiment() {
+    let folder = Folder::with(MIXED);
+    folder.ok("run x.toml --out out --set simulation.runs=10");
+    let earlier = folder.read("out/experiment.toml");
+    let extend = || folder.fails("run x.toml --out out --time-limit 0", 130, "resumes");
+    extend();
+    assert_eq!(folder.read("out/experiment.toml"), earlier);
+    assert_eq!(folder.status("out")["runs_total"], 3 * 2 * 37);
+    folder.fails("merge out", 2, "runs are missing");
+
+    folder.ok("run out/experiment.toml --out out");
+    assert_eq!(folder.status("out")["complete"], true);
+
+    extend();
+    folder.ok("run out/pending.toml --out out");
+    assert_eq!(folder.read("out/curves.csv"), folder.curves("whole", ""));
+    assert_eq!(folder.read("out/experiment.toml"), folder.read("whole/experiment.toml"));
+    assert!(!folder.path("out/pending.toml").exists());
+}
+
+/// orderpar 0.1.0 takes and heeds `flock` alone, as `File::try_lock` does.
+#[test]
+fn a_job_that_knows_only_flock_is_excluded_both_ways() {
+    let folder = Folder::with(&LONG.replace("alpha_max = 200", "alpha_max = 1e7"));
+    let mut child = folder.start("run x.toml --out out --checkpoint-every 0");
+    folder.await_checkpoint("out");
+    let lock = std::fs::File::open(folder.path("out/locks/all")).unwrap();
+    let attempt = lock.try_lock_shared();
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(matches!(attempt, Err(std::fs::TryLockError::WouldBlock)));
+
+    lock.try_lock().unwrap();
+    folder.fails("run x.toml --out out --time-limit 0", 4, "another process");
+    folder.fails("run x.toml --out out --time-limit 0 --shard 0/2", 4, "another process");
+}
+
+#[test]
 fn a_changed_parameter_or_schedule_never_meets_older_results() {
     let folder = Folder::with(
         "model = 'perceptron'\ntraining.eta = { file = 'eta.csv' }\ntime.alphas = [1]\nsimulation = { N = 20, runs = 2 }",

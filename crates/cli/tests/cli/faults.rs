@@ -1,8 +1,10 @@
-//! Damaged files, full disks and closed pipes.
+//! Damaged files, full disks, lesser file systems and closed pipes.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use crate::batch::LONG;
@@ -54,22 +56,111 @@ fn a_damaged_checkpoint_is_detected_and_its_work_redone() {
     }
 }
 
-/// A limit on the size of files fails a write as a full disk does: among the runs at 2 KiB, and
-/// among the results at 60 KiB.
+/// A limit on the size of files fails a write as a full disk does: at once at 0 KiB, among the runs
+/// at 2 KiB, and among the results at 60 KiB.
 #[test]
 fn a_full_disk_exits_4_and_keeps_earlier_results() {
     let folder = Folder::with(MIXED);
-    let earlier = folder.curves("out", "--set simulation.runs=30");
-    for limit in [2, 60] {
+    folder.ok("run x.toml --out out --set simulation.runs=30");
+    let results = || {
+        ["experiment.toml", "curves.csv", "summary.json", "report.html"]
+            .map(|name| folder.read(&format!("out/{name}")))
+    };
+    let earlier = results();
+    for limit in [0, 2, 60] {
         let ended = Ended::of(
             folder.start_shell(&format!("ulimit -f {limit}; orderpar run x.toml --out out")),
         );
         assert!(ended.code == 4 && ended.err.contains("cannot write"), "{ended:#?}");
-        assert_eq!(folder.read("out/curves.csv"), earlier);
+        assert!(results() == earlier, "at {limit} KiB");
     }
     assert_eq!(folder.curves("out", ""), folder.curves("whole", ""));
-    if std::path::Path::new("/dev/full").exists() {
+    assert_eq!(folder.read("out/experiment.toml"), folder.read("whole/experiment.toml"));
+    if Path::new("/dev/full").exists() {
         folder.fails("theory x.toml > /dev/full", 4, "cannot write");
+    }
+}
+
+/// Calls orderpar under strace, which writes `trace`. Gives nothing where strace cannot be used.
+fn traced(folder: &Folder, options: &str, arguments: &str) -> Option<Ended> {
+    let strace =
+        |rest: &str| Ended::of(folder.start_shell(&format!("strace -f -y -o trace {rest}")));
+    (strace("true").code == 0).then(|| strace(&format!("{options} orderpar {arguments}")))
+}
+
+#[test]
+fn every_new_name_is_followed_by_a_sync_of_its_folder() {
+    let folder = Folder::with(
+        "model = 'perceptron'\ntraining.eta = { file = 'eta.csv' }\ntime.alphas = [2000]\n\
+         simulation = { N = 2000, runs = 2, engine = 'reduced' }\n[[plot]]",
+    );
+    folder.write("eta.csv", "alpha,eta\n0,1\n0.5,2\n");
+    let root = folder.path("").canonicalize().unwrap();
+    let calls = "-z -e 'trace=/^(rename|link|mkdir|open|fsync)'";
+    let arguments = "run x.toml --out new/out --checkpoint-every 0 --threads 1";
+    let Some(ended) = traced(&folder, calls, arguments) else { return };
+    assert_eq!(ended.code, 0, "{ended:#?}");
+
+    let (mut unsynced, mut synced) = (BTreeSet::new(), BTreeSet::new());
+    for line in folder.read("trace").lines() {
+        let call = line.split_whitespace().nth(1).unwrap();
+        let is_new_chunk = line.contains("O_CREAT") && line.contains(".chunk");
+        if call.starts_with("fsync") {
+            synced.extend(unsynced.take(Path::new(line.split(['<', '>']).nth(1).unwrap())));
+        } else if is_new_chunk
+            || ["rename", "link", "mkdir"].iter().any(|new| call.starts_with(new))
+        {
+            let name = line.rsplit('"').nth(1).unwrap();
+            unsynced.insert(root.join(name).parent().unwrap().to_owned());
+        }
+    }
+    assert!(unsynced.is_empty(), "{unsynced:?}");
+    for name in ["", "inputs", "runs", "checkpoints"] {
+        assert!(synced.contains(&root.join("new/out").join(name)), "{name}: {synced:?}");
+    }
+}
+
+/// Files are synced with `fdatasync`, so failing `fsync` touches only the folders.
+#[test]
+fn a_folder_that_cannot_be_synced_is_no_failure_but_a_broken_disk_is() {
+    let folder = Folder::with(MIXED);
+    for (error, code) in [("EINVAL", 0), ("EOPNOTSUPP", 0), ("EIO", 4), ("ENOSPC", 4)] {
+        let options = format!("-e trace=fsync -e inject=fsync:error={error}");
+        let Some(ended) = traced(&folder, &options, &format!("run x.toml --out {error}")) else {
+            return;
+        };
+        assert_eq!(ended.code, code, "{error}: {ended:#?}");
+        assert!(folder.read("trace").contains("INJECTED"));
+    }
+}
+
+#[test]
+fn a_file_system_without_locks_is_named_with_a_remedy_that_works() {
+    let folder = Folder::with(MIXED);
+    folder.ok("run x.toml --out out --shard 0/2");
+    let call = |fault: &str, arguments: &str| {
+        let lock = folder.path("out/locks/all").canonicalize().unwrap();
+        traced(&folder, &format!("-P '{}' -e inject={fault}", lock.display()), arguments)
+    };
+    for error in ["ENOLCK", "ENOSYS", "EOPNOTSUPP"] {
+        let Some(ended) = call(&format!("fcntl,flock:error={error}"), "run x.toml --out out")
+        else {
+            return;
+        };
+        let parts = ["does not support locks", "give --out a directory on one that does"];
+        assert!(ended.code == 4 && parts.iter().all(|part| ended.err.contains(part)), "{ended:#?}");
+    }
+    let remedy = folder.start_shell("cp -R out local; orderpar run x.toml --out local");
+    assert_eq!(Ended::of(remedy).code, 0);
+    assert_eq!(folder.read("local/curves.csv"), folder.curves("whole", ""));
+
+    // A holder on another node, a system without `flock`, and one where our own `flock` is in the way.
+    for (fault, code) in
+        [("fcntl:error=EACCES", 4), ("flock:error=ENOSYS", 0), ("fcntl:error=EAGAIN:when=1", 0)]
+    {
+        let ended = call(fault, "run x.toml --out out").unwrap();
+        assert_eq!(ended.code, code, "{fault}: {ended:#?}");
+        assert_eq!(ended.err.contains("another process is working"), code == 4);
     }
 }
 

@@ -1,5 +1,8 @@
 //! Splitting a job and merging it.
 
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+
 use crate::{Ended, Folder, MIXED, column};
 
 #[test]
@@ -27,6 +30,57 @@ fn any_sharding_merges_to_the_same_bytes() {
         assert_eq!(folder.curves("merged", ""), expected);
         assert_eq!(folder.examples_computed("merged"), 0);
     }
+}
+
+/// On NFS, a file that is replaced goes stale for those who have it open.
+#[test]
+fn shards_that_start_together_never_replace_a_file_that_is_right() {
+    let folder = Folder::with(
+        "model = 'perceptron'\ntraining.eta = { file = 'eta.csv' }\ntime.alphas = [1]\n\
+         simulation = { N = 20, runs = 8 }\n[[plot]]",
+    );
+    folder.write("eta.csv", "alpha,eta\n0,1\n0.5,2\n");
+    // Opens each file as soon as it is right, and holds it while all shards and `then` do their work.
+    let watch = |options: &str, name: &str, runs: u64, then: &str| {
+        let mut shards: Vec<_> = (0..8)
+            .map(|index| folder.start(&format!("run {options} --out out --shard {index}/8")))
+            .collect();
+        let path = folder.path(&format!("out/{name}"));
+        let is_right =
+            || fs::read_to_string(&path).is_ok_and(|text| text.contains(&format!("runs = {runs}")));
+        while !is_right() && shards.iter_mut().any(|shard| shard.try_wait().unwrap().is_none()) {
+            std::thread::yield_now();
+        }
+        assert!(is_right(), "{options}");
+        let files =
+            [&path, &folder.files_in("out/inputs")[0]].map(|path| File::open(path).unwrap());
+        shards.into_iter().map(Ended::of).for_each(|ended| assert_eq!(ended.code, 0, "{ended:#?}"));
+        folder.ok(then);
+        assert_eq!(files.map(|file| file.metadata().unwrap().nlink()), [1, 1], "{options}");
+    };
+    watch("x.toml", "experiment.toml", 8, "status out");
+    watch("x.toml --set simulation.runs=16", "experiment.toml", 16, "status out");
+    watch("out/experiment.toml", "experiment.toml", 16, "merge out");
+    watch("x.toml --set simulation.runs=24", "pending.toml", 24, "status out");
+    assert!(folder.read("out/experiment.toml").contains("runs = 16"));
+
+    folder.ok("merge out");
+    assert_eq!(folder.read("out/curves.csv"), folder.curves("whole", "--set simulation.runs=24"));
+    assert_eq!(folder.read("out/experiment.toml"), folder.read("whole/experiment.toml"));
+}
+
+/// Otherwise the shards that read a directory's copy would find it wrong, and replace it.
+#[test]
+fn the_copy_of_an_experiment_resolves_to_itself() {
+    let folder = Folder::with("");
+    for name in orderpar::presets().iter().map(|preset| preset.name()) {
+        let store = |source: &str| {
+            folder.call(&format!("run {source} --out {name} --shard 0/2 --time-limit 0"));
+            fs::read_to_string(folder.path(&format!("{name}/experiment.toml"))).ok()
+        };
+        assert_eq!(store(name), store(&format!("{name}/experiment.toml")), "{name}");
+    }
+    assert!(folder.path("riegler-2.1/experiment.toml").exists());
 }
 
 #[test]
