@@ -7,6 +7,7 @@ mod faults;
 mod manual;
 mod reports;
 mod shards;
+mod slurm;
 mod verbs;
 
 use std::fs;
