@@ -105,7 +105,7 @@ mod system {
         }
     }
 
-    /// Takes a `flock` too where there is one, since orderpar 0.1.0 heeds nothing else.
+    /// Takes a `flock` too where there is one, since a job of the first release heeds nothing else.
     pub fn try_lock(file: &File, access: Access) -> Result<(), TryLockError> {
         if let Err(busy @ TryLockError::WouldBlock) = try_standard_lock(file, access) {
             return Err(busy);

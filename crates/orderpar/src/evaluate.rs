@@ -63,14 +63,13 @@ impl<'a, S: Store> Evaluation<'a, S> {
     }
 
     /// Adds to [`Self::curves`] the terms of order 1/N, which can take long, and the verdicts.
-    pub fn conclude(&self, mut results: Vec<CaseResult>, call: &Call<'_>) -> Vec<CaseResult> {
+    pub fn conclude(&self, results: &mut [CaseResult], call: &Call<'_>) {
         let cases = &self.experiment.cases;
-        cases.par_iter().zip(&mut results).for_each(|(case, result)| self.expand(case, result));
-        for (case, result) in cases.iter().zip(&mut results) {
+        cases.par_iter().zip(&mut *results).for_each(|(case, result)| self.expand(case, result));
+        for (case, result) in cases.iter().zip(results) {
             self.judge(case, result, call);
             result.warnings = warnings::of_case(case, result);
         }
-        results
     }
 
     /// The runs of a case at N = `size`, with their units matched to the theory's if it has any.

@@ -246,7 +246,8 @@ impl Experiment {
         call: &Call<'_>,
     ) -> Result<Outcome, Error> {
         call.tell(Event::Working("evaluating"));
-        let cases = evaluation.conclude(evaluation.curves()?, call);
+        let mut cases = evaluation.curves()?;
+        evaluation.conclude(&mut cases, call);
         let provenance = Provenance { seconds: call.began.elapsed().as_secs_f64(), ..provenance };
         let mut findings = Findings { cases, provenance, ..Findings::default() };
         findings.advice = crate::advice::advised_job(&self.inner, &findings);

@@ -30,8 +30,13 @@ pub(crate) fn publish(
     call.tell(Event::Working("solving the theory and comparing"));
     let plots = report::planned_plots(experiment, Purpose::Comparison);
     let evaluation = Evaluation::new(experiment, directory, Goal::Report(&plots));
-    let cases = evaluation.conclude(evaluation.curves()?, call);
-    let mut findings = Findings { cases, provenance, ..Findings::default() };
+    let mut findings = Findings { cases: evaluation.curves()?, provenance, ..Findings::default() };
+    // The terms of order 1/N can take longer than the runs. Earlier results stay together until the
+    // new ones are whole, but where there are none the curves need not wait.
+    if !directory.path().join(SUMMARY).exists() {
+        directory.publish(experiment, vec![curves(experiment, &findings)]).map_err(Error::batch)?;
+    }
+    evaluation.conclude(&mut findings.cases, call);
     findings.advice = crate::advice::advised_job(experiment, &findings);
     analysis::add_for_plots(experiment, &plots, &mut findings)?;
     let pictures = report::pictures(experiment, &findings, &plots);
@@ -39,10 +44,7 @@ pub(crate) fn publish(
     findings.provenance.seconds = call.began.elapsed().as_secs_f64();
     findings.provenance.stream_version = directory.manifest().stream;
 
-    files.push((
-        "curves.csv".to_owned(),
-        Box::new(|file| report::write_curves(file, experiment, &findings, CsvLayout::Tidy)),
-    ));
+    files.push(curves(experiment, &findings));
     if findings.cases.iter().any(|case| case.escape.is_some()) {
         files.push((
             "escape.csv".to_owned(),
@@ -66,6 +68,13 @@ pub(crate) fn publish(
         let _ = std::fs::remove_file(directory.path().join(outdated));
     }
     Ok(Outcome { experiment: Arc::clone(experiment), findings, pictures })
+}
+
+fn curves<'a>(experiment: &'a Experiment, findings: &'a Findings) -> File<'a> {
+    let write = |file: &mut dyn io::Write| {
+        report::write_curves(file, experiment, findings, CsvLayout::Tidy)
+    };
+    ("curves.csv".to_owned(), Box::new(write))
 }
 
 /// Writes `plots` alone, and returns their paths.

@@ -17,8 +17,9 @@ pub(crate) struct Source {
 impl Source {
     pub fn open(path: &Path) -> Result<Self, Error> {
         let directory = Directory::open(path).map_err(Error::batch)?;
-        let mut experiment = Experiment::from_file(&path.join(Directory::EXPERIMENT_FILE), &[])
-            .map_err(Error::input)?;
+        // A running job may replace or remove the file just as it is read.
+        let read = || Experiment::from_file(&directory.latest_experiment(), &[]);
+        let mut experiment = read().or_else(|_| read()).map_err(Error::input)?;
         experiment.require_time().map_err(Error::input)?;
         experiment.name.clone_from(&directory.manifest().name);
         Ok(Self { job: Job::new(&experiment.cases), directory, experiment })

@@ -120,7 +120,7 @@ fn an_unfinished_extension_leaves_the_results_with_their_own_experiment() {
     assert!(!folder.path("out/pending.toml").exists());
 }
 
-/// orderpar 0.1.0 takes and heeds `flock` alone, as `File::try_lock` does.
+/// The first release takes and heeds `flock` alone, as `File::try_lock` does.
 #[test]
 fn a_job_that_knows_only_flock_is_excluded_both_ways() {
     let folder = Folder::with(&LONG.replace("alpha_max = 200", "alpha_max = 1e7"));

@@ -85,7 +85,9 @@ fn a_full_disk_exits_4_and_keeps_earlier_results() {
 fn traced(folder: &Folder, options: &str, arguments: &str) -> Option<Ended> {
     let strace =
         |rest: &str| Ended::of(folder.start_shell(&format!("strace -f -y -o trace {rest}")));
-    (strace("true").code == 0).then(|| strace(&format!("{options} orderpar {arguments}")))
+    let is_usable = strace("true").code == 0;
+    assert!(is_usable || std::env::var_os("CI").is_none(), "CI must have a working strace");
+    is_usable.then(|| strace(&format!("{options} orderpar {arguments}")))
 }
 
 #[test]
