@@ -27,10 +27,7 @@ exec_with_threads() {
 run_shard() {
     local orderpar=$1 directory=$2 shards=$3 status=0 out_of_time=false
     shift 3
-    # A changed experiment waits there for as long as experiment.toml describes earlier results.
-    local experiment=$directory/pending.toml
-    [[ -e $experiment ]] || experiment=$directory/experiment.toml
-    exec_with_threads "$orderpar" run "$experiment" --out "$directory" \
+    exec_with_threads "$orderpar" run "$directory/experiment.toml" --out "$directory" \
         --shard "$SLURM_ARRAY_TASK_ID/$shards" "$@" &
     local child=$!
     trap 'out_of_time=true; kill -USR1 "$child" 2>/dev/null || true' USR1

@@ -27,9 +27,6 @@ pub struct Directory {
 }
 
 impl Directory {
-    /// The file of the experiment that the results in a directory are for.
-    pub const EXPERIMENT_FILE: &str = experiment_files::PUBLISHED;
-
     /// Opens an existing directory to read it, even while a job writes to it.
     pub fn open(path: &Path) -> Result<Self, BatchError> {
         Self::scan(path, Manifest::read(path)?, None)

@@ -49,14 +49,17 @@ pub fn execute(
     control: &Control<'_>,
 ) -> Result<Execution, BatchError> {
     let items = plan(job, store, control.shard, rayon::current_num_threads());
-    let remaining = |item: &Item| {
-        item.seconds(job) * (1.0 - item.examples_done() as f64 / item.examples(job).max(1.0))
-    };
     let crew = Crew {
         job,
         store,
         control,
-        total_seconds: items.iter().map(remaining).sum(),
+        total_seconds: items
+            .iter()
+            .map(|item| {
+                item.seconds(job)
+                    * (1.0 - item.examples_done() as f64 / item.examples(job).max(1.0))
+            })
+            .sum(),
         done: Mutex::new((0.0, 0)),
         last_sync: Mutex::new(Instant::now()),
         has_failed: AtomicBool::new(false),
@@ -78,6 +81,14 @@ pub fn execute(
         is_complete: finished.into_inner() == items.len(),
         checkpoints_lost: crew.checkpoints_lost.load(Relaxed),
     })
+}
+
+/// Work that a thread has done since it last told the others.
+#[derive(Default)]
+struct Unreported {
+    examples: u64,
+    /// In whole runs of the item.
+    runs: f64,
 }
 
 /// What the threads share.
@@ -105,7 +116,7 @@ impl<S: Store> Crew<'_, S> {
         let mut records = vec![Vec::new(); ensembles.len()];
         let mut finished = item.runs.start..item.runs.start;
         let mut checkpoints: Vec<Label> = item.checkpoint.iter().cloned().collect();
-        let mut unreported = 0;
+        let mut unreported = Unreported::default();
         for runs in pieces(item.runs.clone(), item.runs_per_task) {
             let mut task = self.start(item, &ensembles, runs.clone())?;
             if !self.train(item, &mut task, &runs, &mut checkpoints, &mut unreported)? {
@@ -163,16 +174,20 @@ impl<S: Store> Crew<'_, S> {
         task: &mut Task,
         runs: &Range<u64>,
         checkpoints: &mut Vec<Label>,
-        unreported: &mut u64,
+        unreported: &mut Unreported,
     ) -> Result<bool, BatchError> {
         let seconds_per_example = |&entry: &usize| self.job.entries[entry].cost.seconds_per_example;
         let seconds_per_step =
             item.runs_per_task as f64 * item.entries.iter().map(seconds_per_example).sum::<f64>();
         let mut steps = SLICE_SECONDS / seconds_per_step;
         let mut last_save = Instant::now();
+        // A task that has just started has yet to report its first record.
+        let mut reported = if task.examples_done() > 0 { task.share_done() } else { 0.0 };
         loop {
             let began = Instant::now();
-            *unreported += task.advance((steps as u64).max(1))?;
+            unreported.examples += task.advance((steps as u64).max(1))?;
+            let before = std::mem::replace(&mut reported, task.share_done());
+            unreported.runs += (reported - before) * (runs.end - runs.start) as f64;
             if task.is_finished() {
                 return Ok(true);
             }
@@ -181,7 +196,8 @@ impl<S: Store> Crew<'_, S> {
             steps = steps.clamp(1.0, (SLICE_SECONDS / seconds_per_step).max(1.0));
             self.report(item, unreported);
             let must_stop = self.must_stop();
-            if must_stop || last_save.elapsed() >= self.control.checkpoint_every {
+            let is_due = must_stop || last_save.elapsed() >= self.control.checkpoint_every;
+            if is_due && task.can_be_saved() {
                 let keys =
                     item.entries.iter().map(|&entry| self.job.entries[entry].key.clone()).collect();
                 let label = Label { keys, runs: runs.clone(), examples: task.examples_done() };
@@ -197,10 +213,10 @@ impl<S: Store> Crew<'_, S> {
         }
     }
 
-    fn report(&self, item: &Item, examples: &mut u64) {
-        let examples = std::mem::take(examples);
+    fn report(&self, item: &Item, unreported: &mut Unreported) {
+        let Unreported { examples, runs } = std::mem::take(unreported);
         let (seconds, total) = &mut *locked(&self.done);
-        *seconds += item.seconds(self.job) * examples as f64 / item.examples(self.job).max(1.0);
+        *seconds += item.seconds(self.job) * runs / (item.runs.end - item.runs.start) as f64;
         *total = total.saturating_add(examples);
         (self.control.progress)((*seconds / self.total_seconds).min(1.0));
     }

@@ -11,7 +11,7 @@ use orderpar_model::Resolved;
 use crate::staging::{self, Contents};
 use crate::{BatchError, lock};
 
-pub(crate) const PUBLISHED: &str = "experiment.toml";
+const PUBLISHED: &str = "experiment.toml";
 const PENDING: &str = "pending.toml";
 
 /// A directory has results if it has one of these.
@@ -26,6 +26,14 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 pub(crate) fn latest(directory: &Path) -> PathBuf {
     let pending = directory.join(PENDING);
     if pending.exists() { pending } else { directory.join(PUBLISHED) }
+}
+
+/// The file to read for a run of `file` into `directory`. That directory's own `experiment.toml`
+/// stands for its latest job, so that the one command resumes a first job and an extended one alike.
+pub fn file_to_run(file: &Path, directory: &Path) -> PathBuf {
+    let own = directory.join(PUBLISHED).canonicalize();
+    let is_own = own.is_ok_and(|own| file.canonicalize().is_ok_and(|file| file == own));
+    if is_own && directory.join(PENDING).exists() { latest(directory) } else { file.to_owned() }
 }
 
 /// Makes `experiment` the latest in `directory`, and leaves the results there as they are.

@@ -27,6 +27,7 @@ mod store;
 pub use directory::Directory;
 pub use error::BatchError;
 pub use execute::{Control, Execution, execute};
+pub use experiment_files::file_to_run;
 pub use job::{Job, Status};
 pub use manifest::Manifest;
 pub use memory_store::MemoryStore;

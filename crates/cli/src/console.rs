@@ -1,20 +1,22 @@
 //! Standard error: progress, notes, warnings and errors.
 
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use orderpar::Event;
 
 /// The resolution of the bar.
 const STEPS: u64 = 10_000;
 
-/// In a log, the first line of progress comes after this long, and each later one after twice the
-/// time so far, up to [`LONGEST_SILENCE`].
+/// In a log, the first line of progress comes after this long.
 const FIRST_LINE: Duration = Duration::from_secs(2);
-const LONGEST_SILENCE: Duration = Duration::from_secs(600);
+
+/// Later lines are a twentieth of the time so far apart, within these bounds. A day's job then
+/// leaves under 400 lines.
+const LINE_SPACING: (Duration, Duration) = (Duration::from_secs(3), Duration::from_secs(300));
 
 pub struct Console {
     is_quiet: bool,
@@ -25,7 +27,7 @@ enum Activity {
     None,
     Bar(ProgressBar),
     Spinner(ProgressBar),
-    /// In place of those two, when standard error is not a terminal.
+    /// In place of those two, where a line cannot be redrawn.
     TrainingLog(Log),
     StepLog(Log),
 }
@@ -44,7 +46,7 @@ impl Log {
     /// The time so far, if a line is due.
     fn due(&mut self) -> Option<Duration> {
         let elapsed = Some(self.began.elapsed()).filter(|&elapsed| elapsed >= self.next_line)?;
-        self.next_line = elapsed + (2 * elapsed).min(LONGEST_SILENCE);
+        self.next_line = elapsed + (elapsed / 20).clamp(LINE_SPACING.0, LINE_SPACING.1);
         Some(elapsed)
     }
 }
@@ -97,16 +99,15 @@ impl Activity {
                 bar.set_position((fraction * STEPS as f64) as u64)
             }
             (Event::Training(fraction), Self::TrainingLog(log)) => {
-                if fraction > 1e-12
-                    && let Some(elapsed) = log.due()
-                {
-                    let left = HumanDuration(elapsed.mul_f64((1.0 - fraction) / fraction));
+                if let Some(elapsed) = log.due() {
+                    let left =
+                        HumanDuration(elapsed.mul_f64((1.0 - fraction) / fraction.max(1e-12)));
                     print_line(format!("training: {:.0}%, about {left} left", 100.0 * fraction));
                 }
             }
             (Event::Training(_), _) => {
                 self.clear();
-                *self = if io::stderr().is_terminal() {
+                *self = if can_redraw() {
                     Self::Bar(styled(
                         ProgressBar::new(STEPS),
                         "training {wide_bar} {percent:>3}%, about {eta} left",
@@ -117,13 +118,13 @@ impl Activity {
             }
             (Event::Working(step), Self::Spinner(spinner)) => spinner.set_message(step.to_owned()),
             (Event::Working(step), Self::StepLog(log)) => {
-                if log.due().is_some() {
-                    print_line(step);
+                if let Some(elapsed) = log.due() {
+                    print_line(format!("{step} ({} s)", elapsed.as_secs()));
                 }
             }
             (Event::Working(step), _) => {
                 self.clear();
-                *self = if io::stderr().is_terminal() {
+                *self = if can_redraw() {
                     Self::Spinner(spinner(step))
                 } else {
                     Self::StepLog(Log::new())
@@ -132,6 +133,11 @@ impl Activity {
             _ => self.clear(),
         }
     }
+}
+
+/// Whether standard error is a terminal that can draw a bar, which a dumb one cannot.
+fn can_redraw() -> bool {
+    !ProgressDrawTarget::stderr().is_hidden()
 }
 
 fn spinner(step: &str) -> ProgressBar {

@@ -66,7 +66,11 @@ impl Invocation<'_> {
     }
 
     fn run(&self, arguments: Run) -> Result<(), Error> {
-        let experiment = load(&arguments.target)?;
+        let target = &arguments.target;
+        let experiment = match &arguments.out {
+            Some(out) => Experiment::load_for(out, &target.experiment, &target.overrides.set)?,
+            None => load(target)?,
+        };
         let directory = arguments.out.unwrap_or_else(|| experiment.default_directory());
         let mut options = self.options.clone().checkpoint_every(arguments.checkpoint_every);
         if let Some(limit) = arguments.time_limit {

@@ -162,6 +162,7 @@ fn mark_other_columns(case: &Case, table: &mut Table) -> Vec<String> {
         cells.filter(|cell| cell.theory.is_some()).for_each(|cell| cell.notes.push(Note::NotAsked));
         names.push(case.observables.names()[observable].clone());
     }
+    names.extend(case.theory.unread_columns.iter().cloned());
     names
 }
 

@@ -133,7 +133,7 @@ impl Dynamics {
         }
     }
 
-    /// The α in (0, `end`) where the rule has a jump or a kink, in increasing order.
+    /// The α in (0, `end`) where the rule has a jump, a kink or a bump, in increasing order.
     pub fn breakpoints(&self, end: f64) -> Vec<f64> {
         match &self.model {
             Model::Perceptron(perceptron) => perceptron.breakpoints(end),

@@ -89,6 +89,8 @@ pub struct TheoryOptions {
     pub start_alpha: Option<f64>,
     /// The user's curve for each observable that has one, in place of the built-in theory.
     pub file: Option<Vec<Option<TabulatedCurve>>>,
+    /// The columns of numbers in the user's table that are no observable.
+    pub unread_columns: Vec<String>,
 }
 
 /// How the theory treats a variable whose step is of order one.

@@ -13,6 +13,7 @@ mod ensemble;
 mod experiment;
 pub mod expression;
 mod file;
+mod inert_cell;
 pub mod legendre;
 pub mod linalg;
 pub mod numbers;
@@ -35,6 +36,7 @@ pub use experiment::{
     Statistic, TheoryOptions,
 };
 pub use file::{InputError, Origin, json_schema};
+pub use inert_cell::inert_cell;
 pub use observables::Observables;
 pub use optimize::{Controls, Method, Optimize};
 pub use plot::{ANALYSIS_FIELDS, Abscissa, AxisOptions, KAPPA_FIELDS, Plot, Shown};

@@ -57,15 +57,23 @@ impl Schedule {
             }
         }
     }
+
+    /// The [`Self::breakpoints`], and the turns of smooth bumps, in no order.
+    pub fn stops(&self, end: f64) -> Vec<f64> {
+        match self {
+            Self::Formula(formula) => formula.stops(&[0.0], 0, end),
+            Self::Constant(_) | Self::Steps(_) => self.breakpoints(end),
+        }
+    }
 }
 
-/// The breakpoints of all the named schedules and `others`, in increasing order and without repeats.
-pub(crate) fn all_breakpoints(
+/// The stops of all the named schedules and `others`, in increasing order and without repeats.
+pub(crate) fn all_stops(
     schedules: &[(String, &Schedule)],
     others: impl IntoIterator<Item = f64>,
     end: f64,
 ) -> Vec<f64> {
-    let own = schedules.iter().flat_map(|(_, schedule)| schedule.breakpoints(end));
+    let own = schedules.iter().flat_map(|(_, schedule)| schedule.stops(end));
     let mut points: Vec<f64> = own.chain(others).collect();
     points.sort_by(f64::total_cmp);
     points.dedup_by(|later, earlier| *later - *earlier <= 1e-13 * *later);

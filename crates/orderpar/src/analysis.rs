@@ -10,6 +10,7 @@ use orderpar_theory::{TheoryError, perceptron, two_layer};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use crate::options::Call;
 use crate::{Error, publish};
 
 /// The aligned field runs from −4 to 4 in this many steps a unit.
@@ -24,8 +25,11 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub(crate) fn of_large_alpha(experiment: &Arc<Experiment>) -> Result<Self, Error> {
-        let analyses = for_cases(experiment, |_| true, |case| analyze(case, true))?;
+    pub(crate) fn of_large_alpha(
+        experiment: &Arc<Experiment>,
+        call: &Call<'_>,
+    ) -> Result<Self, Error> {
+        let analyses = for_cases(experiment, call, |_| true, |case| analyze(case, true))?;
         Ok(Self {
             experiment: Arc::clone(experiment),
             findings: Findings { analyses, ..Findings::default() },
@@ -33,7 +37,10 @@ impl Analysis {
         })
     }
 
-    pub(crate) fn of_aligned_field(experiment: &Arc<Experiment>) -> Result<Self, Error> {
+    pub(crate) fn of_aligned_field(
+        experiment: &Arc<Experiment>,
+        call: &Call<'_>,
+    ) -> Result<Self, Error> {
         if let Some(case) = experiment.cases.iter().find(|case| case.dynamics.two_layer().is_some())
         {
             let problem = format!(
@@ -42,7 +49,7 @@ impl Analysis {
             );
             return Err(Error::input(experiment.error("model", problem)));
         }
-        let profiles = for_cases(experiment, |_| true, profile)?;
+        let profiles = for_cases(experiment, call, |_| true, profile)?;
         Ok(Self {
             experiment: Arc::clone(experiment),
             findings: Findings { profiles, ..Findings::default() },
@@ -87,6 +94,7 @@ pub(crate) fn add_for_plots(
     experiment: &Experiment,
     plots: &[Plot],
     findings: &mut Findings,
+    call: &Call<'_>,
 ) -> Result<(), Error> {
     let draws = |plot: &Plot, fields: &[&str]| {
         matches!(plot.x, Abscissa::Key(_))
@@ -98,16 +106,22 @@ pub(crate) fn add_for_plots(
     let with_plateau = plots.iter().any(|plot| draws(plot, &["plateau", "lambda_u"]));
     findings.analyses = for_cases(
         experiment,
+        call,
         |index| is_in(index, &|plot| draws(plot, &ANALYSIS_FIELDS)),
         |case| analyze(case, with_plateau),
     )?;
-    findings.profiles =
-        for_cases(experiment, |index| is_in(index, &|plot| plot.x == Abscissa::Kappa), profile)?;
+    findings.profiles = for_cases(
+        experiment,
+        call,
+        |index| is_in(index, &|plot| plot.x == Abscissa::Kappa),
+        profile,
+    )?;
     Ok(())
 }
 
 fn for_cases<T: Send>(
     experiment: &Experiment,
+    call: &Call<'_>,
     is_wanted: impl Fn(usize) -> bool + Sync,
     compute: impl Fn(&Case) -> Result<T, TheoryError> + Sync,
 ) -> Result<Vec<Option<T>>, Error> {
@@ -117,7 +131,8 @@ fn for_cases<T: Send>(
             .transpose()
     };
     // Collected first, so that the error is that of the first bad case whatever the threads.
-    experiment.cases.par_iter().enumerate().map(of_case).collect::<Vec<_>>().into_iter().collect()
+    let cases = experiment.cases.par_iter().enumerate();
+    call.progress.for_cases("analysing", cases, of_case).into_iter().collect()
 }
 
 /// The search for a two-layer network's plateau is left out unless it is wanted, as it is slow.

@@ -1,6 +1,6 @@
 //! Picks the part of the built-in theory that covers a case.
 
-use orderpar_model::{Case, Inputs, Model};
+use orderpar_model::{Case, Model};
 use orderpar_theory::{
     Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
 };
@@ -20,7 +20,8 @@ pub(crate) fn trap(case: &Case) -> Option<String> {
         && case.theory.start_alpha.is_none()
         && availability(case).is_ok();
     let moves = case.alphas.last().is_some_and(|&last| last > 0.0);
-    case.dynamics.two_layer().filter(|_| is_built_in && moves).and_then(two_layer::symmetry_trap)
+    let network = case.dynamics.two_layer().filter(|_| is_built_in && moves)?;
+    two_layer::symmetry_trap(network, case.dynamics.init)
 }
 
 pub(crate) fn curve(
@@ -37,12 +38,8 @@ pub(crate) fn curve(
     }
 }
 
+/// The order 1/N that the case would have on fresh Gaussian inputs.
 pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
-    if case.dynamics.inputs != Inputs::Gaussian || case.dynamics.training_set.is_some() {
-        return Err(TheoryError::Unavailable(
-            "it is derived for fresh Gaussian inputs only".to_owned(),
-        ));
-    }
     match &case.dynamics.model {
         Model::Perceptron(model) => perceptron::fluctuations(model, case.dynamics.init, alphas),
         Model::TwoLayer(network) => two_layer::fluctuations(network, case.dynamics.init, alphas),

@@ -48,10 +48,11 @@ pub(crate) fn control(
         simd: call.simd,
         shard: Shard::WHOLE,
         checkpoint_every: Duration::MAX,
-        should_stop: &|| false,
+        should_stop: &|| call.is_stopped(),
         progress: &|_| {},
     };
     execute(&job, &store, &control).ok()?;
+    orderpar_theory::interruption::heed();
     let records = store.load(&larger.ensemble(size), RUNS).ok()?;
     let runs = Runs::new(&larger, size, records, Some(prediction));
     Some(tabulate(&larger, Some(size), Some(prediction), Some(&runs), 0.0))

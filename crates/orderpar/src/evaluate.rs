@@ -8,13 +8,14 @@ use orderpar_compare::{
     judge, tabulate,
 };
 use orderpar_model::{Abscissa, Case, Experiment, Plot};
+use orderpar_theory::interruption::heed;
 use orderpar_theory::{Start, TheoryError, perceptron};
 use rayon::prelude::*;
 
 use crate::control::control;
 use crate::options::Call;
 use crate::predict::{Request, expand, predict};
-use crate::{Error, built_in, warnings};
+use crate::{Error, Event, built_in, warnings};
 
 /// What a call wants to know.
 #[derive(Debug, Clone, Copy)]
@@ -51,10 +52,13 @@ impl<'a, S: Store> Evaluation<'a, S> {
 
     /// The theory's curves beside the statistics of the runs. The theories are solved side by side.
     /// The runs are read an ensemble at a time, as they may fill most of the memory.
-    pub fn curves(&self) -> Result<Vec<CaseResult>, Error> {
+    pub fn curves(&self, call: &Call<'_>) -> Result<Vec<CaseResult>, Error> {
         let cases = &self.experiment.cases;
-        let predictions: Vec<_> =
-            (0..cases.len()).into_par_iter().map(|index| self.prediction(index)).collect();
+        let step =
+            if matches!(self.goal, Goal::Simulation) { "averaging" } else { "solving the theory" };
+        let indices = (0..cases.len()).into_par_iter();
+        let predictions = call.progress.for_cases(step, indices, |index| self.prediction(index));
+        call.tell(Event::Working("tabulating"));
         cases
             .iter()
             .zip(predictions)
@@ -65,8 +69,12 @@ impl<'a, S: Store> Evaluation<'a, S> {
     /// Adds to [`Self::curves`] the terms of order 1/N, which can take long, and the verdicts.
     pub fn conclude(&self, results: &mut [CaseResult], call: &Call<'_>) {
         let cases = &self.experiment.cases;
-        cases.par_iter().zip(&mut *results).for_each(|(case, result)| self.expand(case, result));
+        let pairs = cases.par_iter().zip(&mut *results);
+        call.progress
+            .for_cases("the terms of order 1/N", pairs, |(case, it)| self.expand(case, it));
         for (case, result) in cases.iter().zip(results) {
+            heed();
+            call.tell(Event::Working("judging"));
             self.judge(case, result, call);
             result.warnings = warnings::of_case(case, result);
         }
@@ -79,6 +87,7 @@ impl<'a, S: Store> Evaluation<'a, S> {
         size: usize,
         prediction: Option<&Prediction>,
     ) -> Result<Runs<'a>, Error> {
+        heed();
         let records =
             self.store.load(&case.ensemble(size), case.simulation.runs).map_err(Error::batch)?;
         Ok(Runs::new(case, size, records, prediction))

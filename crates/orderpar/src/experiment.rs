@@ -57,6 +57,17 @@ impl Experiment {
         Self::from_preset(preset, &overrides)
     }
 
+    /// Like [`Self::load_with`], for a run into `directory`. That directory's own `experiment.toml`
+    /// stands for the job last started there, even if the results beside it are an earlier job's.
+    pub fn load_for(
+        directory: impl AsRef<Path>,
+        file_or_preset: impl AsRef<Path>,
+        overrides: impl IntoIterator<Item = impl AsRef<str>>,
+    ) -> Result<Self, Error> {
+        let file = orderpar_batch::file_to_run(file_or_preset.as_ref(), directory.as_ref());
+        Self::load_with(file, overrides)
+    }
+
     pub(crate) fn from_preset(preset: Preset, overrides: &[String]) -> Result<Self, Error> {
         let origin = Origin { name: preset.name(), label: preset.name(), folder: Path::new("") };
         model::Experiment::from_text(preset.text(), origin, overrides)
@@ -158,6 +169,7 @@ impl Experiment {
             let (store, provenance) = train::in_memory(&self.inner, |_| true, call)?;
             let evaluation = Evaluation::new(&self.inner, &store, Goal::Simulation);
             let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
+            call.tell(Event::Working("writing the runs"));
             for (index, case) in
                 self.inner.cases.iter().enumerate().filter(|(_, case)| case.has_runs())
             {
@@ -172,12 +184,12 @@ impl Experiment {
 
     /// The behaviour of each case at large α.
     pub fn analyze(&self, options: &Options) -> Result<Analysis, Error> {
-        options.call(|_| Analysis::of_large_alpha(&self.inner))
+        options.call(|call| Analysis::of_large_alpha(&self.inner, call))
     }
 
     /// Each case's perceptron rule against the aligned field κ, at its starting state.
     pub fn analyze_kappa(&self, options: &Options) -> Result<Analysis, Error> {
-        options.call(|_| Analysis::of_aligned_field(&self.inner))
+        options.call(|call| Analysis::of_aligned_field(&self.inner, call))
     }
 
     /// Finds the schedule that ends with the least ε_g for each case. Writes it to `directory`, with
@@ -245,8 +257,7 @@ impl Experiment {
         provenance: Provenance,
         call: &Call<'_>,
     ) -> Result<Outcome, Error> {
-        call.tell(Event::Working("evaluating"));
-        let mut cases = evaluation.curves()?;
+        let mut cases = evaluation.curves(call)?;
         evaluation.conclude(&mut cases, call);
         let provenance = Provenance { seconds: call.began.elapsed().as_secs_f64(), ..provenance };
         let mut findings = Findings { cases, provenance, ..Findings::default() };

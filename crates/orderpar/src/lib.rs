@@ -36,6 +36,7 @@ mod options;
 mod outcome;
 mod predict;
 mod presets;
+mod progress;
 mod publish;
 mod reproduce;
 mod schedule_files;

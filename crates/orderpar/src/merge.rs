@@ -8,7 +8,7 @@ use orderpar_report::Provenance;
 use crate::memory::{Keeping, require_memory};
 use crate::source::Source;
 use crate::train::provenance;
-use crate::{Error, Experiment, Options, Outcome, Status, publish};
+use crate::{Error, Event, Experiment, Options, Outcome, Status, publish};
 
 /// Gathers the runs in `directories`, and writes the results of their experiment.
 ///
@@ -47,6 +47,7 @@ pub fn merge(
     };
     let outcome = options.call(|call| {
         require_memory(&experiment.inner, &all.job, Keeping::Merging)?;
+        call.tell(Event::Working("gathering the runs"));
         // A look at a running job takes no lock, since it adds no runs.
         let target = if !status.is_complete() && paths == [&out] {
             all.directory

@@ -3,14 +3,18 @@
 use std::io::Write;
 use std::path::Path;
 
-use orderpar_model::{Case, Controls, Experiment};
+use orderpar_model::{Case, Controls, Experiment, Method};
 use orderpar_theory::TheoryError;
-use orderpar_theory::two_layer::{self, Optimum};
+use orderpar_theory::two_layer::{self, Optimum, ScheduleProblem};
 use serde_json::{Map, Value, json};
 
 use crate::options::Call;
 use crate::warnings::TRAPPED;
 use crate::{Error, Event, built_in, schedule_files};
+
+/// The largest `optimize.eta_max`. The search solves the theory at rates up to it, and at this one
+/// a single unit of α spans 1e12 relaxation times.
+const MAX_RATE: f64 = 1e12;
 
 /// The best schedule of each case.
 #[derive(Debug, Clone)]
@@ -37,33 +41,23 @@ pub(crate) fn optimize(
 ) -> Result<Schedules, Error> {
     experiment.require_time().map_err(Error::input)?;
     schedule_files::require_own(directory)?;
+    let problems: Vec<_> =
+        experiment.cases.iter().map(|case| problem(experiment, case)).collect::<Result<_, _>>()?;
     let mut optima: Vec<Optimum> = Vec::new();
-    for case in &experiment.cases {
-        let earlier = experiment
-            .cases
-            .iter()
-            .zip(&optima)
-            .find(|(other, _)| differ_in_rate_alone(case, other));
-        optima.push(match earlier {
+    for (case, problem) in experiment.cases.iter().zip(&problems) {
+        // The search sets η, so a sweep over it poses one problem.
+        optima.push(match problems.iter().zip(&optima).find(|(other, _)| *other == problem) {
             Some((_, optimum)) => optimum.clone(),
-            None => search(experiment, case, call)?,
+            None => search(experiment, case, problem, call)?,
         });
     }
-    schedule_files::write(experiment, &optima, directory)?;
+    schedule_files::write(experiment, &optima, directory, call)?;
     let describe = |(index, (case, optimum))| {
         describe(case, optimum, &directory.join(schedule_files::name(index)))
     };
     Ok(Schedules {
         cases: experiment.cases.iter().zip(&optima).enumerate().map(describe).collect(),
     })
-}
-
-/// The search sets η, so a sweep over it has one answer.
-fn differ_in_rate_alone(first: &Case, second: &Case) -> bool {
-    let mut swept = first.swept.iter().zip(&second.swept);
-    first.group == second.group
-        && first.swept.len() == second.swept.len()
-        && swept.all(|(a, b)| a == b || (a.0 == b.0 && a.0 == "training.eta"))
 }
 
 fn describe(case: &Case, optimum: &Optimum, schedule: &Path) -> Map<String, Value> {
@@ -84,7 +78,7 @@ fn describe(case: &Case, optimum: &Optimum, schedule: &Path) -> Map<String, Valu
     fields
 }
 
-fn search(experiment: &Experiment, case: &Case, call: &Call<'_>) -> Result<Optimum, Error> {
+fn problem(experiment: &Experiment, case: &Case) -> Result<ScheduleProblem, Error> {
     let (Some(network), Some(options)) =
         (case.dynamics.two_layer(), case.optimize.filter(|options| options.end > 0.0))
     else {
@@ -95,18 +89,34 @@ fn search(experiment: &Experiment, case: &Case, call: &Call<'_>) -> Result<Optim
         );
         return Err(Error::input(experiment.error("training.rule", problem)));
     };
+    // The local optimum only clamps its rate to the bound, and does not search up to it.
+    if options.eta_max > MAX_RATE && options.method != Method::Local {
+        let problem =
+            format!("exceeds the limit of {MAX_RATE:e} in case `{}`; lower it", case.name);
+        return Err(Error::input(experiment.error("optimize.eta_max", problem)));
+    }
+    Ok(ScheduleProblem::new(network, case.theory.fast_variables, &options))
+}
+
+fn search(
+    experiment: &Experiment,
+    case: &Case,
+    problem: &ScheduleProblem,
+    call: &Call<'_>,
+) -> Result<Optimum, Error> {
     let notice = |text: &str| call.tell(Event::Notice(&format!("{}: {text}", case.name)));
-    if let Some(trap) = built_in::trap(case).filter(|_| options.controls != Controls::EtaPerUnit) {
+    if let Some(trap) =
+        built_in::trap(case).filter(|_| problem.goal.controls != Controls::EtaPerUnit)
+    {
         notice(&format!("{TRAPPED}: {trap}"));
     }
     let progress = |step: &str| call.tell(Event::Working(&format!("{}: {step}", case.name)));
-    let optimum =
-        two_layer::optimize(network, &options, &progress).map_err(|error| match error {
-            TheoryError::Unavailable(reason) => Error::input(
-                experiment.error("optimize", format!("case `{}`: {reason}", case.name)),
-            ),
-            other => Error::theory(experiment, case, other),
-        })?;
+    let optimum = two_layer::optimize(problem, &progress).map_err(|error| match error {
+        TheoryError::Unavailable(reason) => {
+            Error::input(experiment.error("optimize", format!("case `{}`: {reason}", case.name)))
+        }
+        other => Error::theory(experiment, case, other),
+    })?;
     if !optimum.converged {
         notice("the search ran out of steps, so a slightly better schedule may exist");
     }

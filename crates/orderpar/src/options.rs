@@ -6,6 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use orderpar_theory::interruption::{Watch, unless_stopped};
+
+use crate::progress::Progress;
 use crate::{Error, ErrorKind};
 
 /// More threads than this would exhaust the system before they did any work.
@@ -50,14 +53,13 @@ impl fmt::Display for Shard {
 pub enum Event<'a> {
     /// Something that is better known before the work is done.
     Notice(&'a str),
-    /// This fraction of the training is done. It comes often, and from any thread. From the first
-    /// until [`Event::TrainingEnded`], the stop flag is answered within a fraction of a second.
+    /// This fraction of the training is done. It comes often, and from any thread.
     Training(f64),
     /// Training is over, and what it gave has been saved.
     TrainingEnded,
     /// The next part of a call with many parts begins.
     Stage(&'a str),
-    /// Some other long work has reached the step that is described.
+    /// Some other long work has reached the step that is described. It is repeated while it lasts.
     Working(&'a str),
 }
 
@@ -111,7 +113,7 @@ impl Options {
         Self { time_limit: Some(limit), ..self }
     }
 
-    /// Interrupts training once `flag` is set.
+    /// Interrupts the call, whatever it is doing, within two seconds of `flag` being set.
     #[must_use]
     pub fn stop_flag(self, flag: Arc<AtomicBool>) -> Self {
         Self { stop: flag, ..self }
@@ -144,15 +146,22 @@ impl Options {
             Simd::Portable => orderpar_sim::Simd::Portable,
         };
         let simd_name = simd.level_name().map_err(|error| Error::bad_input(error.to_string()))?;
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(8 << 20).build();
+        let watch = Arc::new(Watch::new(Arc::clone(&self.stop)));
+        let progress = Progress::new(self, Arc::clone(&watch));
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads)
+            .stack_size(8 << 20)
+            .start_handler(move |_| Arc::clone(&watch).follow_this_thread())
+            .build();
         let pool = pool.map_err(|error| {
             Error::new(
                 ErrorKind::Failure,
                 format!("cannot start {} threads: {error}", self.threads),
             )
         })?;
-        pool.install(|| work(&Call { options: self, simd, simd_name, began: Instant::now() }))
+        let call = Call { options: self, progress, simd, simd_name, began: Instant::now() };
+        let outcome = call.progress.during(|| unless_stopped(|| pool.install(|| work(&call))));
+        outcome.unwrap_or_else(|| Err(Error::new(ErrorKind::Interrupted, "interrupted")))
     }
 }
 
@@ -174,18 +183,24 @@ impl fmt::Debug for Options {
 /// The checked options of a call that is under way.
 pub(crate) struct Call<'a> {
     pub options: &'a Options,
+    pub progress: Progress<'a>,
     pub simd: orderpar_sim::Simd,
     pub simd_name: &'static str,
     pub began: Instant,
 }
 
 impl Call<'_> {
-    pub fn should_stop(&self) -> bool {
+    pub fn is_stopped(&self) -> bool {
         self.options.stop.load(Ordering::Relaxed)
+    }
+
+    /// Whether training should stop, which the time limit decides too.
+    pub fn should_stop(&self) -> bool {
+        self.is_stopped()
             || self.options.time_limit.is_some_and(|limit| self.began.elapsed() >= limit)
     }
 
     pub fn tell(&self, event: Event<'_>) {
-        self.options.tell(event);
+        self.progress.tell(event);
     }
 }

@@ -1,10 +1,8 @@
 //! Asks the theory for what a comparison or a plot will need.
 
-use std::sync::Arc;
-
 use orderpar_compare::{Expansion, Prediction, has_wide_band};
 use orderpar_model::numbers::sorted_distinct;
-use orderpar_model::{Case, Dynamics, FluctuationTheory, Inputs, Observables};
+use orderpar_model::{Case, FluctuationTheory, Inputs, Observables};
 use orderpar_theory::{Curve, Start, TheoryError, perceptron};
 
 use crate::built_in::{curve, fluctuations, trap};
@@ -133,8 +131,7 @@ fn expand_along(case: &Case, points: &[f64], curve: &Prediction) -> Result<Expan
     }
     let solved_at = |&alpha: &f64| curve.held_from.map_or(alpha, |end| alpha.min(end));
     let solved = sorted_distinct(points[..rows.len()].iter().map(solved_at).collect());
-    let dynamics = Arc::new(Dynamics { inputs: Inputs::Gaussian, ..(*case.dynamics).clone() });
-    let orders = fluctuations(&Case { dynamics, ..case.clone() }, &solved)?;
+    let orders = fluctuations(case, &solved)?;
     for (point, (&alpha, row)) in points.iter().zip(rows).enumerate() {
         let quantities = 0..case.observables.recorded().len();
         let recorded: Vec<f64> = quantities.map(|it| row[Observables::of_recorded(it)]).collect();

@@ -27,10 +27,10 @@ pub(crate) fn publish(
     provenance: Provenance,
     call: &Call<'_>,
 ) -> Result<Outcome, Error> {
-    call.tell(Event::Working("solving the theory and comparing"));
     let plots = report::planned_plots(experiment, Purpose::Comparison);
     let evaluation = Evaluation::new(experiment, directory, Goal::Report(&plots));
-    let mut findings = Findings { cases: evaluation.curves()?, provenance, ..Findings::default() };
+    let mut findings =
+        Findings { cases: evaluation.curves(call)?, provenance, ..Findings::default() };
     // The terms of order 1/N can take longer than the runs. Earlier results stay together until the
     // new ones are whole, but where there are none the curves need not wait.
     if !directory.path().join(SUMMARY).exists() {
@@ -38,7 +38,8 @@ pub(crate) fn publish(
     }
     evaluation.conclude(&mut findings.cases, call);
     findings.advice = crate::advice::advised_job(experiment, &findings);
-    analysis::add_for_plots(experiment, &plots, &mut findings)?;
+    analysis::add_for_plots(experiment, &plots, &mut findings, call)?;
+    call.tell(Event::Working("drawing and writing the results"));
     let pictures = report::pictures(experiment, &findings, &plots);
     let mut files: Vec<File<'_>> = picture_files(&pictures)?.into_iter().map(from_bytes).collect();
     findings.provenance.seconds = call.began.elapsed().as_secs_f64();
@@ -93,6 +94,7 @@ pub(crate) fn write_plots(
 fn picture_files(pictures: &[Picture]) -> io::Result<Vec<(String, Vec<u8>)>> {
     let rasterizer = Rasterizer::new(pictures);
     let both = |picture: &Picture| {
+        orderpar_theory::interruption::heed();
         Ok([
             (format!("{}.svg", picture.name), picture.svg.clone().into()),
             (format!("{}.png", picture.name), rasterizer.png(picture)?),

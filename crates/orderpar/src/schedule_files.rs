@@ -9,6 +9,7 @@ use orderpar_theory::two_layer::Optimum;
 use serde_json::json;
 
 use crate::evaluate::{Evaluation, Goal};
+use crate::options::Call;
 use crate::{Error, publish};
 
 const EXPERIMENT_FILE: &str = "experiment.toml";
@@ -26,6 +27,7 @@ pub(crate) fn write(
     experiment: &Experiment,
     optima: &[Optimum],
     directory: &Path,
+    call: &Call<'_>,
 ) -> Result<(), Error> {
     let keys = |optimum: &Optimum| {
         let decay = optimum.weight_decay.as_ref().map(|_| "training.weight_decay");
@@ -40,7 +42,7 @@ pub(crate) fn write(
     let files =
         [(EXPERIMENT_FILE.to_owned(), text.into_bytes())].into_iter().chain(tables).chain(inputs);
     write_together(directory, files.map(publish::from_bytes)).map_err(Error::batch)?;
-    draw(directory)
+    draw(directory, call)
 }
 
 /// Refuses to replace an experiment file or a schedule that someone else wrote.
@@ -97,7 +99,7 @@ fn plots(optima: &[Optimum]) -> String {
 }
 
 /// Draws the theory of the file that was just written, which also shows that it can be read.
-fn draw(directory: &Path) -> Result<(), Error> {
+fn draw(directory: &Path, call: &Call<'_>) -> Result<(), Error> {
     let mut experiment =
         Experiment::from_file(&directory.join(EXPERIMENT_FILE), &[]).map_err(Error::input)?;
     for case in &mut experiment.cases {
@@ -106,7 +108,7 @@ fn draw(directory: &Path) -> Result<(), Error> {
     let plots = report::planned_plots(&experiment, Purpose::Comparison);
     let cases =
         Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
-            .curves()?;
+            .curves(call)?;
     publish::write_plots(directory, &experiment, &Findings { cases, ..Findings::default() }, &plots)
         .map(drop)
 }

@@ -21,6 +21,9 @@ const LONG_SECONDS: f64 = 30.0;
 /// Trying more custom rules than this would delay the training.
 const MAX_RULES_TRIED: usize = 8;
 
+/// Each record goes through the whole training set, which at this size takes a week or more.
+const MAX_SET_SIZE: f64 = 1e13;
+
 /// Trains the cases that `needs_runs` picks, and keeps their runs in memory.
 pub(crate) fn in_memory(
     experiment: &Experiment,
@@ -29,6 +32,7 @@ pub(crate) fn in_memory(
 ) -> Result<(MemoryStore, Provenance), Error> {
     experiment.require_time().map_err(Error::input)?;
     let job = Job::new(experiment.cases.iter().filter(|case| needs_runs(case)));
+    require_finishable(experiment, needs_runs)?;
     require_memory(experiment, &job, Keeping::InMemory)?;
     let store = MemoryStore::new(&job);
     let provenance = train(experiment, &job, &store, Shard::WHOLE, call)?;
@@ -44,7 +48,9 @@ pub(crate) fn into_directory(
 ) -> Result<(Directory, Provenance), Error> {
     experiment.require_time().map_err(Error::input)?;
     let job = Job::new(&experiment.cases);
+    require_finishable(experiment, |_| true)?;
     require_memory(experiment, &job, Keeping::on_disk(shard))?;
+    call.tell(Event::Working("preparing"));
     try_custom_rules(experiment)?;
     let directory =
         Directory::claim(path, &Manifest::new(experiment), shard).map_err(Error::batch)?;
@@ -64,6 +70,21 @@ pub(crate) fn into_directory(
         )),
         provenance => Ok((directory, provenance?)),
     }
+}
+
+fn require_finishable(experiment: &Experiment, needs_runs: fn(&Case) -> bool) -> Result<(), Error> {
+    for case in experiment.cases.iter().filter(|case| case.has_runs() && needs_runs(case)) {
+        let size = case.simulation.largest_size() as f64;
+        if case.dynamics.training_set.is_some_and(|ratio| ratio * size > MAX_SET_SIZE) {
+            let problem = format!(
+                "times N exceeds the limit of {MAX_SET_SIZE:e} examples in case `{}`; lower it, \
+                 or remove it, since so large a set acts as fresh examples",
+                case.name
+            );
+            return Err(Error::input(experiment.error("data.training_set", problem)));
+        }
+    }
+    Ok(())
 }
 
 /// The theory meets every κ, so it finds a fault in a user's rule before hours of runs do.

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use orderpar_compare::{Cell, Runs, Table};
-use orderpar_model::{Case, Experiment};
+use orderpar_model::{Case, Experiment, inert_cell};
 
 use crate::Findings;
 
@@ -40,7 +40,7 @@ struct Sheet<W: Write>(csv::Writer<W>);
 impl<W: Write> Sheet<W> {
     fn new(sink: W, header: impl IntoIterator<Item = impl AsRef<str>>) -> io::Result<Self> {
         let mut sheet = Self(csv::Writer::from_writer(sink));
-        sheet.row(header.into_iter().map(|name| text(name.as_ref())))?;
+        sheet.row(header.into_iter().map(|name| inert_cell(name.as_ref())))?;
         Ok(sheet)
     }
 
@@ -50,13 +50,6 @@ impl<W: Write> Sheet<W> {
             other => io::Error::other(format!("{other:?}")),
         })
     }
-}
-
-/// A spreadsheet runs a cell that begins like a formula; an apostrophe keeps it text.
-fn text(cell: &str) -> String {
-    let is_formula =
-        cell.trim_start().starts_with(['=', '+', '-', '@']) || cell.starts_with(['\t', '\r']);
-    if is_formula { format!("'{cell}") } else { cell.to_owned() }
 }
 
 fn number(value: impl Into<Option<f64>>) -> String {
@@ -100,8 +93,10 @@ pub fn write_curves(
         let places = if layout == CsvLayout::Wide { places(case, &columns) } else { Vec::new() };
         for table in &result.tables {
             for (row, cells) in table.rows.iter().enumerate() {
-                let start =
-                    || [text(&case.name), count(table.size), number(table.alphas[row])].into_iter();
+                let start = || {
+                    [inert_cell(&case.name), count(table.size), number(table.alphas[row])]
+                        .into_iter()
+                };
                 if layout == CsvLayout::Wide {
                     let value = |cell: &Cell| {
                         if table.runs > 0 {
@@ -143,7 +138,7 @@ fn tidy_cells(name: &str, cell: &Cell, table: &Table, row: usize) -> [String; 12
         number(cell.theory_error),
         count(has_runs.then(|| sample.map_or(0, |sample| sample.runs))),
         count(has_runs.then(|| table.diverged[row])),
-        text(&notes.join("; ")),
+        inert_cell(&notes.join("; ")),
     ]
 }
 
@@ -175,7 +170,8 @@ impl<'a, W: Write> RunWriter<'a, W> {
                 let value = |place: Option<usize>| {
                     number(place.filter(|_| is_alive).map(|place| row[place]))
                 };
-                let start = [text(&case.name), size.to_string(), run.to_string(), number(alpha)];
+                let start =
+                    [inert_cell(&case.name), size.to_string(), run.to_string(), number(alpha)];
                 if let Some(places) = &places {
                     self.sheet.row(start.into_iter().chain(places.iter().copied().map(value)))?;
                     continue;
@@ -201,7 +197,7 @@ pub fn write_escapes(
         for at_size in result.escape.iter().flat_map(|study| &study.sizes) {
             for (run, &time) in at_size.times.iter().enumerate() {
                 sheet.row([
-                    text(&case.name),
+                    inert_cell(&case.name),
                     at_size.size.to_string(),
                     run.to_string(),
                     number(time),
@@ -221,7 +217,7 @@ pub fn write_profiles(
     let mut sheet = Sheet::new(sink, ["case", "kappa", "modulation", "p_correct"])?;
     for (case, profile) in experiment.cases.iter().zip(&findings.profiles) {
         for point in profile.iter().flatten() {
-            sheet.row([text(&case.name)].into_iter().chain(point.map(number)))?;
+            sheet.row([inert_cell(&case.name)].into_iter().chain(point.map(number)))?;
         }
     }
     sheet.0.flush()

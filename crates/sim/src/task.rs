@@ -6,6 +6,7 @@ use orderpar_model::{Engine, Ensemble};
 use serde::{Deserialize, Serialize};
 
 use crate::microscopic::Microscopic;
+use crate::microscopic::training_set::set_size;
 use crate::records::Records;
 use crate::snapshot::{Reader, Snapshot};
 use crate::wiring::Wiring;
@@ -19,6 +20,11 @@ pub(crate) trait Trainer: Send {
     fn draw_only(&mut self, example: u64);
     /// Trains on the examples with these numbers, which follow on from those of the last call.
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError>;
+    /// Goes through up to `examples` more of the training set for the next record, and returns how
+    /// many that record still needs. The trainer cannot learn or be saved until it is taken.
+    fn review(&mut self, _examples: u64) -> u64 {
+        0
+    }
     /// Adds a row for each live run to the records of each ensemble.
     fn record(&mut self, alpha: f64, records: &mut [Records]);
     /// Stops work on the runs that `records` shows to have diverged.
@@ -36,7 +42,17 @@ pub struct Task {
     /// The examples that each run has seen.
     position: u64,
     records: Vec<Records>,
+    /// The examples that each record goes through, and how many of them one call may.
+    set_size: u64,
+    reviewed_at_once: u64,
+    /// The examples that the record at `position` has still to go through.
+    unreviewed: u64,
+    /// The position and state from before a long review, for as long as no later one can be saved.
+    last_saveable: Option<(u64, Vec<u8>)>,
 }
+
+/// The input components that one call reviews: about 10 ms of work.
+const REVIEWED_COMPONENTS: u64 = 1 << 24;
 
 /// Tells a saved state from that of another task. The caller keeps track of the dynamics.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -58,7 +74,7 @@ struct Saved<Rows> {
 }
 
 impl Task {
-    /// Builds the networks and records α = 0.
+    /// Builds the networks and records α = 0, or begins to if that takes long.
     ///
     /// `runs` holds from one to [`Cost::runs_per_task`](crate::Cost) indices, and every ensemble
     /// [`shares_inputs`] with the first.
@@ -88,18 +104,37 @@ impl Task {
             steps: first.steps.clone(),
             position: 0,
             records: ensembles.iter().map(|ensemble| Records::new(ensemble, count)).collect(),
+            set_size: set_size(first).unwrap_or(0),
+            // Below a hundred components, an example costs about the same whatever its size.
+            reviewed_at_once: (REVIEWED_COMPONENTS
+                / (first.size.max(100) * Wiring::of(&first.dynamics).vectors()) as u64)
+                .max(1),
+            unreviewed: 0,
+            last_saveable: None,
         })
     }
 
-    /// Trains each run on about `steps` more examples, and on at least one unless it has finished.
+    /// Trains each run on about `steps` more examples, or goes on with a record that takes long.
     ///
     /// Returns how far [`Self::examples_done`] rose. After an error the task is of no further use.
     pub fn advance(&mut self, steps: u64) -> Result<u64, SimError> {
-        let before = self.examples_done();
-        let goal = self.position.saturating_add(steps.max(1));
-        let goal = goal.checked_next_multiple_of(self.trainer.batch()).unwrap_or(u64::MAX);
-        while self.position < goal && !self.is_finished() {
+        let (before, batch) = (self.examples_done(), self.trainer.batch());
+        let whole = |examples: u64| examples.checked_next_multiple_of(batch).unwrap_or(u64::MAX);
+        let mut goal = whole(self.position.saturating_add(steps.max(1)));
+        let mut reviewed = 0;
+        if self.unreviewed > 0 {
+            goal = whole(self.position);
+            self.record();
+        }
+        while self.position < goal && self.unreviewed == 0 && !self.is_finished() {
             let next_record = self.steps[self.records_taken()];
+            reviewed = self.set_size.saturating_add(reviewed);
+            if next_record <= goal && reviewed > self.reviewed_at_once {
+                goal = whole(next_record);
+                if self.set_size > self.reviewed_at_once && self.last_saveable.is_none() {
+                    self.last_saveable = Some((self.position, self.save()));
+                }
+            }
             let end = next_record.min(goal);
             self.trainer.learn(self.position..end)?;
             self.position = end;
@@ -107,18 +142,36 @@ impl Task {
                 self.record();
             }
         }
+        if self.unreviewed == 0 {
+            self.last_saveable = None;
+        }
         Ok(self.examples_done() - before)
     }
 
-    /// The examples so far, summed over runs and ensembles. Runs that diverged count in full.
+    /// The examples in the state that [`Self::save`] gives, summed over runs and ensembles. Runs
+    /// that diverged count in full.
     pub fn examples_done(&self) -> u64 {
         let runs = self.identity.runs.end - self.identity.runs.start;
-        self.position.saturating_mul(runs * self.records.len() as u64)
+        let position = self.last_saveable.as_ref().map_or(self.position, |saved| saved.0);
+        position.saturating_mul(runs * self.records.len() as u64)
+    }
+
+    /// The share of the work that is done, with the passes over a training set.
+    pub fn share_done(&self) -> f64 {
+        let work =
+            |position: u64, records: usize| position as f64 + self.set_size as f64 * records as f64;
+        let done = work(self.position, self.records_taken()) - self.unreviewed as f64;
+        done / work(self.identity.examples, self.steps.len()).max(1.0)
     }
 
     /// Whether every run has made its last record or diverged.
     pub fn is_finished(&self) -> bool {
-        self.position == self.identity.examples
+        self.position == self.identity.examples && self.unreviewed == 0
+    }
+
+    /// Whether there is a state to save, which there is once α = 0 has been recorded.
+    pub fn can_be_saved(&self) -> bool {
+        self.unreviewed == 0 || self.last_saveable.is_some()
     }
 
     /// For each ensemble, the values by run, then step, then
@@ -130,6 +183,9 @@ impl Task {
 
     /// The whole state, with the generators and the records so far. It has no checksum.
     pub fn save(&self) -> Vec<u8> {
+        if let Some((_, bytes)) = &self.last_saveable {
+            return bytes.clone();
+        }
         let mut state = Snapshot::default();
         self.trainer.save(&mut state);
         let records = self.records.iter().map(Records::rows).collect();
@@ -181,6 +237,10 @@ impl Task {
     }
 
     fn record(&mut self) {
+        self.unreviewed = self.trainer.review(self.reviewed_at_once);
+        if self.unreviewed > 0 {
+            return;
+        }
         self.trainer.record(self.position as f64 / self.identity.size as f64, &mut self.records);
         self.trainer.retire(&self.records);
         if !self.records.iter().any(Records::any_live) {

@@ -5,6 +5,7 @@
 //!
 //! Internal to `orderpar`, with no stable interface.
 
+pub mod interruption;
 mod ode;
 mod outcome;
 pub mod perceptron;

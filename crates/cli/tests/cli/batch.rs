@@ -111,10 +111,6 @@ fn an_unfinished_extension_leaves_the_results_with_their_own_experiment() {
     folder.fails("merge out", 2, "runs are missing");
 
     folder.ok("run out/experiment.toml --out out");
-    assert_eq!(folder.status("out")["complete"], true);
-
-    extend();
-    folder.ok("run out/pending.toml --out out");
     assert_eq!(folder.read("out/curves.csv"), folder.curves("whole", ""));
     assert_eq!(folder.read("out/experiment.toml"), folder.read("whole/experiment.toml"));
     assert!(!folder.path("out/pending.toml").exists());

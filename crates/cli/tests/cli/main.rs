@@ -5,9 +5,11 @@
 mod batch;
 mod faults;
 mod manual;
+mod progress;
 mod reports;
 mod shards;
 mod slurm;
+mod tables;
 mod verbs;
 
 use std::fs;

@@ -256,3 +256,30 @@ fn a_users_text_stays_text() {
         );
     }
 }
+
+#[test]
+fn optimize_answers_each_case_by_its_own_theory() {
+    let folder = Folder::with(
+        "model = 'two-layer'
+        student.R = 0.3
+        time.alpha_max = 2
+        training = { second_layer = 'fast', eta_w = 0.5 }
+        optimize = { method = 'constant', eta_max = 2 }
+        [[case]]
+        name = 'same'
+        sweep = { 'training.eta' = [1] }
+        [[case]]
+        name = 'same'
+        theory.fast_variables = 'mean-field'
+        sweep = { 'training.eta' = [2] }",
+    );
+    let found: serde_json::Value =
+        serde_json::from_str(&folder.ok("optimize x.toml --out best")).unwrap();
+    let promised = [0, 1].map(|case| found[case]["eps_g"].as_f64().unwrap());
+    let replayed =
+        column(&folder.ok("theory best/experiment.toml --wide --set time.points=1"), "eps_g");
+    for (promised, replayed) in promised.iter().zip([&replayed[1], &replayed[3]]) {
+        assert!((replayed.parse::<f64>().unwrap() / promised - 1.0).abs() < 1e-6);
+    }
+    assert!((promised[0] / promised[1] - 1.0).abs() > 0.01, "{promised:?}");
+}

@@ -53,6 +53,7 @@ fn snapped(point: f64) -> f64 {
     if (short - point).abs() < 1e-14 * short.abs() { short } else { point }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Search<'a> {
     pub root: &'a Node,
     pub variables: &'a [f64],
@@ -67,6 +68,11 @@ impl Search<'_> {
         let mut may_switch = false;
         self.bounds(self.root, cell, &mut |a, b| may_switch |= a.may_cross(b));
         may_switch
+    }
+
+    /// Bounds the expression over `cell`.
+    pub fn range(&self, cell: Interval) -> Interval {
+        self.bounds(self.root, cell, &mut |_, _| {})
     }
 
     fn ends_differ(&self, cell: Interval) -> bool {

@@ -86,6 +86,38 @@ impl Node {
         }
     }
 
+    /// The number of nodes.
+    pub fn size(&self) -> usize {
+        1 + self.children().iter().map(Self::size).sum::<usize>()
+    }
+
+    /// Appends the quantities whose sign picks a branch, or at whose zero a function may change
+    /// quickly, in each part that `is_wanted`.
+    pub fn collect_switches(&self, is_wanted: &impl Fn(&Self) -> bool, switches: &mut Vec<Self>) {
+        let switch = match self {
+            Self::Unary(operation, operand) if *operation != Unary::Negate => {
+                Some((**operand).clone())
+            }
+            Self::Binary(Binary::Power, operands) => Some(operands[0].clone()),
+            Self::Binary(Binary::Divide, operands) => Some(operands[1].clone()),
+            Self::Binary(operation, operands) if operation.switches() => {
+                Some(Self::Binary(Binary::Subtract, operands.clone()))
+            }
+            _ => None,
+        };
+        switches.extend(switch.filter(is_wanted));
+        self.children().iter().for_each(|child| child.collect_switches(is_wanted, switches));
+    }
+
+    /// Appends the largest parts in which no variable of `others` appears.
+    pub fn collect_free_of<'a>(&'a self, others: &[usize], parts: &mut Vec<&'a Self>) {
+        if others.iter().any(|&other| self.uses(other)) {
+            self.children().iter().for_each(|child| child.collect_free_of(others, parts));
+        } else {
+            parts.push(self);
+        }
+    }
+
     pub fn uses(&self, index: usize) -> bool {
         *self == Self::Variable(index) || self.children().iter().any(|child| child.uses(index))
     }

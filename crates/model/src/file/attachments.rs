@@ -1,4 +1,4 @@
-//! The CSV files that an experiment refers to, each read once.
+//! The tables that an experiment refers to, each read once.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -6,15 +6,21 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::table::Table;
-use super::text::{self, Legacy};
+use toml::Value;
+
+use super::entry::Entry;
+use super::migration;
+use super::reader::Parsed;
+use super::table::{Column, Columns, Table};
+use super::text::{self, Decoded};
 use crate::digest;
 
 pub(super) struct Attachment {
-    pub table: Table,
     pub bytes: Arc<[u8]>,
     /// Where a results directory keeps its copy. The name follows from the contents.
     pub stored_as: String,
+    /// The table under each naming of its columns that has been asked for.
+    tables: RefCell<BTreeMap<Columns, Rc<Table>>>,
 }
 
 pub(super) struct Attachments<'a> {
@@ -28,8 +34,23 @@ impl<'a> Attachments<'a> {
         Self { folder, opened: RefCell::default() }
     }
 
-    /// The file at `written`, or a phrase that says what is wrong with it.
-    pub fn open(&self, written: &str) -> Result<Rc<Attachment>, String> {
+    /// The table at `written`, or a phrase that says what is wrong with it.
+    pub fn table(&self, written: &str, columns: Columns) -> Result<Rc<Table>, String> {
+        let file = self.open(written)?;
+        if let Some(table) = file.tables.borrow().get(&columns) {
+            return Ok(Rc::clone(table));
+        }
+        let parse = |bytes: &[u8]| Table::parse(&Decoded::new(bytes), &columns);
+        let table = Rc::new(parse(&file.bytes).or_else(|problem| {
+            let is_stored_copy = written.ends_with(&file.stored_as);
+            let migrated = is_stored_copy.then(|| migration::to_utf8(&file.bytes)).flatten();
+            migrated.map_or(Err(problem), |text| parse(text.as_bytes()))
+        })?);
+        file.tables.borrow_mut().insert(columns, Rc::clone(&table));
+        Ok(table)
+    }
+
+    fn open(&self, written: &str) -> Result<Rc<Attachment>, String> {
         if let Some(attachment) = self.get(written) {
             return Ok(attachment);
         }
@@ -37,13 +58,13 @@ impl<'a> Attachments<'a> {
         if !path.exists() {
             path = self.folder.join(written.replace('\\', "/"));
         }
-        let bytes = text::read(&path)
+        let bytes = text::read(&path, text::MAX_TABLE_MIB)
             .map_err(|problem| format!("{problem}; paths start at the experiment's folder"))?;
-        let table = Table::parse(&text::decode(&bytes, Legacy::Accept)?)?;
         let stored_as = format!("inputs/{}.csv", &digest(&bytes)[..16]);
-        let attachment = Rc::new(Attachment { table, bytes: bytes.into(), stored_as });
-        self.opened.borrow_mut().insert(written.to_owned(), Rc::clone(&attachment));
-        Ok(attachment)
+        let file =
+            Rc::new(Attachment { bytes: bytes.into(), stored_as, tables: RefCell::default() });
+        self.opened.borrow_mut().insert(written.to_owned(), Rc::clone(&file));
+        Ok(file)
     }
 
     pub fn get(&self, written: &str) -> Option<Rc<Attachment>> {
@@ -54,4 +75,27 @@ impl<'a> Attachments<'a> {
         let opened = self.opened.borrow();
         opened.values().map(|file| (file.stored_as.clone(), Arc::clone(&file.bytes))).collect()
     }
+}
+
+/// Reads a key `columns`: our names in the order of the columns, or a table that points to them.
+pub(super) fn columns(entry: Option<Entry<'_>>) -> Parsed<Columns> {
+    let Some(entry) = entry else { return Ok(Columns::default()) };
+    let column = |value: &Value| match value {
+        Value::String(name) => Ok(Column::Name(name.clone())),
+        _ => Ok(Column::Number(entry.part(value).count(1..=u32::MAX.into())? as usize)),
+    };
+    Ok(Columns(match entry.value.as_ref() {
+        Value::Array(_) => {
+            entry.list(Entry::text)?.into_iter().zip((1..).map(Column::Number)).collect()
+        }
+        Value::Table(table) => table
+            .iter()
+            .map(|(name, value)| Ok((name.clone(), column(value)?)))
+            .collect::<Parsed<_>>()?,
+        _ => {
+            return Err(entry.expected(
+                "a list such as [\"alpha\", \"eps_g\"], or a table such as { alpha = 1, eps_g = \"eg\" }",
+            ));
+        }
+    }))
 }

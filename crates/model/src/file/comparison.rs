@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::attachments;
 use super::entry::{ANY, Bounds, NON_NEGATIVE};
 use super::keys::{self, DERIVED};
 use super::reader::{Parsed, Reader};
@@ -83,6 +84,7 @@ pub(super) fn theory(
             .choice(&[FluctuationTheory::Linear, FluctuationTheory::None])?,
         start_alpha: None,
         file: None,
+        unread_columns: Vec::new(),
     };
     if dynamics.two_layer().is_some_and(TwoLayer::has_fast_variables) {
         options.fast_variables = reader
@@ -95,18 +97,26 @@ pub(super) fn theory(
     };
     let path = entry.text()?;
     let blame = |problem: String| entry.error(format!("names {path}, which {problem}"));
-    let file = reader.context.attachments.open(&path).map_err(blame)?;
-    let curves = observables
-        .names()
-        .iter()
-        .map(|name| Ok(file.table.curve(case, name)?.map(TabulatedCurve::new)));
-    let curves: Vec<_> = curves.collect::<Result<_, String>>().map_err(blame)?;
-    if let Some(&missing) = check.observables.iter().find(|&&index| curves[index].is_none()) {
-        let (name, columns) = (&observables.names()[missing], file.table.columns());
-        return Err(blame(format!(
-            "has no values of `{name}`, though `check.observables` asks for it; its columns are {columns}"
-        )));
+    let columns = attachments::columns(reader.written("theory.columns"))?;
+    let table = reader.context.attachments.table(&path, columns).map_err(blame)?;
+    let names = observables.names();
+    let mut curves = Vec::new();
+    for (index, points) in table.curves(Some(case), names).map_err(blame)?.into_iter().enumerate() {
+        let is_judged = check.observables.contains(&index);
+        if is_judged && points.is_none() {
+            let (name, listing) = (&names[index], table.names.listing());
+            return Err(blame(format!(
+                "has no values of `{name}`, though `check.observables` asks for it; {listing}"
+            )));
+        }
+        let points =
+            points.filter(|it| is_judged || it.iter().any(|point| point.value.is_finite()));
+        let pairs = points.map(|it| it.iter().map(|point| (point.alpha, point.value)).collect());
+        curves.push(pairs.map(TabulatedCurve::new));
     }
     options.file = Some(curves);
+    if !table.is_tidy() {
+        options.unread_columns = table.names.besides(names);
+    }
     Ok(options)
 }

@@ -1,7 +1,8 @@
 //! Every key of an experiment file: the one list behind defaults, suggestions and the schema.
 
 use Shape::{
-    Choice, Count, Counts, Flag, Matrix, Number, Numbers, Rates, Schedule, Text, Texts, Vector,
+    Choice, Columns, Count, Counts, Flag, Matrix, Number, Numbers, Rates, Schedule, Text, Texts,
+    Vector,
 };
 
 use toml::Value;
@@ -24,6 +25,8 @@ pub(super) enum Shape {
     Schedule,
     /// A schedule, or a list of them with one for each unit.
     Rates,
+    /// Names for the columns of a table.
+    Columns,
 }
 
 #[derive(Debug)]
@@ -113,6 +116,7 @@ pub(super) const CASE_KEYS: &[Key] = &[
     key("theory.fluctuations", Choice(&["linear", "none"]), "'linear'", "", "Predict the bias and the spread at finite N to order 1/N, or not at all"),
     key("theory.start_alpha", Number, "", "the built-in theory, without theory.file", "Start the theory from the ensemble's mean at this α"),
     key("theory.file", Text, "", "", "A CSV of alpha and observables, or the output of `orderpar theory`, to judge in place of the built-in theory"),
+    key("theory.columns", Columns, "", "a theory.file", "Names for the columns of theory.file: a list in their order, or a table from our names to a column's name or number"),
     key("observe.align", Flag, "false", TWO_LAYER, "Match each run's hidden units to the theory's before averaging"),
     key("observe.escape.observable", Text, "'eps_g'", "an observe.escape with a level", "The observable whose first crossing is timed"),
     key("observe.escape.level", Number, "", "", "The value that it crosses"),

@@ -7,7 +7,6 @@ mod arrays;
 mod attachments;
 mod case;
 mod comparison;
-mod dialect;
 mod document;
 mod dynamics;
 mod entry;
@@ -15,6 +14,7 @@ mod error;
 mod flatten;
 mod grid;
 mod keys;
+mod migration;
 mod optimize;
 mod overlaps;
 mod perceptron;
@@ -37,7 +37,7 @@ pub use error::InputError;
 use error::{Place, Source};
 use reader::{Context, Parsed, Reader};
 pub use schema::json_schema;
-use text::Legacy;
+use text::{Decoded, MAX_EXPERIMENT_MIB};
 
 use crate::{Case, Experiment};
 
@@ -59,9 +59,12 @@ impl Experiment {
     /// Reads the file at `path`, with `overrides` of the form `table.key=value`.
     pub fn from_file(path: &Path, overrides: &[String]) -> Result<Self, InputError> {
         let label = path.display().to_string();
-        let text = text::read(path)
-            .and_then(|bytes| text::decode(&bytes, Legacy::Refuse))
-            .map_err(|problem| InputError::new(format!("{label} {problem}")))?;
+        let blame = |problem| InputError::new(format!("{label} {problem}"));
+        let bytes = text::read(path, MAX_EXPERIMENT_MIB).map_err(blame)?;
+        let decoded = Decoded::new(&bytes);
+        decoded.require_text().map_err(blame)?;
+        let text =
+            decoded.text.trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n");
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let folder = path.parent().unwrap_or(Path::new(""));
         Self::from_text(&text, Origin { name: &name, label: &label, folder }, overrides)
@@ -82,9 +85,8 @@ impl Experiment {
         origin: Origin<'_>,
         overrides: &[String],
     ) -> Result<Self, InputError> {
-        if text.len() > text::MAX_BYTES {
-            return Err(InputError::new(format!("{} {}", origin.label, text::TOO_LARGE)));
-        }
+        text::require_at_most(MAX_EXPERIMENT_MIB, text.as_bytes())
+            .map_err(|problem| InputError::new(format!("{} {problem}", origin.label)))?;
         let source = Source { label: origin.label, text };
         let document = Document::parse(source, overrides)?;
         let context = Context::new(source, origin.folder);

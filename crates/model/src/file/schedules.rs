@@ -2,9 +2,11 @@
 
 use toml::Value;
 
+use super::attachments;
 use super::entry::{Bounds, Entry};
 use super::keys;
 use super::reader::Parsed;
+use super::table::{Table, no_number};
 use crate::Schedule;
 
 /// How many points of a formula are checked on each of a linear and a logarithmic grid.
@@ -24,7 +26,7 @@ pub(super) fn per_unit(
 ) -> Parsed<Vec<Schedule>> {
     let name = keys::leaf(entry.key);
     let of_unit = |entry: &Entry<'_>, unit: usize| {
-        read(entry, &[&format!("{name}_{unit}"), name], bounds, end)
+        read(entry, &[name, &format!("{name}_{unit}")], bounds, end)
     };
     match entry.value.as_ref() {
         Value::Array(items) if items.len() == units => {
@@ -49,9 +51,15 @@ fn read(entry: &Entry<'_>, columns: &[&str], bounds: &Bounds, end: f64) -> Parse
             let formula = entry.expression(text, &["alpha"])?;
             formula.constant().map_or(Schedule::Formula(formula), Schedule::Constant)
         }
-        Value::Table(table) if table.len() == 1 && table.contains_key("file") => {
-            let path = entry.part(&table["file"]).text()?;
-            steps(entry, &path, columns)
+        Value::Table(keys)
+            if keys.contains_key("file")
+                && keys.keys().all(|it| it == "file" || it == "columns") =>
+        {
+            let path = entry.part(&keys["file"]).text()?;
+            let naming = attachments::columns(keys.get("columns").map(|it| entry.part(it)))?;
+            let table = entry.context().attachments.table(&path, naming);
+            table
+                .and_then(|table| steps(&table, columns))
                 .map_err(|problem| entry.error(format!("names {path}, which {problem}")))?
         }
         _ => {
@@ -69,27 +77,23 @@ fn read(entry: &Entry<'_>, columns: &[&str], bounds: &Bounds, end: f64) -> Parse
     }
 }
 
-/// From the first of `columns` that the file has.
-fn steps(entry: &Entry<'_>, path: &str, columns: &[&str]) -> Result<Schedule, String> {
-    let file = entry.context().attachments.open(path)?;
-    let found = columns.iter().find_map(|column| file.table.points(column).transpose());
-    let points = found.ok_or_else(|| {
-        format!(
-            "has no column `{}`; its columns are {}",
-            columns.join("` or `"),
-            file.table.columns()
-        )
-    })??;
-    if let Some(line) = file.table.first_gap(&points) {
-        return Err(format!("has an empty cell in line {line}; fill it in or remove the row"));
-    }
-    if points[0].0 != 0.0 {
+/// From the last of `columns` that the table has.
+fn steps(table: &Table, columns: &[&str]) -> Result<Schedule, String> {
+    let curves = table.curves(None, columns)?.into_iter().zip(columns);
+    let Some((Some(points), name)) = curves.rev().find(|curve| curve.0.is_some()) else {
         return Err(format!(
-            "starts at alpha = {}; its first row must be for alpha = 0",
-            points[0].0
+            "has no column `{}`; {}",
+            columns.join("` or `"),
+            table.names.listing()
         ));
+    };
+    if let Some(gap) = points.iter().find(|point| point.value.is_nan()) {
+        return Err(no_number(gap.cell, name, gap.line));
     }
-    Ok(Schedule::Steps(points.into()))
+    match points[0].alpha {
+        0.0 => Ok(Schedule::Steps(points.iter().map(|point| (point.alpha, point.value)).collect())),
+        first => Err(format!("starts at alpha = {first}; its first row must be for alpha = 0")),
+    }
 }
 
 /// Pairs (α, value) that meet every piece of a schedule.
@@ -101,7 +105,7 @@ pub(super) fn samples(schedule: &Schedule, end: f64) -> impl Iterator<Item = (f6
         Schedule::Formula(_) => {
             let fractions = (1..=SAMPLES).map(|i| f64::from(i) / f64::from(SAMPLES));
             alphas.extend(fractions.flat_map(|part| [end * part, end * libm::pow(1e-9, part)]));
-            let breakpoints = schedule.breakpoints(end).into_iter();
+            let breakpoints = schedule.stops(end).into_iter();
             alphas.extend(breakpoints.flat_map(|at| [at * (1.0 - 1e-12), at * (1.0 + 1e-12)]));
             alphas.sort_by(f64::total_cmp);
         }

@@ -1,49 +1,62 @@
-//! Reads text as editors and spreadsheets save it.
+//! Reads a file as text.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+/// The largest experiment file.
+pub(super) const MAX_EXPERIMENT_MIB: usize = 16;
 
-pub(super) const MAX_BYTES: usize = 16 << 20;
-pub(super) const TOO_LARGE: &str = "is larger than the limit of 16 MiB";
+/// The largest table, which holds what `theory` prints for the most cases that a file may have.
+pub(super) const MAX_TABLE_MIB: usize = 256;
+
+pub(super) fn require_at_most(mebibytes: usize, bytes: &[u8]) -> Result<(), String> {
+    if bytes.len() > mebibytes << 20 {
+        return Err(format!("is larger than the limit of {mebibytes} MiB"));
+    }
+    Ok(())
+}
 
 /// The bytes of a file, or a phrase that says why not.
-pub(super) fn read(path: &Path) -> Result<Vec<u8>, String> {
+pub(super) fn read(path: &Path, most_mebibytes: usize) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     File::open(path)
-        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .and_then(|file| file.take((most_mebibytes << 20) as u64 + 1).read_to_end(&mut bytes))
         .map_err(|error| format!("cannot be read: {error}"))?;
-    if bytes.len() > MAX_BYTES { Err(TOO_LARGE.to_owned()) } else { Ok(bytes) }
+    require_at_most(most_mebibytes, &bytes).map(|()| bytes)
 }
 
-/// What to do with text that is neither UTF-8 nor UTF-16.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Legacy {
-    /// For text that reaches the results, where a wrongly guessed code page would garble it.
-    Refuse,
-    /// For tables, whose numbers are the same in every code page.
-    Accept,
+/// Text, with U+FFFD for each stray byte.
+pub(super) struct Decoded<'a> {
+    pub text: Cow<'a, str>,
+    has_stray_bytes: bool,
 }
 
-/// Decodes UTF-8 or UTF-16, with or without a byte-order mark, and makes every line end in `\n`.
-pub(super) fn decode(bytes: &[u8], legacy: Legacy) -> Result<String, String> {
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or(match bytes {
-        [1..=255, 0, ..] => (UTF_16LE, 0),
-        [0, 1..=255, ..] => (UTF_16BE, 0),
-        _ => (UTF_8, 0),
-    });
-    let text = match encoding.decode_without_bom_handling(&bytes[mark..]) {
-        (text, false) => text,
-        _ if legacy == Legacy::Accept && encoding == UTF_8 => WINDOWS_1252.decode(bytes).0,
-        (text, true) => {
-            let line = text.lines().position(|line| line.contains('\u{FFFD}')).unwrap_or(0) + 1;
+impl<'a> Decoded<'a> {
+    /// From UTF-8, or from what a byte-order mark announces.
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let (text, _, has_stray_bytes) = encoding_rs::UTF_8.decode(bytes);
+        Self { text, has_stray_bytes }
+    }
+
+    /// Refuses a stray byte or a zero byte anywhere.
+    pub fn require_text(&self) -> Result<(), String> {
+        (1..).zip(self.text.lines()).try_for_each(|(number, line)| {
+            if line.contains('\0') {
+                return Err(format!("has a zero byte in line {number}; save it as UTF-8"));
+            }
+            self.require_intact(number, line)
+        })
+    }
+
+    /// Refuses a stray byte in `part` of the line with this `number`.
+    pub fn require_intact(&self, number: usize, part: &str) -> Result<(), String> {
+        if self.has_stray_bytes && part.contains(char::REPLACEMENT_CHARACTER) {
             return Err(format!(
-                "is not valid {} in line {line}; save it as UTF-8",
-                encoding.name()
+                "has a stray byte, in `{part}` in line {number}; save it as UTF-8"
             ));
         }
-    };
-    Ok(text.trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n"))
+        Ok(())
+    }
 }

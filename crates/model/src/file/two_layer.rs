@@ -145,7 +145,9 @@ fn rule(reader: &Reader<'_>) -> Parsed<Rule> {
 /// The Fisher matrix and the posterior have closed forms for the soft committee machine only.
 fn check_rule(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
     let training = &network.training;
+    let is_optimal = training.rule == Rule::Optimal;
     let needs = [
+        (!is_optimal || network.teachers() <= 2, "`teacher.hidden` of 1 or 2"),
         (network.architecture == Architecture::Full, "`network.architecture = \"full\"`"),
         (network.activation == Activation::Erf, "`network.activation = \"erf\"`"),
         (network.output == Output::Linear, "`network.output = \"linear\"`"),

@@ -15,7 +15,7 @@ pub use modulation::{Knowledge, Modulation, NonFiniteModulation};
 pub use optimal::{Assumed, ESTIMATE_CAP, OptimalRule, Overlap};
 
 use crate::expression::Expression;
-use crate::schedule::all_breakpoints;
+use crate::schedule::all_stops;
 use crate::{Quantity, Schedule};
 
 /// The variables of a custom modulation, in the order in which it is evaluated.
@@ -141,13 +141,20 @@ impl Perceptron {
         flip + (1.0 - 2.0 * flip) * FRAC_2_PI * half_angle
     }
 
-    /// The α in (0, `end`) where a schedule or a custom rule has a jump or a kink, in increasing
-    /// order.
+    /// The α in (0, `end`) where a schedule or a custom rule has a jump, a kink or a bump, in
+    /// increasing order. Of those that move with the state, only an ordinary state's are here.
     pub fn breakpoints(&self, end: f64) -> Vec<f64> {
-        let of_rule = self.custom_rule().into_iter().flat_map(|g| {
-            PROBED_STATES.map(|[kappa, q, rho]| g.breakpoints(&[kappa, q, rho, 0.0], 3, 0.0, end))
-        });
-        all_breakpoints(&self.schedules(), of_rule.flatten(), end)
+        let mut of_rule = Vec::new();
+        if let Some(g) = self.custom_rule().filter(|g| g.uses(3)) {
+            // The parts in α alone have theirs at every state, in whatever branch they stand.
+            for part in g.parts_free_of(&[0, 1, 2]) {
+                of_rule.extend(part.stops(&[0.0; 4], 3, end));
+            }
+            for [kappa, q, rho] in PROBED_STATES {
+                of_rule.extend(g.stops(&[kappa, q, rho, 0.0], 3, end));
+            }
+        }
+        all_stops(&self.schedules(), of_rule, end)
     }
 
     /// Every rate, decay and noise level, under the name it has as an observable.

@@ -19,7 +19,7 @@ pub use generalization::GeneralizationError;
 pub use order_parameters::OrderParameters;
 pub use rule::{Fisher, Rule};
 
-use crate::schedule::all_breakpoints;
+use crate::schedule::all_stops;
 use crate::{Quantity, Schedule};
 
 /// The teacher, the start and the rule.
@@ -181,9 +181,9 @@ impl TwoLayer {
         1e12 * lengths.chain(weights).fold(1.0, f64::max)
     }
 
-    /// The α in (0, `end`) where some schedule has a jump or a kink, in increasing order.
+    /// The α in (0, `end`) where some schedule has a jump, a kink or a bump, in increasing order.
     pub fn breakpoints(&self, end: f64) -> Vec<f64> {
-        all_breakpoints(&self.schedules(), [], end)
+        all_stops(&self.schedules(), [], end)
     }
 
     /// Every rate, decay and noise level, under the name it has as an observable.

@@ -38,6 +38,7 @@ pub(crate) struct Microscopic {
     /// One for each ensemble, and whether it is live.
     learners: Vec<(Box<dyn Learner>, bool)>,
     tidy_every: u64,
+    review: Option<Review>,
 }
 
 impl Microscopic {
@@ -50,27 +51,23 @@ impl Microscopic {
         }
         // At small N, a perceptron's 1 − ρ² can fall by many decades in a few hundred examples.
         let tidy_every = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
-        Ok(Self { source: Source::new(ensembles, run, level), banks, learners, tidy_every })
+        Ok(Self {
+            source: Source::new(ensembles, run, level),
+            banks,
+            learners,
+            tidy_every,
+            review: None,
+        })
     }
+}
 
-    /// Each live learner's mean loss on the training set, if there is one.
-    fn training_errors(&mut self) -> Option<Vec<f64>> {
-        let Self { source, banks, learners, .. } = self;
-        let count = source.set_size()?;
-        // A record may fall inside a block, whose fields are needed again afterwards.
-        let fields: Vec<_> = banks.iter().map(Bank::all_fields).collect();
-        let mut sums = vec![0.0; learners.len()];
-        for first in (0..count).step_by(SLOTS) {
-            let noise = source.review(first, banks);
-            banks.iter_mut().for_each(Bank::probe);
-            for (sum, learner) in sums.iter_mut().zip(live(learners)) {
-                let losses = learner.losses(banks, &noise);
-                *sum += losses[..(count - first).min(SLOTS as u64) as usize].iter().sum::<f64>();
-            }
-        }
-        banks.iter_mut().zip(fields).for_each(|(bank, fields)| bank.set_fields(fields));
-        Some(sums.into_iter().map(|sum| sum / count as f64).collect())
-    }
+/// A pass over the training set that is under way.
+#[derive(Default)]
+struct Review {
+    /// The first example that is still to come.
+    next: u64,
+    /// Of each live learner's loss.
+    sums: Vec<f64>,
 }
 
 fn live(learners: &mut [(Box<dyn Learner>, bool)]) -> impl Iterator<Item = &mut Box<dyn Learner>> {
@@ -88,7 +85,7 @@ impl Trainer for Microscopic {
     }
 
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
-        let Self { source, banks, learners, tidy_every } = self;
+        let Self { source, banks, learners, tidy_every, .. } = self;
         // A power of two.
         let block = source.examples_per_block();
         let mut next_tidy = examples.start.next_multiple_of(*tidy_every);
@@ -112,8 +109,30 @@ impl Trainer for Microscopic {
         Ok(())
     }
 
+    fn review(&mut self, examples: u64) -> u64 {
+        let Self { source, banks, learners, review, .. } = self;
+        let Some(count) = source.set_size() else { return 0 };
+        let Review { next, sums } =
+            review.get_or_insert_with(|| Review { next: 0, sums: vec![0.0; learners.len()] });
+        // A record may fall inside a block, whose fields are needed again afterwards.
+        let fields: Vec<_> = banks.iter().map(Bank::all_fields).collect();
+        let end = count.min(*next + examples.next_multiple_of(SLOTS as u64));
+        for first in (*next..end).step_by(SLOTS) {
+            let noise = source.review(first, banks);
+            banks.iter_mut().for_each(Bank::probe);
+            for (sum, learner) in sums.iter_mut().zip(live(learners)) {
+                let losses = learner.losses(banks, &noise);
+                *sum += losses[..(count - first).min(SLOTS as u64) as usize].iter().sum::<f64>();
+            }
+        }
+        banks.iter_mut().zip(fields).for_each(|(bank, fields)| bank.set_fields(fields));
+        *next = end;
+        count - end
+    }
+
     fn record(&mut self, alpha: f64, records: &mut [Records]) {
-        let mut training_errors = self.training_errors().into_iter().flatten();
+        let Review { next: count, sums } = self.review.take().unwrap_or_default();
+        let mut training_errors = sums.into_iter().map(|sum| sum / count as f64);
         for ((learner, is_live), records) in self.learners.iter_mut().zip(records) {
             if *is_live {
                 learner.record(alpha, training_errors.next(), &self.banks, records);

@@ -14,6 +14,7 @@ use ivp::solout::{ControlFlag, SolOut};
 use ivp::status::Status;
 
 use super::{Cause, Options, Progress};
+use crate::interruption;
 
 /// Explicit steps between two tests for stiffness.
 const EXPLICIT_STRETCH: usize = 24;
@@ -24,7 +25,8 @@ const STIFF_STEP: f64 = 1.5;
 const MOST_IMPLICIT_EQUATIONS: usize = 400;
 /// How far inside a piece, relative to the time, the slope is taken at its ends.
 const INSET: f64 = 1e-13;
-/// A failure this close ahead, relative to the time in the piece, is on the solution itself.
+/// A failure this close ahead, relative to the time in the piece, is on the solution itself. So is
+/// one that is well within the tolerance.
 const SHORTEST_RETRY: f64 = 1e-11;
 /// Ends the retries where the solution creeps along the edge of what the slope accepts.
 const MOST_RETRIES: usize = 400;
@@ -68,7 +70,9 @@ impl<'a, E> Piece<'a, E> {
                 if matches!(cause, Cause::Refused(_)) {
                     obstacle = cause;
                 }
-                if reach <= SHORTEST_RETRY * *clock || retries > MOST_RETRIES {
+                if reach <= SHORTEST_RETRY.max(0.1 * self.options.relative) * *clock
+                    || retries > MOST_RETRIES
+                {
                     return Err(obstacle);
                 }
                 progress.step = Some(0.25 * reach);
@@ -153,6 +157,7 @@ impl<'a, E> Piece<'a, E> {
 impl<E> FirstOrderSystem for Piece<'_, E> {
     fn derivative(&self, clock: f64, state: &[f64], slope: &mut [f64]) {
         let is_finite = |values: &[f64]| values.iter().all(|value| value.is_finite());
+        interruption::reach(self.begin + clock);
         let mut failure = self.failure.borrow_mut();
         if failure.is_none() {
             let inset = |time: f64| (INSET * time.abs()).min(0.5 * self.length());

@@ -13,6 +13,7 @@ mod profile;
 mod quadrature;
 mod round_off;
 mod state;
+mod switches;
 mod timeline;
 mod trajectory;
 

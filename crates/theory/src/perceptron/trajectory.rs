@@ -6,6 +6,7 @@ use super::fields::AverageError;
 use super::motion::{Chart, Rates, velocity};
 use super::round_off::{lacks_digits, reads_state, round_off};
 use super::state::{State, first_modulation};
+use super::switches::Switches;
 use super::timeline::{just_after, just_before, piece_ends};
 use crate::TheoryError;
 use crate::ode::{self, Cause, Options, Stop};
@@ -34,6 +35,8 @@ pub(super) enum Obstacle {
     RoundOff,
     #[error("the modulation jumps with Q or rho")]
     Jump,
+    #[error("the modulation switches")]
+    Switch,
     #[error("Q diverges")]
     Diverges,
     #[error("the error vanishes")]
@@ -69,6 +72,7 @@ pub(super) struct Trajectory {
     pub state: State,
     /// Whether √Q = ρ is imposed from here on.
     pub tied: bool,
+    switches: Switches,
 }
 
 impl Trajectory {
@@ -81,7 +85,8 @@ impl Trajectory {
     ) -> Result<Self, TheoryError> {
         let states = vec![state; alphas.partition_point(|&wanted| wanted <= alpha)];
         let tied = keeps_length_at_overlap(perceptron, state);
-        let mut path = Self { states, stop: None, alpha, state, tied };
+        let mut path =
+            Self { states, stop: None, alpha, state, tied, switches: Switches::new(perceptron) };
         let last = alphas.last().copied().unwrap_or(alpha);
         let leg_steps = if reads_state(perceptron) { SHORT_LEG_STEPS } else { LEG_STEPS };
         let mut steps_spent = 0;
@@ -104,6 +109,10 @@ impl Trajectory {
                     }
                     Cause::Refused(Obstacle::LostOverlap) => {
                         path.tied = true;
+                        continue;
+                    }
+                    Cause::Refused(Obstacle::Switch) => {
+                        path.switches.cross();
                         continue;
                     }
                     Cause::TooManySteps => {
@@ -159,7 +168,15 @@ impl Trajectory {
         limits: Limits,
         max_steps: usize,
     ) -> Option<Stop<Obstacle>> {
+        let absolute = match chart {
+            Chart::Linear => self.launch_resolution(perceptron, end),
+            _ => 1e-12,
+        };
         let slope = |alpha, y: &[f64], slope: &mut [f64]| {
+            let known = || chart.state(perceptron, y).knowledge(perceptron, alpha);
+            if chart == Chart::Logarithmic && !self.switches.allow(known) {
+                return Err(Obstacle::Switch);
+            }
             chart.slope(perceptron, alpha, y, slope)?;
             match chart {
                 Chart::Logarithmic if loses_overlap(perceptron, y[0], slope[0]) => {
@@ -171,10 +188,6 @@ impl Trajectory {
                 }
                 _ => Ok(()),
             }
-        };
-        let absolute = match chart {
-            Chart::Linear => self.launch_resolution(perceptron, end),
-            _ => 1e-12,
         };
         let options = Options { relative: limits.tolerance, absolute, breakpoints: &[], max_steps };
         let wanted = &alphas[self.states.len()..alphas.partition_point(|&alpha| alpha <= end)];

@@ -15,9 +15,9 @@ use super::linalg::largest;
 use super::rates::Rates;
 use super::rules::Learner;
 use super::state::{Frame, State};
-use crate::TheoryError;
 use crate::ode::stiff::{self, Stiffness};
 use crate::ode::{Options, Solution};
+use crate::{TheoryError, interruption};
 
 /// The usual allowance of work.
 const MOST_SECONDS: f64 = 1800.0;
@@ -125,6 +125,7 @@ impl<'a> Equations<'a> {
         coordinates: &Array1<f64>,
         rates: &Rates,
     ) -> Result<Array1<f64>, Refusal> {
+        interruption::heed();
         self.spent.set(self.spent.get() + self.cost(layout.pairs().len()));
         if self.are_exhausted() {
             return Err(Refusal("the theory would take too long to go on"));
@@ -147,11 +148,13 @@ impl<'a> Equations<'a> {
 
     /// ε_g with w and θ as they stand in `state`.
     pub fn eps_g(&self, state: &State) -> f64 {
+        interruption::heed();
         self.error.at(&self.frame.order_parameters(state))
     }
 
     /// ε_g and the order parameters, both averaged over the fast variables.
     pub fn observe(&self, state: &State, rates: &Rates) -> Result<(f64, OrderParameters), Refusal> {
+        interruption::heed();
         let mut student = self.frame.order_parameters(state);
         let Some(fast) = &self.fast else { return Ok((self.error.at(&student), student)) };
         let law = fast.law(self, state, rates)?;

@@ -29,5 +29,5 @@ pub use availability::availability;
 pub(crate) use availability::require_few_units;
 pub use curve::curve;
 pub use fluctuations::fluctuations;
-pub use optimize::{Optimum, optimize};
+pub use optimize::{Optimum, Problem as ScheduleProblem, optimize};
 pub use trap::symmetry_trap;

@@ -1,5 +1,6 @@
 //! The warning about a start whose symmetry keeps the theory from ever learning the teacher.
 
+use orderpar_model::Init;
 use orderpar_model::two_layer::{Activation, Architecture, Plasticity, TwoLayer};
 
 use super::availability::require_few_units;
@@ -7,15 +8,19 @@ use super::groups::Groups;
 use super::symmetry::{Symmetry, symmetries};
 
 /// The symmetry that the start has and a perfect student lacks, with the seed that breaks it.
-pub fn symmetry_trap(net: &TwoLayer) -> Option<String> {
+pub fn symmetry_trap(net: &TwoLayer, init: Init) -> Option<String> {
     require_few_units(net).ok()?;
     let found = symmetries(net, &net.student);
     let cause = silent_students(net, &found)
         .or_else(|| twin_teachers(net, &found))
         .or_else(|| twin_students(net, &found))?;
-    let seed = match net.architecture {
-        Architecture::Full => "`student.R = { normal = 1e-3 }`",
-        Architecture::Tree => "`student.R = 1e-3`",
+    let overlaps = match net.architecture {
+        Architecture::Full => "R = { normal = 1e-3 }",
+        Architecture::Tree => "R = 1e-3",
+    };
+    let seed = match init {
+        Init::Exact => format!("`student.{overlaps}`"),
+        Init::Random => format!("`{overlaps}` in `student`, with `init = \"exact\"`"),
     };
     let room = if net.student.q.diag().iter().any(|&length| length == 0.0) {
         " with `student.Q` above zero"

@@ -95,6 +95,7 @@ pub fn integrate<E>(
         }
         state = states.pop().expect("the leg has reached its last time");
         let mut finite_slope = |time: f64, state: &[f64], out: &mut [f64]| {
+            crate::interruption::reach(time);
             // The last node of a step lies on the breakpoint, where the slope may already differ.
             let time = time.min(tail_end * (1.0 - 1e-13));
             let is_finite = |values: &[f64]| values.iter().all(|value| value.is_finite());

@@ -108,6 +108,7 @@ impl<'a> Averages<'a> {
 
     /// The moments at `state`, with ⟨δ_i δ_k⟩ for the given pairs.
     pub fn at(&self, state: &State, noise_variance: f64, pairs: &[(usize, usize)]) -> Moments {
+        crate::interruption::heed();
         if let Some(examples) = &self.examples {
             return examples.moments(state, noise_variance);
         }
@@ -163,6 +164,7 @@ impl<'a> Averages<'a> {
             + by_student.dot(&state.inside.slice(s![..students, ..]));
         moments.outside = by_student.dot(&state.outside.slice(s![..students, ..]));
         for &(i, k) in pairs {
+            crate::interruption::heed();
             let error = units.squared_error(teachers + i, teachers + k);
             moments.square[[i, k]] =
                 state.w[i] * state.w[k] * (error + noise_variance * slopes[[i, teachers + k]]);

@@ -19,6 +19,10 @@ use crate::two_layer::rates::Rates;
 use crate::two_layer::state::State;
 
 const ORDER: usize = 4;
+/// The least rate at which the fourth moment may relax, over that of the mean. It is 4 for small
+/// steps. Near zero the moment is about to diverge, and magnifies the cubature's error until an
+/// integrator can only creep on.
+const LEAST_RELAXATION: f64 = 0.02;
 const UNBOUNDED: Refusal =
     Refusal("`training.eta_w` is so large that the fast second layer has no finite fourth moment");
 
@@ -137,9 +141,11 @@ impl<'a> WeightMoments<'a> {
             change[[term.row, term.column]] +=
                 term.factor * steps[term.stepped] * averages[term.units][term.residuals];
         }
-        let highest = self.monomials.count(ORDER - 1);
-        let growth = growth_rate(&change.slice(s![highest.., highest..]).to_owned());
-        if growth.is_none_or(|growth| growth >= 0.0) {
+        let growth = |order: usize| {
+            let (low, high) = (self.monomials.count(order - 1), self.monomials.count(order));
+            growth_rate(&change.slice(s![low..high, low..high]).to_owned()).ok_or(UNBOUNDED)
+        };
+        if growth(ORDER)? >= (LEAST_RELAXATION * growth(1)?).min(0.0) {
             return Err(UNBOUNDED);
         }
         // The mean of u is zero, and each higher order follows from those below it.

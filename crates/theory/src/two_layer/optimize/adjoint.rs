@@ -52,8 +52,10 @@ impl Objective<'_> {
                 return Err(Refusal("the window is too long for a search at such rates"));
             }
             while left > 0.0 {
-                let length = left.min(longest);
-                let alpha = cells.edges[cell + 1] - left + 0.5 * length;
+                let (now, stops) = (cells.edges[cell + 1] - left, &self.plant.breakpoints);
+                let stop = stops.get(stops.partition_point(|&stop| stop <= now * (1.0 + 1e-12)));
+                let length = left.min(longest).min(stop.map_or(left, |stop| stop - now));
+                let alpha = now + 0.5 * length;
                 let (rates, from) = (problem.rates(alpha, controls), point.clone());
                 let mut stages: Vec<(Array1<f64>, Array1<f64>)> = Vec::with_capacity(STAGES.len());
                 for (along, weight) in STAGES {
@@ -142,7 +144,11 @@ mod tests {
                 format!("model = 'two-layer'; time.alpha_max = 3; student.R = [0.3, 0.1]; {lines}");
             let experiment = Experiment::from_toml(&text.replace(';', "\n")).unwrap();
             let case = &experiment.cases[0];
-            let problem = Problem::new(case.dynamics.two_layer().unwrap(), &case.optimize.unwrap());
+            let problem = Problem::new(
+                case.dynamics.two_layer().unwrap(),
+                case.theory.fast_variables,
+                &case.optimize.unwrap(),
+            );
             let objective = Objective { plant: problem.plant(1e3).unwrap(), stride: 0.1 };
             let controls = ndarray::array![[0.9, 0.2], [0.3, 0.5], [0.6, 0.1]];
             let cells = Cells { edges: vec![0.0, 0.5, 2.0, 3.0], controls };

@@ -37,8 +37,7 @@ pub fn schedule(problem: &Problem, progress: &(dyn Fn(&str) + Sync)) -> Result<C
         Ok::<(), Refusal>(())
     };
     let initial = [plant.initial.to_vec(), vec![0.0; bounds.len()]].concat();
-    let (relative, breakpoints) =
-        (plant.equations.tolerance.max(1e-9), &plant.equations.net.breakpoints(end));
+    let (relative, breakpoints) = (plant.equations.tolerance.max(1e-9), &plant.breakpoints);
     let options =
         Options { relative, absolute: 1e-2 * relative, breakpoints, ..Options::default() };
     let stiffness = Stiffness { fastest: &|_| fastest, cost: 10.0 * plant.equations.cost(size) };

@@ -6,10 +6,10 @@ mod local;
 mod problem;
 mod search;
 
-use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{Controls, FastVariables, Method, Optimize};
+use orderpar_model::{Controls, Method};
 
-use problem::{Cells, Problem};
+use problem::Cells;
+pub use problem::Problem;
 
 use super::availability;
 use crate::TheoryError;
@@ -34,11 +34,11 @@ pub struct Optimum {
 /// The global search descends from several starts. It finds a local optimum, which need not be the
 /// best there is.
 pub fn optimize(
-    net: &TwoLayer,
-    goal: &Optimize,
+    problem: &Problem,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Optimum, TheoryError> {
-    availability(net, FastVariables::Exact)?;
+    let Problem { goal, net, fast } = problem;
+    availability(net, *fast)?;
     let training = &net.training;
     let has_fast_follower = (goal.eta_w_follows && training.second_layer.is_fast())
         || (goal.eta_theta_follows && training.thresholds.is_fast());
@@ -54,11 +54,10 @@ pub fn optimize(
              set `training.eta_w` or `training.eta_theta`",
         );
     }
-    let problem = Problem::new(net, goal);
     let (cells, converged) = match goal.method {
-        Method::Constant => search::constant(&problem, progress)?,
-        Method::Global => search::global(&problem, progress)?,
-        Method::Local => (local::schedule(&problem, progress)?, true),
+        Method::Constant => search::constant(problem, progress)?,
+        Method::Global => search::global(problem, progress)?,
+        Method::Local => (local::schedule(problem, progress)?, true),
     };
     let eps_g = problem.final_error(&cells)?;
     let Cells { mut edges, controls } = cells;

@@ -36,10 +36,14 @@ impl Cells {
     }
 }
 
+/// All that the best schedule depends on.
+#[derive(Debug, PartialEq)]
 pub struct Problem {
+    /// What is sought.
     pub goal: Optimize,
+    pub(super) fast: FastVariables,
     /// The network, with stand-ins for the controls that have the same symmetries.
-    net: TwoLayer,
+    pub(super) net: TwoLayer,
 }
 
 /// A problem's equations, for one thread.
@@ -48,6 +52,8 @@ pub struct Plant<'a> {
     pub equations: Equations<'a>,
     pub layout: Layout,
     pub initial: Array1<f64>,
+    /// Those of the schedules that are no controls.
+    pub breakpoints: Vec<f64>,
 }
 
 /// `net` under the given schedules, one for each control.
@@ -71,24 +77,26 @@ fn controlled(net: &TwoLayer, goal: &Optimize, mut schedules: Vec<Schedule>) -> 
 }
 
 impl Problem {
-    pub fn new(net: &TwoLayer, goal: &Optimize) -> Self {
-        let mut problem = Self { goal: *goal, net: net.clone() };
+    /// The rates of `net` that `goal` makes controls play no part.
+    pub fn new(net: &TwoLayer, fast: FastVariables, goal: &Optimize) -> Self {
+        let mut problem = Self { goal: *goal, fast, net: net.clone() };
         let distinct = (1..=problem.bounds().len()).map(|k| Schedule::Constant(k as f64));
         problem.net = controlled(net, goal, distinct.collect());
         problem
     }
 
     /// The same problem with one rate as its only control. A decay that was a control is zero.
-    pub fn with_one_rate(&self) -> Self {
+    pub(super) fn with_one_rate(&self) -> Self {
         let zeros = vec![Schedule::Constant(0.0); self.bounds().len()];
         Self::new(
             &controlled(&self.net, &self.goal, zeros),
+            self.fast,
             &Optimize { controls: Controls::Eta, ..self.goal },
         )
     }
 
     /// The largest value of each control. The least is zero.
-    pub fn bounds(&self) -> Vec<f64> {
+    pub(super) fn bounds(&self) -> Vec<f64> {
         match self.goal.controls {
             Controls::Eta => vec![self.goal.eta_max],
             Controls::EtaPerUnit => vec![self.goal.eta_max; self.net.students()],
@@ -96,14 +104,14 @@ impl Problem {
         }
     }
 
-    pub fn equal_cells(&self, count: usize) -> Vec<f64> {
+    pub(super) fn equal_cells(&self, count: usize) -> Vec<f64> {
         (0..count)
             .map(|cell| self.goal.end * cell as f64 / count as f64)
             .chain([self.goal.end])
             .collect()
     }
 
-    pub fn rates(&self, alpha: f64, controls: ArrayView1<f64>) -> Rates {
+    pub(super) fn rates(&self, alpha: f64, controls: ArrayView1<f64>) -> Rates {
         let (mut rates, training) = (Rates::at(&self.net, alpha), &self.net.training);
         match self.goal.controls {
             Controls::Eta => rates.eta.fill(controls[0]),
@@ -122,31 +130,37 @@ impl Problem {
     }
 
     /// A rough bound on the relaxation rates under these controls.
-    pub fn fastest(&self, controls: ArrayView1<f64>) -> f64 {
+    pub(super) fn fastest(&self, controls: ArrayView1<f64>) -> f64 {
         self.rates(0.0, controls).fastest(&self.net)
     }
 
     /// ε_g at the end of the window, to the accuracy of any learning curve.
-    pub fn final_error(&self, cells: &Cells) -> Result<f64, TheoryError> {
+    pub(super) fn final_error(&self, cells: &Cells) -> Result<f64, TheoryError> {
         let schedule = |values: ArrayView1<f64>| match values.len() {
             1 => Schedule::Constant(values[0]),
             _ => Schedule::Steps(cells.edges.iter().copied().zip(values.iter().copied()).collect()),
         };
         let schedules = cells.controls.columns().into_iter().map(schedule).collect();
         let net = controlled(&self.net, &self.goal, schedules);
-        let curve = curve(&net, FastVariables::Exact, &[self.goal.end], None)?;
+        let curve = curve(&net, self.fast, &[self.goal.end], None)?;
         curve
             .stopped
             .map_or_else(|| Ok(curve.rows[0][0]), |reason| Err(TheoryError::Numerical(reason)))
     }
 
     /// Equations that may do about `allowance` seconds of work.
-    pub fn plant(&self, allowance: f64) -> Result<Plant<'_>, TheoryError> {
-        let mut equations = available_equations(&self.net, FastVariables::Exact)?;
+    pub(super) fn plant(&self, allowance: f64) -> Result<Plant<'_>, TheoryError> {
+        let mut equations = available_equations(&self.net, self.fast)?;
         equations.allowance = allowance;
         let layout = Layout::symmetric(&self.net, &equations.frame, &self.net.student);
         let initial = layout.pack(equations.frame.state(&self.net.student));
-        Ok(Plant { problem: self, equations, layout, initial })
+        Ok(Plant {
+            problem: self,
+            equations,
+            layout,
+            initial,
+            breakpoints: self.net.breakpoints(self.goal.end),
+        })
     }
 }
 

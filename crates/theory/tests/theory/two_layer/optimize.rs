@@ -9,7 +9,12 @@ use crate::{case, number, numbers, reference_file};
 
 fn optimum(lines: &str) -> Optimum {
     let case = case("two-layer", lines);
-    optimize(case.dynamics.two_layer().unwrap(), &case.optimize.unwrap(), &|_| {}).unwrap()
+    let (net, fast) = (case.dynamics.two_layer().unwrap(), case.theory.fast_variables);
+    optimize(
+        &orderpar_theory::two_layer::ScheduleProblem::new(net, fast, &case.optimize.unwrap()),
+        &|_| {},
+    )
+    .unwrap()
 }
 
 fn solve(entry: &Value, end: f64, table: &str) -> Optimum {

@@ -29,7 +29,8 @@ fn traps_are_named_and_never_left() {
         ),
     ] {
         let net = network(lines);
-        let warning = symmetry_trap(&net).unwrap_or_else(|| panic!("no warning for {lines}"));
+        let warning = symmetry_trap(&net, orderpar_model::Init::Exact)
+            .unwrap_or_else(|| panic!("no warning for {lines}"));
         assert!(warning.contains(cause) && warning.contains("student.R"), "{warning}");
         let eps_g = rows(&net, &[20_000.0])[0][0];
         assert!(eps_g > 0.01, "{lines} reaches {eps_g}");
@@ -50,11 +51,17 @@ fn harmless_starts_give_no_warning_and_learn() {
         "student.R = 0.1; training.second_layer = 'fast'",
     ] {
         let net = network(lines);
-        assert_eq!(symmetry_trap(&net), None, "{lines}");
+        assert_eq!(symmetry_trap(&net, orderpar_model::Init::Exact), None, "{lines}");
         let eps_g = rows(&net, &[20_000.0])[0][0];
         assert!(eps_g < 1e-6, "{lines} stays at {eps_g}");
     }
-    assert_eq!(symmetry_trap(&network("teacher.hidden = 3; student.hidden = 1")), None);
+    assert_eq!(
+        symmetry_trap(
+            &network("teacher.hidden = 3; student.hidden = 1"),
+            orderpar_model::Init::Exact
+        ),
+        None
+    );
 }
 
 /// The few equations on the manifold give what all of them give from just beside it.
