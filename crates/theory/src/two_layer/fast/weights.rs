@@ -19,10 +19,10 @@ use crate::two_layer::rates::Rates;
 use crate::two_layer::state::State;
 
 const ORDER: usize = 4;
-/// The least rate at which the fourth moment may relax, over that of the mean. It is 4 for small
-/// steps. Near zero the moment is about to diverge, and magnifies the cubature's error until an
-/// integrator can only creep on.
-const LEAST_RELAXATION: f64 = 0.02;
+/// The least rate at which the fourth moment may relax, over that of the mean (4 for small steps)
+/// and over the cubature's roughness. Nearer to zero the moment is about to diverge, and magnifies
+/// that roughness until an integrator can only creep on.
+const LEAST_RELAXATION: f64 = 2e5;
 const UNBOUNDED: Refusal =
     Refusal("`training.eta_w` is so large that the fast second layer has no finite fourth moment");
 
@@ -145,7 +145,7 @@ impl<'a> WeightMoments<'a> {
             let (low, high) = (self.monomials.count(order - 1), self.monomials.count(order));
             growth_rate(&change.slice(s![low..high, low..high]).to_owned()).ok_or(UNBOUNDED)
         };
-        if growth(ORDER)? >= (LEAST_RELAXATION * growth(1)?).min(0.0) {
+        if growth(ORDER)? >= (LEAST_RELAXATION * self.roughness() * growth(1)?).min(0.0) {
             return Err(UNBOUNDED);
         }
         // The mean of u is zero, and each higher order follows from those below it.
