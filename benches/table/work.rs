@@ -1,6 +1,6 @@
 //! The jobs that are timed, as experiment files.
 
-use orderpar_model::{Ensemble, Experiment};
+use orderpar_model::Ensemble;
 
 /// A rate at which every network here is stable.
 pub const ETA: f64 = 0.25;
@@ -61,7 +61,8 @@ impl Work {
 
     /// One ensemble for each case.
     pub fn ensembles(&self, examples: u64) -> Vec<Ensemble> {
-        let experiment = Experiment::from_toml(&self.file(1, examples)).expect("the file is valid");
+        let experiment =
+            orderpar_config::from_toml(&self.file(1, examples)).expect("the file is valid");
         experiment.cases.iter().map(|case| case.ensemble(self.size)).collect()
     }
 }

@@ -4,24 +4,35 @@
 //! off by more than the file's tolerance passes with chance under 1%. A right one is called
 //! `disagree` with chance under 1%, and the files have enough runs not to be inconclusive.
 
-use orderpar::{Experiment, Options, Outcome, Verdict};
+use orderpar::{Experiment, Options, Outcome, Row, Verdict};
 use orderpar_tests::{Setup, first_case, in_repository, rows_of};
 
 fn assert_agrees(name: &str) {
-    let experiment = Experiment::load(in_repository(&format!("experiments/{name}.toml"))).unwrap();
+    let experiment =
+        Experiment::load(in_repository(&format!("tests/experiments/{name}.toml"))).unwrap();
     let outcome = experiment.check(&Options::new()).unwrap();
     assert_eq!(outcome.verdict(), Verdict::Agree, "{outcome}");
     assert_within_noise(&outcome);
 }
 
-/// Sharper than the verdict: where the 1/N theory gives the bias, it must explain the whole gap in
-/// ε_g. Five standard errors at some 500 points in all raise a false alarm once in 2000 seeds.
+/// Where no bias is predicted, N times it is taken to be under this many times ε_g. That is 1% at
+/// the usual N = 500, and so a fifth of the verdict's tolerance.
+const UNPREDICTED_BIAS: f64 = 5.0;
+
+/// Sharper than the verdict, since there is no tolerance: noise, the theory's own error and a bias of
+/// order 1/N must explain the whole gap in ε_g. Five standard errors at some 700 points in all raise
+/// a false alarm once in 2000 seeds.
 fn assert_within_noise(outcome: &Outcome) {
-    for row in rows_of(outcome, "eps_g").filter(|row| row.alpha > 0.0) {
-        let Some(bias) = row.predicted_bias else { continue };
-        let gap = row.mean.unwrap() - row.theory.unwrap() - bias;
-        assert!(gap.abs() <= 5.0 * row.sem.unwrap() + 1e-12, "{row:?}");
-    }
+    let rows: Vec<_> = rows_of(outcome, "eps_g").filter(|row| row.alpha > 0.0).collect();
+    let fits = |row: &Row<'_>, factor: f64| {
+        let theory = factor * row.theory.unwrap();
+        let doubt = UNPREDICTED_BIAS * theory / row.size.unwrap() as f64;
+        let (bias, doubt) = row.predicted_bias.map_or((0.0, doubt), |bias| (bias, 1e-12));
+        let gap = row.mean.unwrap() - theory - bias;
+        gap.abs() <= 5.0 * row.sem.unwrap() + row.theory_error.unwrap_or(0.0) + doubt
+    };
+    rows.iter().for_each(|row| assert!(fits(row, 1.0), "{row:?}"));
+    assert!(rows.iter().any(|row| !fits(row, 1.05)), "a theory 5% too high passes too");
 }
 
 macro_rules! agreement {
@@ -33,7 +44,7 @@ macro_rules! agreement {
 
         #[test]
         fn every_experiment_has_its_test() {
-            let files = std::fs::read_dir(in_repository("experiments")).unwrap().count();
+            let files = std::fs::read_dir(in_repository("tests/experiments")).unwrap().count();
             assert_eq!(files, [$(stringify!($test)),*].len());
         }
     };
@@ -236,4 +247,14 @@ fn values_below_the_arithmetic_are_shown_but_not_judged() {
     );
     assert!(rows_of(&outcome, "eps_g").last().unwrap().mean.unwrap().abs() < 1e-12);
     assert_eq!(setup.check(&["check.alpha_min=2"]).verdict(), Verdict::Inconclusive);
+}
+
+/// The plain engine shares no kernel with the others, so this checks the theory a second time.
+#[test]
+fn the_plain_engine_agrees_too() {
+    for text in [COMMITTEE, PERCEPTRON] {
+        let outcome = Setup::new(text).check(&["simulation.engine=plain"]);
+        assert_eq!(outcome.verdict(), Verdict::Agree, "{outcome}");
+        assert_within_noise(&outcome);
+    }
 }

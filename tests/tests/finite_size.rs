@@ -121,17 +121,25 @@ fn a_fast_weight_is_not_self_averaging() {
     }
 }
 
-/// The instability is still building up at these N, which steepens the slope from 5.23 to 5.6.
+/// λ_u is the largest eigenvalue of this plateau in `tests/reference/two-layer.json`.
+const UNSTABLE_RATE: f64 = 0.095_688;
+
+/// The mean times of escape at N = 500 and 8000 of the ODE from a Gaussian seed, whose variance is
+/// that of the 1/N theory. They were computed without this code; see `tests/reference/README.md`.
+const ESCAPE_TIMES: [f64; 2] = [72.4, 88.1];
+
+/// The instability is still building up at these N, which makes the slope steeper than 1/(2λ_u).
 #[test]
 fn a_plateau_lengthens_with_the_logarithm_of_the_size() {
+    let slope = (ESCAPE_TIMES[1] - ESCAPE_TIMES[0]) / (8000.0_f64 / 500.0).ln();
     let experiment = Experiment::load_with("plateau-length", ["simulation.N=[500, 8000]"]).unwrap();
     let escape = first_case(&experiment.check(&Options::new()).unwrap())["escape"].take();
-    assert!((escape["predicted_slope"].as_f64().unwrap() - 0.5 / 0.095688).abs() < 1e-3);
+    assert!((escape["predicted_slope"].as_f64().unwrap() - 0.5 / UNSTABLE_RATE).abs() < 1e-3);
     assert!(
-        distance(&escape["slope"], 5.6) < 4.0 && distance(&escape["slope"], 2.0 * 5.6) > 4.0,
+        distance(&escape["slope"], slope) < 4.0 && distance(&escape["slope"], 2.0 * slope) > 4.0,
         "{escape:#}"
     );
-    assert!(distance(&escape["sizes"][1]["mean"], 88.1) < 4.0, "{escape:#}");
+    assert!(distance(&escape["sizes"][1]["mean"], ESCAPE_TIMES[1]) < 4.0, "{escape:#}");
     assert!(
         distance(&escape["sizes"][1]["std"], escape["predicted_std"].as_f64().unwrap()) < 4.0,
         "{escape:#}"

@@ -44,10 +44,14 @@ fn endings(setup: &Setup) -> Vec<String> {
         Err(error) if error.kind() == ErrorKind::BadInput => return vec!["refused".to_owned()],
         Err(error) => panic!("{}\n{error}", setup.text()),
     };
-    if setup.text().contains("optimize.")
-        && let Err(error) = experiment.optimize(setup.path("best"), &options)
-    {
-        assert_eq!(error.kind(), ErrorKind::BadInput, "{}\n{error}", setup.text());
+    let searched = setup
+        .text()
+        .contains("optimize.")
+        .then(|| experiment.optimize(setup.path("best"), &options));
+    let failed_search =
+        searched.and_then(Result::err).filter(|it| it.kind() != ErrorKind::BadInput);
+    if let Some(error) = &failed_search {
+        println!("{}\n{error}\n", setup.text());
     }
     let sequel = match outcome.verdict() {
         Verdict::Agree => wrong_by_half(setup, &outcome).map(|it| format!("wrong by half: {it}")),
@@ -57,7 +61,8 @@ fn endings(setup: &Setup) -> Vec<String> {
             None
         }
     };
-    std::iter::once(outcome.verdict().to_string()).chain(sequel).collect()
+    let search = failed_search.map(|_| "search failed".to_owned());
+    std::iter::once(outcome.verdict().to_string()).chain(sequel).chain(search).collect()
 }
 
 fn as_advised(setup: &Setup, outcome: &Outcome) -> Option<Verdict> {
@@ -88,7 +93,12 @@ fn a_slice_blames_no_right_theory_and_rejects_wrong_ones() {
     let tally = Tally::of(0..24);
     assert!(tally.count("disagree") + tally.count("as advised: disagree") <= 1, "{:?}", tally.0);
     assert!(tally.count("wrong by half: disagree") >= 3, "{:?}", tally.0);
-    assert_eq!(tally.count("wrong by half: agree"), 0, "{:?}", tally.0);
+    assert_eq!(
+        tally.count("wrong by half: agree") + tally.count("search failed"),
+        0,
+        "{:?}",
+        tally.0
+    );
 }
 
 #[test]

@@ -1,14 +1,9 @@
 //! The distinct ensembles that an experiment calls for.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
 use orderpar_model::{Case, Ensemble};
 use orderpar_sim::Cost;
-
-use crate::ranges::count;
-use crate::store::Store;
-use crate::{Shard, shard};
 
 /// All the runs of an experiment. Cases that differ only in how they are judged share theirs.
 #[derive(Debug, Clone)]
@@ -22,19 +17,6 @@ pub(crate) struct Entry {
     pub key: String,
     pub runs: u64,
     pub cost: Cost,
-}
-
-/// How far a job is.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Status {
-    /// Examples in finished runs and in checkpoints.
-    pub examples_done: u64,
-    /// Examples in the whole job.
-    pub examples_total: u64,
-    /// Finished runs.
-    pub runs_done: u64,
-    /// Runs in the whole job.
-    pub runs_total: u64,
 }
 
 impl Entry {
@@ -94,35 +76,6 @@ impl Job {
     /// The size of each ensemble's records.
     pub fn record_bytes(&self) -> impl Iterator<Item = f64> {
         self.entries.iter().map(Entry::record_bytes)
-    }
-
-    /// How much of the job, or of one shard, is in `store`.
-    pub fn status(&self, store: &impl Store, shard: Shard) -> Status {
-        let lacking = self.lacking(store, shard);
-        let mut status = Status::default();
-        for ((entry, share), lacking) in
-            self.entries.iter().zip(shard::assign(self, shard)).zip(&lacking)
-        {
-            let (total, done) = (count(&share), count(&share) - count(lacking));
-            let examples = |runs: u64| runs.saturating_mul(entry.ensemble.examples());
-            status.runs_total += total;
-            status.runs_done += done;
-            status.examples_total = status.examples_total.saturating_add(examples(total));
-            status.examples_done = status.examples_done.saturating_add(examples(done));
-        }
-        let resumable = crate::plan::resumable(self, store, &mut { lacking });
-        status.examples_done += resumable.iter().map(|item| item.examples_done()).sum::<u64>();
-        status
-    }
-
-    /// For each entry, the runs of `shard` that `store` does not have.
-    pub(crate) fn lacking(&self, store: &impl Store, shard: Shard) -> Vec<Vec<Range<u64>>> {
-        let shares = self.entries.iter().zip(shard::assign(self, shard));
-        shares
-            .map(|(entry, share)| {
-                share.into_iter().flat_map(|runs| store.gaps(&entry.key, runs)).collect()
-            })
-            .collect()
     }
 
     pub(crate) fn positions(&self) -> HashMap<&str, usize> {

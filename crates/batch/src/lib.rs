@@ -5,6 +5,7 @@
 //!
 //! Internal to `orderpar`, with no stable interface.
 
+mod assignment;
 mod checkpoint;
 mod directory;
 mod error;
@@ -22,15 +23,17 @@ mod plan;
 mod ranges;
 mod shard;
 mod staging;
+mod status;
 mod store;
 
 pub use directory::Directory;
 pub use error::BatchError;
 pub use execute::{Control, Execution, execute};
 pub use experiment_files::file_to_run;
-pub use job::{Job, Status};
+pub use job::Job;
 pub use manifest::Manifest;
 pub use memory_store::MemoryStore;
 pub use shard::{InvalidShard, Shard};
 pub use staging::{Contents, write_file, write_together};
+pub use status::Status;
 pub use store::Store;

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::equivalence::RUNS_TO_REJECT;
 use crate::finite_size::FiniteSize;
-use crate::results::nearest;
+use crate::nearest::nearest;
 use crate::sample::student_quantile;
 use crate::{Cell, Note, Prediction, Table, Test, Verdict};
 

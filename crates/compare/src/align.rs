@@ -6,9 +6,9 @@
 
 use std::collections::HashMap;
 
+use orderpar_math::linalg::dot;
 use orderpar_model::Quantity;
-use orderpar_model::linalg::dot;
-use orderpar_model::two_layer::{Activation, Architecture, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{Architecture, Plasticity, TwoLayer};
 
 /// A relabelling counts as real when it removes this share of the target's squared size.
 const REAL_GAIN: f64 = 0.1;
@@ -34,8 +34,7 @@ impl Alignment {
     ) -> Self {
         let (recorded, students) = (recorded.to_vec(), network.students());
         let may_permute = network.architecture == Architecture::Full && students > 1;
-        let may_flip = network.activation != Activation::Relu
-            && network.training.second_layer != Plasticity::Fixed;
+        let may_flip = network.unit.is_odd() && network.training.second_layer != Plasticity::Fixed;
         let mut state = network.student.clone();
         state.read(&recorded, target);
         let target = state.r.clone();
@@ -102,7 +101,7 @@ fn best_assignment(units: usize, gain: impl Fn(usize, usize) -> f64) -> Option<V
 
 #[cfg(test)]
 mod tests {
-    use orderpar_model::Experiment;
+
     use rand::{Rng, SeedableRng};
     use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -127,7 +126,7 @@ mod tests {
         let row = |keys: &str| {
             let text =
                 format!("model = 'two-layer'\ntraining.second_layer = 'slow'\n[student]\n{keys}");
-            let network = Experiment::from_toml(&text).unwrap().cases[0]
+            let network = orderpar_config::from_toml(&text).unwrap().cases[0]
                 .dynamics
                 .two_layer()
                 .unwrap()

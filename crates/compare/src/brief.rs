@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use orderpar_model::numbers::rounded;
+use orderpar_math::numbers::rounded;
 
 /// Shows four significant digits, without trailing zeros.
 #[derive(Debug, Clone, Copy)]

@@ -129,14 +129,13 @@ impl Expansion {
 #[cfg(test)]
 mod tests {
     use ndarray::array;
-    use orderpar_model::Experiment;
 
     use super::*;
 
     fn expand(r_variance: f64) -> (Case, Expansion) {
         let text = "model = 'two-layer'
             observe.derived = { product = 'Q_1_1 * R_1_1^2', kink = 'abs(R_1_1 - 0.5)' }";
-        let case = Experiment::from_toml(text).unwrap().cases.remove(0);
+        let case = orderpar_config::from_toml(text).unwrap().cases.remove(0);
         let mut covariance = Array2::zeros((4, 4));
         covariance
             .slice_mut(ndarray::s![1..3, 1..3])

@@ -1,6 +1,6 @@
 //! The verdict on a case, from the tests at all its points.
 
-use orderpar_model::numbers::rounded;
+use orderpar_math::numbers::rounded;
 use orderpar_model::{Case, Init, Observables};
 use serde::Serialize;
 

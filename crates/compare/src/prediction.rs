@@ -1,12 +1,12 @@
 //! The theory of one case, at every α where a comparison will ask for it.
 
-use std::fmt;
 use std::sync::Arc;
 
 use orderpar_model::{Case, TabulatedCurve};
 
 use crate::Expansion;
-use crate::results::nearest;
+use crate::nearest::nearest;
+use crate::note::Gap;
 
 /// Where the band looks at the theory, in units of the tolerance in α.
 const SHIFTS: [f64; 4] = [-1.0, -0.5, 0.5, 1.0];
@@ -34,33 +34,6 @@ pub struct Prediction {
     pub known_departure: Option<&'static str>,
     /// Beside a user's table, the built-in theory at the same α, if the comparison needs it.
     pub built_in: Option<Box<Prediction>>,
-}
-
-/// Why the theory has no value at a point.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Gap {
-    /// It has ended before, or does not exist, for this reason.
-    Stopped(Arc<str>),
-    /// It starts later.
-    BeforeStart,
-    /// The observable is infinite or NaN.
-    NotFinite,
-    /// The user's table does not reach this α, or lacks the observable.
-    NotCovered,
-    /// The user's table goes on, but without numbers for the observable.
-    Blank,
-}
-
-impl fmt::Display for Gap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Stopped(reason) => reason,
-            Self::BeforeStart => "before theory.start_alpha",
-            Self::NotFinite => "the value is not finite",
-            Self::NotCovered => "theory.file does not cover this point",
-            Self::Blank => "theory.file has no number here",
-        })
-    }
 }
 
 impl Prediction {

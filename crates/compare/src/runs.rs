@@ -6,7 +6,7 @@ use orderpar_model::{Case, Observables};
 
 use crate::Prediction;
 use crate::align::Alignment;
-use crate::results::nearest;
+use crate::nearest::nearest;
 
 /// This many runs show whether an ensemble has split or scattered.
 const TELLING_RUNS: usize = 500;

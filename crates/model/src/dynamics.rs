@@ -1,32 +1,22 @@
 //! Everything that decides how a network learns, apart from its size and its random stream.
 
-use serde::Serialize;
-
 use crate::perceptron::Perceptron;
-use crate::two_layer::{Rule, TwoLayer};
-use crate::{Quantity, Schedule};
+use crate::two_layer::TwoLayer;
+use crate::{Data, Quantity, Schedule};
 
 /// A teacher, a student, a rule and a law of inputs.
-///
-/// Stored runs are keyed by a hash of this type's JSON, so a field that is added to it, or to
-/// anything in it, must be left out of the JSON while it has its default.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Dynamics {
     /// The networks and the rule.
     pub model: Model,
     /// How the initial student is built.
     pub init: Init,
-    /// The law of each input component.
-    pub inputs: Inputs,
-    /// p/N, if each example is drawn with replacement from a fixed set of p = round(ratio · N) ≥ 1.
-    /// Each run has its own set, whose label noise is drawn once. The noise levels are then
-    /// constant, and there are neither queries nor drift.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub training_set: Option<f64>,
+    /// Where the examples come from.
+    pub data: Data,
 }
 
 /// The two families of networks.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 #[expect(clippy::large_enum_variant, reason = "there is one for each case, never a long list")]
 pub enum Model {
     /// One unit with a binary output.
@@ -36,23 +26,12 @@ pub enum Model {
 }
 
 /// How the initial student is built. The teacher always has exactly the overlaps T.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Init {
     /// Vectors with exactly the given Q and R.
     Exact,
     /// Independent Gaussian vectors of expected squared length Q_ii. Q is diagonal and R zero.
     Random,
-}
-
-/// The law of an input component. Each has mean zero and unit variance.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
-pub enum Inputs {
-    /// Standard normal.
-    Gaussian,
-    /// ±1.
-    Binary,
-    /// Uniform on (−√3, √3).
-    Uniform,
 }
 
 impl Dynamics {
@@ -63,7 +42,7 @@ impl Dynamics {
             Model::Perceptron(perceptron) => perceptron.recorded(),
             Model::TwoLayer(network) => network.recorded(),
         };
-        quantities.extend(self.training_set.map(|_| Quantity::EpsT));
+        quantities.extend(self.data.training_set.map(|_| Quantity::EpsT));
         quantities
     }
 
@@ -83,26 +62,30 @@ impl Dynamics {
         }
     }
 
-    /// Why the overlaps are no chain of their own, as the reduced engine needs.
-    pub fn obstacle_to_reduction(&self) -> Option<&'static str> {
-        if self.inputs != Inputs::Gaussian {
-            Some("these `data.inputs`: only Gaussian inputs look the same in every direction")
-        } else if self.training_set.is_some() {
-            Some(
-                "`data.training_set`: an example that comes again is not independent of the weights",
-            )
-        } else if self.two_layer().is_some_and(|network| !network.training.rule.is_backprop()) {
-            Some("this `training.rule`: for two layers it follows backpropagation only")
-        } else {
-            None
+    /// Whether the future depends on more than a recorded row.
+    pub fn has_memory(&self) -> bool {
+        let has_momentum = |network: &TwoLayer| network.training.optimiser.has_momentum();
+        !self.data.is_fresh() || self.two_layer().is_some_and(has_momentum)
+    }
+
+    /// Whether the teacher moves.
+    pub fn has_drift(&self) -> bool {
+        self.perceptron().is_some_and(|model| !model.drift.is_zero())
+    }
+
+    /// Whether a label can differ from the teacher's output.
+    pub fn has_noise(&self) -> bool {
+        match &self.model {
+            Model::Perceptron(model) => {
+                !model.flip_probability.is_zero() || model.weight_overlap.constant() != Some(1.0)
+            }
+            Model::TwoLayer(network) => network.teacher.has_noise(),
         }
     }
 
-    /// Whether the future depends on more than a recorded row.
-    pub(crate) fn has_memory(&self) -> bool {
-        let has_momentum =
-            |network: &TwoLayer| matches!(network.training.rule, Rule::MatrixMomentum { .. });
-        self.training_set.is_some() || self.two_layer().is_some_and(has_momentum)
+    /// Whether any rate, decay or noise level changes with α.
+    pub fn varies(&self) -> bool {
+        self.schedules().iter().any(|(_, schedule)| schedule.constant().is_none())
     }
 
     /// ε_p, the error against noisy labels.

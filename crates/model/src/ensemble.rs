@@ -2,21 +2,21 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use crate::{Dynamics, digest};
+use crate::Dynamics;
 
 /// How a finite network is simulated.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Engine {
     /// Train real N-vectors.
     Microscopic,
     /// Follow the exact finite-N Markov chain of the overlaps.
     Reduced,
+    /// Train real N-vectors as a textbook would, to check the other two.
+    Plain,
 }
 
 /// All that a run depends on besides its index.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Ensemble {
     /// How the networks learn.
     pub dynamics: Arc<Dynamics>,
@@ -31,14 +31,14 @@ pub struct Ensemble {
 }
 
 impl Ensemble {
-    /// The name under which its runs are stored.
-    pub fn key(&self) -> String {
-        digest(serde_json::to_vec(self).expect("an ensemble holds no map, so it is valid JSON"))
-    }
-
     /// The α of each record.
     pub fn alphas(&self) -> Vec<f64> {
         self.steps.iter().map(|&steps| steps as f64 / self.size as f64).collect()
+    }
+
+    /// p, if the runs learn from a training set.
+    pub fn set_size(&self) -> Option<u64> {
+        self.dynamics.data.set_size(self.size)
     }
 
     /// The number of examples in one run.

@@ -98,8 +98,9 @@ pub struct TheoryOptions {
 pub enum FastVariables {
     /// Average over its stationary law, which is the limit N → ∞.
     Exact,
-    /// Replace it by its mean, as in Riegler 1997, (3.67).
-    MeanField,
+    /// Hold it at the minimum of ε_g, where its mean step vanishes, as in Riegler 1997, (3.67). The
+    /// file calls this "mean-field".
+    AtMinimum,
 }
 
 /// How the bias and the spread at finite N are predicted.

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::expression::Expression;
+use orderpar_math::expression::Expression;
+
 use crate::{Dynamics, Quantity, Schedule};
 
 /// Turns a recorded row into a reported one, for a run and for the theory alike.
@@ -33,7 +34,8 @@ impl Observables {
         index + usize::from(index >= Self::EPS_P)
     }
 
-    pub(crate) fn new(dynamics: Arc<Dynamics>) -> Self {
+    /// Those that every case of these `dynamics` has.
+    pub fn new(dynamics: Arc<Dynamics>) -> Self {
         let recorded = dynamics.recorded();
         let mut names: Vec<String> = recorded.iter().map(Quantity::to_string).collect();
         names.insert(Self::EPS_P, "eps_p".to_owned());
@@ -48,12 +50,12 @@ impl Observables {
     }
 
     /// What the next derived observable may use.
-    pub(crate) fn variables(&self) -> Vec<&str> {
+    pub fn variables(&self) -> Vec<&str> {
         self.names.iter().map(String::as_str).chain(["alpha"]).collect()
     }
 
     /// Adds an observable whose `formula` is in [`Self::variables`].
-    pub(crate) fn derive(&mut self, name: &str, formula: Expression) {
+    pub fn derive(&mut self, name: &str, formula: Expression) {
         let first_derived = self.names.len() - self.derived.len();
         let mut sources: BTreeSet<usize> =
             (0..first_derived).filter(|&index| formula.uses(index)).collect();

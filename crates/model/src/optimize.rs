@@ -1,9 +1,7 @@
 //! The search for the schedule that ends with the least ε_g.
 
-use serde::Serialize;
-
 /// The `optimize` table.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Optimize {
     /// Which schedules are searched.
     pub method: Method,
@@ -24,7 +22,7 @@ pub struct Optimize {
 }
 
 /// Which schedules are searched.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Method {
     /// All that are constant on cells.
     Global,
@@ -35,7 +33,7 @@ pub enum Method {
 }
 
 /// What a schedule sets.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Controls {
     /// One rate for all units.
     Eta,

@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use crate::expression::Expression;
+use orderpar_math::expression::Expression;
 
 /// A parameter that may change during learning. Example number t, from zero, sees α = t/N.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Schedule {
     /// The same value at every α.
     Constant(f64),

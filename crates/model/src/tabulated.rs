@@ -19,7 +19,7 @@ const WIDEST_BRIDGE: f64 = 1.5;
 
 impl TabulatedCurve {
     /// Takes pairs (α, value), strictly increasing in α, with NaN for a row that has no number.
-    pub(crate) fn new(points: Vec<(f64, f64)>) -> Self {
+    pub fn new(points: Vec<(f64, f64)>) -> Self {
         let (known, blanks): (Vec<_>, Vec<_>) =
             points.into_iter().partition(|point| point.1.is_finite());
         let (alphas, values): (Vec<f64>, Vec<f64>) = known.into_iter().unzip();

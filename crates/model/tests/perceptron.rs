@@ -2,7 +2,6 @@
 //!
 //! Each of some 60 comparisons allows five standard errors, so a false alarm has a chance of 4e-5.
 
-use orderpar_model::Experiment;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
@@ -15,7 +14,7 @@ fn perceptron(teacher: &str, training: &str) -> Perceptron {
         "model = 'perceptron'\ntime.alpha_max = 1\nstudent.Q = 0.5\n\
          teacher = {{ {teacher} }}\ntraining = {{ {training} }}"
     );
-    Experiment::from_toml(&text).unwrap().cases[0].dynamics.perceptron().unwrap().clone()
+    orderpar_config::from_toml(&text).unwrap().cases[0].dynamics.perceptron().unwrap().clone()
 }
 
 fn knowledge(q: f64, rho: f64, disagreement: f64) -> Knowledge {

@@ -1,7 +1,7 @@
 //! The time that the advised runs would take.
 
 use orderpar_batch::Job;
-use orderpar_model::{Case, Engine, Experiment};
+use orderpar_model::{Case, Engine, Experiment, Feature};
 use orderpar_report::{AdvisedJob, Findings};
 
 /// Training that took less than this many seconds says too little about the machine's speed.
@@ -28,7 +28,8 @@ pub(crate) fn advised_job(experiment: &Experiment, findings: &Findings) -> Optio
     }
     let seconds = pace * Job::new(&cases).seconds();
 
-    let is_reducible = cases.iter().all(|case| case.dynamics.obstacle_to_reduction().is_none());
+    let is_reducible =
+        cases.iter().all(|case| case.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok());
     cases.iter_mut().for_each(|case| case.simulation.engine = Engine::Reduced);
     let seconds_reduced = is_reducible
         .then(|| pace * Job::new(&cases).seconds())

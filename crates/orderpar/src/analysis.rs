@@ -4,14 +4,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Model, Plot};
+use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Feature, Model, Plot};
 use orderpar_report::{self as report, Findings, Profile, Purpose};
 use orderpar_theory::{TheoryError, perceptron, two_layer};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use crate::options::Call;
-use crate::{Error, publish};
+use crate::{Error, plot_files};
 
 /// The aligned field runs from −4 to 4 in this many steps a unit.
 const KAPPA_STEPS: i32 = 40;
@@ -85,7 +85,7 @@ impl Analysis {
     /// Writes its plots as SVG and PNG, and returns their paths. Large α has plots only in a sweep.
     pub fn draw(&self, directory: &Path) -> Result<Vec<PathBuf>, Error> {
         let plots = report::planned_plots(&self.experiment, self.purpose);
-        publish::write_plots(directory, &self.experiment, &self.findings, &plots)
+        plot_files::write_plots(directory, &self.experiment, &self.findings, &plots)
     }
 }
 
@@ -138,10 +138,8 @@ fn for_cases<T: Send>(
 /// The search for a two-layer network's plateau is left out unless it is wanted, as it is slow.
 fn analyze(case: &Case, with_plateau: bool) -> Result<report::Analysis, TheoryError> {
     let fast = case.theory.fast_variables;
-    let fields = match &case.dynamics.model {
-        _ if case.dynamics.training_set.is_some() => {
-            Err(TheoryError::Unavailable("large α is analysed for fresh examples only".to_owned()))
-        }
+    let support = case.dynamics.supports(Feature::Analysis(fast)).map_err(TheoryError::Unavailable);
+    let fields = support.and_then(|()| match &case.dynamics.model {
         Model::Perceptron(model) => perceptron::analyze(model).map(|analysis| json!(analysis)),
         Model::TwoLayer(network) if with_plateau => {
             two_layer::analyze(network, fast).map(|analysis| json!(analysis))
@@ -149,7 +147,7 @@ fn analyze(case: &Case, with_plateau: bool) -> Result<report::Analysis, TheoryEr
         Model::TwoLayer(network) => {
             two_layer::spectrum(network, fast).map(|analysis| json!(analysis))
         }
-    };
+    });
     let fields = match fields {
         Err(TheoryError::Unavailable(reason)) => json!({ "note": format!("no theory: {reason}") }),
         other => other?,

@@ -1,17 +1,16 @@
 //! Picks the part of the built-in theory that covers a case.
 
-use orderpar_model::{Case, Model};
+use orderpar_model::{Case, Feature, Model};
 use orderpar_theory::{
     Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
 };
 
 /// Whether the built-in theory covers the case. It answers at once.
 pub(crate) fn availability(case: &Case) -> Result<(), TheoryError> {
-    match &case.dynamics.model {
-        _ if case.dynamics.training_set.is_some() => training_set::availability(&case.dynamics),
-        Model::Perceptron(_) => Ok(()),
-        Model::TwoLayer(network) => two_layer::availability(network, case.theory.fast_variables),
-    }
+    let (dynamics, fast) = (&case.dynamics, case.theory.fast_variables);
+    dynamics.supports(Feature::Curve(fast)).map_err(TheoryError::Unavailable)?;
+    let network = dynamics.two_layer().filter(|_| dynamics.data.is_fresh());
+    network.map_or(Ok(()), |network| two_layer::availability(network, fast))
 }
 
 /// The symmetry that only round-off could break, if the built-in theory starts on one.
@@ -30,7 +29,9 @@ pub(crate) fn curve(
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
     match &case.dynamics.model {
-        _ if case.dynamics.training_set.is_some() => training_set::curve(&case.dynamics, alphas),
+        _ if case.dynamics.data.training_set.is_some() => {
+            training_set::curve(&case.dynamics, alphas)
+        }
         Model::Perceptron(model) => perceptron::curve(model, alphas, start),
         Model::TwoLayer(network) => {
             two_layer::curve(network, case.theory.fast_variables, alphas, start)
@@ -48,7 +49,8 @@ pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, 
 
 /// ε_g on the plateau that the start leads to, and its unstable rate.
 pub(crate) fn plateau(case: &Case) -> Option<(f64, f64)> {
-    let network = case.dynamics.two_layer().filter(|_| case.dynamics.training_set.is_none())?;
+    let network =
+        case.dynamics.two_layer().filter(|_| case.dynamics.data.training_set.is_none())?;
     let found = two_layer::plateau(network, case.theory.fast_variables).ok()??;
     Some((found.eps_g, found.lambda_u))
 }

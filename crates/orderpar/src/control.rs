@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use orderpar_batch::{Job, MemoryStore, Shard, Store, execute};
 use orderpar_compare::{LEAST_CONTROL_FACTOR, Prediction, Runs, Table, tabulate};
-use orderpar_model::{Case, Engine, Simulation};
+use orderpar_model::{Case, Engine, Feature, Simulation};
 
 use crate::Event;
 use crate::options::Call;
@@ -28,8 +28,13 @@ pub(crate) fn control(
     alphas: &[f64],
     call: &Call<'_>,
 ) -> Option<Table> {
-    let is_reducible = case.dynamics.obstacle_to_reduction().is_none();
-    let engine = if is_reducible { Engine::Reduced } else { case.simulation.engine };
+    let is_reducible = case.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok();
+    // Whoever asks for the plain engine does not want a fast one to overrule it.
+    let engine = if is_reducible && case.simulation.engine != Engine::Plain {
+        Engine::Reduced
+    } else {
+        case.simulation.engine
+    };
     // At a multiple of N the records fall on the same α.
     let enlarged = |factor: usize| {
         let sizes = vec![case.simulation.largest_size().checked_mul(factor)?];

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use orderpar_batch::{Job, Store};
 use orderpar_compare::CaseResult;
-use orderpar_model::{self as model, Case, Origin};
+use orderpar_config::Origin;
+use orderpar_model::{self as model, Case};
 use orderpar_report::{Findings, Provenance, RunWriter};
 use orderpar_theory::TheoryError;
 use serde_json::json;
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
-
 use crate::{
     Analysis, Error, Event, Layout, Options, Outcome, Preset, Schedules, Shard, Status, built_in,
     optimize, presets, publish, train,
@@ -42,7 +42,7 @@ impl Experiment {
             overrides.into_iter().map(|text| text.as_ref().to_owned()).collect();
         let name = path.to_string_lossy();
         if path.exists() && !path.is_dir() {
-            return model::Experiment::from_file(path, &overrides)
+            return orderpar_config::from_file(path, &overrides)
                 .map(Self::new)
                 .map_err(Error::input);
         }
@@ -70,7 +70,7 @@ impl Experiment {
 
     pub(crate) fn from_preset(preset: Preset, overrides: &[String]) -> Result<Self, Error> {
         let origin = Origin { name: preset.name(), label: preset.name(), folder: Path::new("") };
-        model::Experiment::from_text(preset.text(), origin, overrides)
+        orderpar_config::from_text(preset.text(), origin, overrides)
             .map(Self::new)
             .map_err(Error::input)
     }
@@ -81,7 +81,7 @@ impl Experiment {
 
     /// Reads the text of an experiment file. Paths in it start at the working directory.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        model::Experiment::from_toml(text).map(Self::new).map_err(Error::input)
+        orderpar_config::from_toml(text).map(Self::new).map_err(Error::input)
     }
 
     /// The names of its cases.
@@ -97,8 +97,12 @@ impl Experiment {
 
     /// `results/NAME-HASH-optimize`, for [`Self::optimize`]. This hash covers the `optimize` table too.
     pub fn default_optimize_directory(&self) -> PathBuf {
-        let searches: BTreeSet<String> =
-            self.inner.cases.iter().map(|case| json!(case.optimize).to_string()).collect();
+        let searches: BTreeSet<String> = self
+            .inner
+            .cases
+            .iter()
+            .map(|case| case.optimize.map_or("null".to_owned(), |it| it.key()))
+            .collect();
         self.hashed_directory(&String::from_iter(searches), "-optimize")
     }
 

@@ -34,14 +34,15 @@ mod merge;
 mod optimize;
 mod options;
 mod outcome;
+mod plot_files;
 mod predict;
 mod presets;
 mod progress;
 mod publish;
 mod reproduce;
 mod schedule_files;
-mod source;
 mod status;
+mod stored_job;
 mod train;
 mod warnings;
 
@@ -50,13 +51,14 @@ pub use error::{Error, ErrorKind};
 pub use experiment::Experiment;
 pub use merge::merge;
 pub use optimize::Schedules;
-pub use options::{Event, Options, Shard, Simd};
+pub use options::{Options, Shard, Simd};
 pub use outcome::{Layout, Outcome, Row, Verdict, write_junit};
 pub use presets::{Preset, presets};
+pub use progress::Event;
 pub use reproduce::reproduce;
 pub use status::{Status, status};
 
 /// The JSON Schema of an experiment file, for editors.
 pub fn schema() -> String {
-    orderpar_model::json_schema()
+    orderpar_config::json_schema()
 }

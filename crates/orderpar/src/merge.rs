@@ -6,7 +6,7 @@ use orderpar_batch::{Directory, Shard};
 use orderpar_report::Provenance;
 
 use crate::memory::{Keeping, require_memory};
-use crate::source::Source;
+use crate::stored_job::StoredJob;
 use crate::train::provenance;
 use crate::{Error, Event, Experiment, Options, Outcome, Status, publish};
 
@@ -22,7 +22,8 @@ pub fn merge(
     options: &Options,
 ) -> Result<(PathBuf, Outcome), Error> {
     let paths: Vec<&Path> = directories.iter().map(AsRef::as_ref).collect();
-    let mut sources = paths.iter().map(|path| Source::open(path)).collect::<Result<Vec<_>, _>>()?;
+    let mut sources =
+        paths.iter().map(|path| StoredJob::open(path)).collect::<Result<Vec<_>, _>>()?;
     // An experiment that was extended in one directory covers those of the others.
     sources.sort_by(|a, b| b.job.seconds().total_cmp(&a.job.seconds()));
     let mut sources = sources.into_iter();

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use orderpar_theory::interruption::{Watch, unless_stopped};
 
-use crate::progress::Progress;
+use crate::progress::{Event, Observer, Progress};
 use crate::{Error, ErrorKind};
 
 /// More threads than this would exhaust the system before they did any work.
@@ -46,24 +46,6 @@ impl fmt::Display for Shard {
         self.0.fmt(f)
     }
 }
-
-/// What a call tells its observer while it runs.
-#[derive(Debug, Clone, Copy)]
-#[non_exhaustive]
-pub enum Event<'a> {
-    /// Something that is better known before the work is done.
-    Notice(&'a str),
-    /// This fraction of the training is done. It comes often, and from any thread.
-    Training(f64),
-    /// Training is over, and what it gave has been saved.
-    TrainingEnded,
-    /// The next part of a call with many parts begins.
-    Stage(&'a str),
-    /// Some other long work has reached the step that is described. It is repeated while it lasts.
-    Working(&'a str),
-}
-
-type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;
 
 /// The resources of a call, and the means to watch and stop it.
 #[derive(Clone)]
@@ -147,7 +129,7 @@ impl Options {
         };
         let simd_name = simd.level_name().map_err(|error| Error::bad_input(error.to_string()))?;
         let watch = Arc::new(Watch::new(Arc::clone(&self.stop)));
-        let progress = Progress::new(self, Arc::clone(&watch));
+        let progress = Progress::new(&self.observer, Arc::clone(&watch));
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.threads)
             .stack_size(8 << 20)

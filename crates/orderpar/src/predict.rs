@@ -1,8 +1,8 @@
 //! Asks the theory for what a comparison or a plot will need.
 
 use orderpar_compare::{Expansion, Prediction, has_wide_band};
-use orderpar_model::numbers::sorted_distinct;
-use orderpar_model::{Case, FluctuationTheory, Inputs, Observables};
+use orderpar_math::numbers::sorted_distinct;
+use orderpar_model::{Case, Feature, FluctuationTheory, Observables};
 use orderpar_theory::{Curve, Start, TheoryError, perceptron};
 
 use crate::built_in::{curve, fluctuations, trap};
@@ -101,14 +101,16 @@ fn curve_past_the_end(
 /// The order 1/N beside `prediction`. The bias belongs to the simulation, so it applies to a user's
 /// table as well.
 pub(crate) fn expand(case: &Case, prediction: &Prediction, is_compared: bool) -> Expansion {
-    const GAUSSIAN_ONLY: &str = "it is derived for fresh Gaussian inputs only";
-    let is_gaussian = case.dynamics.inputs == Inputs::Gaussian;
+    let refusal = case.dynamics.supports(Feature::Fluctuations).err();
+    // Other inputs share the Gaussian curve and its instabilities, which decide how far runs stray.
+    let has_guide =
+        is_compared && case.dynamics.data.is_fresh() && !case.dynamics.data.inputs.is_isotropic();
     if case.theory.fluctuations == FluctuationTheory::None {
         return Expansion::unavailable("theory.fluctuations is \"none\"");
     } else if case.theory.start_alpha.is_some() {
         return Expansion::unavailable("the theory starts from the ensemble's mean");
-    } else if case.dynamics.training_set.is_some() || !(is_gaussian || is_compared) {
-        return Expansion::unavailable(GAUSSIAN_ONLY);
+    } else if let Some(reason) = refusal.as_ref().filter(|_| !has_guide) {
+        return Expansion::unavailable(reason);
     }
     let points = reported_alphas(case, is_compared);
     let along = |curve: &Prediction| expand_along(case, &points, curve);
@@ -118,8 +120,10 @@ pub(crate) fn expand(case: &Case, prediction: &Prediction, is_compared: bool) ->
         (Some(_), None) => solve(case, points.clone(), &points, None).and_then(|it| along(&it)),
     };
     let expansion = expansion.unwrap_or_else(|error| Expansion::unavailable(&error.to_string()));
-    // Other inputs share the Gaussian curve and its instabilities, which decide how far runs stray.
-    if is_gaussian { expansion } else { expansion.into_guide(GAUSSIAN_ONLY) }
+    match refusal {
+        Some(reason) => expansion.into_guide(&reason),
+        None => expansion,
+    }
 }
 
 /// The expansion at those `points` that the built-in `curve` reaches.

@@ -1,6 +1,6 @@
 //! The experiment files that come with the program. They have no code path of their own.
 
-use orderpar_model::suggest::nearest;
+use orderpar_math::suggest::nearest;
 
 use crate::Error;
 

@@ -1,27 +1,25 @@
 //! Keeps telling the observer of a call which step it is at, for as long as the step lasts.
 
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::mpsc::RecvTimeoutError;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
-use orderpar_model::numbers::rounded;
+use orderpar_math::numbers::rounded;
 use orderpar_theory::interruption::Watch;
 use rayon::prelude::*;
-
-use crate::{Event, Options};
 
 const HEARTBEAT: Duration = Duration::from_millis(250);
 
 pub(crate) struct Progress<'a> {
-    options: &'a Options,
+    observer: &'a Observer,
     watch: Arc<Watch>,
     /// The step under way, unless that is training, which reports for itself.
     step: Mutex<Option<String>>,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(options: &'a Options, watch: Arc<Watch>) -> Self {
-        Self { options, watch, step: Mutex::default() }
+    pub fn new(observer: &'a Observer, watch: Arc<Watch>) -> Self {
+        Self { observer, watch, step: Mutex::default() }
     }
 
     pub fn tell(&self, event: Event<'_>) {
@@ -31,7 +29,7 @@ impl<'a> Progress<'a> {
             Event::Training(_) => *step = None,
             _ => {}
         }
-        self.options.tell(event);
+        (self.observer)(event);
     }
 
     /// Does `work` on all `items` side by side, as a step of this `name` that counts the cases done.
@@ -73,7 +71,7 @@ impl<'a> Progress<'a> {
         // The lock is held, so that this cannot arrive after the event that ends the step.
         if let Some(step) = &*self.step() {
             let alpha = self.watch.take_alpha().map(|it| format!(", at α = {}", rounded(it, 3)));
-            self.options.tell(Event::Working(&format!("{step}{}", alpha.unwrap_or_default())));
+            (self.observer)(Event::Working(&format!("{step}{}", alpha.unwrap_or_default())));
         }
     }
 
@@ -81,3 +79,21 @@ impl<'a> Progress<'a> {
         self.step.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
+
+/// What a call tells its observer while it runs.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// Something that is better known before the work is done.
+    Notice(&'a str),
+    /// This fraction of the training is done. It comes often, and from any thread.
+    Training(f64),
+    /// Training is over, and what it gave has been saved.
+    TrainingEnded,
+    /// The next part of a call with many parts begins.
+    Stage(&'a str),
+    /// Some other long work has reached the step that is described. It is repeated while it lasts.
+    Working(&'a str),
+}
+
+pub(crate) type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;

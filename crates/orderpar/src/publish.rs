@@ -1,24 +1,19 @@
 //! Writes the tables, plots and page of a results directory.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
-use orderpar_batch::{Contents, Directory, write_together};
-use orderpar_model::{Experiment, Plot};
-use orderpar_report::{
-    self as report, CsvLayout, Findings, Picture, Provenance, Purpose, Rasterizer,
-};
-use rayon::prelude::*;
+use orderpar_batch::Directory;
+use orderpar_model::Experiment;
+use orderpar_report::{self as report, CsvLayout, Findings, Provenance, Purpose};
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
+use crate::plot_files::{File, from_bytes, picture_files};
 use crate::{Error, Event, Outcome, analysis};
 
 const SUMMARY: &str = "summary.json";
-
-/// A file's name and what writes it.
-type File<'a> = (String, Contents<'a>);
 
 /// Compares the runs in `directory` with the theory, and replaces the results there.
 pub(crate) fn publish(
@@ -76,35 +71,6 @@ fn curves<'a>(experiment: &'a Experiment, findings: &'a Findings) -> File<'a> {
         report::write_curves(file, experiment, findings, CsvLayout::Tidy)
     };
     ("curves.csv".to_owned(), Box::new(write))
-}
-
-/// Writes `plots` alone, and returns their paths.
-pub(crate) fn write_plots(
-    directory: &Path,
-    experiment: &Experiment,
-    findings: &Findings,
-    plots: &[Plot],
-) -> Result<Vec<PathBuf>, Error> {
-    let files = picture_files(&report::pictures(experiment, findings, plots))?;
-    let paths = files.iter().map(|file| directory.join(&file.0)).collect();
-    write_together(directory, files.into_iter().map(from_bytes)).map_err(Error::batch)?;
-    Ok(paths)
-}
-
-fn picture_files(pictures: &[Picture]) -> io::Result<Vec<(String, Vec<u8>)>> {
-    let rasterizer = Rasterizer::new(pictures);
-    let both = |picture: &Picture| {
-        orderpar_theory::interruption::heed();
-        Ok([
-            (format!("{}.svg", picture.name), picture.svg.clone().into()),
-            (format!("{}.png", picture.name), rasterizer.png(picture)?),
-        ])
-    };
-    Ok(pictures.par_iter().map(both).collect::<io::Result<Vec<_>>>()?.concat())
-}
-
-pub(crate) fn from_bytes<'a>((name, bytes): (String, Vec<u8>)) -> File<'a> {
-    (name, Box::new(move |file| file.write_all(&bytes)))
 }
 
 /// The plots and tables that the last summary in `directory` lists as its own.

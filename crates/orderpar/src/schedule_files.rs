@@ -10,7 +10,7 @@ use serde_json::json;
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::options::Call;
-use crate::{Error, publish};
+use crate::{Error, plot_files};
 
 const EXPERIMENT_FILE: &str = "experiment.toml";
 
@@ -34,14 +34,14 @@ pub(crate) fn write(
         ["training.eta"].into_iter().chain(decay).collect()
     };
     let schedules: Vec<_> = optima.iter().map(keys).zip((0..).map(name)).collect();
-    let rescheduled = experiment.rescheduled(&schedules).map_err(Error::input)?;
+    let rescheduled = orderpar_config::rescheduled(experiment, &schedules).map_err(Error::input)?;
     let text = format!("{FIRST_LINE}{rescheduled}{}", plots(optima));
     let tables = (0..).map(name).zip(optima.iter().map(|optimum| table(optimum).into_bytes()));
     let inputs =
         experiment.resolved.files.iter().map(|(name, bytes)| (name.clone(), bytes.to_vec()));
     let files =
         [(EXPERIMENT_FILE.to_owned(), text.into_bytes())].into_iter().chain(tables).chain(inputs);
-    write_together(directory, files.map(publish::from_bytes)).map_err(Error::batch)?;
+    write_together(directory, files.map(plot_files::from_bytes)).map_err(Error::batch)?;
     draw(directory, call)
 }
 
@@ -101,7 +101,7 @@ fn plots(optima: &[Optimum]) -> String {
 /// Draws the theory of the file that was just written, which also shows that it can be read.
 fn draw(directory: &Path, call: &Call<'_>) -> Result<(), Error> {
     let mut experiment =
-        Experiment::from_file(&directory.join(EXPERIMENT_FILE), &[]).map_err(Error::input)?;
+        orderpar_config::from_file(&directory.join(EXPERIMENT_FILE), &[]).map_err(Error::input)?;
     for case in &mut experiment.cases {
         (case.simulation.runs, case.theory.start_alpha) = (0, None);
     }
@@ -109,6 +109,11 @@ fn draw(directory: &Path, call: &Call<'_>) -> Result<(), Error> {
     let cases =
         Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
             .curves(call)?;
-    publish::write_plots(directory, &experiment, &Findings { cases, ..Findings::default() }, &plots)
-        .map(drop)
+    plot_files::write_plots(
+        directory,
+        &experiment,
+        &Findings { cases, ..Findings::default() },
+        &plots,
+    )
+    .map(drop)
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use orderpar_batch::{Directory, Job, Shard};
 
 use crate::Error;
-use crate::source::Source;
+use crate::stored_job::StoredJob;
 
 /// The most shards that a message lists.
 const MAX_LISTED: usize = 50;
@@ -99,6 +99,6 @@ impl fmt::Display for Status {
 
 /// How far the job in a results directory is. The job may be running.
 pub fn status(directory: impl AsRef<Path>) -> Result<Status, Error> {
-    let Source { directory, job, .. } = Source::open(directory.as_ref())?;
+    let StoredJob { directory, job, .. } = StoredJob::open(directory.as_ref())?;
     Ok(Status::of(&job, &directory, &directory.shards_seen().map_err(Error::batch)?))
 }

@@ -7,7 +7,7 @@ use orderpar_batch::{
     BatchError, Control, Directory, Job, Manifest, MemoryStore, Shard, Store, execute,
 };
 use orderpar_model::perceptron::Perceptron;
-use orderpar_model::{Case, Engine, Experiment};
+use orderpar_model::{Case, Engine, Experiment, Feature};
 use orderpar_report::Provenance;
 use orderpar_sim::SimError;
 use orderpar_theory::TheoryError;
@@ -75,7 +75,7 @@ pub(crate) fn into_directory(
 fn require_finishable(experiment: &Experiment, needs_runs: fn(&Case) -> bool) -> Result<(), Error> {
     for case in experiment.cases.iter().filter(|case| case.has_runs() && needs_runs(case)) {
         let size = case.simulation.largest_size() as f64;
-        if case.dynamics.training_set.is_some_and(|ratio| ratio * size > MAX_SET_SIZE) {
+        if case.dynamics.data.training_set.is_some_and(|ratio| ratio * size > MAX_SET_SIZE) {
             let problem = format!(
                 "times N exceeds the limit of {MAX_SET_SIZE:e} examples in case `{}`; lower it, \
                  or remove it, since so large a set acts as fresh examples",
@@ -165,7 +165,7 @@ pub(crate) fn provenance(examples_total: u64, call: &Call<'_>) -> Provenance {
 fn suggest_reduced_engine(experiment: &Experiment, call: &Call<'_>) {
     let could_be_reduced = |case: &&Case| {
         case.simulation.engine == Engine::Microscopic
-            && case.dynamics.obstacle_to_reduction().is_none()
+            && case.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok()
     };
     let mut cases: Vec<Case> = experiment.cases.iter().filter(could_be_reduced).cloned().collect();
     let seconds = |cases: &[Case]| Job::new(cases).seconds() / rayon::current_num_threads() as f64;

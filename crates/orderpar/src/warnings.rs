@@ -3,7 +3,7 @@
 use orderpar_compare::{
     Alpha, Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table, idle_student,
 };
-use orderpar_model::two_layer::Rule;
+use orderpar_model::two_layer::Optimiser;
 use orderpar_model::{Case, Observables};
 use orderpar_theory::two_layer;
 
@@ -38,7 +38,9 @@ pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
 
 fn unstable_momentum(case: &Case) -> Option<String> {
     let network = case.dynamics.two_layer()?;
-    let Rule::MatrixMomentum { momentum, .. } = network.training.rule else { return None };
+    let Optimiser::MatrixMomentum { momentum, .. } = network.training.optimiser else {
+        return None;
+    };
     let largest =
         Brief(two_layer::largest_stable_momentum(network).filter(|&largest| momentum > largest)?);
     Some(format!(

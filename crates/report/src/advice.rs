@@ -1,11 +1,9 @@
 //! What to run next, for all the cases of an experiment at once.
 
 use orderpar_compare::{Brief, Effort};
+use orderpar_math::numbers::rounded;
 use orderpar_model::Experiment;
-use orderpar_model::numbers::rounded;
 use serde::Serialize;
-
-use crate::Findings;
 
 /// The job that would decide every case that more simulation can.
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -18,28 +16,6 @@ pub struct AdvisedJob {
     /// The same on the reduced engine, where that applies and is much faster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_reduced: Option<f64>,
-}
-
-impl Findings {
-    /// The settings that serve all cases. An override reaches every case, so they give none less
-    /// than it has.
-    pub fn common_effort(&self, experiment: &Experiment) -> Option<Effort> {
-        let advised = self.cases.iter().filter_map(|result| result.judgement.as_ref()?.effort());
-        let both = |a: Effort, b: Effort| Effort {
-            runs: a.runs.max(b.runs),
-            size: a.size.max(b.size),
-            alpha_max: a.alpha_max.into_iter().chain(b.alpha_max).reduce(f64::min),
-        };
-        let content = self.by_case(experiment).filter(|(_, result)| {
-            result.judgement.as_ref().is_some_and(|judgement| judgement.effort().is_none())
-        });
-        let present = content.map(|(case, _)| Effort {
-            runs: case.simulation.runs,
-            size: case.simulation.largest_size() as u64,
-            alpha_max: None,
-        });
-        Some(present.fold(advised.reduce(both)?, both))
-    }
 }
 
 impl AdvisedJob {

@@ -1,6 +1,6 @@
 //! Everything that is known about an experiment.
 
-use orderpar_compare::{Advice, CaseResult, Coverage, Verdict};
+use orderpar_compare::{Advice, CaseResult, Coverage, Effort, Verdict};
 use orderpar_model::{Case, Experiment};
 use serde::Serialize;
 
@@ -157,4 +157,26 @@ pub(crate) fn unjudged_columns(result: &CaseResult) -> Option<String> {
             columns.join(", ")
         )
     })
+}
+
+impl Findings {
+    /// The settings that serve all cases. An override reaches every case, so they give none less
+    /// than it has.
+    pub fn common_effort(&self, experiment: &Experiment) -> Option<Effort> {
+        let advised = self.cases.iter().filter_map(|result| result.judgement.as_ref()?.effort());
+        let both = |a: Effort, b: Effort| Effort {
+            runs: a.runs.max(b.runs),
+            size: a.size.max(b.size),
+            alpha_max: a.alpha_max.into_iter().chain(b.alpha_max).reduce(f64::min),
+        };
+        let content = self.by_case(experiment).filter(|(_, result)| {
+            result.judgement.as_ref().is_some_and(|judgement| judgement.effort().is_none())
+        });
+        let present = content.map(|(case, _)| Effort {
+            runs: case.simulation.runs,
+            size: case.simulation.largest_size() as u64,
+            alpha_max: None,
+        });
+        Some(present.fold(advised.reduce(both)?, both))
+    }
 }

@@ -1,7 +1,7 @@
 //! The short tables that the terminal and the page both show.
 
 use orderpar_compare::{Brief, CaseResult, Estimate, Judgement, Precise, Table};
-use orderpar_model::numbers::rounded;
+use orderpar_math::numbers::rounded;
 use orderpar_model::{Abscissa, Case, Experiment};
 
 use crate::Findings;

@@ -1,12 +1,14 @@
 //! What a scheduler needs to know before any task exists.
+//!
+//! The times are rough fits to timings on one core, in nanoseconds. They decide which shard owns a
+//! run, so a job that an earlier release began can be finished only while they stay as they are.
 
-use orderpar_model::two_layer::Rule;
+use orderpar_model::two_layer::Optimiser;
 use orderpar_model::{Engine, Ensemble, Inputs, Model};
 
-use crate::microscopic::training_set::{STORED_BYTES, set_bytes, set_size};
+use crate::microscopic::training_set::{STORED_BYTES, set_bytes};
 use crate::reduced::{BATCH, LANES};
-use crate::rules::committee::moving_vectors;
-use crate::wiring::{Wiring, has_drift};
+use crate::wiring::Wiring;
 
 /// The weights that the ensembles of one task may hold together. Beyond the cache, sharing costs
 /// more than it saves.
@@ -37,9 +39,10 @@ pub fn cost(ensemble: &Ensemble) -> Cost {
     };
     // Saving holds the records twice.
     let records = 16.0 * row * ensemble.steps.len() as f64;
-    let (runs, (nanoseconds, bytes, shared)) = match ensemble.engine {
+    let (runs, Needs { nanoseconds, bytes, shared }) = match ensemble.engine {
         Engine::Microscopic => (1, microscopic(ensemble, shape)),
         Engine::Reduced => (LANES, reduced(shape)),
+        Engine::Plain => (1, plain(ensemble, shape)),
     };
     let overlaps = 32.0 * shape.units() * shape.units();
     Cost {
@@ -68,7 +71,7 @@ impl Shape {
             branches: wiring.branches as f64,
             teachers: wiring.teachers as f64,
             students: wiring.students as f64,
-            draws: if has_drift(&ensemble.dynamics) { 2.0 } else { 1.0 },
+            draws: if ensemble.dynamics.has_drift() { 2.0 } else { 1.0 },
         }
     }
 
@@ -77,42 +80,116 @@ impl Shape {
     }
 }
 
-/// The nanoseconds for an example, the bytes for a run, and the ensembles to share a task.
-fn microscopic(ensemble: &Ensemble, shape: Shape) -> (f64, f64, f64) {
-    let Shape { branches, teachers, students, draws } = shape;
-    let size = ensemble.size as f64;
-    let rule =
-        ensemble.dynamics.two_layer().map_or(Rule::Backprop, |network| network.training.rule);
-    let moving = moving_vectors(rule, students as usize) as f64;
-    let (square, fourth) = (moving * moving, moving * moving * moving * moving);
-    let (rule_time, rule_bytes) = match rule {
-        Rule::Backprop => (0.0, 0.0),
-        Rule::NaturalGradient { .. } => (400.0 + fourth * (5.0 + 0.05 * square), 8.0 * fourth),
-        Rule::MatrixMomentum { .. } => (200.0 + 3.0 * square * moving, 48.0 * square),
-        Rule::Optimal => (if teachers > 1.0 { 1e5 } else { 2e3 }, 0.0),
-    };
-    let mixing = if rule.is_backprop() { 0.0 } else { 0.02 * square };
-
-    let is_stored = ensemble.dynamics.training_set.is_some() && set_bytes(ensemble) <= STORED_BYTES;
-    let is_slow = ensemble.dynamics.inputs == Inputs::Gaussian && !is_stored;
-    let fields = if is_slow { 0.5 } else { 0.2 } + 0.05 * (teachers + moving);
-    let pass = |component: f64| branches * size * component + 35.0 + 5.0 * shape.units();
-    // Each record goes through the whole training set.
-    let reviews = set_size(ensemble).unwrap_or(0) as f64 * ensemble.steps.len() as f64;
-    let reviewing = pass(fields) * reviews / ensemble.examples().max(1) as f64;
-    let time = pass(draws * (fields + 0.05 * moving) + mixing) + rule_time + reviewing;
-
-    // Saving holds the weights three times.
-    let weights = 8.0 * branches * (teachers + moving) * size;
-    let inputs = 52.0 * branches * size + if is_stored { set_bytes(ensemble) } else { 0.0 };
-    (time, 3.0 * weights + inputs + rule_bytes, (SHARED_BYTES / weights).clamp(2.0, MOST_SHARED))
+/// What one engine takes.
+struct Needs {
+    /// For one example of one run.
+    nanoseconds: f64,
+    /// For one run.
+    bytes: f64,
+    /// The ensembles that may share a task.
+    shared: f64,
 }
 
-/// As [`microscopic`].
-fn reduced(shape: Shape) -> (f64, f64, f64) {
+/// What an optimiser adds to backpropagation.
+struct Overhead {
+    /// The vectors that it moves in each branch.
+    moving: f64,
+    /// For each example, whatever N.
+    nanoseconds: f64,
+    /// For each example and component, to add the vectors to each other.
+    mixing: f64,
+    bytes: f64,
+}
+
+impl Overhead {
+    fn of(ensemble: &Ensemble, shape: Shape) -> Self {
+        let network = ensemble.dynamics.two_layer();
+        let optimiser = network.map_or(Optimiser::Backprop, |network| network.training.optimiser);
+        let moving = optimiser.moving_vectors(shape.students as usize) as f64;
+        let (square, fourth) = (moving * moving, moving * moving * moving * moving);
+        let (nanoseconds, bytes) = match optimiser {
+            Optimiser::Backprop => (0.0, 0.0),
+            // It sets up K² linear equations, and solves them in K⁶ steps.
+            Optimiser::NaturalGradient { .. } => {
+                (400.0 + fourth * (5.0 + 0.05 * square), 8.0 * fourth)
+            }
+            // A few products of square matrices.
+            Optimiser::MatrixMomentum { .. } => (200.0 + 3.0 * square * moving, 48.0 * square),
+            // A quadrature over the teacher's fields.
+            Optimiser::Optimal => (if shape.teachers > 1.0 { 1e5 } else { 2e3 }, 0.0),
+        };
+        let mixing = if optimiser.is_backprop() { 0.0 } else { 0.02 * square };
+        Self { moving, nanoseconds, mixing, bytes }
+    }
+}
+
+/// The examples that the records go through in all. Each takes the whole training set.
+fn reviews(ensemble: &Ensemble) -> f64 {
+    ensemble.set_size().unwrap_or(0) as f64 * ensemble.steps.len() as f64
+}
+
+fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
+    /// For one component of an input: to draw it from the normal law, and to get it any other way.
+    const NORMAL_INPUT: f64 = 0.5;
+    const OTHER_INPUT: f64 = 0.2;
+    /// For one component of one vector: to add it to a field, or to update it.
+    const PRODUCT: f64 = 0.05;
+    /// For the rule, whatever N: once, and for each unit.
+    const RULE: f64 = 35.0;
+    const UNIT: f64 = 5.0;
+    /// For one component: three blocks of four `f32`, and one more to build the start.
+    const INPUT_BYTES: f64 = 52.0;
+
+    let Shape { branches, teachers, draws, .. } = shape;
+    let (size, overhead) = (ensemble.size as f64, Overhead::of(ensemble, shape));
+    let is_stored = !ensemble.dynamics.data.is_fresh() && set_bytes(ensemble) <= STORED_BYTES;
+    let is_drawn_normal = ensemble.dynamics.data.inputs == Inputs::Gaussian && !is_stored;
+    let input = if is_drawn_normal { NORMAL_INPUT } else { OTHER_INPUT };
+    let fields = input + PRODUCT * (teachers + overhead.moving);
+    let pass = |component: f64| branches * size * component + RULE + UNIT * shape.units();
+    let learning = pass(draws * (fields + PRODUCT * overhead.moving) + overhead.mixing);
+    let reviewing = pass(fields) * reviews(ensemble) / ensemble.examples().max(1) as f64;
+
+    let weights = 8.0 * branches * (teachers + overhead.moving) * size;
+    let inputs = INPUT_BYTES * branches * size + if is_stored { set_bytes(ensemble) } else { 0.0 };
+    Needs {
+        nanoseconds: learning + overhead.nanoseconds + reviewing,
+        // Saving holds the weights three times.
+        bytes: 3.0 * weights + inputs + overhead.bytes,
+        shared: (SHARED_BYTES / weights).clamp(2.0, MOST_SHARED),
+    }
+}
+
+fn reduced(shape: Shape) -> Needs {
+    /// For the χ², for each unit's normal and response, and for each entry of A and C.
+    const EXAMPLE: f64 = 2.0;
+    const UNIT: f64 = 2.2;
+    const ENTRY: f64 = 0.55;
     let (units, entries) = (shape.units(), shape.students * shape.units());
-    let bytes = 32.0 * entries + 4.0 * BATCH as f64 * (units + shape.branches + 4.0);
-    (shape.draws * (2.0 + 2.2 * units + 0.55 * entries), bytes, 1.0)
+    Needs {
+        nanoseconds: shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries),
+        bytes: 32.0 * entries + 4.0 * BATCH as f64 * (units + shape.branches + 4.0),
+        shared: 1.0,
+    }
+}
+
+fn plain(ensemble: &Ensemble, shape: Shape) -> Needs {
+    /// To seed a generator and allocate, to draw one component, and for one component of one vector.
+    const EXAMPLE: f64 = 800.0;
+    const INPUT: f64 = 7.0;
+    const PRODUCT: f64 = 1.0;
+    let overhead = Overhead::of(ensemble, shape);
+    let components = shape.branches * ensemble.size as f64;
+    let vectors = shape.teachers + overhead.moving;
+    let example = EXAMPLE + components * (shape.draws * INPUT + PRODUCT * vectors);
+    let reviewing = example * reviews(ensemble) / ensemble.examples().max(1) as f64;
+    let mixing = 50.0 * overhead.mixing * components;
+    Needs {
+        nanoseconds: example + mixing + overhead.nanoseconds + reviewing,
+        // A step and a saved state each hold a few copies of the weights.
+        bytes: 48.0 * vectors * components + overhead.bytes,
+        shared: 1.0,
+    }
 }
 
 /// Whether the two can go in one task, which then draws each input once for both.
@@ -121,8 +198,8 @@ fn reduced(shape: Shape) -> (f64, f64, f64) {
 pub fn shares_inputs(a: &Ensemble, b: &Ensemble) -> bool {
     let key = |ensemble: &Ensemble| {
         let dynamics = &ensemble.dynamics;
-        let inputs = (dynamics.inputs, Wiring::of(dynamics).branches, has_drift(dynamics));
-        (ensemble.engine, ensemble.seed, ensemble.size, inputs, set_size(ensemble))
+        let inputs = (dynamics.data.inputs, Wiring::of(dynamics).branches, dynamics.has_drift());
+        (ensemble.engine, ensemble.seed, ensemble.size, inputs, ensemble.set_size())
     };
     a.engine == Engine::Microscopic && key(a) == key(b) && a.steps == b.steps
 }

@@ -1,8 +1,8 @@
-//! Finite N: random streams, SIMD kernels, learners and the two engines.
+//! Finite N: random streams, SIMD kernels, learners and the three engines.
 //!
 //! A [`Task`] trains a few runs on the calling thread. What a run records depends on its
 //! [`Ensemble`](orderpar_model::Ensemble) and its index alone: not on the SIMD level, on how the
-//! work was cut up or saved, or on what else is in the task. To keep that so, every sum has a fixed
+//! work was cut up or saved, or on what else is in the task. To keep that so on the fast engines, every sum has a fixed
 //! order, every fused multiply-add is explicit, and no function comes from the platform's maths
 //! library unless IEEE 754 fixes its result.
 //!
@@ -13,6 +13,8 @@
 mod cost;
 mod error;
 mod microscopic;
+mod optimisers;
+mod plain;
 mod random;
 mod records;
 mod reduced;
@@ -23,6 +25,7 @@ mod start;
 mod task;
 #[cfg(test)]
 mod tests;
+mod trainer;
 mod wiring;
 
 pub use cost::{Cost, cost, shares_inputs};

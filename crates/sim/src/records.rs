@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use orderpar_model::perceptron::Knowledge;
 use orderpar_model::two_layer::{GeneralizationError, OrderParameters};
 use orderpar_model::{Dynamics, Ensemble, Quantity};
 
 use crate::SimError;
-use crate::rules::perceptron::Student;
 
 /// A run that diverges adds no more rows.
 pub(crate) struct Records {
@@ -43,16 +43,10 @@ impl Records {
         self.live.contains(&true)
     }
 
-    pub fn add_perceptron(
-        &mut self,
-        run: usize,
-        student: &Student<f64>,
-        alpha: f64,
-        training_error: Option<f64>,
-    ) {
+    pub fn add_perceptron(&mut self, run: usize, student: &Knowledge, training_error: Option<f64>) {
         let start = self.runs[run].len();
         if let Some(model) = self.dynamics.perceptron() {
-            model.record(&student.knowledge(alpha), &mut self.runs[run]);
+            model.record(student, &mut self.runs[run]);
         }
         self.runs[run].extend(training_error);
         self.check(run, start);

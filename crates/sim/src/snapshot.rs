@@ -17,8 +17,8 @@ impl Snapshot {
         self.generators.push(generator.clone());
     }
 
-    pub fn add(&mut self, numbers: &[f64]) {
-        self.numbers.extend_from_slice(numbers);
+    pub fn add<'a>(&mut self, numbers: impl IntoIterator<Item = &'a f64>) {
+        self.numbers.extend(numbers);
     }
 
     pub fn into_reader(self) -> Reader {
@@ -38,7 +38,10 @@ impl Reader {
         Ok(())
     }
 
-    pub fn read(&mut self, numbers: &mut [f64]) -> Result<(), SimError> {
+    pub fn read<'a>(
+        &mut self,
+        numbers: impl IntoIterator<Item = &'a mut f64>,
+    ) -> Result<(), SimError> {
         for number in numbers {
             *number = self.numbers.next().ok_or(SimError::BadSnapshot)?;
         }

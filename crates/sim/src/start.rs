@@ -1,7 +1,7 @@
 //! The networks before the first example, as coordinates in an orthonormal basis.
 
 use ndarray::{Array2, array};
-use orderpar_model::linalg::semidefinite_cholesky;
+use orderpar_math::linalg::semidefinite_cholesky;
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Dynamics, Model};

@@ -2,36 +2,16 @@
 
 use std::ops::Range;
 
-use orderpar_model::{Engine, Ensemble};
+use orderpar_model::{Engine, Ensemble, Feature};
 use serde::{Deserialize, Serialize};
 
 use crate::microscopic::Microscopic;
-use crate::microscopic::training_set::set_size;
+use crate::plain::Plain;
 use crate::records::Records;
-use crate::snapshot::{Reader, Snapshot};
+use crate::snapshot::Snapshot;
+use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use crate::{STREAM_VERSION, SimError, Simd, cost, reduced, shares_inputs};
-
-/// What a [`Task`] asks of an engine.
-pub(crate) trait Trainer: Send {
-    /// Inputs are drawn for this many examples at once, so a snapshot is whole only at multiples.
-    fn batch(&self) -> u64;
-    /// Draws the random numbers of the batch that starts at `example`, and does nothing with them.
-    fn draw_only(&mut self, example: u64);
-    /// Trains on the examples with these numbers, which follow on from those of the last call.
-    fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError>;
-    /// Goes through up to `examples` more of the training set for the next record, and returns how
-    /// many that record still needs. The trainer cannot learn or be saved until it is taken.
-    fn review(&mut self, _examples: u64) -> u64 {
-        0
-    }
-    /// Adds a row for each live run to the records of each ensemble.
-    fn record(&mut self, alpha: f64, records: &mut [Records]);
-    /// Stops work on the runs that `records` shows to have diverged.
-    fn retire(&mut self, records: &[Records]);
-    fn save(&self, snapshot: &mut Snapshot);
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
-}
 
 /// Some runs of one ensemble, or one run of several ensembles that share their inputs.
 pub struct Task {
@@ -91,6 +71,7 @@ impl Task {
         Ok(Self {
             trainer: match first.engine {
                 Engine::Microscopic => Box::new(Microscopic::new(ensembles, runs.start, level)?),
+                Engine::Plain => Box::new(Plain::new(first, runs.start)?),
                 Engine::Reduced => reduced::trainer(first, runs.clone(), level)?,
             },
             identity: Identity {
@@ -104,7 +85,7 @@ impl Task {
             steps: first.steps.clone(),
             position: 0,
             records: ensembles.iter().map(|ensemble| Records::new(ensemble, count)).collect(),
-            set_size: set_size(first).unwrap_or(0),
+            set_size: first.set_size().unwrap_or(0),
             // Below a hundred components, an example costs about the same whatever its size.
             reviewed_at_once: (REVIEWED_COMPONENTS
                 / (first.size.max(100) * Wiring::of(&first.dynamics).vectors()) as u64)
@@ -270,8 +251,8 @@ fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ense
         "simulation.N must exceed the number of weight vectors",
     )?;
     require(
-        first.engine == Engine::Microscopic || first.dynamics.obstacle_to_reduction().is_none(),
-        "the reduced engine needs fresh gaussian inputs, and backpropagation for two layers",
+        first.dynamics.supports(Feature::Engine(first.engine)).is_ok(),
+        "this engine does not support the problem",
     )?;
     Ok(first)
 }

@@ -1,4 +1,4 @@
-//! What an engine must provide for: which units see which inputs, and what else is random or changes.
+//! Which units see which inputs.
 
 use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Dynamics, Model};
@@ -33,24 +33,4 @@ impl Wiring {
     pub fn vectors(self) -> usize {
         self.teachers + self.students
     }
-}
-
-/// Whether the teacher moves.
-pub(crate) fn has_drift(dynamics: &Dynamics) -> bool {
-    dynamics.perceptron().is_some_and(|model| !model.drift.is_zero())
-}
-
-/// Whether a label can differ from the teacher's output.
-pub(crate) fn has_noise(dynamics: &Dynamics) -> bool {
-    match &dynamics.model {
-        Model::Perceptron(model) => {
-            !model.flip_probability.is_zero() || model.weight_overlap.constant() != Some(1.0)
-        }
-        Model::TwoLayer(network) => !network.teacher.noise_std.is_zero(),
-    }
-}
-
-/// Whether any rate, decay or noise level changes with α.
-pub(crate) fn varies(dynamics: &Dynamics) -> bool {
-    dynamics.schedules().iter().any(|(_, schedule)| schedule.constant().is_none())
 }

@@ -5,6 +5,7 @@
 //!
 //! Internal to `orderpar`, with no stable interface.
 
+mod budget;
 pub mod interruption;
 mod ode;
 mod outcome;

@@ -89,6 +89,9 @@ fn time(draft: &mut Draft, shared: &Shared) {
     }
 }
 
+/// The input components that the plain engine gets through in a fraction of a second.
+const PLAIN_COMPONENTS: f64 = 1e7;
+
 fn simulation(draft: &mut Draft, network: &Network) {
     let runs = draft.pick(&[30, 40, 60, 100, 100, 200, 400]);
     let largest = (MOST_EXAMPLES / draft.end / f64::from(runs)).clamp(60.0, 500.0);
@@ -101,7 +104,9 @@ fn simulation(draft: &mut Draft, network: &Network) {
     draft.set("simulation.runs", runs);
     let seed = draft.count(0..=999);
     draft.set("simulation.seed", seed);
-    if network.is_reducible {
+    if draft.end * f64::from(runs) * size * size < PLAIN_COMPONENTS && draft.chance(0.2) {
+        draft.set_choice("simulation.engine", &["plain"]);
+    } else if network.is_reducible {
         draft.set_choice("simulation.engine", &["microscopic", "reduced", "reduced"]);
     }
 }

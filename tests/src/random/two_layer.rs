@@ -92,7 +92,9 @@ fn signed(draft: &mut Draft) -> f64 {
 }
 
 fn backpropagation(draft: &mut Draft, shared: &Shared, shape: Shape, is_costly: bool) {
-    let activations = ["erf", "erf", "erf", "relu", "relu", "linear", "tanh"];
+    // The theory of a unit without a closed form takes seconds, so those are drawn less often.
+    let mut activations = ["erf", "erf", "erf", "relu", "relu", "linear", "tanh"].repeat(3);
+    activations.extend(["gelu", "softplus"].into_iter().filter(|_| shape.students <= 2));
     let activation = draft.set_choice("network.activation", &activations);
     let fastest = if matches!(activation, "erf" | "tanh") { 2.5 } else { 0.8 };
     if draft.chance(0.15) {

@@ -18,9 +18,11 @@ sweep = { 'training.eta' = [0.5, 1] }
 
 #[test]
 fn fifty_kills_leave_the_same_bytes() {
-    for options in
-        ["--set simulation.runs=16", "--set simulation.engine=reduced --set simulation.runs=600"]
-    {
+    for options in [
+        "--set simulation.runs=16",
+        "--set simulation.engine=reduced --set simulation.runs=600",
+        "--set simulation.engine=plain --set simulation.N=100",
+    ] {
         let folder = Folder::with(LONG);
         let expected = folder.curves("whole", options);
         let seconds = folder.json("whole/summary.json")["simulation_seconds"].as_f64().unwrap();
@@ -77,7 +79,7 @@ fn a_signal_or_the_time_limit_saves_and_exits_130() {
 
 #[test]
 fn a_larger_study_computes_only_what_is_new() {
-    for engine in ["microscopic", "reduced"] {
+    for engine in ["microscopic", "reduced", "plain"] {
         let text = MIXED.replace("runs = 37", &format!("runs = 37, engine = '{engine}'"));
         let folder = Folder::with(&text);
         folder.curves("out", "--set simulation.runs=21 --set simulation.N=50");

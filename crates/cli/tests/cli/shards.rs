@@ -7,7 +7,7 @@ use crate::{Ended, Folder, MIXED, column};
 
 #[test]
 fn any_sharding_merges_to_the_same_bytes() {
-    for engine in ["microscopic", "reduced"] {
+    for engine in ["microscopic", "reduced", "plain"] {
         let folder =
             Folder::with(&MIXED.replace("runs = 37", &format!("runs = 37, engine = '{engine}'")));
         let expected = folder.curves("whole", "");

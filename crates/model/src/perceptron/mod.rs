@@ -9,14 +9,12 @@ mod optimal;
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
-use serde::Serialize;
+use orderpar_math::expression::Expression;
 
-pub use modulation::{Knowledge, Modulation, NonFiniteModulation};
-pub use optimal::{Assumed, ESTIMATE_CAP, OptimalRule, Overlap};
-
-use crate::expression::Expression;
 use crate::schedule::all_stops;
 use crate::{Quantity, Schedule};
+pub use modulation::{Knowledge, Modulation, NonFiniteModulation};
+pub use optimal::{Assumed, ESTIMATE_CAP, OptimalRule, Overlap};
 
 /// The variables of a custom modulation, in the order in which it is evaluated.
 pub const MODULATION_VARIABLES: [&str; 4] = ["kappa", "Q", "rho", "alpha"];
@@ -25,7 +23,7 @@ pub const MODULATION_VARIABLES: [&str; 4] = ["kappa", "Q", "rho", "alpha"];
 pub const PROBED_STATES: [[f64; 3]; 3] = [[-0.7, 0.4, 0.6], [0.0, 0.4, 0.6], [0.7, 0.4, 0.6]];
 
 /// The teacher, the start and the rule.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Perceptron {
     /// λ, the output noise.
     pub flip_probability: Schedule,
@@ -46,7 +44,7 @@ pub struct Perceptron {
 }
 
 /// A learning rule, which is a choice of g.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Rule {
     /// g = η.
     Hebb(Schedule),
@@ -64,6 +62,23 @@ impl Perceptron {
     /// The size of Q or R from which a run, or the theory, counts as diverged. The length of J is a
     /// mere scale under most rules, so only overflow is a failure.
     pub const DIVERGENCE_BOUND: f64 = 1e100;
+
+    /// The rule's g at `state`.
+    ///
+    /// The oracle rule is odd in ρ and would learn −B from ρ < 0, so it is told no less than
+    /// `least_rho`, which is 1/√N in a simulation and zero in the theory.
+    #[inline]
+    pub fn modulation(&self, state: &Knowledge, least_rho: f64) -> Modulation<'_> {
+        match &self.rule {
+            Rule::Hebb(eta) => Modulation::Constant(eta.at(state.alpha)),
+            Rule::Rosenblatt(eta) => Modulation::OnError(eta.at(state.alpha)),
+            Rule::AdaTron(eta) => Modulation::Proportional(eta.at(state.alpha) * state.q.sqrt()),
+            Rule::Optimal(rule) => rule.modulation(state, least_rho),
+            Rule::Custom(expression) => {
+                Modulation::Custom { expression, state: [state.q, state.rho, state.alpha] }
+            }
+        }
+    }
 
     /// The user's g, if that is the rule.
     pub fn custom_rule(&self) -> Option<&Expression> {

@@ -1,8 +1,7 @@
 //! The modulation g(κ) of each rule.
 
-use super::{Perceptron, Rule};
-use crate::expression::Expression;
-use crate::special::{inverse_mills_ratio, normal_cdf, normal_density};
+use orderpar_math::expression::Expression;
+use orderpar_math::special::{inverse_mills_ratio, normal_cdf, normal_density};
 
 /// The state that a rule may look at. The complements are given apart, because forming them by
 /// subtraction loses every digit as learning succeeds.
@@ -61,25 +60,6 @@ pub struct NonFiniteModulation {
     q: f64,
     rho: f64,
     alpha: f64,
-}
-
-impl Perceptron {
-    /// The rule's g at `state`.
-    ///
-    /// The oracle rule is odd in ρ and would learn −B from ρ < 0, so it is told no less than
-    /// `least_rho`, which is 1/√N in a simulation and zero in the theory.
-    #[inline]
-    pub fn modulation(&self, state: &Knowledge, least_rho: f64) -> Modulation<'_> {
-        match &self.rule {
-            Rule::Hebb(eta) => Modulation::Constant(eta.at(state.alpha)),
-            Rule::Rosenblatt(eta) => Modulation::OnError(eta.at(state.alpha)),
-            Rule::AdaTron(eta) => Modulation::Proportional(eta.at(state.alpha) * state.q.sqrt()),
-            Rule::Optimal(rule) => rule.modulation(state, least_rho),
-            Rule::Custom(expression) => {
-                Modulation::Custom { expression, state: [state.q, state.rho, state.alpha] }
-            }
-        }
-    }
 }
 
 impl Modulation<'_> {

@@ -2,8 +2,6 @@
 
 use std::f64::consts::{FRAC_1_PI, PI};
 
-use serde::Serialize;
-
 use super::{Knowledge, Modulation};
 use crate::{Quantity, Schedule};
 
@@ -13,7 +11,7 @@ pub const ESTIMATE_CAP: f64 = 0.49;
 
 /// The optimal rule's beliefs. At most one noise level is adaptive, and then the overlap is
 /// self-estimated.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct OptimalRule {
     /// Where it gets ρ.
     pub overlap: Overlap,
@@ -28,7 +26,7 @@ pub struct OptimalRule {
 }
 
 /// Where the optimal rule gets ρ.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overlap {
     /// It takes √Q, which a real learner can know.
     SelfEstimated,
@@ -37,7 +35,7 @@ pub enum Overlap {
 }
 
 /// A noise level as the rule sees it. The estimates use e = min(E, 0.49).
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum Assumed {
     /// Told, rightly or wrongly.
     Given(Schedule),

@@ -7,11 +7,12 @@
 //! (F + ρ)⁻¹ v = b + c[b Jᵀ] J,   where b = Â⁻¹ v and c[Z] solves Â c + S[c Q] = −S[Z].
 //! ```
 //!
-//! Every K × K matrix here is a slice, by rows. Only [`FisherMatrix::new`] allocates.
+//! A K × K matrix is a slice, by rows, wherever a fast engine needs it without allocating.
 
 use std::f64::consts::FRAC_2_PI;
 
-use crate::linalg::Lu;
+use ndarray::{Array2, ArrayView2};
+use orderpar_math::linalg::Lu;
 
 /// The Fisher matrix cannot be inverted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -136,17 +137,53 @@ impl FisherMatrix {
         out.iter_mut().for_each(|entry| *entry = -*entry);
         self.large.solve(out);
     }
+
+    /// Like [`Self::new`], at the overlaps `q`.
+    pub fn at(q: &Array2<f64>, weights: &[f64], ridge: Option<f64>) -> Self {
+        let mut fisher = Self::new(weights, ridge);
+        fisher.set_overlaps(&Vec::from_iter(q.iter().copied()));
+        fisher
+    }
+
+    /// `S[Z]` or `c[Z]`, for a `map` that is [`Self::s`] or [`Self::c`].
+    pub fn apply(&self, map: fn(&Self, &[f64], &mut [f64]), z: &Array2<f64>) -> Array2<f64> {
+        let mut image = vec![0.0; z.len()];
+        map(self, &Vec::from_iter(z.iter().copied()), &mut image);
+        Array2::from_shape_vec(z.dim(), image).expect("the image has the shape of Z")
+    }
+
+    /// F v, at the student `j`.
+    pub fn times(&self, j: &Array2<f64>, v: &Array2<f64>) -> Array2<f64> {
+        let a = ArrayView2::from_shape((j.nrows(), j.nrows()), &self.a).expect("A is K × K");
+        a.dot(v) + self.apply(Self::s, &v.dot(&j.t())).dot(j)
+    }
+
+    /// (F + ρ)⁻¹ v, at the student `j`.
+    pub fn solve(mut self, j: &Array2<f64>, v: Array2<f64>) -> Result<Array2<f64>, SingularFisher> {
+        self.factorize()?;
+        let b = self.inverse_of_a().dot(&v);
+        Ok(self.apply(Self::c, &b.dot(&j.t())).dot(j) + b)
+    }
+
+    /// Â⁻¹, once the matrix is factorised.
+    pub fn inverse_of_a(&self) -> Array2<f64> {
+        let mut inverse = Array2::eye(self.weights.len());
+        for mut row in inverse.rows_mut() {
+            self.divide_by_a(row.as_slice_mut().expect("a new array is stored by rows"));
+        }
+        inverse
+    }
 }
 
 #[cfg(test)]
 mod tests {
-    use ndarray::{Array1, Array2, ArrayView2, array};
+    use ndarray::{Array1, array};
     use rand::{Rng, SeedableRng};
     use rand_distr::StandardNormal;
     use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
-    use crate::two_layer::Activation;
+    use crate::two_layer::Unit;
 
     const WEIGHTS: [f64; 3] = [1.0, -0.7, 1.4];
 
@@ -154,15 +191,8 @@ mod tests {
     fn example(ridge: f64) -> (Array2<f64>, Array2<f64>, FisherMatrix) {
         let j = array![[0.9, 0.2, 0.0, 0.1], [-0.3, 1.1, 0.4, 0.0], [0.5, 0.5, -0.6, 0.2]];
         let v = array![[0.3, -1.0, 0.5, 0.8], [1.2, 0.1, -0.4, 0.6], [-0.7, 0.9, 0.2, -0.5]];
-        let mut fisher = FisherMatrix::new(&WEIGHTS, Some(ridge));
-        fisher.set_overlaps(j.dot(&j.t()).as_slice().unwrap());
+        let fisher = FisherMatrix::at(&j.dot(&j.t()), &WEIGHTS, Some(ridge));
         (j, v, fisher)
-    }
-
-    fn times(fisher: &FisherMatrix, j: &Array2<f64>, v: &Array2<f64>) -> Array2<f64> {
-        let mut s = Array2::zeros((3, 3));
-        fisher.s(v.dot(&j.t()).as_slice().unwrap(), s.as_slice_mut().unwrap());
-        ArrayView2::from_shape((3, 3), fisher.a()).unwrap().dot(v) + s.dot(j)
     }
 
     /// Twelve comparisons at 4.5 standard errors: a false alarm has probability 1e-4.
@@ -173,7 +203,7 @@ mod tests {
         let mut samples = ndarray::Array3::zeros((SAMPLES, 3, 4));
         for mut sample in samples.outer_iter_mut() {
             let input = Array1::from_shape_fn(4, |_| rng.sample::<f64, _>(StandardNormal));
-            let psi = j.dot(&input).mapv(|x| Activation::Erf.slope(x)) * ndarray::aview1(&WEIGHTS);
+            let psi = j.dot(&input).mapv(|x| Unit::Erf.slope(x)) * ndarray::aview1(&WEIGHTS);
             let along = psi.dot(&v.dot(&input));
             sample
                 .indexed_iter_mut()
@@ -184,37 +214,24 @@ mod tests {
         let worst = |product: Array2<f64>| {
             ((product - &mean) / &error).fold(0.0, |most: f64, z| most.max(z.abs()))
         };
-        assert!(worst(times(&fisher, &j, &v)) < 4.5);
+        assert!(worst(fisher.times(&j, &v)) < 4.5);
         assert!(worst(ArrayView2::from_shape((3, 3), fisher.a()).unwrap().dot(&v)) > 20.0);
     }
 
     #[test]
     fn the_fast_inverse_matches_a_dense_solve() {
         for ridge in [0.0, 0.05] {
-            let (j, v, mut fisher) = example(ridge);
+            let (j, v, fisher) = example(ridge);
             let mut dense = Lu::new(12);
             for (index, row) in dense.entries.chunks_exact_mut(12).enumerate() {
                 let unit = Array2::from_shape_fn((3, 4), |(i, n)| f64::from(4 * i + n == index));
-                row.copy_from_slice((times(&fisher, &j, &unit) + ridge * unit).as_slice().unwrap());
+                row.copy_from_slice((fisher.times(&j, &unit) + ridge * unit).as_slice().unwrap());
             }
             let mut expected = v.clone();
             dense.eliminate().unwrap();
             dense.solve(expected.as_slice_mut().unwrap());
 
-            fisher.factorize().unwrap();
-            let (mut b, mut c) = (v.clone(), Array2::zeros((3, 3)));
-            for mut column in b.columns_mut() {
-                let mut entries = column.to_vec();
-                fisher.divide_by_a(&mut entries);
-                column.assign(&Array1::from(entries));
-            }
-            fisher.c(b.dot(&j.t()).as_slice().unwrap(), c.as_slice_mut().unwrap());
-            let solved = b + c.dot(&j);
-            assert!(
-                (times(&fisher, &j, &solved) + ridge * &solved - v)
-                    .iter()
-                    .all(|gap| gap.abs() < 1e-12)
-            );
+            let solved = fisher.solve(&j, v).unwrap();
             assert!((solved - expected).iter().all(|gap| gap.abs() < 1e-10));
         }
     }

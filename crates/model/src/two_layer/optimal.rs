@@ -7,13 +7,11 @@
 use std::f64::consts::FRAC_2_PI;
 
 use ndarray::{Array2, Axis, s};
+use orderpar_math::linalg::{clamped_cholesky, dot};
+use orderpar_math::special::{inverse_mean_sign, normal_density};
 
-use super::activation::inverse_erf;
 use super::gaussian::{Cubature, Node, Resolution};
-use super::{Activation, OrderParameters, Teacher};
-use crate::linalg::clamped_cholesky;
-use crate::linalg::dot;
-use crate::special::normal_density;
+use super::{OrderParameters, Teacher, Unit};
 
 /// Why there is no optimal step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -21,8 +19,6 @@ use crate::special::normal_density;
 pub enum NoOptimalStep {
     /// ν is not positive definite.
     Unbounded,
-    /// ȳ is out of reach of the quadrature.
-    TooManyTeachers,
     /// The likelihood of the label is too narrow for the quadrature.
     TooLittleNoise,
 }
@@ -35,7 +31,6 @@ impl NoOptimalStep {
                 "the optimal step is unbounded, since ever longer steps would lower eps_g here; \
                  change the start, or `training.rule`"
             }
-            Self::TooManyTeachers => "the optimal rule covers `teacher.hidden` up to 2",
             Self::TooLittleNoise => {
                 "the optimal rule needs a larger `teacher.noise_std`, or none with one teacher unit"
             }
@@ -96,9 +91,9 @@ fn gain(teacher: &Teacher, student: &OrderParameters) -> Result<Array2<f64>, NoO
 }
 
 impl OptimalRule {
-    /// The rule for learning `teacher`.
+    /// The rule for learning a `teacher` of one or two units.
     pub fn new(teacher: &Teacher) -> Self {
-        let cubature = Cubature::new(Activation::Erf, teacher.v.len().min(2), Resolution::Coarse);
+        let cubature = Cubature::new(Unit::Erf, teacher.units(), Resolution::Coarse);
         Self { teacher: teacher.clone(), cubature }
     }
 
@@ -110,9 +105,6 @@ impl OptimalRule {
     ) -> Result<OptimalStep<'_>, NoOptimalStep> {
         let (teacher, (students, teachers)) = (&self.teacher, student.r.dim());
         let gain = gain(teacher, student)?;
-        if teachers > 2 {
-            return Err(NoOptimalStep::TooManyTeachers);
-        }
         let order: Vec<usize> = (teachers..teachers + students).chain(0..teachers).collect();
         let joint = clamped_cholesky(
             &student.gram(&teacher.t).select(Axis(0), &order).select(Axis(1), &order),
@@ -152,7 +144,7 @@ impl OptimalStep<'_> {
     /// ȳ.
     fn posterior_mean(&self, fields: &[f64], label: f64) -> Vec<f64> {
         if self.noise_std == 0.0 {
-            return vec![inverse_erf(label / self.teacher.v[0])];
+            return vec![inverse_mean_sign(label / self.teacher.v[0])];
         }
         let mut normals = Vec::with_capacity(fields.len());
         let known = |row: usize, normals: &[f64]| dot(normals, self.joint.row(row));
@@ -191,18 +183,38 @@ mod tests {
     use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
-    use crate::Experiment;
-    use crate::two_layer::{GeneralizationError, TwoLayer};
+    use crate::Schedule;
+    use crate::two_layer::{
+        Architecture, GeneralizationError, Loss, Optimiser, Output, Plasticity, Training, TwoLayer,
+    };
 
-    fn network(lines: &str) -> TwoLayer {
-        let text = format!("model = 'two-layer'\ntime.alpha_max = 1\n{lines}");
-        Experiment::from_toml(&text).unwrap().cases[0].dynamics.two_layer().unwrap().clone()
+    /// A committee of two with T = I, whose second layers are both `weights`.
+    fn network(q: Array2<f64>, r: Array2<f64>, weights: [f64; 2]) -> TwoLayer {
+        let (w, theta, zero) = (weights.to_vec(), vec![0.0; 2], Schedule::Constant(0.0));
+        TwoLayer {
+            architecture: Architecture::Full,
+            unit: Unit::Erf,
+            output: Output::Linear,
+            teacher: Teacher {
+                t: Array2::eye(2),
+                v: w.clone(),
+                theta: theta.clone(),
+                noise_std: zero.clone(),
+            },
+            student: OrderParameters { q, r, w, theta },
+            training: Training {
+                eta: vec![zero.clone(); 2],
+                second_layer: Plasticity::Fixed,
+                thresholds: Plasticity::Fixed,
+                weight_decay: zero,
+                optimiser: Optimiser::Optimal,
+                loss: Loss::Square,
+            },
+        }
     }
 
     fn specialised() -> TwoLayer {
-        network(
-            "teacher.v = [1, 0.8]\nstudent = { Q = [0.9, 0.8], R = [[0.9, 0.05], [0, 0.85]], w = [1, 0.8] }",
-        )
+        network(array![[0.9, 0.0], [0.0, 0.8]], array![[0.9, 0.05], [0.0, 0.85]], [1.0, 0.8])
     }
 
     /// L minimises tr μᵀL + tr νLLᵀ, the change of ε_g under R += L, Q += LLᵀ.
@@ -238,8 +250,7 @@ mod tests {
             for mut row in products.rows_mut() {
                 let normals = Array1::from_shape_fn(5, |_| rng.sample::<f64, _>(StandardNormal));
                 let z = vectors.dot(&normals.slice(s![..4])).to_vec();
-                let output =
-                    |z: &[f64]| Activation::Erf.value(z[0]) + 0.8 * Activation::Erf.value(z[1]);
+                let output = |z: &[f64]| Unit::Erf.value(z[0]) + 0.8 * Unit::Erf.value(z[1]);
                 let label = output(&z) + noise * normals[4];
                 let estimate = step.posterior_mean(&z[2..], label);
                 let given = [z[2], z[3], label, label - output(&z[2..])];
@@ -256,7 +267,7 @@ mod tests {
     #[test]
     fn an_unspecialised_committee_has_no_optimal_step() {
         let net =
-            network("student = { Q = [[0.4, 0.05], [0.05, 0.6]], R = [[0.2, 0.05], [0, 0.1]] }");
+            network(array![[0.4, 0.05], [0.05, 0.6]], array![[0.2, 0.05], [0.0, 0.1]], [1.0; 2]);
         let rule = OptimalRule::new(&net.teacher);
         assert_eq!(rule.at(&net.student, 0.1).unwrap_err(), NoOptimalStep::Unbounded);
     }

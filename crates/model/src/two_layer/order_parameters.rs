@@ -1,12 +1,11 @@
 //! The macroscopic state of a two-layer student.
 
 use ndarray::{Array2, s};
-use serde::Serialize;
 
 use crate::Quantity;
 
 /// All that the generalisation error depends on.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct OrderParameters {
     /// J_i·J_k, K × K and symmetric.
     pub q: Array2<f64>,

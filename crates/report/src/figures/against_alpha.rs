@@ -3,7 +3,8 @@
 use orderpar_compare::{Cell, Table};
 use orderpar_model::{Observables, Shown};
 
-use super::{Curve, Subject, is_geometric, measured, predicted, unjudged};
+use super::subject::{Curve, Subject, is_geometric, measured, predicted};
+use super::unjudged;
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 
 /// With more curves than this, smaller N and shaded bands would only clutter the plot.

@@ -1,6 +1,6 @@
 //! A perceptron's rule against the aligned field.
 
-use super::Subject;
+use super::subject::Subject;
 use crate::plot::{Figure, Label, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {

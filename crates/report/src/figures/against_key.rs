@@ -4,7 +4,7 @@ use orderpar_compare::Brief;
 use orderpar_model::Case;
 use serde_json::Value;
 
-use super::{Subject, case_label, explain_lone, is_geometric, measured, predicted};
+use super::subject::{Subject, case_label, explain_lone, is_geometric, measured, predicted};
 use crate::plot::{Figure, Label, Point, Series, Style};
 
 /// With no more cases than this, each one on a line of the analysis gets a marker.

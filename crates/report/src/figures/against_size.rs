@@ -3,7 +3,7 @@
 use orderpar_compare::{Brief, Table};
 use orderpar_model::Shown;
 
-use super::{Curve, Subject, explain_lone, measured};
+use super::subject::{Curve, Subject, explain_lone, measured};
 use crate::plot::{Figure, Label, Point, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {

@@ -3,7 +3,7 @@
 use orderpar_compare::{Brief, EscapeStudy, EscapeTimes};
 use orderpar_model::Experiment;
 
-use super::case_label;
+use super::subject::case_label;
 use crate::Findings;
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 

@@ -3,8 +3,8 @@
 use orderpar_model::Experiment;
 use serde_json::Value;
 
-use super::is_geometric;
 use super::plan::swept_keys;
+use super::subject::is_geometric;
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 use crate::{Analysis, Findings};
 

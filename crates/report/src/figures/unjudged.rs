@@ -1,6 +1,6 @@
 //! The ranges of α that a plot shades, because the verdict does not speak for them.
 
-use super::Curve;
+use super::subject::Curve;
 use crate::plot::Shade;
 
 /// The shades of all `curves`, each as dark as the share of the curves that it holds for.

@@ -1,8 +1,9 @@
 //! Places the title, the panels with their axes, and the legend.
 
+use super::Label;
+use super::figure::{Figure, Panel, Series, Shade};
 use super::marks::Canvas;
 use super::scale::Scale;
-use super::{Figure, Label, Panel, Series, Shade};
 use crate::markup::{Escaped, put};
 
 const WIDTH: f64 = 640.0;

@@ -1,7 +1,7 @@
 //! The lines, markers and bands of a series.
 
+use super::figure::{Point, Series, Style};
 use super::scale::Scale;
-use super::{Point, Series};
 use crate::markup::put;
 
 /// From Okabe and Ito's palette for colour-blind readers, leaving out its yellow.
@@ -22,45 +22,6 @@ const DASHES: [&str; 5] = ["none", "8 3", "2 2.5", "9 3 2 3", "4 3"];
 
 /// More markers than this would hide the line and one another.
 const MAX_MARKERS: usize = 60;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Style {
-    /// Picks the colour, the marker and the dashes. Without one, lines are solid and in the ink.
-    pub index: Option<usize>,
-    pub is_hollow: bool,
-    /// For lines in the background.
-    pub is_faint: bool,
-}
-
-impl Style {
-    pub fn nth(index: usize) -> Self {
-        Self { index: Some(index), ..Self::default() }
-    }
-
-    fn colour(self) -> &'static str {
-        self.index.map_or("currentColor", |index| COLOURS[index % COLOURS.len()])
-    }
-
-    pub(super) fn line(self, path: &str) -> String {
-        let dashes = DASHES[self.index.unwrap_or(0) % DASHES.len()];
-        let weight = if self.is_faint {
-            "stroke-width=\"1\" opacity=\"0.5\""
-        } else {
-            "stroke-width=\"1.7\""
-        };
-        format!(
-            "<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n",
-            self.colour()
-        )
-    }
-
-    pub(super) fn markers(self, centres: impl Iterator<Item = (f64, f64)>) -> String {
-        let shape = MARKERS[self.index.unwrap_or(0) % MARKERS.len()];
-        let path: String = centres.map(|(x, y)| format!("M{x:.1} {y:.1}{shape}")).collect();
-        let (colour, fill) = (self.colour(), if self.is_hollow { "none" } else { self.colour() });
-        format!("<path d=\"{path}\" fill=\"{fill}\" stroke=\"{colour}\" stroke-width=\"0.9\"/>\n")
-    }
-}
 
 /// A panel's own coordinates, from its upper left corner.
 pub(super) struct Canvas {
@@ -144,5 +105,31 @@ impl Canvas {
             "<path d=\"{bars}\" fill=\"none\" stroke=\"{}\" stroke-width=\"0.9\"/>\n{markers}",
             series.style.colour()
         )
+    }
+}
+
+impl Style {
+    pub fn colour(self) -> &'static str {
+        self.index.map_or("currentColor", |index| COLOURS[index % COLOURS.len()])
+    }
+
+    pub(super) fn line(self, path: &str) -> String {
+        let dashes = DASHES[self.index.unwrap_or(0) % DASHES.len()];
+        let weight = if self.is_faint {
+            "stroke-width=\"1\" opacity=\"0.5\""
+        } else {
+            "stroke-width=\"1.7\""
+        };
+        format!(
+            "<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n",
+            self.colour()
+        )
+    }
+
+    pub(super) fn markers(self, centres: impl Iterator<Item = (f64, f64)>) -> String {
+        let shape = MARKERS[self.index.unwrap_or(0) % MARKERS.len()];
+        let path: String = centres.map(|(x, y)| format!("M{x:.1} {y:.1}{shape}")).collect();
+        let (colour, fill) = (self.colour(), if self.is_hollow { "none" } else { self.colour() });
+        format!("<path d=\"{path}\" fill=\"{fill}\" stroke=\"{colour}\" stroke-width=\"0.9\"/>\n")
     }
 }

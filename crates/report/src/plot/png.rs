@@ -7,7 +7,7 @@ use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::fontdb::{Database, Source};
 use resvg::usvg::{Options, Tree};
 
-use super::Picture;
+use super::figure::Picture;
 
 /// Pixels for each unit of the SVG: 1600 across, or 300 dpi at 13.5 cm.
 const ZOOM: f32 = 2.5;

@@ -1,6 +1,7 @@
 //! The range of an axis, its ticks, and the map from values to positions.
 
-use super::{Axis, Label};
+use super::Label;
+use super::figure::Axis;
 
 /// Positive values that span more than this ratio get a logarithmic axis.
 const WIDE_RATIO: f64 = 20.0;

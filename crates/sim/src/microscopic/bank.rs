@@ -8,13 +8,15 @@
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8};
+use orderpar_math::lanes::{Pack, Real};
 
-use super::kernels::{self, Octet, SLOTS, Sums, Update};
+use super::kernels;
+use super::kernels::{Octet, SLOTS, Sums, Update};
 use super::mixing::Mixing;
 use crate::SimError;
 use crate::random::Chunk;
 use crate::rules::drop_negligible;
-use crate::simd::{Level, Pack, Real, dispatch};
+use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
 /// The chunks of input that every row sees before any moves on, so that they stay in the

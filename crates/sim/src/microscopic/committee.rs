@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use orderpar_model::linalg::dot;
-use orderpar_model::two_layer::{Activation, OrderParameters, TwoLayer};
+use orderpar_math::linalg::dot;
+use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
-use super::learner::{Learner, Unit, Units};
+use super::learner::{Learner, Place, Places};
 use super::mixing::multiply;
-use super::source::LabelNoise;
+use super::noise::LabelNoise;
 use crate::SimError;
+use crate::optimisers::{Situation, Stepper};
 use crate::random::CHUNK;
 use crate::records::Records;
-use crate::rules::committee::{Situation, Stepper};
 use crate::rules::rates::TwoLayerRates;
-use crate::simd::functions::activate;
+use crate::rules::two_layer as rule;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
@@ -25,7 +25,7 @@ pub(super) struct CommitteeLearner {
     model: TwoLayer,
     rates: TwoLayerRates,
     stepper: Stepper,
-    units: Units,
+    places: Places,
     rows: Range<usize>,
     /// Its place among the bank's mixings.
     mixing: usize,
@@ -46,21 +46,21 @@ impl CommitteeLearner {
         model: &TwoLayer,
         rates: TwoLayerRates,
         stepper: Stepper,
-        mut units: Units,
+        mut places: Places,
         bank: &mut Bank,
         level: Level,
     ) -> Self {
         let (vectors, teachers) = (stepper.along.len(), model.teachers());
-        units.momenta =
-            (model.students()..vectors).map(|_| Unit { bank: 0, row: bank.add_zero() }).collect();
-        let rows = units.students[0].row..units.students[0].row + vectors;
+        places.momenta =
+            (model.students()..vectors).map(|_| Place { bank: 0, row: bank.add_zero() }).collect();
+        let rows = places.students[0].row..places.students[0].row + vectors;
         bank.needs_norms = true;
         let mut learner = Self {
             level,
             model: model.clone(),
             rates,
             stepper,
-            units,
+            places,
             mixing: bank.add_mixing(rows.clone()),
             rows,
             overlaps: vec![0.0; vectors * vectors],
@@ -78,33 +78,33 @@ impl CommitteeLearner {
     fn measure(&mut self, bank: &Bank) {
         let overlaps =
             self.rows.clone().flat_map(|row| self.rows.clone().map(move |other| (row, other)));
-        let teachers = &self.units.teachers;
+        let teachers = &self.places.teachers;
         let with_teachers =
-            self.rows.clone().flat_map(|row| teachers.iter().map(move |unit| (row, unit.row)));
+            self.rows.clone().flat_map(|row| teachers.iter().map(move |place| (row, place.row)));
         let entries = self.overlaps.iter_mut().chain(&mut self.teacher_overlaps);
         for (entry, (first, second)) in entries.zip(overlaps.chain(with_teachers)) {
             *entry = bank.overlap(first, second);
         }
     }
 
-    /// Takes in the input in `slot`, and returns its label and the student's error on it.
+    /// Takes in the input in `slot`, and returns its label and the student's output.
     #[inline(always)]
     fn forward(&mut self, bank: &Bank, slot: usize, noise: f64) -> (f64, f64) {
         let (mut label, mut output) = (self.rates.noise_std * noise, 0.0);
-        for (n, unit) in self.units.teachers.iter().enumerate() {
-            self.teacher_fields[n] = bank.field(unit.row, slot);
+        for (n, place) in self.places.teachers.iter().enumerate() {
+            self.teacher_fields[n] = bank.field(place.row, slot);
             label +=
-                self.model.teacher.v[n] * activate(Activation::Erf, self.teacher_fields[n]).value;
+                self.model.teacher.v[n] * self.model.unit.in_lanes(self.teacher_fields[n]).value;
         }
         for (field, row) in self.fields.iter_mut().zip(self.rows.clone()) {
             *field = bank.field(row, slot);
         }
         for (i, w) in self.model.student.w.iter().enumerate() {
-            let response = activate(Activation::Erf, self.fields[i]);
+            let response = self.model.unit.in_lanes(self.fields[i]);
             output += w * response.value;
-            self.sensitivities[i] = w * response.slope;
+            self.sensitivities[i] = rule::sensitivity(*w, response);
         }
-        (label, label - output)
+        (label, output)
     }
 
     #[inline(always)]
@@ -118,7 +118,8 @@ impl CommitteeLearner {
             self.rates.move_to(&self.model, number);
             let index = (number % CHUNK as u64) as usize;
             let slot = index % SLOTS;
-            let (label, error) = self.forward(bank, slot, noise.normals[index]);
+            let (label, output) = self.forward(bank, slot, noise.normals[index]);
+            let error = self.model.training.loss.descent(output, label);
             let Self { overlaps, teacher_overlaps, fields, sensitivities, .. } = self;
             let situation =
                 Situation { overlaps, teacher_overlaps, fields, sensitivities, label, error };
@@ -169,8 +170,8 @@ impl CommitteeLearner {
 }
 
 impl Learner for CommitteeLearner {
-    fn units(&self) -> &Units {
-        &self.units
+    fn places(&self) -> &Places {
+        &self.places
     }
 
     fn learn(
@@ -185,8 +186,8 @@ impl Learner for CommitteeLearner {
     fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS] {
         let mut losses = [0.0; SLOTS];
         dispatch!(self.level, _simd => for (slot, loss) in losses.iter_mut().enumerate() {
-            let (_, error) = self.forward(&banks[0], slot, noise.normals[slot]);
-            *loss = 0.5 * error * error;
+            let (label, output) = self.forward(&banks[0], slot, noise.normals[slot]);
+            *loss = self.model.training.loss.value(output, label);
         });
         losses
     }
@@ -203,7 +204,7 @@ impl Learner for CommitteeLearner {
         banks: &[Bank],
         records: &mut Records,
     ) {
-        self.units.measure(banks, &mut self.measured);
+        self.places.measure(banks, &mut self.measured);
         records.add_two_layer(0, &self.measured, training_error);
     }
 

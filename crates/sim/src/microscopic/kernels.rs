@@ -5,9 +5,9 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x4, f64x8};
+use orderpar_math::lanes::Real;
 
 use crate::random::Chunk;
-use crate::simd::Real;
 
 /// The inputs in a block. A [`Chunk`] holds eight components of each, one input after another.
 pub(super) const SLOTS: usize = 4;
@@ -204,9 +204,11 @@ pub(super) fn add_scaled<S: Simd>(simd: S, target: &mut [Octet], factor: f64, so
 
 #[cfg(test)]
 mod tests {
+    use orderpar_math::lanes::Pack;
+
     use super::*;
     use crate::random::{Generator, Purpose};
-    use crate::simd::{Pack, dispatch, levels};
+    use crate::simd::{dispatch, levels};
 
     #[inline(always)]
     fn run<R: Real>(token: R::Token, block: &[Chunk]) -> (Vec<Octet>, Sums, [Sums; SLOTS]) {

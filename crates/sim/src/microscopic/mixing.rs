@@ -5,9 +5,9 @@
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8};
+use orderpar_math::lanes::{Pack, Real};
 
 use super::kernels::Octet;
-use crate::simd::{Pack, Real};
 
 /// The product of the matrices that are not yet in the weights of some consecutive rows.
 pub(super) struct Mixing {

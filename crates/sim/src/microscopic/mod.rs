@@ -1,12 +1,14 @@
 //! The microscopic engine: one run of real N-vectors, for every ensemble that shares its inputs.
 
+mod assembly;
 mod bank;
 mod committee;
+mod feed;
 mod kernels;
 mod learner;
 mod mixing;
+mod noise;
 mod perceptron;
-mod source;
 #[cfg(test)]
 mod tests;
 pub(crate) mod training_set;
@@ -21,18 +23,19 @@ use crate::SimError;
 use crate::records::Records;
 use crate::simd::Level;
 use crate::snapshot::{Reader, Snapshot};
-use crate::task::Trainer;
+use crate::trainer::Trainer;
 use crate::wiring::Wiring;
+use assembly::learner;
 use bank::Bank;
+use feed::Feed;
 use kernels::SLOTS;
-use learner::{Learner, learner};
-use source::Source;
+use learner::Learner;
 
 /// The most examples between calls of [`Learner::tidy`].
 const TIDY_EVERY: u64 = 4096;
 
 pub(crate) struct Microscopic {
-    source: Source,
+    feed: Feed,
     /// One for each branch.
     banks: Vec<Bank>,
     /// One for each ensemble, and whether it is live.
@@ -52,7 +55,7 @@ impl Microscopic {
         // At small N, a perceptron's 1 − ρ² can fall by many decades in a few hundred examples.
         let tidy_every = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
         Ok(Self {
-            source: Source::new(ensembles, run, level),
+            feed: Feed::new(ensembles, run, level),
             banks,
             learners,
             tidy_every,
@@ -81,13 +84,13 @@ impl Trainer for Microscopic {
 
     fn draw_only(&mut self, example: u64) {
         // Under drift, the first block of a batch draws for both.
-        self.source.draw(example, &mut self.banks);
+        self.feed.draw(example, &mut self.banks);
     }
 
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
-        let Self { source, banks, learners, tidy_every, .. } = self;
+        let Self { feed, banks, learners, tidy_every, .. } = self;
         // A power of two.
-        let block = source.examples_per_block();
+        let block = feed.examples_per_block();
         let mut next_tidy = examples.start.next_multiple_of(*tidy_every);
         let mut start = examples.start;
         while start < examples.end {
@@ -97,12 +100,11 @@ impl Trainer for Microscopic {
                 next_tidy += *tidy_every;
             }
             if start & (block - 1) == 0 {
-                source.draw(start, banks);
+                feed.draw(start, banks);
                 banks.iter_mut().for_each(Bank::present);
             }
             let end = examples.end.min((start | (block - 1)) + 1);
-            live(learners)
-                .try_for_each(|learner| learner.learn(start..end, banks, &source.noise))?;
+            live(learners).try_for_each(|learner| learner.learn(start..end, banks, &feed.noise))?;
             start = end;
         }
         banks.iter_mut().for_each(Bank::flush);
@@ -110,15 +112,15 @@ impl Trainer for Microscopic {
     }
 
     fn review(&mut self, examples: u64) -> u64 {
-        let Self { source, banks, learners, review, .. } = self;
-        let Some(count) = source.set_size() else { return 0 };
+        let Self { feed, banks, learners, review, .. } = self;
+        let Some(count) = feed.set_size() else { return 0 };
         let Review { next, sums } =
             review.get_or_insert_with(|| Review { next: 0, sums: vec![0.0; learners.len()] });
         // A record may fall inside a block, whose fields are needed again afterwards.
         let fields: Vec<_> = banks.iter().map(Bank::all_fields).collect();
         let end = count.min(*next + examples.next_multiple_of(SLOTS as u64));
         for first in (*next..end).step_by(SLOTS) {
-            let noise = source.review(first, banks);
+            let noise = feed.review(first, banks);
             banks.iter_mut().for_each(Bank::probe);
             for (sum, learner) in sums.iter_mut().zip(live(learners)) {
                 let losses = learner.losses(banks, &noise);
@@ -144,21 +146,21 @@ impl Trainer for Microscopic {
         for ((learner, is_live), records) in self.learners.iter_mut().zip(records) {
             if *is_live && !records.any_live() {
                 *is_live = false;
-                for unit in learner.units().iter() {
-                    self.banks[unit.bank].release(unit.row);
+                for place in learner.places().iter() {
+                    self.banks[place.bank].release(place.row);
                 }
             }
         }
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
-        self.source.save(snapshot);
+        self.feed.save(snapshot);
         self.banks.iter().for_each(|bank| bank.save(snapshot));
         self.learners.iter().for_each(|(learner, _)| learner.save(snapshot));
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        self.source.restore(reader)?;
+        self.feed.restore(reader)?;
         self.banks.iter_mut().try_for_each(|bank| bank.restore(reader))?;
         self.learners.iter_mut().try_for_each(|(learner, _)| learner.restore(reader))
     }

@@ -6,13 +6,14 @@ use orderpar_model::perceptron::Perceptron;
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
-use super::learner::{Learner, Unit, Units};
-use super::source::LabelNoise;
+use super::learner::{Learner, Place, Places};
+use super::noise::LabelNoise;
 use crate::SimError;
 use crate::random::CHUNK;
 use crate::records::Records;
-use crate::rules::perceptron::{Example, Student, disagreement, label};
+use crate::rules::perceptron::{Example, disagreement, label};
 use crate::rules::rates::PerceptronRates;
+use crate::rules::student::Student;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
@@ -20,7 +21,7 @@ pub(super) struct PerceptronLearner {
     level: Level,
     model: Perceptron,
     rates: PerceptronRates,
-    units: Units,
+    places: Places,
     /// The overlaps, carried from step to step and measured afresh now and then.
     student: Student<f64>,
 }
@@ -29,17 +30,17 @@ impl PerceptronLearner {
     pub fn new(
         model: &Perceptron,
         rates: PerceptronRates,
-        units: Units,
+        places: Places,
         bank: &mut Bank,
         level: Level,
     ) -> Self {
         bank.needs_norms = true;
-        let (r, residual) = measure(&units, bank);
+        let (r, residual) = measure(&places, bank);
         Self {
             level,
             model: model.clone(),
             rates,
-            units,
+            places,
             student: Student::new(model, r, residual),
         }
     }
@@ -51,8 +52,8 @@ impl PerceptronLearner {
         bank: &mut Bank,
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        let Self { model, rates, units, .. } = self;
-        let (teacher_row, student_row) = (units.teachers[0].row, units.students[0].row);
+        let Self { model, rates, places, .. } = self;
+        let (teacher_row, student_row) = (places.teachers[0].row, places.students[0].row);
         let drifts = !model.drift.is_zero();
         let mut student = self.student;
         for number in examples {
@@ -86,15 +87,15 @@ impl PerceptronLearner {
 }
 
 /// R, and W from the residual vector.
-fn measure(units: &Units, bank: &Bank) -> (f64, f64) {
-    let (teacher, student) = (units.teachers[0].row, units.students[0].row);
+fn measure(places: &Places, bank: &Bank) -> (f64, f64) {
+    let (teacher, student) = (places.teachers[0].row, places.students[0].row);
     let r = bank.overlap(student, teacher);
     (r, bank.squared_distance(student, r, teacher))
 }
 
 impl Learner for PerceptronLearner {
-    fn units(&self) -> &Units {
-        &self.units
+    fn places(&self) -> &Places {
+        &self.places
     }
 
     fn learn(
@@ -107,16 +108,16 @@ impl Learner for PerceptronLearner {
     }
 
     fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS] {
-        let field = |units: &[Unit], slot| banks[0].field(units[0].row, slot);
+        let field = |places: &[Place], slot| banks[0].field(places[0].row, slot);
         std::array::from_fn(|slot| {
-            let teacher_field = field(&self.units.teachers, slot);
+            let teacher_field = field(&self.places.teachers, slot);
             let label = label(&self.rates, teacher_field, noise.normals[slot], noise.chances[slot]);
-            disagreement(label * field(&self.units.students, slot))
+            disagreement(label * field(&self.places.students, slot))
         })
     }
 
     fn tidy(&mut self, banks: &mut [Bank]) {
-        (self.student.r, self.student.residual) = measure(&self.units, &banks[0]);
+        (self.student.r, self.student.residual) = measure(&self.places, &banks[0]);
     }
 
     fn record(
@@ -126,8 +127,12 @@ impl Learner for PerceptronLearner {
         banks: &[Bank],
         records: &mut Records,
     ) {
-        let (r, residual) = measure(&self.units, &banks[0]);
-        records.add_perceptron(0, &Student { r, residual, ..self.student }, alpha, training_error);
+        let (r, residual) = measure(&self.places, &banks[0]);
+        records.add_perceptron(
+            0,
+            &Student { r, residual, ..self.student }.knowledge(alpha),
+            training_error,
+        );
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

@@ -3,19 +3,13 @@
 use orderpar_model::{Ensemble, Inputs};
 
 use super::bank::Bank;
-use super::source::LabelNoise;
+use super::noise::LabelNoise;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
 use crate::simd::Level;
 use crate::wiring::Wiring;
 
 /// A larger set is not stored: each example is drawn afresh whenever it is needed.
 pub(crate) const STORED_BYTES: f64 = 70e6;
-
-/// p, if the ensemble learns from a fixed set.
-pub(crate) fn set_size(ensemble: &Ensemble) -> Option<u64> {
-    let ratio = ensemble.dynamics.training_set?;
-    Some(((ratio * ensemble.size as f64 + 0.5) as u64).max(1))
-}
 
 /// The chunks of one example: the inputs of each branch, then a normal and a chance for its label.
 fn example_chunks(ensemble: &Ensemble) -> usize {
@@ -27,7 +21,7 @@ fn example_chunks(ensemble: &Ensemble) -> usize {
 
 /// The memory that storing the whole set would take.
 pub(crate) fn set_bytes(ensemble: &Ensemble) -> f64 {
-    set_size(ensemble).unwrap_or(0) as f64
+    ensemble.set_size().unwrap_or(0) as f64
         * example_chunks(ensemble) as f64
         * size_of::<Chunk>() as f64
 }
@@ -50,12 +44,12 @@ pub(super) struct TrainingSet {
 impl TrainingSet {
     /// The set of `run`, if the ensemble has one. It is stored if it takes at most `room` bytes.
     pub fn new(ensemble: &Ensemble, run: u64, level: Level, room: f64) -> Option<Self> {
-        let (count, stride) = (set_size(ensemble)?, example_chunks(ensemble));
+        let (count, stride) = (ensemble.set_size()?, example_chunks(ensemble));
         let is_stored = set_bytes(ensemble) <= room;
         let held = if is_stored { count as usize } else { 1 };
         let mut set = Self {
             level,
-            law: ensemble.dynamics.inputs,
+            law: ensemble.dynamics.data.inputs,
             count,
             root: Generator::new(ensemble, run, Purpose::Inputs(0)),
             picks: Generator::new(ensemble, run, Purpose::Labels),

@@ -3,19 +3,20 @@
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x4};
+use orderpar_math::lanes::{Pack, Real, Response};
 use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
-use super::learner::{Learner, Unit, Units};
-use super::source::LabelNoise;
+use super::learner::{Learner, Place, Places};
+use super::noise::LabelNoise;
 use crate::SimError;
 use crate::random::CHUNK;
 use crate::records::Records;
-use crate::rules::drop_negligible;
 use crate::rules::rates::TwoLayerRates;
-use crate::simd::functions::{activate, respond};
-use crate::simd::{Level, Pack, Real, dispatch};
+use crate::rules::two_layer::{Demand, Rounding};
+use crate::rules::{drop_negligible, two_layer as rule};
+use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
 type Four<S> = Pack<f64x4<S>>;
@@ -25,29 +26,29 @@ type Four<S> = Pack<f64x4<S>>;
 struct Group {
     w: [f64; 4],
     theta: [f64; 4],
-    /// g and w g′ on the current example.
+    /// g and g′ on the current example.
     value: [f64; 4],
-    sensitivity: [f64; 4],
+    slope: [f64; 4],
 }
 
 pub(super) struct TwoLayerLearner {
     level: Level,
     model: TwoLayer,
     rates: TwoLayerRates,
-    units: Units,
+    places: Places,
     groups: Vec<Group>,
     /// Room for what is recorded.
     measured: OrderParameters,
 }
 
 impl TwoLayerLearner {
-    pub fn new(model: &TwoLayer, rates: TwoLayerRates, units: Units, level: Level) -> Self {
+    pub fn new(model: &TwoLayer, rates: TwoLayerRates, places: Places, level: Level) -> Self {
         let start = &model.student;
         let mut groups = vec![Group::default(); model.students().div_ceil(4)];
         for (unit, (&w, &theta)) in start.w.iter().zip(&start.theta).enumerate() {
             (groups[unit / 4].w[unit % 4], groups[unit / 4].theta[unit % 4]) = (w, theta);
         }
-        Self { level, model: model.clone(), rates, units, groups, measured: start.clone() }
+        Self { level, model: model.clone(), rates, places, groups, measured: start.clone() }
     }
 
     #[inline(always)]
@@ -63,9 +64,9 @@ impl TwoLayerLearner {
             self.rates.move_to(&self.model, number);
             let index = (number % CHUNK as u64) as usize;
             let slot = index % SLOTS;
-            let label = self.rates.noise_std.mul_add(noise.normals[index], clean[slot]);
-            let output = respond(self.model.output, self.forward(simd, slot, banks));
-            self.backward(simd, slot, (label - output.value) * output.slope, banks);
+            let label = rule::label(clean[slot], self.rates.noise_std, noise.normals[index]);
+            let answer = self.forward(simd, slot, banks);
+            self.backward(simd, slot, rule::error(self.model.training.loss, answer, label), banks);
         }
     }
 
@@ -74,29 +75,30 @@ impl TwoLayerLearner {
     fn clean_labels<S: Simd>(&self, simd: S, banks: &[Bank]) -> [f64; SLOTS] {
         let teacher = &self.model.teacher;
         let mut sum = Four::splat(simd, 0.0);
-        for ((unit, &v), &theta) in self.units.teachers.iter().zip(&teacher.v).zip(&teacher.theta) {
-            let fields = Four::load(simd, banks[unit.bank].fields(unit.row)) + theta;
-            sum = sum + activate(self.model.activation, fields).value * v;
+        for ((place, &v), &theta) in self.places.teachers.iter().zip(&teacher.v).zip(&teacher.theta)
+        {
+            let fields = Four::load(simd, banks[place.bank].fields(place.row)) + theta;
+            sum = sum + self.model.unit.in_lanes(fields).value * v;
         }
-        *respond(self.model.output, sum).value.0[0]
+        *self.model.output.in_lanes(sum).value.0[0]
     }
 
-    /// Σ w g, the field of the student's output unit.
+    /// The response of the student's output unit.
     #[inline(always)]
-    fn forward<S: Simd>(&mut self, simd: S, slot: usize, banks: &[Bank]) -> f64 {
+    fn forward<S: Simd>(&mut self, simd: S, slot: usize, banks: &[Bank]) -> Response<f64> {
         let mut sum = Four::splat(simd, 0.0);
-        for (group, units) in self.groups.iter_mut().zip(self.units.students.chunks(4)) {
+        for (group, places) in self.groups.iter_mut().zip(self.places.students.chunks(4)) {
             let field =
-                |lane| units.get(lane).map_or(0.0, |u: &Unit| banks[u.bank].field(u.row, slot));
+                |lane| places.get(lane).map_or(0.0, |u: &Place| banks[u.bank].field(u.row, slot));
             let fields = Four::load(simd, &[field(0), field(1), field(2), field(3)]);
             let w = Four::load(simd, &group.w);
-            let response = activate(self.model.activation, fields + Four::load(simd, &group.theta));
+            let response = self.model.unit.in_lanes(fields + Four::load(simd, &group.theta));
             response.value.store(&mut group.value);
-            (w * response.slope).store(&mut group.sensitivity);
+            response.slope.store(&mut group.slope);
             sum = sum + w * response.value;
         }
         let [a, b, c, d] = *sum.0[0];
-        (a + b) + (c + d)
+        self.model.output.in_lanes((a + b) + (c + d))
     }
 
     /// Steps every layer from the old weights. `error` is minus the loss's slope in Σ w g.
@@ -104,25 +106,27 @@ impl TwoLayerLearner {
     fn backward<S: Simd>(&mut self, simd: S, slot: usize, error: f64, banks: &mut [Bank]) {
         let rates = &self.rates;
         let error = Four::splat(simd, error);
-        let groups = self.groups.iter_mut().zip(self.units.students.chunks(4));
-        for (index, (group, units)) in groups.enumerate() {
+        let groups = self.groups.iter_mut().zip(self.places.students.chunks(4));
+        for (index, (group, places)) in groups.enumerate() {
             let load = |values: &[f64]| Four::load(simd, values);
-            let sensitivity = load(&group.sensitivity);
-            let along = (load(&rates.first_layer[4 * index..]) * sensitivity) * error;
-            for (unit, &along) in units.iter().zip(along.0[0].iter()) {
-                banks[unit.bank].learn(unit.row, slot, rates.keep, along);
+            let (w, theta) = (load(&group.w), load(&group.theta));
+            let response = Response { value: load(&group.value), slope: load(&group.slope) };
+            let demand = Demand::new(w, response, error, Rounding::RateFirst);
+            let along = demand.push(load(&rates.first_layer[4 * index..]));
+            for (place, &along) in places.iter().zip(along.0[0].iter()) {
+                banks[place.bank].learn(place.row, slot, rates.keep, along);
             }
-            let step = load(&rates.second_layer[4 * index..]) * load(&group.value);
-            step.mul_add(error, load(&group.w)).store(&mut group.w);
-            let step = load(&rates.thresholds[4 * index..]) * sensitivity;
-            step.mul_add(error, load(&group.theta)).store(&mut group.theta);
+            demand.step_weight(load(&rates.second_layer[4 * index..]), w).store(&mut group.w);
+            demand
+                .step_threshold(load(&rates.thresholds[4 * index..]), theta)
+                .store(&mut group.theta);
         }
     }
 }
 
 impl Learner for TwoLayerLearner {
-    fn units(&self) -> &Units {
-        &self.units
+    fn places(&self) -> &Places {
+        &self.places
     }
 
     fn learn(
@@ -139,16 +143,15 @@ impl Learner for TwoLayerLearner {
         dispatch!(self.level, simd => {
             let mut losses = self.clean_labels(simd, banks);
             for (slot, loss) in losses.iter_mut().enumerate() {
-                let label = self.rates.noise_std.mul_add(noise.normals[slot], *loss);
-                let error = label - respond(self.model.output, self.forward(simd, slot, banks)).value;
-                *loss = 0.5 * error * error;
+                let label = rule::label(*loss, self.rates.noise_std, noise.normals[slot]);
+                *loss = self.model.training.loss.value(self.forward(simd, slot, banks).value, label);
             }
             losses
         })
     }
 
     fn tidy(&mut self, banks: &mut [Bank]) {
-        self.units.students.iter().for_each(|unit| banks[unit.bank].drop_negligible(unit.row));
+        self.places.students.iter().for_each(|place| banks[place.bank].drop_negligible(place.row));
         for group in &mut self.groups {
             (group.w, group.theta) =
                 (group.w.map(drop_negligible), group.theta.map(drop_negligible));
@@ -163,7 +166,7 @@ impl Learner for TwoLayerLearner {
         records: &mut Records,
     ) {
         let state = &mut self.measured;
-        self.units.measure(banks, state);
+        self.places.measure(banks, state);
         for (i, (w, theta)) in state.w.iter_mut().zip(&mut state.theta).enumerate() {
             (*w, *theta) = (self.groups[i / 4].w[i % 4], self.groups[i / 4].theta[i % 4]);
         }

@@ -4,7 +4,7 @@
 
 use std::f64::consts::FRAC_PI_2;
 
-use orderpar_model::special::normal_cdf;
+use orderpar_math::special::normal_cdf;
 use statrs::distribution::{ChiSquared, ContinuousCDF};
 
 use super::*;

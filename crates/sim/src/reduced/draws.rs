@@ -7,12 +7,12 @@ use std::ops::Range;
 
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
+use orderpar_math::lanes::Real;
 use orderpar_model::Ensemble;
 
-use super::{BATCH, LANES};
 use crate::SimError;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
-use crate::simd::{Level, Real, dispatch};
+use crate::simd::{Level, MOST_LANES, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
 /// The chunks that hold one variate of one run.
@@ -138,3 +138,9 @@ fn transpose<S: Simd>(simd: S, along: &[Chunk], across: &mut [Across], first: us
         }
     }
 }
+
+/// The runs in a full task.
+pub(crate) const LANES: usize = MOST_LANES;
+
+/// The examples whose random numbers are drawn at once.
+pub(crate) const BATCH: usize = 64;

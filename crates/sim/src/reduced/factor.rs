@@ -5,7 +5,7 @@
 //! length s² outside it. The new residuals are the rows of the K × (K + 1) matrix
 //! [keep · C + d uᵀ | d s], which a change of basis makes triangular again.
 
-use crate::simd::Real;
+use orderpar_math::lanes::Real;
 
 /// A squared length that is added to divisors, so that a residual of zero gives zero.
 const TINY: f64 = 1e-290;

@@ -4,6 +4,7 @@
 //! through its components in the span of all weight vectors, which are standard normals, and the
 //! squared length of the rest, which is χ². So a step costs the same at any N.
 
+mod chain;
 mod draws;
 mod factor;
 mod perceptron;
@@ -16,64 +17,25 @@ use std::ops::Range;
 
 use fearless_simd::f64x4;
 use ndarray::Array2;
+use orderpar_math::lanes::{Pack, Real};
 use orderpar_model::{Ensemble, Model};
 
 use crate::SimError;
 use crate::random::Purpose;
 use crate::records::Records;
-use crate::simd::{Level, Pack, Real, dispatch};
+use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 use crate::start::coordinates;
-use crate::task::Trainer;
-use crate::wiring::{Wiring, has_drift, has_noise};
+use crate::trainer::Trainer;
+use crate::wiring::Wiring;
+use chain::{Chain, Streams};
+pub(crate) use draws::{BATCH, LANES};
 use draws::{Draws, Last};
 use perceptron::PerceptronChain;
 use two_layer::TwoLayerChain;
 
-/// The runs in a full task.
-pub(crate) const LANES: usize = 16;
-
-/// The examples whose random numbers are drawn at once.
-pub(crate) const BATCH: usize = 64;
-
 /// One variable of the chain, in every run.
 type Variable = [f64; LANES];
-
-/// All the random numbers of the current batch.
-struct Streams {
-    /// For each branch: a normal for each of its vectors, teachers first, and the χ² of the rest.
-    inputs: Vec<Draws>,
-    /// A normal and a chance.
-    labels: Option<Draws>,
-    /// The teacher's step: a normal along the student's residual, and the χ² of the rest.
-    drift: Option<Draws>,
-}
-
-impl Streams {
-    fn iter(&self) -> impl Iterator<Item = &Draws> {
-        self.inputs.iter().chain(&self.labels).chain(&self.drift)
-    }
-
-    fn iter_mut(&mut self) -> impl Iterator<Item = &mut Draws> {
-        self.inputs.iter_mut().chain(&mut self.labels).chain(&mut self.drift)
-    }
-}
-
-/// A model's step, and the meaning of its variables.
-trait Chain: Send {
-    /// The variables of one run, given each branch's vectors as `start::initial_coordinates` does.
-    fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64>;
-    /// Steps `state` through examples of the current batch, in the lanes from `first` on.
-    fn learn<R: Real>(
-        &mut self,
-        state: &mut [R],
-        streams: &Streams,
-        first: usize,
-        examples: Range<u64>,
-    ) -> Result<(), SimError>;
-    /// Adds the row of `run`, whose variables are `state`.
-    fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records);
-}
 
 /// The engine for the model of `ensemble`.
 pub(crate) fn trainer(
@@ -134,8 +96,8 @@ impl<C: Chain> Reduced<C> {
         let inputs = |branch| draws(Purpose::Inputs(branch), wiring.vectors(), rest);
         let streams = Streams {
             inputs: (0..wiring.branches).map(inputs).collect(),
-            labels: has_noise(dynamics).then(|| draws(Purpose::Labels, 1, Last::Chance)),
-            drift: has_drift(dynamics).then(|| draws(Purpose::Drift, 1, rest)),
+            labels: dynamics.has_noise().then(|| draws(Purpose::Labels, 1, Last::Chance)),
+            drift: dynamics.has_drift().then(|| draws(Purpose::Drift, 1, rest)),
         };
         Self { level, chain, streams, state, live }
     }

@@ -3,16 +3,16 @@
 use std::ops::Range;
 
 use ndarray::Array2;
+use orderpar_math::lanes::Real;
 use orderpar_model::Ensemble;
 use orderpar_model::perceptron::Perceptron;
 
-use super::{Chain, Streams};
+use super::chain::{Chain, Streams};
 use crate::SimError;
 use crate::records::Records;
-use crate::rules::perceptron::{Example, Student};
+use crate::rules::perceptron::Example;
 use crate::rules::rates::PerceptronRates;
-use crate::simd::Real;
-use crate::wiring::varies;
+use crate::rules::student::Student;
 
 pub(super) struct PerceptronChain {
     model: Perceptron,
@@ -21,7 +21,7 @@ pub(super) struct PerceptronChain {
 
 impl PerceptronChain {
     pub fn new(model: &Perceptron, ensemble: &Ensemble) -> Self {
-        let rates = PerceptronRates::new(model, ensemble.size, varies(&ensemble.dynamics));
+        let rates = PerceptronRates::new(model, ensemble.size, ensemble.dynamics.varies());
         Self { model: model.clone(), rates }
     }
 }
@@ -79,6 +79,6 @@ impl Chain for PerceptronChain {
     }
 
     fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {
-        records.add_perceptron(run, &student(state), alpha, None);
+        records.add_perceptron(run, &student(state).knowledge(alpha), None);
     }
 }

@@ -10,20 +10,21 @@
 use std::ops::Range;
 
 use ndarray::{Array2, s};
+use orderpar_math::lanes::{Real, Response};
+use orderpar_math::linalg::dot;
 use orderpar_model::Ensemble;
-use orderpar_model::linalg::dot;
 use orderpar_model::two_layer::{OrderParameters, Plasticity, TwoLayer};
 
-use super::draws::Variates;
-use super::factor::{self, Kick, product};
-use super::{BATCH, Chain, Streams};
+use super::chain::{Chain, Streams};
+use super::draws::{BATCH, Variates};
+use super::factor;
+use super::factor::{Kick, product};
 use crate::SimError;
 use crate::records::Records;
-use crate::rules::drop_negligible;
 use crate::rules::rates::TwoLayerRates;
-use crate::simd::Real;
-use crate::simd::functions::{Response, activate, respond};
-use crate::wiring::{Wiring, varies};
+use crate::rules::two_layer::{Demand, Rounding};
+use crate::rules::{drop_negligible, two_layer as rule};
+use crate::wiring::Wiring;
 
 pub(super) struct TwoLayerChain {
     model: TwoLayer,
@@ -77,7 +78,7 @@ impl TwoLayerChain {
         let wiring = Wiring::of(&ensemble.dynamics);
         let corner = s![..wiring.teachers, ..wiring.teachers];
         let teachers = given.iter().flat_map(|vectors| vectors.slice(corner)).copied().collect();
-        let rates = TwoLayerRates::new(model, ensemble.size, varies(&ensemble.dynamics));
+        let rates = TwoLayerRates::new(model, ensemble.size, ensemble.dynamics.varies());
         Self { model: model.clone(), wiring, rates, teachers, measured: model.student.clone() }
     }
 
@@ -105,7 +106,7 @@ impl TwoLayerChain {
                 self.take_fields(wiring, branch, input, variables, scratch);
             }
             for (value, slope) in scratch.values.iter_mut().zip(scratch.slopes.iter_mut()) {
-                Response { value: *value, slope: *slope } = activate(self.model.activation, *value);
+                Response { value: *value, slope: *slope } = self.model.unit.in_lanes(*value);
             }
             let noise = match &streams.labels {
                 Some(labels) => labels.at(number, first).get(token, 0),
@@ -167,9 +168,9 @@ impl TwoLayerChain {
             }
             sum = product(&student[..students], &w[branch * students..], sum);
         }
-        let (clean, output) = (respond(self.model.output, target), respond(self.model.output, sum));
-        let label = noise.mul_add(noise.constant(self.rates.noise_std), clean.value);
-        (label - output.value) * output.slope
+        let label =
+            rule::label(self.model.output.in_lanes(target).value, self.rates.noise_std, noise);
+        rule::error(self.model.training.loss, self.model.output.in_lanes(sum), label)
     }
 
     /// Steps every layer of one branch from the old weights. `outside` is the input's χ².
@@ -191,13 +192,15 @@ impl TwoLayerChain {
         let (a, c) = first_layer[branch * students * vectors..].split_at_mut(students * teachers);
         for i in 0..students {
             let (unit, place) = (branch * students + i, branch * vectors + teachers + i);
-            let delta = (w[unit] * slopes[place]) * error;
-            along[i] = delta * rates.first_layer[unit];
+            let response = Response { value: values[place], slope: slopes[place] };
+            let demand = Demand::new(w[unit], response, error, Rounding::ErrorFirst);
+            along[i] = demand.push(error.constant(rates.first_layer[unit]));
             if !matches!(training.second_layer, Plasticity::Fixed) {
-                w[unit] = (values[place] * rates.second_layer[unit]).mul_add(error, w[unit]);
+                w[unit] = demand.step_weight(error.constant(rates.second_layer[unit]), w[unit]);
             }
             if !matches!(training.thresholds, Plasticity::Fixed) {
-                theta[unit] = delta.mul_add(delta.constant(rates.thresholds[unit]), theta[unit]);
+                theta[unit] =
+                    demand.step_threshold(error.constant(rates.thresholds[unit]), theta[unit]);
             }
             for (entry, &z) in a[i * teachers..][..teachers].iter_mut().zip(z) {
                 *entry = along[i].mul_add(z, *entry * rates.keep);

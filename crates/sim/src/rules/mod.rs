@@ -1,11 +1,12 @@
 //! The steps that need only overlaps and fields, and the rates at each example.
 
-pub(crate) mod committee;
 mod modulation;
 pub(crate) mod perceptron;
 pub(crate) mod rates;
+pub(crate) mod student;
+pub(crate) mod two_layer;
 
-use crate::simd::Real;
+use orderpar_math::lanes::Real;
 
 /// Zero in place of a weight that has all but decayed, long before it would become denormal and
 /// slow the CPU down.

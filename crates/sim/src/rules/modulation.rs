@@ -1,13 +1,14 @@
 //! The modulation g of each perceptron rule, in lanes. `Perceptron::modulation` is its plain twin.
 
-use orderpar_model::expression::Expression;
+use orderpar_math::expression::Expression;
+use orderpar_math::lanes::Real;
 use orderpar_model::perceptron::{
     Assumed, ESTIMATE_CAP, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron, Rule,
 };
 
-use super::perceptron::Student;
 use super::rates::PerceptronRates;
-use crate::simd::Real;
+use super::student::Student;
+use crate::simd::MOST_LANES;
 use crate::simd::functions::{angle_over_pi, cos_pi, optimal_shape};
 
 /// g, given `aligned` = τ J·ξ = √Q κ.
@@ -99,7 +100,7 @@ fn custom<R: Real>(
 ) -> Result<R, NonFiniteModulation> {
     let q = student.q();
     let inverse_length = (q.constant(1.0) / q.sqrt()).only(q.above(0.0));
-    let [mut values, mut qs, mut rhos] = [[0.0; crate::reduced::LANES]; 3];
+    let [mut values, mut qs, mut rhos] = [[0.0; MOST_LANES]; 3];
     (aligned * inverse_length).store(&mut values);
     q.store(&mut qs);
     (student.r * inverse_length).at_most(1.0).at_least(-1.0).store(&mut rhos);

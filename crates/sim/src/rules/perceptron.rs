@@ -4,31 +4,19 @@
 //! B·ξ, J⊥·ξ and ξ·ξ. The reduced engine draws those three; the microscopic engine measures them,
 //! and moves its vectors as the step says.
 
-use orderpar_model::perceptron::{Knowledge, NonFiniteModulation, Perceptron};
+use orderpar_math::lanes::Real;
+use orderpar_model::perceptron::{NonFiniteModulation, Perceptron};
 
 use super::modulation::modulation;
 use super::rates::PerceptronRates;
-use crate::simd::Real;
+use super::student::Student;
 
 /// J shrinks no further than this Q. Under AdaTron and the oracle rule its length is a mere scale
 /// that can decay for ever, and under any other a step dwarfs it.
-const LEAST_Q: f64 = 1e-120;
+pub(crate) const LEAST_Q: f64 = 1e-120;
 
 /// Below this, 1 − ρ², 1 − Q and E count as zero, which keeps their products from being denormal.
 const NEGLIGIBLE: f64 = 1e-60;
-
-/// What a perceptron's rule may depend on.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Student<R> {
-    /// J·B.
-    pub r: R,
-    /// W = Q − R², which is never formed by that subtraction.
-    pub residual: R,
-    /// 1 − Q, carried by itself for the self-estimated rule.
-    pub one_minus_q: R,
-    /// The running rate E of an adaptive rule.
-    pub disagreement: R,
-}
 
 /// An input ξ, before any projection, and the noise on its label.
 #[derive(Debug, Clone, Copy)]
@@ -53,21 +41,6 @@ pub(crate) struct Move<R> {
 }
 
 impl<R: Real> Student<R> {
-    #[inline(always)]
-    pub fn from_array([r, residual, one_minus_q, disagreement]: [R; 4]) -> Self {
-        Self { r, residual, one_minus_q, disagreement }
-    }
-
-    #[inline(always)]
-    pub fn to_array(self) -> [R; 4] {
-        [self.r, self.residual, self.one_minus_q, self.disagreement]
-    }
-
-    #[inline(always)]
-    pub fn q(&self) -> R {
-        self.r.mul_add(self.r, self.residual)
-    }
-
     /// Learns one example, and says how J moves.
     #[inline(always)]
     pub fn learn(
@@ -139,7 +112,7 @@ impl<R: Real> Student<R> {
 
     /// Gives J the squared length `q` in the lanes of `mask`, and leaves the others' bits alone.
     #[inline(always)]
-    fn rescale(&mut self, mask: R::Mask, q: R, step: &mut Move<R>) {
+    pub fn rescale(&mut self, mask: R::Mask, q: R, step: &mut Move<R>) {
         let ratio = R::select(mask, q / self.q(), q.constant(1.0));
         let factor = ratio.sqrt();
         (self.r, self.residual) = (self.r * factor, self.residual * ratio);
@@ -161,21 +134,4 @@ pub(crate) fn label<R: Real>(rates: &PerceptronRates, teacher_field: R, noise: R
     let field = teacher_field.mul_add(teacher_field.constant(overlap), noise * spread);
     let clean = R::select(field.below(0.0), field.constant(-1.0), field.constant(1.0));
     R::select(chance.below(rates.flip_probability), -clean, clean)
-}
-
-impl Student<f64> {
-    /// A student with these R and W that has seen no example.
-    pub fn new(model: &Perceptron, r: f64, residual: f64) -> Self {
-        let disagreement = model.initial_disagreement();
-        Self { r, residual, one_minus_q: 1.0 - r.mul_add(r, residual), disagreement }
-    }
-
-    /// The state as the model's formulas take it.
-    pub fn knowledge(&self, alpha: f64) -> Knowledge {
-        let q = self.q();
-        let (rho, one_minus_rho_squared) =
-            if q == 0.0 { (0.0, 1.0) } else { (self.r / q.sqrt(), self.residual / q) };
-        let Self { one_minus_q, disagreement, .. } = *self;
-        Knowledge { alpha, q, one_minus_q, rho, one_minus_rho_squared, disagreement }
-    }
 }

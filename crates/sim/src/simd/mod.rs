@@ -1,11 +1,11 @@
 //! The choice of vector instructions, and arithmetic that gives the same bits on all of them.
 
 pub(crate) mod functions;
-mod real;
-
-pub(crate) use real::{Pack, Real};
 
 use crate::SimError;
+
+/// The most numbers that move in step: two vectors of AVX-512, or four of AVX2.
+pub(crate) const MOST_LANES: usize = 16;
 
 /// Which vector instructions to use. The results are the same bytes on all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]

@@ -17,9 +17,11 @@ fn bits(values: &[f64]) -> Vec<u64> {
 
 /// Every setting on every engine that supports it.
 fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
-    let on_both = settings().flat_map(|setting| ENGINES.map(|engine| (setting.clone(), engine)));
-    let on_one = microscopic_settings().map(|setting| (setting, Engine::Microscopic));
-    on_both.chain(on_one).map(|(setting, engine)| {
+    let on_all = settings().flat_map(|setting| ENGINES.map(|engine| (setting.clone(), engine)));
+    let on_vectors = [Engine::Microscopic, Engine::Plain];
+    let on_two =
+        microscopic_settings().flat_map(move |it| on_vectors.map(|engine| (it.clone(), engine)));
+    on_all.chain(on_two).map(|(setting, engine)| {
         (format!("{engine:?} {setting}"), ensemble(&setting, engine, 21, &STEPS))
     })
 }
@@ -104,7 +106,8 @@ fn recording_does_not_disturb_a_run_beyond_round_off() {
 #[test]
 fn the_stream_is_pinned() {
     let mut digests = [0_u64; 2];
-    for (_, ensemble) in all_ensembles() {
+    // The plain engine takes the platform's maths library, and promises its bytes on one machine only.
+    for (_, ensemble) in all_ensembles().filter(|it| it.1.engine != Engine::Plain) {
         let digest = &mut digests[usize::from(ensemble.engine == Engine::Reduced)];
         for value in bits(&simulate(&ensemble, 0..2)) {
             *digest = (digest.rotate_left(5) ^ value).wrapping_mul(0x100_0000_01b3);

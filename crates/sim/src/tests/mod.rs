@@ -6,12 +6,13 @@ mod same_law;
 
 use std::ops::Range;
 
-use orderpar_model::{Engine, Ensemble, Experiment};
+use orderpar_model::two_layer::Unit;
+use orderpar_model::{Engine, Ensemble};
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::{Simd, Task, cost};
 
-pub(crate) const ENGINES: [Engine; 2] = [Engine::Microscopic, Engine::Reduced];
+pub(crate) const ENGINES: [Engine; 3] = [Engine::Microscopic, Engine::Reduced, Engine::Plain];
 
 /// Makes a property test try the same cases every time.
 pub(crate) fn seeded() -> Config {
@@ -59,13 +60,22 @@ const TWO_LAYERS: [&str; 14] = [
     "teacher.hidden = 4; student.R = 0.2; training.eta = 0.5",
 ];
 
-/// Every setting that both engines support.
+/// Every setting that all engines support.
 pub(crate) fn settings() -> impl Iterator<Item = String> {
     let perceptrons = PERCEPTRONS.iter().map(|keys| format!("model = 'perceptron'; {keys}"));
     perceptrons.chain(TWO_LAYERS.iter().map(|keys| format!("model = 'two-layer'; {keys}")))
 }
 
-/// What only the microscopic engine supports.
+/// A setting for each built-in unit.
+pub(crate) fn unit_settings() -> impl Iterator<Item = String> {
+    let rest = "teacher = { T = [1, 2], theta = 0.2 }; student.R = 0.3; training = { eta = 0.3, second_layer = 'slow' }";
+    let setting = move |unit: &Unit| {
+        format!("model = 'two-layer'; network.activation = '{}'; {rest}", unit.name())
+    };
+    Unit::ALL.iter().map(setting)
+}
+
+/// What the reduced engine does not support.
 pub(crate) fn microscopic_settings() -> impl Iterator<Item = String> {
     let start =
         "student = { Q = [[0.4, 0.05], [0.05, 0.6]], R = [[0.2, 0.05], [0, 0.1]], w = [1, -0.7] }";
@@ -91,7 +101,7 @@ pub(crate) fn microscopic_settings() -> impl Iterator<Item = String> {
 pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]) -> Ensemble {
     let mut lines: Vec<&str> = setting.split("; ").collect();
     lines.push("time.alpha_max = 2");
-    let experiment = Experiment::from_toml(&lines.join("\n"));
+    let experiment = orderpar_config::from_toml(&lines.join("\n"));
     let dynamics = experiment.unwrap_or_else(|error| panic!("{error}")).cases[0].dynamics.clone();
     Ensemble { dynamics, engine, size, seed: 0, steps: steps.to_vec() }
 }

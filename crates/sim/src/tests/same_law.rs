@@ -1,15 +1,15 @@
-//! The two engines have one law at finite N, and it is the right one where that is known.
+//! The three engines have one law at finite N, and it is the right one where that is known.
 //!
-//! About 5000 means and variances are compared, each at 5.5 standard errors, so the chance of a
-//! false alarm in this file is about 2e-4.
+//! About 10,000 means and variances are compared, each at 5.5 standard errors, so the chance of a
+//! false alarm in this file is about 4e-4.
 
 use std::f64::consts::{FRAC_2_PI, PI};
 
-use orderpar_model::Ensemble;
+use orderpar_model::{Engine, Ensemble};
 use rand::{Rng, SeedableRng};
 use rand_distr::{ChiSquared, StandardNormal};
 
-use super::{ENGINES, ensemble, settings, simulate};
+use super::{ENGINES, ensemble, microscopic_settings, settings, simulate, unit_settings};
 
 const SIGMAS: f64 = 5.5;
 
@@ -43,13 +43,18 @@ fn moments(ensemble: &Ensemble, runs: std::ops::Range<u64>) -> Vec<Moments> {
     (0..length).map(|i| Moments::of(records[i..].iter().step_by(length).copied())).collect()
 }
 
-fn engines_agree(size: usize, runs: u64) {
-    for setting in settings() {
+fn assert_same_law(
+    engines: [Engine; 2],
+    settings: impl Iterator<Item = String>,
+    size: usize,
+    runs: u64,
+) {
+    for setting in settings {
         let steps = [0, size as u64 / 2, 2 * size as u64];
-        let [microscopic, reduced] = ENGINES.map(|engine| ensemble(&setting, engine, size, &steps));
+        let [one, other] = engines.map(|engine| ensemble(&setting, engine, size, &steps));
         // Other run indices, so that the two samples share no random number.
-        let (first, second) = (moments(&microscopic, 0..runs), moments(&reduced, runs..3 * runs));
-        let quantities = microscopic.dynamics.recorded();
+        let (first, second) = (moments(&one, 0..runs), moments(&other, runs..3 * runs));
+        let quantities = one.dynamics.recorded();
         for ((a, b), quantity) in first.iter().zip(second).zip(quantities.iter().cycle()) {
             assert!(a.agrees_with(b), "{quantity} in {setting}: {a:?} against {b:?}");
         }
@@ -57,13 +62,28 @@ fn engines_agree(size: usize, runs: u64) {
 }
 
 #[test]
-fn the_engines_agree_at_n_10() {
-    engines_agree(10, 12_000);
+fn the_fast_engines_agree_at_n_10() {
+    assert_same_law([Engine::Microscopic, Engine::Reduced], settings(), 10, 12_000);
 }
 
 #[test]
-fn the_engines_agree_at_n_100() {
-    engines_agree(100, 3000);
+fn the_fast_engines_agree_at_n_100() {
+    assert_same_law([Engine::Microscopic, Engine::Reduced], settings(), 100, 3000);
+}
+
+#[test]
+fn the_plain_engine_agrees_with_the_reduced_one() {
+    assert_same_law([Engine::Plain, Engine::Reduced], settings().chain(unit_settings()), 10, 3000);
+}
+
+/// Only the draws are new here: the optimisers are compared step by step elsewhere.
+#[test]
+fn the_plain_engine_draws_other_data_as_the_microscopic_one_does() {
+    let laws =
+        ["binary", "uniform"].map(|law| format!("model = 'perceptron'; data.inputs = '{law}'"));
+    let sets =
+        microscopic_settings().filter(|it| it.contains("training_set") && !it.contains("natural"));
+    assert_same_law([Engine::Plain, Engine::Microscopic], sets.chain(laws), 10, 6000);
 }
 
 #[test]
@@ -71,9 +91,12 @@ fn the_engines_agree_at_the_least_n() {
     let perceptron = "model = 'perceptron'; training.rule = 'optimal'; teacher.drift = 0.2";
     let network = "model = 'two-layer'; teacher.hidden = 2; student.init = 'random'";
     for (setting, size) in [(perceptron, 3), (network, 5)] {
-        let [a, b] = ENGINES.map(|engine| ensemble(setting, engine, size, &[0, 1, 8]));
-        let pairs = moments(&a, 0..20_000).into_iter().zip(moments(&b, 20_000..40_000));
-        assert!(pairs.into_iter().all(|(a, b)| a.agrees_with(b)), "{setting}");
+        let [microscopic, others @ ..] = ENGINES.map(|it| ensemble(setting, it, size, &[0, 1, 8]));
+        for other in others {
+            let pairs =
+                moments(&microscopic, 0..20_000).into_iter().zip(moments(&other, 20_000..40_000));
+            assert!(pairs.into_iter().all(|(a, b)| a.agrees_with(b)), "{setting}");
+        }
     }
 }
 

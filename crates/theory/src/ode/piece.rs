@@ -1,28 +1,33 @@
 //! Crosses one interval on which the slope is smooth.
 //!
-//! `ivp` cannot be told that a slope failed, and its Radau method accepts NaN. So it runs for a
-//! short stretch at a time, and whatever follows a failure is discarded. Its clock starts from zero
-//! in each piece, which resolves a sharp onset late in the run.
+//! `ivp` cannot be told that a slope failed. So it runs for a short stretch at a time, and whatever
+//! follows a failure is discarded. The clock starts from zero in each piece, which resolves a sharp
+//! onset late in the run.
 
 use std::cell::RefCell;
 
 use ivp::dense::StepInterpolant;
 use ivp::ivp::FirstOrderSystem;
-use ivp::matrix::MatrixStorage;
-use ivp::methods::{DOP853, IntegrationResult, RADAU, Tolerance};
+use ivp::methods::{DOP853, IntegrationResult};
 use ivp::solout::{ControlFlag, SolOut};
 use ivp::status::Status;
 
-use super::{Cause, Options, Progress};
+use super::collocation::Collocation;
+use super::options::Options;
+use super::solution::Cause;
 use crate::interruption;
 
 /// Explicit steps between two tests for stiffness.
 const EXPLICIT_STRETCH: usize = 24;
-const IMPLICIT_STRETCH: usize = 500;
+/// The implicit steps that one attempt may take beyond those that are left.
+const IMPLICIT_STRETCH: usize = 100;
+/// The longest explicit step, over the shortest relaxation time. Near its limit of stability, which is
+/// 6, the interpolant of DOP853 magnifies the relaxed modes far beyond the tolerance.
+const STABLE_STEP: f64 = 5.0;
+/// A bound on the rates is no reason to cut a piece into more explicit steps than this.
+const MOST_STABLE_STEPS: f64 = 1e4;
 /// Accuracy alone keeps step × fastest rate well below this, and stability keeps it below 6.
 const STIFF_STEP: f64 = 1.5;
-/// Beyond this many equations, dense factorisations cost more than they save.
-const MOST_IMPLICIT_EQUATIONS: usize = 400;
 /// How far inside a piece, relative to the time, the slope is taken at its ends.
 const INSET: f64 = 1e-13;
 /// A failure this close ahead, relative to the time in the piece, is on the solution itself. So is
@@ -49,30 +54,26 @@ impl<'a, E> Piece<'a, E> {
 
     /// Takes `progress` to the end of the piece, or as far as it can.
     pub fn cross(&self, progress: &mut Progress) -> Result<(), Cause<E>> {
-        progress.steps_left += EXPLICIT_STRETCH;
+        let mut rate = (self.options.fastest)(self.time(0.0));
+        progress.steps_left += EXPLICIT_STRETCH + (self.length() / self.stable_step(rate)) as usize;
         let mut walker = Walker { piece: self, progress, clock: 0.0 };
-        let (mut implicit, mut retries) = (false, 0);
+        let (mut retries, mut stretches, mut patience) = (0, 0, 1);
         // Steps that shrink before a refusal end in underflow, which is not the cause to report.
         let mut obstacle = Cause::Singular;
         while !walker.has_arrived() {
             if walker.progress.steps_left == 0 {
                 return Err(Cause::TooManySteps);
             }
-            let result = self.stretch(&mut walker, implicit).ok_or(Cause::Singular)?;
+            let result = self.explicit_stretch(&mut walker, rate).ok_or(Cause::Singular)?;
             let Walker { progress, clock, .. } = &mut walker;
             if let Some((failed_at, cause)) = self.failure.take() {
-                // The Jacobian may have probed a state that the solution keeps clear of.
-                if std::mem::take(&mut implicit) {
-                    continue;
-                }
                 let reach = failed_at - *clock;
                 retries += 1;
                 if matches!(cause, Cause::Refused(_)) {
                     obstacle = cause;
                 }
-                if reach <= SHORTEST_RETRY.max(0.1 * self.options.relative) * *clock
-                    || retries > MOST_RETRIES
-                {
+                let shortest = SHORTEST_RETRY.max(0.1 * self.options.relative) * *clock;
+                if reach <= shortest || retries > MOST_RETRIES {
                     return Err(obstacle);
                 }
                 progress.step = Some(0.25 * reach);
@@ -82,12 +83,16 @@ impl<'a, E> Piece<'a, E> {
             progress.step = Some(result.h).filter(|&step| step > 0.0);
             match result.status {
                 Status::Success | Status::UserInterrupt => break,
-                Status::NeedLargerNMax => {
-                    obstacle = Cause::Singular;
-                    implicit = implicit || self.is_stiff(*clock, &progress.state, result.h);
-                }
-                _ if implicit => implicit = false,
+                Status::NeedLargerNMax => obstacle = Cause::Singular,
                 _ => return Err(obstacle),
+            }
+            stretches += 1;
+            rate = self.fastest_rate(*clock, &progress.state);
+            if stretches >= patience && self.is_stiff(*clock, progress.state.len(), result.h, rate)
+            {
+                self.implicit_stretch(&mut walker, result.h);
+                // If that did not arrive, explicit steps get longer to pass whatever stopped it.
+                (stretches, patience) = (0, 2 * patience);
             }
         }
         Ok(())
@@ -97,46 +102,63 @@ impl<'a, E> Piece<'a, E> {
         self.end - self.begin
     }
 
-    fn stretch(&self, walker: &mut Walker<E>, implicit: bool) -> Option<IntegrationResult> {
+    /// The time at `clock`, a little inside the piece.
+    fn time(&self, clock: f64) -> f64 {
+        let inset = |time: f64| (INSET * time.abs()).min(0.5 * self.length());
+        let first = (self.begin + inset(self.begin)).max(self.begin.next_up());
+        (self.begin + clock).max(first).min(self.end - inset(self.end))
+    }
+
+    fn stable_step(&self, rate: f64) -> f64 {
+        (STABLE_STEP / rate).max(self.length() / MOST_STABLE_STEPS)
+    }
+
+    fn explicit_stretch(&self, walker: &mut Walker<E>, rate: f64) -> Option<IntegrationResult> {
         let (clock, state, end) = (walker.clock, walker.progress.state.clone(), self.length());
-        let first_step = walker.progress.step.map(|step| step.min(end - clock));
-        let Options { relative, absolute, .. } = *self.options;
-        if !implicit {
-            let stiff_test = usize::MAX;
-            return DOP853 {
-                first_step,
-                max_steps: EXPLICIT_STRETCH,
-                stiff_test,
-                ..DOP853::default()
-            }
-            .solve(self, clock, &state, end, relative.into(), absolute.into(), Some(walker))
-            .ok();
-        }
-        // Radau loosens a tolerance t to 0.1 t^(2/3), which its interpolant cannot afford: this
-        // makes that 10 · `relative`. It would do so once for each component of a scalar tolerance.
-        let tight = (100.0 * relative).powf(1.5);
-        let each = |tolerance| Tolerance::Vector(vec![tolerance; state.len()]);
-        let method = RADAU {
-            first_step,
-            max_steps: IMPLICIT_STRETCH,
-            mass_storage: MatrixStorage::Identity,
-            newton_tol: Some(0.01),
-            ..RADAU::default()
+        let longest = self.stable_step(rate).min(end - clock);
+        let method = DOP853 {
+            first_step: walker.progress.step.map(|step| step.min(longest)),
+            max_step: Some(longest),
+            max_steps: EXPLICIT_STRETCH,
+            stiff_test: usize::MAX,
+            ..DOP853::default()
         };
-        let absolute = each(tight * absolute / relative);
-        method.solve(self, clock, &state, end, each(tight), absolute, Some(walker)).ok()
+        let Options { relative, absolute, .. } = *self.options;
+        method.solve(self, clock, &state, end, relative.into(), absolute.into(), Some(walker)).ok()
+    }
+
+    /// Goes as far as implicit steps get on. Explicit ones then find the cause, if there is one.
+    fn implicit_stretch(&self, Walker { progress, clock, .. }: &mut Walker<E>, step: f64) {
+        let mut slope = |clock: f64, state: &[f64], slope: &mut [f64]| {
+            self.derivative(clock, state, slope);
+            self.failure.take().is_none()
+        };
+        let waiting = progress.times[progress.states.len()..].iter();
+        let clocks: Vec<f64> =
+            waiting.take_while(|&&time| time <= self.end).map(|time| time - self.begin).collect();
+        let options =
+            Options { max_steps: progress.steps_left + IMPLICIT_STRETCH, ..*self.options };
+        let mut method =
+            Collocation::new(&mut slope, *clock, progress.state.clone(), 2.0 * step, &options);
+        let mut states = Vec::new();
+        method.advance(self.length(), &clocks, &mut states);
+        progress.states.extend(states);
+        progress.steps_left = progress.steps_left.saturating_sub(method.steps_taken);
+        (*clock, progress.state) = method.into_position();
+        progress.time = self.begin + *clock;
     }
 
     /// Whether stability limits `step`, with enough steps to come to repay the Jacobians.
-    fn is_stiff(&self, clock: f64, state: &[f64], step: f64) -> bool {
-        let size = state.len();
-        let stiff = size <= MOST_IMPLICIT_EQUATIONS
-            && self.length() - clock > step * (100 + size * size / 8) as f64
-            && step * self.fastest_rate(clock, state) > STIFF_STEP;
-        self.failure.take().is_none() && stiff
+    fn is_stiff(&self, clock: f64, equations: usize, step: f64, rate: f64) -> bool {
+        // In relaxation times, on each of which explicit steps spend about three slopes: the first
+        // implicit steps, the Jacobians, and their factorisations at 5 ns times the cube of the size.
+        let size = equations as f64;
+        let overhead = 40.0 + 3.0 * size + 5e-9 * size.powi(3) / self.options.cost;
+        step * rate > STIFF_STEP && (self.length() - clock) * rate > overhead
     }
 
-    /// The Jacobian's spectral radius, roughly, by power iteration on finite differences.
+    /// The caller's bound or, if that is larger, the Jacobian's spectral radius, roughly, by power
+    /// iteration on finite differences.
     fn fastest_rate(&self, clock: f64, state: &[f64]) -> f64 {
         let norm = |vector: &[f64]| vector.iter().map(|x| x * x).sum::<f64>().sqrt();
         let nudge = 1e-7 * norm(state).max(self.options.absolute);
@@ -150,7 +172,9 @@ impl<'a, E> Piece<'a, E> {
             self.derivative(clock, &nudged, &mut direction);
             direction.iter_mut().zip(&base).for_each(|(slope, base)| *slope -= base);
         }
-        norm(&direction) / nudge
+        // A failure here is at a state that the solution keeps clear of, and leaves NaN.
+        self.failure.take();
+        (norm(&direction) / nudge).max((self.options.fastest)(self.time(clock)))
     }
 }
 
@@ -160,9 +184,7 @@ impl<E> FirstOrderSystem for Piece<'_, E> {
         interruption::reach(self.begin + clock);
         let mut failure = self.failure.borrow_mut();
         if failure.is_none() {
-            let inset = |time: f64| (INSET * time.abs()).min(0.5 * self.length());
-            let first = (self.begin + inset(self.begin)).max(self.begin.next_up());
-            let time = (self.begin + clock).max(first).min(self.end - inset(self.end));
+            let time = self.time(clock);
             let outcome = is_finite(state).then(|| self.slope.borrow_mut()(time, state, slope));
             *failure = match outcome {
                 Some(Ok(())) if is_finite(slope) => return,
@@ -208,5 +230,31 @@ impl<E> SolOut for Walker<'_, '_, '_, E> {
         progress.time = begin + *clock;
         self.clock = *clock;
         if self.has_arrived() { ControlFlag::Interrupt } else { ControlFlag::Continue }
+    }
+}
+
+/// What carries over from one piece to the next.
+pub(super) struct Progress<'a> {
+    pub time: f64,
+    pub state: Vec<f64>,
+    /// The step to try next.
+    pub step: Option<f64>,
+    pub steps_left: usize,
+    pub times: &'a [f64],
+    pub states: Vec<Vec<f64>>,
+}
+
+impl Progress<'_> {
+    /// The first time asked for that has no state yet.
+    pub fn next_time(&self) -> Option<f64> {
+        self.times.get(self.states.len()).copied()
+    }
+
+    /// Moves to `time`, which is within round-off of the present, without changing the state.
+    pub fn hold_until(&mut self, time: f64) {
+        self.time = time;
+        while self.next_time().is_some_and(|next| next <= time) {
+            self.states.push(self.state.clone());
+        }
     }
 }

@@ -1,10 +1,10 @@
 //! What is known of how finite networks with the optimal rule leave their curve.
 
+use orderpar_math::special::SQRT_2_OVER_PI;
 use orderpar_model::Quantity;
 use orderpar_model::perceptron::Perceptron;
-use orderpar_model::special::SQRT_2_OVER_PI;
 
-use super::state::first_modulation;
+use super::position::first_modulation;
 
 /// The reason, and a remedy, if `quantity` need not approach the curve at `alpha` as N grows.
 pub fn missing_limit(

@@ -2,8 +2,7 @@
 
 use orderpar_model::perceptron::Perceptron;
 
-use super::state::State;
-
+use super::position::Position;
 use super::round_off::round_off;
 use super::trajectory::{Limits, Trajectory};
 use crate::{Curve, Start, TheoryError};
@@ -18,8 +17,8 @@ pub fn curve(
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
     let start = match start {
-        Some(start) => (start.alpha, State::from_row(perceptron, &start.row)?),
-        None => (0.0, State::initial(perceptron)?),
+        Some(start) => (start.alpha, Position::from_row(perceptron, &start.row)?),
+        None => (0.0, Position::initial(perceptron)?),
     };
     let path = Trajectory::follow(perceptron, start, alphas, Limits::default())?;
     let bound = Perceptron::DIVERGENCE_BOUND;

@@ -6,8 +6,8 @@
 
 use std::f64::consts::FRAC_1_PI;
 
+use orderpar_math::special::{SQRT_2_OVER_PI, normal_cdf, normal_density};
 use orderpar_model::perceptron::{Knowledge, Modulation, NonFiniteModulation, Perceptron};
-use orderpar_model::special::{SQRT_2_OVER_PI, normal_cdf, normal_density};
 
 use super::quadrature::{self, Samples, graded_edges, partition};
 use crate::TheoryError;

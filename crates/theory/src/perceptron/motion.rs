@@ -3,12 +3,12 @@
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 use super::fields::{AverageError, Averages};
-use super::state::State;
+use super::position::Position;
 
 /// The coordinates in which the equations are integrated.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Chart {
-    /// Those of [`State`], which serve wherever they are finite.
+    /// Those of [`Position`], which serve wherever they are finite.
     Logarithmic,
     /// R, W = Q − R², 1 − Q and E, which are regular at J = 0 and at ρ = ±1.
     Linear,
@@ -17,8 +17,8 @@ pub(super) enum Chart {
 }
 
 impl Chart {
-    pub fn coordinates(self, perceptron: &Perceptron, state: State) -> Vec<f64> {
-        let State { tilt, disagreement, .. } = state;
+    pub fn coordinates(self, perceptron: &Perceptron, state: Position) -> Vec<f64> {
+        let Position { tilt, disagreement, .. } = state;
         match self {
             Self::Logarithmic => state.coordinates().to_vec(),
             Self::Linear => {
@@ -31,22 +31,22 @@ impl Chart {
         }
     }
 
-    pub fn state(self, perceptron: &Perceptron, y: &[f64]) -> State {
+    pub fn state(self, perceptron: &Perceptron, y: &[f64]) -> Position {
         match self {
-            Self::Logarithmic => State::from_coordinates(y),
+            Self::Logarithmic => Position::from_coordinates(y),
             Self::Linear => {
                 let (r, w) = (y[0], y[1].max(0.0));
                 let q = r * r + w;
-                State {
+                Position {
                     tilt: if q > 0.0 { (r / w.sqrt()).asinh() } else { 0.0 },
-                    size: State::size_of(perceptron, q, y[2].max(0.0)),
+                    size: Position::size_of(perceptron, q, y[2].max(0.0)),
                     disagreement: y[3],
                 }
             }
             Self::Tied => {
                 let depth = y[0].max(0.0);
                 let q = (-depth).exp_m1().abs();
-                State {
+                Position {
                     tilt: 0.5 * depth + q.sqrt().ln_1p(),
                     size: q.ln() + if perceptron.estimates_overlap() { depth } else { 0.0 },
                     disagreement: y[1],
@@ -85,11 +85,11 @@ impl Chart {
     }
 }
 
-/// The derivatives of [`State::coordinates`] with respect to α.
+/// The derivatives of [`Position::coordinates`] with respect to α.
 pub(super) fn velocity(
     perceptron: &Perceptron,
     alpha: f64,
-    state: State,
+    state: Position,
 ) -> Result<[f64; 3], AverageError> {
     let known = state.representable(perceptron).knowledge(perceptron, alpha);
     let rates = Rates::at(perceptron, known)?;

@@ -2,13 +2,13 @@
 
 use std::convert::Infallible;
 
+use orderpar_math::special::normal_cdf;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
-use orderpar_model::special::normal_cdf;
 use serde::Serialize;
 
 use super::fields::FieldLaw;
+use super::position::Position;
 use super::quadrature::{graded_edges, partition, sample};
-use super::state::State;
 use crate::TheoryError;
 
 /// What the starting student does with an example, and how likely it is to be right about it.
@@ -28,7 +28,7 @@ pub fn kappa_profile(
     perceptron: &Perceptron,
     kappas: &[f64],
 ) -> Result<Vec<KappaPoint>, TheoryError> {
-    let known = State::initial(perceptron)?.knowledge(perceptron, 0.0);
+    let known = Position::initial(perceptron)?.knowledge(perceptron, 0.0);
     if perceptron.is_oracle() && known.q > 0.0 && known.rho <= 0.0 {
         let reason = "the oracle rule's modulation is infinite at rho <= 0; set student.R > 0";
         return TheoryError::unavailable(reason);

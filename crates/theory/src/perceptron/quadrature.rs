@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use orderpar_model::legendre::{gauss_legendre, legendre_pair};
-use orderpar_model::numbers::sorted_distinct;
+use orderpar_math::legendre::{gauss_legendre, legendre_pair};
+use orderpar_math::numbers::sorted_distinct;
 
 const ORDER: usize = 20;
 /// The error allowed in a panel, over the integral of the absolute value.

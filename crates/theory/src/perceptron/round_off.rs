@@ -3,7 +3,7 @@
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 use super::fields::Averages;
-use super::state::State;
+use super::position::Position;
 
 /// Whether a custom rule uses Q or ρ.
 pub(super) fn reads_state(perceptron: &Perceptron) -> bool {
@@ -11,7 +11,7 @@ pub(super) fn reads_state(perceptron: &Perceptron) -> bool {
 }
 
 /// The relative change of a custom rule's ⟨g²⟩ with the last bits of Q and ρ.
-pub(super) fn round_off(perceptron: &Perceptron, alpha: f64, state: State) -> f64 {
+pub(super) fn round_off(perceptron: &Perceptron, alpha: f64, state: Position) -> f64 {
     if !reads_state(perceptron) {
         return 0.0;
     }
@@ -31,7 +31,7 @@ pub(super) fn lacks_digits(
     coordinates: &[f64],
     limit: f64,
 ) -> bool {
-    let state = State::from_coordinates(coordinates);
+    let state = Position::from_coordinates(coordinates);
     let gap = state.size.abs().min(state.tilt.cosh().powi(-2));
     gap * limit < 10.0 * f64::EPSILON && round_off(perceptron, alpha, state) > limit
 }

@@ -4,7 +4,7 @@
 //! bump has a quantity inside it that changes sign there, so the integration is stopped wherever any
 //! such sign changes, and its steps then meet the window.
 
-use orderpar_model::expression::Expression;
+use orderpar_math::expression::Expression;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 /// After this many, the rule switches all the time, which the integrator sees for itself.

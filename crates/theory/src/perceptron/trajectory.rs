@@ -4,12 +4,13 @@ use orderpar_model::perceptron::{Assumed, Perceptron};
 
 use super::fields::AverageError;
 use super::motion::{Chart, Rates, velocity};
+use super::obstacle::Obstacle;
+use super::position::{Position, first_modulation};
 use super::round_off::{lacks_digits, reads_state, round_off};
-use super::state::{State, first_modulation};
 use super::switches::Switches;
 use super::timeline::{just_after, just_before, piece_ends};
-use crate::TheoryError;
-use crate::ode::{self, Cause, Options, Stop};
+use crate::ode::{Cause, Options, Stop};
+use crate::{TheoryError, ode};
 
 /// Up to here, power laws stay clear of underflow.
 const LAST_ALPHA: f64 = 1e30;
@@ -23,27 +24,10 @@ const LEG_STEPS: usize = 2000;
 const SHORT_LEG_STEPS: usize = 48;
 /// Steps in all the legs that end short of their goal.
 const MOST_STEPS: usize = 60_000;
-
-/// Why the equations have no slope at some state.
-#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
-pub(super) enum Obstacle {
-    #[error(transparent)]
-    Average(#[from] AverageError),
-    #[error("the oracle rule falls back to rho = 0")]
-    LostOverlap,
-    #[error("the modulation needs more digits of Q or rho than there are")]
-    RoundOff,
-    #[error("the modulation jumps with Q or rho")]
-    Jump,
-    #[error("the modulation switches")]
-    Switch,
-    #[error("Q diverges")]
-    Diverges,
-    #[error("the error vanishes")]
-    Arrived,
-    #[error("the theory ends")]
-    TooLate,
-}
+/// A leg that adds less than this share to the way through its piece is stuck.
+const LEAST_HEADWAY: f64 = 1e-6;
+/// Q ∝ α^p with a p above this is no power law of any rule.
+const EXPLOSIVE: f64 = 1e4;
 
 /// How accurately and how far to go.
 #[derive(Clone, Copy)]
@@ -65,78 +49,114 @@ impl Default for Limits {
 /// A solution of the equations of motion.
 pub(super) struct Trajectory {
     /// One for each α asked for, or fewer if there is a `stop`.
-    pub states: Vec<State>,
+    pub states: Vec<Position>,
     pub stop: Option<Stop<Obstacle>>,
     /// The last α reached, and the state there.
     pub alpha: f64,
-    pub state: State,
+    pub state: Position,
     /// Whether √Q = ρ is imposed from here on.
     pub tied: bool,
     switches: Switches,
+    /// In the legs that ran out of steps.
+    steps_spent: usize,
+}
+
+/// A stretch of the curve in one chart.
+#[derive(Clone, Copy)]
+struct Leg {
+    chart: Chart,
+    /// Of the smooth piece that it lies in.
+    piece_start: f64,
+    start: f64,
+    end: f64,
+    max_steps: usize,
 }
 
 impl Trajectory {
     /// Goes from `state` at `alpha` through `alphas`, none of which is earlier.
     pub fn follow(
         perceptron: &Perceptron,
-        (alpha, state): (f64, State),
+        (alpha, state): (f64, Position),
         alphas: &[f64],
         mut limits: Limits,
     ) -> Result<Self, TheoryError> {
         let states = vec![state; alphas.partition_point(|&wanted| wanted <= alpha)];
         let tied = keeps_length_at_overlap(perceptron, state);
-        let mut path =
-            Self { states, stop: None, alpha, state, tied, switches: Switches::new(perceptron) };
+        let mut path = Self {
+            states,
+            stop: None,
+            alpha,
+            state,
+            tied,
+            switches: Switches::new(perceptron),
+            steps_spent: 0,
+        };
         let last = alphas.last().copied().unwrap_or(alpha);
-        let leg_steps = if reads_state(perceptron) { SHORT_LEG_STEPS } else { LEG_STEPS };
-        let mut steps_spent = 0;
         for piece_end in piece_ends(perceptron, alpha, last.min(LAST_ALPHA)) {
             let piece_start = path.alpha;
             while path.alpha < piece_end {
-                let (from, chart) = (path.alpha, path.choose_chart(perceptron));
-                // Doubling gets a student that stays put through a long piece.
-                let launch_end = from + LAUNCH.max(from - piece_start).max(1e-9 * from);
-                let (end, steps) = match chart {
-                    Chart::Linear => (launch_end.min(piece_end), LEG_STEPS),
-                    _ => (piece_end, leg_steps),
-                };
-                let Some(mut stop) = path.leg(perceptron, chart, end, alphas, limits, steps) else {
-                    continue;
-                };
-                match stop.cause {
-                    Cause::Refused(Obstacle::Average(AverageError::Modulation(error))) => {
-                        return Err(error.into());
-                    }
-                    Cause::Refused(Obstacle::LostOverlap) => {
-                        path.tied = true;
-                        continue;
-                    }
-                    Cause::Refused(Obstacle::Switch) => {
-                        path.switches.cross();
-                        continue;
-                    }
-                    Cause::TooManySteps => {
-                        let noise = round_off(perceptron, path.alpha, path.state);
-                        let advances = path.alpha - from > 1e-6 * (from - piece_start);
-                        steps_spent += steps;
-                        if (advances || noise > limits.tolerance) && steps_spent < MOST_STEPS {
-                            limits.tolerance = limits.tolerance.max(0.1 * noise);
-                            continue;
-                        }
-                    }
-                    _ => {}
+                let leg = path.plan_leg(perceptron, piece_start, piece_end);
+                let Some(stop) = path.travel(perceptron, leg, alphas, limits) else { continue };
+                if !path.recover(perceptron, &stop.cause, leg, &mut limits)? {
+                    return Ok(Self { stop: Some(path.diagnose(perceptron, stop)), ..path });
                 }
-                let growth =
-                    velocity(perceptron, path.alpha, path.state).map_or(0.0, |slope| slope[1]);
-                if !matches!(stop.cause, Cause::Refused(_)) && growth * path.alpha > 1e4 {
-                    stop.cause = Cause::Refused(Obstacle::Diverges);
-                }
-                return Ok(Self { stop: Some(stop), ..path });
             }
         }
         let cause = Cause::Refused(Obstacle::TooLate);
         let stop = Stop { time: path.alpha, state: Vec::new(), cause };
         Ok(Self { stop: (path.states.len() < alphas.len()).then_some(stop), ..path })
+    }
+
+    fn plan_leg(&mut self, perceptron: &Perceptron, piece_start: f64, piece_end: f64) -> Leg {
+        let (start, chart) = (self.alpha, self.choose_chart(perceptron));
+        let (end, max_steps) = match chart {
+            // Doubling gets a student that stays put through a long piece.
+            Chart::Linear => (
+                (start + LAUNCH.max(start - piece_start).max(1e-9 * start)).min(piece_end),
+                LEG_STEPS,
+            ),
+            _ if reads_state(perceptron) => (piece_end, SHORT_LEG_STEPS),
+            _ => (piece_end, LEG_STEPS),
+        };
+        Leg { chart, piece_start, start, end, max_steps }
+    }
+
+    /// Prepares another leg after one that ended early, and says whether that can help.
+    fn recover(
+        &mut self,
+        perceptron: &Perceptron,
+        cause: &Cause<Obstacle>,
+        leg: Leg,
+        limits: &mut Limits,
+    ) -> Result<bool, TheoryError> {
+        match *cause {
+            Cause::Refused(Obstacle::Average(AverageError::Modulation(error))) => {
+                return Err(error.into());
+            }
+            Cause::Refused(Obstacle::LostOverlap) => self.tied = true,
+            Cause::Refused(Obstacle::Switch) => self.switches.cross(),
+            Cause::TooManySteps => return Ok(self.loosen(perceptron, leg, limits)),
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// A rule that amplifies round-off cannot be followed more closely than that. Says whether the
+    /// leg made headway, or will with the wider tolerance.
+    fn loosen(&mut self, perceptron: &Perceptron, leg: Leg, limits: &mut Limits) -> bool {
+        let noise = round_off(perceptron, self.alpha, self.state);
+        let advances = self.alpha - leg.start > LEAST_HEADWAY * (leg.start - leg.piece_start);
+        let has_hope = advances || noise > limits.tolerance;
+        limits.tolerance = limits.tolerance.max(0.1 * noise);
+        self.steps_spent += leg.max_steps;
+        has_hope && self.steps_spent < MOST_STEPS
+    }
+
+    /// An integrator that gives up while Q explodes has met a pole, which is what the user should hear.
+    fn diagnose(&self, perceptron: &Perceptron, stop: Stop<Obstacle>) -> Stop<Obstacle> {
+        let growth = velocity(perceptron, self.alpha, self.state).map_or(0.0, |slope| slope[1]);
+        let is_pole = !matches!(stop.cause, Cause::Refused(_)) && growth * self.alpha > EXPLOSIVE;
+        if is_pole { Stop { cause: Cause::Refused(Obstacle::Diverges), ..stop } } else { stop }
     }
 
     fn choose_chart(&mut self, perceptron: &Perceptron) -> Chart {
@@ -158,16 +178,15 @@ impl Trajectory {
         }
     }
 
-    /// Integrates in one chart towards `end`, and says why if it does not get there.
-    fn leg(
+    /// Integrates along a leg, and says why if it does not get to the end.
+    fn travel(
         &mut self,
         perceptron: &Perceptron,
-        chart: Chart,
-        end: f64,
+        leg: Leg,
         alphas: &[f64],
         limits: Limits,
-        max_steps: usize,
     ) -> Option<Stop<Obstacle>> {
+        let Leg { chart, end, .. } = leg;
         let absolute = match chart {
             Chart::Linear => self.launch_resolution(perceptron, end),
             _ => 1e-12,
@@ -189,7 +208,12 @@ impl Trajectory {
                 _ => Ok(()),
             }
         };
-        let options = Options { relative: limits.tolerance, absolute, breakpoints: &[], max_steps };
+        let options = Options {
+            relative: limits.tolerance,
+            absolute,
+            max_steps: leg.max_steps,
+            ..Options::default()
+        };
         let wanted = &alphas[self.states.len()..alphas.partition_point(|&alpha| alpha <= end)];
         let times = [wanted, &[end]].concat();
         let start = chart.coordinates(perceptron, self.state);
@@ -220,7 +244,7 @@ pub(super) fn loses_overlap(perceptron: &Perceptron, tilt: f64, slope: f64) -> b
 /// Whether the self-estimated rule keeps √Q = ρ for ever (Riegler 1997, section 2.5.1).
 ///
 /// With weight noise or queries nothing restores that identity, so it is imposed, not integrated.
-fn keeps_length_at_overlap(perceptron: &Perceptron, state: State) -> bool {
+fn keeps_length_at_overlap(perceptron: &Perceptron, state: Position) -> bool {
     let known = state.knowledge(perceptron, 0.0);
     let gap = (known.one_minus_q - known.one_minus_rho_squared).abs();
     let Some(rule) = perceptron.optimal_rule() else { return false };

@@ -6,11 +6,11 @@
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use errorfunctions::RealErrorFunctions;
+use orderpar_math::special::SQRT_2_OVER_PI;
 use orderpar_model::perceptron::{Perceptron, Rule};
-use orderpar_model::special::SQRT_2_OVER_PI;
 
+use super::formulas::{faded_time, perceptron_state};
 use super::quadrature::{graded, panels};
-use super::{faded_time, perceptron_state};
 use crate::Curve;
 
 /// The characteristic function is below round-off after this many of its Gaussian widths.

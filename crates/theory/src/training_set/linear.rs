@@ -8,9 +8,9 @@ use std::f64::consts::{FRAC_2_PI, PI};
 
 use ndarray::{Array1, Array2, aview1};
 use orderpar_model::Schedule;
-use orderpar_model::two_layer::{Activation, Architecture, Output, Plasticity, TwoLayer};
+use orderpar_model::two_layer::TwoLayer;
 
-use super::faded_time;
+use super::formulas::faded_time;
 use super::quadrature::{graded, panels};
 use crate::Curve;
 use crate::ode::{Options, integrate};
@@ -51,11 +51,7 @@ struct Averages {
 impl<'a> Linear<'a> {
     /// The solution, if it applies.
     pub fn new(net: &'a TwoLayer, ratio: f64) -> Option<Self> {
-        let applies = (net.activation, net.output) == (Activation::Linear, Output::Linear)
-            && net.architecture == Architecture::Full
-            && net.training.second_layer == Plasticity::Fixed
-            && !net.has_thresholds();
-        if !applies {
+        if !net.is_one_linear_map() {
             return None;
         }
         let rates: Array1<f64> =

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use orderpar_model::legendre::gauss_legendre;
+use orderpar_math::legendre::gauss_legendre;
 
 static RULE: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| gauss_legendre(12));
 

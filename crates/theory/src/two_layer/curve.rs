@@ -2,13 +2,14 @@
 
 use ndarray::Array1;
 use orderpar_model::FastVariables;
+use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{Activation, TwoLayer};
 
 use super::availability::available_equations;
-use super::equations::{Equations, Refusal, require_vectors};
+use super::equations::{Equations, require_vectors};
 use super::layout::Layout;
 use super::rates::Rates;
+use super::refusal::Refusal;
 use super::state::State;
 use crate::ode::{Cause, Solution, Stop};
 use crate::{Curve, Start, TheoryError};
@@ -25,18 +26,18 @@ pub fn curve(
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
     let mut equations = available_equations(net, fast)?;
-    if net.activation == Activation::Linear && !equations.use_a_grid() {
+    if net.unit.is_linear() && !equations.use_a_grid() {
         // Linear units leave P of order one, and ε_g is then a small difference of its entries.
         equations.tolerance = 1e-13;
     }
-    if start.is_some_and(|start| start.alpha > 0.0) && equations.frame.rows > net.students() {
+    if start.is_some_and(|start| start.alpha > 0.0) && equations.basis.rows > net.students() {
         let reason =
             "runs do not record their momentum, so the theory cannot take `theory.start_alpha`";
         return TheoryError::unavailable(reason);
     }
     let mut curve = trace(&equations, alphas, start);
     if equations.use_a_grid() {
-        let coarse = Equations::new(net, fast, Resolution::Coarse)?;
+        let coarse = Equations::new(net, fast, Resolution::Coarse);
         let coarse = trace(&coarse, &alphas[..curve.rows.len()], start);
         if coarse.stopped.is_some() {
             curve.rows.truncate(coarse.rows.len());
@@ -56,7 +57,7 @@ fn stays_perfect(equations: &Equations, state: &State) -> bool {
     let silent = State { w: vec![0.0; net.students()], ..state.clone() };
     net.teacher.noise_std.is_zero()
         && net.training.weight_decay.is_zero()
-        && equations.eps_g(state).abs() <= 4e-15 * equations.eps_g(&silent)
+        && equations.averages.eps_g(state).abs() <= 4e-15 * equations.averages.eps_g(&silent)
 }
 
 fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve {
@@ -66,10 +67,10 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve 
         student.read(&recorded, &start.row);
     }
     let begin = start.map_or(0.0, |start| start.alpha);
-    let layout = Layout::symmetric(net, &equations.frame, &student);
-    let initial = layout.pack(equations.frame.state(&student));
+    let layout = Layout::symmetric(net, &equations.basis, &student);
+    let initial = layout.pack(equations.basis.state(&student));
     let breakpoints = net.breakpoints(alphas.last().copied().unwrap_or(0.0));
-    let solution = if stays_perfect(equations, &equations.frame.state(&student)) {
+    let solution = if stays_perfect(equations, &equations.basis.state(&student)) {
         Solution { states: vec![initial.to_vec(); alphas.len()], stop: None }
     } else {
         equations.integrate(&layout, (begin, &initial), alphas, &breakpoints)

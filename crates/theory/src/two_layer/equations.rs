@@ -1,44 +1,29 @@
 //! The equations of motion.
 
 use std::cell::Cell;
-use std::fmt;
 
 use ndarray::{Array1, ArrayView1, s};
 use orderpar_model::FastVariables;
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{GeneralizationError, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
 use super::averages::{Averages, Moments};
 use super::fast::Fast;
 use super::layout::Layout;
 use super::linalg::largest;
+use super::optimisers::Motion;
 use super::rates::Rates;
-use super::rules::Learner;
-use super::state::{Frame, State};
-use crate::ode::stiff::{self, Stiffness};
+use super::refusal::Refusal;
+use super::state::{Basis, State};
 use crate::ode::{Options, Solution};
-use crate::{TheoryError, interruption};
-
-/// The usual allowance of work.
-const MOST_SECONDS: f64 = 1800.0;
-
-/// Why the equations do not hold at a state.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Refusal(pub &'static str);
-
-impl fmt::Display for Refusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.0)
-    }
-}
+use crate::{budget, interruption, ode};
 
 pub struct Equations<'a> {
     pub net: &'a TwoLayer,
-    pub frame: Frame,
+    pub basis: Basis,
     pub averages: Averages<'a>,
     fast: Option<Fast<'a>>,
-    learner: Learner,
-    error: GeneralizationError,
+    motion: Motion,
     /// The relative tolerance of an integration.
     pub tolerance: f64,
     /// About how many seconds of work the drifts so far have been, and may be in all.
@@ -59,40 +44,35 @@ pub fn require_vectors(state: &State, slack: f64) -> Result<(), Refusal> {
 }
 
 impl<'a> Equations<'a> {
-    pub fn new(
-        net: &'a TwoLayer,
-        fast: FastVariables,
-        resolution: Resolution,
-    ) -> Result<Self, TheoryError> {
-        let (averages, fast) = (Averages::new(net, resolution), Fast::new(net, fast, resolution)?);
-        let learner = Learner::new(net, resolution);
+    pub fn new(net: &'a TwoLayer, fast: FastVariables, resolution: Resolution) -> Self {
+        let (averages, fast) = (Averages::new(net, resolution), Fast::new(net, fast, resolution));
+        let motion = Motion::new(net, resolution);
         // No tighter than the drift is smooth.
         let roughness = fast.as_ref().map_or(0.0, Fast::roughness).max(averages.roughness());
-        let roughness = roughness.max(if learner.uses_a_grid() { 1e-8 } else { 0.0 });
+        let roughness = roughness.max(if motion.uses_a_grid() { 1e-8 } else { 0.0 });
         let slack = if resolution == Resolution::Fine { 1.0 } else { 3.0 };
-        Ok(Self {
+        Self {
             net,
-            frame: Frame::new(net),
+            basis: Basis::new(net),
             averages,
             fast,
-            learner,
-            error: GeneralizationError::with_resolution(net, resolution),
+            motion,
             tolerance: slack * roughness.max(1e-10),
             spent: Cell::new(0.0),
-            allowance: MOST_SECONDS,
-        })
+            allowance: budget::CURVE,
+        }
     }
 
     /// Whether a grid limits the accuracy.
     pub fn use_a_grid(&self) -> bool {
         self.averages.use_a_grid()
-            || self.learner.uses_a_grid()
+            || self.motion.uses_a_grid()
             || self.fast.as_ref().is_some_and(Fast::uses_a_grid)
     }
 
     /// About how many seconds one drift takes.
     pub fn cost(&self, pairs: usize) -> f64 {
-        let averages = self.averages.cost(pairs) + self.learner.cost(self.net);
+        let averages = self.averages.cost(pairs) + self.motion.cost(self.net);
         self.fast.as_ref().map_or(averages, |fast| fast.cost(averages, self.averages.cost(0)))
     }
 
@@ -112,7 +92,7 @@ impl<'a> Equations<'a> {
         let at = |state: &State| self.averages.at(state, rates.noise_variance, pairs);
         let Some(fast) = &self.fast else { return Ok(at(state)) };
         let mut sum = Moments::zeros(self.net.students(), self.net.teachers());
-        for (share, state) in fast.law(self, state, rates)? {
+        for (share, state) in fast.law(&self.averages, state, rates)? {
             sum.scaled_add(share, &at(&state));
         }
         Ok(sum)
@@ -132,7 +112,9 @@ impl<'a> Equations<'a> {
         }
         let state = layout.unpack(coordinates);
         require_vectors(&state, 0.1)?;
-        let mut drift = self.learner.drift(self, &state, rates, layout.pairs())?;
+        let mut drift = self
+            .motion
+            .drift(&self.averages, &state, rates, || self.moments(&state, rates, layout.pairs()))?;
         if rates.decay != 0.0 {
             let (decay, units) = (-rates.decay, self.net.students());
             for part in [s![..units, ..], s![.., ..units]] {
@@ -146,18 +128,11 @@ impl<'a> Equations<'a> {
         Ok(layout.pack(drift))
     }
 
-    /// ε_g with w and θ as they stand in `state`.
-    pub fn eps_g(&self, state: &State) -> f64 {
-        interruption::heed();
-        self.error.at(&self.frame.order_parameters(state))
-    }
-
     /// ε_g and the order parameters, both averaged over the fast variables.
     pub fn observe(&self, state: &State, rates: &Rates) -> Result<(f64, OrderParameters), Refusal> {
-        interruption::heed();
-        let mut student = self.frame.order_parameters(state);
-        let Some(fast) = &self.fast else { return Ok((self.error.at(&student), student)) };
-        let law = fast.law(self, state, rates)?;
+        let mut student = self.basis.order_parameters(state);
+        let Some(fast) = &self.fast else { return Ok((self.averages.eps_g(state), student)) };
+        let law = fast.law(&self.averages, state, rates)?;
         let mean =
             |value: &dyn Fn(&State) -> f64| law.iter().map(|(share, at)| share * value(at)).sum();
         let training = &self.net.training;
@@ -169,7 +144,7 @@ impl<'a> Equations<'a> {
                 student.theta[i] = mean(&|state| state.theta[i]);
             }
         }
-        Ok((mean(&|state| self.eps_g(state)), student))
+        Ok((mean(&|state| self.averages.eps_g(state)), student))
     }
 
     /// The coordinates at `alphas`, from those at `start`.
@@ -191,9 +166,16 @@ impl<'a> Equations<'a> {
             Ok(())
         };
         let (relative, absolute) = (self.tolerance, (1e-3 * self.tolerance).max(2e-14));
-        let options = Options { relative, absolute, breakpoints, ..Options::default() };
         let fastest = |alpha| Rates::at(self.net, alpha).fastest(self.net);
-        let stiffness = Stiffness { fastest: &fastest, cost: self.cost(layout.pairs().len()) };
-        stiff::integrate(slope, (start, &coordinates.to_vec()), alphas, &options, &stiffness)
+        let cost = self.cost(layout.pairs().len());
+        let options = Options {
+            relative,
+            absolute,
+            breakpoints,
+            fastest: &fastest,
+            cost,
+            ..Options::default()
+        };
+        ode::integrate(slope, start, &coordinates.to_vec(), alphas, &options)
     }
 }

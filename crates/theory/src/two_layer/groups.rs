@@ -1,7 +1,5 @@
 //! A partition of units.
 
-use super::symmetry::Relabelling;
-
 /// The label of each unit's group.
 pub struct Groups(Vec<usize>);
 
@@ -23,9 +21,9 @@ impl Groups {
         kept != lost
     }
 
-    /// Joins the units that `change` exchanges, and says whether they were apart.
-    pub fn join_exchanged(&mut self, change: &Relabelling) -> bool {
-        change.exchanged().is_some_and(|(first, second)| self.join(first, second))
+    /// Joins the units of an exchange, if there is one, and says whether they were apart.
+    pub fn join_exchanged(&mut self, exchanged: Option<(usize, usize)>) -> bool {
+        exchanged.is_some_and(|(first, second)| self.join(first, second))
     }
 
     pub fn members(&self) -> Vec<Vec<usize>> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use ndarray::Array1;
 use orderpar_model::two_layer::{OrderParameters, Plasticity, TwoLayer};
 
-use super::state::{Frame, State};
+use super::state::{Basis, State};
 use super::symmetry::{Symmetry, symmetries};
 
 /// One number of a [`State`].
@@ -69,7 +69,7 @@ pub struct Layout {
     /// What no coordinate sets.
     rest: State,
     /// Present if the coordinates hold R, on which symmetries act, in place of A.
-    frame: Option<Frame>,
+    basis: Option<Basis>,
     /// The entries of P among the slots.
     pairs: Vec<(usize, usize)>,
 }
@@ -77,10 +77,10 @@ pub struct Layout {
 /// All that moves slowly.
 fn moving_slots(
     net: &TwoLayer,
-    frame: &Frame,
+    basis: &Basis,
     has_inside: impl Fn(usize, usize) -> bool,
 ) -> Vec<Slot> {
-    let (students, rows) = (net.students(), frame.rows);
+    let (students, rows) = (net.students(), basis.rows);
     let inside = (0..rows).flat_map(|i| (0..net.teachers()).map(move |n| (i, n)));
     let outside = (0..rows).flat_map(|i| (i..rows).map(move |k| (i, k)));
     let slow =
@@ -88,7 +88,7 @@ fn moving_slots(
     inside
         .filter(|&(i, n)| has_inside(i, n))
         .map(|(i, n)| Slot::Inside(i, n))
-        .chain(outside.filter(|&(i, k)| frame.share_inputs(i, k)).map(|(i, k)| Slot::Outside(i, k)))
+        .chain(outside.filter(|&(i, k)| basis.share_inputs(i, k)).map(|(i, k)| Slot::Outside(i, k)))
         .chain(slow(&net.training.second_layer).map(Slot::Weight))
         .chain(slow(&net.training.thresholds).map(Slot::Threshold))
         .collect()
@@ -96,18 +96,18 @@ fn moving_slots(
 
 impl Layout {
     /// One coordinate for each degree of freedom.
-    pub fn full(net: &TwoLayer, frame: &Frame) -> Self {
-        let slots = moving_slots(net, frame, |i, n| frame.reaches(i, n));
-        Self::new(slots, Vec::new(), frame.state(&net.student), None)
+    pub fn full(net: &TwoLayer, basis: &Basis) -> Self {
+        let slots = moving_slots(net, basis, |i, n| basis.reaches(i, n));
+        Self::new(slots, Vec::new(), basis.state(&net.student), None)
     }
 
     /// Coordinates on the manifold that the symmetries of `start` leave invariant. Round-off cannot
     /// carry a solution off it, and a symmetric problem shrinks to a few equations.
-    pub fn symmetric(net: &TwoLayer, frame: &Frame, start: &OrderParameters) -> Self {
+    pub fn symmetric(net: &TwoLayer, basis: &Basis, start: &OrderParameters) -> Self {
         let generators = symmetries(net, start);
-        let mut rest = frame.state(start);
+        let mut rest = basis.state(start);
         let (mut slots, mut copies, mut signs) = (Vec::new(), Vec::new(), HashMap::new());
-        for first in moving_slots(net, frame, |i, n| frame.share_inputs(i, n)) {
+        for first in moving_slots(net, basis, |i, n| basis.share_inputs(i, n)) {
             first.set(&mut rest, 0.0);
             if signs.contains_key(&first) {
                 continue;
@@ -131,17 +131,17 @@ impl Layout {
                 slots.push(first);
             }
         }
-        Self::new(slots, copies, rest, Some(frame.clone()))
+        Self::new(slots, copies, rest, Some(basis.clone()))
     }
 
     fn new(
         slots: Vec<Slot>,
         copies: Vec<(Slot, usize, f64)>,
         rest: State,
-        frame: Option<Frame>,
+        basis: Option<Basis>,
     ) -> Self {
         let pair = |slot: &Slot| if let Slot::Outside(i, k) = *slot { Some((i, k)) } else { None };
-        Self { pairs: slots.iter().filter_map(pair).collect(), slots, copies, rest, frame }
+        Self { pairs: slots.iter().filter_map(pair).collect(), slots, copies, rest, basis }
     }
 
     pub fn slots(&self) -> &[Slot] {
@@ -154,8 +154,8 @@ impl Layout {
     }
 
     pub fn pack(&self, mut state: State) -> Array1<f64> {
-        if let Some(frame) = &self.frame {
-            state.inside = frame.overlaps(&state.inside);
+        if let Some(basis) = &self.basis {
+            state.inside = basis.overlaps(&state.inside);
         }
         self.slots.iter().map(|slot| slot.get(&state)).collect()
     }
@@ -166,8 +166,8 @@ impl Layout {
         for &(slot, index, sign) in &self.copies {
             slot.set(&mut state, sign * coordinates[index]);
         }
-        if let Some(frame) = &self.frame {
-            state.inside = frame.components(state.inside);
+        if let Some(basis) = &self.basis {
+            state.inside = basis.components(state.inside);
         }
         state
     }

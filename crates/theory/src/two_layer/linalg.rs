@@ -3,7 +3,7 @@
 use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2};
-use orderpar_model::linalg::dot;
+use orderpar_math::linalg::dot;
 
 fn to_faer(matrix: &Array2<f64>) -> Option<Mat<f64>> {
     let finite = matrix.iter().all(|entry| entry.is_finite());

@@ -1,7 +1,7 @@
 //! On-line learning in two-layer networks (Riegler 1997, chapter 3; Saad and Solla 1995).
 //!
 //! `averages` takes the Gaussian averages of one example, `fast` supplies the law of the variables
-//! that do not self-average, and `rules` turns both into the drift of a `state`. Curves,
+//! that do not self-average, and `optimisers` turns both into the drift of a `state`. Curves,
 //! stability, the 1/N expansion and optimal schedules use nothing but that drift.
 
 mod analysis;
@@ -15,10 +15,11 @@ mod fluctuations;
 mod groups;
 mod layout;
 mod linalg;
-mod minimum;
+mod optimisers;
 mod optimize;
-mod rates;
-mod rules;
+pub(crate) mod rates;
+mod refusal;
+pub(crate) mod rule;
 mod state;
 
 mod symmetry;
@@ -26,7 +27,6 @@ mod trap;
 
 pub use analysis::{Analysis, Plateau, analyze, largest_stable_momentum, plateau, spectrum};
 pub use availability::availability;
-pub(crate) use availability::require_few_units;
 pub use curve::curve;
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, Problem as ScheduleProblem, optimize};

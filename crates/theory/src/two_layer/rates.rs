@@ -1,7 +1,7 @@
 //! The schedules at one α.
 
 use orderpar_model::Schedule;
-use orderpar_model::two_layer::{Rule, TwoLayer};
+use orderpar_model::two_layer::{Optimiser, TwoLayer};
 
 use super::linalg::largest;
 
@@ -40,13 +40,13 @@ impl Rates {
         let units = net.students() as f64;
         let first = largest(self.eta.iter().chain(&self.eta_theta));
         self.decay
-            + match net.training.rule {
-                Rule::Backprop => (first * weight * weight + largest(&self.eta_w)) * units,
-                Rule::NaturalGradient { .. } => 4.0 * first,
-                Rule::MatrixMomentum { momentum, .. } => {
+            + match net.training.optimiser {
+                Optimiser::Backprop => (first * weight * weight + largest(&self.eta_w)) * units,
+                Optimiser::NaturalGradient { .. } => 4.0 * first,
+                Optimiser::MatrixMomentum { momentum, .. } => {
                     momentum * weight * weight * units + 4.0 * first
                 }
-                Rule::Optimal => 1.0,
+                Optimiser::Optimal => 1.0,
             }
     }
 }

@@ -5,8 +5,8 @@
 //! order of ε_g, and an integrator that carries P itself need not resolve it as a difference.
 
 use ndarray::{Array2, s};
-use orderpar_model::linalg::clamped_cholesky;
-use orderpar_model::two_layer::{Architecture, OrderParameters, Rule, TwoLayer};
+use orderpar_math::linalg::clamped_cholesky;
+use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer};
 
 /// A student, or the rate at which one changes. With momentum, A and P have K more vectors.
 #[derive(Debug, Clone, PartialEq)]
@@ -19,9 +19,16 @@ pub struct State {
     pub theta: Vec<f64>,
 }
 
+impl State {
+    /// A drift of this state in which w and θ stand still.
+    pub fn first_layer_drift(&self, inside: Array2<f64>, outside: Array2<f64>) -> Self {
+        Self { inside, outside, w: vec![0.0; self.w.len()], theta: vec![0.0; self.w.len()] }
+    }
+}
+
 /// An orthonormal basis of the teacher's span.
 #[derive(Debug, Clone)]
-pub struct Frame {
+pub struct Basis {
     /// L, lower triangular, with a zero column for each teacher unit that adds no direction.
     pub teacher: Array2<f64>,
     /// The number of vectors in a state.
@@ -29,11 +36,10 @@ pub struct Frame {
     is_tree: bool,
 }
 
-impl Frame {
+impl Basis {
     pub fn new(net: &TwoLayer) -> Self {
         let is_tree = net.architecture == Architecture::Tree;
-        let has_momentum = matches!(net.training.rule, Rule::MatrixMomentum { .. });
-        let rows = net.students() * if has_momentum { 2 } else { 1 };
+        let rows = net.training.optimiser.moving_vectors(net.students());
         Self { teacher: clamped_cholesky(&net.teacher.t), rows, is_tree }
     }
 

@@ -49,7 +49,7 @@ fn keeps_matrix(matrix: &Array2<f64>, rows: &Relabelling, columns: &Relabelling)
 
 /// Each exchange of two of `units`; for an odd g, also with both signs changed.
 fn exchanges(net: &TwoLayer, units: usize) -> impl Iterator<Item = Relabelling> {
-    let signs: &[f64] = if net.activation.is_odd() { &[1.0, -1.0] } else { &[1.0] };
+    let signs: &[f64] = if net.unit.is_odd() { &[1.0, -1.0] } else { &[1.0] };
     let pairs = (0..units).flat_map(move |i| (i + 1..units).map(move |k| (i, k)));
     pairs
         .flat_map(move |(i, k)| signs.iter().map(move |&s| Relabelling(vec![(i, k, s), (k, i, s)])))
@@ -91,7 +91,7 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
         found.push(Symmetry { students: students.clone(), teachers: teachers.clone() });
     };
 
-    if net.activation.is_odd() {
+    if net.unit.is_odd() {
         for change in sign_changes(&student.q) {
             if keeps_student(&change) && holds(&change, &none) {
                 keep(&change, &none);
@@ -101,14 +101,14 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
     // An exchange inside a group that is already joined follows from those found before.
     let mut teachers = Groups::new(net.teachers());
     for change in &teacher_changes {
-        if holds(&none, change) && teachers.join_exchanged(change) {
+        if holds(&none, change) && teachers.join_exchanged(change.exchanged()) {
             keep(&none, change);
         }
     }
     let (mut alone, mut jointly) = (Groups::new(net.students()), Groups::new(net.students()));
     for change in exchanges(net, net.students()).filter(keeps_student) {
         if holds(&change, &none) {
-            if alone.join_exchanged(&change) {
+            if alone.join_exchanged(change.exchanged()) {
                 keep(&change, &none);
             }
         } else if let Some((i, k)) = change.exchanged().filter(|&(i, k)| !jointly.are_joined(i, k))

@@ -1,15 +1,13 @@
 //! The warning about a start whose symmetry keeps the theory from ever learning the teacher.
 
 use orderpar_model::Init;
-use orderpar_model::two_layer::{Activation, Architecture, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{Architecture, Plasticity, TwoLayer};
 
-use super::availability::require_few_units;
 use super::groups::Groups;
 use super::symmetry::{Symmetry, symmetries};
 
 /// The symmetry that the start has and a perfect student lacks, with the seed that breaks it.
 pub fn symmetry_trap(net: &TwoLayer, init: Init) -> Option<String> {
-    require_few_units(net).ok()?;
     let found = symmetries(net, &net.student);
     let cause = silent_students(net, &found)
         .or_else(|| twin_teachers(net, &found))
@@ -37,7 +35,7 @@ pub fn symmetry_trap(net: &TwoLayer, init: Init) -> Option<String> {
 fn silent_students(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
     let flips = found.iter().filter(|symmetry| symmetry.students.exchanged().is_none());
     let silent: Vec<usize> = flips.flat_map(|symmetry| symmetry.students.moved()).collect();
-    let additive = net.activation == Activation::Linear && net.architecture == Architecture::Full;
+    let additive = net.unit.is_linear() && net.architecture == Architecture::Full;
     let needed = if additive { 1 } else { net.teacher.v.iter().filter(|&&v| v != 0.0).count() };
     let weight = match net.training.second_layer {
         Plasticity::Fixed => return None,
@@ -49,7 +47,7 @@ fn silent_students(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
 }
 
 fn can_specialise(net: &TwoLayer) -> bool {
-    net.activation != Activation::Linear && net.students() > 1
+    !net.unit.is_linear() && net.students() > 1
 }
 
 fn twin_teachers(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
@@ -65,12 +63,11 @@ fn twin_teachers(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
 fn twin_students(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
     let mut groups = Groups::new(net.students());
     for symmetry in found.iter().filter(|symmetry| symmetry.teachers.exchanged().is_none()) {
-        groups.join_exchanged(&symmetry.students);
+        groups.join_exchanged(symmetry.students.exchanged());
     }
     let groups = groups.members();
     // Twins can share the work of one teacher unit if their weights, or their lengths, can adjust.
-    let can_share =
-        net.training.second_layer != Plasticity::Fixed || net.activation == Activation::Relu;
+    let can_share = net.training.second_layer != Plasticity::Fixed || net.unit.is_homogeneous();
     let useful = groups.iter().filter(|group| can_share || group.len() == 1).count();
     let twins = groups.iter().find(|group| group.len() > 1)?;
     (can_specialise(net) && useful < net.teachers()).then(|| {

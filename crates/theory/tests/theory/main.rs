@@ -4,13 +4,16 @@ mod perceptron;
 mod training_set;
 mod two_layer;
 
-use orderpar_model::{Case, Experiment};
+use orderpar_model::Case;
 use serde_json::Value;
 
 /// The case that the lines of an experiment file describe. Semicolons separate lines too.
 fn case(model: &str, lines: &str) -> Case {
     let text = format!("model = '{model}'\n{}", lines.replace(';', "\n"));
-    Experiment::from_toml(&text).unwrap_or_else(|error| panic!("{error}\n{text}")).cases.remove(0)
+    orderpar_config::from_toml(&text)
+        .unwrap_or_else(|error| panic!("{error}\n{text}"))
+        .cases
+        .remove(0)
 }
 
 /// A file of `tests/reference`.

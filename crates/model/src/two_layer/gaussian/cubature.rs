@@ -1,17 +1,16 @@
 //! Numerical averages over all fields at once, for what has no closed form.
 //!
 //! Up to four fields get nested rules: the trapezoid rule for smooth units, which beats
-//! Gauss-Hermite by far on sigmoids, and Gauss-Legendre panels between the kinks for ReLU. More
+//! Gauss-Hermite by far on sigmoids, and Gauss-Legendre panels between the kinks for the others. More
 //! fields get a lattice. Every rule is symmetric under a change of all signs.
 
-use std::f64::consts::TAU;
-
 use ndarray::Array2;
+use orderpar_math::legendre::gauss_legendre;
+use orderpar_math::special::normal_density;
 
-use super::lattice::{self, Lattice};
-use crate::legendre::gauss_legendre;
-use crate::special::normal_density;
-use crate::two_layer::Activation;
+use super::lattice;
+use super::lattice::Lattice;
+use crate::two_layer::Unit;
 
 /// How many nodes a numerical average spends.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -38,12 +37,12 @@ pub struct Node<'a> {
 /// A rule for a fixed number of fields.
 #[derive(Debug, Clone)]
 pub struct Cubature {
-    activation: Activation,
-    rule: Rule,
+    unit: Unit,
+    rule: Scheme,
 }
 
 #[derive(Debug, Clone)]
-enum Rule {
+enum Scheme {
     Nested { radius: f64, least_step: f64, panel: Vec<(f64, f64)> },
     Lattice(Lattice),
 }
@@ -53,8 +52,8 @@ impl Cubature {
     pub const NESTED_FIELDS: usize = 4;
 
     /// A rule for `fields` units.
-    pub fn new(activation: Activation, fields: usize, resolution: Resolution) -> Self {
-        let nested = |radius, least_step, nodes| Rule::Nested {
+    pub fn new(unit: Unit, fields: usize, resolution: Resolution) -> Self {
+        let nested = |radius, least_step, nodes| Scheme::Nested {
             radius,
             least_step,
             panel: gauss_legendre(nodes),
@@ -66,20 +65,20 @@ impl Cubature {
             (3, Resolution::Coarse) => nested(5.8, 0.15, 12),
             (Self::NESTED_FIELDS, Resolution::Fine) => nested(6.2, 0.28, 12),
             (Self::NESTED_FIELDS, Resolution::Coarse) => nested(5.3, 0.38, 8),
-            (_, Resolution::Fine) => Rule::Lattice(Lattice::new(lattice::LARGE, fields)),
-            (_, Resolution::Coarse) => Rule::Lattice(Lattice::new(lattice::MEDIUM, fields)),
+            (_, Resolution::Fine) => Scheme::Lattice(Lattice::new(lattice::LARGE, fields)),
+            (_, Resolution::Coarse) => Scheme::Lattice(Lattice::new(lattice::MEDIUM, fields)),
         };
-        Self { activation, rule }
+        Self { unit, rule }
     }
 
     /// About how many nodes the rule has for fields of unit variance.
     pub fn typical_nodes(&self, fields: usize) -> f64 {
         match &self.rule {
-            Rule::Nested { panel, .. } if self.activation == Activation::Relu => {
+            Scheme::Nested { panel, .. } if !self.unit.is_smooth() => {
                 (2.5 * panel.len() as f64).powi(fields as i32)
             }
-            Rule::Nested { radius, .. } => (0.5 * radius * radius).powi(fields as i32),
-            Rule::Lattice(lattice) => lattice.len() as f64,
+            Scheme::Nested { radius, .. } => (0.5 * radius * radius).powi(fields as i32),
+            Scheme::Lattice(lattice) => lattice.len() as f64,
         }
     }
 
@@ -98,7 +97,7 @@ impl Cubature {
     ) {
         let zeros = vec![0.0; means.len()];
         let mut walk = Walk {
-            activation: self.activation,
+            unit: self.unit,
             factor,
             means,
             normals: zeros.clone(),
@@ -106,14 +105,14 @@ impl Cubature {
             values: zeros,
         };
         match &self.rule {
-            Rule::Nested { radius, least_step, panel } => {
+            Scheme::Nested { radius, least_step, panel } => {
                 let steps: Vec<f64> = (0..means.len())
                     .map(|level| walk.step(level, *radius, gain).max(*least_step))
                     .collect();
                 let grid = Grid { steps: &steps, panel };
                 walk.descend(&grid, 0, 1.0, radius * radius, even, &mut visit);
             }
-            Rule::Lattice(lattice) => {
+            Scheme::Lattice(lattice) => {
                 for index in 0..if even { lattice.len() / 2 + 1 } else { lattice.len() } {
                     let copies = if even && index > 0 { 2.0 } else { 1.0 };
                     let weight = copies * lattice.point(index, &mut walk.normals);
@@ -131,7 +130,7 @@ struct Grid<'a> {
 }
 
 struct Walk<'a> {
-    activation: Activation,
+    unit: Unit,
     factor: &'a Array2<f64>,
     means: &'a [f64],
     normals: Vec<f64>,
@@ -147,19 +146,16 @@ impl Walk<'_> {
 
     fn set(&mut self, row: usize, field: f64) {
         self.fields[row] = field;
-        self.values[row] = self.activation.value(field);
+        self.values[row] = self.unit.value(field);
     }
 
     fn node(&self, weight: f64) -> Node<'_> {
         Node { weight, normals: &self.normals, fields: &self.fields, values: &self.values }
     }
 
-    /// The trapezoid rule errs by the integrand's spectrum at 2π/step. That of a product of
-    /// sigmoids is about Gaussian, so this step balances the error with that of the cut-off.
     fn step(&self, level: usize, radius: f64, gain: f64) -> f64 {
         let reach: f64 = self.factor.column(level).iter().map(|entry| entry * entry).sum();
-        let steepness = if self.activation == Activation::Tanh { 7.0 } else { 3.5 };
-        TAU / (radius * (1.0 + steepness * gain * gain * reach).sqrt())
+        self.unit.trapezoid_step(radius, reach, gain)
     }
 
     /// Runs over the normal at `level`, inside what is left of the ball.
@@ -177,7 +173,7 @@ impl Walk<'_> {
         }
         let (base, slope) = (self.partial(level, level), self.factor[[level, level]]);
         let edge = room.max(0.0).sqrt();
-        let edges = (self.activation == Activation::Relu).then(|| self.panel_edges(level, edge));
+        let edges = (!self.unit.is_smooth()).then(|| self.panel_edges(level, edge));
         let mut enter = |normal: f64, share: f64, even: bool| {
             self.normals[level] = normal;
             self.set(level, base + slope * normal);
@@ -213,7 +209,9 @@ impl Walk<'_> {
             let slope = self.factor[[row, level]];
             let blur: f64 = self.factor.row(row).iter().skip(level + 1).map(|x| x * x).sum();
             if slope != 0.0 && blur / (slope * slope) <= blur_allowed {
-                edges.push((-self.partial(row, level) / slope).max(-edge).min(edge));
+                let crossing =
+                    |kink: &f64| ((kink - self.partial(row, level)) / slope).max(-edge).min(edge);
+                edges.extend(self.unit.kinks().iter().map(crossing));
             }
         }
         edges.sort_by(f64::total_cmp);

@@ -1,6 +1,6 @@
 //! Korobov lattices of normal vectors, for more fields than a grid can cover.
 
-use crate::special::{normal_cdf, normal_density};
+use orderpar_math::special::{normal_cdf, normal_density};
 
 /// A prime number of points and a multiplier, found by a search for the least P₂ discrepancy in
 /// 5 to 16 dimensions.

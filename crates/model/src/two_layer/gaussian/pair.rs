@@ -1,10 +1,11 @@
-//! ⟨g⟩ and ⟨g g⟩ in closed form, for every activation and any thresholds.
+//! ⟨g⟩ and ⟨g g⟩ for every unit and any thresholds: in closed form where there is one.
 
 use std::f64::consts::{FRAC_2_PI, PI, TAU};
 
-use super::{normal_cdf_excess, normal_quadrant};
-use crate::special::{normal_cdf, normal_density};
-use crate::two_layer::Activation;
+use orderpar_math::bivariate::{normal_cdf_excess, normal_quadrant};
+use orderpar_math::special::{mean_sign, normal_cdf, normal_density};
+
+use crate::two_layer::{ClosedForm, ErfTerm, Unit};
 
 /// The Gaussian argument of one hidden unit.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -15,42 +16,6 @@ pub struct Field {
     pub variance: f64,
 }
 
-/// `weight` · erf(x/√(2 `blur`)): the mean sign of x plus a normal of variance `blur`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct ErfTerm {
-    /// The height of the step.
-    pub weight: f64,
-    /// The squared width of the step.
-    pub blur: f64,
-}
-
-const fn term(weight: f64, steepness: f64) -> ErfTerm {
-    ErfTerm { weight, blur: 1.0 / (steepness * steepness) }
-}
-
-const ERF: [ErfTerm; 1] = [term(1.0, 1.0)];
-
-/// A fit that is within 4e-9 of tanh everywhere.
-const TANH: [ErfTerm; 8] = [
-    term(0.0032463433, 2.7306816126),
-    term(0.0515174770, 2.1190479420),
-    term(0.1950779127, 1.6615826275),
-    term(0.3155698236, 1.3014643333),
-    term(0.2741495762, 1.0162708507),
-    term(0.1310768807, 0.7926266903),
-    term(0.0279124187, 0.6178085045),
-    term(0.0014495678, 0.4764252328),
-];
-
-/// A sigmoid as a sum of error functions. Empty for the activations that are no sigmoids.
-pub fn erf_terms(activation: Activation) -> &'static [ErfTerm] {
-    match activation {
-        Activation::Erf => &ERF,
-        Activation::Tanh => &TANH,
-        Activation::Relu | Activation::Linear => &[],
-    }
-}
-
 impl Field {
     /// Whether the field is a constant to the last bit, so that mean/√variance is of no use.
     fn is_constant(self) -> bool {
@@ -59,34 +24,85 @@ impl Field {
 }
 
 /// ⟨g(a)⟩.
-pub fn mean_value(activation: Activation, a: Field) -> f64 {
-    match activation {
-        Activation::Linear => a.mean,
-        Activation::Relu if a.is_constant() => activation.value(a.mean),
-        Activation::Relu => {
+pub fn mean_value(unit: Unit, a: Field) -> f64 {
+    match unit.closed_form() {
+        Some(ClosedForm::Identity) => a.mean,
+        Some(ClosedForm::Rectifier) if a.is_constant() => unit.value(a.mean),
+        Some(ClosedForm::Rectifier) => {
             let spread = a.variance.sqrt();
             a.mean * normal_cdf(a.mean / spread) + spread * normal_density(a.mean / spread)
         }
-        Activation::Erf | Activation::Tanh if a.mean == 0.0 => 0.0,
-        Activation::Erf | Activation::Tanh => erf_terms(activation)
-            .iter()
-            .map(|t| t.weight * Activation::Erf.value(a.mean / (t.blur + a.variance).sqrt()))
-            .sum(),
+        Some(ClosedForm::ErfSum(_)) if a.mean == 0.0 => 0.0,
+        Some(ClosedForm::ErfSum(terms)) => {
+            terms.iter().map(|t| t.weight * mean_sign(a.mean / (t.blur + a.variance).sqrt())).sum()
+        }
+        None => average_pair(unit, a, Field { mean: 0.0, variance: 0.0 }, 0.0, |a, _| {
+            [unit.value(a.field)]
+        })[0],
     }
 }
 
 /// ⟨g(a) g(b)⟩, also for constant or parallel fields.
-pub fn mean_product(activation: Activation, a: Field, b: Field, covariance: f64) -> f64 {
-    let independent = || mean_value(activation, a) * mean_value(activation, b);
-    match activation {
+pub fn mean_product(unit: Unit, a: Field, b: Field, covariance: f64) -> f64 {
+    let independent = || mean_value(unit, a) * mean_value(unit, b);
+    match unit.closed_form() {
         _ if covariance == 0.0 => independent(),
-        Activation::Linear => independent() + covariance,
-        Activation::Relu if a.is_constant() || b.is_constant() => independent(),
-        Activation::Relu => relu_product(a, b, covariance),
-        Activation::Erf | Activation::Tanh => {
-            independent() + sigmoid_covariance(erf_terms(activation), a, b, covariance)
+        Some(ClosedForm::Identity) => independent() + covariance,
+        Some(ClosedForm::Rectifier) if a.is_constant() || b.is_constant() => independent(),
+        Some(ClosedForm::Rectifier) => relu_product(a, b, covariance),
+        Some(ClosedForm::ErfSum(terms)) => {
+            independent() + sigmoid_covariance(terms, a, b, covariance)
+        }
+        None => {
+            average_pair(unit, a, b, covariance, |a, b| [unit.value(a.field) * unit.value(b)])[0]
         }
     }
+}
+
+/// The first field at a node of [`average_pair`].
+#[derive(Debug, Clone, Copy)]
+pub struct Standardised {
+    /// Its value.
+    pub field: f64,
+    /// Its distance from its mean, in standard deviations.
+    pub normal: f64,
+}
+
+/// The means of some functions of two fields, each as smooth as a product of two such units, to
+/// about 1e-13. The trapezoid rule runs along the first field, and then across it.
+pub fn average_pair<const COUNT: usize>(
+    unit: Unit,
+    a: Field,
+    b: Field,
+    covariance: f64,
+    functions: impl Fn(Standardised, f64) -> [f64; COUNT],
+) -> [f64; COUNT] {
+    /// The normal density falls to 1e-16 here.
+    const RADIUS: f64 = 8.5;
+    /// Bounds the work for fields so long that the unit is as good as kinked.
+    const LEAST_STEP: f64 = 0.03;
+    let (spread, width) = (a.variance.max(0.0).sqrt(), b.variance.max(0.0).sqrt());
+    let along = if spread > 0.0 { (covariance / spread).max(-width).min(width) } else { 0.0 };
+    let across = ((width - along) * (width + along)).sqrt();
+    let line = |reach: f64| -> Vec<(f64, f64)> {
+        // Two factors need half the steepness of the four that a unit's figure is for.
+        let step = unit.trapezoid_step(RADIUS, 0.5 * reach, 1.0).max(LEAST_STEP);
+        let last = (RADIUS / step) as i32;
+        let node = |index| step * f64::from(index);
+        (-last..=last).map(node).map(|normal| (normal, step * normal_density(normal))).collect()
+    };
+    let inner = if across > 0.0 { line(across * across) } else { vec![(0.0, 1.0)] };
+    let mut sums = [0.0; COUNT];
+    for (normal, weight) in line(spread * spread + along * along) {
+        let first = Standardised { field: a.mean + spread * normal, normal };
+        for &(other, share) in
+            inner.iter().filter(|it| it.0 * it.0 + normal * normal < RADIUS * RADIUS)
+        {
+            let values = functions(first, b.mean + along * normal + across * other);
+            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * share * value);
+        }
+    }
+    sums
 }
 
 fn sigmoid_covariance(terms: &[ErfTerm], a: Field, b: Field, covariance: f64) -> f64 {

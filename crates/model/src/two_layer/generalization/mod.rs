@@ -1,20 +1,21 @@
 //! ε_g as a function of the order parameters.
 
 use ndarray::Array2;
+use orderpar_math::linalg::{clamped_cholesky, dot};
 
 use super::gaussian::{Cubature, Field, Resolution, mean_product};
-use super::{Activation, OrderParameters, Output, Teacher, TwoLayer};
-use crate::linalg::clamped_cholesky;
-use crate::linalg::dot;
+use super::{Loss, OrderParameters, Output, Teacher, TwoLayer, Unit};
 
 /// Half the mean squared difference between a student and the clean teacher, on Gaussian inputs.
 ///
-/// With a linear output it is a closed form that subtracts terms of order one, so it carries an
+/// With a linear output it is a sum over pairs of units, which subtracts terms of order one, so it carries an
 /// absolute error of about 1e-16 and may come out negative. An erf output on nonlinear units needs
 /// a [`Cubature`].
 #[derive(Debug, Clone)]
 pub struct GeneralizationError {
-    activation: Activation,
+    unit: Unit,
+    output: Output,
+    loss: Loss,
     teacher: Teacher,
     method: Method,
 }
@@ -48,7 +49,7 @@ impl<'a> Layer<'a> {
     }
 
     /// ⟨(Σ w g)²⟩.
-    fn square(&self, g: Activation) -> f64 {
+    fn square(&self, g: Unit) -> f64 {
         let mut sum = 0.0;
         for (i, &weight) in self.weights.iter().enumerate() {
             let pair = |k| mean_product(g, self.field(i), self.field(k), self.overlaps[[i, k]]);
@@ -59,7 +60,7 @@ impl<'a> Layer<'a> {
     }
 
     /// ⟨Σ w g · Σ v g⟩.
-    fn product(&self, other: &Self, overlaps: &Array2<f64>, g: Activation) -> f64 {
+    fn product(&self, other: &Self, overlaps: &Array2<f64>, g: Unit) -> f64 {
         let pairs = overlaps.indexed_iter().map(|((i, n), &overlap)| {
             let average = mean_product(g, self.field(i), other.field(n), overlap);
             self.weights[i] * other.weights[n] * average
@@ -89,18 +90,16 @@ impl GeneralizationError {
 
     /// Like [`Self::new`], with a choice of the cubature, where one is needed.
     pub fn with_resolution(network: &TwoLayer, resolution: Resolution) -> Self {
-        let (activation, teacher) = (network.activation, network.teacher.clone());
-        let method = match (network.output, activation) {
-            (Output::Linear, _) => {
-                Method::Pairs { teacher_square: Layer::of_teacher(&teacher).square(activation) }
-            }
-            (Output::Erf, Activation::Linear) => Method::GaussianSums,
-            (Output::Erf, _) => {
+        let (unit, teacher) = (network.unit, network.teacher.clone());
+        let method = match (network.output.is_linear(), unit.is_linear()) {
+            (true, _) => Method::Pairs { teacher_square: Layer::of_teacher(&teacher).square(unit) },
+            (false, true) => Method::GaussianSums,
+            (false, false) => {
                 let fields = network.students() + network.teachers();
-                Method::Numerical(Cubature::new(activation, fields, resolution))
+                Method::Numerical(Cubature::new(unit, fields, resolution))
             }
         };
-        Self { activation, teacher, method }
+        Self { unit, output: network.output, loss: network.training.loss, teacher, method }
     }
 
     /// ε_g of a student. In a tree, Q and R are diagonal.
@@ -109,12 +108,12 @@ impl GeneralizationError {
         let teacher = Layer::of_teacher(&self.teacher);
         match &self.method {
             Method::Pairs { teacher_square } => {
-                0.5 * (student.square(self.activation) + teacher_square)
-                    - student.product(&teacher, &state.r, self.activation)
+                0.5 * (student.square(self.unit) + teacher_square)
+                    - student.product(&teacher, &state.r, self.unit)
             }
             Method::GaussianSums => {
                 let (a, b) = (student.sum(), teacher.sum());
-                let pair = |a, b, covariance| mean_product(Activation::Erf, a, b, covariance);
+                let pair = |a, b, covariance| mean_product(self.output.unit(), a, b, covariance);
                 0.5 * (pair(a, a, a.variance) + pair(b, b, b.variance))
                     - pair(a, b, bilinear(student.weights, &state.r, teacher.weights))
             }
@@ -125,16 +124,15 @@ impl GeneralizationError {
     fn by_cubature(&self, cubature: &Cubature, state: &OrderParameters) -> f64 {
         let Teacher { t, v, theta, .. } = &self.teacher;
         let means = [theta.as_slice(), &state.theta].concat();
-        let even = self.activation.is_odd() && means.iter().all(|&mean| mean == 0.0);
+        let even = self.unit.is_odd() && means.iter().all(|&mean| mean == 0.0);
         let mut sum = 0.0;
-        let gain = Output::Erf.gain(v, &state.w);
+        let gain = self.output.gain(v, &state.w);
         cubature.for_each(&clamped_cholesky(&state.gram(t)), &means, gain, even, |node| {
             let (teacher, student) = node.values.split_at(v.len());
-            let error =
-                Output::Erf.value(dot(&state.w, student)) - Output::Erf.value(dot(v, teacher));
-            sum += node.weight * error * error;
+            let answer = |weights, values| self.output.unit().value(dot(weights, values));
+            sum += self.loss.weighted(node.weight, answer(&state.w, student), answer(v, teacher));
         });
-        0.5 * sum
+        sum
     }
 }
 

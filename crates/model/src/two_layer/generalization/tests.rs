@@ -5,10 +5,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
 use crate::Schedule;
-use crate::two_layer::{Architecture, Plasticity, Rule, Training};
-
-const ACTIVATIONS: [Activation; 4] =
-    [Activation::Erf, Activation::Relu, Activation::Linear, Activation::Tanh];
+use crate::two_layer::{Architecture, Optimiser, Plasticity, Training};
 
 /// The network whose first `teachers` rows of `vectors` are the teacher's.
 fn network(vectors: &Array2<f64>, teachers: usize, threshold: f64) -> TwoLayer {
@@ -18,7 +15,7 @@ fn network(vectors: &Array2<f64>, teachers: usize, threshold: f64) -> TwoLayer {
     };
     TwoLayer {
         architecture: Architecture::Full,
-        activation: Activation::Erf,
+        unit: Unit::Erf,
         output: Output::Linear,
         teacher: Teacher {
             t: b.dot(&b.t()),
@@ -33,7 +30,8 @@ fn network(vectors: &Array2<f64>, teachers: usize, threshold: f64) -> TwoLayer {
             theta: ramp(j.nrows(), -0.5 * threshold),
         },
         training: Training {
-            rule: Rule::Backprop,
+            optimiser: Optimiser::Backprop,
+            loss: Loss::Square,
             eta: vec![Schedule::Constant(1.0); j.nrows()],
             second_layer: Plasticity::Fixed,
             thresholds: Plasticity::Fixed,
@@ -62,14 +60,13 @@ fn geometries() -> [(Array2<f64>, usize); 4] {
 }
 
 fn every_variant(vectors: &Array2<f64>, teachers: usize) -> impl Iterator<Item = TwoLayer> {
-    ACTIVATIONS.into_iter().flat_map(move |activation| {
-        [(Output::Linear, 0.0), (Output::Linear, 0.7), (Output::Erf, 0.0), (Output::Erf, 0.7)].map(
-            |(output, theta)| TwoLayer { activation, output, ..network(vectors, teachers, theta) },
-        )
+    Unit::ALL.iter().copied().flat_map(move |unit| {
+        [(Output::Linear, 0.0), (Output::Linear, 0.7), (Output::Erf, 0.0), (Output::Erf, 0.7)]
+            .map(|(output, theta)| TwoLayer { unit, output, ..network(vectors, teachers, theta) })
     })
 }
 
-/// 64 comparisons at 4.5 standard errors: a false alarm has probability 4e-4.
+/// 16 comparisons a unit at 4.5 standard errors: a false alarm has probability 1e-4 for each unit.
 #[test]
 fn it_matches_sampled_inputs() {
     const SAMPLES: usize = 100_000;
@@ -79,8 +76,8 @@ fn it_matches_sampled_inputs() {
         let fields: Vec<_> = (0..SAMPLES).map(|_| vectors.dot(&input()).to_vec()).collect();
         for net in every_variant(&vectors, teachers) {
             let answer = |fields: &[f64], weights: &[f64], thresholds: &[f64]| {
-                let unit = |i: usize| weights[i] * net.activation.value(fields[i] + thresholds[i]);
-                net.output.value((0..weights.len()).map(unit).sum())
+                let unit = |i: usize| weights[i] * net.unit.value(fields[i] + thresholds[i]);
+                net.output.unit().value((0..weights.len()).map(unit).sum())
             };
             let losses = Array1::from_iter(fields.iter().map(|z| {
                 let label = answer(z, &net.teacher.v, &net.teacher.theta);
@@ -101,7 +98,7 @@ fn closed_forms_and_cubature_agree() {
             let means = [net.teacher.theta.as_slice(), &net.student.theta].concat();
             let factor = clamped_cholesky(&vectors.dot(&vectors.t()));
             let mut numerical = 0.0;
-            let cubature = Cubature::new(net.activation, means.len(), Resolution::Fine);
+            let cubature = Cubature::new(net.unit, means.len(), Resolution::Fine);
             cubature.for_each(&factor, &means, 1.0, false, |node| {
                 let (y, x) = node.values.split_at(teachers);
                 let error = dot(&net.student.w, x) - dot(&net.teacher.v, y);
@@ -121,6 +118,8 @@ fn it_vanishes_at_the_teacher() {
         net.student.w = net.teacher.v.clone();
         net.student.theta = net.teacher.theta.clone();
         let eps_g = GeneralizationError::new(&net).at(&net.student);
-        assert!(eps_g.abs() < 2e-15, "{eps_g} for {net:?}");
+        // A numerical average rounds once for each of its thousand nodes.
+        let allowed = if net.unit.closed_form().is_some() { 2e-15 } else { 3e-14 };
+        assert!(eps_g.abs() < allowed, "{eps_g} for {net:?}");
     }
 }

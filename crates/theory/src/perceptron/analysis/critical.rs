@@ -1,11 +1,12 @@
 //! The optimal rule's phase boundaries in its assumed noise (Riegler 1997, Figures 2.10 and 2.12).
 
+use orderpar_math::roots::bisect;
 use orderpar_model::perceptron::Perceptron;
 
 use super::limit::{final_beliefs, oracle_twin, true_noise};
 use super::scale_free::teacher_attracts;
 use super::settling::LATE;
-use super::{Analysis, bisect};
+use super::summary::Analysis;
 use crate::TheoryError;
 
 /// ln Λ for the least Λ that is told from zero.

@@ -4,13 +4,14 @@ use std::f64::consts::LN_10;
 
 use orderpar_model::perceptron::Perceptron;
 
-use super::Analysis;
+use super::summary::Analysis;
 use crate::TheoryError;
 use crate::ode::Cause;
 use crate::perceptron::motion::velocity;
-use crate::perceptron::state::State;
+use crate::perceptron::obstacle::Obstacle;
+use crate::perceptron::position::Position;
 use crate::perceptron::timeline::just_before;
-use crate::perceptron::trajectory::{Limits, Obstacle, Trajectory};
+use crate::perceptron::trajectory::{Limits, Trajectory};
 
 /// The logarithm of the ratio between successive α.
 const SPACING: f64 = LN_10 / 3.0;
@@ -22,7 +23,7 @@ const ACCEPTABLE: f64 = 1e-3;
 /// Follows the curve from `start` far beyond `onset`, the last jump of a schedule.
 pub(super) fn tail(
     perceptron: &Perceptron,
-    start: State,
+    start: Position,
     onset: f64,
 ) -> Result<Analysis, TheoryError> {
     let delays: Vec<f64> = (-6..)
@@ -82,7 +83,7 @@ fn decay_rate(
 }
 
 /// The limit of ε_g and its relative error, if there is one above zero.
-fn plateau(states: &[State]) -> Option<(Analysis, f64)> {
+fn plateau(states: &[Position]) -> Option<(Analysis, f64)> {
     let errors: Vec<f64> = states.iter().map(|state| state.eps_g()).collect();
     if states[WINDOW - 1].tilt == f64::INFINITY {
         return Some((Analysis::plateau(0.0), 0.0));
@@ -94,7 +95,7 @@ fn plateau(states: &[State]) -> Option<(Analysis, f64)> {
 }
 
 /// The power law and its relative error, if the local exponent converges.
-fn power(states: &[State], delays: &[f64]) -> Option<(Analysis, f64)> {
+fn power(states: &[Position], delays: &[f64]) -> Option<(Analysis, f64)> {
     let logs: Vec<f64> = states.iter().map(|state| state.eps_g().ln()).collect();
     let slopes: Vec<f64> = logs.windows(2).map(|pair| (pair[1] - pair[0]) / SPACING).collect();
     let (measured, error) = accelerate(&slopes)?;

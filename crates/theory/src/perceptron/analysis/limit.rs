@@ -4,7 +4,7 @@ use orderpar_model::Schedule;
 use orderpar_model::perceptron::{Assumed, OptimalRule, Overlap, Perceptron, Rule};
 
 use super::settling::LATE;
-use crate::perceptron::state::State;
+use crate::perceptron::position::Position;
 
 /// λ and ω at large α.
 pub(super) fn true_noise(perceptron: &Perceptron) -> (f64, f64) {
@@ -15,7 +15,7 @@ pub(super) fn true_noise(perceptron: &Perceptron) -> (f64, f64) {
 pub(super) fn final_beliefs(perceptron: &Perceptron) -> Option<(f64, f64)> {
     let rule = perceptron.optimal_rule()?;
     let disagreement = perceptron.prediction_error(0.0, LATE);
-    let perfect = State { tilt: f64::INFINITY, size: f64::INFINITY, disagreement };
+    let perfect = Position { tilt: f64::INFINITY, size: f64::INFINITY, disagreement };
     let beliefs = rule.assumed_noise(&perfect.knowledge(perceptron, LATE));
     if rule.adaptive_quantity().is_none() {
         return Some(beliefs);

@@ -2,14 +2,15 @@
 
 use std::f64::consts::FRAC_1_PI;
 
+use orderpar_math::roots::bisect;
 use orderpar_model::perceptron::Perceptron;
 
 use super::settling::LATE;
-use super::{Analysis, bisect};
+use super::summary::Analysis;
 use crate::TheoryError;
 use crate::perceptron::fields::Averages;
 use crate::perceptron::motion::velocity;
-use crate::perceptron::state::{State, first_modulation};
+use crate::perceptron::position::{Position, first_modulation};
 
 /// A tilt at which f has its limiting form to round-off.
 const FAR: f64 = 50.0;
@@ -21,7 +22,7 @@ const NEAR: f64 = 1e-6;
 /// If `tied`, Q = 0 stands for ρ = 0 rather than for a student that cannot move.
 pub(super) fn tail(
     perceptron: &Perceptron,
-    state: State,
+    state: Position,
     tied: bool,
 ) -> Result<Option<Analysis>, TheoryError> {
     if state.is_origin() && !tied {
@@ -34,12 +35,13 @@ pub(super) fn tail(
     if speed == 0.0 || state.tilt.is_infinite() {
         return Ok(Some(Analysis::plateau(state.eps_g())));
     }
-    let keeps_going = |tilt| Ok(self::speed(perceptron, tilt)? * speed.signum() > 0.0);
+    let keeps_going =
+        |tilt| self::speed(perceptron, tilt).map(|there| there * speed.signum() > 0.0);
     loop {
         let stride = 0.05 * (1.0 + 0.25 * tilt * tilt);
         let next = (tilt + stride.copysign(speed)).clamp(lowest, FAR);
         if !keeps_going(next)? {
-            let rest = State { tilt: bisect(tilt, next, keeps_going)?, ..state };
+            let rest = Position { tilt: bisect(tilt, next, keeps_going)?, ..state };
             let is_resolved = rest.tilt < 8.0 || !is_marginal(perceptron)?;
             return Ok(is_resolved.then(|| Analysis::plateau(rest.eps_g())));
         } else if next == FAR && speed > 0.0 {
@@ -73,8 +75,8 @@ pub(super) fn teacher_attracts(perceptron: &Perceptron) -> Result<bool, TheoryEr
     Ok(speed(perceptron, FAR)? > 0.0)
 }
 
-fn at_tilt(tilt: f64) -> State {
-    State { tilt, size: 0.0, disagreement: 0.0 }
+fn at_tilt(tilt: f64) -> Position {
+    Position { tilt, size: 0.0, disagreement: 0.0 }
 }
 
 /// f(v).

@@ -2,21 +2,22 @@
 
 use std::f64::consts::{FRAC_1_PI, PI};
 
+use orderpar_math::special::SQRT_2_OVER_PI;
 use orderpar_model::Schedule;
 use orderpar_model::perceptron::{Perceptron, Rule};
-use orderpar_model::special::SQRT_2_OVER_PI;
 
 use super::limit::{final_beliefs, oracle_twin, true_noise};
+use super::scale_free;
 use super::settling::LATE;
-use super::{Analysis, scale_free};
+use super::summary::Analysis;
 use crate::TheoryError;
-use crate::perceptron::state::{State, is_scale_free};
+use crate::perceptron::position::{Position, is_scale_free};
 use crate::perceptron::trajectory::{Limits, Trajectory};
 
 /// The tail where a closed form or a flow in ρ alone gives it. Nothing depends on α past `settled`.
 pub(super) fn tail(
     perceptron: &Perceptron,
-    start: State,
+    start: Position,
     settled: f64,
 ) -> Result<Option<Analysis>, TheoryError> {
     let (flip, overlap) = true_noise(perceptron);

@@ -4,14 +4,14 @@ use std::array::from_fn;
 
 use orderpar_model::perceptron::Perceptron;
 
-use super::{Moments, Vector};
+use super::moments::{Moments, Vector};
 use crate::perceptron::fields::AverageError;
+use crate::perceptron::position::Position;
 use crate::perceptron::round_off::reads_state;
-use crate::perceptron::state::State;
 
 /// The finite differences' step in each coordinate, well short of the nearest singularity.
 pub(super) fn steps(perceptron: &Perceptron, moments: &Moments, difference: f64) -> Vector {
-    let State { tilt, size, disagreement } = moments.state;
+    let Position { tilt, size, disagreement } = moments.state;
     // A custom rule may be singular at Q = 1, and then ln Q fluctuates little near it.
     let spread = moments.covariance[1][1].abs().sqrt().log2().floor().exp2();
     let is_adaptive = perceptron.adaptive_rule().is_some();
@@ -35,16 +35,16 @@ impl<const K: usize> Local<K> {
     /// By central differences. They spread a kink over their width, which keeps its integrated
     /// effect when the curve crosses it. A zero step leaves a coordinate out.
     pub fn around(
-        state: State,
+        state: Position,
         steps: Vector,
-        function: impl Fn(State) -> Result<[f64; K], AverageError>,
+        function: impl Fn(Position) -> Result<[f64; K], AverageError>,
     ) -> Result<Self, AverageError> {
         let value = function(state)?;
         let either_side = |moved: &[usize]| -> Result<_, AverageError> {
             let at = |sign: f64| {
                 let mut coordinates = state.coordinates();
                 moved.iter().for_each(|&i| coordinates[i] += sign * steps[i]);
-                function(State::from_coordinates(&coordinates))
+                function(Position::from_coordinates(&coordinates))
             };
             let (up, down) = (at(1.0)?, at(-1.0)?);
             let odd: [f64; K] = from_fn(|k| 0.5 * (up[k] - down[k]));

@@ -13,14 +13,16 @@ use std::array::from_fn;
 use orderpar_model::perceptron::Perceptron;
 
 use super::differences::{Local, steps};
+use super::moments::{Matrix, Moments, Vector};
 use super::step::Noise;
-use super::{Matrix, Moments, Vector};
-use crate::ode::{self, Options};
+use crate::ode;
+use crate::ode::Options;
 use crate::perceptron::motion::velocity;
+use crate::perceptron::obstacle::Obstacle;
+use crate::perceptron::position::Position;
 use crate::perceptron::round_off::reads_state;
-use crate::perceptron::state::State;
 use crate::perceptron::timeline::{just_after, just_before};
-use crate::perceptron::trajectory::{Obstacle, loses_overlap};
+use crate::perceptron::trajectory::loses_overlap;
 
 const MOST_STEPS: usize = 1500;
 
@@ -48,7 +50,7 @@ pub(super) fn advance(
     // One example falls on the breakpoint itself, where a schedule may still have its old value.
     let bias = from_fn(|i| moments.bias[i] + on[i] - 0.5 * after[i]);
     // A stiff method's Jacobian varies b and Σ at a fixed state, which needs no new averages.
-    let mut last: Option<((f64, State, Vector), Local<3>, Noise)> = None;
+    let mut last: Option<((f64, Position, Vector), Local<3>, Noise)> = None;
     let slope = |alpha, y: &[f64], slope: &mut [f64]| {
         let moments = unpack(y);
         let key = (alpha, moments.state, steps(perceptron, &moments, resolution.difference));
@@ -70,8 +72,12 @@ pub(super) fn advance(
         Ok(())
     };
     let Resolution { tolerance: relative, .. } = resolution;
-    let options =
-        Options { relative, absolute: 0.01 * relative, breakpoints: &[], max_steps: MOST_STEPS };
+    let options = Options {
+        relative,
+        absolute: 0.01 * relative,
+        max_steps: MOST_STEPS,
+        ..Options::default()
+    };
     let solution =
         ode::integrate(slope, start, &pack(&Moments { bias, ..moments }), times, &options);
     for (y, &alpha) in solution.states.iter().zip(times) {
@@ -86,7 +92,7 @@ pub(super) fn advance(
 /// does not grow with the width as it would at a kink or in a smooth bend.
 fn straddles_jump(
     perceptron: &Perceptron,
-    (alpha, state, steps): (f64, State, Vector),
+    (alpha, state, steps): (f64, Position, Vector),
     local: &Local<3>,
     noise: &Noise,
 ) -> bool {
@@ -113,7 +119,7 @@ fn rate_of_change(moments: &Moments, local: &Local<3>, noise: &Noise) -> Moments
         (0..3).map(|k| local.gradient[k][i] * moments.covariance[k][j]).sum()
     };
     Moments {
-        state: State::from_coordinates(&local.value),
+        state: Position::from_coordinates(&local.value),
         bias: from_fn(|i| induced[i] + noise.second_order[i]),
         covariance: from_fn(|i| from_fn(|j| stretch(i, j) + stretch(j, i) + noise.diffusion[i][j])),
     }
@@ -125,5 +131,5 @@ fn pack(moments: &Moments) -> Vec<f64> {
 
 fn unpack(y: &[f64]) -> Moments {
     let covariance: Matrix = from_fn(|i| from_fn(|j| y[6 + 3 * i + j]));
-    Moments { state: State::from_coordinates(y), bias: from_fn(|i| y[3 + i]), covariance }
+    Moments { state: Position::from_coordinates(y), bias: from_fn(|i| y[3 + i]), covariance }
 }

@@ -2,6 +2,7 @@
 
 mod differences;
 mod expansion;
+mod moments;
 mod observables;
 mod start;
 mod step;
@@ -10,25 +11,15 @@ use orderpar_model::Init;
 use orderpar_model::perceptron::Perceptron;
 
 use super::motion::Chart;
-use super::state::State;
+use super::position::Position;
 use super::timeline::{just_before, piece_ends};
 use crate::{Fluctuation, Fluctuations, TheoryError};
 use expansion::Resolution;
-
-type Vector = [f64; 3];
-type Matrix = [[f64; 3]; 3];
+use moments::Moments;
 
 /// Where the expansion holds, its value does not depend on these choices.
 const FINE: Resolution = Resolution { difference: 1e-3, delay: 1e-9, tolerance: 1e-6 };
 const COARSE: Resolution = Resolution { difference: 3e-3, delay: 1e-6, tolerance: 3e-5 };
-
-/// A point of the curve, with N times the bias and the covariance of its coordinates.
-#[derive(Clone, Copy)]
-struct Moments {
-    state: State,
-    bias: Vector,
-    covariance: Matrix,
-}
 
 /// The order 1/N of the recorded quantities for Gaussian inputs, at increasing `alphas`.
 ///
@@ -38,7 +29,7 @@ pub fn fluctuations(
     init: Init,
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
-    let initial = start::initial(perceptron, init, State::initial(perceptron)?);
+    let initial = start::initial(perceptron, init, Position::initial(perceptron)?);
     let pass = |resolution: Resolution| {
         let mut reached = vec![initial; alphas.partition_point(|&alpha| alpha <= 0.0)];
         let reason = expand(perceptron, initial, alphas, resolution, &mut reached).err();
@@ -95,7 +86,7 @@ fn expand(
 }
 
 /// Whether no example changes anything, from `begin` through `times`.
-fn rests(perceptron: &Perceptron, state: State, begin: f64, times: &[f64]) -> bool {
+fn rests(perceptron: &Perceptron, state: Position, begin: f64, times: &[f64]) -> bool {
     let coordinates = Chart::Linear.coordinates(perceptron, state);
     let is_idle = |alpha| {
         let mut slope = [0.0; 4];

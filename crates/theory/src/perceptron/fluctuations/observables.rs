@@ -5,10 +5,10 @@ use std::f64::consts::FRAC_1_PI;
 use ndarray::Array2;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
-use super::Moments;
 use super::differences::{Local, steps};
+use super::moments::Moments;
 use crate::Fluctuation;
-use crate::perceptron::state::State;
+use crate::perceptron::position::Position;
 
 /// The order 1/N of `Perceptron::recorded`, with the values that it corrects.
 pub(super) fn recorded(
@@ -38,7 +38,7 @@ fn derivatives(
     moments: &Moments,
     difference: f64,
 ) -> Local<6> {
-    let estimate = |state: State| {
+    let estimate = |state: Position| {
         Ok([0.0, 0.0, 0.0, 0.0, 0.0, state.row(perceptron, alpha).get(5).copied().unwrap_or(0.0)])
     };
     let mut local = Local::around(moments.state, steps(perceptron, moments, difference), estimate)

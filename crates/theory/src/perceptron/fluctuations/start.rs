@@ -3,15 +3,15 @@
 use orderpar_model::Init;
 use orderpar_model::perceptron::Perceptron;
 
-use super::Moments;
+use super::moments::Moments;
 use super::step::{Noise, in_coordinates};
 use crate::perceptron::fields::AverageError;
 use crate::perceptron::motion::{Chart, Rates};
-use crate::perceptron::state::State;
+use crate::perceptron::position::Position;
 use crate::perceptron::timeline::just_after;
 
 /// The moments of the initial student.
-pub(super) fn initial(perceptron: &Perceptron, init: Init, state: State) -> Moments {
+pub(super) fn initial(perceptron: &Perceptron, init: Init, state: Position) -> Moments {
     let mut moments = Moments { state, bias: [0.0; 3], covariance: [[0.0; 3]; 3] };
     if init == Init::Random && !state.is_origin() {
         // ρ has the variance 1/N, and Q is its mean times an independent χ²(N)/N.
@@ -34,7 +34,7 @@ pub(super) fn launch(
     perceptron: &Perceptron,
     alpha: f64,
     delay: f64,
-    from: State,
+    from: Position,
 ) -> Result<Option<Moments>, AverageError> {
     let (chart, time) = (Chart::Linear, just_after(alpha) + delay);
     let start = chart.coordinates(perceptron, from);

@@ -6,11 +6,11 @@
 
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
-use super::{Matrix, Vector};
+use super::moments::{Matrix, Vector};
 use crate::perceptron::fields::{AverageError, FieldLaw};
-use crate::perceptron::state::State;
+use crate::perceptron::position::Position;
 
-/// The moments of a step f/N + h/N² in the coordinates of [`State`], beyond the mean of f.
+/// The moments of a step f/N + h/N² in the coordinates of [`Position`], beyond the mean of f.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Noise {
     /// The covariance of f.
@@ -31,7 +31,7 @@ struct Example {
 }
 
 impl Noise {
-    pub fn at(perceptron: &Perceptron, alpha: f64, state: State) -> Result<Self, AverageError> {
+    pub fn at(perceptron: &Perceptron, alpha: f64, state: Position) -> Result<Self, AverageError> {
         let known = state.representable(perceptron).knowledge(perceptron, alpha);
         let (rho, s) = (known.rho, known.one_minus_rho_squared.sqrt());
         let (drift, decay) = (perceptron.drift.at(alpha), perceptron.weight_decay.at(alpha));

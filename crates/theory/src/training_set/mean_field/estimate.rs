@@ -2,7 +2,7 @@
 
 use std::f64::consts::SQRT_2;
 
-use orderpar_model::numbers::rounded;
+use orderpar_math::numbers::rounded;
 use orderpar_model::{Dynamics, Model};
 
 use super::observation::{Losses, Observation};
@@ -15,6 +15,9 @@ pub type Replica = [Vec<Vec<Observation>>; 3];
 const MOST_SCATTER: f64 = 0.1;
 /// The relative error of ε_g beyond which its estimate cannot be trusted either.
 const MOST_ERROR: f64 = 0.3;
+/// Errors that are expected this often among the probes may still have left too little trace in their
+/// scatter, so that much is added to the error of ε_t.
+const UNMET_PROBES: f64 = 10.0;
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
     let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
@@ -116,7 +119,7 @@ impl Node<'_> {
             Model::TwoLayer(_) => self.extrapolate_rate(eps_t),
         };
         // Errors too rare to have been met leave no trace in the scatter.
-        let unmet = 10.0 * eps_p(eps_g) * mean(self.finest().map(|at| at.seen)) / probes;
+        let unmet = UNMET_PROBES * eps_p(eps_g) * mean(self.finest().map(|at| at.seen)) / probes;
         (value.max(0.0), error + unmet)
     }
 
@@ -144,19 +147,31 @@ impl Node<'_> {
             self.replicas.iter().map(differences).collect();
         let ((value, sampling_error), (last, noise)) = (interval(&limits), interval(&last));
         let earlier = mean(earlier.into_iter());
-        // What is left is the difference of two extrapolations over a divisor. For an error of first
-        // order the levels' differences halve, and the divisor is 3, of which 2 leaves a margin.
-        // For one of order ½, as where fields pile up at a jump, they shrink by √2 and it is 0.4.
         let is_clear = last.abs() > noise && earlier / last > 0.0;
         let shrinkage = if is_clear { earlier / last } else { 2.0 };
-        let divisor = (0.4 + 4.0 * (shrinkage - SQRT_2)).clamp(0.4, 2.0);
-        (value, sampling_error + (2.0 * last - earlier).abs() / divisor)
+        (value, sampling_error + (2.0 * last - earlier).abs() / remainder_divisor(shrinkage))
     }
+}
+
+/// The difference of the two extrapolations, over the error that is left in the finer one.
+///
+/// `shrinkage` is the factor by which the difference between levels falls from one to the next. An
+/// error that shrinks by s leaves the divisor s − 1. Where the shrinkage is near 2, extrapolation has
+/// removed the first order, and the second, with s = 4, remains.
+fn remainder_divisor(shrinkage: f64) -> f64 {
+    /// √2 − 1, rounded down, for an error of order ½, as where fields pile up at a jump of the rule.
+    const ORDER_ONE_HALF: f64 = 0.4;
+    /// 4 − 1, less a third as a margin.
+    const SECOND_ORDER: f64 = 2.0;
+    /// Joins the two, so that any shrinkage above 1.81 counts as 2.
+    const SLOPE: f64 = 4.0;
+    (ORDER_ONE_HALF + SLOPE * (shrinkage - SQRT_2)).clamp(ORDER_ONE_HALF, SECOND_ORDER)
 }
 
 /// The mean of the replicas' `values`, and the half width of Student's interval at about 99.3%.
 fn interval(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
+    // The normal quantile, and a fit to what Student's law adds from seven degrees of freedom on.
     let quantile = 2.7 + 7.5 / (count - 1.0);
     (mean(values.iter().copied()), quantile * standard_deviation(values) / count.sqrt())
 }

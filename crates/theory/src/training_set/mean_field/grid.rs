@@ -1,13 +1,13 @@
 //! The time steps, chosen by a small pilot run, and the times at which runs are observed.
 
+use orderpar_math::numbers::rounded;
 use orderpar_model::Dynamics;
-use orderpar_model::numbers::rounded;
 
-use super::learner::Learner;
+use super::description::Description;
 use super::plan::Costs;
 use super::population::Population;
 use super::rate::fastest_rate;
-use super::run::Run;
+use super::run::{Run, subdivide};
 use crate::TheoryError;
 
 /// A cell's length times the fastest rate of the dynamics.
@@ -35,13 +35,13 @@ impl Grid {
     /// Cells up to `end`, or as far as the `costs` allow.
     pub fn explore(
         dynamics: &Dynamics,
-        learner: &impl Learner,
+        description: &impl Description,
         costs: &Costs,
         end: f64,
     ) -> Result<Self, TheoryError> {
         let (ratio, size, reach) = (costs.ratio, costs.least_size(), costs.reach(end));
-        let population = [Population::draw(learner, ratio, size, reach, 0)];
-        let mut pilot = Run::new(dynamics, learner, &population, 2 * MOST_CELLS);
+        let population = [Population::draw(description, ratio, size, reach, 0)];
+        let mut pilot = Run::new(dynamics, description, &population, 2 * MOST_CELLS);
         let mut breakpoints = dynamics.breakpoints(end);
         breakpoints.dedup_by(|later, earlier| *later - *earlier <= 1e-9 * *later);
         breakpoints.retain(|&at| 1e-9 * end < at && at < (1.0 - 1e-9) * end);
@@ -52,7 +52,7 @@ impl Grid {
             let ahead = grid.breakpoints.iter().find(|&&at| at > alpha);
             let piece_end = ahead.map_or(reach, |at| at.min(reach));
             let inside = alpha + 1e-6 * (piece_end - alpha).min(1.0);
-            let rate = fastest_rate(learner, &pilot.state, inside, ratio, size)?;
+            let rate = fastest_rate(description, &pilot.state, inside, ratio, size)?;
             // ε_t first moves on the time between two visits to an example.
             let for_visits = 0.3 * ratio + 0.4 * alpha;
             length = (GROWTH * length).min(CELL / rate).min(for_visits).min(end / 4.0);
@@ -112,11 +112,6 @@ impl Grid {
         }
         nodes
     }
-}
-
-/// The ends of the equal `parts` of a `cell`, the last of them exact.
-pub fn subdivide(cell: &[f64], parts: usize) -> impl Iterator<Item = f64> {
-    (0..parts).rev().map(move |left| cell[1] - (cell[1] - cell[0]) * left as f64 / parts as f64)
 }
 
 /// Whether no schedule changes by much over a `span` from `alpha`.

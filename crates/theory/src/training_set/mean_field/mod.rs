@@ -8,12 +8,12 @@
 //! same examples at three levels, halving the size and doubling the step from one to the next, and
 //! `estimate` extrapolates both errors away at once. Independent replicas give the sampling error.
 
+mod description;
 mod estimate;
 mod grid;
 mod history;
 mod interpolation;
 mod kernels;
-mod learner;
 mod network;
 mod observation;
 mod perceptron;
@@ -27,49 +27,46 @@ use orderpar_model::{Dynamics, Model};
 use rayon::prelude::*;
 
 use crate::{Curve, TheoryError};
+use description::Description;
 use estimate::Replica;
 use grid::Grid;
 use interpolation::Interpolation;
-use learner::Learner;
-use plan::{Costs, Plan};
+use plan::{Costs, JOINED, Plan};
 use population::Population;
 use run::Run;
-
-/// How many populations each run of a level joins, which is also its steps in a cell.
-const JOINED: [usize; 3] = [4, 2, 1];
 
 /// The recorded quantities at `alphas`, and bounds on their errors.
 pub fn curve(dynamics: &Dynamics, ratio: f64, alphas: &[f64]) -> Result<Curve, TheoryError> {
     match &dynamics.model {
-        Model::Perceptron(model) => solve(dynamics, &perceptron::Unit(model), ratio, alphas),
+        Model::Perceptron(model) => solve(dynamics, &perceptron::Single(model), ratio, alphas),
         Model::TwoLayer(net) => solve(dynamics, &network::Network::new(net), ratio, alphas),
     }
 }
 
 fn solve(
     dynamics: &Dynamics,
-    learner: &impl Learner,
+    description: &impl Description,
     ratio: f64,
     alphas: &[f64],
 ) -> Result<Curve, TheoryError> {
     let Some(&end) = alphas.last() else { return Ok(Curve::default()) };
-    let costs = Costs::new(learner, ratio);
-    let mut grid = Grid::explore(dynamics, learner, &costs, end)?;
+    let costs = Costs::new(description, ratio);
+    let mut grid = Grid::explore(dynamics, description, &costs, end)?;
     let cells = grid.edges.len() - 1;
     let plan = costs.plan(grid.edges[cells], cells);
     grid.refine(plan.parts);
     let nodes = grid.nodes(dynamics);
     let replicas: Vec<_> = (0..plan.replicas)
         .into_par_iter()
-        .map(|index| replicate(dynamics, learner, &nodes, &grid.edges, &plan, index))
+        .map(|index| replicate(dynamics, description, &nodes, &grid.edges, &plan, index))
         .collect();
     // In order, so that the error reported does not depend on the threads.
     let replicas: Vec<Replica> = replicas.into_iter().collect::<Result<_, _>>()?;
-    let mut start = learner.first_row();
+    let mut start = description.first_row();
     start.push(dynamics.prediction_error(start[0], 0.0));
     let at_nodes = estimate::at_nodes(dynamics, &replicas, &nodes, start);
 
-    let is_from_origin = learner.start().squared_length() == 0.0;
+    let is_from_origin = description.start().squared_length() == 0.0;
     let interpolation = Interpolation::new(&nodes, &grid.breakpoints, &at_nodes, is_from_origin);
     let (rows, errors): (Vec<_>, _) = alphas.iter().map_while(|&at| interpolation.at(at)).unzip();
     let stopped = at_nodes.stopped.clone().or(grid.stopped.clone());
@@ -78,7 +75,7 @@ fn solve(
 
 fn replicate(
     dynamics: &Dynamics,
-    learner: &impl Learner,
+    description: &impl Description,
     nodes: &[f64],
     edges: &[f64],
     plan: &Plan,
@@ -86,13 +83,13 @@ fn replicate(
 ) -> Result<Replica, TheoryError> {
     let draw = |part| {
         let seed = 1 + index * JOINED[0] + part;
-        Population::draw(learner, plan.ratio, plan.size, nodes[nodes.len() - 1], seed as u64)
+        Population::draw(description, plan.ratio, plan.size, nodes[nodes.len() - 1], seed as u64)
     };
     let populations: Vec<_> = (0..JOINED[0]).map(draw).collect();
     let mut replica = Replica::default();
     for (level, joined) in replica.iter_mut().zip(JOINED) {
         for group in populations.chunks(joined) {
-            let run = Run::new(dynamics, learner, group, joined * (edges.len() - 1));
+            let run = Run::new(dynamics, description, group, joined * (edges.len() - 1));
             level.push(run.observe_at(nodes, edges, joined)?);
         }
     }

@@ -1,17 +1,16 @@
-//! Two-layer backpropagation as a [`Learner`]. The slow parameters are w, then θ.
+//! Two-layer backpropagation as a [`Description`]. The slow parameters are w, then θ.
 
 use ndarray::{Array2, aview1, s};
-use orderpar_model::Schedule;
-use orderpar_model::linalg::clamped_cholesky;
-use orderpar_model::two_layer::{
-    Activation, Architecture, GeneralizationError, OrderParameters, Output, TwoLayer,
-};
+use orderpar_math::linalg::clamped_cholesky;
+use orderpar_model::MOST_STUDENTS_ON_A_SET;
+use orderpar_model::two_layer::{Architecture, GeneralizationError, OrderParameters, TwoLayer};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use super::learner::{Learner, Rule, State};
+use super::description::{Description, FrozenRule, Macrostate};
 use crate::TheoryError;
-use crate::training_set::MOST_STUDENTS;
+use crate::two_layer::rates::Rates;
+use crate::two_layer::rule::{Answer, clean_label};
 
 pub struct Network<'a> {
     net: &'a TwoLayer,
@@ -22,16 +21,9 @@ pub struct Network<'a> {
 
 struct Frozen<'a> {
     net: &'a TwoLayer,
-    units: Vec<Unit>,
-}
-
-/// A hidden unit's parameters and rates.
-struct Unit {
-    w: f64,
-    theta: f64,
-    eta: f64,
-    eta_w: f64,
-    eta_theta: f64,
+    w: Vec<f64>,
+    theta: Vec<f64>,
+    rates: Rates,
 }
 
 impl<'a> Network<'a> {
@@ -50,14 +42,14 @@ impl<'a> Network<'a> {
     }
 }
 
-impl Learner for Network<'_> {
+impl Description for Network<'_> {
     const PROBED: f64 = 0.5;
 
-    fn start(&self) -> State {
+    fn start(&self) -> Macrostate {
         let (student, teachers) = (&self.net.student, self.net.teachers());
         let vectors = clamped_cholesky(&student.gram(&self.net.teacher.t));
         let across = vectors.slice(s![teachers.., teachers..]);
-        State {
+        Macrostate {
             inside: vectors.slice(s![teachers.., ..teachers]).to_owned(),
             outside: across.dot(&across.t()),
             slow: [student.w.as_slice(), &student.theta].concat(),
@@ -65,12 +57,11 @@ impl Learner for Network<'_> {
     }
 
     fn label(&self, z: &[f64], random: &mut impl Rng) -> f64 {
-        let TwoLayer { teacher, activation, output, .. } = self.net;
-        let unit = |n: usize| {
-            teacher.v[n] * activation.value(self.teacher.row(n).dot(&aview1(z)) + teacher.theta[n])
-        };
+        let TwoLayer { teacher, unit, .. } = self.net;
+        let value = |n: usize| unit.value(self.teacher.row(n).dot(&aview1(z)) + teacher.theta[n]);
         let noise: f64 = random.sample(StandardNormal);
-        output.value((0..z.len()).map(unit).sum()) + teacher.noise_std.at(0.0) * noise
+        clean_label(self.net, &Vec::from_iter((0..z.len()).map(value)))
+            + teacher.noise_std.at(0.0) * noise
     }
 
     fn share_inputs(&self, first: usize, second: usize) -> bool {
@@ -81,22 +72,17 @@ impl Learner for Network<'_> {
         self.net.training.weight_decay.at(alpha)
     }
 
-    fn rule(&self, state: &State, alpha: f64, _: f64) -> impl Rule {
-        let (training, students) = (&self.net.training, self.net.students());
-        let unit = |i: usize| {
-            let rate = |rates: &[Schedule]| rates.get(i).map_or(0.0, |rate| rate.at(alpha));
-            Unit {
-                w: state.slow[i],
-                theta: state.slow[students + i],
-                eta: rate(&training.eta),
-                eta_w: rate(training.second_layer.rates()),
-                eta_theta: rate(training.thresholds.rates()),
-            }
-        };
-        Frozen { net: self.net, units: (0..students).map(unit).collect() }
+    fn rule(&self, state: &Macrostate, alpha: f64, _: f64) -> impl FrozenRule {
+        let (w, theta) = state.slow.split_at(self.net.students());
+        Frozen {
+            net: self.net,
+            w: w.to_vec(),
+            theta: theta.to_vec(),
+            rates: Rates::at(self.net, alpha),
+        }
     }
 
-    fn row(&self, state: &State, _: f64) -> Vec<f64> {
+    fn row(&self, state: &Macrostate, _: f64) -> Vec<f64> {
         let (w, theta) = state.slow.split_at(self.net.students());
         self.record(&OrderParameters {
             q: state.inside.dot(&state.inside.t()) + &state.outside,
@@ -112,14 +98,30 @@ impl Learner for Network<'_> {
 
     fn seconds(&self) -> (f64, f64) {
         let net = self.net;
-        let needs_cubature = net.output == Output::Erf && net.activation != Activation::Linear;
         let pairs = (net.students() * (net.students() + net.teachers())) as f64;
-        let is_sigmoid = matches!(net.activation, Activation::Erf | Activation::Tanh);
-        (if is_sigmoid { 6e-8 } else { 1e-8 }, if needs_cubature { 1e-3 } else { 1e-6 * pairs })
+        let row = match (net.output.is_linear() || net.unit.is_linear(), net.unit.closed_form()) {
+            (false, _) => 1e-3,
+            (true, Some(_)) => 1e-6 * pairs,
+            (true, None) => 5e-5 * pairs,
+        };
+        // A homogeneous unit is piecewise linear, and calls no function.
+        (if net.unit.is_homogeneous() { 1e-8 } else { 6e-8 }, row)
     }
 }
 
-impl Rule for Frozen<'_> {
+impl Frozen<'_> {
+    /// g of each unit, then zeros.
+    #[inline]
+    fn values(&self, fields: &[f64]) -> [f64; MOST_STUDENTS_ON_A_SET] {
+        let mut values = [0.0; MOST_STUDENTS_ON_A_SET];
+        for ((value, field), theta) in values.iter_mut().zip(fields).zip(&self.theta) {
+            *value = self.net.unit.value(field + theta);
+        }
+        values
+    }
+}
+
+impl FrozenRule for Frozen<'_> {
     #[inline]
     fn kick(
         &self,
@@ -128,26 +130,20 @@ impl Rule for Frozen<'_> {
         kick: &mut [f64],
         slow: &mut [f64],
     ) -> Result<(), TheoryError> {
-        let TwoLayer { activation, output, .. } = self.net;
-        let (mut values, mut sum) = ([0.0; MOST_STUDENTS], 0.0);
-        for ((unit, field), value) in self.units.iter().zip(fields).zip(&mut values) {
-            *value = activation.value(field + unit.theta);
-            sum += unit.w * *value;
-        }
-        let error = (label - output.value(sum)) * output.slope(sum);
-        for (i, unit) in self.units.iter().enumerate() {
-            let delta = error * unit.w * activation.slope(fields[i] + unit.theta);
-            kick[i] = unit.eta * delta;
-            slow[i] += unit.eta_w * error * values[i];
-            slow[self.units.len() + i] += unit.eta_theta * delta;
+        let (values, rates) = (self.values(fields), &self.rates);
+        let answer = Answer::new(self.net, &self.w, &values);
+        let descent = -answer.error(label);
+        for (i, &w) in self.w.iter().enumerate() {
+            let push = descent * answer.by_field(w, fields[i] + self.theta[i]);
+            kick[i] = rates.eta[i] * push;
+            slow[i] += rates.eta_w[i] * descent * answer.by_weight(values[i]);
+            slow[self.w.len() + i] += rates.eta_theta[i] * push;
         }
         Ok(())
     }
 
     #[inline]
     fn loss(&self, fields: &[f64], label: f64) -> f64 {
-        let term =
-            |(unit, field): (&Unit, &f64)| unit.w * self.net.activation.value(field + unit.theta);
-        0.5 * (label - self.net.output.value(self.units.iter().zip(fields).map(term).sum())).powi(2)
+        Answer::new(self.net, &self.w, &self.values(fields)).loss(label)
     }
 }

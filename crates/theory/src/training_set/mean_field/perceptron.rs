@@ -1,16 +1,17 @@
-//! The perceptron as a [`Learner`]. Its one slow parameter is the disagreement rate E.
+//! The perceptron as a [`Description`]. Its one slow parameter is the disagreement rate E.
 
 use ndarray::array;
-use orderpar_model::perceptron::{self, Knowledge, Modulation, Perceptron};
-use orderpar_model::special::normal_cdf;
+use orderpar_math::special::normal_cdf;
+use orderpar_model::perceptron;
+use orderpar_model::perceptron::{Knowledge, Modulation, Perceptron};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use super::learner::{Learner, Rule, State};
+use super::description::{Description, FrozenRule, Macrostate};
 use crate::TheoryError;
-use crate::training_set::perceptron_state;
+use crate::training_set::formulas::perceptron_state;
 
-pub struct Unit<'a>(pub &'a Perceptron);
+pub struct Single<'a>(pub &'a Perceptron);
 
 struct Frozen<'a> {
     modulation: Modulation<'a>,
@@ -20,23 +21,23 @@ struct Frozen<'a> {
     disagreement: f64,
 }
 
-fn knowledge(state: &State, alpha: f64) -> Knowledge {
+fn knowledge(state: &Macrostate, alpha: f64) -> Knowledge {
     let geometry = perceptron_state(alpha, state.inside[[0, 0]], state.outside[[0, 0]].max(0.0));
     Knowledge { disagreement: state.slow[0].max(0.0), ..geometry }
 }
 
-impl Unit<'_> {
-    fn state(&self, q: f64, r: f64) -> State {
+impl Single<'_> {
+    fn state(&self, q: f64, r: f64) -> Macrostate {
         let slow = vec![self.0.initial_disagreement()];
-        State { inside: array![[r]], outside: array![[(q - r * r).max(0.0)]], slow }
+        Macrostate { inside: array![[r]], outside: array![[(q - r * r).max(0.0)]], slow }
     }
 }
 
-impl Learner for Unit<'_> {
+impl Description for Single<'_> {
     // Errors on the training set soon become rare.
     const PROBED: f64 = 1.5;
 
-    fn start(&self) -> State {
+    fn start(&self) -> Macrostate {
         // From ρ ≤ 0 the oracle's first steps are so long that they wipe out the start.
         if self.0.is_oracle() && self.0.r <= 0.0 {
             self.state(0.0, 0.0)
@@ -60,7 +61,7 @@ impl Learner for Unit<'_> {
         self.0.weight_decay.at(alpha)
     }
 
-    fn rule(&self, state: &State, alpha: f64, size: f64) -> impl Rule {
+    fn rule(&self, state: &Macrostate, alpha: f64, size: f64) -> impl FrozenRule {
         let known = knowledge(state, alpha);
 
         Frozen {
@@ -71,7 +72,7 @@ impl Learner for Unit<'_> {
         }
     }
 
-    fn row(&self, state: &State, alpha: f64) -> Vec<f64> {
+    fn row(&self, state: &Macrostate, alpha: f64) -> Vec<f64> {
         let mut row = Vec::new();
         self.0.record(&knowledge(state, alpha), &mut row);
         row
@@ -88,7 +89,7 @@ impl Learner for Unit<'_> {
     }
 }
 
-impl Rule for Frozen<'_> {
+impl FrozenRule for Frozen<'_> {
     #[inline]
     fn kick(
         &self,

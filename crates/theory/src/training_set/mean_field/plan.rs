@@ -1,22 +1,26 @@
 //! How much to compute. Costs come from a formula and never from a clock, so that the result is the
 //! same on every machine. They are in rough seconds on one core.
 
-use super::JOINED;
-use super::learner::Learner;
+use super::description::Description;
+use crate::budget;
 
-/// What any curve may cost, if that makes it more accurate.
-const SHORT_SECONDS: f64 = 1.4;
-/// What no curve may exceed.
-const MOST_SECONDS: f64 = 15.0;
 /// The numbers that one replica may hold in memory.
 const MOST_NUMBERS: f64 = 2.5e7;
 /// The visits in a unit of α, over all replicas, that give errors of about 1.5%.
 const GOOD_TOTAL: f64 = 1.2e5;
+/// Those that give about 0.5%, beyond which the error of the step dominates.
 const LARGEST_TOTAL: f64 = 1e6;
 /// Below these sizes of a population, its errors are no longer of first order.
 const LEAST_SIZE: f64 = 800.0;
 const LEAST_EXAMPLES: f64 = 200.0;
+/// With fewer replicas, Student's interval is much wider than the normal one.
 const LEAST_REPLICAS: usize = 8;
+/// With more, it gains next to nothing, so they are added only if memory calls for them.
+const MOST_CHEAP_REPLICAS: f64 = 24.0;
+/// The share of the cost of the visits that finer steps, or more replicas, may add.
+const SPARE_SHARE: f64 = 0.25;
+/// The most parts that a cell is cut into. The kernels cost their cube.
+const MOST_PARTS: usize = 4;
 
 pub struct Plan {
     pub ratio: f64,
@@ -37,9 +41,9 @@ pub struct Costs {
 }
 
 impl Costs {
-    pub fn new<L: Learner>(learner: &L, ratio: f64) -> Self {
-        let (students, teachers) = learner.start().inside.dim();
-        let (kick_seconds, row_seconds) = learner.seconds();
+    pub fn new<L: Description>(description: &L, ratio: f64) -> Self {
+        let (students, teachers) = description.start().inside.dim();
+        let (kick_seconds, row_seconds) = description.seconds();
         Self {
             ratio,
             students: students as f64,
@@ -57,7 +61,7 @@ impl Costs {
     /// Whether the cheapest plan reaches `alpha` in so many `cells`.
     pub fn affords(&self, alpha: f64, cells: usize) -> bool {
         let replica = self.least_size() * self.visit_seconds(alpha) + self.grid_seconds(cells);
-        LEAST_REPLICAS as f64 * replica <= MOST_SECONDS
+        LEAST_REPLICAS as f64 * replica <= budget::MEAN_FIELD
             && self.least_size() * self.numbers(alpha) <= MOST_NUMBERS
     }
 
@@ -70,38 +74,41 @@ impl Costs {
 
     /// The plan for so many `cells` up to `end`, which [`Self::affords`] allows.
     pub fn plan(&self, end: f64, cells: usize) -> Plan {
-        let (least, populations) = (LEAST_REPLICAS as f64, JOINED[0] as f64);
         let visits = self.visit_seconds(end).max(1e-12);
+        let total = self.total_size(end, visits, cells);
+        // Finer steps, then more replicas, for as long as they add little to the cost.
+        let spare = SPARE_SHARE * total * visits;
+        let is_cheap =
+            |parts: &usize| LEAST_REPLICAS as f64 * self.grid_seconds(parts * cells) <= spare;
+        let parts = (2..=MOST_PARTS).rev().find(is_cheap).unwrap_or(1);
+        let grid = self.grid_seconds(parts * cells);
+
+        let (least_size, largest_size) = (self.least_size(), MOST_NUMBERS / self.numbers(end));
+        let cheap_replicas = (spare / grid).min(MOST_CHEAP_REPLICAS);
+        let wanted = cheap_replicas.max(total / largest_size);
+        let possible = (budget::MEAN_FIELD / (grid + visits * least_size)).min(total / least_size);
+        let replicas = wanted.min(possible).max(LEAST_REPLICAS as f64).floor();
+
+        let affordable_size = (budget::MEAN_FIELD / replicas - grid) / visits;
+        let size = (total / replicas).min(affordable_size).min(largest_size).max(least_size);
+        Plan { ratio: self.ratio, replicas: replicas as usize, size, parts }
+    }
+
+    /// The sum of the sizes of one population from each replica, each of which costs `visits`.
+    fn total_size(&self, end: f64, visits: f64, cells: usize) -> f64 {
+        let populations = JOINED[0] as f64;
         // A short window has few visits, unless the size makes up for it.
         let most = LARGEST_TOTAL / end.clamp(1e-6, 1.0);
-        let wanted = (SHORT_SECONDS / visits).clamp(GOOD_TOTAL / populations, most / populations);
-        let total = wanted.min((MOST_SECONDS - least * self.grid_seconds(cells)) / visits);
-
-        // Finer steps, then more replicas, for as long as they add little to the cost.
-        let spare = 0.25 * total * visits;
-        let is_cheap = |parts: &usize| least * self.grid_seconds(parts * cells) <= spare;
-        let parts = (2..=4).rev().find(is_cheap).unwrap_or(1);
-        let grid = self.grid_seconds(parts * cells);
-        let largest = MOST_NUMBERS / self.numbers(end);
-        let replicas = (spare / grid)
-            .min(3.0 * least)
-            .max(total / largest)
-            .min(MOST_SECONDS / (grid + visits * self.least_size()))
-            .min(total / self.least_size())
-            .max(least)
-            .floor();
-        let size = (total / replicas).min((MOST_SECONDS / replicas - grid) / visits).min(largest);
-        Plan {
-            ratio: self.ratio,
-            replicas: replicas as usize,
-            size: size.max(self.least_size()),
-            parts,
-        }
+        let wanted =
+            (budget::SHORT_MEAN_FIELD / visits).clamp(GOOD_TOTAL / populations, most / populations);
+        wanted.min((budget::MEAN_FIELD - LEAST_REPLICAS as f64 * self.grid_seconds(cells)) / visits)
     }
 
     /// The cost of a replica's visits and probes up to `alpha`, over the size of a population.
     fn visit_seconds(&self, alpha: f64) -> f64 {
         let (units, rows) = (self.students, self.students * alpha / self.ratio);
+        // Fitted to timings: the bookkeeping, each unit's kick and fields, the teacher's label, and the
+        // echo of the `rows` earlier visits, whose triangular solve is quadratic in their number.
         let visit = 5e-8
             + units * (self.kick_seconds + 1e-8 * units + 2e-9 * self.teachers)
             + 0.2 * self.teachers * self.kick_seconds
@@ -113,6 +120,7 @@ impl Costs {
     fn grid_seconds(&self, cells: usize) -> f64 {
         let rows = self.students * (JOINED[0] * cells) as f64;
         let observations = JOINED.iter().sum::<usize>() * cells.min(60);
+        // Fitted to timings: the triangular kernels have a row for each unit and step.
         rows * rows * (3.5e-10 * rows + 1e-8 * self.students)
             + observations as f64 * self.row_seconds
     }
@@ -124,3 +132,6 @@ impl Costs {
         JOINED[0] as f64 * alpha * visit
     }
 }
+
+/// How many populations each run of a level joins, which is also its steps in a cell.
+pub(super) const JOINED: [usize; 3] = [4, 2, 1];

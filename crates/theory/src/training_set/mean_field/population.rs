@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::learner::Learner;
+use super::description::Description;
 
 /// Examples are numbered in the order of their first visits, and those never visited are left out.
 pub struct Population {
@@ -36,8 +36,14 @@ pub fn normals(random: &mut impl Rng, count: usize) -> impl Iterator<Item = f64>
 
 impl Population {
     /// About `size` visits for each unit of α up to `end`.
-    pub fn draw(learner: &impl Learner, ratio: f64, size: f64, end: f64, seed: u64) -> Self {
-        let (students, teachers) = learner.start().inside.dim();
+    pub fn draw(
+        description: &impl Description,
+        ratio: f64,
+        size: f64,
+        end: f64,
+        seed: u64,
+    ) -> Self {
+        let (students, teachers) = description.start().inside.dim();
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let examples = (ratio * size).ceil().min(f64::MAX);
         let mut population = Self {
@@ -58,7 +64,8 @@ impl Population {
             if example == counts.len() {
                 counts.push(0);
                 contents.extend(normals(&mut random, teachers));
-                contents.push(learner.label(&contents[contents.len() - teachers..], &mut random));
+                contents
+                    .push(description.label(&contents[contents.len() - teachers..], &mut random));
             }
             counts[example] += 1;
             visits.push(example as u32);

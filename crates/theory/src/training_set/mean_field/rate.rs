@@ -1,11 +1,11 @@
 //! The time scale that the steps have to resolve.
 
 use ndarray::Array1;
-use orderpar_model::linalg::clamped_cholesky;
+use orderpar_math::linalg::clamped_cholesky;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::learner::{Learner, Rule, State};
+use super::description::{Description, FrozenRule, Macrostate};
 use super::population::normals;
 use crate::TheoryError;
 
@@ -16,8 +16,8 @@ const RATE_AT_ORIGIN: f64 = 25.0;
 
 /// A rough bound on how fast anything changes at `state`, per unit of α.
 pub fn fastest_rate(
-    learner: &impl Learner,
-    state: &State,
+    description: &impl Description,
+    state: &Macrostate,
     alpha: f64,
     ratio: f64,
     size: f64,
@@ -27,15 +27,15 @@ pub fn fastest_rate(
         (Xoshiro256PlusPlus::seed_from_u64(0), clamped_cholesky(&state.outside));
     let draw = |_| {
         let z: Vec<f64> = normals(&mut random, teachers).collect();
-        let label = learner.label(&z, &mut random);
+        let label = description.label(&z, &mut random);
         let across: Array1<f64> = normals(&mut random, units).collect();
         ((state.inside.dot(&Array1::from(z)) + factor.dot(&across)).to_vec(), label)
     };
     let examples: Vec<_> = (0..SAMPLES).map(draw).collect();
     // The mean kick of one unit with its field shifted, the mean square of all kicks, and the drift
     // of the slow parameters.
-    let means = |state: &State, unit: usize, shift: f64| {
-        let rule = learner.rule(state, alpha, size);
+    let means = |state: &Macrostate, unit: usize, shift: f64| {
+        let rule = description.rule(state, alpha, size);
         let (mut kick, mut slow) = (vec![0.0; units], vec![0.0; state.slow.len()]);
         let (mut sum, mut squares) = (0.0, 0.0);
         for (fields, label) in &examples {
@@ -74,5 +74,5 @@ pub fn fastest_rate(
     } else {
         stiffness.max(turning)
     };
-    Ok(rate + learner.decay(alpha).abs())
+    Ok(rate + description.decay(alpha).abs())
 }

@@ -3,10 +3,9 @@
 use orderpar_model::Dynamics;
 use rand::Rng;
 
-use super::grid::subdivide;
+use super::description::{Description, FrozenRule, Macrostate};
 use super::history::Histories;
 use super::kernels::{Kernels, add_scaled, dot};
-use super::learner::{Learner, Rule, State};
 use super::observation::{Losses, Observation};
 use super::population::{Population, normals};
 use crate::TheoryError;
@@ -16,13 +15,13 @@ const FETCHED: usize = 16;
 
 pub struct Run<'a, L> {
     dynamics: &'a Dynamics,
-    learner: &'a L,
+    description: &'a L,
     groups: Vec<Group<'a>>,
     /// The visits in a unit of α.
     size: f64,
     kernels: Kernels,
     alpha: f64,
-    pub state: State,
+    pub state: Macrostate,
 }
 
 /// A population and what has happened to it.
@@ -41,22 +40,22 @@ fn project(inside: &[f64], z: &[f64], fields: &mut [f64]) {
     }
 }
 
-impl<'a, L: Learner> Run<'a, L> {
+impl<'a, L: Description> Run<'a, L> {
     /// A run of at most `steps` steps on all the `populations` together.
     pub fn new(
         dynamics: &'a Dynamics,
-        learner: &'a L,
+        description: &'a L,
         populations: &'a [Population],
         steps: usize,
     ) -> Self {
-        let state = learner.start();
+        let state = description.start();
         let group = |population: &'a Population| {
             let histories = Histories::new(state.inside.nrows(), &population.counts, steps);
             Group { population, histories, seen: 0 }
         };
         Self {
             dynamics,
-            learner,
+            description,
             groups: populations.iter().map(group).collect(),
             size: populations.iter().map(|population| population.size).sum(),
             kernels: Kernels::new(&state.outside),
@@ -90,7 +89,7 @@ impl<'a, L: Learner> Run<'a, L> {
     }
 
     pub fn has_diverged(&self) -> bool {
-        let State { inside, outside, slow } = &self.state;
+        let Macrostate { inside, outside, slow } = &self.state;
         let squares = inside.iter().chain(slow).map(|value| value * value);
         let bound = self.dynamics.divergence_bound();
         !squares.chain(outside.iter().copied()).all(|value| value.abs() < bound)
@@ -102,7 +101,7 @@ impl<'a, L: Learner> Run<'a, L> {
         let (units, teachers) = self.state.inside.dim();
         let middle = 0.5 * (self.alpha + alpha);
         let before = self.state.clone();
-        let rule = self.learner.rule(&before, middle, self.size);
+        let rule = self.description.rule(&before, middle, self.size);
         let inside: Vec<f64> = before.inside.iter().copied().collect();
         let mut batch = self.kernels.empty_batch();
         let (mut pull, mut slow) = (vec![0.0; inside.len()], vec![0.0; before.slow.len()]);
@@ -142,13 +141,14 @@ impl<'a, L: Learner> Run<'a, L> {
             }
         }
 
-        let share = |i, k| if self.learner.share_inputs(i, k) { self.size.recip() } else { 0.0 };
+        let share =
+            |i, k| if self.description.share_inputs(i, k) { self.size.recip() } else { 0.0 };
         for (i, row) in
             batch.feedback.iter_mut().enumerate().chain(batch.noise.iter_mut().enumerate())
         {
             row.iter_mut().zip((0..units).cycle()).for_each(|(sum, k)| *sum *= share(i, k));
         }
-        let fade = (-self.learner.decay(middle) * (alpha - self.alpha)).exp();
+        let fade = (-self.description.decay(middle) * (alpha - self.alpha)).exp();
         for ((i, n), entry) in self.state.inside.indexed_iter_mut() {
             *entry = fade * *entry + share(i, n) * pull[i * teachers + n];
         }
@@ -161,7 +161,7 @@ impl<'a, L: Learner> Run<'a, L> {
 
     /// Probes a number of examples that is in proportion to the visits in a `span` of α.
     fn observe(&mut self, node: usize, span: f64) -> Observation {
-        let rule = self.learner.rule(&self.state, self.alpha, self.size);
+        let rule = self.description.rule(&self.state, self.alpha, self.size);
         let inside: Vec<f64> = self.state.inside.iter().copied().collect();
         let (mut fields, mut fresh) = (vec![0.0; self.state.inside.nrows()], Vec::new());
         let mut losses = Losses::default();
@@ -189,10 +189,15 @@ impl<'a, L: Learner> Run<'a, L> {
         let seen = self.groups.iter().map(|group| group.seen as f64 / group.population.examples);
         let length = self.state.squared_length().sqrt().max(f64::MIN_POSITIVE);
         Observation {
-            row: self.learner.row(&self.state, self.alpha),
+            row: self.description.row(&self.state, self.alpha),
             directions: &self.state.inside / length,
             seen: seen.sum::<f64>() / self.groups.len() as f64,
             losses,
         }
     }
+}
+
+/// The ends of the equal `parts` of a `cell`, the last of them exact.
+pub fn subdivide(cell: &[f64], parts: usize) -> impl Iterator<Item = f64> {
+    (0..parts).rev().map(move |left| cell[1] - (cell[1] - cell[0]) * left as f64 / parts as f64)
 }

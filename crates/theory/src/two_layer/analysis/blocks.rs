@@ -8,13 +8,13 @@
 use std::f64::consts::SQRT_2;
 
 use ndarray::{Array1, Array2};
-use orderpar_model::two_layer::Activation;
 
-use crate::two_layer::equations::{Equations, Refusal};
+use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::{Layout, Slot};
 use crate::two_layer::linalg::plus_transpose;
+use crate::two_layer::optimisers::outside_terms;
 use crate::two_layer::rates::Rates;
-use crate::two_layer::rules::outside_terms;
+use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::State;
 
 /// The neighbourhood of student = teacher.
@@ -30,7 +30,7 @@ impl<'a> FixedPoint<'a> {
     pub fn new(equations: &Equations, rates: &'a Rates) -> Self {
         let (net, units) = (equations.net, equations.net.teachers());
         let state = State {
-            inside: equations.frame.teacher.clone(),
+            inside: equations.basis.teacher.clone(),
             outside: Array2::zeros((units, units)),
             w: net.teacher.v.clone(),
             theta: net.teacher.theta.clone(),
@@ -38,11 +38,10 @@ impl<'a> FixedPoint<'a> {
         let lengths = net.teacher.t.diag().into_iter().copied().filter(|&length| length > 0.0);
         let scale = lengths.reduce(f64::min).unwrap_or(1.0).sqrt();
         // At a kink the error is of first order in the distance; otherwise it is of second.
-        let distances = [1.0, 2.0, 3.0_f64].map(|k| match net.activation {
-            Activation::Relu => 3e-4 * k * scale,
-            _ => 1e-2 * k.sqrt() * scale.min(1.0),
+        let distances = [1.0, 2.0, 3.0_f64].map(|k| {
+            if net.unit.is_smooth() { 1e-2 * k.sqrt() * scale.min(1.0) } else { 3e-4 * k * scale }
         });
-        Self { state, rates, layout: Layout::full(net, &equations.frame), distances }
+        Self { state, rates, layout: Layout::full(net, &equations.basis), distances }
     }
 
     /// Extrapolates a difference quotient to zero distance.

@@ -4,17 +4,31 @@
 //! off it. Such matrices commute, and each is given by two eigenvalues: one along (1, …, 1) and one
 //! across. All R_in equal r. The plateau's rate η rises with the eigenvalue of P across, so that
 //! eigenvalue is varied to find the largest growth rate of R_11 − R_12.
+//!
+//! Let A_ik = ⟨g′(x_i) g′(x_k)⟩ = (2/π)/√((1 + Q_ii)(1 + Q_kk) − Q_ik²), and let a be the same for a
+//! student and a teacher unit. By Stein's lemma the mean gradient of the loss is H J − a Σ_n B_n, with
+//! H = A + ⟨g″(x_i) Δ⟩ I, and its second moment is S_ik = ⟨g′(x_i) g′(x_k) Δ²⟩. A step is Â⁻¹ times
+//! the gradient, plus c J. Backpropagation has Â = I and c = 0; natural gradient has Â = A + ρ I and
+//! the c of `model`'s Fisher matrix. With D = Â⁻¹ H − c, each eigenvalue then obeys
+//!
+//! ```text
+//! dr/dα = η (a/Â − D r), along only        dP/dα = −2η D P + η² S/Â²
+//! ```
+//!
+//! The plateau is where these three vanish. The one for P across gives η, and Newton's method solves
+//! the other two. A small R across leaves Q as it is, and changes a by ∂a/∂r = a r/(2(1 + Q_ii) − r²).
+//! It therefore grows at the rate η (∂a/∂r/Â − D), with Â and D across.
 
 use std::convert::Infallible;
 use std::f64::consts::FRAC_2_PI;
 
 use ndarray::{Array1, Array2, array};
-use orderpar_model::two_layer::{Activation, Architecture, Output, Plasticity, Rule, TwoLayer};
+use orderpar_math::roots::{NewtonStep, newton, refine_grid_minimum};
+use orderpar_model::two_layer::{Architecture, Optimiser, Plasticity, TwoLayer};
 
 use crate::two_layer::averages::absorb_slope;
 use crate::two_layer::differences::jacobian;
 use crate::two_layer::linalg::{largest, solve};
-use crate::two_layer::minimum::refine_grid_minimum;
 
 /// A matrix with one value on its diagonal and one off it, by its eigenvalues.
 #[derive(Clone, Copy)]
@@ -51,17 +65,18 @@ pub fn fastest(net: &TwoLayer) -> Option<Escape> {
     let (teacher, training) = (&net.teacher, &net.training);
     let is_plain = net.students() == net.teachers()
         && net.students() > 1
-        && (net.architecture, net.activation, net.output)
-            == (Architecture::Full, Activation::Erf, Output::Linear)
+        && net.architecture == Architecture::Full
+        && net.unit.is_standard_erf()
+        && net.output.is_linear()
         && teacher.t == Array2::<f64>::eye(net.teachers())
         && teacher.v.iter().chain(&net.student.w).all(|&weight| weight == 1.0)
         && training.second_layer == Plasticity::Fixed
         && !net.has_thresholds()
         && teacher.noise_std.is_zero()
         && training.weight_decay.is_zero();
-    let ridge = match training.rule {
-        Rule::Backprop if is_plain => None,
-        Rule::NaturalGradient { ridge } if is_plain => Some(ridge),
+    let ridge = match training.optimiser {
+        Optimiser::Backprop if is_plain => None,
+        Optimiser::NaturalGradient { ridge } if is_plain => Some(ridge),
         _ => return None,
     };
     let fastest = |units: usize| Committee { units: units as f64, ridge }.fastest_escape();
@@ -103,22 +118,20 @@ impl Committee {
     }
 
     /// Newton's method for Kr and P along, at a given P across.
-    fn fixed_point(&self, gap: f64, mut unknowns: Array1<f64>) -> Option<(Array1<f64>, Balance)> {
+    fn fixed_point(&self, gap: f64, guess: Array1<f64>) -> Option<(Array1<f64>, Balance)> {
         let balance =
             |x: &Array1<f64>| self.balance(x[0] / self.units, Modes { along: x[1], across: gap });
-        for _ in 0..30 {
-            let residuals = |x: &Array1<f64>| Ok::<_, Infallible>(balance(x).residuals);
-            let Ok(slopes) = jacobian(residuals, &unknowns, &array![1e-6, 1e-6]);
-            let step = solve(&slopes, &balance(&unknowns).residuals)?;
-            unknowns -= &step;
-            if largest(&step) < 1e-8 {
-                let found = balance(&unknowns);
-                return (found.eta > 0.0 && found.growth > 0.0).then_some((unknowns, found));
-            }
-        }
-        None
+        let residuals = |x: &Array1<f64>| Ok::<_, Infallible>(balance(x).residuals);
+        let root = newton(guess, 30, |x| {
+            let Ok(slopes) = jacobian(residuals, x, &array![1e-6, 1e-6]);
+            let correction = solve(&slopes, &balance(x).residuals)?;
+            Some(NewtonStep { is_last: largest(&correction) < 1e-8, correction })
+        })?;
+        let found = balance(&root);
+        (found.eta > 0.0 && found.growth > 0.0).then_some((root, found))
     }
 
+    /// The conditions in the module's derivation, at R_in = `r` and P = `outside`.
     fn balance(&self, r: f64, outside: Modes) -> Balance {
         let units = self.units;
         let q = Modes { along: outside.along + (units * r).powi(2), across: outside.across };

@@ -1,10 +1,10 @@
 //! The linear modes at student = teacher, as functions of the rate.
 
 use ndarray::{Array1, Array2, Axis};
-use orderpar_model::two_layer::Activation;
+use orderpar_math::roots::golden_section;
+use orderpar_model::two_layer::Unit;
 
 use crate::two_layer::linalg::{largest, symmetric_eigen, symmetric_eigenvalues};
-use crate::two_layer::minimum::golden_section;
 
 /// The modes that change ε_g, as functions of a factor on all slow rates.
 pub struct Modes {
@@ -21,10 +21,10 @@ impl Modes {
     pub fn new(
         inside: &Array2<f64>,
         (pull, kick): (Array2<f64>, Array2<f64>),
-        activation: Activation,
+        unit: Unit,
     ) -> Option<Self> {
-        let resolved = if activation == Activation::Relu { 1e-7 } else { 1e-11 };
-
+        // The share of the fastest rate below which the differences behind these blocks give noise.
+        let resolved = if unit.is_smooth() { 1e-11 } else { 1e-7 };
         let mut inside = symmetric_eigenvalues(inside)?;
         let floor = resolved * largest(&inside);
         let mut idle = vec![0.0; inside.iter().filter(|&&rate| rate <= floor).count()];

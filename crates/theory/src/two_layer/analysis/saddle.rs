@@ -1,21 +1,21 @@
 //! The saddle point behind a plateau of the learning curve.
 
 use ndarray::{Array1, Array2};
-use orderpar_model::FastVariables;
-use orderpar_model::two_layer::{Activation, Rule, TwoLayer};
+use orderpar_math::roots::{NewtonStep, newton};
+use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::{FastVariables, Feature};
 
-use crate::TheoryError;
 use crate::two_layer::availability::available_equations;
 use crate::two_layer::differences::jacobian;
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::Layout;
 use crate::two_layer::linalg::{growth_rate, largest, solve_least_norm};
 use crate::two_layer::rates::Rates;
+use crate::{TheoryError, budget};
 
 /// The curve is inspected at α that grow by this factor, up to a million relaxation times.
 const GROWTH: f64 = 1.2;
 const INSPECTIONS: i32 = 76;
-const MOST_SECONDS: f64 = 20.0;
 const TOO_LONG: &str = "the search for a plateau would take too long for this network";
 
 /// A saddle point at which the learning curve lingers.
@@ -50,24 +50,21 @@ struct Search<'a> {
 /// Wherever the order parameters move slowest, Newton's method looks for a fixed point. It counts
 /// if it is unstable, ε_g is within a tenth of it, and ln ε_g changes by less than λ_u/10 per α.
 pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, TheoryError> {
+    net.supports(Feature::Analysis(fast)).map_err(TheoryError::Unavailable)?;
     let mut equations = available_equations(net, fast)?;
-
-    if net.training.rule == Rule::Optimal {
-        return TheoryError::unavailable("the optimal rule has no step on a plateau");
-    }
     if net.schedules().iter().any(|(_, schedule)| schedule.constant().is_none()) {
         return TheoryError::unavailable("a plateau has no fixed height under a schedule");
     }
-    let full = Layout::full(net, &equations.frame);
+    let full = Layout::full(net, &equations.basis);
     let size = full.slots().len() as f64;
     let seconds = 2.0 * size * equations.cost(full.pairs().len()) + 2e-9 * size.powi(3);
-    if 5.0 * seconds > MOST_SECONDS {
+    if 5.0 * seconds > budget::PLATEAU {
         return TheoryError::unavailable(TOO_LONG);
     }
-    let symmetric = Layout::symmetric(net, &equations.frame, &net.student);
+    let symmetric = Layout::symmetric(net, &equations.basis, &net.student);
     // The curve only has to lead Newton's method to the right place.
     let precision = equations.tolerance;
-    (equations.tolerance, equations.allowance) = (precision.max(1e-8), MOST_SECONDS);
+    (equations.tolerance, equations.allowance) = (precision.max(1e-8), budget::PLATEAU);
     let search = Search { equations, precision, rates: Rates::at(net, 0.0), symmetric, full };
     match search.run() {
         None if search.equations.are_exhausted() => TheoryError::unavailable(TOO_LONG),
@@ -79,7 +76,7 @@ impl Search<'_> {
     fn run(&self) -> Option<Plateau> {
         let (net, layout) = (self.equations.net, &self.symmetric);
         let fastest = Some(self.rates.fastest(net)).filter(|&rate| rate > 0.0)?;
-        let mut here = self.visit(0.0, layout.pack(self.equations.frame.state(&net.student)))?;
+        let mut here = self.visit(0.0, layout.pack(self.equations.basis.state(&net.student)))?;
         let (first_eps_g, mut was_slowing) = (here.eps_g, true);
         for inspection in 0..INSPECTIONS {
             let alpha = GROWTH.powi(inspection) / fastest;
@@ -122,8 +119,8 @@ impl Search<'_> {
         let root = self.fixed_point(visit)?;
         let state = self.symmetric.unpack(&root.coordinates);
         // At a unit that is exactly zero, a kink leaves the drift without a Jacobian.
-        let lengths = self.equations.frame.order_parameters(&state).q.into_diag();
-        if self.equations.net.activation == Activation::Relu && lengths.iter().any(|&q| q < 1e-4) {
+        let lengths = self.equations.basis.order_parameters(&state).q.into_diag();
+        if !self.equations.net.unit.is_smooth() && lengths.iter().any(|&q| q < 1e-4) {
             return None;
         }
         let jacobian = self.jacobian(&self.full, &self.full.pack(state))?;
@@ -136,20 +133,22 @@ impl Search<'_> {
     /// Newton's method with steps of least norm, since fixed points may come in families. The drift
     /// need not fall at every step: a plateau is a curved valley, and a long step climbs its side.
     fn fixed_point(&self, from: &Visit) -> Option<Visit> {
-        let mut point = from.coordinates.clone();
-        for _ in 0..20 {
-            let drift = self.equations.drift(&self.symmetric, &point, &self.rates).ok()?;
-            let step = solve_least_norm(&self.jacobian(&self.symmetric, &point)?, &drift, 1e-8)?;
-            let size = largest(&step) / (1.0 + largest(&point));
-            point.scaled_add(-(0.1 / size).min(1.0), &step);
-            if size < 0.1 * self.precision.sqrt() {
-                return self.visit(from.alpha, point).filter(|root| self.is_at_rest(root));
-            }
-            if largest(&(&point - &from.coordinates)) > 0.5 * (1.0 + largest(&from.coordinates)) {
-                break;
-            }
-        }
-        None
+        let start = &from.coordinates;
+        let root = newton(start.clone(), 20, |point| {
+            let has_strayed = largest(&(point - start)) > 0.5 * (1.0 + largest(start));
+            let drift = self
+                .equations
+                .drift(&self.symmetric, point, &self.rates)
+                .ok()
+                .filter(|_| !has_strayed)?;
+            let step = solve_least_norm(&self.jacobian(&self.symmetric, point)?, &drift, 1e-8)?;
+            let size = largest(&step) / (1.0 + largest(point));
+            Some(NewtonStep {
+                correction: (0.1 / size).min(1.0) * step,
+                is_last: size < 0.1 * self.precision.sqrt(),
+            })
+        })?;
+        self.visit(from.alpha, root).filter(|root| self.is_at_rest(root))
     }
 
     fn is_at_rest(&self, visit: &Visit) -> bool {

@@ -1,20 +1,20 @@
 //! The spectrum at student = teacher, and the critical and the optimal rate.
 
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{Activation, Fisher, Plasticity, Rule, TwoLayer};
+use orderpar_model::two_layer::{Fisher, Optimiser, Plasticity, TwoLayer};
 use orderpar_model::{FastVariables, Schedule};
 
-use super::Analysis;
 use super::blocks::FixedPoint;
 use super::modes::Modes;
-use crate::TheoryError;
+use super::summary::Analysis;
 use crate::two_layer::availability::available_equations;
-use crate::two_layer::equations::{Equations, Refusal};
+use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::Layout;
 use crate::two_layer::linalg::largest;
 use crate::two_layer::rates::Rates;
+use crate::two_layer::refusal::Refusal;
+use crate::{TheoryError, budget};
 
-const MOST_SECONDS: f64 = 30.0;
 const NOT_FINITE: Refusal = Refusal("the Jacobian is not finite");
 
 /// The `momentum` above which the one-example form is unstable at the solution, which for K ≠ M is
@@ -22,11 +22,11 @@ const NOT_FINITE: Refusal = Refusal("the Jacobian is not finite");
 ///
 /// The momentum then relaxes as P does under backpropagation, so the bound is that rule's η_c.
 pub fn largest_stable_momentum(net: &TwoLayer) -> Option<f64> {
-    let Rule::MatrixMomentum { fisher: Fisher::Single, .. } = net.training.rule else {
+    let Optimiser::MatrixMomentum { fisher: Fisher::Single, .. } = net.training.optimiser else {
         return None;
     };
     let mut plain = net.clone();
-    plain.training.rule = Rule::Backprop;
+    plain.training.optimiser = Optimiser::Backprop;
     plain.training.eta.fill(Schedule::Constant(1.0));
     if net.students() != net.teachers() {
         plain.teacher.t = net.student.q.clone();
@@ -40,26 +40,26 @@ pub fn largest_stable_momentum(net: &TwoLayer) -> Option<f64> {
 pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
     let equations = available_equations(net, fast)?;
     // The spread of a fast variable is of second order in a deviation inside the teacher's span.
-    let mean_field = Equations::new(net, FastVariables::MeanField, Resolution::Fine)?;
+    let at_minimum = Equations::new(net, FastVariables::AtMinimum, Resolution::Fine);
     let mut analysis = Analysis::default();
     let rates = Rates { noise_variance: 0.0, decay: 0.0, ..Rates::at(net, 0.0) };
-    let layout = Layout::full(net, &equations.frame);
+    let layout = Layout::full(net, &equations.basis);
     let (pairs, size) = (layout.pairs().len(), layout.slots().len() as f64);
     let seconds = 3.0 * pairs as f64 * equations.cost(pairs)
-        + 6.0 * size * mean_field.cost(0)
+        + 6.0 * size * at_minimum.cost(0)
         + 5e-10 * size.powi(3);
-    if !net.training.rule.is_backprop() {
+    if !net.training.optimiser.is_backprop() {
         analysis.remark("the spectrum at student = teacher is for backpropagation only");
     } else if net.students() != net.teachers() {
         analysis.remark("the spectrum at student = teacher needs as many student as teacher units");
     } else if largest(&rates.eta) == 0.0 {
         analysis.remark("the spectrum needs `training.eta` above zero at alpha = 0");
-    } else if seconds > MOST_SECONDS {
+    } else if seconds > budget::SPECTRUM {
         analysis.remark("the spectrum would take too long for so many hidden units of this kind");
     } else {
         let point = FixedPoint::new(&equations, &rates);
-        let modes = point.inside(&mean_field).and_then(|inside| {
-            Modes::new(&inside, point.outside(&equations)?, net.activation).ok_or(NOT_FINITE)
+        let modes = point.inside(&at_minimum).and_then(|inside| {
+            Modes::new(&inside, point.outside(&equations)?, net.unit).ok_or(NOT_FINITE)
         });
         match modes.and_then(|modes| describe(&modes, net, &rates).ok_or(NOT_FINITE)) {
             Ok(described) => analysis = described,
@@ -121,8 +121,7 @@ fn assumptions(modes: &Modes, net: &TwoLayer, rates: &Rates) -> impl Iterator<It
             "the spectrum takes the fixed thresholds at the teacher's, not at `student.theta`",
         ),
         (
-            matches!(net.activation, Activation::Relu | Activation::Linear)
-                && training.second_layer != Plasticity::Fixed,
+            net.unit.is_homogeneous() && training.second_layer != Plasticity::Fixed,
             "a run may end at another ratio of w to the length of J, with other rates; these are for w = v",
         ),
         (

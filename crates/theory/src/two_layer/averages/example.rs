@@ -1,12 +1,13 @@
-//! Averages as plain weighted sums over examples, for any activation and output.
+//! The general average: the rule, summed over the nodes of a cubature, for any unit and output.
 
 use ndarray::Array2;
-use orderpar_model::linalg::dot;
+use orderpar_math::linalg::dot;
+use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
-use orderpar_model::two_layer::{Activation, TwoLayer};
 
 use super::Moments;
-use crate::two_layer::state::{Frame, State};
+use crate::two_layer::rule::{Answer, clean_label};
+use crate::two_layer::state::{Basis, State};
 
 /// What a student makes of one input.
 pub struct Example<'a> {
@@ -27,7 +28,7 @@ pub struct Example<'a> {
 /// The nodes of a cubature, as examples.
 pub struct Examples<'a> {
     net: &'a TwoLayer,
-    frame: Frame,
+    basis: Basis,
     cubature: Cubature,
     /// Whether the negative of an input changes the student in the same way.
     even: bool,
@@ -43,9 +44,9 @@ fn add_outer(matrix: &mut Array2<f64>, scale: f64, left: &[f64], right: &[f64]) 
 
 impl<'a> Examples<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
-        let cubature = Cubature::new(net.activation, net.students() + net.teachers(), resolution);
+        let cubature = Cubature::new(net.unit, net.students() + net.teachers(), resolution);
         let even = net.is_odd();
-        Self { net, frame: Frame::new(net), cubature, even }
+        Self { net, basis: Basis::new(net), cubature, even }
     }
 
     fn fields(&self) -> usize {
@@ -63,18 +64,18 @@ impl<'a> Examples<'a> {
     }
 
     pub(super) fn roughness(&self) -> f64 {
-        match (self.net.activation == Activation::Relu, self.fields()) {
-            (true, ..=2) | (false, 3..=Cubature::NESTED_FIELDS) => 1e-8,
-            (true, ..=Cubature::NESTED_FIELDS) | (false, 3..) => 1e-6,
-            (true, _) => 1e-4,
-            (false, _) => 1e-9,
+        match (self.net.unit.is_smooth(), self.fields()) {
+            (false, ..=2) | (true, 3..=Cubature::NESTED_FIELDS) => 1e-8,
+            (false, ..=Cubature::NESTED_FIELDS) | (true, 3..) => 1e-6,
+            (false, _) => 1e-4,
+            (true, _) => 1e-9,
         }
     }
 
     /// Visits each example. Where the sign of the input does not matter, only one sign comes up.
     pub fn for_each(&self, state: &State, mut visit: impl FnMut(&Example)) {
         let (net, teachers) = (self.net, self.net.teachers());
-        let vectors = self.frame.vectors(state);
+        let vectors = self.basis.vectors(state);
         let means = [net.teacher.theta.as_slice(), &state.theta].concat();
         let gain = net.output.gain(&net.teacher.v, &state.w);
         let outside_rows: Vec<Vec<f64>> = vectors
@@ -87,19 +88,17 @@ impl<'a> Examples<'a> {
         self.cubature.for_each(&vectors, &means, gain, self.even, |node| {
             let (inside, outside_normals) = node.normals.split_at(teachers);
             let (teacher_values, values) = node.values.split_at(teachers);
-            let sum = dot(&state.w, values);
-            let slope = net.output.slope(sum);
+            let answer = Answer::new(net, &state.w, values);
             for (i, &w) in state.w.iter().enumerate() {
                 outside[i] = dot(&outside_rows[i], outside_normals);
-                by_field[i] = slope * w * net.activation.slope(node.fields[teachers + i]);
-                by_weight[i] = slope * values[i];
+                by_field[i] = answer.by_field(w, node.fields[teachers + i]);
+                by_weight[i] = answer.by_weight(values[i]);
             }
             visit(&Example {
                 probability: node.weight,
                 inside,
                 outside: &outside,
-                error: net.output.value(sum)
-                    - net.output.value(dot(&net.teacher.v, teacher_values)),
+                error: answer.error(clean_label(net, teacher_values)),
                 by_field: &by_field,
                 by_weight: &by_weight,
             });

@@ -2,9 +2,9 @@
 
 use ndarray::{Array2, Axis};
 use orderpar_model::two_layer::gaussian::{Field, mean_product};
-use orderpar_model::two_layer::{Activation, TwoLayer};
+use orderpar_model::two_layer::{TwoLayer, Unit};
 
-use crate::two_layer::state::{Frame, State};
+use crate::two_layer::state::{Basis, State};
 
 /// The joint law of the units' arguments, and the weight of each unit in Δ.
 pub struct Fields {
@@ -14,9 +14,9 @@ pub struct Fields {
 }
 
 impl Fields {
-    pub fn new(net: &TwoLayer, frame: &Frame, state: &State) -> Self {
+    pub fn new(net: &TwoLayer, basis: &Basis, state: &State) -> Self {
         Self {
-            covariance: frame.order_parameters(state).gram(&net.teacher.t),
+            covariance: basis.order_parameters(state).gram(&net.teacher.t),
             means: [net.teacher.theta.as_slice(), &state.theta].concat(),
             weights: net.teacher.v.iter().map(|v| -v).chain(state.w.iter().copied()).collect(),
         }
@@ -39,7 +39,7 @@ impl Fields {
     }
 
     /// ⟨g(u_a) g(u_b)⟩.
-    pub fn product(&self, activation: Activation, a: usize, b: usize) -> f64 {
-        mean_product(activation, self.field(a), self.field(b), self.covariance[[a, b]])
+    pub fn product(&self, unit: Unit, a: usize, b: usize) -> f64 {
+        mean_product(unit, self.field(a), self.field(b), self.covariance[[a, b]])
     }
 }

@@ -2,7 +2,8 @@
 
 use ndarray::aview1;
 
-use super::{Fields, Response, Units};
+use super::Fields;
+use super::sums::{PairAverages, UnitAverages};
 
 pub struct Linear<'a> {
     fields: &'a Fields,
@@ -17,9 +18,9 @@ impl<'a> Linear<'a> {
     }
 }
 
-impl Units for Linear<'_> {
-    fn response(&self, _: usize, b: usize) -> Response {
-        Response { slope_value: self.fields.means[b], slope_slope: 1.0, curvature_value: 0.0 }
+impl UnitAverages for Linear<'_> {
+    fn response(&self, _: usize, b: usize) -> PairAverages {
+        PairAverages { slope_value: self.fields.means[b], slope_slope: 1.0, curvature_value: 0.0 }
     }
 
     fn squared_error(&mut self, _: usize, _: usize) -> f64 {

@@ -11,14 +11,17 @@ mod moments;
 mod plane;
 mod relu;
 mod sigmoid;
+mod smooth;
+mod sums;
 #[cfg(test)]
 mod tests;
 mod wedge;
 
 use ndarray::{Array2, s};
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution, erf_terms};
-use orderpar_model::two_layer::{Activation, Output, TwoLayer};
+use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::{ClosedForm, GeneralizationError, TwoLayer};
 
+use super::state::{Basis, State};
 pub use example::{Example, Examples};
 pub use fields::Fields;
 use linear::Linear;
@@ -26,81 +29,89 @@ pub use moments::Moments;
 use relu::Relu;
 use sigmoid::Sigmoid;
 pub use sigmoid::absorb_slope;
-
-use super::state::{Frame, State};
-
-/// Averages of two units a and b.
-#[derive(Debug, Clone, Copy, Default)]
-struct Response {
-    /// ⟨g′_a g_b⟩.
-    slope_value: f64,
-    /// ⟨g′_a g′_b⟩.
-    slope_slope: f64,
-    /// ⟨g″_a g_b⟩.
-    curvature_value: f64,
-}
-
-/// What an activation must supply for a theory in closed form.
-trait Units {
-    fn response(&self, a: usize, b: usize) -> Response;
-
-    /// ⟨g′_a g′_b Δ²⟩.
-    fn squared_error(&mut self, a: usize, b: usize) -> f64;
-}
+use smooth::Smooth;
+use sums::UnitAverages;
 
 /// The way to take the averages of one network.
 pub struct Averages<'a> {
-    net: &'a TwoLayer,
-    frame: Frame,
+    pub net: &'a TwoLayer,
+    pub basis: Basis,
     resolution: Resolution,
-    /// Present where there is no closed form, or it is slower.
-    examples: Option<Examples<'a>>,
+    method: Method<'a>,
+    error: GeneralizationError,
+}
+
+enum Method<'a> {
+    /// A sum over examples, which serves for anything.
+    General(Examples<'a>),
+    /// These two override it where the loss is quadratic in Σ w g.
+    Closed(ClosedForm),
+    Smooth,
 }
 
 impl<'a> Averages<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
-        let few = net.students() + net.teachers() <= Cubature::NESTED_FIELDS;
-        let shifted_tanh = net.activation == Activation::Tanh && net.has_thresholds();
-        let numerical = net.output != Output::Linear || (shifted_tanh && few);
-        let examples = numerical.then(|| Examples::new(net, resolution));
-        Self { net, frame: Frame::new(net), resolution, examples }
+        let is_sum = net.output.is_linear() && net.training.loss.is_quadratic();
+        // With thresholds, a long sum of error functions is slower than a nested rule.
+        let is_slower = net.unit.erf_terms().len() > 1
+            && net.has_thresholds()
+            && net.students() + net.teachers() <= Cubature::NESTED_FIELDS;
+        let method = match net.unit.closed_form() {
+            Some(form) if is_sum && !is_slower => Method::Closed(form),
+            None if is_sum && net.unit.is_smooth() => Method::Smooth,
+            _ => Method::General(Examples::new(net, resolution)),
+        };
+        let error = GeneralizationError::with_resolution(net, resolution);
+        Self { net, basis: Basis::new(net), resolution, method, error }
+    }
+
+    /// ε_g with w and θ as they stand in `state`.
+    pub fn eps_g(&self, state: &State) -> f64 {
+        crate::interruption::heed();
+        self.error.at(&self.basis.order_parameters(state))
     }
 
     /// Whether the averages are analytic in the state, even a little beyond P ≥ 0.
     pub fn are_analytic(&self) -> bool {
-        self.examples.is_none() && self.net.activation != Activation::Relu
+        matches!(self.method, Method::Closed(ClosedForm::Identity | ClosedForm::ErfSum(_)))
     }
 
     /// Whether the resolution matters.
     pub fn use_a_grid(&self) -> bool {
-        self.examples.is_some()
-            || (self.net.activation == Activation::Relu && self.net.has_thresholds())
+        match self.method {
+            Method::General(_) | Method::Smooth => true,
+            Method::Closed(form) => form == ClosedForm::Rectifier && self.net.has_thresholds(),
+        }
     }
 
     /// The relative size of the steps and kinks that the method leaves in the averages.
     pub fn roughness(&self) -> f64 {
-        match (&self.examples, self.net.activation) {
-            (Some(examples), _) => examples.roughness(),
-            (None, Activation::Relu) if self.use_a_grid() => 1e-6,
-            (None, Activation::Relu) => 1e-9,
-            (None, _) => 0.0,
+        match &self.method {
+            Method::General(examples) => examples.roughness(),
+            Method::Smooth => 1e-8,
+            Method::Closed(ClosedForm::Rectifier) if self.use_a_grid() => 1e-6,
+            Method::Closed(ClosedForm::Rectifier) => 1e-9,
+            Method::Closed(_) => 0.0,
         }
     }
 
     /// About how many seconds [`Self::at`] takes for so many pairs.
     pub fn cost(&self, pairs: usize) -> f64 {
-        if let Some(examples) = &self.examples {
-            return examples.cost();
-        }
         let (students, teachers) = (self.net.students() as f64, self.net.teachers() as f64);
-        let (fields, terms) =
-            (students + teachers, erf_terms(self.net.activation).len().max(1) as f64);
-        let each = match (self.net.activation, self.net.has_thresholds()) {
-            (Activation::Linear, _) => 0.0,
-            (Activation::Relu, false) => 1e-7,
-            (Activation::Relu, true) => 5e-5,
-            (_, false) => 3e-9 * terms.powi(4),
-            (_, true) => 1.5e-7 * terms.powi(4),
+        let (fields, terms) = (students + teachers, self.net.unit.erf_terms().len().max(1) as f64);
+        // For one average of four fields.
+        let each = match (&self.method, self.net.has_thresholds()) {
+            (Method::General(examples), _) => return examples.cost(),
+            (Method::Smooth, _) => {
+                // A unit's pair with itself needs only a line.
+                let planes = (pairs as f64 - students).max(0.1 * pairs as f64);
+                return fields * (1e-4 * students + 5e-4 * planes);
+            }
+            (Method::Closed(ClosedForm::Identity), _) => 0.0,
+            (Method::Closed(ClosedForm::Rectifier), false) => 1e-7,
+            (Method::Closed(ClosedForm::Rectifier), true) => 5e-5,
+            (Method::Closed(ClosedForm::ErfSum(_)), false) => 3e-9 * terms.powi(4),
+            (Method::Closed(ClosedForm::ErfSum(_)), true) => 1.5e-7 * terms.powi(4),
         };
         2e-6 + 5e-8 * students * fields * terms * terms
             + each * pairs as f64 * 0.5 * fields * fields
@@ -109,18 +120,23 @@ impl<'a> Averages<'a> {
     /// The moments at `state`, with ⟨δ_i δ_k⟩ for the given pairs.
     pub fn at(&self, state: &State, noise_variance: f64, pairs: &[(usize, usize)]) -> Moments {
         crate::interruption::heed();
-        if let Some(examples) = &self.examples {
-            return examples.moments(state, noise_variance);
-        }
-        let fields = Fields::new(self.net, &self.frame, state);
-        let assemble =
-            |units: &mut dyn Units| self.assemble(units, &fields, state, noise_variance, pairs);
-        match self.net.activation {
-            Activation::Linear => assemble(&mut Linear::new(&fields)),
-            Activation::Relu => {
-                assemble(&mut Relu::new(&fields, self.frame.vectors(state), self.resolution))
+        let fields = Fields::new(self.net, &self.basis, state);
+        let assemble = |units: &mut dyn UnitAverages| {
+            self.assemble(units, &fields, state, noise_variance, pairs)
+        };
+        let vectors = || self.basis.vectors(state);
+        match &self.method {
+            Method::General(examples) => examples.moments(state, noise_variance),
+            Method::Smooth => {
+                assemble(&mut Smooth::new(self.net.unit, &fields, vectors(), self.resolution))
             }
-            sigmoid => assemble(&mut Sigmoid::new(&fields, erf_terms(sigmoid))),
+            Method::Closed(ClosedForm::Identity) => assemble(&mut Linear::new(&fields)),
+            Method::Closed(ClosedForm::Rectifier) => {
+                assemble(&mut Relu::new(&fields, vectors(), self.resolution))
+            }
+            Method::Closed(ClosedForm::ErfSum(terms)) => {
+                assemble(&mut Sigmoid::new(&fields, terms))
+            }
         }
     }
 
@@ -136,7 +152,7 @@ impl<'a> Averages<'a> {
     /// By Stein's lemma, ⟨δ_i φ⟩ = Σ_b ⟨∂δ_i/∂u_b⟩ Cov(u_b, φ) for each Gaussian φ.
     fn assemble(
         &self,
-        units: &mut dyn Units,
+        units: &mut dyn UnitAverages,
         fields: &Fields,
         state: &State,
         noise_variance: f64,
@@ -155,12 +171,12 @@ impl<'a> Averages<'a> {
                 derivative[[i, teachers + i]] += w * c * response.curvature_value;
                 moments.threshold[i] += w * c * response.slope_value;
                 if weights_learn {
-                    moments.weight[i] += c * fields.product(self.net.activation, teachers + i, b);
+                    moments.weight[i] += c * fields.product(self.net.unit, teachers + i, b);
                 }
             }
         }
         let by_student = derivative.slice(s![.., teachers..]);
-        moments.inside = derivative.slice(s![.., ..teachers]).dot(&self.frame.teacher)
+        moments.inside = derivative.slice(s![.., ..teachers]).dot(&self.basis.teacher)
             + by_student.dot(&state.inside.slice(s![..students, ..]));
         moments.outside = by_student.dot(&state.outside.slice(s![..students, ..]));
         for &(i, k) in pairs {

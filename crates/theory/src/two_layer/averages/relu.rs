@@ -1,15 +1,15 @@
 //! Averages for ReLU units.
 
 use ndarray::Array2;
-use orderpar_model::legendre::gauss_legendre;
-use orderpar_model::special::{normal_cdf, normal_density};
-use orderpar_model::two_layer::Activation;
-use orderpar_model::two_layer::gaussian::{
-    Field, Resolution, mean_product, mean_value, normal_quadrant,
-};
+use orderpar_math::bivariate::normal_quadrant;
+use orderpar_math::legendre::gauss_legendre;
+use orderpar_math::special::{normal_cdf, normal_density};
+use orderpar_model::two_layer::Unit;
+use orderpar_model::two_layer::gaussian::{Field, Resolution, mean_product, mean_value};
 
 use super::plane::Plane;
-use super::{Fields, Response, Units, wedge};
+use super::sums::{PairAverages, UnitAverages};
+use super::{Fields, wedge};
 
 /// So many standard deviations from its kink, a unit is always on or always off.
 const CERTAIN: f64 = 40.0;
@@ -97,7 +97,7 @@ fn mean_square(means: &[f64], covariance: &Array2<f64>, weights: &[f64]) -> f64 
             0.0
         },
     };
-    let pair = |k, l| mean_product(Activation::Relu, field(k), field(l), covariance[[k, l]]);
+    let pair = |k, l| mean_product(Unit::Relu, field(k), field(l), covariance[[k, l]]);
     let row = |k: usize| {
         let before: f64 = (0..k).map(|l| weights[l] * pair(k, l)).sum();
         weights[k] * (2.0 * before + weights[k] * pair(k, k))
@@ -105,8 +105,8 @@ fn mean_square(means: &[f64], covariance: &Array2<f64>, weights: &[f64]) -> f64 
     (0..means.len()).map(row).sum()
 }
 
-impl Units for Relu<'_> {
-    fn response(&self, a: usize, b: usize) -> Response {
+impl UnitAverages for Relu<'_> {
+    fn response(&self, a: usize, b: usize) -> PairAverages {
         let other = self.fields.field(b);
         let ((spread_a, h), (spread_b, k)) =
             (standardise(self.fields.field(a)), standardise(other));
@@ -125,10 +125,10 @@ impl Units for Relu<'_> {
         let given_kink =
             Field { mean: other.mean - rho * h * spread_b, variance: (spread_b * sine).powi(2) };
         let kink_density = if spread_a > 0.0 { normal_density(h) / spread_a } else { 0.0 };
-        Response {
+        PairAverages {
             slope_value: other.mean * both_on + spread_b * (at_kink(k, h) + rho * at_kink(h, k)),
             slope_slope: both_on,
-            curvature_value: kink_density * mean_value(Activation::Relu, given_kink),
+            curvature_value: kink_density * mean_value(Unit::Relu, given_kink),
         }
     }
 

@@ -6,12 +6,13 @@
 use std::f64::consts::FRAC_2_PI;
 
 use ndarray::Array2;
-use orderpar_model::special::{SQRT_2_OVER_PI, normal_density};
-use orderpar_model::two_layer::Activation;
-use orderpar_model::two_layer::gaussian::{ErfTerm, normal_cdf_excess};
+use orderpar_math::bivariate::normal_cdf_excess;
+use orderpar_math::special::{SQRT_2_OVER_PI, mean_sign, normal_density};
+use orderpar_model::two_layer::ErfTerm;
 
+use super::Fields;
 use super::lanes::{LANES, weighted_arcsines};
-use super::{Fields, Response, Units};
+use super::sums::{PairAverages, UnitAverages};
 
 pub struct Sigmoid<'a> {
     fields: &'a Fields,
@@ -130,12 +131,8 @@ impl Steps {
             .enumerate()
             .map(|(index, scale)| scale * law.means[index / terms])
             .collect();
-        let mean: f64 = self
-            .weights
-            .iter()
-            .zip(&shifts)
-            .map(|(c, &shift)| c * Activation::Erf.value(shift))
-            .sum();
+        let mean: f64 =
+            self.weights.iter().zip(&shifts).map(|(c, &shift)| c * mean_sign(shift)).sum();
         let pairs = (0..shifts.len()).flat_map(|a| (0..=a).map(move |b| (a, b)));
         let excess = pairs
             .zip(self.pair_weights.iter().zip(&self.correlations))
@@ -161,11 +158,11 @@ impl<'a> Sigmoid<'a> {
     }
 }
 
-impl Units for Sigmoid<'_> {
-    fn response(&self, a: usize, b: usize) -> Response {
+impl UnitAverages for Sigmoid<'_> {
+    fn response(&self, a: usize, b: usize) -> PairAverages {
         let (own, other) = (self.fields.field(a), self.fields.field(b));
         let covariance = self.fields.covariance[[a, b]];
-        let mut response = Response::default();
+        let mut response = PairAverages::default();
         for first in self.terms {
             let spread = first.blur + own.variance;
             let weight = mean_slope(first, own.mean, spread);
@@ -175,8 +172,7 @@ impl Units for Sigmoid<'_> {
             for second in self.terms {
                 slope += mean_slope(second, mean, second.blur + variance);
                 if mean != 0.0 {
-                    value += second.weight
-                        * Activation::Erf.value(mean / (second.blur + variance).sqrt());
+                    value += second.weight * mean_sign(mean / (second.blur + variance).sqrt());
                 }
             }
             response.slope_value += weight * value;

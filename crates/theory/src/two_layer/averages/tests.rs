@@ -1,5 +1,3 @@
-use orderpar_model::Experiment;
-
 use super::*;
 use crate::two_layer::linalg::largest;
 
@@ -36,16 +34,17 @@ fn network(activation: &str, lines: &str) -> TwoLayer {
     let text = format!(
         "model = 'two-layer'; time.alpha_max = 1; network.activation = '{activation}'; {lines}"
     );
-    let experiment = Experiment::from_toml(&text.replace(';', "\n")).unwrap();
+    let experiment = orderpar_config::from_toml(&text.replace(';', "\n")).unwrap();
     experiment.cases[0].dynamics.two_layer().unwrap().clone()
 }
 
 /// The largest difference between the closed forms and the sum over examples.
 fn discrepancy(net: &TwoLayer) -> f64 {
-    let state = Frame::new(net).state(&net.student);
+    let state = Basis::new(net).state(&net.student);
     let units = net.students();
     let pairs: Vec<_> = (0..units).flat_map(|i| (0..units).map(move |k| (i, k))).collect();
-    let closed = Averages { examples: None, ..Averages::new(net, Resolution::Fine) };
+    let method = net.unit.closed_form().map_or(Method::Smooth, Method::Closed);
+    let closed = Averages { method, ..Averages::new(net, Resolution::Fine) };
     let mut gap = closed.at(&state, 0.3, &pairs);
     gap.scaled_add(-1.0, &Examples::new(net, Resolution::Fine).moments(&state, 0.3));
     let matrices = gap.inside.iter().chain(&gap.outside).chain(&gap.square);
@@ -56,8 +55,10 @@ fn discrepancy(net: &TwoLayer) -> f64 {
 
 #[test]
 fn closed_forms_match_sums_over_examples_even_at_singular_covariances() {
-    for (activation, tolerance) in [("erf", 2e-7), ("tanh", 2e-7), ("linear", 2e-6), ("relu", 1e-6)]
-    {
+    for unit in orderpar_model::two_layer::Unit::ALL {
+        // The sum over examples cuts the tails off, which matters more for a unit that grows.
+        let (activation, tolerance) =
+            (unit.name(), if unit.value(10.0) > 2.0 { 2e-6 } else { 2e-7 });
         for (name, lines) in GEOMETRIES {
             for threshold in [0.0, 0.6] {
                 let mut net =
@@ -74,7 +75,7 @@ fn closed_forms_match_sums_over_examples_even_at_singular_covariances() {
                 let gap = discrepancy(&net);
                 // The sum over examples does not resolve the corners where two kinks cross.
                 let tolerance =
-                    if activation == "relu" && name.contains("plane") { 2e-3 } else { tolerance };
+                    if !unit.is_smooth() && name.contains("plane") { 2e-3 } else { tolerance };
                 assert!(gap < tolerance, "{activation}, {name}, θ = {threshold}: {gap:e}");
             }
         }
@@ -123,7 +124,7 @@ fn the_lattice_is_good_to_a_percent() {
 /// Near the teacher ⟨δ δᵀ⟩ is linear in P, while its terms are of order one and nearly singular.
 #[test]
 fn the_second_moment_keeps_its_digits_near_the_teacher() {
-    for activation in ["erf", "tanh", "linear", "relu"] {
+    for activation in orderpar_model::two_layer::Unit::ALL.iter().map(|unit| unit.name()) {
         let net = network(
             activation,
             "teacher.T = [1, 2, 0.5]; student.Q = [1, 2, 0.5]; student.R = [1, 2, 0.5]",
@@ -131,10 +132,28 @@ fn the_second_moment_keeps_its_digits_near_the_teacher() {
         let averages = Averages::new(&net, Resolution::Fine);
         let slope = |distance: f64| {
             let outside = distance * Array2::eye(3);
-            let state = State { outside, ..averages.frame.state(&net.student) };
+            let state = State { outside, ..averages.basis.state(&net.student) };
             averages.at(&state, 0.0, &[(0, 0), (0, 1)]).square / distance
         };
         let gap = largest(&(slope(1e-8) - slope(1e-11)));
         assert!(gap < 1e-3 * largest(&slope(1e-8)), "{activation}: {gap:e}");
     }
+}
+
+/// The method for any smooth unit, on one that has a closed form and for more units than a sum over
+/// examples can check.
+#[test]
+fn the_smooth_method_matches_the_closed_form_of_erf() {
+    let net = network(
+        "erf",
+        "teacher = { T = [1, 2, 0.5], theta = [0.3, 0, -0.5] }; training.second_layer = 'slow'; \
+         student = { Q = [1, 0.4, 1.5, 0.8], R = { uniform = [-0.2, 0.3] }, w = [1, -0.6, 0.8, 0.5] }",
+    );
+    let closed = Averages::new(&net, Resolution::Fine);
+    let smooth = Averages { method: Method::Smooth, ..Averages::new(&net, Resolution::Fine) };
+    let state = closed.basis.state(&net.student);
+    let mut gap = smooth.all_at(&state, 0.3);
+    gap.scaled_add(-1.0, &closed.all_at(&state, 0.3));
+    assert!(largest(gap.inside.iter().chain(&gap.outside).chain(&gap.threshold)) < 1e-11);
+    assert!(largest(&gap.square) < 1e-8, "{}", gap.square);
 }

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
-use orderpar_model::legendre::gauss_legendre;
+use orderpar_math::legendre::gauss_legendre;
 
 use super::lanes::{LANES, upper_atan2};
 use super::plane::Plane;

@@ -5,16 +5,16 @@
 //! shorter than the spacing add no false diffusion.
 
 use ndarray::{Array1, Array2};
-use orderpar_model::linalg::clamped_cholesky;
-use orderpar_model::linalg::dot;
+use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 
-use super::Law;
-use crate::two_layer::averages::Fields;
-use crate::two_layer::equations::{Equations, Refusal};
+use super::law::Law;
+use crate::two_layer::averages::{Averages, Fields};
 use crate::two_layer::linalg::solve;
 use crate::two_layer::rates::Rates;
+use crate::two_layer::refusal::Refusal;
+use crate::two_layer::rule::{Answer, clean_label};
 use crate::two_layer::state::State;
 
 const TOO_WIDE: Refusal = Refusal("the law of the fast threshold spreads beyond the theory's grid");
@@ -44,11 +44,7 @@ struct Input {
 impl<'a> ThresholdGrid<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
         let points = if resolution == Resolution::Fine { 81 } else { 55 };
-        Self {
-            net,
-            cubature: Cubature::new(net.activation, 1 + net.teachers(), resolution),
-            points,
-        }
+        Self { net, cubature: Cubature::new(net.unit, 1 + net.teachers(), resolution), points }
     }
 
     pub fn cost(&self, averages: f64) -> f64 {
@@ -56,15 +52,10 @@ impl<'a> ThresholdGrid<'a> {
             * (averages + 2e-8 * self.cubature.typical_nodes(1 + self.net.teachers()))
     }
 
-    /// The law around `centre`, whose θ is the mean-field value.
-    pub fn law(
-        &self,
-        equations: &Equations,
-        centre: &State,
-        rates: &Rates,
-    ) -> Result<Law, Refusal> {
-        let inputs = self.inputs(equations, centre, rates.noise_variance);
-        let mut reach = self.first_reach(equations, centre, rates);
+    /// The law around `centre`, whose θ is the minimum of ε_g.
+    pub fn law(&self, averages: &Averages, centre: &State, rates: &Rates) -> Result<Law, Refusal> {
+        let inputs = self.inputs(averages, centre, rates.noise_variance);
+        let mut reach = self.first_reach(averages, centre, rates);
         for _ in 0..6 {
             let spacing = 2.0 * reach / (self.points - 1) as f64;
             let grid = Array1::from_shape_fn(self.points, |p| {
@@ -82,26 +73,26 @@ impl<'a> ThresholdGrid<'a> {
     }
 
     /// Many standard deviations of the linearised walk, but no further than the unit responds.
-    fn first_reach(&self, equations: &Equations, centre: &State, rates: &Rates) -> f64 {
+    fn first_reach(&self, averages: &Averages, centre: &State, rates: &Rates) -> f64 {
         let at = |shift: f64| {
             let state = State { theta: vec![centre.theta[0] + shift], ..centre.clone() };
-            equations.averages.at(&state, rates.noise_variance, &[(0, 0)])
+            averages.at(&state, rates.noise_variance, &[(0, 0)])
         };
         let curvature = (at(1e-4).threshold[0] - at(-1e-4).threshold[0]) / 2e-4;
         let variance = rates.eta_theta[0] * at(0.0).square[[0, 0]] / (2.0 * curvature.abs());
-        let length = equations.frame.order_parameters(centre).q[[0, 0]];
+        let length = averages.basis.order_parameters(centre).q[[0, 0]];
         (1.0 / (200.0 * variance.max(1e-14)) + 1.0 / (16.0 * (1.0 + length))).sqrt().recip()
     }
 
-    fn inputs(&self, equations: &Equations, centre: &State, noise_variance: f64) -> Vec<Input> {
+    fn inputs(&self, averages: &Averages, centre: &State, noise_variance: f64) -> Vec<Input> {
         let net = self.net;
-        let (covariance, mut means) = Fields::new(net, &equations.frame, centre).students_first(1);
+        let (covariance, mut means) = Fields::new(net, &averages.basis, centre).students_first(1);
         means[0] = 0.0;
         let noise: &[(f64, f64)] = if noise_variance > 0.0 { &NOISE } else { &[(0.0, 1.0)] };
         let gain = net.output.gain(&net.teacher.v, &centre.w);
         let mut inputs: Vec<Input> = Vec::new();
         self.cubature.for_each(&clamped_cholesky(&covariance), &means, gain, false, |node| {
-            let label = net.output.value(dot(&net.teacher.v, &node.values[1..]));
+            let label = clean_label(net, &node.values[1..]);
             let labels = noise
                 .iter()
                 .map(|(x, share)| (label + noise_variance.sqrt() * x, node.weight * share));
@@ -121,16 +112,16 @@ impl<'a> ThresholdGrid<'a> {
         w: f64,
         rate: f64,
     ) -> Option<Array1<f64>> {
-        let (g, f, last) = (self.net.activation, self.net.output, (self.points - 1) as f64);
+        let (net, last) = (self.net, (self.points - 1) as f64);
         let mut flow = Array2::zeros((self.points, self.points));
         for (from, &theta) in grid.iter().enumerate() {
             let mut arrivals = vec![0.0; self.points];
             for input in inputs {
-                let sum = w * g.value(input.field + theta);
-                let (output, slope) =
-                    (f.value(sum), f.slope(sum) * w * g.slope(input.field + theta));
+                let field = input.field + theta;
+                let answer = Answer::new(net, &[w], &[net.unit.value(field)]);
+                let stride = rate * answer.by_field(w, field) / spacing;
                 for &(label, probability) in &input.labels {
-                    let landing = from as f64 + rate * slope * (label - output) / spacing;
+                    let landing = from as f64 - stride * answer.error(label);
                     share_out(&mut arrivals, landing.max(0.0).min(last), probability);
                 }
             }

@@ -6,23 +6,25 @@
 //! the law.
 
 use ndarray::{Array1, Array2, s};
-use orderpar_model::linalg::{clamped_cholesky, dot};
+use orderpar_math::linalg::{clamped_cholesky, dot};
+use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
-use orderpar_model::two_layer::{Activation, TwoLayer};
 
-use super::Law;
+use super::law::Law;
 use super::polynomials::{Monomials, degree, evaluate, factorial};
-use crate::two_layer::averages::Fields;
-use crate::two_layer::equations::{Equations, Refusal};
+use crate::two_layer::averages::{Averages, Fields};
 use crate::two_layer::linalg::{growth_rate, solve};
 use crate::two_layer::rates::Rates;
+use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::State;
 
 const ORDER: usize = 4;
-/// The least rate at which the fourth moment may relax, over that of the mean (4 for small steps)
-/// and over the cubature's roughness. Nearer to zero the moment is about to diverge, and magnifies
-/// that roughness until an integrator can only creep on.
-const LEAST_RELAXATION: f64 = 2e5;
+/// The roughness of a cubature that resolves neither every kink nor every field.
+const ROUGH: f64 = 1e-6;
+/// With such a one, the least rate at which the fourth moment may relax, over that of the mean. It is
+/// 4 for small steps. Near zero the moment is about to diverge, and magnifies the roughness until an
+/// integrator can only creep on.
+const LEAST_RELAXATION: f64 = 0.2;
 const UNBOUNDED: Refusal =
     Refusal("`training.eta_w` is so large that the fast second layer has no finite fourth moment");
 
@@ -75,7 +77,7 @@ fn expand(monomials: &Monomials) -> Vec<Term> {
 impl<'a> WeightMoments<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
         let monomials = Monomials::new(net.students(), 2 * ORDER);
-        let cubature = Cubature::new(net.activation, net.students() + net.teachers(), resolution);
+        let cubature = Cubature::new(net.unit, net.students() + net.teachers(), resolution);
         Self { net, cubature, terms: expand(&monomials), monomials }
     }
 
@@ -84,10 +86,11 @@ impl<'a> WeightMoments<'a> {
     }
 
     pub fn roughness(&self) -> f64 {
-        match (self.fields(), self.net.activation) {
-            (..=2, _) => 1e-9,
-            (..=Cubature::NESTED_FIELDS, Activation::Erf | Activation::Tanh) => 1e-7,
-            _ => 1e-6,
+        let is_curved = !self.net.unit.is_homogeneous();
+        match self.fields() {
+            ..=2 => 1e-9,
+            3..=Cubature::NESTED_FIELDS if is_curved && self.net.unit.is_smooth() => 1e-7,
+            _ => ROUGH,
         }
     }
 
@@ -100,15 +103,10 @@ impl<'a> WeightMoments<'a> {
     }
 
     /// The law around `centre`, whose w is the mean.
-    pub fn law(
-        &self,
-        equations: &Equations,
-        centre: &State,
-        rates: &Rates,
-    ) -> Result<Law, Refusal> {
+    pub fn law(&self, averages: &Averages, centre: &State, rates: &Rates) -> Result<Law, Refusal> {
         let count = self.monomials.count(ORDER);
         let powers = &self.monomials.powers[..count];
-        let moments = self.stationary_moments(&self.averages(equations, centre, rates), rates)?;
+        let moments = self.stationary_moments(&self.power_table(averages, centre, rates), rates)?;
 
         // The exponents, less one, are a lattice on which polynomials of this order are determined.
         let variance =
@@ -145,7 +143,8 @@ impl<'a> WeightMoments<'a> {
             let (low, high) = (self.monomials.count(order - 1), self.monomials.count(order));
             growth_rate(&change.slice(s![low..high, low..high]).to_owned()).ok_or(UNBOUNDED)
         };
-        if growth(ORDER)? >= (LEAST_RELAXATION * self.roughness() * growth(1)?).min(0.0) {
+        let margin = if self.roughness() < ROUGH { 0.0 } else { LEAST_RELAXATION * growth(1)? };
+        if growth(ORDER)? >= margin.min(0.0) {
             return Err(UNBOUNDED);
         }
         // The mean of u is zero, and each higher order follows from those below it.
@@ -161,15 +160,15 @@ impl<'a> WeightMoments<'a> {
     }
 
     /// ⟨g^a r^b⟩ for each monomial a and power b. Only those of even total degree are right.
-    fn averages(
+    fn power_table(
         &self,
-        equations: &Equations,
+        averages: &Averages,
         centre: &State,
         rates: &Rates,
     ) -> Vec<[f64; ORDER + 1]> {
         let (net, students) = (self.net, self.net.students());
         let (covariance, means) =
-            Fields::new(net, &equations.frame, centre).students_first(students);
+            Fields::new(net, &averages.basis, centre).students_first(students);
         let even = net.is_odd();
         let weights: Vec<f64> =
             centre.w.iter().map(|w| -w).chain(net.teacher.v.iter().copied()).collect();

@@ -10,15 +10,16 @@
 //! where ξ⊥ is the input outside the teacher's span. Its squared length is N, less the dimension of
 //! that span, plus the excess of the few components that also make up p.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, linalg::general_mat_mul};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, ArrayView2, Axis};
+use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
-use orderpar_model::two_layer::{Activation, TwoLayer};
 
 use crate::two_layer::averages::{Example, Examples};
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::{Layout, Slot};
+use crate::two_layer::optimisers::outside_terms;
 use crate::two_layer::rates::Rates;
-use crate::two_layer::rules::outside_terms;
 use crate::two_layer::state::State;
 
 /// So many increments are multiplied at once.
@@ -70,7 +71,7 @@ impl<'a> Increments<'a> {
         let is_middling =
             (3..=Cubature::NESTED_FIELDS + 1).contains(&(net.students() + net.teachers()));
         // Linear units need the tails, which a coarse rule cuts off.
-        let resolution = if is_middling && net.activation != Activation::Linear {
+        let resolution = if is_middling && !net.unit.is_linear() {
             Resolution::Coarse
         } else {
             Resolution::Fine
@@ -126,7 +127,7 @@ pub fn second_order(
     rates: &Rates,
 ) -> Array1<f64> {
     const NUDGE: f64 = 1e-3;
-    let frame = &equations.frame;
+    let basis = &equations.basis;
     let terms = |state: &State| {
         outside_terms(
             &equations.averages.at(state, rates.noise_variance, layout.pairs()),
@@ -137,20 +138,20 @@ pub fn second_order(
         let scaled = |factor: f64| {
             let mut state = state.clone();
             let own =
-                state.outside.indexed_iter_mut().filter(|((k, _), _)| frame.share_inputs(unit, *k));
+                state.outside.indexed_iter_mut().filter(|((k, _), _)| basis.share_inputs(unit, *k));
             own.for_each(|(_, entry)| *entry *= factor);
             terms(&state).1
         };
         (scaled(1.0 + NUDGE) - scaled(1.0 - NUDGE)) / NUDGE
     };
-    let branch = |unit: usize| if frame.share_inputs(unit, 0) { 0 } else { unit };
+    let branch = |unit: usize| if basis.share_inputs(unit, 0) { 0 } else { unit };
     let excesses: Vec<_> =
         (0..state.w.len()).filter(|&unit| branch(unit) == unit).map(excess).collect();
     let (pull, kick) = terms(state);
     let decay = rates.decay * (pull + rates.decay * &state.outside);
     let term = |slot: &Slot| match *slot {
         Slot::Outside(i, k) => {
-            excesses[branch(i)][[i, k]] - frame.rank(i) * kick[[i, k]] + decay[[i, k]]
+            excesses[branch(i)][[i, k]] - basis.rank(i) * kick[[i, k]] + decay[[i, k]]
         }
         _ => 0.0,
     };

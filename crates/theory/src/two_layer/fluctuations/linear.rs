@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use ndarray::{Array1, Array2, aview1};
 
+use crate::ode;
 use crate::ode::Options;
-use crate::ode::stiff::{self, Stiffness};
 use crate::two_layer::linalg::largest;
 
 /// Stands in for a variance of zero as a scale.
@@ -72,11 +72,16 @@ impl Span<'_> {
             out.iter_mut().zip(&slope).for_each(|(out, slope)| *out = *slope);
             Ok::<(), Infallible>(())
         };
-        let options =
-            Options { relative: 1e-8, absolute: 1e-8, max_steps: 5000, ..Options::default() };
-        let stiffness = Stiffness { fastest: &|_| self.fastest, cost: 3e-8 * scales.len() as f64 };
-        let start = (self.begin, &(initial / scales).to_vec()[..]);
-        let solution = stiff::integrate(scaled_slope, start, self.alphas, &options, &stiffness);
+        let options = Options {
+            relative: 1e-8,
+            absolute: 1e-8,
+            max_steps: 5000,
+            fastest: &|_| self.fastest,
+            cost: 3e-8 * scales.len() as f64,
+            ..Options::default()
+        };
+        let start = (initial / scales).to_vec();
+        let solution = ode::integrate(scaled_slope, self.begin, &start, self.alphas, &options);
         if solution.stop.is_some() {
             return Err(
                 "the equations of the 1/N expansion cannot be integrated this far".to_owned()

@@ -11,54 +11,28 @@
 //! curve is cut into panels on which a few nodes determine the coefficients.
 
 mod chebyshev;
+mod expansion;
 mod increments;
 mod linear;
 mod panel;
 
 use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{FastVariables, Init};
-
-use increments::Increments;
-use panel::{NODES, Panel};
+use orderpar_model::{FastVariables, Feature, Init};
 
 use super::availability::available_equations;
 use super::differences::{jacobian, mean_curvature};
-use super::equations::{Equations, Refusal};
 use super::layout::{Layout, Slot};
-use super::linalg::{largest, symmetric_eigenvalues};
+use super::linalg::largest;
 use super::rates::Rates;
-use super::state::State;
-use crate::{Fluctuation, Fluctuations, TheoryError};
+use super::refusal::Refusal;
+use crate::{Fluctuation, Fluctuations, TheoryError, budget};
+use expansion::{Correction, Expansion};
+use increments::Increments;
+use panel::{NODES, Panel};
 
-const MOST_SECONDS: f64 = 20.0;
 /// The panels of an ordinary curve.
 const USUAL_PANELS: f64 = 15.0;
-/// The lattice that gives D loses its accuracy with more fields than this.
-const MOST_FIELDS: usize = 12;
-
-/// The order 1/N at one α, in the coordinates of [`Layout::full`].
-#[derive(Clone)]
-struct Correction {
-    alpha: f64,
-    /// The curve, in the coordinates of [`Layout::symmetric`].
-    curve: Array1<f64>,
-    bias: Array1<f64>,
-    covariance: Array2<f64>,
-}
-
-struct Expansion<'a> {
-    equations: Equations<'a>,
-    increments: Increments<'a>,
-    symmetric: Layout,
-    full: Layout,
-}
-
-/// The steps of first and of second differences.
-struct Steps {
-    first: Array1<f64>,
-    second: Array1<f64>,
-}
 
 /// The bias and covariance of the recorded quantities at each of `alphas`, for Gaussian inputs.
 pub fn fluctuations(
@@ -66,17 +40,7 @@ pub fn fluctuations(
     init: Init,
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
-    if !net.training.rule.is_backprop() {
-        return TheoryError::unavailable("the 1/N expansion covers backpropagation only");
-    }
-    if net.has_fast_variables() {
-        return TheoryError::unavailable("the 1/N expansion does not hold for fast variables");
-    }
-    if net.students() + net.teachers() > MOST_FIELDS {
-        return TheoryError::unavailable(format!(
-            "the 1/N expansion covers at most {MOST_FIELDS} hidden units in all"
-        ));
-    }
+    net.supports(Feature::Fluctuations).map_err(TheoryError::Unavailable)?;
     let equations = available_equations(net, FastVariables::Exact)?;
     if equations.averages.roughness() > 1e-5 {
         return TheoryError::unavailable(
@@ -85,11 +49,11 @@ pub fn fluctuations(
     }
     let expansion = Expansion {
         increments: Increments::new(net),
-        symmetric: Layout::symmetric(net, &equations.frame, &net.student),
-        full: Layout::full(net, &equations.frame),
+        symmetric: Layout::symmetric(net, &equations.basis, &net.student),
+        full: Layout::full(net, &equations.basis),
         equations,
     };
-    if USUAL_PANELS * expansion.cost_of_panel(NODES) > MOST_SECONDS {
+    if USUAL_PANELS * expansion.cost_of_panel(NODES) > budget::FLUCTUATIONS {
         return TheoryError::unavailable("the 1/N expansion would take too long for this network");
     }
     let mut points = Vec::with_capacity(alphas.len());
@@ -114,7 +78,7 @@ impl Expansion<'_> {
             points.push(self.observe(&here));
         }
         let end = alphas.last().copied().unwrap_or(0.0);
-        let mut seconds_left = MOST_SECONDS;
+        let mut seconds_left = budget::FLUCTUATIONS;
         for piece_end in net.breakpoints(end).into_iter().chain([end]) {
             // Σ relaxes anew after each jump of a rate, so panels start short and grow.
             let just_after = here.alpha + 1e-9 * (piece_end - here.alpha);
@@ -141,13 +105,13 @@ impl Expansion<'_> {
     /// A random vector has independent components of variance Q_ii/N, so P is a Wishart matrix
     /// with as many degrees of freedom as the teacher leaves.
     fn initial(&self, init: Init) -> Correction {
-        let (net, frame) = (self.equations.net, &self.equations.frame);
+        let (net, basis) = (self.equations.net, &self.equations.basis);
         let length = |i: usize| if init == Init::Random { net.student.q[[i, i]] } else { 0.0 };
         let (bias, variances): (Vec<f64>, Vec<f64>) = (self.full.slots().iter())
             .map(|slot| match *slot {
                 Slot::Inside(i, _) => (0.0, length(i)),
                 Slot::Outside(i, k) if i == k => {
-                    (-frame.rank(i) * length(i), 2.0 * length(i).powi(2))
+                    (-basis.rank(i) * length(i), 2.0 * length(i).powi(2))
                 }
                 Slot::Outside(i, k) => (0.0, length(i) * length(k)),
                 Slot::Weight(_) | Slot::Threshold(_) => (0.0, 0.0),
@@ -155,30 +119,10 @@ impl Expansion<'_> {
             .unzip();
         Correction {
             alpha: 0.0,
-            curve: self.symmetric.pack(frame.state(&net.student)),
+            curve: self.symmetric.pack(basis.state(&net.student)),
             bias: bias.into(),
             covariance: Array2::from_diag(&Array1::from(variances)),
         }
-    }
-
-    /// Where the averages are not analytic, differences must stay well inside P > 0.
-    fn steps(&self, state: &State) -> Result<Steps, Refusal> {
-        let (reach, first, second) = if self.equations.averages.are_analytic() {
-            (1.0, 1e-5, 1e-3)
-        } else {
-            let least = symmetric_eigenvalues(&state.outside).map_or(0.0, |values| values[0]);
-            if least <= 1e-8 * largest(&state.inside).powi(2) {
-                return Err(Refusal(
-                    "the student's vectors are too nearly dependent, on each other or on the \
-                     teacher's, for the 1/N expansion of this network",
-                ));
-            }
-            (least.sqrt().min(1.0), 1e-3, 3e-2)
-        };
-        let scale =
-            |slot: &Slot| if matches!(slot, Slot::Outside(..)) { reach * reach } else { reach };
-        let scales: Array1<f64> = self.full.slots().iter().map(scale).collect();
-        Ok(Steps { first: first * &scales, second: second * scales })
     }
 
     /// Carries a correction over to the recorded quantities.
@@ -190,8 +134,8 @@ impl Expansion<'_> {
         }
         let row = |coordinates: &Array1<f64>| {
             let (state, mut row) = (self.full.unpack(coordinates), Vec::new());
-            let student = self.equations.frame.order_parameters(&state);
-            student.record(&recorded, self.equations.eps_g(&state), &mut row);
+            let student = self.equations.basis.order_parameters(&state);
+            student.record(&recorded, self.equations.averages.eps_g(&state), &mut row);
             Ok(Array1::from(row))
         };
         let state = self.symmetric.unpack(&point.curve);

@@ -1,20 +1,21 @@
 //! Carries Σ and b across a stretch of the curve on which their equations are nearly polynomial.
 
 use ndarray::{Array, Array1, Array2, Dimension};
-use orderpar_model::numbers::sorted_distinct;
+use orderpar_math::numbers::sorted_distinct;
 use rayon::prelude::*;
 
 use super::chebyshev::{Chebyshev, tail};
+use super::expansion::{Correction, Expansion, Steps};
 use super::increments::second_order;
 use super::linear::Span;
-use super::{Correction, Expansion, Steps};
 use crate::two_layer::differences::{jacobian, mean_curvature};
-use crate::two_layer::equations::Refusal;
 use crate::two_layer::linalg::{growth_rate, largest};
 use crate::two_layer::rates::Rates;
+use crate::two_layer::refusal::Refusal;
 
 pub const NODES: usize = 8;
-/// What fewer nodes would leave out must be this small a part of what the last two orders may hold.
+/// A panel is accepted if, in each quantity that guides it, the last two Chebyshev terms are within an
+/// allowance. D is taken at fewer nodes if the terms that this drops are within this share of it.
 const NEGLIGIBLE: f64 = 0.03;
 /// Below this loss, the differences that give 𝐉 are lost in round-off.
 const LEAST_LOSS: f64 = 1e-11;
@@ -201,7 +202,7 @@ impl Sampled {
         let rates: Vec<Rates> =
             self.grid.points.iter().map(|&alpha| Rates::at(equations.net, alpha)).collect();
         let loss = |(point, rates): (&Array1<f64>, &Rates)| {
-            equations.eps_g(&symmetric.unpack(point)) + 0.5 * rates.noise_variance
+            equations.averages.eps_g(&symmetric.unpack(point)) + 0.5 * rates.noise_variance
         };
         let losses: Vec<f64> = self.curve.iter().zip(&rates).map(loss).collect();
         if losses[0] < LEAST_LOSS {

@@ -6,8 +6,8 @@
 use ndarray::{Array1, Array2, ArrayView1};
 
 use super::problem::{Cells, Plant};
-use crate::two_layer::equations::Refusal;
 use crate::two_layer::rates::Rates;
+use crate::two_layer::refusal::Refusal;
 
 /// Added to ε_g under the logarithm: less than this is round-off.
 pub const FLOOR: f64 = 1e-13;
@@ -128,7 +128,6 @@ impl Objective<'_> {
 
 #[cfg(test)]
 mod tests {
-    use orderpar_model::Experiment;
 
     use super::super::problem::Problem;
     use super::*;
@@ -142,7 +141,7 @@ mod tests {
         ] {
             let text =
                 format!("model = 'two-layer'; time.alpha_max = 3; student.R = [0.3, 0.1]; {lines}");
-            let experiment = Experiment::from_toml(&text.replace(';', "\n")).unwrap();
+            let experiment = orderpar_config::from_toml(&text.replace(';', "\n")).unwrap();
             let case = &experiment.cases[0];
             let problem = Problem::new(
                 case.dynamics.two_layer().unwrap(),

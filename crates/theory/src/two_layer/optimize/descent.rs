@@ -6,12 +6,12 @@
 use std::collections::VecDeque;
 
 use ndarray::{Array1, Array2, Axis, Zip, aview1};
-use orderpar_model::linalg::dot;
+use orderpar_math::linalg::dot;
 
 use super::adjoint::{FLOOR, Objective, Pass};
 use super::problem::Cells;
-use crate::two_layer::equations::Refusal;
 use crate::two_layer::linalg::largest;
+use crate::two_layer::refusal::Refusal;
 
 const MEMORY: usize = 30;
 /// The search has converged when so many steps lower ln ε_g by less than this.

@@ -7,12 +7,10 @@ use ndarray::{Array1, Array2, ArrayView1, aview1};
 use orderpar_model::Controls;
 
 use super::problem::{Cells, Plant, Problem};
-use crate::TheoryError;
-use crate::ode::stiff::{self, Stiffness};
 use crate::ode::{Cause, Options};
-use crate::two_layer::equations::Refusal;
+use crate::two_layer::refusal::Refusal;
+use crate::{TheoryError, budget, ode};
 
-const MOST_SECONDS: f64 = 120.0;
 /// So many cells follow the continuous optimum to about 1e-6 in ε_g.
 const FINE_CELLS: usize = 4000;
 /// Below this the slope of ε_g is round-off, and the controls keep their last values.
@@ -20,7 +18,7 @@ const LEAST_EPS_G: f64 = 1e-9;
 const LEARNT: Refusal = Refusal("eps_g is too small to be lowered further");
 
 pub fn schedule(problem: &Problem, progress: &(dyn Fn(&str) + Sync)) -> Result<Cells, TheoryError> {
-    let (plant, end) = (problem.plant(MOST_SECONDS)?, problem.goal.end);
+    let (plant, end) = (problem.plant(budget::LOCAL_OPTIMUM)?, problem.goal.end);
     let (size, bounds) = (plant.initial.len(), problem.bounds());
     let fastest = problem.fastest(aview1(&bounds));
     let edges = problem
@@ -37,11 +35,19 @@ pub fn schedule(problem: &Problem, progress: &(dyn Fn(&str) + Sync)) -> Result<C
         Ok::<(), Refusal>(())
     };
     let initial = [plant.initial.to_vec(), vec![0.0; bounds.len()]].concat();
-    let (relative, breakpoints) = (plant.equations.tolerance.max(1e-9), &plant.breakpoints);
-    let options =
-        Options { relative, absolute: 1e-2 * relative, breakpoints, ..Options::default() };
-    let stiffness = Stiffness { fastest: &|_| fastest, cost: 10.0 * plant.equations.cost(size) };
-    let solution = stiff::integrate(slope, (0.0, &initial), &edges, &options, &stiffness);
+    // A decay that switches between its bounds leaves the slope far rougher than the rates do.
+    let finest = if problem.goal.controls == Controls::EtaAndDecay { 1e-6 } else { 1e-9 };
+    let (relative, breakpoints) = (plant.equations.tolerance.max(finest), &plant.breakpoints);
+    let (absolute, cost) = (1e-2 * relative, 10.0 * plant.equations.cost(size));
+    let options = Options {
+        relative,
+        absolute,
+        breakpoints,
+        fastest: &|_| fastest,
+        cost,
+        ..Options::default()
+    };
+    let solution = ode::integrate(slope, 0.0, &initial, &edges, &options);
     let reached = solution.states.len().saturating_sub(1);
     if let Some(stop) =
         solution.stop.filter(|stop| reached == 0 || stop.cause != Cause::Refused(LEARNT))

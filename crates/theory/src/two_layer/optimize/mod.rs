@@ -6,13 +6,12 @@ mod local;
 mod problem;
 mod search;
 
-use orderpar_model::{Controls, Method};
-
-use problem::Cells;
-pub use problem::Problem;
+use orderpar_model::{Controls, Feature, Method};
 
 use super::availability;
 use crate::TheoryError;
+use problem::Cells;
+pub use problem::Problem;
 
 /// A schedule that is constant on cells.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,16 +37,11 @@ pub fn optimize(
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Optimum, TheoryError> {
     let Problem { goal, net, fast } = problem;
+    net.supports(Feature::Optimize(*fast)).map_err(TheoryError::Unavailable)?;
     availability(net, *fast)?;
     let training = &net.training;
     let has_fast_follower = (goal.eta_w_follows && training.second_layer.is_fast())
         || (goal.eta_theta_follows && training.thresholds.is_fast());
-
-    if !training.rule.is_backprop() {
-        return TheoryError::unavailable(
-            "schedules are optimised for backpropagation only; change `training.rule`",
-        );
-    }
     if goal.method == Method::Local && has_fast_follower {
         return TheoryError::unavailable(
             "the local optimum needs a fast layer to have its own rate; \

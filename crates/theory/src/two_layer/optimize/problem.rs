@@ -8,9 +8,10 @@ use crate::TheoryError;
 use crate::two_layer::availability::available_equations;
 use crate::two_layer::curve::curve;
 use crate::two_layer::differences::jacobian;
-use crate::two_layer::equations::{Equations, Refusal};
+use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::Layout;
 use crate::two_layer::rates::Rates;
+use crate::two_layer::refusal::Refusal;
 
 /// Controls that are constant on cells.
 #[derive(Debug, Clone)]
@@ -152,8 +153,8 @@ impl Problem {
     pub(super) fn plant(&self, allowance: f64) -> Result<Plant<'_>, TheoryError> {
         let mut equations = available_equations(&self.net, self.fast)?;
         equations.allowance = allowance;
-        let layout = Layout::symmetric(&self.net, &equations.frame, &self.net.student);
-        let initial = layout.pack(equations.frame.state(&self.net.student));
+        let layout = Layout::symmetric(&self.net, &equations.basis, &self.net.student);
+        let initial = layout.pack(equations.basis.state(&self.net.student));
         Ok(Plant {
             problem: self,
             equations,

@@ -1,19 +1,17 @@
 //! The searches for the best constant controls and for the best schedule.
 
 use ndarray::{Array2, aview1};
+use orderpar_math::roots::refine_grid_minimum;
 use orderpar_model::Controls;
 use rayon::prelude::*;
 
 use super::adjoint::{FLOOR, Objective};
 use super::descent::{Descent, descend};
 use super::problem::{Cells, Problem};
-use crate::TheoryError;
-use crate::two_layer::minimum::refine_grid_minimum;
+use crate::{TheoryError, budget};
 
 type Progress<'a> = &'a (dyn Fn(&str) + Sync);
 
-/// The work that one descent may do.
-const MOST_SECONDS: f64 = 300.0;
 /// The steps that each start gets before the best goes on alone, and the steps that one then gets.
 const TRIAL_STEPS: usize = 20;
 const MOST_STEPS: usize = 600;
@@ -80,7 +78,7 @@ fn default_edges(problem: &Problem) -> Vec<f64> {
 
 /// The best of some schedules that hold a rate for a while and then fall as 1/α.
 fn best_annealing(problem: &Problem, edges: &[f64], constant: f64) -> Result<Cells, TheoryError> {
-    let (goal, plant) = (&problem.goal, problem.plant(MOST_SECONDS)?);
+    let (goal, plant) = (&problem.goal, problem.plant(budget::DESCENT)?);
     let objective = Objective { plant, stride: FIRST_STRIDE };
     let highs =
         (0..6).map(|k| constant * (goal.eta_max / constant.max(1e-12)).powf(f64::from(k) / 6.0));
@@ -106,7 +104,7 @@ fn run(
     name: &str,
     progress: Progress,
 ) -> Result<Descent, TheoryError> {
-    let objective = Objective { plant: problem.plant(MOST_SECONDS)?, stride };
+    let objective = Objective { plant: problem.plant(budget::DESCENT)?, stride };
     let report = |step: usize, eps_g: f64| {
         if step.is_multiple_of(10) {
             progress(&format!("{name}, step {step}: eps_g = {eps_g:.4e}"));

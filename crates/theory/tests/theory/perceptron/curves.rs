@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_2_PI, PI};
 
-use orderpar_model::special::normal_cdf;
+use orderpar_math::special::normal_cdf;
 use orderpar_theory::perceptron::curve;
 use orderpar_theory::{Start, TheoryError};
 

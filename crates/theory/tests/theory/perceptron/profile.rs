@@ -1,7 +1,7 @@
 //! The profile in κ, and the warnings about finite networks.
 
+use orderpar_math::special::normal_cdf;
 use orderpar_model::Quantity;
-use orderpar_model::special::normal_cdf;
 use orderpar_theory::perceptron::{kappa_profile, known_departure, missing_limit};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;

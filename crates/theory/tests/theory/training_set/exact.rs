@@ -63,7 +63,7 @@ fn hebb_ends_at_the_batch_solution() {
     let row = &whole_curve(&hebb, &[1e9]).rows[0];
     let (along, across) = ((2.0 / std::f64::consts::PI).sqrt(), 0.7_f64.sqrt().recip());
     let error = |y: f64| {
-        use orderpar_model::special::{normal_cdf, normal_density};
+        use orderpar_math::special::{normal_cdf, normal_density};
         2.0 * normal_density(y) * normal_cdf(-(along * y + 1.0 / 0.7) / across)
     };
     let eps_t: f64 = (0..80_000).map(|i| 1e-4 * error(1e-4 * (f64::from(i) + 0.5))).sum();

@@ -1,7 +1,7 @@
 //! Refusals, stops and reproducibility.
 
 use orderpar_theory::TheoryError;
-use orderpar_theory::training_set::{availability, curve};
+use orderpar_theory::training_set::curve;
 
 use super::{dynamics, evenly, whole_curve};
 
@@ -13,11 +13,10 @@ fn what_has_no_theory_is_refused_by_its_key() {
         ("student.hidden = 17", "student.hidden"),
     ] {
         let dynamics = dynamics("two-layer", &format!("data.training_set = 2; {lines}"));
-        let Err(TheoryError::Unavailable(reason)) = availability(&dynamics) else {
+        let Err(TheoryError::Unavailable(reason)) = curve(&dynamics, &[1.0]) else {
             panic!("{lines}")
         };
         assert!(reason.contains(key), "{reason}");
-        assert!(curve(&dynamics, &[1.0]).is_err());
     }
 }
 

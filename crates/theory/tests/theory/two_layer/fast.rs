@@ -1,7 +1,7 @@
 //! Fast variables against their own Markov chains, and their limits.
 
-use orderpar_model::FastVariables::{Exact, MeanField};
-use orderpar_model::linalg::semidefinite_cholesky;
+use orderpar_math::linalg::semidefinite_cholesky;
+use orderpar_model::FastVariables::{AtMinimum, Exact};
 use orderpar_model::two_layer::{GeneralizationError, TwoLayer};
 use orderpar_theory::two_layer::{availability, curve};
 use rand::{Rng, SeedableRng};
@@ -12,7 +12,7 @@ use super::{assert_close, column, network, rows};
 
 /// The mean and standard error of ε_g and of dQ_11/dα while the fast variables learn alone.
 fn frozen_chain(net: &TwoLayer) -> [(f64, f64); 2] {
-    let (g, teachers, training) = (net.activation, net.teachers(), &net.training);
+    let (g, teachers, training) = (net.unit, net.teachers(), &net.training);
     let vectors = semidefinite_cholesky(&net.student.gram(&net.teacher.t)).unwrap();
     let (error, mut student) = (GeneralizationError::new(net), net.student.clone());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
@@ -67,7 +67,7 @@ fn stationary_laws_match_the_chain_and_the_mean_field_does_not() {
         let (exact, q) = (rows(&net, &[0.0, 1e-4]), column(&net, "Q_1_1"));
         assert_close(exact[0][0], eps_g.0, 0.0, 4.5 * eps_g.1, lines);
         assert_close((exact[1][q] - exact[0][q]) / 1e-4, growth.0, 0.0, 4.5 * growth.1, lines);
-        let mean_field = curve(&net, MeanField, &[0.0], None).unwrap().rows[0][0];
+        let mean_field = curve(&net, AtMinimum, &[0.0], None).unwrap().rows[0][0];
         assert!(eps_g.0 - mean_field > 10.0 * eps_g.1, "too blunt for {lines}");
     }
 }
@@ -83,7 +83,7 @@ fn the_mean_field_is_the_limit_of_a_quick_slow_layer() {
             let lines = format!("{start}; training = {{ {layers}, {rates} }}");
             network(&lines.replace("SPEED", speed).replace("RATE", rate))
         };
-        let limit = curve(&net("fast", "1"), MeanField, &[3.0], None).unwrap().rows.remove(0);
+        let limit = curve(&net("fast", "1"), AtMinimum, &[3.0], None).unwrap().rows.remove(0);
         for (limit, quick) in limit.into_iter().zip(rows(&net("slow", "1e6"), &[3.0]).remove(0)) {
             assert_close(quick, limit, 1e-4, 1e-5, layers);
         }
@@ -121,6 +121,6 @@ fn beyond_the_exact_theory_the_mean_field_is_offered() {
         assert!(
             availability(&network(lines), Exact).unwrap_err().to_string().contains("mean-field")
         );
-        assert_eq!(availability(&network(lines), MeanField), Ok(()));
+        assert_eq!(availability(&network(lines), AtMinimum), Ok(()));
     }
 }

@@ -1,7 +1,7 @@
 //! The 1/N expansion against an exact recursion and against plainly trained networks.
 
 use ndarray::{Array1, Array2, Axis, s};
-use orderpar_model::linalg::semidefinite_cholesky;
+use orderpar_math::linalg::semidefinite_cholesky;
 use orderpar_model::two_layer::{Architecture, GeneralizationError, TwoLayer};
 use orderpar_model::{Init, Schedule};
 use orderpar_theory::two_layer::fluctuations;
@@ -42,7 +42,7 @@ fn the_bias_of_linear_units_matches_their_exact_mean() {
 
 /// The row at α = 1 of one run with real vectors. Each branch of a tree has its own `size` columns.
 fn train(net: &TwoLayer, init: Init, size: usize, rng: &mut impl Rng) -> Vec<f64> {
-    let (g, teachers, training) = (net.activation, net.teachers(), &net.training);
+    let (g, teachers, training) = (net.unit, net.teachers(), &net.training);
     let units = teachers + net.students();
     let is_tree = net.architecture == Architecture::Tree;
     let first = |unit: usize| if is_tree { size * (unit % teachers) } else { 0 };
@@ -71,10 +71,11 @@ fn train(net: &TwoLayer, init: Init, size: usize, rng: &mut impl Rng) -> Vec<f64
         }
         let sum =
             |units: std::ops::Range<usize>| units.map(|a| weights[a] * g.value(fields[a])).sum();
-        let (label, output) = (net.output.value(sum(0..teachers)), sum(teachers..units));
+        let (label, output) = (net.output.unit().value(sum(0..teachers)), sum(teachers..units));
         let noise = net.teacher.noise_std.at(alpha) * rng.sample::<f64, _>(StandardNormal);
-        let push =
-            (label + noise - net.output.value(output)) * net.output.slope(output) / size as f64;
+        let push = (label + noise - net.output.unit().value(output))
+            * net.output.unit().slope(output)
+            / size as f64;
         let kept = 1.0 - training.weight_decay.at(alpha) / size as f64;
         for (i, unit) in (teachers..units).enumerate() {
             let rate = |rates: &[Schedule]| rates.get(i).map_or(0.0, |rate| rate.at(alpha));

@@ -45,7 +45,7 @@ fn network_of(entry: &Value) -> (TwoLayer, FastVariables) {
         lines.push("network.architecture = 'tree'".to_owned());
     }
     let fast =
-        if layer == "fast_mean_field" { FastVariables::MeanField } else { FastVariables::Exact };
+        if layer == "fast_mean_field" { FastVariables::AtMinimum } else { FastVariables::Exact };
     (network(&lines.join("\n")), fast)
 }
 

@@ -1,0 +1,102 @@
+//! Why a value is missing, or is not judged.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// Why a value is missing, not judged, or cannot count against the theory.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Note {
+    /// The theory has no value here.
+    NoTheory(Gap),
+    /// The 1/N theory has no value here at any N, for this reason.
+    NoExpansion(Arc<str>),
+    /// The fluctuations at this N are too large for the 1/N theory.
+    BeyondExpansion,
+    /// ε_g is below what the arithmetic resolves.
+    Unresolved,
+    /// A fast variable has not reached its stationary law.
+    FastStart,
+    /// A derived observable is infinite or NaN in this many runs.
+    NotFinite(u64),
+    /// No run is left.
+    AllDiverged,
+    /// The runs are leaving a plateau on their own.
+    Departed,
+    /// The runs are too far apart for the limit to describe them.
+    Scattered,
+    /// The gap to the theory is much smaller at this larger N.
+    Shrinks(usize),
+    /// Networks of any size need not meet the theory here, for this reason.
+    Caveat(&'static str),
+    /// The point lies outside the range of α that is to be judged.
+    OutsideRange,
+    /// The user's table has the observable, but it is not to be judged.
+    NotAsked,
+    /// Some runs have not been computed.
+    Partial,
+}
+
+impl Note {
+    /// Whether it marks a point that fails, and puts that down to the runs' N.
+    pub(crate) fn is_finite_size(&self) -> bool {
+        matches!(self, Self::Departed | Self::Scattered | Self::Shrinks(_))
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoTheory(reason) => write!(f, "no theory: {reason}"),
+            Self::NoExpansion(reason) => write!(f, "no 1/N prediction: {reason}"),
+            Self::BeyondExpansion => {
+                f.write_str("no 1/N prediction: fluctuations are no longer small at this N")
+            }
+            Self::Unresolved => {
+                f.write_str("unresolved: below what double precision resolves and not judged")
+            }
+            Self::FastStart => f.write_str("not judged: a fast variable has not yet relaxed"),
+            Self::NotFinite(runs) => write!(f, "not finite in {runs} runs"),
+            Self::AllDiverged => f.write_str("every run has diverged"),
+            Self::Departed => {
+                f.write_str("runs leave the plateau through fluctuations that the theory lacks")
+            }
+            Self::Scattered => f.write_str(
+                "the runs scatter too much at this N for a gap to count against a theory",
+            ),
+            Self::Shrinks(size) => {
+                write!(f, "the gap is one of finite size: it shrinks at N = {size}")
+            }
+            Self::Caveat(reason) => f.write_str(reason),
+            Self::OutsideRange => f.write_str("not judged: outside check.alpha_min and alpha_max"),
+            Self::NotAsked => f.write_str("not judged: not in check.observables"),
+            Self::Partial => f.write_str("partial: some runs are missing"),
+        }
+    }
+}
+
+/// Why the theory has no value at a point.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Gap {
+    /// It has ended before, or does not exist, for this reason.
+    Stopped(Arc<str>),
+    /// It starts later.
+    BeforeStart,
+    /// The observable is infinite or NaN.
+    NotFinite,
+    /// The user's table does not reach this α, or lacks the observable.
+    NotCovered,
+    /// The user's table goes on, but without numbers for the observable.
+    Blank,
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Stopped(reason) => reason,
+            Self::BeforeStart => "before theory.start_alpha",
+            Self::NotFinite => "the value is not finite",
+            Self::NotCovered => "theory.file does not cover this point",
+            Self::Blank => "theory.file has no number here",
+        })
+    }
+}

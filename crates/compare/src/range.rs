@@ -1,0 +1,39 @@
+//! An interval of values.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::Precise;
+
+/// A closed range of values.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Range {
+    /// The lower end.
+    pub low: f64,
+    /// The upper end.
+    pub high: f64,
+}
+
+impl Range {
+    pub(crate) const EVERYTHING: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY };
+
+    pub(crate) fn around(centre: f64, half_width: f64) -> Self {
+        Self { low: centre - half_width, high: centre + half_width }
+    }
+
+    pub(crate) fn holds(self, value: f64) -> bool {
+        (self.low..=self.high).contains(&value)
+    }
+
+    pub(crate) fn meets(self, other: Self) -> bool {
+        !(self.high < other.low || other.high < self.low)
+    }
+}
+
+impl fmt::Display for Range {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [low, high] = [self.low, self.high].map(|end| Precise(end, self.high - self.low));
+        write!(f, "[{low}, {high}]")
+    }
+}

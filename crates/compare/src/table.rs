@@ -1,0 +1,96 @@
+//! What a comparison yields.
+
+use crate::nearest::nearest;
+use crate::note::Note;
+use crate::{Gap, Sample, Test};
+
+/// The observables of one case at one N.
+#[derive(Debug, Clone)]
+pub struct Table {
+    /// N, unless this is the limit alone.
+    pub size: Option<usize>,
+    /// The α of each row.
+    pub alphas: Vec<f64>,
+    /// A cell for each α and observable.
+    pub rows: Vec<Vec<Cell>>,
+    /// The number of runs, diverged ones included.
+    pub runs: u64,
+    /// How many of them have diverged by each α.
+    pub diverged: Vec<u64>,
+    /// The most that the runs have scattered up to each α, on the scale of their order parameters.
+    pub scatter: Vec<f64>,
+    /// Whether fluctuations, and not the start, decide where the runs go once they scatter.
+    pub is_undecided: bool,
+    /// Whether the runs end with their hidden units in different orders, and are averaged so.
+    pub is_mixed: bool,
+}
+
+/// One observable at one α.
+#[derive(Debug, Clone, Default)]
+pub struct Cell {
+    /// The limit N → ∞.
+    pub theory: Option<f64>,
+    /// Its numerical error, where that is not negligible.
+    pub theory_error: Option<f64>,
+    /// The mean's excess over the theory at this N, to order 1/N.
+    pub predicted_bias: Option<f64>,
+    /// The spread from run to run at this N, to order 1/√N.
+    pub predicted_std: Option<f64>,
+    /// What the runs gave.
+    pub sample: Option<Sample>,
+    /// The test, if this point is judged.
+    pub test: Option<Box<Test>>,
+    /// Why something is missing or not judged.
+    pub notes: Vec<Note>,
+}
+
+impl Table {
+    /// The index of the row nearest to `alpha`.
+    pub fn nearest(&self, alpha: f64) -> usize {
+        nearest(&self.alphas, alpha)
+    }
+
+    /// The α, observable, cell and test of each judged point.
+    pub(crate) fn tests(&self) -> impl Iterator<Item = (f64, usize, &Cell, &Test)> {
+        self.alphas.iter().zip(&self.rows).flat_map(|(&alpha, cells)| {
+            let cells = cells.iter().enumerate();
+            cells.filter_map(move |(observable, cell)| {
+                Some((alpha, observable, cell, cell.test.as_deref()?))
+            })
+        })
+    }
+
+    /// How many runs diverge in all.
+    pub fn diverged_in_all(&self) -> u64 {
+        self.diverged.last().copied().unwrap_or(0)
+    }
+}
+
+impl Cell {
+    /// Whether ε_g is too small here to mean anything.
+    pub fn is_unresolved(&self) -> bool {
+        self.notes.contains(&Note::Unresolved)
+    }
+
+    /// Whether the runs can be expected to meet the theory here.
+    pub fn is_comparable(&self) -> bool {
+        !self.is_unresolved() && !self.notes.contains(&Note::FastStart)
+    }
+
+    pub(crate) fn has_caveat(&self) -> bool {
+        self.notes.iter().any(|note| matches!(note, Note::Caveat(_)))
+    }
+
+    /// The first cause of those that keep this point from being judged.
+    pub(crate) fn obstacle(&self) -> Option<&Note> {
+        let rank = |note: &Note| match note {
+            // The logarithm of an ε_g at round-off is not finite because it is unresolved.
+            Note::NoTheory(Gap::NotFinite) => Some(2),
+            Note::NoTheory(_) => Some(0),
+            Note::Unresolved | Note::FastStart => Some(1),
+            Note::NotFinite(_) | Note::AllDiverged => Some(3),
+            _ => None,
+        };
+        self.notes.iter().filter(|note| rank(note).is_some()).min_by_key(|note| rank(note))
+    }
+}

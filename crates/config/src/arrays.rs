@@ -1,0 +1,93 @@
+//! Reads vectors and matrices in their short forms, and draws those that are random.
+
+use std::f64::consts::TAU;
+
+use ndarray::Array2;
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use sha2::{Digest, Sha256};
+use toml::Value;
+
+use crate::entry::{Bounds, Entry};
+use crate::error::Parsed;
+
+/// Overlaps and weights this large would overflow when the theory multiplies them.
+const MODERATE: Bounds = Bounds(-1e30..=1e30, "a number between -1e30 and 1e30");
+
+/// Which entries of a matrix a random law fills.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Drawn {
+    Diagonal,
+    Everywhere,
+}
+
+/// The number of items or rows, if the value is a list.
+pub(crate) fn length(entry: &Entry<'_>) -> Option<usize> {
+    entry.value.as_array().map(Vec::len)
+}
+
+/// The length of the first row, if the value is a list of rows.
+pub(crate) fn row_length(entry: &Entry<'_>) -> Option<usize> {
+    entry.value.as_array()?.first()?.as_array().map(Vec::len)
+}
+
+/// A number for every entry, a list, or a law.
+pub(crate) fn vector(entry: &Entry<'_>, size: usize, seed: u64) -> Parsed<Vec<f64>> {
+    match entry.value.as_ref() {
+        Value::Array(items) if items.len() == size => entry.list(|item| item.number(&MODERATE)),
+        Value::Array(items) => Err(entry
+            .error(format!("has {} entries where the hidden units call for {size}", items.len()))),
+        Value::Table(_) => draw(entry, size, seed),
+        _ => Ok(vec![entry.number(&MODERATE)?; size]),
+    }
+}
+
+/// A number times the identity, a list for the diagonal, a list of rows, or a law.
+pub(crate) fn matrix(
+    entry: &Entry<'_>,
+    shape: (usize, usize),
+    drawn: Drawn,
+    seed: u64,
+) -> Parsed<Array2<f64>> {
+    let (rows, columns) = shape;
+    let entries = if row_length(entry).is_some() {
+        let items = entry.items()?;
+        if items.len() != rows || items.iter().any(|row| length(row) != Some(columns)) {
+            return Err(entry.error(format!(
+                "must have {rows} rows of {columns} numbers, to match the hidden units"
+            )));
+        }
+        entry.list(|row| vector(row, columns, seed))?.concat()
+    } else if entry.value.is_table() && drawn == Drawn::Everywhere {
+        draw(entry, rows * columns, seed)?
+    } else {
+        let diagonal = vector(entry, rows.min(columns), seed)?;
+        return Ok(Array2::from_shape_fn(shape, |(i, j)| if i == j { diagonal[i] } else { 0.0 }));
+    };
+    Ok(Array2::from_shape_vec(shape, entries).expect("the entries were counted"))
+}
+
+/// Each key has its own stream, so that changing one draw leaves the others as they were.
+fn draw(entry: &Entry<'_>, count: usize, seed: u64) -> Parsed<Vec<f64>> {
+    let mut stream =
+        Xoshiro256PlusPlus::from_seed(Sha256::digest(format!("{seed} {}", entry.key)).into());
+    let mut uniform = || stream.random::<f64>();
+    let law = entry
+        .value
+        .as_table()
+        .filter(|table| table.len() == 1)
+        .and_then(|table| table.iter().next());
+    let parameters =
+        law.map(|(_, value)| entry.part(value).list(|item| item.number(&MODERATE))).transpose()?;
+    match (law.map(|(name, _)| name.to_lowercase()).as_deref(), parameters.as_deref()) {
+        (Some("uniform"), Some(&[low, high])) if low <= high => {
+            Ok((0..count).map(|_| low + (high - low) * uniform()).collect())
+        }
+        (Some("normal"), Some(&[std])) if std >= 0.0 => Ok((0..count)
+            .map(|_| std * (-2.0 * libm::log(1.0 - uniform())).sqrt() * libm::cos(TAU * uniform()))
+            .collect()),
+        _ => Err(entry.expected(
+            "{ uniform = [low, high] } with low ≤ high, or { normal = std } with std ≥ 0",
+        )),
+    }
+}

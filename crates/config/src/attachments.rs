@@ -1,0 +1,75 @@
+//! The tables that an experiment refers to, each read once.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use orderpar_model::digest;
+
+use crate::table::{Columns, Table};
+use crate::text::Decoded;
+use crate::{migration, text};
+
+pub(crate) struct Attachment {
+    pub bytes: Arc<[u8]>,
+    /// Where a results directory keeps its copy. The name follows from the contents.
+    pub stored_as: String,
+    /// The table under each naming of its columns that has been asked for.
+    tables: RefCell<BTreeMap<Columns, Rc<Table>>>,
+}
+
+pub(crate) struct Attachments<'a> {
+    folder: &'a Path,
+    /// By the path as written.
+    opened: RefCell<BTreeMap<String, Rc<Attachment>>>,
+}
+
+impl<'a> Attachments<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self { folder, opened: RefCell::default() }
+    }
+
+    /// The table at `written`, or a phrase that says what is wrong with it.
+    pub fn table(&self, written: &str, columns: Columns) -> Result<Rc<Table>, String> {
+        let file = self.open(written)?;
+        if let Some(table) = file.tables.borrow().get(&columns) {
+            return Ok(Rc::clone(table));
+        }
+        let parse = |bytes: &[u8]| Table::parse(&Decoded::new(bytes), &columns);
+        let table = Rc::new(parse(&file.bytes).or_else(|problem| {
+            let is_stored_copy = written.ends_with(&file.stored_as);
+            let migrated = is_stored_copy.then(|| migration::to_utf8(&file.bytes)).flatten();
+            migrated.map_or(Err(problem), |text| parse(text.as_bytes()))
+        })?);
+        file.tables.borrow_mut().insert(columns, Rc::clone(&table));
+        Ok(table)
+    }
+
+    fn open(&self, written: &str) -> Result<Rc<Attachment>, String> {
+        if let Some(attachment) = self.get(written) {
+            return Ok(attachment);
+        }
+        let mut path = self.folder.join(written);
+        if !path.exists() {
+            path = self.folder.join(written.replace('\\', "/"));
+        }
+        let bytes = text::read(&path, text::MAX_TABLE_MIB)
+            .map_err(|problem| format!("{problem}; paths start at the experiment's folder"))?;
+        let stored_as = format!("inputs/{}.csv", &digest(&bytes)[..16]);
+        let file =
+            Rc::new(Attachment { bytes: bytes.into(), stored_as, tables: RefCell::default() });
+        self.opened.borrow_mut().insert(written.to_owned(), Rc::clone(&file));
+        Ok(file)
+    }
+
+    pub fn get(&self, written: &str) -> Option<Rc<Attachment>> {
+        self.opened.borrow().get(written).cloned()
+    }
+
+    pub fn copies(&self) -> BTreeMap<String, Arc<[u8]>> {
+        let opened = self.opened.borrow();
+        opened.values().map(|file| (file.stored_as.clone(), Arc::clone(&file.bytes))).collect()
+    }
+}

@@ -1,0 +1,55 @@
+//! Puts one case together from the readers of its tables.
+
+use std::sync::Arc;
+
+use orderpar_model::Case;
+
+use crate::error::Parsed;
+use crate::premises::Premises;
+use crate::reader::Reader;
+use crate::sweep::Variant;
+use crate::{choices, comparison, dynamics, grid, optimize, simulation};
+
+pub(crate) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
+    let alphas = grid::alphas(reader)?;
+    let premises = Premises {
+        seed: reader.get("simulation.seed").count(0..=i64::MAX as u64)?,
+        init: reader.get("student.init").choice(choices::INIT)?,
+        end: alphas.last().copied().unwrap_or(0.0),
+    };
+    let dynamics = Arc::new(dynamics::read(reader, &premises)?);
+    let simulation = simulation::read(reader, &dynamics, &premises)?;
+    let observables = comparison::observables(reader, &dynamics)?;
+    let check = comparison::check(reader, &observables)?;
+    let theory = comparison::theory(reader, &variant.name, &dynamics, &observables, &check)?;
+    if theory.start_alpha.is_some_and(|start| simulation.runs == 0 || start >= premises.end) {
+        return Err(reader.error(
+            "theory.start_alpha",
+            "needs runs to start from, and must lie before the last α",
+        ));
+    }
+    if theory.start_alpha.is_some() && dynamics.has_memory() {
+        let problem = "cannot go with a training set or with momentum, whose state is more than \
+                       the order parameters; remove it";
+        return Err(reader.error("theory.start_alpha", problem));
+    }
+    Ok(Case {
+        name: variant.name.clone(),
+        group: variant.group.clone(),
+        swept: variant
+            .swept
+            .iter()
+            .map(|(setting, label)| (setting.key.clone(), label.clone()))
+            .collect(),
+        align: dynamics.two_layer().is_some() && reader.get("observe.align").flag()?,
+        escape: comparison::escape(reader, &observables)?,
+        optimize: optimize::read(reader, &dynamics, premises.end)?,
+        numbers: reader.numbers(),
+        dynamics,
+        alphas,
+        simulation,
+        theory,
+        observables,
+        check,
+    })
+}

@@ -1,0 +1,104 @@
+//! The words that a key may choose among, each beside its meaning.
+
+use orderpar_model::perceptron::Overlap;
+use orderpar_model::two_layer::{Architecture, Fisher, Output, Unit};
+use orderpar_model::{
+    Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Shown, Statistic,
+};
+
+type Choices<T> = &'static [(&'static str, T)];
+
+/// The two kinds of network.
+#[derive(Clone, Copy)]
+pub(crate) enum Family {
+    Perceptron,
+    TwoLayer,
+}
+
+/// How w or θ learns, before its rates are read.
+#[derive(Clone, Copy)]
+pub(crate) enum Pace {
+    Fixed,
+    Slow,
+    Fast,
+}
+
+/// An optimiser, before its settings are read.
+#[derive(Clone, Copy)]
+pub(crate) enum OptimiserName {
+    Backprop,
+    NaturalGradient,
+    MatrixMomentum,
+    Optimal,
+}
+
+/// A perceptron's rule, before its settings are read.
+#[derive(Clone, Copy)]
+pub(crate) enum RuleName {
+    Hebb,
+    Rosenblatt,
+    AdaTron,
+    Optimal,
+    Custom,
+}
+
+pub(crate) const MODEL: Choices<Family> =
+    &[("perceptron", Family::Perceptron), ("two-layer", Family::TwoLayer)];
+pub(crate) const ARCHITECTURE: Choices<Architecture> =
+    &[("full", Architecture::Full), ("tree", Architecture::Tree)];
+pub(crate) const OUTPUT: Choices<Output> = &[("linear", Output::Linear), ("erf", Output::Erf)];
+pub(crate) const INIT: Choices<Init> = &[("exact", Init::Exact), ("random", Init::Random)];
+pub(crate) const PLASTICITY: Choices<Pace> =
+    &[("fixed", Pace::Fixed), ("slow", Pace::Slow), ("fast", Pace::Fast)];
+pub(crate) const FISHER: Choices<Fisher> = &[("exact", Fisher::Exact), ("single", Fisher::Single)];
+pub(crate) const OVERLAP: Choices<Overlap> =
+    &[("self", Overlap::SelfEstimated), ("oracle", Overlap::Oracle)];
+pub(crate) const INPUTS: Choices<Inputs> =
+    &[("gaussian", Inputs::Gaussian), ("binary", Inputs::Binary), ("uniform", Inputs::Uniform)];
+pub(crate) const ENGINE: Choices<Engine> =
+    &[("microscopic", Engine::Microscopic), ("reduced", Engine::Reduced), ("plain", Engine::Plain)];
+pub(crate) const FAST_VARIABLES: Choices<FastVariables> =
+    &[("exact", FastVariables::Exact), ("mean-field", FastVariables::AtMinimum)];
+pub(crate) const FLUCTUATIONS: Choices<FluctuationTheory> =
+    &[("linear", FluctuationTheory::Linear), ("none", FluctuationTheory::None)];
+pub(crate) const STATISTIC: Choices<Statistic> =
+    &[("mean", Statistic::Mean), ("median", Statistic::Median)];
+pub(crate) const METHOD: Choices<Method> =
+    &[("global", Method::Global), ("local", Method::Local), ("constant", Method::Constant)];
+pub(crate) const CONTROLS: Choices<Controls> = &[
+    ("eta", Controls::Eta),
+    ("eta-per-unit", Controls::EtaPerUnit),
+    ("eta-and-decay", Controls::EtaAndDecay),
+];
+pub(crate) const SHOWN: Choices<Shown> =
+    &[("mean", Shown::Mean), ("median", Shown::Median), ("std", Shown::Std)];
+pub(crate) const OPTIMISER: Choices<OptimiserName> = &[
+    ("backprop", OptimiserName::Backprop),
+    ("natural-gradient", OptimiserName::NaturalGradient),
+    ("matrix-momentum", OptimiserName::MatrixMomentum),
+    ("optimal", OptimiserName::Optimal),
+];
+pub(crate) const PERCEPTRON_RULE: Choices<RuleName> = &[
+    ("hebb", RuleName::Hebb),
+    ("rosenblatt", RuleName::Rosenblatt),
+    ("adatron", RuleName::AdaTron),
+    ("optimal", RuleName::Optimal),
+    ("custom", RuleName::Custom),
+];
+pub(crate) const IS_LOGARITHMIC: Choices<bool> = &[("linear", false), ("log", true)];
+
+pub(crate) fn units() -> Vec<(&'static str, Unit)> {
+    Unit::ALL.iter().map(|&unit| (unit.name(), unit)).collect()
+}
+
+/// The words alone, for the schema.
+pub(crate) fn words<T>(choices: &[(&'static str, T)]) -> Vec<&'static str> {
+    choices.iter().map(|choice| choice.0).collect()
+}
+
+/// The words of `training.rule`, in both models.
+pub(crate) fn rule_words() -> Vec<&'static str> {
+    let mut all = words(OPTIMISER);
+    all.extend(words(PERCEPTRON_RULE).into_iter().filter(|word| !words(OPTIMISER).contains(word)));
+    all
+}

@@ -1,0 +1,23 @@
+//! What the readers of all cases of a file share.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use crate::attachments::Attachments;
+use crate::error::FileText;
+
+/// What the readers of all cases of a file share.
+pub(crate) struct Context<'a> {
+    pub source: FileText<'a>,
+    pub attachments: Attachments<'a>,
+    /// The keys whose default some case has taken.
+    pub defaults_used: RefCell<BTreeSet<&'static str>>,
+}
+
+impl<'a> Context<'a> {
+    /// For a text whose paths start at `folder`.
+    pub fn new(source: FileText<'a>, folder: &'a Path) -> Self {
+        Self { source, attachments: Attachments::new(folder), defaults_used: RefCell::default() }
+    }
+}

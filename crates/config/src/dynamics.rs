@@ -1,0 +1,51 @@
+//! Reads how the networks of a case learn.
+
+use orderpar_model::{Data, Dynamics, Model};
+
+use crate::choices::Family;
+use crate::entry::POSITIVE;
+use crate::error::Parsed;
+use crate::premises::Premises;
+use crate::reader::Reader;
+use crate::{choices, perceptron, two_layer};
+
+pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Dynamics> {
+    let missing = || {
+        reader
+            .error("model", "is missing; write `model = \"perceptron\"` or `model = \"two-layer\"`")
+    };
+    let dynamics = Dynamics {
+        model: match reader.written("model").ok_or_else(missing)?.choice(choices::MODEL)? {
+            Family::Perceptron => Model::Perceptron(perceptron::read(reader, premises)?),
+            Family::TwoLayer => Model::TwoLayer(two_layer::read(reader, premises)?),
+        },
+        init: premises.init,
+        data: Data {
+            inputs: reader.get("data.inputs").choice(choices::INPUTS)?,
+            training_set: reader.optional_number("data.training_set", &POSITIVE)?,
+        },
+    };
+    if dynamics.data.training_set.is_some() {
+        check_training_set(reader, &dynamics)?;
+    }
+    Ok(dynamics)
+}
+
+/// Inputs and labels are fixed once, so nothing about them may change during learning.
+fn check_training_set(reader: &Reader<'_>, dynamics: &Dynamics) -> Parsed<()> {
+    let is_noise = |name: &str| matches!(name, "noise_std" | "flip_probability" | "weight_overlap");
+    let changing = dynamics
+        .schedules()
+        .into_iter()
+        .find(|(name, level)| is_noise(name) && level.constant().is_none());
+    let obstacle = match (&dynamics.model, changing) {
+        (_, Some((name, _))) => format!("a schedule for `teacher.{name}`"),
+        (Model::Perceptron(model), _) if model.queries => "`data.queries`".to_owned(),
+        (Model::Perceptron(model), _) if !model.drift.is_zero() => "`teacher.drift`".to_owned(),
+        _ => return Ok(()),
+    };
+    let problem = format!(
+        "cannot go with {obstacle}, since its examples are fixed at the start; remove one of the two"
+    );
+    Err(reader.error("data.training_set", problem))
+}

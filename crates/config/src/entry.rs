@@ -1,0 +1,133 @@
+//! One value of a file, read as the type that its key calls for.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use orderpar_math::expression::Expression;
+use orderpar_math::suggest::nearest;
+use orderpar_model::InputError;
+use toml::Value;
+
+use crate::context::Context;
+use crate::error::{Parsed, Place};
+
+/// A value, with what is needed to complain about it.
+pub(crate) struct Entry<'a> {
+    pub context: &'a Context<'a>,
+    /// Such as " in case `slow`".
+    pub subject: &'a str,
+    pub key: &'a str,
+    pub value: Cow<'a, Value>,
+    pub place: &'a Place,
+}
+
+/// The values that a number may take.
+#[derive(Debug, Clone)]
+pub(crate) struct Bounds(pub RangeInclusive<f64>, pub &'static str);
+
+pub(crate) const ANY: Bounds = Bounds(f64::MIN..=f64::MAX, "finite");
+pub(crate) const NON_NEGATIVE: Bounds = Bounds(0.0..=f64::MAX, "finite and not negative");
+pub(crate) const POSITIVE: Bounds = Bounds(f64::MIN_POSITIVE..=f64::MAX, "finite and positive");
+
+impl<'a> Entry<'a> {
+    pub fn error(&self, problem: impl Display) -> InputError {
+        let problem = format!("`{}`{} {problem}", self.key, self.subject);
+        self.context.source.error(self.place, &problem)
+    }
+
+    pub fn expected(&self, wanted: impl Display) -> InputError {
+        self.error(format!("must be {wanted}, not {}", self.value))
+    }
+
+    /// A part of this value, which errors blame on the same key.
+    pub fn part(&self, value: &Value) -> Self {
+        Self { value: Cow::Owned(value.clone()), ..*self }
+    }
+
+    /// The items of a list. Any other value is a list of one.
+    pub fn items(&self) -> Parsed<Vec<Self>> {
+        match self.value.as_ref() {
+            Value::Array(items) if items.is_empty() => Err(self.error("must not be an empty list")),
+            Value::Array(items) => Ok(items.iter().map(|item| self.part(item)).collect()),
+            other => Ok(vec![self.part(other)]),
+        }
+    }
+
+    pub fn list<T>(&self, read: impl Fn(&Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        self.items()?.iter().map(read).collect()
+    }
+
+    pub fn number(&self, bounds: &Bounds) -> Parsed<f64> {
+        let number = as_number(&self.value).ok_or_else(|| self.expected("a number"))?;
+        if bounds.0.contains(&number) { Ok(number) } else { Err(self.expected(bounds.1)) }
+    }
+
+    /// A whole number, which may be written like `1e4`.
+    pub fn count(&self, range: RangeInclusive<u64>) -> Parsed<u64> {
+        let count = match *self.value {
+            Value::Integer(integer) => u64::try_from(integer).ok(),
+            Value::Float(number) if number.fract() == 0.0 && number >= 0.0 => Some(number as u64),
+            _ => None,
+        };
+        count.filter(|count| range.contains(count)).ok_or_else(|| {
+            self.expected(format!("a whole number from {} to {}", range.start(), range.end()))
+        })
+    }
+
+    pub fn flag(&self) -> Parsed<bool> {
+        match self.value.as_ref() {
+            Value::Boolean(flag) => Ok(*flag),
+            Value::String(text) => {
+                canonical_choice(text).parse().map_err(|_| self.expected("true or false"))
+            }
+            _ => Err(self.expected("true or false")),
+        }
+    }
+
+    pub fn text(&self) -> Parsed<String> {
+        self.value.as_str().map(str::to_owned).ok_or_else(|| self.expected("text in quotes"))
+    }
+
+    /// The formula `text`, which this value holds, in `variables`.
+    pub fn expression(&self, text: &str, variables: &[impl AsRef<str>]) -> Parsed<Expression> {
+        Expression::parse(text, variables)
+            .map_err(|error| self.error(format!("is not a valid expression: {error}")))
+    }
+
+    /// The meaning of the one of `choices` that the value names.
+    pub fn choice<T: Copy>(&self, choices: &[(&str, T)]) -> Parsed<T> {
+        let names: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
+        Ok(choices[self.one_of(&names)?].1)
+    }
+
+    /// The index of the value in `names`, in any letter case.
+    pub fn one_of(&self, names: &[impl AsRef<str>]) -> Parsed<usize> {
+        let names = || names.iter().map(AsRef::as_ref);
+        let written = self.value.as_str().unwrap_or_default();
+        let loose = canonical_choice(written);
+        let exact = names().position(|name| name == written);
+        exact.or_else(|| names().position(|name| canonical_choice(name) == loose)).ok_or_else(
+            || {
+                let mut listed: Vec<&str> = names().take(21).collect();
+                if let Some(last) = listed.get_mut(20) {
+                    *last = "…";
+                }
+                let hint =
+                    nearest(written, names()).map(|name| format!("; did you mean \"{name}\"?"));
+                let (listed, hint) = (listed.join(", "), hint.unwrap_or_default());
+                self.error(format!("must be one of {listed}, not {}{hint}", self.value))
+            },
+        )
+    }
+}
+
+pub(crate) fn as_number(value: &Value) -> Option<f64> {
+    // Adding zero turns −0 into 0, so that both give one key for stored runs.
+    value.as_float().map(|number| number + 0.0).or(value.as_integer().map(|integer| integer as f64))
+}
+
+/// A choice without the letter case and the separators that people vary.
+pub(crate) fn canonical_choice(text: &str) -> String {
+    text.trim().to_lowercase().replace(['_', ' '], "-")
+}

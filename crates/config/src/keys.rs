@@ -1,0 +1,235 @@
+//! Every key of an experiment file: the one list behind defaults, suggestions and the schema.
+
+use Shape::{
+    Choice, Columns, Count, Counts, Flag, Matrix, Number, Numbers, Rates, Schedule, Text, Texts,
+    Vector,
+};
+use orderpar_math::suggest::nearest;
+use toml::Value;
+
+use crate::choices;
+use crate::choices::words;
+
+/// The form of a key's value.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Shape {
+    Text,
+    Texts,
+    Flag,
+    Number,
+    Numbers,
+    Count,
+    Counts,
+    Choice(fn() -> Vec<&'static str>),
+    Vector,
+    Matrix,
+    Schedule,
+    /// A schedule, or a list of them with one for each unit.
+    Rates,
+    /// Names for the columns of a table.
+    Columns,
+}
+
+#[derive(Debug)]
+pub(crate) struct Key {
+    pub name: &'static str,
+    pub shape: Shape,
+    /// As TOML. Empty if there is none, or it depends on other keys.
+    pub default: &'static str,
+    /// When the key has an effect. Empty for always.
+    pub scope: &'static str,
+    pub help: &'static str,
+}
+
+/// The table whose keys the user names.
+pub(crate) const DERIVED: &str = "observe.derived";
+
+const TWO_LAYER: &str = "model = \"two-layer\"";
+const PERCEPTRON: &str = "model = \"perceptron\"";
+const OPTIMAL: &str = "a perceptron with rule = \"optimal\"";
+const MOMENTUM: &str = "rule = \"matrix-momentum\"";
+const BACKPROP: &str = "two layers with rule = \"backprop\" and fresh examples";
+const ADAPTIVE: &str = "the optimal rule with an \"adaptive\" noise level";
+
+const fn key(
+    name: &'static str,
+    shape: Shape,
+    default: &'static str,
+    scope: &'static str,
+    help: &'static str,
+) -> Key {
+    Key { name, shape, default, scope, help }
+}
+
+const PLASTICITY: Shape = Choice(|| words(choices::PLASTICITY));
+const SPACING: Shape = Choice(|| words(choices::IS_LOGARITHMIC));
+
+/// The keys that the file, a case, a sweep or an override may set.
+#[rustfmt::skip]
+pub(crate) const CASE_KEYS: &[Key] = &[
+    key("model", Choice(|| words(choices::MODEL)), "", "", "The family of networks"),
+    key("network.architecture", Choice(|| words(choices::ARCHITECTURE)), "'full'", TWO_LAYER, "Whether units share their inputs"),
+    key("network.activation", Choice(|| words(&choices::units())), "'erf'", TWO_LAYER, "The hidden units' function; erf is erf(x/√2)"),
+    key("network.output", Choice(|| words(choices::OUTPUT)), "'linear'", TWO_LAYER, "The output unit's function"),
+    key("teacher.hidden", Count, "", TWO_LAYER, "M; by default from the shapes, else 1"),
+    key("teacher.T", Matrix, "1", TWO_LAYER, "The overlaps of the teacher's vectors"),
+    key("teacher.v", Vector, "1", TWO_LAYER, "The teacher's second layer"),
+    key("teacher.theta", Vector, "0", TWO_LAYER, "The teacher's thresholds"),
+    key("teacher.noise_std", Schedule, "0", TWO_LAYER, "The standard deviation of the noise on the label"),
+    key("teacher.flip_probability", Schedule, "0", PERCEPTRON, "λ, the chance that a label is flipped"),
+    key("teacher.weight_overlap", Schedule, "1", PERCEPTRON, "ω, the overlap of the noisy teacher with the true one"),
+    key("teacher.drift", Schedule, "0", PERCEPTRON, "δ, the rate at which the teacher forgets its direction"),
+    key("student.hidden", Count, "", TWO_LAYER, "K; by default from the shapes, else M"),
+    key("student.Q", Matrix, "", "", "The initial overlaps of the student's vectors; 1, or 0 for a perceptron"),
+    key("student.R", Matrix, "0", "init = \"exact\"; a random start takes no R", "The initial overlaps with the teacher, a row for each student unit"),
+    key("student.w", Vector, "1", TWO_LAYER, "The initial second layer"),
+    key("student.theta", Vector, "0", TWO_LAYER, "The initial thresholds"),
+    key("student.init", Choice(|| words(choices::INIT)), "'exact'", "", "Vectors with exactly these overlaps, or independent Gaussian ones"),
+    key("training.rule", Choice(choices::rule_words), "", "", "The learning rule; backprop, or hebb for a perceptron"),
+    key("training.eta", Rates, "1", "rules other than optimal and custom", "The learning rate"),
+    key("training.second_layer", PLASTICITY, "'fixed'", TWO_LAYER, "Whether w learns, with a step of eta_w/N (slow) or eta_w (fast)"),
+    key("training.eta_w", Rates, "", "two layers with second_layer = \"slow\" or \"fast\"", "The rate of w; by default eta"),
+    key("training.thresholds", PLASTICITY, "'fixed'", TWO_LAYER, "Whether θ learns, with a step of eta_theta/N (slow) or eta_theta (fast)"),
+    key("training.eta_theta", Rates, "", "two layers with thresholds = \"slow\" or \"fast\"", "The rate of θ; by default eta"),
+    key("training.weight_decay", Schedule, "0", "rules other than the two-layer optimal one", "γ: each example shrinks J by 1 − γ/N"),
+    key("training.ridge", Number, "0", "rule = \"natural-gradient\"", "What is added to the Fisher matrix before it is inverted"),
+    key("training.momentum", Number, "1", MOMENTUM, "k: the momentum's coefficient matrix is I − kF/N"),
+    key("training.fisher", Choice(|| words(choices::FISHER)), "'exact'", MOMENTUM, "The Fisher matrix F of all inputs, or of the present one"),
+    key("training.overlap", Choice(|| words(choices::OVERLAP)), "'self'", OPTIMAL, "Whether the rule takes √Q for ρ or is told ρ"),
+    key("training.assumed_flip_probability", Schedule, "", OPTIMAL, "Λ, \"adaptive\" or \"adaptive-fast\"; by default λ"),
+    key("training.assumed_weight_overlap", Schedule, "", OPTIMAL, "Ω or \"adaptive\"; by default ω"),
+    key("training.estimator_rate", Schedule, "0.5", ADAPTIVE, "How fast the running disagreement rate forgets"),
+    key("training.estimator_start", Number, "0", ADAPTIVE, "The initial disagreement rate"),
+    key("training.modulation", Text, "", "a perceptron with rule = \"custom\"", "The g of J ← J + g τ ξ/N, in kappa (τ J·ξ/√Q, and 0 at J = 0), Q, rho and alpha"),
+    key("data.inputs", Choice(|| words(choices::INPUTS)), "'gaussian'", "", "The law of an input component, of unit variance"),
+    key("data.queries", Flag, "false", PERCEPTRON, "Whether inputs are chosen on the student's decision boundary"),
+    key("data.training_set", Number, "", "", "p/N, to draw each example from a fixed set of p; by default every example is fresh"),
+    key("time.alpha_max", Number, "", "", "The last α, in examples over N"),
+    key("time.points", Count, "50", "", "The number of points after α = 0"),
+    key("time.spacing", SPACING, "'linear'", "", "How the points are spread"),
+    key("time.alpha_first", Number, "0.1", "", "The first point of a logarithmic grid"),
+    key("time.alphas", Numbers, "", "", "The points themselves, in place of the other time keys"),
+    key("simulation.N", Counts, "1000", "", "The input dimension; a list makes a scaling study"),
+    key("simulation.runs", Count, "100", "", "Independent runs at each N; 0 for theory alone"),
+    key("simulation.seed", Count, "0", "", "The root of every random stream"),
+    key("simulation.engine", Choice(|| words(choices::ENGINE)), "'microscopic'", "", "Real N-vectors, the exact chain of their overlaps, or the textbook loop that checks both"),
+    key("theory.fast_variables", Choice(|| words(choices::FAST_VARIABLES)), "'exact'", "a fast second layer or fast thresholds", "Average over a fast variable's law, or take its mean"),
+    key("theory.fluctuations", Choice(|| words(choices::FLUCTUATIONS)), "'linear'", "", "Predict the bias and the spread at finite N to order 1/N, or not at all"),
+    key("theory.start_alpha", Number, "", "the built-in theory, without theory.file", "Start the theory from the ensemble's mean at this α"),
+    key("theory.file", Text, "", "", "A CSV of alpha and observables, or the output of `orderpar theory`, to judge in place of the built-in theory"),
+    key("theory.columns", Columns, "", "a theory.file", "Names for the columns of theory.file: a list in their order, or a table from our names to a column's name or number"),
+    key("observe.align", Flag, "false", TWO_LAYER, "Match each run's hidden units to the theory's before averaging"),
+    key("observe.escape.observable", Text, "'eps_g'", "an observe.escape with a level", "The observable whose first crossing is timed"),
+    key("observe.escape.level", Number, "", "", "The value that it crosses"),
+    key("check.observables", Texts, "['eps_g']", "", "The observables that are judged"),
+    key("check.tolerance", Number, "0.05", "", "The relative difference, in value or in α, that counts as agreement"),
+    key("check.absolute", Number, "0", "", "The absolute difference that counts as agreement"),
+    key("check.confidence", Number, "0.99", "", "The joint confidence of all intervals"),
+    key("check.statistic", Choice(|| words(choices::STATISTIC)), "'mean'", "", "What is compared with the theory"),
+    key("check.alpha_min", Number, "", "", "The first α that is judged"),
+    key("check.alpha_max", Number, "", "", "The last α that is judged"),
+    key("check.coverage", Number, "0", "", "The share of the points asked for that must be judged for `agree`"),
+    key("optimize.method", Choice(|| words(choices::METHOD)), "'global'", BACKPROP, "The best schedule, the greedy one, or the best constant"),
+    key("optimize.controls", Choice(|| words(choices::CONTROLS)), "'eta'", BACKPROP, "What the schedule sets"),
+    key("optimize.eta_max", Number, "5", BACKPROP, "The largest rate"),
+    key("optimize.weight_decay_max", Number, "1", "optimize.controls = \"eta-and-decay\"", "The largest weight decay"),
+    key("optimize.cells", Count, "", BACKPROP, "The pieces on which the schedule is constant; by default one for each unit of α"),
+];
+
+/// The keys of a `[[plot]]`.
+#[rustfmt::skip]
+pub(crate) const PLOT_KEYS: &[Key] = &[
+    key("plot.name", Text, "", "", "The stem of the plot's files"),
+    key("plot.title", Text, "", "", "Its heading"),
+    key("plot.x", Text, "'alpha'", "", "alpha, N, kappa, or a key such as training.eta"),
+    key("plot.y", Texts, "", "", "Observables, fields of the analysis, or modulation, p_correct and p_wrong"),
+    key("plot.show", Choice(|| words(choices::SHOWN)), "", "", "What to draw of an observable"),
+    key("plot.cases", Texts, "", "", "The cases to draw; the name of a [[case]] takes in its sweep"),
+    key("plot.alpha", Number, "", "", "Where to read an observable when x is not alpha"),
+    key("plot.x_scale", SPACING, "", "", "The scale of the horizontal axis"),
+    key("plot.y_scale", SPACING, "", "", "The scale of the vertical axis"),
+    key("plot.x_range", Numbers, "", "", "The ends of the horizontal axis"),
+    key("plot.y_range", Numbers, "", "", "The ends of the vertical axis"),
+    key("plot.x_label", Text, "", "", "The text under the horizontal axis"),
+    key("plot.y_label", Text, "", "", "The text beside the vertical axis"),
+];
+
+/// The defaults that depend on the model, as TOML: for a perceptron, and for two layers.
+const MODEL_DEFAULTS: [(&str, [&str; 2]); 2] =
+    [("student.Q", ["0", "1"]), ("training.rule", ["'hebb'", "'backprop'"])];
+
+/// The default of a key, if it has one that depends on no other key but `model`, where that is given.
+pub(crate) fn default_of(name: &str, model: Option<&str>) -> Option<Value> {
+    let by_model = MODEL_DEFAULTS.iter().find(|entry| entry.0 == name).zip(model);
+    let text = match by_model {
+        Some(((_, defaults), model)) => defaults[usize::from(model == "two-layer")],
+        None => find(name)?.default,
+    };
+    text.parse().ok()
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Key> {
+    CASE_KEYS.iter().chain(PLOT_KEYS).find(|key| key.name == name)
+}
+
+/// Whether `name` is a table that holds some of `keys`.
+pub(crate) fn is_table(name: &str, keys: &[Key]) -> bool {
+    name == DERIVED || keys.iter().any(|key| child_of(name, key.name).is_some())
+}
+
+/// What follows `table` and a dot in `name`.
+pub(crate) fn child_of<'a>(table: &str, name: &'a str) -> Option<&'a str> {
+    name.strip_prefix(table)?.strip_prefix('.')
+}
+
+/// `name` without its table.
+pub(crate) fn leaf(name: &str) -> &str {
+    name.rsplit('.').next().unwrap_or(name)
+}
+
+/// Whether the key changes what a run of given N does.
+pub(crate) fn shapes_runs(name: &str) -> bool {
+    let table = name.split('.').next().unwrap_or(name);
+    !matches!(table, "theory" | "observe" | "check" | "optimize")
+        && !matches!(name, "simulation.N" | "simulation.runs")
+}
+
+/// What to write in place of the unknown key `name`.
+pub(crate) fn remedy(name: &str, keys: &'static [Key]) -> String {
+    let table = name.rsplit_once('.').map_or("", |(table, _)| table);
+    let mut siblings: Vec<&str> = keys
+        .iter()
+        .map(|key| key.name)
+        .chain([DERIVED])
+        .filter_map(|key| if table.is_empty() { Some(key) } else { child_of(table, key) })
+        .map(|rest| rest.split('.').next().unwrap_or(rest))
+        .collect();
+    if table.is_empty() {
+        siblings.extend(["title", "sweep", "case", "plot"]);
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    siblings.retain(|sibling| seen.insert(*sibling));
+
+    let full = |sibling: &str| {
+        if table.is_empty() { sibling.to_owned() } else { format!("{table}.{sibling}") }
+    };
+    let with_leaf = |wanted: &str| {
+        keys.iter().find(|key| leaf(key.name) == wanted).map(|key| key.name.to_owned())
+    };
+    let written = match leaf(name) {
+        "lr" | "learning_rate" | "η" => "eta",
+        "K" | "M" if !table.is_empty() && siblings.contains(&"hidden") => "hidden",
+        "K" => return "did you mean `student.hidden`?".to_owned(),
+        "M" => return "did you mean `teacher.hidden`?".to_owned(),
+        other => other,
+    };
+    let suggestion = (siblings.contains(&written).then(|| full(written)))
+        .or_else(|| with_leaf(written))
+        .or_else(|| nearest(written, siblings.iter().copied()).map(full))
+        .or_else(|| nearest(name, keys.iter().map(|key| key.name)).map(str::to_owned));
+    match suggestion {
+        Some(suggestion) if suggestion != name => format!("did you mean `{suggestion}`?"),
+        _ if siblings.is_empty() => "no such table exists".to_owned(),
+        _ => format!("the keys here are {}", siblings.join(", ")),
+    }
+}

@@ -1,0 +1,95 @@
+//! Typed access to the settings in force for one case.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
+
+use orderpar_model::InputError;
+use toml::Value;
+
+use crate::context::Context;
+use crate::entry::{Bounds, Entry, as_number};
+use crate::error::{Parsed, Place};
+use crate::keys;
+use crate::setting::Setting;
+
+/// The settings of one case or plot. Reading a key marks it as used.
+pub(crate) struct Reader<'a> {
+    pub context: &'a Context<'a>,
+    /// Later layers override earlier ones.
+    layers: Vec<&'a [Setting]>,
+    /// Such as " in case `slow`".
+    pub subject: String,
+    numbers: RefCell<BTreeMap<String, f64>>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(context: &'a Context<'a>, layers: Vec<&'a [Setting]>, subject: String) -> Self {
+        Self { context, layers, subject, numbers: RefCell::default() }
+    }
+
+    /// The keys read so far whose value is a plain number.
+    pub fn numbers(&self) -> BTreeMap<String, f64> {
+        self.numbers.borrow().clone()
+    }
+
+    /// The index of the last layer that sets `key`.
+    pub fn layer_of(&self, key: &str) -> Option<usize> {
+        self.layers.iter().rposition(|layer| layer.iter().any(|setting| setting.key == key))
+    }
+
+    /// The keys that are set in `table`, in the order of their first mention.
+    pub fn keys_in(&self, table: &str) -> Vec<&'a str> {
+        let mut seen = BTreeSet::new();
+        let keys = self.layers.iter().copied().flatten().map(|setting| setting.key.as_str());
+        keys.filter(|key| keys::child_of(table, key).is_some() && seen.insert(*key)).collect()
+    }
+
+    /// The value of `key`, if the user gave one.
+    pub fn written(&self, key: &str) -> Option<Entry<'_>> {
+        let mut settings =
+            self.layers.iter().copied().flatten().filter(|setting| setting.key == key);
+        settings.clone().for_each(|setting| setting.used.set(true));
+        let setting = settings.next_back()?;
+        Some(self.entry(&setting.key, Cow::Borrowed(&setting.value), &setting.place))
+    }
+
+    /// The value of `key`, or its default from the list of keys.
+    pub fn get(&self, key: &'static str) -> Entry<'_> {
+        self.written(key).unwrap_or_else(|| {
+            self.context.defaults_used.borrow_mut().insert(key);
+            let default =
+                keys::default_of(key, None).expect("`get` is for keys that have a default");
+            self.entry(key, Cow::Owned(default), &Place::Absent)
+        })
+    }
+
+    /// The value of `key`, or the default that it has for `model`.
+    pub fn get_for(&self, model: &str, key: &'static str) -> Entry<'_> {
+        self.get_or(key, keys::default_of(key, Some(model)).expect("the key has a default"))
+    }
+
+    /// The value of `key`, or a default that depends on other keys.
+    pub fn get_or(&self, key: &'static str, default: impl Into<Value>) -> Entry<'_> {
+        self.written(key)
+            .unwrap_or_else(|| self.entry(key, Cow::Owned(default.into()), &Place::Absent))
+    }
+
+    /// The number at `key`, if the user gave one.
+    pub fn optional_number(&self, key: &str, bounds: &Bounds) -> Parsed<Option<f64>> {
+        self.written(key).map(|entry| entry.number(bounds)).transpose()
+    }
+
+    /// An error at `key`, wherever it is set.
+    pub fn error(&self, key: &'static str, problem: impl Display) -> InputError {
+        self.get_or(key, false).error(problem)
+    }
+
+    fn entry<'b>(&'b self, key: &'b str, value: Cow<'b, Value>, place: &'b Place) -> Entry<'b> {
+        if let Some(number) = as_number(&value) {
+            self.numbers.borrow_mut().insert(key.to_owned(), number);
+        }
+        Entry { context: self.context, subject: &self.subject, key, value, place }
+    }
+}

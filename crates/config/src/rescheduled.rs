@@ -1,0 +1,43 @@
+//! Rewrites an experiment so that its cases follow given schedule files.
+
+use orderpar_model::{Experiment, InputError};
+use toml::{Table, Value};
+
+use crate::context::Context;
+use crate::document::Document;
+use crate::error::FileText;
+use crate::resolved::insert;
+use crate::sweep;
+
+/// The resolved file with its sweeps written out as cases and without its plots. Each case takes
+/// the keys in its entry of `schedules` from the file named there.
+pub fn rescheduled(
+    experiment: &Experiment,
+    schedules: &[(Vec<&str>, String)],
+) -> Result<String, InputError> {
+    let source = FileText { label: &experiment.source, text: &experiment.resolved.toml };
+    let document = Document::parse(source, &[])?;
+    let context = Context::new(source, "".as_ref());
+    let mut root = Table::new();
+    for setting in document.base.heading.iter().chain(&document.base.settings) {
+        insert(&mut root, &setting.key, setting.value.clone());
+    }
+    let mut cases = Vec::new();
+    for (variant, (keys, file)) in sweep::variants(&document, &context)?.iter().zip(schedules) {
+        let mut case = Table::from_iter([("name".to_owned(), Value::from(variant.name.as_str()))]);
+        let own = variant.section.into_iter().flat_map(|section| &section.settings);
+        for setting in own.chain(variant.swept.iter().map(|swept| &swept.0)) {
+            insert(&mut case, &setting.key, setting.value.clone());
+        }
+        let is_only_case = variant.section.is_none() && variant.swept.is_empty();
+        let schedule = Table::from_iter([("file".to_owned(), Value::from(file.as_str()))]);
+        keys.iter().for_each(|key| {
+            insert(if is_only_case { &mut root } else { &mut case }, key, schedule.clone().into())
+        });
+        cases.extend((!is_only_case).then_some(case));
+    }
+    if !cases.is_empty() {
+        root.insert("case".to_owned(), cases.into());
+    }
+    Ok(root.to_string())
+}

@@ -1,0 +1,93 @@
+//! The arithmetic that users write in schedules, modulations and derived observables.
+
+mod breakpoints;
+mod bumps;
+mod interval;
+mod parser;
+pub mod tree;
+
+use std::sync::Arc;
+
+use breakpoints::Search;
+use interval::Interval;
+pub use parser::ParseError;
+use tree::Node;
+
+/// A parsed formula in a fixed list of variables.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Expression {
+    root: Arc<Node>,
+}
+
+impl Expression {
+    /// Parses `text`, whose variables will be given in the order of `variables`.
+    pub fn parse(text: &str, variables: &[impl AsRef<str>]) -> Result<Self, ParseError> {
+        let variables: Vec<&str> = variables.iter().map(AsRef::as_ref).collect();
+        Ok(Self { root: Arc::new(parser::parse(text, &variables)?) })
+    }
+
+    /// The value at the given variables. NaN in any part that is used makes the whole NaN.
+    #[inline]
+    pub fn evaluate(&self, variables: &[f64]) -> f64 {
+        self.root.evaluate(variables)
+    }
+
+    /// The syntax tree, with constants folded. Spacing and spelling leave no trace in it.
+    pub fn tree(&self) -> &Node {
+        &self.root
+    }
+
+    /// Whether the variable at `index` appears.
+    pub fn uses(&self, index: usize) -> bool {
+        self.root.uses(index)
+    }
+
+    /// The value, if no variable appears.
+    pub fn constant(&self) -> Option<f64> {
+        self.root.number()
+    }
+
+    /// Where a comparison, `if`, `abs`, `sign`, `min` or `max` changes branch as the variable at
+    /// `index` goes through (`low`, `high`) and the others keep their values. In increasing order.
+    pub fn breakpoints(&self, variables: &[f64], index: usize, low: f64, high: f64) -> Vec<f64> {
+        breakpoints::find(&Search { root: &self.root, variables, index, smooth: false }, low, high)
+    }
+
+    /// The [`Self::breakpoints`], and the zeros of each function's argument, base and divisor.
+    /// Narrow bumps and steep smooth steps lie there, as in `exp(-((x - 1)/1e-6)^2)`.
+    pub fn landmarks(&self, variables: &[f64], index: usize, low: f64, high: f64) -> Vec<f64> {
+        breakpoints::find(&Search { root: &self.root, variables, index, smooth: true }, low, high)
+    }
+
+    /// Where an integration over the variable at `index`, from zero to `end`, must stop in order to
+    /// miss nothing: the [`Self::breakpoints`], and the turns of smooth bumps. In no order.
+    pub fn stops(&self, variables: &[f64], index: usize, end: f64) -> Vec<f64> {
+        /// Keeps a piece clear of the round-off in its ends.
+        const INSET: f64 = 1e-12;
+        let search = Search { root: &self.root, variables, index, smooth: false };
+        let mut stops = breakpoints::find(&search, 0.0, end);
+        let edges = [&[0.0], &stops[..], &[end]].concat();
+        let inside = |&[low, high]: &[f64; 2]| Interval {
+            low: (low * (1.0 + INSET)).next_up(),
+            high: high * (1.0 - INSET),
+        };
+        let pieces = edges.array_windows().map(inside).filter(|piece| piece.low < piece.high);
+        stops.extend(bumps::find(&search, &pieces.collect::<Vec<_>>()));
+        stops
+    }
+
+    /// Its largest parts in which none of the variables at `others` appears.
+    pub fn parts_free_of(&self, others: &[usize]) -> Vec<Self> {
+        let mut parts = Vec::new();
+        self.root.collect_free_of(others, &mut parts);
+        parts.into_iter().map(|part| Self { root: Arc::new(part.clone()) }).collect()
+    }
+
+    /// The expressions whose zeros are its [`Self::landmarks`], if they use a variable at `indices`.
+    pub fn switches(&self, indices: &[usize]) -> Vec<Self> {
+        let mut switches = Vec::new();
+        let is_wanted = |node: &Node| indices.iter().any(|&index| node.uses(index));
+        self.root.collect_switches(&is_wanted, &mut switches);
+        switches.into_iter().map(|switch| Self { root: Arc::new(switch) }).collect()
+    }
+}

@@ -1,0 +1,227 @@
+//! The names under which work is stored.
+//!
+//! Every release must find the runs of every earlier one, so no text here may ever change, and none
+//! is derived from a name in Rust. A new setting is left out while it has its default.
+//! `tests/reference/keys.txt` pins the hashes.
+
+use ndarray::Array2;
+use orderpar_math::expression::tree::{Binary, Node, Unary};
+use serde_json::{Value, json};
+
+use crate::perceptron::{Assumed, Overlap, Perceptron, Rule};
+use crate::two_layer::{
+    Architecture, Fisher, Loss, Optimiser, Plasticity, Teacher, Training, TwoLayer, Unit,
+};
+use crate::{
+    Controls, Data, Dynamics, Engine, Ensemble, Init, Inputs, Method, Model, Optimize, Schedule,
+    digest,
+};
+
+impl Ensemble {
+    /// The name under which its runs are stored.
+    pub fn key(&self) -> String {
+        let Self { dynamics: problem, engine, size, seed, steps } = self;
+        let engine = match engine {
+            Engine::Microscopic => "Microscopic",
+            Engine::Reduced => "Reduced",
+            Engine::Plain => "Plain",
+        };
+        let fields = json!({
+            "dynamics": dynamics(problem), "engine": engine, "size": size, "seed": seed, "steps": steps,
+        });
+        digest(fields.to_string())
+    }
+}
+
+impl Optimize {
+    /// The text that tells the directory of this search from another's.
+    pub fn key(&self) -> String {
+        let Self {
+            method,
+            controls,
+            eta_max,
+            weight_decay_max,
+            cells,
+            end,
+            eta_w_follows,
+            eta_theta_follows,
+        } = self;
+        let method = match method {
+            Method::Global => "Global",
+            Method::Local => "Local",
+            Method::Constant => "Constant",
+        };
+        let controls = match controls {
+            Controls::Eta => "Eta",
+            Controls::EtaPerUnit => "EtaPerUnit",
+            Controls::EtaAndDecay => "EtaAndDecay",
+        };
+        let fields = json!({
+            "method": method, "controls": controls, "eta_max": eta_max,
+            "weight_decay_max": weight_decay_max, "cells": cells, "end": end,
+            "eta_w_follows": eta_w_follows, "eta_theta_follows": eta_theta_follows,
+        });
+        fields.to_string()
+    }
+}
+
+// Each struct is taken apart in full, so that a new field cannot be forgotten.
+fn dynamics(Dynamics { model, init, data: Data { inputs, training_set } }: &Dynamics) -> Value {
+    let mut fields = json!({
+        "model": match model {
+            Model::Perceptron(model) => json!({ "Perceptron": perceptron(model) }),
+            Model::TwoLayer(model) => json!({ "TwoLayer": two_layer(model) }),
+        },
+        "init": match init {
+            Init::Exact => "Exact",
+            Init::Random => "Random",
+        },
+        "inputs": match inputs {
+            Inputs::Gaussian => "Gaussian",
+            Inputs::Binary => "Binary",
+            Inputs::Uniform => "Uniform",
+        },
+    });
+    if let Some(ratio) = training_set {
+        fields["training_set"] = json!(ratio);
+    }
+    fields
+}
+
+fn perceptron(model: &Perceptron) -> Value {
+    let Perceptron { flip_probability, weight_overlap, drift, q, r, rule, weight_decay, queries } =
+        model;
+    let assumed = |level: &Assumed| match level {
+        Assumed::Given(given) => json!({ "Given": schedule(given) }),
+        Assumed::Adaptive => json!("Adaptive"),
+        Assumed::AdaptiveFast => json!("AdaptiveFast"),
+    };
+    let rule = match rule {
+        Rule::Hebb(eta) => json!({ "Hebb": schedule(eta) }),
+        Rule::Rosenblatt(eta) => json!({ "Rosenblatt": schedule(eta) }),
+        Rule::AdaTron(eta) => json!({ "AdaTron": schedule(eta) }),
+        Rule::Custom(modulation) => json!({ "Custom": formula(modulation.tree()) }),
+        Rule::Optimal(rule) => json!({ "Optimal": {
+            "overlap": match rule.overlap {
+                Overlap::SelfEstimated => "SelfEstimated",
+                Overlap::Oracle => "Oracle",
+            },
+            "flip_probability": assumed(&rule.flip_probability),
+            "weight_overlap": assumed(&rule.weight_overlap),
+            "estimator_rate": schedule(&rule.estimator_rate),
+            "estimator_start": rule.estimator_start,
+        }}),
+    };
+    json!({
+        "flip_probability": schedule(flip_probability), "weight_overlap": schedule(weight_overlap),
+        "drift": schedule(drift), "q": q, "r": r, "rule": rule,
+        "weight_decay": schedule(weight_decay), "queries": queries,
+    })
+}
+
+fn two_layer(model: &TwoLayer) -> Value {
+    let TwoLayer { architecture, unit, output, teacher, student, training: settings } = model;
+    let Teacher { t, v, theta, noise_std } = teacher;
+    let capitalised = |unit: Unit| unit.name()[..1].to_uppercase() + &unit.name()[1..];
+    json!({
+        "architecture": match architecture {
+            Architecture::Full => "Full",
+            Architecture::Tree => "Tree",
+        },
+        "activation": capitalised(*unit),
+        "output": capitalised(output.unit()),
+        "teacher": { "t": matrix(t), "v": v, "theta": theta, "noise_std": schedule(noise_std) },
+        "student": { "q": matrix(&student.q), "r": matrix(&student.r), "w": student.w, "theta": student.theta },
+        "training": training(settings),
+    })
+}
+
+fn training(settings: &Training) -> Value {
+    let Training { eta, second_layer, thresholds, weight_decay, optimiser, loss: Loss::Square } =
+        settings;
+    let each = |rates: &[Schedule]| rates.iter().map(schedule).collect::<Value>();
+    let plasticity = |layer: &Plasticity| match layer {
+        Plasticity::Fixed => json!("Fixed"),
+        Plasticity::Slow(rates) => json!({ "Slow": each(rates) }),
+        Plasticity::Fast(rates) => json!({ "Fast": each(rates) }),
+    };
+    let mut fields = json!({
+        "eta": each(eta), "second_layer": plasticity(second_layer),
+        "thresholds": plasticity(thresholds), "weight_decay": schedule(weight_decay),
+    });
+    fields["rule"] = match optimiser {
+        Optimiser::Backprop => return fields,
+        Optimiser::NaturalGradient { ridge } => json!({ "NaturalGradient": { "ridge": ridge } }),
+        Optimiser::MatrixMomentum { momentum, fisher } => {
+            let fisher = match fisher {
+                Fisher::Exact => "Exact",
+                Fisher::Single => "Single",
+            };
+            json!({ "MatrixMomentum": { "momentum": momentum, "fisher": fisher } })
+        }
+        Optimiser::Optimal => json!("Optimal"),
+    };
+    fields
+}
+
+fn matrix(entries: &Array2<f64>) -> Value {
+    json!({ "v": 1, "dim": entries.shape(), "data": Vec::from_iter(entries) })
+}
+
+fn schedule(schedule: &Schedule) -> Value {
+    match schedule {
+        Schedule::Constant(value) => json!({ "Constant": value }),
+        Schedule::Formula(expression) => json!({ "Formula": formula(expression.tree()) }),
+        Schedule::Steps(steps) => json!({ "Steps": **steps }),
+    }
+}
+
+/// Built without `json!`, which would copy each branch once for every level above it.
+fn formula(node: &Node) -> Value {
+    let each = |nodes: &[Node]| nodes.iter().map(formula).collect::<Value>();
+    let named = |name: &str, operands| Value::Array(vec![name.into(), operands]);
+    let (kind, contents) = match node {
+        Node::Number(value) => ("Number", Value::from(*value)),
+        Node::Variable(index) => ("Variable", Value::from(*index)),
+        Node::Unary(operation, operand) => ("Unary", named(unary(*operation), formula(operand))),
+        Node::Binary(operation, operands) => {
+            ("Binary", named(binary(*operation), each(&**operands)))
+        }
+        Node::If(parts) => ("If", each(&**parts)),
+    };
+    Value::from_iter([(kind, contents)])
+}
+
+fn unary(operation: Unary) -> &'static str {
+    match operation {
+        Unary::Negate => "Negate",
+        Unary::Square => "Square",
+        Unary::Sqrt => "Sqrt",
+        Unary::Exp => "Exp",
+        Unary::Ln => "Ln",
+        Unary::Abs => "Abs",
+        Unary::Sign => "Sign",
+        Unary::Sin => "Sin",
+        Unary::Cos => "Cos",
+        Unary::Tanh => "Tanh",
+        Unary::Erf => "Erf",
+        Unary::Erfc => "Erfc",
+        Unary::Erfcx => "Erfcx",
+    }
+}
+
+fn binary(operation: Binary) -> &'static str {
+    match operation {
+        Binary::Add => "Add",
+        Binary::Subtract => "Subtract",
+        Binary::Multiply => "Multiply",
+        Binary::Divide => "Divide",
+        Binary::Power => "Power",
+        Binary::Min => "Min",
+        Binary::Max => "Max",
+        Binary::Less => "Less",
+        Binary::LessOrEqual => "LessOrEqual",
+        Binary::Equal => "Equal",
+        Binary::NotEqual => "NotEqual",
+    }
+}

@@ -1,0 +1,190 @@
+//! What a problem supports. Every refusal that follows from its form comes from here, before any work.
+//!
+//! The theory may still decline what would take too long, by the budgets in its own crate.
+
+use crate::two_layer::{Architecture, Plasticity, TwoLayer};
+use crate::{Dynamics, Engine, FastVariables};
+
+/// Something that can be asked of a problem.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feature {
+    /// Simulation on this engine.
+    Engine(Engine),
+    /// The learning curve at N = ∞.
+    Curve(FastVariables),
+    /// The bias and the spread to order 1/N.
+    Fluctuations,
+    /// The behaviour at large α.
+    Analysis(FastVariables),
+    /// The best schedule.
+    Optimize(FastVariables),
+}
+
+/// The most hidden units in either network, for any theory.
+pub const MOST_UNITS: usize = 128;
+
+/// The most student units in the theory of a training set, whose cost grows as their cube.
+pub const MOST_STUDENTS_ON_A_SET: usize = 16;
+
+/// The lattice that gives the noise of the order parameters loses its accuracy with more fields.
+const MOST_FLUCTUATING_UNITS: usize = 12;
+
+/// Nothing, or a phrase that says why not.
+type Support = Result<(), String>;
+
+fn require(holds: bool, reason: impl Into<String>) -> Support {
+    if holds { Ok(()) } else { Err(reason.into()) }
+}
+
+impl Dynamics {
+    /// Whether `feature` is to be had for this problem, or the reason why not.
+    pub fn supports(&self, feature: Feature) -> Support {
+        let (is_fresh, is_isotropic) = (self.data.is_fresh(), self.data.inputs.is_isotropic());
+        match feature {
+            Feature::Engine(Engine::Reduced) => {
+                require(
+                    is_isotropic,
+                    "these `data.inputs`: only Gaussian inputs look the same in every direction",
+                )?;
+                require(
+                    is_fresh,
+                    "`data.training_set`: an example that comes again is not independent of the weights",
+                )?;
+            }
+            Feature::Engine(_) => {}
+            Feature::Curve(_) if is_fresh => {}
+            Feature::Curve(_) => return self.two_layer().map_or(Ok(()), curve_on_a_set),
+            Feature::Fluctuations => {
+                require(is_fresh && is_isotropic, "it is derived for fresh Gaussian inputs only")?;
+            }
+            Feature::Analysis(_) => {
+                require(is_fresh, "large α is analysed for fresh examples only")?
+            }
+            Feature::Optimize(_) => {
+                require(
+                    is_fresh && self.two_layer().is_some(),
+                    "schedules are optimised for two layers on fresh examples only",
+                )?;
+            }
+        }
+        self.two_layer().map_or(Ok(()), |network| network.supports(feature))
+    }
+}
+
+impl TwoLayer {
+    /// The part of [`Dynamics::supports`] that does not depend on the data.
+    pub fn supports(&self, feature: Feature) -> Support {
+        let optimiser = self.training.optimiser;
+        match feature {
+            Feature::Engine(Engine::Reduced) => require(
+                optimiser.is_backprop(),
+                "this `training.rule`: for two layers it follows backpropagation only",
+            ),
+            Feature::Engine(_) => fits_its_optimiser(self),
+            Feature::Curve(fast) => {
+                few_units(self)?;
+                if fast == FastVariables::Exact { stationary_law(self) } else { Ok(()) }
+            }
+            Feature::Fluctuations => {
+                require(optimiser.is_backprop(), "the 1/N expansion covers backpropagation only")?;
+                require(
+                    !self.has_fast_variables(),
+                    "the 1/N expansion does not hold for fast variables",
+                )?;
+                require(
+                    self.students() + self.teachers() <= MOST_FLUCTUATING_UNITS,
+                    format!(
+                        "the 1/N expansion covers at most {MOST_FLUCTUATING_UNITS} hidden units in all"
+                    ),
+                )
+            }
+            Feature::Analysis(fast) => {
+                require(
+                    !optimiser.is_told_overlaps(),
+                    "the optimal rule has no rate, and no step on a plateau",
+                )?;
+                self.supports(Feature::Curve(fast))
+            }
+            Feature::Optimize(fast) => {
+                require(
+                    optimiser.is_backprop(),
+                    "schedules are optimised for backpropagation only; change `training.rule`",
+                )?;
+                self.supports(Feature::Curve(fast))
+            }
+        }
+    }
+}
+
+fn few_units(net: &TwoLayer) -> Support {
+    require(
+        net.students().max(net.teachers()) <= MOST_UNITS,
+        format!("the theory covers at most {MOST_UNITS} hidden units"),
+    )
+}
+
+/// The Fisher matrix and the posterior have closed forms for the soft committee machine only.
+fn fits_its_optimiser(net: &TwoLayer) -> Support {
+    let training = &net.training;
+    let needs = [
+        (
+            !training.optimiser.is_told_overlaps() || net.teachers() <= 2,
+            "`teacher.hidden` of 1 or 2",
+        ),
+        (net.architecture == Architecture::Full, "`network.architecture = \"full\"`"),
+        (net.unit.is_standard_erf(), "`network.activation = \"erf\"`"),
+        (net.output.is_linear(), "`network.output = \"linear\"`"),
+        (training.second_layer == Plasticity::Fixed, "`training.second_layer = \"fixed\"`"),
+        (!net.has_thresholds(), "thresholds that are fixed at zero"),
+        (
+            training.eta.iter().all(|rate| *rate == training.eta[0]),
+            "one `training.eta` for all units",
+        ),
+    ];
+    needs.into_iter().try_for_each(|(holds, need)| {
+        require(
+            holds || training.optimiser.is_backprop(),
+            format!("needs {need}; change that, or use \"backprop\""),
+        )
+    })
+}
+
+/// The law of a fast w comes from its moments, and that of a fast θ from a grid.
+fn stationary_law(net: &TwoLayer) -> Support {
+    let (weights, thresholds) =
+        (net.training.second_layer.is_fast(), net.training.thresholds.is_fast());
+    let is_affine = net.output.is_linear() && net.training.loss.is_quadratic();
+    let obstacles = [
+        (weights && thresholds, "a fast second layer with fast thresholds"),
+        (weights && !is_affine, "a fast second layer under a nonlinear output"),
+        (
+            weights && (net.students() > 3 || net.teachers() > 4),
+            "a fast second layer beyond 3 student or 4 teacher units",
+        ),
+        (thresholds && !net.unit.is_smooth(), "a fast threshold on a unit with a kink"),
+        (
+            thresholds && (net.students() > 1 || net.teachers() > 2),
+            "fast thresholds beyond 1 student or 2 teacher units",
+        ),
+    ];
+    obstacles.into_iter().try_for_each(|(applies, what)| {
+        let remedy = "`theory.fast_variables = \"mean-field\"` gives an approximation";
+        require(!applies, format!("there is no exact theory for {what}; {remedy}"))
+    })
+}
+
+fn curve_on_a_set(net: &TwoLayer) -> Support {
+    few_units(net)?;
+    let training = &net.training;
+    let mut rates = training.eta.iter().chain([&training.weight_decay]);
+    let is_solvable = net.is_one_linear_map() && rates.all(|rate| rate.constant().is_some());
+    let covers = |holds, what: &str| {
+        require(holds, format!("with `data.training_set`, the theory covers {what}"))
+    };
+    covers(training.optimiser.is_backprop(), "only `training.rule = \"backprop\"`")?;
+    covers(!net.has_fast_variables(), "no fast `training.second_layer` or `training.thresholds`")?;
+    covers(
+        is_solvable || net.students() <= MOST_STUDENTS_ON_A_SET,
+        &format!("`student.hidden` up to {MOST_STUDENTS_ON_A_SET}"),
+    )
+}

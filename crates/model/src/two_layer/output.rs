@@ -1,0 +1,52 @@
+//! The output unit.
+
+use orderpar_math::lanes::{Real, Response};
+use orderpar_math::linalg::dot;
+
+use super::Unit;
+
+/// The output unit's function f.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Output {
+    /// x.
+    Linear,
+    /// erf(x/√2).
+    Erf,
+}
+
+impl Output {
+    /// The unit that has this function.
+    #[inline(always)]
+    pub fn unit(self) -> Unit {
+        match self {
+            Self::Linear => Unit::Linear,
+            Self::Erf => Unit::Erf,
+        }
+    }
+
+    /// f and f′ by the fast kernels. Each arm names its unit, so that no other's is compiled in.
+    #[inline(always)]
+    pub fn in_lanes<R: Real>(self, x: R) -> Response<R> {
+        match self {
+            Self::Linear => Unit::Linear.in_lanes(x),
+            Self::Erf => Unit::Erf.in_lanes(x),
+        }
+    }
+
+    /// Whether the network's answer is Σ w g itself.
+    pub fn is_linear(self) -> bool {
+        self.unit().is_linear()
+    }
+
+    /// How much steeper than one hidden unit the networks with the second layers `v` and `w` can be,
+    /// as a [`Cubature`](super::gaussian::Cubature) needs to know.
+    pub fn gain(self, v: &[f64], w: &[f64]) -> f64 {
+        /// Tuned, so that the error of the grid does not grow with the second layers.
+        const PER_SQUARED_WEIGHT: f64 = 0.12;
+        if self.is_linear() {
+            1.0
+        } else {
+            (1.0 + PER_SQUARED_WEIGHT * (dot(v, v) + dot(w, w))).sqrt()
+        }
+    }
+}

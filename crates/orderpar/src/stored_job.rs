@@ -1,0 +1,44 @@
+//! A results directory, opened without its experiment file at hand.
+
+use std::path::Path;
+
+use orderpar_batch::{Directory, Job};
+use orderpar_model::Experiment;
+
+use crate::Error;
+
+/// A directory with the experiment that it was last run for.
+pub(crate) struct StoredJob {
+    pub directory: Directory,
+    pub experiment: Experiment,
+    pub job: Job,
+}
+
+impl StoredJob {
+    pub fn open(path: &Path) -> Result<Self, Error> {
+        let directory = Directory::open(path).map_err(Error::batch)?;
+        // A running job may replace or remove the file just as it is read.
+        let read = || orderpar_config::from_file(&directory.latest_experiment(), &[]);
+        let mut experiment = read().or_else(|_| read()).map_err(Error::input)?;
+        experiment.require_time().map_err(Error::input)?;
+        experiment.name.clone_from(&directory.manifest().name);
+        Ok(Self { job: Job::new(&experiment.cases), directory, experiment })
+    }
+
+    /// Refuses a shard of another experiment or another random stream.
+    pub fn admit(&self, other: &Self) -> Result<(), Error> {
+        other.directory.require_stream(self.directory.manifest().stream).map_err(Error::batch)?;
+        let in_cases =
+            || (!self.job.covers(&other.job)).then(|| "its cases or its N differ".to_owned());
+        let Some(difference) =
+            other.directory.manifest().difference(self.directory.manifest()).or_else(in_cases)
+        else {
+            return Ok(());
+        };
+        let (there, here) = (other.directory.path().display(), self.directory.path().display());
+        Err(Error::bad_input(format!(
+            "{there}: holds a different experiment than {here}: {difference}; \
+                 merge only shards of one job"
+        )))
+    }
+}

@@ -1,0 +1,54 @@
+//! Puts an ensemble's vectors in the banks, and picks the learner that moves them.
+
+use orderpar_model::{Ensemble, Model};
+
+use super::bank::Bank;
+use super::committee::CommitteeLearner;
+use super::learner::{Learner, Place, Places};
+use super::perceptron::PerceptronLearner;
+use super::two_layer::TwoLayerLearner;
+use super::vectors::initial_vectors;
+use crate::SimError;
+use crate::optimisers::Stepper;
+use crate::rules::rates::{PerceptronRates, TwoLayerRates};
+use crate::simd::Level;
+use crate::wiring::Wiring;
+
+/// Puts the initial vectors of `run` in the banks, and returns the learner that moves them.
+pub(super) fn learner(
+    ensemble: &Ensemble,
+    run: u64,
+    banks: &mut [Bank],
+    level: Level,
+) -> Result<Box<dyn Learner>, SimError> {
+    let (dynamics, size) = (&ensemble.dynamics, ensemble.size);
+    let mut places = Places::default();
+    for (branch, bank) in banks.iter_mut().enumerate() {
+        let mut vectors = initial_vectors(ensemble, run, branch, level)?;
+        let students = vectors.split_off(Wiring::of(dynamics).teachers);
+        let place = |row| Place { bank: branch, row };
+        let add_teacher = if dynamics.has_drift() { Bank::add } else { Bank::add_fixed };
+        places.teachers.extend(vectors.into_iter().map(|vector| place(add_teacher(bank, vector))));
+        places.students.extend(students.into_iter().map(|vector| place(bank.add(vector))));
+    }
+    Ok(match &dynamics.model {
+        Model::Perceptron(model) => {
+            let rates = PerceptronRates::new(model, size, dynamics.varies());
+            Box::new(PerceptronLearner::new(model, rates, places, &mut banks[0], level))
+        }
+        Model::TwoLayer(model) => {
+            let rates = TwoLayerRates::new(model, size, dynamics.varies());
+            match Stepper::new(model, size) {
+                None => Box::new(TwoLayerLearner::new(model, rates, places, level)),
+                Some(stepper) => Box::new(CommitteeLearner::new(
+                    model,
+                    rates,
+                    stepper,
+                    places,
+                    &mut banks[0],
+                    level,
+                )),
+            }
+        }
+    })
+}

@@ -1,0 +1,146 @@
+//! The examples of one run: blocks of inputs, the teacher's drift and the noise on the labels.
+
+use orderpar_model::{Ensemble, Inputs};
+
+use super::bank::Bank;
+use super::kernels::SLOTS;
+use super::noise::LabelNoise;
+use super::training_set::{STORED_BYTES, TrainingSet};
+use crate::SimError;
+use crate::random::{CHUNK, Chunk, Generator, Purpose};
+use crate::simd::Level;
+use crate::snapshot::{Reader, Snapshot};
+use crate::wiring::Wiring;
+
+pub(super) struct Feed {
+    level: Level,
+    law: Inputs,
+    size: usize,
+    /// One for each branch.
+    inputs: Vec<Generator>,
+    labels: Option<Generator>,
+    /// The stream of the teacher's steps, and the block that waits for its turn.
+    drift: Option<(Generator, Vec<Chunk>)>,
+    /// If there is one, it stands in for `inputs` and `labels`.
+    set: Option<TrainingSet>,
+    pub noise: LabelNoise,
+}
+
+impl Feed {
+    pub fn new(ensembles: &[Ensemble], run: u64, level: Level) -> Self {
+        let first = &ensembles[0];
+        let stream = |purpose| Generator::new(first, run, purpose);
+        let branches = 0..Wiring::of(&first.dynamics).branches;
+        let is_noisy = ensembles.iter().any(|ensemble| ensemble.dynamics.has_noise());
+        Self {
+            level,
+            law: first.dynamics.data.inputs,
+            size: first.size,
+            inputs: branches.map(|branch| stream(Purpose::Inputs(branch))).collect(),
+            labels: is_noisy.then(|| stream(Purpose::Labels)),
+            drift: first
+                .dynamics
+                .has_drift()
+                .then(|| (stream(Purpose::Drift), vec![Chunk::default(); first.size.div_ceil(8)])),
+            set: TrainingSet::new(first, run, level, STORED_BYTES),
+            noise: LabelNoise::default(),
+        }
+    }
+
+    /// The examples in a block. Under drift each takes two slots: its input, then a Gaussian vector
+    /// for the teacher's step.
+    pub fn examples_per_block(&self) -> u64 {
+        (if self.drift.is_some() { SLOTS / 2 } else { SLOTS }) as u64
+    }
+
+    /// Gives each bank the block that starts at `example`.
+    pub fn draw(&mut self, example: u64, banks: &mut [Bank]) {
+        if let Some(set) = &mut self.set {
+            for (slot, step) in (example..).take(SLOTS).enumerate() {
+                set.load(
+                    set.pick(step),
+                    slot,
+                    banks,
+                    &mut self.noise,
+                    (step % CHUNK as u64) as usize,
+                );
+            }
+            return banks.iter_mut().for_each(|bank| clear_padding(&mut bank.next, self.size));
+        }
+        if let Some(generator) = &mut self.labels
+            && example.is_multiple_of(CHUNK as u64)
+        {
+            let mut chunk = [Chunk::default()];
+            generator.fill_normal(self.level, &mut chunk);
+            self.noise.normals = chunk[0].0.map(f64::from);
+            generator.fill_chances(self.level, &mut chunk);
+            self.noise.chances = chunk[0].0.map(f64::from);
+        }
+        if let Some((_, waiting)) = &mut self.drift
+            && !example.is_multiple_of(SLOTS as u64)
+        {
+            return std::mem::swap(&mut banks[0].next, waiting);
+        }
+        for (generator, bank) in self.inputs.iter_mut().zip(banks.iter_mut()) {
+            generator.fill(self.level, self.law, &mut bank.next);
+            clear_padding(&mut bank.next, self.size);
+        }
+        if let Some((generator, steps)) = &mut self.drift {
+            generator.fill_normal(self.level, steps);
+            clear_padding(steps, self.size);
+            // Four inputs ξ and four steps g have been drawn. Each example needs its own pair side by
+            // side, so this block becomes (ξ₀ g₀ ξ₁ g₂), and the one that waits (ξ₂ g₁ ξ₃ g₃). The
+            // steps are alike, so their order is only that which moves the fewest.
+            for (first, second) in banks[0].next.iter_mut().zip(steps) {
+                let (first, second) = (first.0.as_chunks_mut::<8>().0, second.0.as_chunks_mut().0);
+                let inputs = [first[1], first[2], first[3]];
+                (first[1], first[2], first[3]) = (second[0], inputs[0], second[2]);
+                (second[0], second[2]) = (inputs[1], inputs[2]);
+            }
+        }
+    }
+
+    /// p, if there is a training set.
+    pub fn set_size(&self) -> Option<u64> {
+        self.set.as_ref().map(TrainingSet::count)
+    }
+
+    /// Gives each bank the training set's examples from `first` on, and returns their noise. The
+    /// slots beyond the set's end keep what they held.
+    pub fn review(&mut self, first: u64, banks: &mut [Bank]) -> LabelNoise {
+        let mut noise = LabelNoise::default();
+        if let Some(set) = &mut self.set {
+            for (slot, index) in (first..set.count()).take(SLOTS).enumerate() {
+                set.load(index, slot, banks, &mut noise, slot);
+            }
+        }
+        noise
+    }
+
+    pub fn save(&self, snapshot: &mut Snapshot) {
+        let drift = self.drift.iter().map(|(generator, _)| generator);
+        for generator in self.inputs.iter().chain(&self.labels).chain(drift) {
+            snapshot.add_generator(generator);
+        }
+        snapshot.add(&self.noise.normals);
+        snapshot.add(&self.noise.chances);
+    }
+
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+        let drift = self.drift.iter_mut().map(|(generator, _)| generator);
+        for generator in self.inputs.iter_mut().chain(&mut self.labels).chain(drift) {
+            reader.read_generator(generator)?;
+        }
+        reader.read(&mut self.noise.normals)?;
+        reader.read(&mut self.noise.chances)
+    }
+}
+
+/// Zeroes the components beyond N, so that the weights there stay zero.
+fn clear_padding(block: &mut [Chunk], size: usize) {
+    if let Some(last) = block.get_mut(size / 8) {
+        for (index, value) in last.0.iter_mut().enumerate() {
+            *value = if index % 8 < size % 8 { *value } else { 0.0 };
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The engine against the plain one, on the same random numbers.
+
+use ndarray::{Array1, Array2};
+use orderpar_model::Engine;
+
+use super::noise::LabelNoise;
+use super::training_set::TrainingSet;
+use super::*;
+use crate::plain::{self, Example};
+use crate::random::CHUNK;
+use crate::simd::levels;
+use crate::tests::{ensemble, microscopic_settings, settings, simulate, unit_settings};
+
+/// The example in `slot` of the banks' next block, whose noise is at `place`.
+fn read(banks: &[Bank], size: usize, slot: usize, noise: &LabelNoise, place: usize) -> Example {
+    let component =
+        |bank: &Bank, slot: usize, i: usize| bank.next[i / 8].0[8 * slot + i % 8].into();
+    Example {
+        inputs: Array2::from_shape_fn((banks.len(), size), |(bank, i)| {
+            component(&banks[bank], slot, i)
+        }),
+        drift: Array1::from_shape_fn(size, |i| component(&banks[0], slot | 1, i)),
+        noise: noise.normals[place],
+        chance: noise.chances[place],
+    }
+}
+
+fn banks(ensemble: &Ensemble) -> Vec<Bank> {
+    (0..Wiring::of(&ensemble.dynamics).branches)
+        .map(|_| Bank::new(levels()[0], ensemble.size))
+        .collect()
+}
+
+/// The teacher's and the student's initial vectors in run zero.
+fn start(ensemble: &Ensemble) -> [Array2<f64>; 2] {
+    let wiring = Wiring::of(&ensemble.dynamics);
+    let mut layers = [(); 2].map(|()| Array2::zeros((0, ensemble.size)));
+    for branch in 0..wiring.branches {
+        let vectors = vectors::initial_vectors(ensemble, 0, branch, levels()[0]).unwrap();
+        for (index, vector) in vectors.iter().enumerate() {
+            let row: Array1<f64> =
+                vector.iter().flat_map(|octet| octet.0).take(ensemble.size).collect();
+            layers[usize::from(index >= wiring.teachers)].push_row(row.view()).unwrap();
+        }
+    }
+    layers
+}
+
+/// The examples that run zero learns.
+fn draws(ensemble: &Ensemble) -> Vec<Example> {
+    let (size, mut banks) = (ensemble.size, banks(ensemble));
+    let mut feed = Feed::new(std::slice::from_ref(ensemble), 0, levels()[0]);
+    let per_block = feed.examples_per_block() as usize;
+    let draw = |number: usize| {
+        if number.is_multiple_of(per_block) {
+            feed.draw(number as u64, &mut banks);
+        }
+        let slot = number % per_block * (SLOTS / per_block);
+        read(&banks, size, slot, &feed.noise, number % CHUNK)
+    };
+    (0..ensemble.examples() as usize).map(draw).collect()
+}
+
+/// The training set of run zero, which is stored if it fits in `room`. It is empty if there is none.
+fn whole_set(ensemble: &Ensemble, room: f64) -> Vec<Example> {
+    let Some(mut set) = TrainingSet::new(ensemble, 0, levels()[0], room) else {
+        return Vec::new();
+    };
+    let (mut banks, mut noise) = (banks(ensemble), LabelNoise::default());
+    let indices = 0..set.count();
+    let example = |index| {
+        set.load(index, 0, &mut banks, &mut noise, 0);
+        read(&banks, ensemble.size, 0, &noise, 0)
+    };
+    indices.map(example).collect()
+}
+
+fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
+    let ensemble = ensemble(setting, Engine::Microscopic, size, steps);
+    let [teacher, student] = start(&ensemble);
+    let mut network = plain::network(&ensemble.dynamics, teacher, student);
+    for (step, example) in draws(&ensemble).iter().enumerate() {
+        network.learn(example, step as f64 / size as f64).unwrap();
+    }
+    let set = whole_set(&ensemble, 0.0);
+    let total_loss: f64 = set.iter().map(|example| network.loss(example)).sum();
+    let training_error = ensemble.set_size().map(|count| total_loss / count as f64);
+    let mut last = Records::new(&ensemble, 1);
+    network.record(ensemble.examples() as f64 / size as f64, training_error, &mut last);
+    let expected = last.into_table(1);
+    let records = simulate(&ensemble, 0..1);
+    assert_eq!(records.len(), steps.len() * expected.len());
+    for (value, plain) in records[records.len() - expected.len()..].iter().zip(&expected) {
+        assert!((value - plain).abs() < 1e-10, "N = {size}, {setting}: {value} against {plain}");
+    }
+}
+
+#[test]
+fn second_order_rules_and_training_sets_match_the_plain_rule() {
+    for setting in microscopic_settings() {
+        assert_matches_the_plain_rule(&setting, 15, &[0, 3, 70]);
+        assert_matches_the_plain_rule(&setting, 43, &[0, 1, 6, 50]);
+    }
+}
+
+const TREE_WITH_SET: &str = "model = 'two-layer'; network.architecture = 'tree'; teacher = { hidden = 2, noise_std = 1 }; data.training_set = 0.5";
+
+#[test]
+fn a_stored_set_and_a_regenerated_one_are_the_same() {
+    let ensemble = ensemble(TREE_WITH_SET, Engine::Microscopic, 45, &[0]);
+    let stored = whole_set(&ensemble, f64::INFINITY);
+    assert!(stored.len() == 23 && stored == whole_set(&ensemble, 0.0));
+}
+
+/// Eleven checks at five standard errors: a false alarm has probability about 1e-5.
+#[test]
+fn examples_are_picked_evenly_and_with_replacement() {
+    let ensemble = ensemble(TREE_WITH_SET, Engine::Microscopic, 20, &[0, 20_000]);
+    let set = whole_set(&ensemble, 0.0);
+    let index = |draw: Example| {
+        let is_same =
+            |stored: &Example| (&stored.inputs, stored.noise) == (&draw.inputs, draw.noise);
+        set.iter().position(is_same).expect("every example is from the set, with its own noise")
+    };
+    let picks: Vec<usize> = draws(&ensemble).into_iter().map(index).collect();
+    let is_a_tenth = |count: usize| (count as f64 - 2000.0).abs() < 5.0 * f64::sqrt(1800.0);
+    assert!((0..10).all(|index| is_a_tenth(picks.iter().filter(|&&pick| pick == index).count())));
+    assert!(is_a_tenth(picks.windows(2).filter(|pair| pair[0] == pair[1]).count()));
+}
+
+#[test]
+fn every_setting_matches_the_plain_rule() {
+    for setting in settings().chain(unit_settings()) {
+        assert_matches_the_plain_rule(&setting, 9, &[0, 3, 45]);
+        assert_matches_the_plain_rule(&setting, 40, &[0, 201]);
+        assert_matches_the_plain_rule(&setting, 777, &[0, 1, 6, 330]);
+    }
+}
+
+#[test]
+fn other_input_laws_match_the_plain_rule() {
+    for law in ["binary", "uniform"] {
+        for setting in settings().filter(|setting| !setting.contains("rosenblatt")) {
+            assert_matches_the_plain_rule(
+                &format!("{setting}; data.inputs = '{law}'"),
+                101,
+                &[0, 99],
+            );
+        }
+    }
+}
+
+#[test]
+fn the_vectors_are_dense() {
+    let setting = "model = 'two-layer'; teacher.hidden = 2; data.inputs = 'binary'";
+    let start = start(&ensemble(setting, Engine::Microscopic, 10_000, &[0]));
+    for vector in start.iter().flat_map(|layer| layer.outer_iter()) {
+        // A random direction has N Σ x⁴ = 3 ± 0.05, and an axis has N.
+        let kurtosis = 10_000.0 * vector.iter().map(|x| x.powi(4)).sum::<f64>();
+        assert!((kurtosis - 3.0).abs() < 0.3);
+    }
+}

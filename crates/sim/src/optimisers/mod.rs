@@ -1,0 +1,55 @@
+//! One step of the optimisers that look beyond the gradient. All are for erf units under a fixed linear
+//! output, and a new one takes a file here and a line in [`Stepper::new`].
+//!
+//! Each has the form V ← M V + d ξᵀ. The rows of V are the student's vectors J and, under matrix
+//! momentum, then m, which is N times the last step of J. Matrices are slices, by rows.
+
+mod method;
+mod momentum;
+mod natural;
+mod optimal;
+
+use orderpar_model::two_layer::{Optimiser, TwoLayer};
+
+use crate::SimError;
+use crate::rules::rates::TwoLayerRates;
+use method::Method;
+pub(crate) use method::Situation;
+use momentum::Momentum;
+use natural::NaturalGradient;
+use optimal::Optimal;
+
+/// A rule, and the M and d of its latest step.
+pub(crate) struct Stepper {
+    pub matrix: Vec<f64>,
+    pub along: Vec<f64>,
+    method: Box<dyn Method>,
+}
+
+impl Stepper {
+    /// None for backpropagation.
+    pub fn new(model: &TwoLayer, size: usize) -> Option<Self> {
+        let method: Box<dyn Method> = match model.training.optimiser {
+            Optimiser::Backprop => return None,
+            Optimiser::NaturalGradient { ridge } => Box::new(NaturalGradient::new(model, ridge)),
+            Optimiser::MatrixMomentum { momentum, fisher } => {
+                Box::new(Momentum::new(model, size, momentum, fisher))
+            }
+            Optimiser::Optimal => Box::new(Optimal::new(model, size)),
+        };
+        let vectors = model.training.optimiser.moving_vectors(model.students());
+        Some(Self { matrix: vec![0.0; vectors * vectors], along: vec![0.0; vectors], method })
+    }
+
+    /// Finds M and d, from the old weights.
+    pub fn step(
+        &mut self,
+        rates: &TwoLayerRates,
+        situation: &Situation<'_>,
+    ) -> Result<(), SimError> {
+        self.method.step(rates, situation, &mut self.matrix, &mut self.along)?;
+        let diagonal = self.matrix.iter_mut().step_by(self.along.len() + 1);
+        diagonal.take(situation.sensitivities.len()).for_each(|entry| *entry += rates.keep);
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! All that is random in a run. Each draw has a generator of its own, seeded by its number, so there
+//! is no generator to save and no training set to store.
+
+use ndarray::{Array1, Array2, Axis, s};
+use ndarray_rand::RandomExt;
+use orderpar_model::{Ensemble, Init, Inputs};
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::StandardNormal;
+
+use super::network::Example;
+use crate::SimError;
+use crate::start::{coordinates, random_scale};
+use crate::wiring::Wiring;
+
+pub(super) struct Chance {
+    ensemble: Ensemble,
+    wiring: Wiring,
+    run: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Stream {
+    Start = 0,
+    Examples = 1,
+    Picks = 2,
+}
+
+impl Chance {
+    pub fn new(ensemble: &Ensemble, run: u64) -> Self {
+        Self { ensemble: ensemble.clone(), wiring: Wiring::of(&ensemble.dynamics), run }
+    }
+
+    fn generator(&self, stream: Stream, number: u64) -> ChaCha8Rng {
+        let words = [self.ensemble.seed, self.ensemble.size as u64, self.run, number];
+        let bytes = words.map(u64::to_le_bytes);
+        let mut generator = ChaCha8Rng::from_seed(std::array::from_fn(|i| bytes[i / 8][i % 8]));
+        generator.set_stream(stream as u64);
+        generator
+    }
+
+    /// The example with this number, in the run or in its training set.
+    pub fn example(&self, number: u64) -> Example {
+        let (random, size) = (&mut self.generator(Stream::Examples, number), self.ensemble.size);
+        let dynamics = &self.ensemble.dynamics;
+        let component = || match dynamics.data.inputs {
+            Inputs::Gaussian => random.sample(StandardNormal),
+            Inputs::Binary => 2.0 * f64::from(random.random::<bool>()) - 1.0,
+            Inputs::Uniform => 3.0_f64.sqrt() * random.random_range(-1.0..1.0),
+        };
+        Example {
+            inputs: Array2::from_shape_simple_fn((self.wiring.branches, size), component),
+            noise: random.sample(StandardNormal),
+            chance: random.random(),
+            drift: Array1::random_using(
+                if dynamics.has_drift() { size } else { 0 },
+                StandardNormal,
+                random,
+            ),
+        }
+    }
+
+    /// Which of the `count` examples of a training set is learnt at `step`.
+    pub fn pick(&self, step: u64, count: u64) -> u64 {
+        self.generator(Stream::Picks, step).random_range(0..count)
+    }
+
+    /// The teacher's and the student's vectors, with the given overlaps and a random orientation.
+    pub fn start(&self) -> Result<(Array2<f64>, Array2<f64>), SimError> {
+        let (Ensemble { dynamics, size, .. }, wiring) = (&self.ensemble, self.wiring);
+        let [mut teacher, mut student] = [(); 2].map(|()| Array2::zeros((0, *size)));
+        for branch in 0..wiring.branches {
+            let random = &mut self.generator(Stream::Start, branch as u64);
+            let gaussian = Array2::random_using((wiring.vectors(), *size), StandardNormal, random);
+            let given = coordinates(dynamics, branch)?;
+            let mut vectors = given.dot(&orthonormal(gaussian.clone()));
+            for unit in
+                (wiring.teachers..wiring.vectors()).filter(|_| dynamics.init == Init::Random)
+            {
+                let drawn = gaussian.row(unit);
+                let scale = random_scale(dynamics, *size, given[[unit, unit]], drawn.dot(&drawn));
+                vectors.row_mut(unit).assign(&(scale * &drawn));
+            }
+            let same_length = "all vectors have N components";
+            teacher.append(Axis(0), vectors.slice(s![..wiring.teachers, ..])).expect(same_length);
+            student.append(Axis(0), vectors.slice(s![wiring.teachers.., ..])).expect(same_length);
+        }
+        Ok((teacher, student))
+    }
+}
+
+/// Gram–Schmidt on the rows. The second round removes the round-off of the first.
+fn orthonormal(mut vectors: Array2<f64>) -> Array2<f64> {
+    for index in 0..vectors.nrows() {
+        let (basis, mut vector) = (vectors.slice(s![..index, ..]), vectors.row(index).to_owned());
+        for _ in 0..2 {
+            vector -= &basis.t().dot(&basis.dot(&vector));
+        }
+        vectors.row_mut(index).assign(&(&vector / vector.dot(&vector).sqrt()));
+    }
+    vectors
+}

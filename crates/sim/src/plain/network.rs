@@ -1,0 +1,30 @@
+//! An example, and what a pair of networks does with it.
+
+use ndarray::{Array1, Array2};
+
+use crate::SimError;
+use crate::records::Records;
+use crate::snapshot::{Reader, Snapshot};
+
+/// All that is random in one example.
+#[derive(PartialEq)]
+pub(crate) struct Example {
+    /// ξ, with a row for each branch of a tree, and otherwise one.
+    pub inputs: Array2<f64>,
+    /// A standard normal, for the noise on the label.
+    pub noise: f64,
+    /// Uniform on [0, 1): the label is flipped if this is below λ.
+    pub chance: f64,
+    /// N standard normals, if the teacher drifts.
+    pub drift: Array1<f64>,
+}
+
+/// A teacher and its student.
+pub(crate) trait Network: Send {
+    fn learn(&mut self, example: &Example, alpha: f64) -> Result<(), SimError>;
+    /// What ε_t is the mean of. The noise on a training set is that at α = 0.
+    fn loss(&self, example: &Example) -> f64;
+    fn record(&self, alpha: f64, training_error: Option<f64>, records: &mut Records);
+    fn save(&self, snapshot: &mut Snapshot);
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
+}

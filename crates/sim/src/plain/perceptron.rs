@@ -1,0 +1,118 @@
+//! J ← (1 − γ/N) J + g τ ξ/N.
+
+use ndarray::{Array1, Array2};
+use orderpar_model::perceptron::{Knowledge, Perceptron};
+
+use super::network::{Example, Network};
+use crate::SimError;
+use crate::records::Records;
+use crate::rules::drop_negligible;
+use crate::rules::perceptron::{LEAST_Q, disagreement};
+use crate::snapshot::{Reader, Snapshot};
+
+pub(super) struct PlainPerceptron {
+    model: Perceptron,
+    teacher: Array1<f64>,
+    student: Array1<f64>,
+    /// 1 − Q, carried by itself, since the optimal rule takes it far below the round-off of Q.
+    one_minus_q: f64,
+    /// The running rate E of an adaptive rule.
+    disagreement: f64,
+}
+
+impl PlainPerceptron {
+    pub fn new(model: &Perceptron, teacher: &Array2<f64>, student: &Array2<f64>) -> Self {
+        let (teacher, student) = (teacher.row(0).to_owned(), student.row(0).to_owned());
+        let (one_minus_q, disagreement) =
+            (1.0 - student.dot(&student), model.initial_disagreement());
+        Self { model: model.clone(), teacher, student, one_minus_q, disagreement }
+    }
+
+    fn knowledge(&self, alpha: f64) -> Knowledge {
+        let Self { one_minus_q, disagreement, .. } = *self;
+        let (q, r) = (self.student.dot(&self.student), self.student.dot(&self.teacher));
+        let across = &self.student - r * &self.teacher;
+        let (rho, one_minus_rho_squared) = if q == 0.0 {
+            (0.0, 1.0)
+        } else {
+            ((r / q.sqrt()).clamp(-1.0, 1.0), across.dot(&across) / q)
+        };
+        Knowledge { alpha, q, one_minus_q, rho, one_minus_rho_squared, disagreement }
+    }
+
+    /// τ = ±1, after the noise on the teacher's weights and on its output.
+    fn label(&self, teacher_field: f64, example: &Example, alpha: f64) -> f64 {
+        let overlap = self.model.weight_overlap.at(alpha);
+        let field = overlap * teacher_field + (1.0 - overlap * overlap).sqrt() * example.noise;
+        let is_flipped = example.chance < self.model.flip_probability.at(alpha);
+        if (field < 0.0) == is_flipped { 1.0 } else { -1.0 }
+    }
+
+    /// Turns B by a small angle, towards a random direction.
+    fn drift(&mut self, direction: &Array1<f64>, alpha: f64) {
+        let cosine = 1.0 - self.model.drift.at(alpha) / direction.len() as f64;
+        let away = direction - direction.dot(&self.teacher) * &self.teacher;
+        self.teacher =
+            cosine * &self.teacher + ((1.0 - cosine * cosine) / away.dot(&away)).sqrt() * away;
+    }
+}
+
+impl Network for PlainPerceptron {
+    fn learn(&mut self, example: &Example, alpha: f64) -> Result<(), SimError> {
+        let (model, known, size) = (&self.model, self.knowledge(alpha), self.student.len() as f64);
+        if known.q.is_nan() || known.q > Perceptron::DIVERGENCE_BOUND {
+            // The next record shows that this run has diverged, which is no fault of the rule.
+            self.student.fill(f64::NAN);
+            return Ok(());
+        }
+        let mut input = example.inputs.row(0).to_owned();
+        let mut field = self.student.dot(&input);
+        if model.queries && known.q > 0.0 {
+            input.scaled_add(-field / known.q, &self.student);
+            field = 0.0;
+        }
+        let label = self.label(self.teacher.dot(&input), example, alpha);
+        let kappa = if known.q > 0.0 { label * field / known.q.sqrt() } else { 0.0 };
+        let step = model.modulation(&known, size.sqrt().recip()).at(kappa)? * label / size;
+        let keep = 1.0 - model.weight_decay.at(alpha) / size;
+        self.student = keep * &self.student + step * &input;
+
+        let q = self.student.dot(&self.student);
+        let growth =
+            (keep * keep - 1.0) * known.q + step * (2.0 * keep * field + step * input.dot(&input));
+        if model.estimates_overlap() && growth > self.one_minus_q {
+            // At Q ≥ 1 this rule would stop for ever, so J turns but keeps its length.
+            self.student *= (known.q / q).sqrt();
+        } else {
+            self.one_minus_q -= growth;
+        }
+        if 0.0 < q && q < LEAST_Q {
+            self.student *= (LEAST_Q / q).sqrt();
+        }
+        let change = model.estimator_rate(alpha) / size * (disagreement(kappa) - self.disagreement);
+        self.disagreement = drop_negligible(self.disagreement + change);
+        if !model.drift.is_zero() {
+            self.drift(&example.drift, alpha);
+        }
+        Ok(())
+    }
+
+    fn loss(&self, example: &Example) -> f64 {
+        let input = example.inputs.row(0);
+        disagreement(self.label(self.teacher.dot(&input), example, 0.0) * self.student.dot(&input))
+    }
+
+    fn record(&self, alpha: f64, training_error: Option<f64>, records: &mut Records) {
+        records.add_perceptron(0, &self.knowledge(alpha), training_error);
+    }
+
+    fn save(&self, snapshot: &mut Snapshot) {
+        snapshot.add(self.teacher.iter().chain(&self.student));
+        snapshot.add([&self.one_minus_q, &self.disagreement]);
+    }
+
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+        reader.read(self.teacher.iter_mut().chain(&mut self.student))?;
+        reader.read([&mut self.one_minus_q, &mut self.disagreement])
+    }
+}

@@ -1,0 +1,46 @@
+//! What the engine asks of a model, and the random numbers that it gives it.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+use orderpar_math::lanes::Real;
+
+use super::draws::Draws;
+use crate::SimError;
+use crate::records::Records;
+
+/// All the random numbers of the current batch.
+pub(super) struct Streams {
+    /// For each branch: a normal for each of its vectors, teachers first, and the χ² of the rest.
+    pub inputs: Vec<Draws>,
+    /// A normal and a chance.
+    pub labels: Option<Draws>,
+    /// The teacher's step: a normal along the student's residual, and the χ² of the rest.
+    pub drift: Option<Draws>,
+}
+
+impl Streams {
+    pub fn iter(&self) -> impl Iterator<Item = &Draws> {
+        self.inputs.iter().chain(&self.labels).chain(&self.drift)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Draws> {
+        self.inputs.iter_mut().chain(&mut self.labels).chain(&mut self.drift)
+    }
+}
+
+/// A model's step, and the meaning of its variables.
+pub(super) trait Chain: Send {
+    /// The variables of one run, given each branch's vectors as `start::initial_coordinates` does.
+    fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64>;
+    /// Steps `state` through examples of the current batch, in the lanes from `first` on.
+    fn learn<R: Real>(
+        &mut self,
+        state: &mut [R],
+        streams: &Streams,
+        first: usize,
+        examples: Range<u64>,
+    ) -> Result<(), SimError>;
+    /// Adds the row of `run`, whose variables are `state`.
+    fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records);
+}

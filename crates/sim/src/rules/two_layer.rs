@@ -1,0 +1,102 @@
+//! The rule of every two-layer network, on every engine: from the label to each unit's steps.
+//!
+//! An engine supplies the responses of the units and of the output, by its own kernels, and decides
+//! how the push on a unit moves that unit's vector.
+
+use orderpar_math::lanes::{Real, Response};
+use orderpar_model::two_layer::Loss;
+
+/// The label, from the teacher's output and a standard normal.
+#[inline(always)]
+pub(crate) fn label<R: Real>(clean: R, noise_std: f64, noise: R) -> R {
+    noise.mul_add(noise.constant(noise_std), clean)
+}
+
+/// e = −∂loss/∂(Σ w g), from the response of the student's output unit.
+#[inline(always)]
+pub(crate) fn error<R: Real>(loss: Loss, answer: Response<R>, label: R) -> R {
+    loss.descent(answer.value, label) * answer.slope
+}
+
+/// ψ = w g′, the slope of Σ w g in a unit's field.
+#[inline(always)]
+pub(crate) fn sensitivity<R: Real>(w: R, response: Response<R>) -> R {
+    w * response.slope
+}
+
+/// The order of the product rate · ψ · e. It changes only the last bit, which each fast engine must
+/// keep for its stored runs to stay valid.
+#[derive(Clone, Copy)]
+pub(crate) enum Rounding {
+    RateFirst,
+    ErrorFirst,
+}
+
+/// What one example asks of one hidden unit. All its steps are from the old weights.
+#[derive(Clone, Copy)]
+pub(crate) struct Demand<R> {
+    value: R,
+    sensitivity: R,
+    error: R,
+    rounding: Rounding,
+}
+
+impl<R: Real> Demand<R> {
+    #[inline(always)]
+    pub fn new(w: R, response: Response<R>, error: R, rounding: Rounding) -> Self {
+        Self { value: response.value, sensitivity: sensitivity(w, response), error, rounding }
+    }
+
+    /// The d of J ← J + d ξ.
+    #[inline(always)]
+    pub fn push(self, rate: R) -> R {
+        let (first, second) = self.factors(rate);
+        first * second
+    }
+
+    /// The new w.
+    #[inline(always)]
+    pub fn step_weight(self, rate: R, w: R) -> R {
+        (rate * self.value).mul_add(self.error, w)
+    }
+
+    /// The new θ.
+    #[inline(always)]
+    pub fn step_threshold(self, rate: R, theta: R) -> R {
+        let (first, second) = self.factors(rate);
+        first.mul_add(second, theta)
+    }
+
+    #[inline(always)]
+    fn factors(self, rate: R) -> (R, R) {
+        match self.rounding {
+            Rounding::RateFirst => (rate * self.sensitivity, self.error),
+            Rounding::ErrorFirst => (self.sensitivity * self.error, rate),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use orderpar_model::two_layer::Unit;
+
+    use super::*;
+
+    #[test]
+    fn the_steps_are_minus_the_gradient_of_the_loss() {
+        let (w, field, others, label) = (0.7, 0.4, -0.3, 0.9);
+        for &unit in Unit::ALL {
+            let answer = |w: f64, field: f64| Unit::Erf.respond(others + w * unit.value(field));
+            let loss = |w, field| Loss::Square.value(answer(w, field).value, label);
+            let by_field = (loss(w, field - 1e-6) - loss(w, field + 1e-6)) / 2e-6;
+            let by_weight = (loss(w - 1e-6, field) - loss(w + 1e-6, field)) / 2e-6;
+            for rounding in [Rounding::RateFirst, Rounding::ErrorFirst] {
+                let error = error(Loss::Square, answer(w, field), label);
+                let demand = Demand::new(w, unit.respond(field), error, rounding);
+                assert!((demand.push(2.0) - 2.0 * by_field).abs() < 1e-9);
+                assert!((demand.step_threshold(2.0, 5.0) - 5.0 - 2.0 * by_field).abs() < 1e-9);
+                assert!((demand.step_weight(2.0, w) - w - 2.0 * by_weight).abs() < 1e-9);
+            }
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! How much work each theory may do before it declines, or stops with what it has.
+//!
+//! All are in rough seconds of one core. They come from formulas for the cost and never from a clock,
+//! so that a result is the same on every machine and under any load.
+
+/// One drift of a two-layer network. A curve takes thousands, so more than this makes hours.
+pub const DRIFT: f64 = 1.0;
+
+/// A two-layer learning curve. It is the result that was asked for, so it gets half an hour.
+pub const CURVE: f64 = 1800.0;
+
+/// One descent towards the best schedule, of which a search makes about six.
+pub const DESCENT: f64 = 300.0;
+
+/// The locally optimal schedule, which is a single curve with a costly slope.
+pub const LOCAL_OPTIMUM: f64 = 120.0;
+
+/// The order 1/N, which is computed unasked beside every comparison.
+pub const FLUCTUATIONS: f64 = 20.0;
+
+/// The spectrum at student = teacher, and the search for a plateau. `analyze` does both for each
+/// case, and should answer within a minute.
+pub const SPECTRUM: f64 = 30.0;
+pub const PLATEAU: f64 = 20.0;
+
+/// The mean-field theory of a training set, which buys accuracy with time: what any curve may spend
+/// if that makes it better, and what none may exceed.
+pub const SHORT_MEAN_FIELD: f64 = 1.4;
+pub const MEAN_FIELD: f64 = 15.0;

@@ -1,0 +1,55 @@
+//! What the order 1/N is computed with, and what it is at one α.
+
+use ndarray::{Array1, Array2};
+
+use super::increments::Increments;
+use crate::two_layer::equations::Equations;
+use crate::two_layer::layout::{Layout, Slot};
+use crate::two_layer::linalg::{largest, symmetric_eigenvalues};
+use crate::two_layer::refusal::Refusal;
+use crate::two_layer::state::State;
+
+/// The order 1/N at one α, in the coordinates of [`Layout::full`].
+#[derive(Clone)]
+pub(super) struct Correction {
+    pub alpha: f64,
+    /// The curve, in the coordinates of [`Layout::symmetric`].
+    pub curve: Array1<f64>,
+    pub bias: Array1<f64>,
+    pub covariance: Array2<f64>,
+}
+
+pub(super) struct Expansion<'a> {
+    pub equations: Equations<'a>,
+    pub increments: Increments<'a>,
+    pub symmetric: Layout,
+    pub full: Layout,
+}
+
+/// The steps of first and of second differences.
+pub(super) struct Steps {
+    pub first: Array1<f64>,
+    pub second: Array1<f64>,
+}
+
+impl Expansion<'_> {
+    /// Where the averages are not analytic, differences must stay well inside P > 0.
+    pub fn steps(&self, state: &State) -> Result<Steps, Refusal> {
+        let (reach, first, second) = if self.equations.averages.are_analytic() {
+            (1.0, 1e-5, 1e-3)
+        } else {
+            let least = symmetric_eigenvalues(&state.outside).map_or(0.0, |values| values[0]);
+            if least <= 1e-8 * largest(&state.inside).powi(2) {
+                return Err(Refusal(
+                    "the student's vectors are too nearly dependent, on each other or on the \
+                     teacher's, for the 1/N expansion of this network",
+                ));
+            }
+            (least.sqrt().min(1.0), 1e-3, 3e-2)
+        };
+        let scale =
+            |slot: &Slot| if matches!(slot, Slot::Outside(..)) { reach * reach } else { reach };
+        let scales: Array1<f64> = self.full.slots().iter().map(scale).collect();
+        Ok(Steps { first: first * &scales, second: second * scales })
+    }
+}

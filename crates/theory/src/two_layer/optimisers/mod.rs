@@ -1,0 +1,79 @@
+//! The drift of the first layer under each optimiser, apart from weight decay.
+//!
+//! A new one takes one file here and one arm in each `match`.
+
+mod backprop;
+mod momentum;
+mod natural;
+mod optimal;
+
+use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{Fisher, Optimiser, TwoLayer};
+
+use super::averages::{Averages, Moments};
+use super::rates::Rates;
+use super::refusal::Refusal;
+use super::state::State;
+pub use backprop::outside_terms;
+use optimal::Optimal;
+
+/// An optimiser with what it has prepared.
+pub enum Motion {
+    Backprop,
+    Natural { ridge: f64 },
+    Momentum { momentum: f64, fisher: Fisher },
+    Optimal(Box<Optimal>),
+}
+
+impl Motion {
+    pub fn new(net: &TwoLayer, resolution: Resolution) -> Self {
+        match net.training.optimiser {
+            Optimiser::Backprop => Self::Backprop,
+            Optimiser::NaturalGradient { ridge } => Self::Natural { ridge },
+            Optimiser::MatrixMomentum { momentum, fisher } => Self::Momentum { momentum, fisher },
+            Optimiser::Optimal => Self::Optimal(Box::new(Optimal::new(net, resolution))),
+        }
+    }
+
+    pub fn uses_a_grid(&self) -> bool {
+        matches!(self, Self::Optimal(_))
+    }
+
+    /// About how many seconds it adds to the averages of backpropagation.
+    pub fn cost(&self, net: &TwoLayer) -> f64 {
+        let (students, teachers) = (net.students() as f64, net.teachers() as f64);
+        match self {
+            Self::Backprop => 0.0,
+            Self::Natural { .. } => 3e-6 + 2e-10 * students.powi(6),
+            Self::Momentum { fisher: Fisher::Exact, .. } => 3e-6,
+            Self::Momentum { fisher: Fisher::Single, .. } => {
+                3e-6 + 2e-9 * students.powi(3) * (2.0 * students + teachers).powi(2)
+            }
+            Self::Optimal(_) => {
+                if net.teachers() == 1 {
+                    1e-4
+                } else {
+                    3e-2
+                }
+            }
+        }
+    }
+
+    /// The drift of `state`. `moments` gives the averages of the rule, over any fast variables too.
+    pub fn drift(
+        &self,
+        averages: &Averages,
+        state: &State,
+        rates: &Rates,
+        moments: impl FnOnce() -> Result<Moments, Refusal>,
+    ) -> Result<State, Refusal> {
+        match *self {
+            Self::Backprop => Ok(backprop::drift(moments()?, rates)),
+            Self::Natural { ridge } => natural::drift(averages, state, rates, ridge),
+            Self::Momentum { momentum, fisher } => {
+                Ok(momentum::drift(averages, state, rates, momentum, fisher))
+            }
+            Self::Optimal(ref rule) => rule.drift(&averages.basis, state, rates),
+        }
+    }
+}

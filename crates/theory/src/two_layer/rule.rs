@@ -1,0 +1,54 @@
+//! The rule of every two-layer network: what one example asks of each parameter.
+//!
+//! Every numerical average takes it from here. The closed forms in `averages` are its Gaussian means.
+
+use orderpar_math::linalg::dot;
+use orderpar_model::two_layer::TwoLayer;
+
+/// The teacher's output, where its units have these `values` of g.
+#[inline]
+pub fn clean_label(net: &TwoLayer, values: &[f64]) -> f64 {
+    net.output.unit().value(dot(&net.teacher.v, values))
+}
+
+/// The student's answer to one input. The slope of the loss in any parameter is [`Self::error`] times
+/// that of the output.
+#[derive(Clone, Copy)]
+pub struct Answer<'a> {
+    net: &'a TwoLayer,
+    output: f64,
+    /// ∂output/∂(Σ w g).
+    slope: f64,
+}
+
+impl<'a> Answer<'a> {
+    /// Of a student with the second layer `w`, whose units have these `values` of g.
+    #[inline]
+    pub fn new(net: &'a TwoLayer, w: &[f64], values: &[f64]) -> Self {
+        let response = net.output.unit().respond(dot(w, values));
+        Self { net, output: response.value, slope: response.slope }
+    }
+
+    #[inline]
+    pub fn loss(self, label: f64) -> f64 {
+        self.net.training.loss.value(self.output, label)
+    }
+
+    /// ∂loss/∂output.
+    #[inline]
+    pub fn error(self, label: f64) -> f64 {
+        -self.net.training.loss.descent(self.output, label)
+    }
+
+    /// ∂output/∂x for a unit with this `w` and `field`, its threshold included.
+    #[inline]
+    pub fn by_field(self, w: f64, field: f64) -> f64 {
+        self.slope * w * self.net.unit.slope(field)
+    }
+
+    /// ∂output/∂w for a unit with this `value` of g.
+    #[inline]
+    pub fn by_weight(self, value: f64) -> f64 {
+        self.slope * value
+    }
+}
