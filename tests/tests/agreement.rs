@@ -56,6 +56,7 @@ agreement!(
     perceptron_settings,
     two_layer_networks,
     two_layer_settings,
+    smooth_units,
     fast_variables,
     further_rules,
     training_sets

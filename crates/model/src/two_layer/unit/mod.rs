@@ -53,6 +53,8 @@ units! {
     relu::Relu,
     linear::Linear,
     tanh::Tanh,
+    gelu::Gelu,
+    softplus::Softplus,
 }
 
 impl Unit {
