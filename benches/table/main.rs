@@ -1,6 +1,6 @@
 //! Prints the tables of `docs/performance.md`: `cargo bench -p orderpar-benches`.
 //!
-//! Name some of `targets`, `others`, `shares`, `threads` and `theory` after `--` to print only
+//! Name some of `targets`, `others`, `features`, `shares`, `threads` and `theory` after `--` to print only
 //! those.
 
 #![expect(clippy::print_stdout, reason = "the tables are the benchmark's result")]
@@ -24,9 +24,10 @@ type Printer = fn(&Binary);
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let tables: [(&str, Printer); 5] = [
+    let tables: [(&str, Printer); 6] = [
         ("targets", |binary| ratios(binary, &work::targets())),
         ("others", |binary| ratios(binary, &work::others())),
+        ("features", features),
         ("shares", |_| shares()),
         ("threads", threads),
         ("theory", theory),
@@ -84,6 +85,21 @@ fn ratios(binary: &Binary, rows: &[Work]) {
             if avx2.is_finite() { rounded(plain / avx2) } else { String::new() },
             work.target.map(|target| target.to_string()).unwrap_or_default(),
         );
+    }
+}
+
+/// The time for one example, as a multiple of that of a plain committee on the same engine.
+fn features(binary: &Binary) {
+    header(&["K = M = 2, N = 1000, with", "Microscopic", "Reduced"]);
+    for (name, keys) in work::features() {
+        let [microscopic, reduced] = ["", work::REDUCED].map(|engine| {
+            let plain = Work::committee("", 2, 1000, engine);
+            let jobs = [Job::new(&plain, 1), Job::new(&plain.varied(1000, keys), 1)];
+            let time = |job: usize| binary.per_example(&jobs[job], "auto");
+            let [without, with] = least(ROUNDS, [&|| time(0), &|| time(1)]);
+            with / without
+        });
+        println!("| {name} | {microscopic:.2} | {reduced:.2} |");
     }
 }
 

@@ -5,7 +5,7 @@ use orderpar_model::Ensemble;
 /// A rate at which every network here is stable.
 pub const ETA: f64 = 0.25;
 
-const REDUCED: &str = "simulation.engine = 'reduced'";
+pub const REDUCED: &str = "simulation.engine = 'reduced'";
 const OPTIMAL: &str = "training.rule = 'optimal'\nteacher.flip_probability = 0.1";
 
 /// One row of a table.
@@ -124,6 +124,21 @@ pub fn others() -> Vec<Work> {
         Work::perceptron("Reduced engine, optimal rule", 1000, &format!("{OPTIMAL}\n{REDUCED}")),
         Work::committee("Reduced engine", 8, 1000, REDUCED),
         Work::committee("Reduced engine", 2, 1_000_000, REDUCED),
+    ]
+}
+
+/// What may be added to a committee of two, each with its name.
+pub fn features() -> Vec<(&'static str, &'static str)> {
+    vec![
+        ("GELU, built in", "network.activation = 'gelu'"),
+        ("GELU, typed", "network.activation = 'x*(1 + erf(x/sqrt(2)))/2'"),
+        ("Logistic loss", "training.loss = 'logistic'\nobserve.error = 'square'"),
+        ("Sphere", "training.constraint = 'sphere'"),
+        ("Batches of 2", "training.batch = 2"),
+        ("Batches of 5", "training.batch = 5"),
+        ("Batches of 32", "training.batch = 32"),
+        ("Batches of N/2", "training.batch = 'N/2'"),
+        ("Momentum", "training.rule = 'momentum'"),
     ]
 }
 

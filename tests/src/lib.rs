@@ -82,3 +82,26 @@ pub fn advised_overrides(outcome: &Outcome) -> Vec<String> {
     let overrides = text.split("--set ").skip(1).filter_map(|rest| rest.split_whitespace().next());
     overrides.map(str::to_owned).collect()
 }
+
+/// Holds the theory to each experiment in a file of `tests/reference`: within 1e-5, the entry's own
+/// tolerance and the stated error, which must be below 2%.
+pub fn assert_meets_references(file: &str) {
+    let text = std::fs::read_to_string(in_repository(&format!("tests/reference/{file}"))).unwrap();
+    for entry in serde_json::from_str::<Vec<serde_json::Value>>(&text).unwrap() {
+        let experiment = Experiment::from_toml(&toml::to_string(&entry["experiment"]).unwrap());
+        let outcome = experiment.unwrap().theory(&Options::new()).unwrap();
+        let [relative, absolute] = ["relative", "absolute"].map(|key| entry[key].as_f64().unwrap());
+        for (observable, expected) in entry["expect"].as_object().unwrap() {
+            let (rows, expected) =
+                (Vec::from_iter(rows_of(&outcome, observable)), expected.as_array().unwrap());
+            assert_eq!(rows.len(), expected.len(), "{}", entry["name"]);
+            for (row, expected) in rows.iter().zip(expected.iter().filter_map(|it| it.as_f64())) {
+                let (gap, stated) =
+                    (row.theory.unwrap() - expected, row.theory_error.unwrap_or(0.0));
+                let allowed = (1e-5 + relative) * expected.abs() + absolute + stated;
+                let is_right = gap.abs() <= allowed && stated <= 0.02 * expected.abs() + absolute;
+                assert!(is_right, "{}: {row:?} is not {expected}", entry["name"]);
+            }
+        }
+    }
+}

@@ -20,7 +20,7 @@ fn assert_agrees(name: &str) {
 const UNPREDICTED_BIAS: f64 = 5.0;
 
 /// Sharper than the verdict, since there is no tolerance: noise, the theory's own error and a bias of
-/// order 1/N must explain the whole gap in ε_g. Five standard errors at some 700 points in all raise
+/// order 1/N must explain the whole gap in ε_g. Five standard errors at some 750 points in all raise
 /// a false alarm once in 2000 seeds.
 fn assert_within_noise(outcome: &Outcome) {
     let rows: Vec<_> = rows_of(outcome, "eps_g").filter(|row| row.alpha > 0.0).collect();
@@ -57,6 +57,8 @@ agreement!(
     two_layer_networks,
     two_layer_settings,
     smooth_units,
+    formulas,
+    steps,
     fast_variables,
     further_rules,
     training_sets

@@ -7,7 +7,7 @@ use serde_json::Value;
 /// The next order is smaller by a few times 1/N, which is 1/200 here.
 const NEXT_ORDER: f64 = 0.03;
 
-/// At five standard errors, the 150 comparisons of this file raise a false alarm once in 10,000
+/// At five standard errors, the 300 comparisons of this file raise a false alarm once in 5000
 /// seeds. No bias at all, and a variance 10% too large, must each be rejected.
 fn assert_matches_a_million_runs(keys: &str) {
     let setup = Setup::new(&format!(
@@ -46,6 +46,34 @@ fn two_units_with_noise_and_decay() {
 fn three_units_from_a_random_start() {
     assert_matches_a_million_runs(
         "model = 'two-layer'\nteacher.T = [1, 2]\nstudent = { init = 'random', Q = [0.5, 0.3, 0.2] }",
+    );
+}
+
+#[test]
+fn every_kind_of_step() {
+    for step in [
+        "constraint = 'sphere', feedback = [1, 0.3]",
+        "rule = 'momentum', momentum = 1.5, weight_decay = 0.1",
+        "batch = 2",
+        "batch = 50, rule = 'momentum', constraint = 'sphere'",
+    ] {
+        assert_matches_a_million_runs(&format!(
+            "model = 'two-layer'
+            teacher = {{ T = 1.2, noise_std = 0.3 }}
+            student = {{ Q = [[0.5, 0.05], [0.05, 0.3]], R = [[0.2], [-0.1]], w = [0.9, 0.7] }}
+            training = {{ second_layer = 'slow', {step} }}"
+        ));
+    }
+}
+
+#[test]
+fn the_logistic_loss_on_flipped_labels() {
+    assert_matches_a_million_runs(
+        "model = 'two-layer'
+        teacher.flip_probability = 0.1
+        student = { Q = 0.5, R = 0.2 }
+        training = { loss = 'logistic', eta = 2 }
+        observe.error = 'square'",
     );
 }
 

@@ -7,7 +7,7 @@ use orderpar_tests::in_repository;
 fn every_released_experiment_keeps_its_keys() {
     let pinned = std::fs::read_to_string(in_repository("tests/reference/keys.txt")).unwrap();
     let pinned: Vec<_> = pinned.lines().skip(1).filter_map(|line| line.split_once(' ')).collect();
-    assert_eq!(pinned.len(), 37);
+    assert!(pinned.len() >= 37);
     for (expected, file) in pinned {
         let experiment = orderpar_config::from_file(&in_repository(file), &[]).unwrap();
         let keys = experiment

@@ -188,7 +188,7 @@ pub enum Verb {
         /// The preset to print
         name: Option<String>,
     },
-    /// Redraw every data figure of Riegler's thesis and Saad's review into a gallery
+    /// Draw the data figures of Riegler's thesis and Saad's review, and later studies, into a gallery
     Reproduce {
         /// Where to write the gallery
         #[arg(long, value_name = "DIR", default_value = "results/figures")]

@@ -52,7 +52,7 @@ impl Invocation<'_> {
             Verb::Presets { name: Some(name) } => print(Preset::named(&name)?.text().trim_end())?,
             Verb::Presets { name: None } => {
                 orderpar::presets().iter().try_for_each(|preset| {
-                    print(format!("{:17} {}", preset.name(), preset.title()))
+                    print(format!("{:20} {}", preset.name(), preset.title()))
                 })?;
             }
             Verb::Schema => print(orderpar::schema())?,
@@ -123,7 +123,7 @@ impl Invocation<'_> {
             } else {
                 "theory alone".to_owned()
             };
-            print(format!("{:13} {verdict}", preset.name()))
+            print(format!("{:20} {verdict}", preset.name()))
         })
     }
 

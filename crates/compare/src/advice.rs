@@ -98,7 +98,8 @@ impl Advice {
             let order = expansion.and_then(|expansion| expansion.coefficients(alpha, observable));
             let order = order.map(|(bias, variance)| (bias / size, variance / size));
             let is_finite_size_spread = case.observables.follows_eps_g(observable, alpha)
-                && !case.observables.follows_fast_variable(observable);
+                && case.dynamics.has_error_floor()
+                && !has_spread_of_its_own(case, observable);
             let suggested =
                 if is_finite_size_spread { growth_for_spread(test, order) } else { 0.0 };
             // A gap that the expansion would explain at a larger N needs no more than that N.
@@ -110,7 +111,7 @@ impl Advice {
         let new_size = if growth > 1.0 { round_up(size * growth) } else { size };
 
         let needed = |&(_, observable, cell, test): &Point<'_>| {
-            let shrinkage = if case.observables.follows_fast_variable(observable) {
+            let shrinkage = if has_spread_of_its_own(case, observable) {
                 1.0
             } else {
                 (size / new_size).sqrt()
@@ -134,6 +135,11 @@ impl Advice {
             }
         }
     }
+}
+
+/// Whether the spread from run to run stays as N grows.
+fn has_spread_of_its_own(case: &Case, observable: usize) -> bool {
+    case.observables.follows_fast_variable(observable) || case.observables.is_sampled(observable)
 }
 
 /// The factor on N that shrinks a gap, if the runs show one beyond their noise, to its share of the

@@ -1,7 +1,7 @@
 //! Matches the hidden units of each run to those of a target.
 //!
 //! A network's output does not change when its units are permuted, nor, for an odd g, when J_i, w_i
-//! and θ_i change sign together. Runs that end in different labellings have a mean that is no
+//! and θ_i change sign together, nor, for an even one, when J_i and θ_i do. Runs that end in different labellings have a mean that is no
 //! network at all.
 
 use std::collections::HashMap;
@@ -19,6 +19,8 @@ pub(crate) struct Alignment {
     recorded: Vec<Quantity>,
     column: HashMap<Quantity, usize>,
     students: usize,
+    /// Whether w changes sign with its unit.
+    flips_weights: bool,
     /// By run and new label: the old label, and whether the unit changes sign.
     sources: Vec<(u16, bool)>,
     relabelled: usize,
@@ -34,7 +36,9 @@ impl Alignment {
     ) -> Self {
         let (recorded, students) = (recorded.to_vec(), network.students());
         let may_permute = network.architecture == Architecture::Full && students > 1;
-        let may_flip = network.unit.is_odd() && network.training.second_layer != Plasticity::Fixed;
+        let flips_weights =
+            network.unit.is_odd() && network.training.second_layer != Plasticity::Fixed;
+        let may_flip = flips_weights || network.unit.is_even();
         let mut state = network.student.clone();
         state.read(&recorded, target);
         let target = state.r.clone();
@@ -59,7 +63,7 @@ impl Alignment {
             );
         }
         let column = recorded.iter().copied().zip(0..).collect();
-        Self { recorded, column, students, sources, relabelled }
+        Self { recorded, column, students, flips_weights, sources, relabelled }
     }
 
     pub fn share_relabelled(&self) -> f64 {
@@ -79,7 +83,7 @@ impl Alignment {
                     flipped(i) != flipped(k),
                 ),
                 Quantity::TeacherOverlap(i, n) => (Quantity::TeacherOverlap(old(i), n), flipped(i)),
-                Quantity::Weight(i) => (Quantity::Weight(old(i)), flipped(i)),
+                Quantity::Weight(i) => (Quantity::Weight(old(i)), self.flips_weights && flipped(i)),
                 Quantity::Threshold(i) => (Quantity::Threshold(old(i)), flipped(i)),
                 other => (other, false),
             };
@@ -132,7 +136,7 @@ mod tests {
                 .unwrap()
                 .clone();
             let mut row = Vec::new();
-            network.student.record(&network.recorded(), 0.25, &mut row);
+            network.student.record(&network.recorded(), |_| 0.25, &mut row);
             (network, row)
         };
         let (network, target) =

@@ -7,8 +7,10 @@ use crate::{EscapeStudy, Judgement, Prediction, Scaling, Table};
 pub struct CaseResult {
     /// One for each N in increasing order, or a single one with no N for theory alone.
     pub tables: Vec<Table>,
-    /// The theory, if it was asked for.
+    /// The theory at the largest N, if it was asked for.
     pub prediction: Option<Prediction>,
+    /// Where the theory depends on N, that for each table but the last.
+    pub smaller: Vec<Prediction>,
     /// The verdict, if there are runs and one was asked for.
     pub judgement: Option<Judgement>,
     /// The dependence on N, if there are several.
@@ -17,4 +19,11 @@ pub struct CaseResult {
     pub escape: Option<EscapeStudy>,
     /// What the user should know about this case.
     pub warnings: Vec<String>,
+}
+
+impl CaseResult {
+    /// The theory of the table at this `position`.
+    pub fn prediction_of(&self, position: usize) -> Option<&Prediction> {
+        self.smaller.get(position).or(self.prediction.as_ref())
+    }
 }

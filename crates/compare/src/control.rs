@@ -31,11 +31,13 @@ pub(crate) fn confirm(
     for points in [earliest, later] {
         let larger = control(&table.alphas[..=points.last()?.0])?;
         let size = larger.size?;
+        // Midway, on a logarithmic scale, between an effect of order 1/√N and one that stays.
+        let least_share = (table.size? as f64 / size as f64).powf(0.25).max(0.5);
         let mut has_stayed = false;
         for &(row, observable) in points {
             let cell = &mut table.rows[row][observable];
             let test = cell.test.as_mut()?;
-            if stays(case, prediction, &larger, (row, observable), test.observed) {
+            if stays(case, prediction, &larger, (row, observable), test.observed, least_share) {
                 has_stayed = true;
             } else {
                 test.verdict = Verdict::Inconclusive;
@@ -49,7 +51,7 @@ pub(crate) fn confirm(
     None
 }
 
-/// Whether the `larger` networks keep more than half of the gap to a centre that was `observed`,
+/// Whether the `larger` networks keep more than the `least_share` of the gap to a centre that was `observed`,
 /// and more than their own finite size explains.
 fn stays(
     case: &Case,
@@ -57,12 +59,13 @@ fn stays(
     larger: &Table,
     (row, observable): (usize, usize),
     observed: f64,
+    least_share: f64,
 ) -> bool {
     let cell = &larger.rows[row][observable];
     let (Some(theory), Some(sample)) = (cell.theory, cell.sample) else { return true };
     let centre = sample.estimate(case.check.statistic).value;
     let finite_size = FiniteSize::at(case, prediction, larger, (row, observable));
-    (centre - theory) / (observed - theory) > 0.5
+    (centre - theory) / (observed - theory) > least_share
         && finite_size.note(larger, row).is_none()
         && !finite_size.leeway.holds(centre)
 }

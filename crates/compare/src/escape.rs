@@ -6,7 +6,7 @@ use orderpar_model::{Escape, Statistic};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::{Estimate, Line, Runs, Sample};
+use crate::{Estimate, Line, Prediction, Runs, Sample};
 
 /// An N enters the slope if no more than this share of its runs has yet to cross. Leaving out the
 /// slowest 1% lowers the mean by about 0.04 of the spread.
@@ -51,13 +51,30 @@ pub struct EscapeTimes {
     pub std: Option<Estimate>,
     /// The median time.
     pub median: Option<f64>,
+    /// The same over all runs, with those that have not crossed as the latest, if most have.
+    pub median_of_all: Option<Estimate>,
+    /// When the theory crosses.
+    pub theory: Option<f64>,
 }
 
 impl EscapeTimes {
     /// Interpolates each crossing between the two records around it.
-    pub fn new(runs: &Runs<'_>, escape: Escape) -> Self {
-        let times: Vec<Option<f64>> =
-            (0..runs.count).into_par_iter().map(|run| crossing(runs, run, escape)).collect();
+    pub fn new(runs: &Runs<'_>, escape: Escape, prediction: Option<&Prediction>) -> Self {
+        let of_run = |run: usize| {
+            let mut row = Vec::new();
+            let records = runs.alphas.iter().enumerate().map_while(|(point, &alpha)| {
+                runs.report(run, point, &mut row).then(|| (alpha, row[escape.observable]))
+            });
+            crossing(records, escape.level)
+        };
+        let times: Vec<Option<f64>> = (0..runs.count).into_par_iter().map(of_run).collect();
+        let end = runs.alphas[runs.alphas.len() - 1];
+        let mut all: Vec<f64> = times.iter().map(|time| time.unwrap_or(end)).collect();
+        let median_of_all = Sample::new(&mut all, 0.0).map(|it| it.estimate(Statistic::Median));
+        let of_theory = |prediction: &Prediction| {
+            let values = prediction.rows.iter().map(|row| row[escape.observable]);
+            crossing(prediction.alphas.iter().copied().zip(values), escape.level)
+        };
         let mut escaped: Vec<f64> = times.iter().flatten().copied().collect();
         let sample = Sample::new(&mut escaped, 0.0).filter(|sample| sample.runs > 1);
         Self {
@@ -67,6 +84,8 @@ impl EscapeTimes {
             mean: sample.map(|sample| sample.estimate(Statistic::Mean)),
             std: sample.map(|sample| sample.spread()),
             median: sample.map(|sample| sample.median),
+            median_of_all: median_of_all.filter(|it| it.value + 3.0 * it.error < end),
+            theory: prediction.and_then(of_theory),
             times,
         }
     }
@@ -97,11 +116,10 @@ impl EscapeStudy {
     }
 }
 
-fn crossing(runs: &Runs<'_>, run: usize, Escape { observable, level }: Escape) -> Option<f64> {
-    let mut row = Vec::new();
+/// The α at which a curve of pairs (α, value) first crosses `level`.
+fn crossing(curve: impl Iterator<Item = (f64, f64)>, level: f64) -> Option<f64> {
     let mut before: Option<(f64, f64)> = None;
-    for (point, &alpha) in runs.alphas.iter().enumerate() {
-        let value = runs.report(run, point, &mut row).then(|| row[observable])?;
+    for (alpha, value) in curve {
         match before {
             _ if value == level => return Some(alpha),
             _ if !value.is_finite() => {}

@@ -70,7 +70,13 @@ impl Expansion {
             let for_spread = (scatter(case, recorded, &spreads) / MAX_SCATTER).powi(2);
             self.least_size =
                 self.least_size.max(for_spread).max(scatter(case, recorded, &shifts) / MAX_SHIFT);
-            let eps_g = recorded[Observables::EPS_G].max(case.dynamics.resolution());
+            // An error that can be negative may pass through zero, which is then no scale for it.
+            let floor = if case.dynamics.has_error_floor() {
+                case.dynamics.resolution()
+            } else {
+                f64::INFINITY
+            };
+            let eps_g = recorded[Observables::EPS_G].max(floor);
             let relative_std = spreads[Observables::EPS_G] / eps_g / MAX_RELATIVE_STD;
             let relative_bias = bias[Observables::EPS_G].abs() / eps_g / MAX_RELATIVE_BIAS;
             let (bias, variance) = propagate(&case.observables, alpha, recorded, bias, covariance);

@@ -5,7 +5,7 @@
 //! centre is off by a bias of second order in the fluctuations, and a gap counts if it exceeds both
 //! the spread and that bias.
 
-use orderpar_model::{Case, Observables, Quantity};
+use orderpar_model::{Case, Quantity};
 
 use crate::expansion::{MAX_RELATIVE_STD, MAX_SCATTER};
 use crate::{Cell, Note, Prediction, Range, Table};
@@ -75,7 +75,9 @@ fn relative_spread(case: &Case, cells: &[Cell], alpha: f64, observable: usize) -
         sources.any(|quantity| wanted.contains(&quantity))
     };
     let matters = |quantity: Quantity| match quantity {
-        Quantity::EpsG => observables.follows_eps_g(observable, alpha),
+        Quantity::EpsG => {
+            case.dynamics.has_error_floor() && observables.follows_eps_g(observable, alpha)
+        }
         Quantity::EpsT => rests_on(&[Quantity::EpsT]),
         Quantity::Q => rests_on(&[Quantity::Q, Quantity::R]),
         _ => false,
@@ -83,7 +85,7 @@ fn relative_spread(case: &Case, cells: &[Cell], alpha: f64, observable: usize) -
     let recorded = observables.recorded().iter().enumerate();
     let samples = recorded
         .filter(|(_, quantity)| matters(**quantity))
-        .filter_map(|(index, _)| cells[Observables::of_recorded(index)].sample);
+        .filter_map(|(index, _)| cells[observables.of_recorded(index)].sample);
     // Round-off is no fluctuation.
     let floor = case.dynamics.resolution();
     samples.map(|sample| sample.std / sample.mean.max(floor)).fold(0.0, f64::max)

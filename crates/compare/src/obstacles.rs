@@ -1,6 +1,6 @@
 //! What rules out `agree`, whatever the tests at the judged points say.
 
-use orderpar_model::{Case, Observables, Quantity};
+use orderpar_model::{Case, Quantity};
 
 use crate::jagged::is_jagged;
 use crate::{Alpha, Coverage, Gap, Note, Prediction, Table, Verdict};
@@ -97,7 +97,7 @@ pub fn idle_student(case: &Case, table: &Table) -> Option<String> {
     let recorded = case.observables.recorded().iter().zip(0..);
     let mut lengths =
         recorded.filter(|(quantity, _)| is_length(quantity)).flat_map(|(_, index)| {
-            table.rows.iter().map(move |cells| &cells[Observables::of_recorded(index)])
+            table.rows.iter().map(move |cells| &cells[case.observables.of_recorded(index)])
         });
     let is_idle = table.alphas.last() > Some(&0.0)
         && lengths.all(|cell| cell.sample.map(|sample| sample.mean).or(cell.theory) == Some(0.0));

@@ -147,9 +147,10 @@ impl Prediction {
     }
 }
 
-/// Whether a record at `alpha` is to be judged. It may lie half an example from the α asked for.
+/// Whether a record at `alpha` is to be judged. It may lie half a batch from the α asked for.
 pub(crate) fn is_in_window(case: &Case, alpha: f64) -> bool {
-    let rounding = 0.5 / case.simulation.largest_size() as f64 + 4.0 * f64::EPSILON * alpha;
+    let rounding = 0.5 * case.dynamics.batch() as f64 / case.simulation.largest_size() as f64
+        + 4.0 * f64::EPSILON * alpha;
     (case.check.alpha_min - rounding..=case.check.alpha_max + rounding).contains(&alpha)
 }
 

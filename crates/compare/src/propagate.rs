@@ -50,7 +50,7 @@ pub(crate) fn propagate(
     }
     // The recorded quantities need no differences, and keep all their digits.
     for quantity in 0..recorded.len() {
-        let observable = Observables::of_recorded(quantity);
+        let observable = observables.of_recorded(quantity);
         (shift[observable], variance[observable]) =
             (bias[quantity], covariance[[quantity, quantity]]);
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orderpar_model::{Case, Observables};
+use orderpar_model::Case;
 
 use crate::Prediction;
 use crate::align::Alignment;
@@ -54,7 +54,7 @@ impl<'a> Runs<'a> {
             .filter(|it| it.trap.is_none())
             .and_then(|it| it.row(runs.alphas[runs.alphas.len() - 1]).ok());
         let target: Option<Vec<f64>> = end.map(|row| {
-            (0..runs.width()).map(|index| row[Observables::of_recorded(index)]).collect()
+            (0..runs.width()).map(|index| row[case.observables.of_recorded(index)]).collect()
         });
         runs.match_units(target.as_deref().filter(|row| row.iter().all(|value| value.is_finite())));
         runs

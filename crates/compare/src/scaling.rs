@@ -62,6 +62,9 @@ impl Scaling {
         also: &[f64],
     ) -> Vec<Self> {
         let [_, .., largest] = tables else { return Vec::new() };
+        if !case.has_one_limit() {
+            return Vec::new();
+        }
         let count = largest.alphas.len();
         let spread = (1..=MAX_ALPHAS).map(|step| (step * (count - 1)).div_ceil(MAX_ALPHAS));
         let mut rows: Vec<usize> = spread

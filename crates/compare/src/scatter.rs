@@ -15,7 +15,14 @@ pub(crate) fn scatter(case: &Case, recorded: &[f64], spreads: &[f64]) -> f64 {
     let lengths = network.teacher.t.diag();
     let least =
         lengths.iter().copied().filter(|&length| length > 0.0).reduce(f64::min).unwrap_or(1.0);
-    let student = |unit: usize| state.q[[unit, unit]].max(least).sqrt();
+    // A short unit matters as much as a long one if a large weight, of either sign, makes up for it.
+    let mut widths = network.student.clone();
+    widths.read(quantities, spreads);
+    let teacher_weight = network.teacher.v.iter().fold(0.0, |most: f64, v| most.max(v.abs()));
+    let student = |unit: usize| {
+        let gain = (state.w[unit].hypot(widths.w[unit]) / teacher_weight).max(1.0);
+        state.q[[unit, unit]].max(least / (gain * gain)).max(1e-6 * least).sqrt()
+    };
     let weight = state
         .w
         .iter()

@@ -13,7 +13,8 @@ const UNDECIDED_SHARE: f64 = 0.05;
 
 /// The table of a case at N = `size`, from the theory's curve, the runs or both.
 ///
-/// Runs are compared at the α of whole examples; the theory alone is given at the α asked for.
+/// Runs are compared at the α of whole examples; the theory alone is given at the α asked for,
+/// or at whole batches.
 /// `miss_chance` is that of each median's interval.
 pub fn tabulate(
     case: &Case,
@@ -24,7 +25,7 @@ pub fn tabulate(
 ) -> Table {
     let points: Vec<(usize, f64)> = match runs {
         Some(runs) => runs.points().collect(),
-        None => case.alphas.iter().copied().enumerate().collect(),
+        None => case.theory_alphas().into_iter().enumerate().collect(),
     };
     let row = |&(point, alpha): &(usize, f64)| {
         let mut cells = vec![Cell::default(); case.observables.names().len()];
@@ -71,7 +72,11 @@ impl Table {
             for (observable, cell) in cells.filter(|(_, cell)| cell.theory.is_some()) {
                 match expansion.at(case, alpha, observable, size) {
                     Ok(_) | Err(Note::BeyondExpansion) if cell.is_unresolved() => {}
-                    Ok(terms) => (cell.predicted_bias, cell.predicted_std) = Some(terms).unzip(),
+                    Ok((bias, spread)) => {
+                        cell.predicted_bias = Some(bias);
+                        cell.predicted_std =
+                            (!case.observables.is_sampled(observable)).then_some(spread);
+                    }
                     Err(note) => cell.notes.push(note),
                 }
             }

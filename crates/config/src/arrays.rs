@@ -34,11 +34,11 @@ pub(crate) fn row_length(entry: &Entry<'_>) -> Option<usize> {
 /// A number for every entry, a list, or a law.
 pub(crate) fn vector(entry: &Entry<'_>, size: usize, seed: u64) -> Parsed<Vec<f64>> {
     match entry.value.as_ref() {
-        Value::Array(items) if items.len() == size => entry.list(|item| item.number(&MODERATE)),
+        Value::Array(items) if items.len() == size => entry.list(|item| item.computed(&MODERATE)),
         Value::Array(items) => Err(entry
             .error(format!("has {} entries where the hidden units call for {size}", items.len()))),
         Value::Table(_) => draw(entry, size, seed),
-        _ => Ok(vec![entry.number(&MODERATE)?; size]),
+        _ => Ok(vec![entry.computed(&MODERATE)?; size]),
     }
 }
 
@@ -77,8 +77,9 @@ fn draw(entry: &Entry<'_>, count: usize, seed: u64) -> Parsed<Vec<f64>> {
         .as_table()
         .filter(|table| table.len() == 1)
         .and_then(|table| table.iter().next());
-    let parameters =
-        law.map(|(_, value)| entry.part(value).list(|item| item.number(&MODERATE))).transpose()?;
+    let parameters = law
+        .map(|(_, value)| entry.part(value).list(|item| item.computed(&MODERATE)))
+        .transpose()?;
     match (law.map(|(name, _)| name.to_lowercase()).as_deref(), parameters.as_deref()) {
         (Some("uniform"), Some(&[low, high])) if low <= high => {
             Ok((0..count).map(|_| low + (high - low) * uniform()).collect())

@@ -10,7 +10,28 @@ use crate::reader::Reader;
 use crate::sweep::Variant;
 use crate::{choices, comparison, dynamics, grid, optimize, simulation};
 
+/// The case at its largest N and, if its theory depends on N, at each of them.
 pub(crate) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
+    let sizes = simulation::sizes(reader)?;
+    let mut case = read_at(reader, variant, sizes[sizes.len() - 1])?;
+    if reader.size.is_used() || case.dynamics.batch() > 1 {
+        let parts = sizes.iter().map(|&size| read_at(reader, variant, size));
+        case.by_size = parts.collect::<Parsed<_>>()?;
+        if case.by_size.iter().any(|part| part.observables.names() != case.observables.names()) {
+            let problem = "gives different observables at different N, as a formula vanishes at \
+                           some; run those N in a case of their own";
+            return Err(reader.error("simulation.N", problem));
+        }
+    } else if case.has_runs() {
+        let end = case.alphas.last().copied().unwrap_or(0.0);
+        simulation::check_size(reader, &case.dynamics, end, sizes[0])?;
+    }
+    case.simulation.sizes = sizes;
+    Ok(case)
+}
+
+fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Case> {
+    reader.size.set(size);
     let alphas = grid::alphas(reader)?;
     let premises = Premises {
         seed: reader.get("simulation.seed").count(0..=i64::MAX as u64)?,
@@ -51,5 +72,6 @@ pub(crate) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
         theory,
         observables,
         check,
+        by_size: Vec::new(),
     })
 }

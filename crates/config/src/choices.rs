@@ -1,7 +1,7 @@
 //! The words that a key may choose among, each beside its meaning.
 
 use orderpar_model::perceptron::Overlap;
-use orderpar_model::two_layer::{Architecture, Fisher, Output, Unit};
+use orderpar_model::two_layer::{Architecture, Constraint, Fisher, Loss, Output, Unit};
 use orderpar_model::{
     Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Shown, Statistic,
 };
@@ -27,6 +27,7 @@ pub(crate) enum Pace {
 #[derive(Clone, Copy)]
 pub(crate) enum OptimiserName {
     Backprop,
+    Momentum,
     NaturalGradient,
     MatrixMomentum,
     Optimal,
@@ -50,6 +51,17 @@ pub(crate) const OUTPUT: Choices<Output> = &[("linear", Output::Linear), ("erf",
 pub(crate) const INIT: Choices<Init> = &[("exact", Init::Exact), ("random", Init::Random)];
 pub(crate) const PLASTICITY: Choices<Pace> =
     &[("fixed", Pace::Fixed), ("slow", Pace::Slow), ("fast", Pace::Fast)];
+pub(crate) const CONSTRAINT: Choices<Constraint> =
+    &[("none", Constraint::None), ("sphere", Constraint::Sphere)];
+pub(crate) const ERROR: Choices<Loss> = &[
+    ("square", Loss::Square),
+    ("logistic", Loss::Logistic),
+    ("hinge", Loss::Hinge),
+    ("correlation", Loss::Correlation),
+    ("class", Loss::Class),
+];
+/// All but the last, which has no slope.
+pub(crate) const LOSS: Choices<Loss> = ERROR.split_at(ERROR.len() - 1).0;
 pub(crate) const FISHER: Choices<Fisher> = &[("exact", Fisher::Exact), ("single", Fisher::Single)];
 pub(crate) const OVERLAP: Choices<Overlap> =
     &[("self", Overlap::SelfEstimated), ("oracle", Overlap::Oracle)];
@@ -74,6 +86,7 @@ pub(crate) const SHOWN: Choices<Shown> =
     &[("mean", Shown::Mean), ("median", Shown::Median), ("std", Shown::Std)];
 pub(crate) const OPTIMISER: Choices<OptimiserName> = &[
     ("backprop", OptimiserName::Backprop),
+    ("momentum", OptimiserName::Momentum),
     ("natural-gradient", OptimiserName::NaturalGradient),
     ("matrix-momentum", OptimiserName::MatrixMomentum),
     ("optimal", OptimiserName::Optimal),
@@ -88,11 +101,11 @@ pub(crate) const PERCEPTRON_RULE: Choices<RuleName> = &[
 pub(crate) const IS_LOGARITHMIC: Choices<bool> = &[("linear", false), ("log", true)];
 
 pub(crate) fn units() -> Vec<(&'static str, Unit)> {
-    Unit::ALL.iter().map(|&unit| (unit.name(), unit)).collect()
+    Unit::ALL.iter().map(|unit| (unit.name(), unit.clone())).collect()
 }
 
 /// The words alone, for the schema.
-pub(crate) fn words<T>(choices: &[(&'static str, T)]) -> Vec<&'static str> {
+pub(crate) fn words<'a, T>(choices: &[(&'a str, T)]) -> Vec<&'a str> {
     choices.iter().map(|choice| choice.0).collect()
 }
 

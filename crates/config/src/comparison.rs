@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{
-    Check, Dynamics, Escape, FastVariables, Observables, TabulatedCurve, TheoryOptions,
+    Check, Dynamics, Escape, FastVariables, Observables, Quantity, TabulatedCurve, TheoryOptions,
 };
 
 use crate::entry::{ANY, Bounds, NON_NEGATIVE};
@@ -25,8 +25,13 @@ pub(crate) fn observables(reader: &Reader<'_>, dynamics: &Arc<Dynamics>) -> Pars
                 entry.error("needs a name of letters, digits and `_` that begins with a letter")
             );
         }
-        if observables.index(name).is_some() || ["alpha", "pi", "case", "N", "run"].contains(&name)
-        {
+        // A name that was free in the first release stays the user's.
+        let is_later = |index| match observables.quantity(index) {
+            Some(quantity) => quantity == Quantity::EpsTest,
+            None => name == "flip_probability" && dynamics.two_layer().is_some(),
+        };
+        let is_taken = observables.index(name).is_some_and(|index| !is_later(index));
+        if is_taken || ["alpha", "pi", "case", "N", "run"].contains(&name) {
             return Err(entry.error("has a name that is taken; choose another"));
         }
         let formula = entry.expression(&entry.text()?, &observables.variables())?;
@@ -99,12 +104,17 @@ pub(crate) fn theory(
     let table = reader.context.attachments.table(&path, columns).map_err(blame)?;
     let names = observables.names();
     let mut curves = Vec::new();
-    for (index, points) in table.curves(Some(case), names).map_err(blame)?.into_iter().enumerate() {
+    // A table that has rows for several N serves each with its own.
+    let size = Some(reader.size.get()).filter(|_| reader.size.is_used() || dynamics.batch() > 1);
+    for (index, points) in
+        table.curves((Some(case), size), names).map_err(blame)?.into_iter().enumerate()
+    {
         let is_judged = check.observables.contains(&index);
         if is_judged && points.is_none() {
             let (name, listing) = (&names[index], table.names.listing());
+            let at_size = size.map(|size| format!(" for N = {size}")).unwrap_or_default();
             return Err(blame(format!(
-                "has no values of `{name}`, though `check.observables` asks for it; {listing}"
+                "has no values of `{name}`{at_size}, though `check.observables` asks for it; {listing}"
             )));
         }
         let points =

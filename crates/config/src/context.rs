@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::attachments::Attachments;
-use crate::error::FileText;
+use crate::error::{FileText, Place};
 
 /// What the readers of all cases of a file share.
 pub(crate) struct Context<'a> {
@@ -13,11 +13,18 @@ pub(crate) struct Context<'a> {
     pub attachments: Attachments<'a>,
     /// The keys whose default some case has taken.
     pub defaults_used: RefCell<BTreeSet<&'static str>>,
+    /// Where a file that has perceptrons sets a key for all its cases.
+    pub shared_with_perceptrons: Vec<Place>,
 }
 
 impl<'a> Context<'a> {
     /// For a text whose paths start at `folder`.
     pub fn new(source: FileText<'a>, folder: &'a Path) -> Self {
-        Self { source, attachments: Attachments::new(folder), defaults_used: RefCell::default() }
+        Self {
+            source,
+            attachments: Attachments::new(folder),
+            defaults_used: RefCell::default(),
+            shared_with_perceptrons: Vec::new(),
+        }
     }
 }

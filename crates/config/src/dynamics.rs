@@ -9,6 +9,9 @@ use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::{choices, perceptron, two_layer};
 
+/// As many as the largest training set that can be simulated.
+const MAX_TEST_EXAMPLES: u64 = 10_000_000_000_000;
+
 pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Dynamics> {
     let missing = || {
         reader
@@ -23,6 +26,9 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Dynamics>
         data: Data {
             inputs: reader.get("data.inputs").choice(choices::INPUTS)?,
             training_set: reader.optional_number("data.training_set", &POSITIVE)?,
+            test_examples: reader
+                .get_or("observe.test_examples", 0)
+                .count(0..=MAX_TEST_EXAMPLES)?,
         },
     };
     if dynamics.data.training_set.is_some() {

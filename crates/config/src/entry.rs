@@ -11,6 +11,7 @@ use toml::Value;
 
 use crate::context::Context;
 use crate::error::{Parsed, Place};
+use crate::size::Size;
 
 /// A value, with what is needed to complain about it.
 pub(crate) struct Entry<'a> {
@@ -20,6 +21,7 @@ pub(crate) struct Entry<'a> {
     pub key: &'a str,
     pub value: Cow<'a, Value>,
     pub place: &'a Place,
+    pub size: &'a Size,
 }
 
 /// The values that a number may take.
@@ -28,6 +30,7 @@ pub(crate) struct Bounds(pub RangeInclusive<f64>, pub &'static str);
 
 pub(crate) const ANY: Bounds = Bounds(f64::MIN..=f64::MAX, "finite");
 pub(crate) const NON_NEGATIVE: Bounds = Bounds(0.0..=f64::MAX, "finite and not negative");
+pub(crate) const FLIP_PROBABILITY: Bounds = Bounds(0.0..=0.5, "between 0 and 0.5");
 pub(crate) const POSITIVE: Bounds = Bounds(f64::MIN_POSITIVE..=f64::MAX, "finite and positive");
 
 impl<'a> Entry<'a> {
@@ -63,6 +66,19 @@ impl<'a> Entry<'a> {
         if bounds.0.contains(&number) { Ok(number) } else { Err(self.expected(bounds.1)) }
     }
 
+    /// A number, or a formula in N.
+    pub fn computed(&self, bounds: &Bounds) -> Parsed<f64> {
+        let Some(text) = self.value.as_str() else { return self.number(bounds) };
+        let number = self.expression(text, &[""; 0])?.evaluate(&[]) + 0.0;
+        let problem = || format!("must be {}, but is {number}{}", bounds.1, self.at_size());
+        if bounds.0.contains(&number) { Ok(number) } else { Err(self.error(problem())) }
+    }
+
+    /// Such as " for N = 100", once a formula has made that matter.
+    pub fn at_size(&self) -> String {
+        if self.size.is_used() { format!(" for N = {}", self.size.get()) } else { String::new() }
+    }
+
     /// A whole number, which may be written like `1e4`.
     pub fn count(&self, range: RangeInclusive<u64>) -> Parsed<u64> {
         let count = match *self.value {
@@ -89,9 +105,10 @@ impl<'a> Entry<'a> {
         self.value.as_str().map(str::to_owned).ok_or_else(|| self.expected("text in quotes"))
     }
 
-    /// The formula `text`, which this value holds, in `variables`.
+    /// The formula `text`, which this value holds, in `variables` and N.
     pub fn expression(&self, text: &str, variables: &[impl AsRef<str>]) -> Parsed<Expression> {
-        Expression::parse(text, variables)
+        self.size
+            .parse(text, variables)
             .map_err(|error| self.error(format!("is not a valid expression: {error}")))
     }
 

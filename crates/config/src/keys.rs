@@ -1,8 +1,8 @@
 //! Every key of an experiment file: the one list behind defaults, suggestions and the schema.
 
 use Shape::{
-    Choice, Columns, Count, Counts, Flag, Matrix, Number, Numbers, Rates, Schedule, Text, Texts,
-    Vector,
+    Choice, Columns, Computed, Count, Counts, Flag, Matrix, NameOrFormula, Number, Numbers, Rates,
+    Schedule, Text, Texts, Vector,
 };
 use orderpar_math::suggest::nearest;
 use toml::Value;
@@ -17,10 +17,13 @@ pub(crate) enum Shape {
     Texts,
     Flag,
     Number,
+    /// A number, or a formula in N.
+    Computed,
     Numbers,
     Count,
     Counts,
     Choice(fn() -> Vec<&'static str>),
+    NameOrFormula(fn() -> Vec<&'static str>),
     Vector,
     Matrix,
     Schedule,
@@ -45,6 +48,7 @@ pub(crate) struct Key {
 pub(crate) const DERIVED: &str = "observe.derived";
 
 const TWO_LAYER: &str = "model = \"two-layer\"";
+const NO_TARGET: &str = "two layers without a `teacher.target`";
 const PERCEPTRON: &str = "model = \"perceptron\"";
 const OPTIMAL: &str = "a perceptron with rule = \"optimal\"";
 const MOMENTUM: &str = "rule = \"matrix-momentum\"";
@@ -62,6 +66,7 @@ const fn key(
 }
 
 const PLASTICITY: Shape = Choice(|| words(choices::PLASTICITY));
+const UNIT: Shape = NameOrFormula(|| words(&choices::units()));
 const SPACING: Shape = Choice(|| words(choices::IS_LOGARITHMIC));
 
 /// The keys that the file, a case, a sweep or an override may set.
@@ -69,23 +74,30 @@ const SPACING: Shape = Choice(|| words(choices::IS_LOGARITHMIC));
 pub(crate) const CASE_KEYS: &[Key] = &[
     key("model", Choice(|| words(choices::MODEL)), "", "", "The family of networks"),
     key("network.architecture", Choice(|| words(choices::ARCHITECTURE)), "'full'", TWO_LAYER, "Whether units share their inputs"),
-    key("network.activation", Choice(|| words(&choices::units())), "'erf'", TWO_LAYER, "The hidden units' function; erf is erf(x/√2)"),
+    key("network.activation", UNIT, "'erf'", "two layers, where a network has no activation or target of its own", "The hidden units' function: a name or a formula in x; erf is erf(x/√2)"),
     key("network.output", Choice(|| words(choices::OUTPUT)), "'linear'", TWO_LAYER, "The output unit's function"),
     key("teacher.hidden", Count, "", TWO_LAYER, "M; by default from the shapes, else 1"),
+    key("teacher.activation", UNIT, "", NO_TARGET, "The teacher's own units; by default network.activation"),
+    key("teacher.target", Text, "", TWO_LAYER, "The teacher's whole output, as a formula in its fields y_1, y_2 and so on"),
     key("teacher.T", Matrix, "1", TWO_LAYER, "The overlaps of the teacher's vectors"),
-    key("teacher.v", Vector, "1", TWO_LAYER, "The teacher's second layer"),
-    key("teacher.theta", Vector, "0", TWO_LAYER, "The teacher's thresholds"),
+    key("teacher.v", Vector, "1", NO_TARGET, "The teacher's second layer"),
+    key("teacher.theta", Vector, "0", NO_TARGET, "The teacher's thresholds"),
     key("teacher.noise_std", Schedule, "0", TWO_LAYER, "The standard deviation of the noise on the label"),
-    key("teacher.flip_probability", Schedule, "0", PERCEPTRON, "λ, the chance that a label is flipped"),
+    key("teacher.flip_probability", Schedule, "0", "", "λ, the chance that a label is flipped"),
     key("teacher.weight_overlap", Schedule, "1", PERCEPTRON, "ω, the overlap of the noisy teacher with the true one"),
     key("teacher.drift", Schedule, "0", PERCEPTRON, "δ, the rate at which the teacher forgets its direction"),
     key("student.hidden", Count, "", TWO_LAYER, "K; by default from the shapes, else M"),
+    key("student.activation", UNIT, "", TWO_LAYER, "The student's own units; by default network.activation"),
     key("student.Q", Matrix, "", "", "The initial overlaps of the student's vectors; 1, or 0 for a perceptron"),
     key("student.R", Matrix, "0", "init = \"exact\"; a random start takes no R", "The initial overlaps with the teacher, a row for each student unit"),
     key("student.w", Vector, "1", TWO_LAYER, "The initial second layer"),
     key("student.theta", Vector, "0", TWO_LAYER, "The initial thresholds"),
     key("student.init", Choice(|| words(choices::INIT)), "'exact'", "", "Vectors with exactly these overlaps, or independent Gaussian ones"),
     key("training.rule", Choice(choices::rule_words), "", "", "The learning rule; backprop, or hebb for a perceptron"),
+    key("training.loss", NameOrFormula(|| words(choices::LOSS)), "'square'", TWO_LAYER, "What is descended: a name, or a formula in output and label"),
+    key("training.batch", Computed, "1", TWO_LAYER, "b: so many examples see the same weights, and their steps add"),
+    key("training.constraint", Choice(|| words(choices::CONSTRAINT)), "'none'", TWO_LAYER, "On the sphere, each J is rescaled to its starting length after every step"),
+    key("training.feedback", Vector, "", TWO_LAYER, "A vector that stands in for w in the steps of J and θ"),
     key("training.eta", Rates, "1", "rules other than optimal and custom", "The learning rate"),
     key("training.second_layer", PLASTICITY, "'fixed'", TWO_LAYER, "Whether w learns, with a step of eta_w/N (slow) or eta_w (fast)"),
     key("training.eta_w", Rates, "", "two layers with second_layer = \"slow\" or \"fast\"", "The rate of w; by default eta"),
@@ -93,7 +105,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("training.eta_theta", Rates, "", "two layers with thresholds = \"slow\" or \"fast\"", "The rate of θ; by default eta"),
     key("training.weight_decay", Schedule, "0", "rules other than the two-layer optimal one", "γ: each example shrinks J by 1 − γ/N"),
     key("training.ridge", Number, "0", "rule = \"natural-gradient\"", "What is added to the Fisher matrix before it is inverted"),
-    key("training.momentum", Number, "1", MOMENTUM, "k: the momentum's coefficient matrix is I − kF/N"),
+    key("training.momentum", Computed, "1", "rule = \"momentum\" or \"matrix-momentum\"", "k: the momentum's coefficient is β = 1 − bk/N, or the matrix I − kF/N"),
     key("training.fisher", Choice(|| words(choices::FISHER)), "'exact'", MOMENTUM, "The Fisher matrix F of all inputs, or of the present one"),
     key("training.overlap", Choice(|| words(choices::OVERLAP)), "'self'", OPTIMAL, "Whether the rule takes √Q for ρ or is told ρ"),
     key("training.assumed_flip_probability", Schedule, "", OPTIMAL, "Λ, \"adaptive\" or \"adaptive-fast\"; by default λ"),
@@ -104,7 +116,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("data.inputs", Choice(|| words(choices::INPUTS)), "'gaussian'", "", "The law of an input component, of unit variance"),
     key("data.queries", Flag, "false", PERCEPTRON, "Whether inputs are chosen on the student's decision boundary"),
     key("data.training_set", Number, "", "", "p/N, to draw each example from a fixed set of p; by default every example is fresh"),
-    key("time.alpha_max", Number, "", "", "The last α, in examples over N"),
+    key("time.alpha_max", Computed, "", "", "The last α, in examples over N"),
     key("time.points", Count, "50", "", "The number of points after α = 0"),
     key("time.spacing", SPACING, "'linear'", "", "How the points are spread"),
     key("time.alpha_first", Number, "0.1", "", "The first point of a logarithmic grid"),
@@ -118,6 +130,8 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("theory.start_alpha", Number, "", "the built-in theory, without theory.file", "Start the theory from the ensemble's mean at this α"),
     key("theory.file", Text, "", "", "A CSV of alpha and observables, or the output of `orderpar theory`, to judge in place of the built-in theory"),
     key("theory.columns", Columns, "", "a theory.file", "Names for the columns of theory.file: a list in their order, or a table from our names to a column's name or number"),
+    key("observe.error", NameOrFormula(|| words(choices::ERROR)), "", TWO_LAYER, "What eps_g is the mean of: a name, or a formula in output and label; by default the loss"),
+    key("observe.test_examples", Count, "", "", "Also record eps_test, the error on so many fresh examples"),
     key("observe.align", Flag, "false", TWO_LAYER, "Match each run's hidden units to the theory's before averaging"),
     key("observe.escape.observable", Text, "'eps_g'", "an observe.escape with a level", "The observable whose first crossing is timed"),
     key("observe.escape.level", Number, "", "", "The value that it crosses"),
@@ -190,8 +204,11 @@ pub(crate) fn leaf(name: &str) -> &str {
 /// Whether the key changes what a run of given N does.
 pub(crate) fn shapes_runs(name: &str) -> bool {
     let table = name.split('.').next().unwrap_or(name);
-    !matches!(table, "theory" | "observe" | "check" | "optimize")
-        && !matches!(name, "simulation.N" | "simulation.runs")
+    match name {
+        "observe.error" | "observe.test_examples" => true,
+        "simulation.N" | "simulation.runs" => false,
+        _ => !matches!(table, "theory" | "observe" | "check" | "optimize"),
+    }
 }
 
 /// What to write in place of the unknown key `name`.
@@ -218,6 +235,7 @@ pub(crate) fn remedy(name: &str, keys: &'static [Key]) -> String {
     };
     let written = match leaf(name) {
         "lr" | "learning_rate" | "η" => "eta",
+        "batch_size" => "batch",
         "K" | "M" if !table.is_empty() && siblings.contains(&"hidden") => "hidden",
         "K" => return "did you mean `student.hidden`?".to_owned(),
         "M" => return "did you mean `teacher.hidden`?".to_owned(),

@@ -17,6 +17,7 @@ mod dynamics;
 mod entry;
 mod error;
 mod flatten;
+mod formulas;
 mod grid;
 mod keys;
 mod migration;
@@ -32,9 +33,11 @@ mod schedules;
 mod schema;
 mod setting;
 mod simulation;
+mod size;
 mod sweep;
 mod table;
 mod text;
+mod training;
 mod two_layer;
 
 use std::path::Path;
@@ -92,7 +95,8 @@ pub fn from_text(
         .map_err(|problem| InputError::new(format!("{} {problem}", origin.label)))?;
     let source = FileText { label: origin.label, text };
     let document = Document::parse(source, overrides)?;
-    let context = Context::new(source, origin.folder);
+    let shared_with_perceptrons = document.shared_with_perceptrons();
+    let context = Context { shared_with_perceptrons, ..Context::new(source, origin.folder) };
     let cases = read_cases(&document, &context)?;
     if let Some(setting) = document.settings().find(|setting| !setting.used.get()) {
         return Err(source.error(&setting.place, &why_unused(&setting.key)));
@@ -124,7 +128,8 @@ fn read_cases(document: &Document, context: &Context<'_>) -> Parsed<Vec<Case>> {
             subject,
         );
         let case = case::read(&reader, variant)?;
-        bytes += 8 * case.alphas.len() + 100 * case.observables.names().len();
+        bytes += (1 + case.by_size.len())
+            * (8 * case.alphas.len() + 100 * case.observables.names().len());
         cases.push(case);
         // The cases so far stand for the rest, so that the refusal comes at once.
         if bytes / cases.len() * variants.len() > MAX_CASE_BYTES {

@@ -9,14 +9,13 @@ use orderpar_model::{Init, Schedule};
 
 use crate::arrays::Drawn;
 use crate::choices::RuleName;
-use crate::entry::{Bounds, NON_NEGATIVE, as_number, canonical_choice};
+use crate::entry::{Bounds, FLIP_PROBABILITY, NON_NEGATIVE, as_number, canonical_choice};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::schedule;
 use crate::{arrays, choices};
 
-const FLIP_PROBABILITY: Bounds = Bounds(0.0..=0.5, "between 0 and 0.5");
 const FRACTION: Bounds = Bounds(0.0..=1.0, "between 0 and 1");
 
 pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Perceptron> {

@@ -13,6 +13,7 @@ use crate::entry::{Bounds, Entry, as_number};
 use crate::error::{Parsed, Place};
 use crate::keys;
 use crate::setting::Setting;
+use crate::size::Size;
 
 /// The settings of one case or plot. Reading a key marks it as used.
 pub(crate) struct Reader<'a> {
@@ -21,15 +22,16 @@ pub(crate) struct Reader<'a> {
     layers: Vec<&'a [Setting]>,
     /// Such as " in case `slow`".
     pub subject: String,
+    pub size: Size,
     numbers: RefCell<BTreeMap<String, f64>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(context: &'a Context<'a>, layers: Vec<&'a [Setting]>, subject: String) -> Self {
-        Self { context, layers, subject, numbers: RefCell::default() }
+        Self { context, layers, subject, size: Size::default(), numbers: RefCell::default() }
     }
 
-    /// The keys read so far whose value is a plain number.
+    /// The keys read so far whose value is a number, or a formula in N alone.
     pub fn numbers(&self) -> BTreeMap<String, f64> {
         self.numbers.borrow().clone()
     }
@@ -76,6 +78,16 @@ impl<'a> Reader<'a> {
             .unwrap_or_else(|| self.entry(key, Cow::Owned(default.into()), &Place::Absent))
     }
 
+    /// For two layers, the value of a key that the first release had for perceptrons only, or zero.
+    /// A file with both models that sets it for all cases still means it for those alone.
+    pub fn get_beside_perceptrons(&self, key: &'static str) -> Entry<'_> {
+        let last = self.layers.iter().copied().flatten().rfind(|setting| setting.key == key);
+        if last.is_some_and(|it| self.context.shared_with_perceptrons.contains(&it.place)) {
+            return self.entry(key, Cow::Owned(0.into()), &Place::Absent);
+        }
+        self.get_or(key, 0)
+    }
+
     /// The number at `key`, if the user gave one.
     pub fn optional_number(&self, key: &str, bounds: &Bounds) -> Parsed<Option<f64>> {
         self.written(key).map(|entry| entry.number(bounds)).transpose()
@@ -87,9 +99,9 @@ impl<'a> Reader<'a> {
     }
 
     fn entry<'b>(&'b self, key: &'b str, value: Cow<'b, Value>, place: &'b Place) -> Entry<'b> {
-        if let Some(number) = as_number(&value) {
+        if let Some(number) = as_number(&value).or_else(|| self.size.evaluate(value.as_str()?)) {
             self.numbers.borrow_mut().insert(key.to_owned(), number);
         }
-        Entry { context: self.context, subject: &self.subject, key, value, place }
+        Entry { context: self.context, subject: &self.subject, key, value, place, size: &self.size }
     }
 }

@@ -110,7 +110,10 @@ fn identity(written: &[&Setting], attachments: &Attachments<'_>) -> BTreeMap<Str
         .find(|setting| setting.key == "model")
         .map(|setting| canonical(&setting.value, true));
     let entry = |setting: &&Setting| {
-        let is_choice = matches!(keys::find(&setting.key)?.shape, Shape::Choice(_) | Shape::Flag);
+        let is_choice = match keys::find(&setting.key)?.shape {
+            Shape::NameOrFormula(names) => names().contains(&&*canonical(&setting.value, true)),
+            shape => matches!(shape, Shape::Choice(_) | Shape::Flag),
+        };
         let value = canonical(&relocated(setting, attachments), is_choice);
         let default = keys::default_of(&setting.key, model.as_deref())
             .map(|default| canonical(&default, is_choice));

@@ -70,7 +70,9 @@ fn read(entry: &Entry<'_>, columns: &[&str], bounds: &Bounds, end: f64) -> Parse
     let violation = samples(&schedule, end).find(|(_, value)| !bounds.0.contains(value));
     match violation {
         Some((alpha, value)) => {
-            Err(entry.error(format!("must be {}, but is {value} at alpha = {alpha}", bounds.1)))
+            let (wanted, at_size) = (bounds.1, entry.at_size());
+            Err(entry
+                .error(format!("must be {wanted}, but is {value} at alpha = {alpha}{at_size}")))
         }
         None => Ok(schedule),
     }
@@ -78,7 +80,7 @@ fn read(entry: &Entry<'_>, columns: &[&str], bounds: &Bounds, end: f64) -> Parse
 
 /// From the last of `columns` that the table has.
 fn steps(table: &Table, columns: &[&str]) -> Result<Schedule, String> {
-    let curves = table.curves(None, columns)?.into_iter().zip(columns);
+    let curves = table.curves((None, None), columns)?.into_iter().zip(columns);
     let Some((Some(points), name)) = curves.rev().find(|curve| curve.0.is_some()) else {
         return Err(format!(
             "has no column `{}`; {}",

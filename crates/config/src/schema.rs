@@ -107,15 +107,20 @@ fn form(shape: Shape) -> Value {
             json!({ "anyOf": [{ "type": "boolean" }, any_spelling(&["true", "false"])] })
         }
         Shape::Number => json!({ "type": "number" }),
+        Shape::Computed => json!({ "type": ["number", "string"] }),
         Shape::Numbers => one_or_list(number()),
         Shape::Count => json!({ "type": "number", "minimum": 0, "multipleOf": 1 }),
         Shape::Counts => one_or_list(form(Shape::Count)),
         Shape::Choice(names) => json!({ "anyOf": [{ "enum": names() }, any_spelling(&names())] }),
+        Shape::NameOrFormula(names) => json!({ "anyOf": [{ "enum": names() }, form(Shape::Text)] }),
         Shape::Vector => {
+            let number = || form(Shape::Computed);
             let (uniform, normal) = (only("uniform", list(number())), only("normal", number()));
             json!({ "anyOf": [number(), list(number()), uniform, normal] })
         }
-        Shape::Matrix => json!({ "anyOf": [form(Shape::Vector), list(list(number()))] }),
+        Shape::Matrix => {
+            json!({ "anyOf": [form(Shape::Vector), list(list(form(Shape::Computed)))] })
+        }
         Shape::Schedule => {
             let mut file = only("file", form(Shape::Text));
             file["properties"]["columns"] = form(Shape::Columns);

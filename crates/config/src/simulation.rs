@@ -12,15 +12,22 @@ use crate::schedules::samples;
 /// Whole numbers up to here are exact as `f64`.
 const MAX_COUNT: u64 = 1 << 53;
 
+/// The values of N, in increasing order.
+pub(crate) fn sizes(reader: &Reader<'_>) -> Parsed<Vec<usize>> {
+    let mut sizes =
+        reader.get("simulation.N").list(|size| Ok(size.count(1..=MAX_COUNT)? as usize))?;
+    sizes.sort_unstable();
+    sizes.dedup();
+    Ok(sizes)
+}
+
+/// The simulation at the N that is being read.
 pub(crate) fn read(
     reader: &Reader<'_>,
     dynamics: &Dynamics,
     premises: &Premises,
 ) -> Parsed<Simulation> {
-    let entry = reader.get("simulation.N");
-    let mut sizes = entry.list(|size| Ok(size.count(1..=MAX_COUNT)? as usize))?;
-    sizes.sort_unstable();
-    sizes.dedup();
+    let size = reader.size.get();
     let runs = reader.get("simulation.runs").count(0..=1_000_000_000_000)?;
     let engine = reader.get("simulation.engine").choice(choices::ENGINE)?;
     if let Err(obstacle) = dynamics.supports(Feature::Engine(engine)) {
@@ -30,40 +37,62 @@ pub(crate) fn read(
         ));
     }
     if runs > 0 {
-        check_sizes(reader, dynamics, premises.end, (sizes[0], sizes[sizes.len() - 1]))?;
+        check_size(reader, dynamics, premises.end, size)?;
     }
-    Ok(Simulation { sizes, runs, seed: premises.seed, engine })
+    Ok(Simulation { sizes: vec![size], runs, seed: premises.seed, engine })
 }
 
-fn check_sizes(
+/// Refuses an N at which the networks cannot be trained up to α = `end`.
+pub(crate) fn check_size(
     reader: &Reader<'_>,
     dynamics: &Dynamics,
     end: f64,
-    (smallest, largest): (usize, usize),
+    size: usize,
 ) -> Parsed<()> {
     let refuse = |problem: &str| Err(reader.error("simulation.N", problem));
     let full = dynamics.two_layer().filter(|network| network.architecture == Architecture::Full);
-    let vectors = full.map_or(2, |network| network.students() + network.teachers());
-    if smallest <= vectors {
+    let vectors = full.map_or(2, |network| {
+        // The reduced engine gives each momentum of a heavy ball an axis of its own.
+        let momenta = network.training.optimiser.friction().map_or(0, |_| network.students());
+        network.students() + network.teachers() + momenta
+    });
+    if size <= vectors {
         return refuse(&format!(
-            "must exceed {vectors}, the number of weight vectors on one input, but is {smallest}"
+            "must exceed {vectors}, the number of weight vectors on one input, but is {size}"
         ));
     }
-    if end * largest as f64 > MAX_COUNT as f64 {
+    if end * size as f64 > MAX_COUNT as f64 {
         return refuse(
             "times the last α exceeds 2^53 examples a run; lower it or `time.alpha_max`",
         );
     }
-    let fits =
-        |ratio: f64| ratio * smallest as f64 >= 0.5 && ratio * largest as f64 <= MAX_COUNT as f64;
+    let fits = |ratio: f64| ratio * size as f64 >= 0.5 && ratio * size as f64 <= MAX_COUNT as f64;
     if !dynamics.data.training_set.is_none_or(fits) {
         return Err(reader.error("data.training_set", "times N must give from 1 to 2^53 examples"));
     }
+    let batch = dynamics.batch() as f64;
+    if batch > 1.0 && end > 0.0 && end * (size as f64) < 0.5 * batch {
+        let problem = format!(
+            "is more than all the examples up to the last α at N = {size}; lower it, or raise \
+             `time.alpha_max`"
+        );
+        return Err(reader.error("training.batch", problem));
+    }
+    let friction = dynamics.two_layer().and_then(|network| network.training.optimiser.friction());
+    if let Some(friction) = friction.filter(|friction| batch * friction > size as f64) {
+        let problem = format!(
+            "makes β = 1 − bk/N = {} negative at N = {size}; lower it to N/b = {} or less",
+            1.0 - batch * friction / size as f64,
+            size as f64 / batch
+        );
+        return Err(reader.error("training.momentum", problem));
+    }
     for (name, schedule) in dynamics.schedules() {
         let shrinks = matches!(name.as_str(), "drift" | "weight_decay" | "estimator_rate");
-        if shrinks && samples(schedule, end).any(|(_, rate)| rate > smallest as f64) {
+        if shrinks && samples(schedule, end).any(|(_, rate)| batch * rate > size as f64) {
+            let (times, b) = if batch > 1.0 { (" times `training.batch`", "b ") } else { ("", "") };
             return refuse(&format!(
-                "must be at least `{name}`, or the factor 1 − {name}/N is negative"
+                "must be at least `{name}`{times}, or the factor 1 − {b}{name}/N is negative"
             ));
         }
     }

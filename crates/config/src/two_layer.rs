@@ -1,32 +1,23 @@
 //! Reads the keys of a two-layer network.
 
 use ndarray::Array2;
-use orderpar_model::two_layer::{
-    Architecture, Loss, Optimiser, OrderParameters, Plasticity, Teacher, Training, TwoLayer,
-};
-use orderpar_model::{Engine, Feature, Init, Schedule};
+use orderpar_model::two_layer::{Architecture, OrderParameters, Teacher, TwoLayer, Unit};
+use orderpar_model::{Engine, Feature, Init};
 
 use crate::arrays::{Drawn, length, row_length};
-use crate::choices::{OptimiserName, Pace};
-use crate::entry::{NON_NEGATIVE, POSITIVE};
+use crate::entry::{FLIP_PROBABILITY, NON_NEGATIVE};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
-use crate::schedules::{per_unit, schedule};
-use crate::{arrays, choices, overlaps};
+use crate::schedules::schedule;
+use crate::{arrays, choices, formulas, overlaps, training};
 
 const MAX_HIDDEN: usize = 1024;
 
 pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer> {
     let architecture = reader.get("network.architecture").choice(choices::ARCHITECTURE)?;
     let (students, teachers) = hidden_units(reader, architecture, premises.init)?;
-    let seed = premises.seed;
-    let teacher = Teacher {
-        t: arrays::matrix(&reader.get("teacher.T"), (teachers, teachers), Drawn::Diagonal, seed)?,
-        v: arrays::vector(&reader.get("teacher.v"), teachers, seed)?,
-        theta: arrays::vector(&reader.get("teacher.theta"), teachers, seed)?,
-        noise_std: schedule(&reader.get("teacher.noise_std"), &NON_NEGATIVE, premises.end)?,
-    };
+    let (seed, teacher) = (premises.seed, teacher(reader, teachers, premises)?);
     let drawn =
         if architecture == Architecture::Tree { Drawn::Diagonal } else { Drawn::Everywhere };
     let student = OrderParameters {
@@ -45,21 +36,53 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
         w: arrays::vector(&reader.get("student.w"), students, seed)?,
         theta: arrays::vector(&reader.get("student.theta"), students, seed)?,
     };
+    let training = training::read(reader, students, premises)?;
+    let error = reader.written("observe.error").map(|it| formulas::loss(&it, choices::ERROR));
     let network = TwoLayer {
         architecture,
-        unit: reader.get("network.activation").choice(&choices::units())?,
+        unit: unit(reader, "student.activation")?,
         output: reader.get("network.output").choice(choices::OUTPUT)?,
         teacher,
         student,
-        training: training(reader, students, premises.end)?,
+        error: error.transpose()?.unwrap_or_else(|| training.loss.clone()),
+        training,
     };
+    training::check(reader, &network)?;
     let support = network.supports(Feature::Engine(Engine::Plain));
     support.map_err(|reason| reader.error("training.rule", reason))?;
     overlaps::check(reader, &network, premises.init)?;
     Ok(network)
 }
 
-/// K and M, from `hidden` or else from the first list that shows them.
+/// The unit of one network: that under its `own` key, or else the common one.
+fn unit(reader: &Reader<'_>, own: &str) -> Parsed<Unit> {
+    formulas::unit(&reader.written(own).unwrap_or_else(|| reader.get("network.activation")))
+}
+
+fn teacher(reader: &Reader<'_>, units: usize, premises: &Premises) -> Parsed<Teacher> {
+    let Premises { seed, end, .. } = *premises;
+    let t = arrays::matrix(&reader.get("teacher.T"), (units, units), Drawn::Diagonal, seed)?;
+    let target = reader.written("teacher.target").map(|it| formulas::target(&it, units));
+    let vector = |key| arrays::vector(&reader.get(key), units, seed);
+    let (unit, v, theta) = match target {
+        Some(_) => (Unit::Linear, vec![1.0; units], vec![0.0; units]),
+        None => {
+            (unit(reader, "teacher.activation")?, vector("teacher.v")?, vector("teacher.theta")?)
+        }
+    };
+    let flips = reader.get_beside_perceptrons("teacher.flip_probability");
+    Ok(Teacher {
+        t,
+        v,
+        theta,
+        unit,
+        target: target.transpose()?,
+        noise_std: schedule(&reader.get("teacher.noise_std"), &NON_NEGATIVE, end)?,
+        flip_probability: schedule(&flips, &FLIP_PROBABILITY, end)?,
+    })
+}
+
+/// K and M, from `hidden` or else from the first list that shows them, or from a target.
 fn hidden_units(
     reader: &Reader<'_>,
     architecture: Architecture,
@@ -86,61 +109,21 @@ fn hidden_units(
     };
     let columns = overlaps.as_ref().and_then(row_length);
     let listed = overlaps.as_ref().and_then(length);
-    let teachers = given("teacher.hidden", &["teacher.T", "teacher.v", "teacher.theta"], columns)?;
+    let target = reader.written("teacher.target");
+    let lists = ["teacher.T", "teacher.v", "teacher.theta"];
+    let teachers =
+        given("teacher.hidden", &lists[..if target.is_some() { 1 } else { 3 }], columns)?;
+    let used =
+        target.and_then(|it| formulas::highest_field(&it)).filter(|n| (1..=MAX_HIDDEN).contains(n));
     let students =
         given("student.hidden", &["student.Q", "student.w", "student.theta"], columns.and(listed))?;
     let diagonal = listed.filter(|units| columns.is_none() && (1..=MAX_HIDDEN).contains(units));
     let shared = students.filter(|_| architecture == Architecture::Tree);
-    let teachers = teachers.or(shared).or(diagonal).unwrap_or(1);
+    let teachers = teachers.or(shared).or(diagonal.max(used)).unwrap_or(1);
     let students = students.or(diagonal).unwrap_or(teachers);
     if architecture == Architecture::Tree && students != teachers {
         let problem = format!("must equal the teacher's {teachers} in a tree, but is {students}");
         return Err(reader.error("student.hidden", problem));
     }
     Ok((students, teachers))
-}
-
-fn training(reader: &Reader<'_>, students: usize, end: f64) -> Parsed<Training> {
-    let optimiser = optimiser(reader)?;
-    let (eta, weight_decay) = if optimiser.is_told_overlaps() {
-        (vec![Schedule::Constant(1.0); students], Schedule::Constant(0.0))
-    } else {
-        (
-            per_unit(&reader.get("training.eta"), students, &NON_NEGATIVE, end)?,
-            schedule(&reader.get("training.weight_decay"), &NON_NEGATIVE, end)?,
-        )
-    };
-    let plasticity = |pace, rate| -> Parsed<Plasticity> {
-        let rates = || match reader.written(rate) {
-            Some(entry) => per_unit(&entry, students, &NON_NEGATIVE, end),
-            None => Ok(eta.clone()),
-        };
-        Ok(match reader.get(pace).choice(choices::PLASTICITY)? {
-            Pace::Fixed => Plasticity::Fixed,
-            Pace::Slow => Plasticity::Slow(rates()?),
-            Pace::Fast => Plasticity::Fast(rates()?),
-        })
-    };
-    Ok(Training {
-        second_layer: plasticity("training.second_layer", "training.eta_w")?,
-        thresholds: plasticity("training.thresholds", "training.eta_theta")?,
-        weight_decay,
-        eta,
-        optimiser,
-        loss: Loss::Square,
-    })
-}
-
-fn optimiser(reader: &Reader<'_>) -> Parsed<Optimiser> {
-    Ok(match reader.get_for("two-layer", "training.rule").choice(choices::OPTIMISER)? {
-        OptimiserName::Backprop => Optimiser::Backprop,
-        OptimiserName::NaturalGradient => Optimiser::NaturalGradient {
-            ridge: reader.get("training.ridge").number(&NON_NEGATIVE)?,
-        },
-        OptimiserName::MatrixMomentum => Optimiser::MatrixMomentum {
-            momentum: reader.get("training.momentum").number(&POSITIVE)?,
-            fisher: reader.get("training.fisher").choice(choices::FISHER)?,
-        },
-        OptimiserName::Optimal => Optimiser::Optimal,
-    })
 }

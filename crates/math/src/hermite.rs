@@ -36,6 +36,12 @@ impl HermiteTransform {
         KNOWN[terms - 1].get_or_init(|| Self::new(terms))
     }
 
+    /// The nodes and weights of the Gauss-Hermite rule that is exact up to this `degree`.
+    pub fn exact_rule(degree: u32) -> Vec<(f64, f64)> {
+        let transform = Self::of(degree as usize / 2 + 1);
+        transform.nodes.iter().copied().zip(transform.matrix.column(0).iter().copied()).collect()
+    }
+
     fn new(terms: usize) -> Self {
         // The roots lie within 2√n of zero, and are more than 2/√n apart.
         let (root, count) = ((terms as f64).sqrt(), 4 * terms + 1);

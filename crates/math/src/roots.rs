@@ -15,6 +15,25 @@ pub fn bisect<E>(
     Ok(0.5 * (inside + outside))
 }
 
+/// A point between two at which `function` has the given values of opposite sign, where it changes
+/// sign. This is regula falsi with the Illinois rule, to about 1e-10.
+pub fn sign_change(
+    mut function: impl FnMut(f64) -> f64,
+    mut far: (f64, f64),
+    mut near: (f64, f64),
+) -> f64 {
+    for _ in 0..60 {
+        let x = near.0 - near.1 * (near.0 - far.0) / (near.1 - far.1);
+        if (x - near.0).abs() < 1e-10 || x.is_nan() {
+            return x;
+        }
+        let value = function(x);
+        far = if (value < 0.0) == (near.1 < 0.0) { (far.0, 0.5 * far.1) } else { near };
+        near = (x, value);
+    }
+    near.0
+}
+
 /// What Newton's method does at one point.
 pub struct NewtonStep {
     /// What is subtracted from the point.
@@ -93,7 +112,8 @@ mod tests {
         };
         let by_newton = newton(Array1::ones(1), 10, step).unwrap()[0];
         let least = golden_section(|x| (x * x - 2.0).abs(), 0.0, 3.0, 60).0;
-        assert!([bisected, by_newton, least].iter().all(|x| (x - SQRT_2).abs() < 1e-11));
+        let crossed = sign_change(|x| x * x - 2.0, (0.0, -2.0), (3.0, 7.0));
+        assert!([bisected, by_newton, least, crossed].iter().all(|x| (x - SQRT_2).abs() < 1e-11));
         assert_eq!(newton(Array1::ones(1), 2, step), None);
     }
 }

@@ -9,6 +9,8 @@ pub struct Data {
     /// set, whose label noise is drawn once. The noise levels are then constant, and there are
     /// neither queries nor drift.
     pub training_set: Option<f64>,
+    /// The fresh examples on which each record measures ε_g, or zero.
+    pub test_examples: u64,
 }
 
 /// The law of an input component. Each has mean zero and unit variance.

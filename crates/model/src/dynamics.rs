@@ -36,13 +36,14 @@ pub enum Init {
 
 impl Dynamics {
     /// What a run records at each α, and what the theory gives there, in the order of a row: the
-    /// model's own quantities, then ε_t if there is a training set.
+    /// model's own quantities, then ε_t if there is a training set, then the error on test examples.
     pub fn recorded(&self) -> Vec<Quantity> {
         let mut quantities = match &self.model {
             Model::Perceptron(perceptron) => perceptron.recorded(),
             Model::TwoLayer(network) => network.recorded(),
         };
         quantities.extend(self.data.training_set.map(|_| Quantity::EpsT));
+        quantities.extend((self.data.test_examples > 0).then_some(Quantity::EpsTest));
         quantities
     }
 
@@ -60,6 +61,16 @@ impl Dynamics {
             Model::Perceptron(_) => None,
             Model::TwoLayer(network) => Some(network),
         }
+    }
+
+    /// The examples that make one step.
+    pub fn batch(&self) -> u64 {
+        self.two_layer().map_or(1, |network| network.training.batch)
+    }
+
+    /// Whether zero is the floor of ε_g, so that its own size is the scale of its fluctuations.
+    pub fn has_error_floor(&self) -> bool {
+        self.two_layer().is_none_or(|network| network.error.is_never_negative())
     }
 
     /// Whether the future depends on more than a recorded row.
@@ -88,7 +99,7 @@ impl Dynamics {
         self.schedules().iter().any(|(_, schedule)| schedule.constant().is_none())
     }
 
-    /// ε_p, the error against noisy labels.
+    /// ε_p, the error against noisy labels, unless that is recorded.
     pub fn prediction_error(&self, eps_g: f64, alpha: f64) -> f64 {
         match &self.model {
             Model::Perceptron(perceptron) => perceptron.prediction_error(eps_g, alpha),

@@ -41,6 +41,11 @@ impl Ensemble {
         self.dynamics.data.set_size(self.size)
     }
 
+    /// The examples that each record goes through: the training set, and the test examples.
+    pub fn reviewed(&self) -> u64 {
+        self.set_size().unwrap_or(0) + self.dynamics.data.test_examples
+    }
+
     /// The number of examples in one run.
     pub fn examples(&self) -> u64 {
         self.steps.last().copied().unwrap_or(0)

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::{Dynamics, Engine, Ensemble, InputError, Observables, Optimize, Plot, TabulatedCurve};
+use crate::{
+    Dynamics, Engine, Ensemble, InputError, Model, Observables, Optimize, Plot, TabulatedCurve,
+};
 
 /// The contents of an experiment file, with cases and sweeps expanded.
 #[derive(Debug, Clone)]
@@ -63,6 +65,9 @@ pub struct Case {
     pub check: Check,
     /// How the best schedule is sought, if this is backpropagation on fresh examples.
     pub optimize: Option<Optimize>,
+    /// The case at each of its N alone, if its theory depends on N: through a formula, or through
+    /// the size of a batch. The other fields are then those at the largest N.
+    pub by_size: Vec<Case>,
 }
 
 /// The `simulation` table.
@@ -182,10 +187,45 @@ impl Case {
         self.simulation.runs > 0
     }
 
-    /// The numbers of examples nearest to each α asked for at N = `size`, without repeats.
+    /// The case as it is at N = `size`.
+    pub fn at(&self, size: usize) -> &Self {
+        self.by_size.iter().find(|part| part.simulation.sizes == [size]).unwrap_or(self)
+    }
+
+    /// The parts that each have one theory: [`Self::by_size`], or else the whole.
+    pub fn parts(&self) -> &[Self] {
+        if self.by_size.is_empty() { std::slice::from_ref(self) } else { &self.by_size }
+    }
+
+    /// Whether all its N approach one curve, at the same α. A batch may then grow in proportion to N.
+    pub fn has_one_limit(&self) -> bool {
+        let limit = |case: &Self| {
+            let mut dynamics = (*case.dynamics).clone();
+            let share = (dynamics.batch() > 1)
+                .then(|| dynamics.batch() as f64 / case.simulation.largest_size() as f64);
+            if let Model::TwoLayer(network) = &mut dynamics.model {
+                (network.training.batch, network.training.batch_dimension) = (1, 0);
+            }
+            (dynamics, share, case.alphas.clone())
+        };
+        self.by_size.iter().all(|part| limit(part) == limit(self))
+    }
+
+    /// The α at which the theory alone is reported: those asked for, or the nearest whole batches.
+    pub fn theory_alphas(&self) -> Vec<f64> {
+        if self.dynamics.batch() == 1 {
+            return self.alphas.clone();
+        }
+        let size = self.simulation.largest_size();
+        self.reported_steps(size).into_iter().map(|steps| steps as f64 / size as f64).collect()
+    }
+
+    /// The examples in the whole batches nearest to each α asked for at N = `size`, without repeats.
     pub fn reported_steps(&self, size: usize) -> Vec<u64> {
+        let (alphas, batch) = (&self.at(size).alphas, self.at(size).dynamics.batch());
+        let nearest = |alpha: &f64| (alpha * size as f64 / batch as f64).round() as u64;
         let mut steps: Vec<u64> =
-            self.alphas.iter().map(|alpha| (alpha * size as f64).round() as u64).collect();
+            alphas.iter().map(|it| nearest(it).saturating_mul(batch)).collect();
         steps.dedup();
         steps
     }
@@ -194,7 +234,7 @@ impl Case {
     pub fn ensemble(&self, size: usize) -> Ensemble {
         let later = self.reported_steps(size).into_iter().filter(|&steps| steps > 0);
         Ensemble {
-            dynamics: Arc::clone(&self.dynamics),
+            dynamics: Arc::clone(&self.at(size).dynamics),
             engine: self.simulation.engine,
             size,
             seed: self.simulation.seed,

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use crate::perceptron::{Assumed, Overlap, Perceptron, Rule};
 use crate::two_layer::{
-    Architecture, Fisher, Loss, Optimiser, Plasticity, Teacher, Training, TwoLayer, Unit,
+    Architecture, Constraint, Fisher, Loss, Optimiser, Plasticity, Teacher, Training, TwoLayer,
+    Unit,
 };
 use crate::{
     Controls, Data, Dynamics, Engine, Ensemble, Init, Inputs, Method, Model, Optimize, Schedule,
@@ -66,7 +67,8 @@ impl Optimize {
 }
 
 // Each struct is taken apart in full, so that a new field cannot be forgotten.
-fn dynamics(Dynamics { model, init, data: Data { inputs, training_set } }: &Dynamics) -> Value {
+fn dynamics(Dynamics { model, init, data }: &Dynamics) -> Value {
+    let Data { inputs, training_set, test_examples } = data;
     let mut fields = json!({
         "model": match model {
             Model::Perceptron(model) => json!({ "Perceptron": perceptron(model) }),
@@ -82,10 +84,16 @@ fn dynamics(Dynamics { model, init, data: Data { inputs, training_set } }: &Dyna
             Inputs::Uniform => "Uniform",
         },
     });
-    if let Some(ratio) = training_set {
-        fields["training_set"] = json!(ratio);
-    }
+    set(&mut fields, "training_set", training_set.map(Value::from));
+    set(&mut fields, "test_examples", (*test_examples > 0).then(|| json!(test_examples)));
     fields
+}
+
+/// Adds a field that is left out at its default.
+fn set(fields: &mut Value, name: &str, value: Option<Value>) {
+    if let Some(value) = value {
+        fields[name] = value;
+    }
 }
 
 fn perceptron(model: &Perceptron) -> Value {
@@ -120,25 +128,60 @@ fn perceptron(model: &Perceptron) -> Value {
 }
 
 fn two_layer(model: &TwoLayer) -> Value {
-    let TwoLayer { architecture, unit, output, teacher, student, training: settings } = model;
-    let Teacher { t, v, theta, noise_std } = teacher;
-    let capitalised = |unit: Unit| unit.name()[..1].to_uppercase() + &unit.name()[1..];
-    json!({
+    let TwoLayer { architecture, unit, output, teacher, student, training: settings, error } =
+        model;
+    let Teacher { t, v, theta, unit: teacher_unit, target, noise_std, flip_probability } = teacher;
+    let mut fields = json!({
         "architecture": match architecture {
             Architecture::Full => "Full",
             Architecture::Tree => "Tree",
         },
-        "activation": capitalised(*unit),
-        "output": capitalised(output.unit()),
+        "activation": activation(unit),
+        "output": activation(output.unit()),
         "teacher": { "t": matrix(t), "v": v, "theta": theta, "noise_std": schedule(noise_std) },
         "student": { "q": matrix(&student.q), "r": matrix(&student.r), "w": student.w, "theta": student.theta },
         "training": training(settings),
-    })
+    });
+    set(&mut fields, "error", (*error != settings.loss).then(|| loss(error)));
+    let teacher = &mut fields["teacher"];
+    set(teacher, "activation", (teacher_unit != unit).then(|| activation(teacher_unit)));
+    set(teacher, "target", target.as_ref().map(|target| formula(target.expression().tree())));
+    set(teacher, "flips", (!flip_probability.is_zero()).then(|| schedule(flip_probability)));
+    fields
+}
+
+fn activation(unit: &Unit) -> Value {
+    match unit.formula() {
+        Some(typed) => formula(typed.expression().tree()),
+        None => json!(unit.name()[..1].to_uppercase() + &unit.name()[1..]),
+    }
+}
+
+fn loss(loss: &Loss) -> Value {
+    match loss {
+        Loss::Square => json!("Square"),
+        Loss::Logistic => json!("Logistic"),
+        Loss::Hinge => json!("Hinge"),
+        Loss::Correlation => json!("Correlation"),
+        Loss::Class => json!("Class"),
+        Loss::Typed(_) => json!(loss.formula().map(|typed| formula(typed.expression().tree()))),
+    }
 }
 
 fn training(settings: &Training) -> Value {
-    let Training { eta, second_layer, thresholds, weight_decay, optimiser, loss: Loss::Square } =
-        settings;
+    let Training {
+        eta,
+        second_layer,
+        thresholds,
+        weight_decay,
+        optimiser,
+        loss: descended,
+        feedback,
+        batch,
+        // The ensemble has its N, and the runs take no other.
+        batch_dimension: _,
+        constraint,
+    } = settings;
     let each = |rates: &[Schedule]| rates.iter().map(schedule).collect::<Value>();
     let plasticity = |layer: &Plasticity| match layer {
         Plasticity::Fixed => json!("Fixed"),
@@ -149,8 +192,13 @@ fn training(settings: &Training) -> Value {
         "eta": each(eta), "second_layer": plasticity(second_layer),
         "thresholds": plasticity(thresholds), "weight_decay": schedule(weight_decay),
     });
+    set(&mut fields, "loss", (*descended != Loss::Square).then(|| loss(descended)));
+    set(&mut fields, "feedback", feedback.as_ref().map(|feedback| json!(feedback)));
+    set(&mut fields, "batch", (*batch > 1).then(|| json!(batch)));
+    set(&mut fields, "constraint", (*constraint == Constraint::Sphere).then(|| json!("Sphere")));
     fields["rule"] = match optimiser {
         Optimiser::Backprop => return fields,
+        Optimiser::Momentum { momentum } => json!({ "Momentum": { "momentum": momentum } }),
         Optimiser::NaturalGradient { ridge } => json!({ "NaturalGradient": { "ridge": ridge } }),
         Optimiser::MatrixMomentum { momentum, fisher } => {
             let fisher = match fisher {
@@ -183,7 +231,7 @@ fn formula(node: &Node) -> Value {
     let (kind, contents) = match node {
         Node::Number(value) => ("Number", Value::from(*value)),
         Node::Variable(index) => ("Variable", Value::from(*index)),
-        Node::Unary(operation, operand) => ("Unary", named(unary(*operation), formula(operand))),
+        Node::Unary(operation, operand) => ("Unary", named(&unary(*operation), formula(operand))),
         Node::Binary(operation, operands) => {
             ("Binary", named(binary(*operation), each(&**operands)))
         }
@@ -192,8 +240,8 @@ fn formula(node: &Node) -> Value {
     Value::from_iter([(kind, contents)])
 }
 
-fn unary(operation: Unary) -> &'static str {
-    match operation {
+fn unary(operation: Unary) -> String {
+    let name = match operation {
         Unary::Negate => "Negate",
         Unary::Square => "Square",
         Unary::Sqrt => "Sqrt",
@@ -207,7 +255,12 @@ fn unary(operation: Unary) -> &'static str {
         Unary::Erf => "Erf",
         Unary::Erfc => "Erfc",
         Unary::Erfcx => "Erfcx",
-    }
+        Unary::Asin => "Asin",
+        Unary::Acos => "Acos",
+        Unary::Atan => "Atan",
+        Unary::Hermite(degree) => return format!("Hermite{degree}"),
+    };
+    name.to_owned()
 }
 
 fn binary(operation: Binary) -> &'static str {

@@ -30,15 +30,21 @@ impl Observables {
     pub const EPS_P: usize = 1;
 
     /// The place in a reported row of the recorded quantity at `index`.
-    pub fn of_recorded(index: usize) -> usize {
-        index + usize::from(index >= Self::EPS_P)
+    pub fn of_recorded(&self, index: usize) -> usize {
+        index + usize::from(index >= Self::EPS_P && !self.records_eps_p())
+    }
+
+    fn records_eps_p(&self) -> bool {
+        self.recorded.get(Self::EPS_P) == Some(&Quantity::EpsP)
     }
 
     /// Those that every case of these `dynamics` has.
     pub fn new(dynamics: Arc<Dynamics>) -> Self {
         let recorded = dynamics.recorded();
         let mut names: Vec<String> = recorded.iter().map(Quantity::to_string).collect();
-        names.insert(Self::EPS_P, "eps_p".to_owned());
+        if !recorded.contains(&Quantity::EpsP) {
+            names.insert(Self::EPS_P, Quantity::EpsP.to_string());
+        }
         let mut scheduled = Vec::new();
         for (name, schedule) in dynamics.schedules() {
             if schedule.constant().is_none() {
@@ -54,8 +60,12 @@ impl Observables {
         self.names.iter().map(String::as_str).chain(["alpha"]).collect()
     }
 
-    /// Adds an observable whose `formula` is in [`Self::variables`].
+    /// Adds an observable whose `formula` is in [`Self::variables`]. A built-in one of that name
+    /// gives way, and is called `built_in_` and the name.
     pub fn derive(&mut self, name: &str, formula: Expression) {
+        if let Some(shadowed) = self.index(name) {
+            self.names[shadowed] = format!("built_in_{name}");
+        }
         let first_derived = self.names.len() - self.derived.len();
         let mut sources: BTreeSet<usize> =
             (0..first_derived).filter(|&index| formula.uses(index)).collect();
@@ -86,7 +96,7 @@ impl Observables {
 
     /// Whether the observable at `index` is a schedule, and so the same in every run.
     pub fn is_scheduled(&self, index: usize) -> bool {
-        let first = self.recorded.len() + 1;
+        let first = self.of_recorded(self.recorded.len());
         (first..first + self.scheduled.len()).contains(&index)
     }
 
@@ -95,17 +105,25 @@ impl Observables {
         index >= self.names.len() - self.derived.len()
     }
 
-    /// The recorded quantity that is reported at `index`; for ε_p, the ε_g that it follows from.
+    /// The recorded quantity that is reported at `index`; for an ε_p that is not recorded, ε_g.
     pub fn quantity(&self, index: usize) -> Option<Quantity> {
-        self.recorded.get(index.saturating_sub(1)).copied()
+        self.recorded.get(index.saturating_sub(usize::from(!self.records_eps_p()))).copied()
     }
 
     /// Whether the observable at `index` is ε_g, or is derived from it, and so shares its limit of
     /// resolution.
     pub fn follows_eps_g(&self, index: usize, alpha: f64) -> bool {
-        let is_noiseless = || self.dynamics.prediction_error(0.0, alpha) == 0.0;
-        self.sources(index)
-            .any(|used| used == Self::EPS_G || (used == Self::EPS_P && is_noiseless()))
+        let is_noiseless =
+            || !self.records_eps_p() && self.dynamics.prediction_error(0.0, alpha) == 0.0;
+        self.sources(index).any(|used| match used {
+            Self::EPS_P => is_noiseless(),
+            _ => matches!(self.quantity(used), Some(Quantity::EpsG | Quantity::EpsTest)),
+        })
+    }
+
+    /// Whether the observable at `index` rests on test examples, whose noise does not vanish as N grows.
+    pub fn is_sampled(&self, index: usize) -> bool {
+        self.sources(index).any(|used| self.quantity(used) == Some(Quantity::EpsTest))
     }
 
     /// Whether the observable at `index` depends on a fast variable, so that its spread does not
@@ -115,7 +133,7 @@ impl Observables {
             return false;
         };
         self.sources(index).any(|used| match self.quantity(used) {
-            Some(Quantity::EpsG | Quantity::EpsT) => true,
+            Some(Quantity::EpsG | Quantity::EpsP | Quantity::EpsT | Quantity::EpsTest) => true,
             Some(Quantity::Weight(_)) => network.training.second_layer.is_fast(),
             Some(Quantity::Threshold(_)) => network.training.thresholds.is_fast(),
             _ => false,
@@ -133,7 +151,8 @@ impl Observables {
     pub fn report(&self, recorded: &[f64], alpha: f64, row: &mut Vec<f64>) {
         let eps_g = recorded[Self::EPS_G];
         row.clear();
-        row.extend([eps_g, self.dynamics.prediction_error(eps_g, alpha)]);
+        row.push(eps_g);
+        row.extend((!self.records_eps_p()).then(|| self.dynamics.prediction_error(eps_g, alpha)));
         row.extend_from_slice(&recorded[1..]);
         row.extend(self.scheduled.iter().map(|schedule| schedule.at(alpha)));
         for formula in &self.derived {

@@ -7,6 +7,10 @@ use std::fmt;
 pub enum Quantity {
     /// The generalisation error against the clean teacher.
     EpsG,
+    /// The same against the noisy labels, where that does not follow from it.
+    EpsP,
+    /// ε_g as measured on fresh examples.
+    EpsTest,
     /// The mean loss, or a perceptron's error rate, on the stored labels of a training set.
     EpsT,
     /// A perceptron's R/√Q, and zero at J = 0.
@@ -35,6 +39,8 @@ impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::EpsG => f.write_str("eps_g"),
+            Self::EpsP => f.write_str("eps_p"),
+            Self::EpsTest => f.write_str("eps_test"),
             Self::EpsT => f.write_str("eps_t"),
             Self::Rho => f.write_str("rho"),
             Self::Q => f.write_str("Q"),

@@ -2,7 +2,7 @@
 //!
 //! The theory may still decline what would take too long, by the budgets in its own crate.
 
-use crate::two_layer::{Architecture, Plasticity, TwoLayer};
+use crate::two_layer::{Architecture, Plasticity, TwoLayer, Unit};
 use crate::{Dynamics, Engine, FastVariables};
 
 /// Something that can be asked of a problem.
@@ -29,6 +29,10 @@ pub const MOST_STUDENTS_ON_A_SET: usize = 16;
 /// The lattice that gives the noise of the order parameters loses its accuracy with more fields.
 const MOST_FLUCTUATING_UNITS: usize = 12;
 
+/// What [`TwoLayer::fits_by_least_squares`] asks for.
+pub const LEAST_SQUARES: &str = "the square loss and error, one activation for both networks, \
+                                 and no target, flips, feedback, batches or sphere";
+
 /// Nothing, or a phrase that says why not.
 type Support = Result<(), String>;
 
@@ -49,6 +53,10 @@ impl Dynamics {
                 require(
                     is_fresh,
                     "`data.training_set`: an example that comes again is not independent of the weights",
+                )?;
+                require(
+                    self.data.test_examples == 0,
+                    "`observe.test_examples`: it has no vectors to show an example to",
                 )?;
             }
             Feature::Engine(_) => {}
@@ -77,16 +85,24 @@ impl TwoLayer {
         let optimiser = self.training.optimiser;
         match feature {
             Feature::Engine(Engine::Reduced) => require(
-                optimiser.is_backprop(),
-                "this `training.rule`: for two layers it follows backpropagation only",
+                optimiser.follows_gradient(),
+                "this `training.rule`: for two layers it follows backpropagation and momentum only",
             ),
             Feature::Engine(_) => fits_its_optimiser(self),
             Feature::Curve(fast) => {
                 few_units(self)?;
+                require(
+                    !self.has_fast_variables()
+                        || (self.fits_by_least_squares() && optimiser.is_backprop()),
+                    format!("the theory of a fast variable needs backpropagation, {LEAST_SQUARES}"),
+                )?;
                 if fast == FastVariables::Exact { stationary_law(self) } else { Ok(()) }
             }
             Feature::Fluctuations => {
-                require(optimiser.is_backprop(), "the 1/N expansion covers backpropagation only")?;
+                require(
+                    optimiser.follows_gradient(),
+                    "the 1/N expansion covers backpropagation and momentum only",
+                )?;
                 require(
                     !self.has_fast_variables(),
                     "the 1/N expansion does not hold for fast variables",
@@ -103,12 +119,17 @@ impl TwoLayer {
                     !optimiser.is_told_overlaps(),
                     "the optimal rule has no rate, and no step on a plateau",
                 )?;
+                require(self.training.batch == 1, "large α is analysed without batches only")?;
                 self.supports(Feature::Curve(fast))
             }
             Feature::Optimize(fast) => {
                 require(
                     optimiser.is_backprop(),
                     "schedules are optimised for backpropagation only; change `training.rule`",
+                )?;
+                require(
+                    self.fits_by_least_squares(),
+                    format!("schedules are optimised only for {LEAST_SQUARES}"),
                 )?;
                 self.supports(Feature::Curve(fast))
             }
@@ -132,7 +153,14 @@ fn fits_its_optimiser(net: &TwoLayer) -> Support {
             "`teacher.hidden` of 1 or 2",
         ),
         (net.architecture == Architecture::Full, "`network.architecture = \"full\"`"),
-        (net.unit.is_standard_erf(), "`network.activation = \"erf\"`"),
+        (
+            net.common_unit().is_some_and(Unit::is_standard_erf),
+            "`network.activation = \"erf\"` in both networks",
+        ),
+        (training.loss.is_square(), "`training.loss = \"square\"`"),
+        (!net.teacher.has_flips(), "`teacher.flip_probability = 0`"),
+        (training.feedback.is_none(), "its own second layer in place of `training.feedback`"),
+        (training.steps_freely(), "`training.batch = 1` and `training.constraint = \"none\"`"),
         (net.output.is_linear(), "`network.output = \"linear\"`"),
         (training.second_layer == Plasticity::Fixed, "`training.second_layer = \"fixed\"`"),
         (!net.has_thresholds(), "thresholds that are fixed at zero"),
@@ -143,7 +171,7 @@ fn fits_its_optimiser(net: &TwoLayer) -> Support {
     ];
     needs.into_iter().try_for_each(|(holds, need)| {
         require(
-            holds || training.optimiser.is_backprop(),
+            holds || training.optimiser.follows_gradient(),
             format!("needs {need}; change that, or use \"backprop\""),
         )
     })
@@ -153,10 +181,9 @@ fn fits_its_optimiser(net: &TwoLayer) -> Support {
 fn stationary_law(net: &TwoLayer) -> Support {
     let (weights, thresholds) =
         (net.training.second_layer.is_fast(), net.training.thresholds.is_fast());
-    let is_affine = net.output.is_linear() && net.training.loss.is_quadratic();
     let obstacles = [
         (weights && thresholds, "a fast second layer with fast thresholds"),
-        (weights && !is_affine, "a fast second layer under a nonlinear output"),
+        (weights && !net.output.is_linear(), "a fast second layer under a nonlinear output"),
         (
             weights && (net.students() > 3 || net.teachers() > 4),
             "a fast second layer beyond 3 student or 4 teacher units",
@@ -182,6 +209,7 @@ fn curve_on_a_set(net: &TwoLayer) -> Support {
         require(holds, format!("with `data.training_set`, the theory covers {what}"))
     };
     covers(training.optimiser.is_backprop(), "only `training.rule = \"backprop\"`")?;
+    covers(net.fits_by_least_squares(), &format!("only {LEAST_SQUARES}"))?;
     covers(!net.has_fast_variables(), "no fast `training.second_layer` or `training.thresholds`")?;
     covers(
         is_solvable || net.students() <= MOST_STUDENTS_ON_A_SET,

@@ -1,6 +1,7 @@
 //! Picks the part of the built-in theory that covers a case.
 
-use orderpar_model::{Case, Feature, Model};
+use ndarray::Axis;
+use orderpar_model::{Case, Feature, Model, Observables};
 use orderpar_theory::{
     Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
 };
@@ -28,7 +29,8 @@ pub(crate) fn curve(
     alphas: &[f64],
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
-    match &case.dynamics.model {
+    check_formulas(case)?;
+    let mut curve = match &case.dynamics.model {
         _ if case.dynamics.data.training_set.is_some() => {
             training_set::curve(&case.dynamics, alphas)
         }
@@ -36,21 +38,48 @@ pub(crate) fn curve(
         Model::TwoLayer(network) => {
             two_layer::curve(network, case.theory.fast_variables, alphas, start)
         }
+    }?;
+    if case.dynamics.data.test_examples > 0 {
+        curve
+            .rows
+            .iter_mut()
+            .chain(&mut curve.errors)
+            .for_each(|row| row.push(row[Observables::EPS_G]));
     }
+    Ok(curve)
+}
+
+/// Fails if a unit, a target or a loss is not finite where the first examples will take it.
+pub(crate) fn check_formulas(case: &Case) -> Result<(), TheoryError> {
+    Ok(case.dynamics.two_layer().map_or(Ok(()), two_layer::check_formulas)?)
+}
+
+/// Whether each α that the curve is asked for takes milliseconds.
+pub(crate) fn has_costly_rows(case: &Case) -> bool {
+    case.theory.file.is_none() && case.dynamics.two_layer().is_some_and(two_layer::has_costly_rows)
 }
 
 /// The order 1/N that the case would have on fresh Gaussian inputs.
 pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
-    match &case.dynamics.model {
+    let mut orders = match &case.dynamics.model {
         Model::Perceptron(model) => perceptron::fluctuations(model, case.dynamics.init, alphas),
         Model::TwoLayer(network) => two_layer::fluctuations(network, case.dynamics.init, alphas),
+    }?;
+    // The error on test examples has the mean of ε_g.
+    for order in orders.iter_mut().flatten().filter(|_| case.dynamics.data.test_examples > 0) {
+        let places: Vec<usize> = (0..order.bias.len()).chain([Observables::EPS_G]).collect();
+        order.bias.push(order.bias[Observables::EPS_G]);
+        order.covariance = order.covariance.select(Axis(0), &places).select(Axis(1), &places);
     }
+    Ok(orders)
 }
 
 /// ε_g on the plateau that the start leads to, and its unstable rate.
 pub(crate) fn plateau(case: &Case) -> Option<(f64, f64)> {
-    let network =
-        case.dynamics.two_layer().filter(|_| case.dynamics.data.training_set.is_none())?;
+    let network = case
+        .dynamics
+        .two_layer()
+        .filter(|_| case.dynamics.data.is_fresh() && case.by_size.is_empty())?;
     let found = two_layer::plateau(network, case.theory.fast_variables).ok()??;
     Some((found.eps_g, found.lambda_u))
 }

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use orderpar_batch::{Job, MemoryStore, Shard, Store, execute};
 use orderpar_compare::{LEAST_CONTROL_FACTOR, Prediction, Runs, Table, tabulate};
-use orderpar_model::{Case, Engine, Feature, Simulation};
+use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::{Case, Engine, Feature, Model, Simulation};
 
 use crate::Event;
 use crate::options::Call;
@@ -38,8 +39,21 @@ pub(crate) fn control(
     // At a multiple of N the records fall on the same α.
     let enlarged = |factor: usize| {
         let sizes = vec![case.simulation.largest_size().checked_mul(factor)?];
+        // The theory stays the same if formulas keep their values, and a batch its length in α.
+        let mut dynamics = (*case.dynamics).clone();
+        if let Model::TwoLayer(TwoLayer { training, .. }) = &mut dynamics.model
+            && training.batch > 1
+        {
+            (training.batch, training.batch_dimension) =
+                (training.batch.checked_mul(factor as u64)?, sizes[0]);
+        }
         let simulation = Simulation { sizes, runs: RUNS, engine, seed: case.simulation.seed };
-        Some(Case { alphas: alphas.to_vec(), simulation, ..case.clone() })
+        Some(Case {
+            alphas: alphas.to_vec(),
+            simulation,
+            dynamics: dynamics.into(),
+            ..case.clone()
+        })
     };
     let seconds = SECONDS_EACH.min(SECONDS_IN_ALL / cases as f64);
     let factors = (LEAST_CONTROL_FACTOR.ilog2()..=MOST_DOUBLINGS).rev().map(|power| 1 << power);

@@ -55,16 +55,25 @@ impl Error {
         Self::new(kind, error.to_string())
     }
 
-    pub(crate) fn modulation(experiment: &Experiment, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn formula(
+        experiment: &Experiment,
+        key: &str,
+        cause: impl std::fmt::Display,
+    ) -> Self {
         let remedy = "make it finite there, with `if` or `max` for instance";
-        Self::input(experiment.error("training.modulation", format!("{cause}; {remedy}")))
+        Self::input(experiment.error(key, format!("{cause}; {remedy}")))
     }
 
     pub(crate) fn theory(experiment: &Experiment, case: &Case, error: TheoryError) -> Self {
         let (file, case) = (&experiment.source, &case.name);
         match error {
-            TheoryError::Modulation(cause) => {
-                Self::modulation(experiment, format!("in the theory of case `{case}`, {cause}"))
+            TheoryError::Modulation(cause) => Self::formula(
+                experiment,
+                "training.modulation",
+                format!("in the theory of case `{case}`, {cause}"),
+            ),
+            TheoryError::Formula(cause) => {
+                Self::formula(experiment, &cause.key, format!("in case `{case}`, {cause}"))
             }
             TheoryError::Unavailable(reason) => {
                 let remedy =

@@ -56,14 +56,22 @@ impl<'a, S: Store> Evaluation<'a, S> {
         let cases = &self.experiment.cases;
         let step =
             if matches!(self.goal, Goal::Simulation) { "averaging" } else { "solving the theory" };
-        let indices = (0..cases.len()).into_par_iter();
-        let predictions = call.progress.for_cases(step, indices, |index| self.prediction(index));
-        call.tell(Event::Working("tabulating"));
-        cases
+        let parts = cases
             .iter()
-            .zip(predictions)
-            .map(|(case, prediction)| self.tabulate(case, prediction?))
-            .collect()
+            .enumerate()
+            .flat_map(|(index, case)| case.parts().iter().map(move |part| (index, part)));
+        let parts = parts.collect::<Vec<_>>().into_par_iter();
+        let predictions =
+            call.progress.for_cases(step, parts, |(index, part)| self.prediction(index, part));
+        call.tell(Event::Working("tabulating"));
+        let mut predictions = predictions.into_iter();
+        let of_case = |case: &'a Case| {
+            self.tabulate(
+                case,
+                predictions.by_ref().take(case.parts().len()).collect::<Result<_, _>>()?,
+            )
+        };
+        cases.iter().map(of_case).collect()
     }
 
     /// Adds to [`Self::curves`] the terms of order 1/N, which can take long, and the verdicts.
@@ -93,8 +101,8 @@ impl<'a, S: Store> Evaluation<'a, S> {
         Ok(Runs::new(case, size, records, prediction))
     }
 
-    pub fn prediction(&self, index: usize) -> Result<Option<Prediction>, Error> {
-        let case = &self.experiment.cases[index];
+    /// The theory of one of the [`Case::parts`] of the case at `index`.
+    pub fn prediction(&self, index: usize, case: &'a Case) -> Result<Option<Prediction>, Error> {
         let has_runs = case.has_runs();
         if matches!(self.goal, Goal::Simulation) && !(case.align && has_runs) {
             return Ok(None);
@@ -115,7 +123,7 @@ impl<'a, S: Store> Evaluation<'a, S> {
         };
         match (outcome, self.goal) {
             (Ok(prediction), _) => Ok(Some(prediction)),
-            (Err(error @ TheoryError::Modulation(_)), _)
+            (Err(error @ (TheoryError::Modulation(_) | TheoryError::Formula(_))), _)
             | (Err(error @ TheoryError::Numerical(_)), Goal::Theory { .. } | Goal::Check) => {
                 Err(Error::theory(self.experiment, case, error))
             }
@@ -134,37 +142,67 @@ impl<'a, S: Store> Evaluation<'a, S> {
         (1.0 - case.check.confidence) / self.tests as f64
     }
 
-    fn tabulate(&self, case: &'a Case, solved: Option<Prediction>) -> Result<CaseResult, Error> {
+    /// `solved` has the theory of each of the case's parts.
+    fn tabulate(
+        &self,
+        case: &'a Case,
+        solved: Vec<Option<Prediction>>,
+    ) -> Result<CaseResult, Error> {
         // A simulation alone solves the theory only to match the hidden units to it.
         let is_shown = !matches!(self.goal, Goal::Simulation);
-        let prediction = solved.as_ref().filter(|_| is_shown);
-        let theory_alone = |size| tabulate(case, size, prediction, None, 0.0);
-        let sizes = case.simulation.sizes.iter().copied();
+        let has_sizes = self.has_finite_size(case) || !case.by_size.is_empty();
         let (mut tables, mut escapes) = (Vec::new(), Vec::new());
-        if self.uses_runs(case) {
-            for size in sizes {
-                let runs = self.runs(case, size, solved.as_ref())?;
-                let miss_chance = self.miss_chance(case);
-                tables.push(tabulate(case, Some(size), prediction, Some(&runs), miss_chance));
-                escapes.extend(case.escape.map(|escape| EscapeTimes::new(&runs, escape)));
+        for (part, solved) in case.parts().iter().zip(&solved) {
+            let prediction = solved.as_ref().filter(|_| is_shown);
+            let theory_alone = |size| tabulate(part, size, prediction, None, 0.0);
+            let sizes = part.simulation.sizes.iter().copied();
+            if self.uses_runs(case) {
+                for size in sizes {
+                    let runs = self.runs(part, size, solved.as_ref())?;
+                    let miss_chance = self.miss_chance(case);
+                    tables.push(tabulate(part, Some(size), prediction, Some(&runs), miss_chance));
+                    escapes.extend(
+                        case.escape.map(|escape| EscapeTimes::new(&runs, escape, prediction)),
+                    );
+                }
+            } else if is_shown && has_sizes {
+                tables.extend(sizes.map(Some).map(theory_alone));
+            } else if is_shown {
+                tables.push(theory_alone(None));
             }
-        } else if matches!(self.goal, Goal::Theory { finite_size: true }) {
-            tables.extend(sizes.map(Some).map(theory_alone));
-        } else if is_shown {
-            tables.push(theory_alone(None));
         }
         let escape = (is_shown && !escapes.is_empty())
             .then(|| EscapeStudy::new(escapes, built_in::plateau(case)));
-        let prediction = solved.filter(|_| is_shown);
-        Ok(CaseResult { tables, prediction, escape, ..CaseResult::default() })
+        let mut smaller: Vec<Prediction> =
+            solved.into_iter().flatten().filter(|_| is_shown).collect();
+        Ok(CaseResult {
+            tables,
+            prediction: smaller.pop(),
+            smaller,
+            escape,
+            ..CaseResult::default()
+        })
     }
 
-    fn expand(&self, case: &Case, CaseResult { tables, prediction, .. }: &mut CaseResult) {
-        let has_size = tables.iter().any(|table| table.size.is_some());
-        let Some(prediction) = prediction.as_mut().filter(|_| has_size) else { return };
-        let expansion = expand(case, prediction, self.uses_runs(case));
-        tables.iter_mut().for_each(|table| table.add_expansion(case, &expansion));
-        prediction.expansion = Some(expansion);
+    /// Whether the bias and the spread are wanted.
+    fn has_finite_size(&self, case: &Case) -> bool {
+        self.uses_runs(case) || matches!(self.goal, Goal::Theory { finite_size: true })
+    }
+
+    fn expand(&self, case: &Case, CaseResult { tables, prediction, smaller, .. }: &mut CaseResult) {
+        let predictions =
+            smaller.iter_mut().chain(prediction).filter(|_| self.has_finite_size(case));
+        for (part, prediction) in case.parts().iter().zip(predictions) {
+            let expansion = expand(part, prediction, self.uses_runs(case));
+            let is_own = |table: &&mut Table| {
+                table.size.is_some_and(|it| part.simulation.sizes.contains(&it))
+            };
+            tables
+                .iter_mut()
+                .filter(is_own)
+                .for_each(|table| table.add_expansion(part, &expansion));
+            prediction.expansion = Some(expansion);
+        }
     }
 
     fn judge(&self, case: &Case, result: &mut CaseResult, call: &Call<'_>) {
@@ -174,7 +212,8 @@ impl<'a, S: Store> Evaluation<'a, S> {
         result.tables.iter_mut().for_each(|table| mark_missing_limits(case, table));
         let named: Vec<f64> = self.experiment.plots.iter().filter_map(|plot| plot.alpha).collect();
         let (cases, miss_chance) = (self.experiment.cases.len(), self.miss_chance(case));
-        let control = &mut |alphas: &[f64]| control(case, cases, prediction, alphas, call);
+        let largest = case.at(case.simulation.largest_size());
+        let control = &mut |alphas: &[f64]| control(largest, cases, prediction, alphas, call);
         result.judgement = Some(judge(case, prediction, &mut result.tables, miss_chance, control));
         result.scaling = Scaling::study(case, &result.tables, prediction, &named);
     }

@@ -177,9 +177,15 @@ impl Experiment {
             for (index, case) in
                 self.inner.cases.iter().enumerate().filter(|(_, case)| case.has_runs())
             {
-                let prediction = evaluation.prediction(index)?;
-                for &size in &case.simulation.sizes {
-                    writer.write(case, size, &evaluation.runs(case, size, prediction.as_ref())?)?;
+                for part in case.parts() {
+                    let prediction = evaluation.prediction(index, part)?;
+                    for &size in &part.simulation.sizes {
+                        writer.write(
+                            part,
+                            size,
+                            &evaluation.runs(part, size, prediction.as_ref())?,
+                        )?;
+                    }
                 }
             }
             self.outcome(&evaluation, provenance, call)
@@ -219,8 +225,9 @@ impl Experiment {
         // Empty cells beside others are explained by their notes, but no value at all is an error.
         let stop_at_start = |(case, result): (&Case, &CaseResult)| {
             let prediction = result.prediction.as_ref()?;
-            prediction
-                .shortfall(case.alphas.iter().copied().find(|&alpha| alpha > 0.0).unwrap_or(0.0))?;
+            prediction.shortfall(
+                case.theory_alphas().into_iter().find(|&alpha| alpha > 0.0).unwrap_or(0.0),
+            )?;
             prediction.stop_reason.as_deref().map(str::to_owned)
         };
         let stops: Option<Vec<String>> =

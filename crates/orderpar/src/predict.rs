@@ -2,13 +2,16 @@
 
 use orderpar_compare::{Expansion, Prediction, has_wide_band};
 use orderpar_math::numbers::sorted_distinct;
-use orderpar_model::{Case, Feature, FluctuationTheory, Observables};
+use orderpar_model::{Case, Feature, FluctuationTheory};
 use orderpar_theory::{Curve, Start, TheoryError, perceptron};
 
-use crate::built_in::{curve, fluctuations, trap};
+use crate::built_in::{curve, fluctuations, has_costly_rows, trap};
 
 /// The points of a drawn curve, on each of a linear and a logarithmic grid.
 const DRAWN_POINTS: u32 = 200;
+
+/// The same where each point takes milliseconds.
+const COSTLY_DRAWN_POINTS: u32 = 25;
 
 /// Up to this many jumps of the schedules are drawn with a point on each side.
 const MAX_DRAWN_JUMPS: usize = 500;
@@ -138,7 +141,8 @@ fn expand_along(case: &Case, points: &[f64], curve: &Prediction) -> Result<Expan
     let orders = fluctuations(case, &solved)?;
     for (point, (&alpha, row)) in points.iter().zip(rows).enumerate() {
         let quantities = 0..case.observables.recorded().len();
-        let recorded: Vec<f64> = quantities.map(|it| row[Observables::of_recorded(it)]).collect();
+        let recorded: Vec<f64> =
+            quantities.map(|it| row[case.observables.of_recorded(it)]).collect();
         let order = orders[point.min(solved.len() - 1)].as_ref();
         let order = order.map(|order| (&order.bias[..], &order.covariance));
         expansion.push(case, alpha, &recorded, order.map_err(String::as_str));
@@ -148,7 +152,7 @@ fn expand_along(case: &Case, points: &[f64], curve: &Prediction) -> Result<Expan
 
 fn reported_alphas(case: &Case, is_compared: bool) -> Vec<f64> {
     if !is_compared {
-        return case.alphas.clone();
+        return case.theory_alphas();
     }
     let at_size = |&size: &usize| {
         case.reported_steps(size).into_iter().map(move |steps| steps as f64 / size as f64)
@@ -159,7 +163,8 @@ fn reported_alphas(case: &Case, is_compared: bool) -> Vec<f64> {
 fn drawn_alphas(case: &Case) -> impl Iterator<Item = f64> {
     let last = case.alphas[case.alphas.len() - 1];
     let first = case.alphas.iter().copied().find(|&alpha| alpha > 0.0).unwrap_or(last);
-    let fractions = (0..DRAWN_POINTS).map(|index| f64::from(index) / f64::from(DRAWN_POINTS));
+    let count = if has_costly_rows(case) { COSTLY_DRAWN_POINTS } else { DRAWN_POINTS };
+    let fractions = (0..count).map(move |index| f64::from(index) / f64::from(count));
     let grids = fractions.flat_map(move |part| [last * part, first * (last / first).powf(part)]);
     let jumps =
         Some(case.dynamics.breakpoints(last)).filter(|jumps| jumps.len() <= MAX_DRAWN_JUMPS);

@@ -39,7 +39,16 @@ const PRESETS: &[Preset] = presets![
     "matrix-momentum",
     "overfitting",
     "trapping-time",
+    "information-exponent",
+    "phase-retrieval",
+    "batch-size",
+    "over-parameterised",
+    "staircase",
+    "feedback-alignment",
 ];
+
+/// The presets from this one on are studies of later years, which the gallery shows too.
+const FIRST_STUDY: &str = "information-exponent";
 
 /// An experiment file that comes with the program.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,6 +85,11 @@ impl Preset {
 /// All presets.
 pub fn presets() -> &'static [Preset] {
     PRESETS
+}
+
+/// The presets that show results of later years.
+pub(crate) fn studies() -> impl Iterator<Item = Preset> {
+    PRESETS.iter().copied().skip_while(|preset| preset.name != FIRST_STUDY)
 }
 
 /// The preset, or what to try in its place.

@@ -1,9 +1,10 @@
-//! Every data figure of the two papers, in one gallery.
+//! Every data figure of the two papers, and some studies of later years, in one gallery.
 
 use std::path::Path;
 
 use orderpar_report::{Exhibit, gallery_page, is_own_page};
 
+use crate::presets::studies;
 use crate::{Error, Event, Experiment, Options, Outcome, Preset, presets};
 
 const INDEX: &str = "index.html";
@@ -23,8 +24,10 @@ pub fn reproduce(
         );
         return Err(Error::bad_input(problem));
     }
-    let figures: Vec<(Preset, String)> =
-        presets().iter().filter_map(|preset| Some((*preset, figure_name(preset)?))).collect();
+    let of_papers =
+        presets().iter().filter_map(|preset| Some((*preset, Some(figure_name(preset)?))));
+    let figures: Vec<(Preset, Option<String>)> =
+        of_papers.chain(studies().map(|it| (it, None))).collect();
     let mut outcomes = Vec::new();
     for (position, (preset, _)) in (1..).zip(&figures) {
         options.tell(Event::Stage(&format!(
@@ -38,8 +41,8 @@ pub fn reproduce(
         ));
     }
     let exhibits =
-        figures.into_iter().zip(&outcomes).map(|((preset, heading), (_, outcome))| Exhibit {
-            heading,
+        figures.into_iter().zip(&outcomes).map(|((preset, figure), (_, outcome))| Exhibit {
+            figure,
             folder: preset.name(),
             file: preset.text(),
             experiment: &outcome.experiment,

@@ -7,6 +7,7 @@ use orderpar_batch::{
     BatchError, Control, Directory, Job, Manifest, MemoryStore, Shard, Store, execute,
 };
 use orderpar_model::perceptron::Perceptron;
+use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{Case, Engine, Experiment, Feature};
 use orderpar_report::Provenance;
 use orderpar_sim::SimError;
@@ -51,7 +52,7 @@ pub(crate) fn into_directory(
     require_finishable(experiment, |_| true)?;
     require_memory(experiment, &job, Keeping::on_disk(shard))?;
     call.tell(Event::Working("preparing"));
-    try_custom_rules(experiment)?;
+    try_formulas(experiment)?;
     let directory =
         Directory::claim(path, &Manifest::new(experiment), shard).map_err(Error::batch)?;
     let status = job.status(&directory, shard);
@@ -87,8 +88,8 @@ fn require_finishable(experiment: &Experiment, needs_runs: fn(&Case) -> bool) ->
     Ok(())
 }
 
-/// The theory meets every κ, so it finds a fault in a user's rule before hours of runs do.
-fn try_custom_rules(experiment: &Experiment) -> Result<(), Error> {
+/// The theory meets every argument, so it finds a fault in a user's formula before hours of runs do.
+fn try_formulas(experiment: &Experiment) -> Result<(), Error> {
     let is_custom = |case: &&Case| {
         case.theory.file.is_none()
             && case.dynamics.perceptron().and_then(Perceptron::custom_rule).is_some()
@@ -97,6 +98,10 @@ fn try_custom_rules(experiment: &Experiment) -> Result<(), Error> {
         if let Err(error @ TheoryError::Modulation(_)) = built_in::curve(case, &case.alphas, None) {
             return Err(Error::theory(experiment, case, error));
         }
+    }
+    let has_formulas = |case: &&Case| case.dynamics.two_layer().is_some_and(TwoLayer::has_formulas);
+    for case in experiment.cases.iter().filter(has_formulas).take(MAX_RULES_TRIED) {
+        built_in::check_formulas(case).map_err(|error| Error::theory(experiment, case, error))?;
     }
     Ok(())
 }
@@ -126,7 +131,10 @@ fn train(
     call.tell(Event::TrainingEnded);
     let execution = execution.map_err(|error| match error {
         BatchError::Simulation(SimError::Modulation(cause)) => {
-            Error::modulation(experiment, format!("in a run, {cause}"))
+            Error::formula(experiment, "training.modulation", format!("in a run, {cause}"))
+        }
+        BatchError::Simulation(SimError::Formula(cause)) => {
+            Error::formula(experiment, &cause.key, format!("in a run, {cause}"))
         }
         BatchError::Simulation(
             cause @ (SimError::SingularFisher(_) | SimError::NoOptimalStep(_)),

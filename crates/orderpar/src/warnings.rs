@@ -4,7 +4,7 @@ use orderpar_compare::{
     Alpha, Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table, idle_student,
 };
 use orderpar_model::two_layer::Optimiser;
-use orderpar_model::{Case, Observables};
+use orderpar_model::{Case, Observables, Statistic};
 use orderpar_theory::two_layer;
 
 pub(crate) const TRAPPED: &str =
@@ -12,6 +12,7 @@ pub(crate) const TRAPPED: &str =
 
 pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     let mut warnings = Vec::from_iter(unstable_momentum(case));
+    warnings.extend(no_slope(case));
     // With runs, it is a reason of the verdict as well.
     warnings.extend(result.tables.last().and_then(|table| idle_student(case, table)));
     warnings.extend(of_theory(case, result));
@@ -34,6 +35,18 @@ pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
         warnings.push(format!("`observe.escape` times runs, and there are none; {remedy}"));
     }
     warnings
+}
+
+fn no_slope(case: &Case) -> Option<String> {
+    let network = case.dynamics.two_layer()?;
+    let (what, stuck) = match (network.unit.is_flat(), network.training.loss.is_flat()) {
+        (_, true) => ("`training.loss`", "the student does"),
+        (true, _) => ("the student's activation", "its first layer and thresholds do"),
+        _ => return None,
+    };
+    Some(format!(
+        "the slope of {what} is zero almost everywhere, so {stuck} not learn; smooth it, with tanh for sign"
+    ))
 }
 
 fn unstable_momentum(case: &Case) -> Option<String> {
@@ -66,10 +79,9 @@ fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
         Some(_) => format!("{TRAPPED}, so it never escapes"),
         None => format!("{TRAPPED}: {trap}"),
     });
-    let end = result
-        .tables
-        .iter()
-        .find_map(|table| prediction.shortfall(*table.alphas.last().filter(|&&last| last > 0.0)?));
+    let end = result.tables.iter().enumerate().find_map(|(position, table)| {
+        result.prediction_of(position)?.shortfall(*table.alphas.last().filter(|&&last| last > 0.0)?)
+    });
     trap.chain(end).collect()
 }
 
@@ -100,7 +112,11 @@ fn of_escapes(case: &Case, study: &EscapeStudy) -> impl Iterator<Item = String> 
             Brief(plateau)
         )
     });
-    let incomplete = study.sizes.iter().filter(|times| !times.is_complete());
+    let has_median = |times: &EscapeTimes| {
+        case.check.statistic == Statistic::Median && times.median_of_all.is_some()
+    };
+    let incomplete =
+        study.sizes.iter().filter(move |times| !times.is_complete() && !has_median(times));
     too_high.into_iter().chain(incomplete.map(|EscapeTimes { escaped, runs, size, .. }| {
         format!(
             "only {escaped} of {runs} runs escape at N = {size}, which is left out of the slope; \

@@ -1,4 +1,4 @@
-//! The page that shows the figures of the papers together.
+//! The page that shows the figures of the papers, and later studies, together.
 
 use orderpar_model::Experiment;
 
@@ -6,10 +6,10 @@ use crate::html::{figure_grid, page, verdict_box};
 use crate::markup::{Escaped, put};
 use crate::{Findings, Picture};
 
-/// One figure of a paper.
+/// One figure of a paper, or a later study.
 pub struct Exhibit<'a> {
-    /// What the paper calls it.
-    pub heading: String,
+    /// What the paper calls it, if it is a figure.
+    pub figure: Option<String>,
     /// Its results directory, beside the page.
     pub folder: &'a str,
     /// Its experiment file, whose opening comment is the caption.
@@ -22,36 +22,64 @@ pub struct Exhibit<'a> {
     pub pictures: &'a [Picture],
 }
 
-/// A list of contents, then each figure with its caption, verdict, plots and file.
+/// Under each of two headings, a list of contents and then the exhibits.
 pub fn gallery_page(exhibits: &[Exhibit<'_>]) -> String {
+    let (figures, studies): (Vec<_>, Vec<_>) = exhibits.iter().partition(|it| it.figure.is_some());
     let mut body = String::from(
-        "<p>The data figures of P. Riegler's thesis on the dynamics of on-line learning (1997) and of \
-         D. Saad's review of the field, computed afresh. Each caption says where ours differs from the \
-         original, and why.</p>\n<nav>",
+        "<nav><a href=\"#figures\">The classic figures</a> <a href=\"#studies\">Later studies</a></nav>\n",
     );
-    for Exhibit { heading, folder, .. } in exhibits {
-        put!(body, "<a href=\"#{}\">{}</a> ", Escaped(folder), Escaped(heading));
+    let parts = [
+        (
+            "<h2 id=\"figures\">The classic figures</h2>\n<p>The data figures of P. Riegler's thesis on \
+             the dynamics of on-line learning (1997) and of D. Saad's review of the field, computed \
+             afresh. Each caption says where ours differs from the original, and why.</p>\n<nav>",
+            figures,
+        ),
+        (
+            "<h2 id=\"studies\">Later studies</h2>\n<p>Results of the years since, each from a short \
+             experiment file.</p>\n<nav>",
+            studies,
+        ),
+    ];
+    for (introduction, exhibits) in parts {
+        body.push_str(introduction);
+        for Exhibit { figure, folder, .. } in &exhibits {
+            put!(
+                body,
+                "<a href=\"#{}\">{}</a> ",
+                Escaped(folder),
+                Escaped(figure.as_deref().unwrap_or(folder))
+            );
+        }
+        body.push_str("</nav>\n");
+        body.extend(exhibits.into_iter().map(section));
     }
-    body.push_str("</nav>\n");
-    for Exhibit { heading, folder, file, experiment, findings, pictures } in exhibits {
-        let caption: Vec<&str> = file.lines().map_while(|line| line.strip_prefix("# ")).collect();
-        let (folder, heading, title) =
-            (Escaped(folder), Escaped(heading), Escaped(&experiment.title));
-        put!(
-            body,
-            "<section id=\"{folder}\">\n<h2>{heading}: {title}</h2>\n<p>{}</p>\n",
-            Escaped(&caption.join(" "))
-        );
-        body += &verdict_box(experiment, findings);
-        body += &figure_grid(pictures);
-        let links = ["report.html", "curves.csv", "experiment.toml"]
-            .map(|name| format!("<a href=\"{folder}/{name}\">{name}</a>"));
-        put!(body, "<p>{}</p>\n", links.join(" · "));
-        put!(
-            body,
-            "<details><summary>The experiment file</summary><pre>{}</pre></details>\n</section>\n",
-            Escaped(file)
-        );
-    }
-    page("The figures of Riegler and Saad, redrawn", &body)
+    page("A gallery of on-line learning", &body)
+}
+
+/// An exhibit with its caption, verdict, plots and file.
+fn section(
+    Exhibit { figure, folder, file, experiment, findings, pictures }: &Exhibit<'_>,
+) -> String {
+    let caption: Vec<&str> = file.lines().map_while(|line| line.strip_prefix("# ")).collect();
+    let heading =
+        figure.iter().fold(experiment.title.clone(), |title, figure| format!("{figure}: {title}"));
+    let (folder, mut body) = (Escaped(folder), String::new());
+    put!(
+        body,
+        "<section id=\"{folder}\">\n<h3>{}</h3>\n<p>{}</p>\n",
+        Escaped(&heading),
+        Escaped(&caption.join(" "))
+    );
+    body += &verdict_box(experiment, findings);
+    body += &figure_grid(pictures);
+    let links = ["report.html", "curves.csv", "experiment.toml"]
+        .map(|name| format!("<a href=\"{folder}/{name}\">{name}</a>"));
+    put!(body, "<p>{}</p>\n", links.join(" · "));
+    put!(
+        body,
+        "<details><summary>The experiment file</summary><pre>{}</pre></details>\n</section>\n",
+        Escaped(file)
+    );
+    body
 }

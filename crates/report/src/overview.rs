@@ -54,7 +54,7 @@ pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Ove
         ),
         table(
             "Escape times",
-            &["case", "N", "escaped", "mean α", "spread", "π/(√8 λ_u)"],
+            &["case", "N", "escaped", "mean α", "spread", "π/(√8 λ_u)", "median of all", "theory"],
             &escape_times,
         ),
         table("Escape time against ln N", &["case", "slope", "1/(2 λ_u)"], &escape_slope),
@@ -158,6 +158,8 @@ fn escape_times(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
             with_error(times.mean),
             with_error(times.std),
             brief(study.predicted_std),
+            with_error(times.median_of_all),
+            beside(times.theory, times.median_of_all),
         ]
     });
     rows.collect()

@@ -3,11 +3,11 @@
 //! The times are rough fits to timings on one core, in nanoseconds. They decide which shard owns a
 //! run, so a job that an earlier release began can be finished only while they stay as they are.
 
-use orderpar_model::two_layer::Optimiser;
+use orderpar_model::two_layer::{Optimiser, Unit};
 use orderpar_model::{Engine, Ensemble, Inputs, Model};
 
 use crate::microscopic::training_set::{STORED_BYTES, set_bytes};
-use crate::reduced::{BATCH, LANES};
+use crate::reduced::{DRAWN_AT_ONCE, LANES, is_pooled};
 use crate::wiring::Wiring;
 
 /// The weights that the ensembles of one task may hold together. Beyond the cache, sharing costs
@@ -41,13 +41,13 @@ pub fn cost(ensemble: &Ensemble) -> Cost {
     let records = 16.0 * row * ensemble.steps.len() as f64;
     let (runs, Needs { nanoseconds, bytes, shared }) = match ensemble.engine {
         Engine::Microscopic => (1, microscopic(ensemble, shape)),
-        Engine::Reduced => (LANES, reduced(shape)),
+        Engine::Reduced => (LANES, reduced(ensemble, shape)),
         Engine::Plain => (1, plain(ensemble, shape)),
     };
     let overlaps = 32.0 * shape.units() * shape.units();
     Cost {
         runs_per_task: runs as u64,
-        seconds_per_example: 1e-9 * nanoseconds,
+        seconds_per_example: 1e-9 * (nanoseconds + averaging(ensemble)),
         // The cast saturates.
         bytes_per_task: (runs as f64 * (bytes + records) + overlaps) as u64,
         max_shared: shared as usize,
@@ -109,6 +109,15 @@ impl Overhead {
         let (square, fourth) = (moving * moving, moving * moving * moving * moving);
         let (nanoseconds, bytes) = match optimiser {
             Optimiser::Backprop => (0.0, 0.0),
+            // It mixes each unit with its own momentum alone.
+            Optimiser::Momentum { .. } => {
+                return Self {
+                    moving,
+                    nanoseconds: 20.0 * moving,
+                    mixing: 0.04 * moving,
+                    bytes: 0.0,
+                };
+            }
             // It sets up K² linear equations, and solves them in K⁶ steps.
             Optimiser::NaturalGradient { .. } => {
                 (400.0 + fourth * (5.0 + 0.05 * square), 8.0 * fourth)
@@ -123,9 +132,34 @@ impl Overhead {
     }
 }
 
-/// The examples that the records go through in all. Each takes the whole training set.
+/// The examples that the records go through in all.
 fn reviews(ensemble: &Ensemble) -> f64 {
-    ensemble.set_size().unwrap_or(0) as f64 * ensemble.steps.len() as f64
+    ensemble.reviewed() as f64 * ensemble.steps.len() as f64
+}
+
+/// The time that a numerical ε_g takes, spread over the examples. It counts as nothing for the
+/// units with closed forms under the square error, as it did in the first release.
+fn averaging(ensemble: &Ensemble) -> f64 {
+    /// For one unit at one node.
+    const EVALUATION: f64 = 25.0;
+    /// The nodes along one field, for a polynomial and otherwise, and the most in all.
+    const EXACT_NODES: f64 = 4.0;
+    const NODES: f64 = 35.0;
+    const MOST_NODES: f64 = 3e4;
+    let Some(net) = ensemble.dynamics.two_layer() else { return 0.0 };
+    if net.error.is_square() && net.common_unit().and_then(Unit::closed_form).is_some() {
+        return 0.0;
+    }
+    let is_exact =
+        net.unit.degree().and(net.teacher.degree()).and(net.error.degree([1, 1])).is_some();
+    let (nodes, fields) =
+        (if is_exact { EXACT_NODES } else { NODES }, net.students() + net.teachers());
+    let evaluations = if net.has_linear_sums() && net.error.quadratic().is_some() {
+        nodes * nodes * (net.students() * fields) as f64
+    } else {
+        (0..fields).fold(1.0, |all, _| MOST_NODES.min(all * nodes)) * fields as f64
+    };
+    EVALUATION * evaluations * ensemble.steps.len() as f64 / ensemble.examples().max(1) as f64
 }
 
 fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
@@ -150,7 +184,8 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
     let learning = pass(draws * (fields + PRODUCT * overhead.moving) + overhead.mixing);
     let reviewing = pass(fields) * reviews(ensemble) / ensemble.examples().max(1) as f64;
 
-    let weights = 8.0 * branches * (teachers + overhead.moving) * size;
+    let frozen = if ensemble.dynamics.batch() > 1 { shape.students } else { 0.0 };
+    let weights = 8.0 * branches * (teachers + overhead.moving + frozen) * size;
     let inputs = INPUT_BYTES * branches * size + if is_stored { set_bytes(ensemble) } else { 0.0 };
     Needs {
         nanoseconds: learning + overhead.nanoseconds + reviewing,
@@ -160,15 +195,21 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
     }
 }
 
-fn reduced(shape: Shape) -> Needs {
+fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
     /// For the χ², for each unit's normal and response, and for each entry of A and C.
     const EXAMPLE: f64 = 2.0;
     const UNIT: f64 = 2.2;
     const ENTRY: f64 = 0.55;
     let (units, entries) = (shape.units(), shape.students * shape.units());
+    // A pooled step orthogonalises all moving vectors afresh, and has draws and sums of its own.
+    let (wiring, batch) = (Wiring::of(&ensemble.dynamics), ensemble.dynamics.batch());
+    let moving = if is_pooled(wiring, batch) { wiring.moving() as f64 } else { 0.0 };
+    let pooling = 0.5 * ENTRY * moving * moving * (moving + shape.students) / batch as f64;
     Needs {
-        nanoseconds: shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries),
-        bytes: 32.0 * entries + 4.0 * BATCH as f64 * (units + shape.branches + 4.0),
+        nanoseconds: shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries) + pooling,
+        bytes: 32.0 * entries
+            + 200.0 * moving * moving
+            + 4.0 * DRAWN_AT_ONCE as f64 * (units + shape.branches + 4.0),
         shared: 1.0,
     }
 }
@@ -199,7 +240,14 @@ pub fn shares_inputs(a: &Ensemble, b: &Ensemble) -> bool {
     let key = |ensemble: &Ensemble| {
         let dynamics = &ensemble.dynamics;
         let inputs = (dynamics.data.inputs, Wiring::of(dynamics).branches, dynamics.has_drift());
-        (ensemble.engine, ensemble.seed, ensemble.size, inputs, ensemble.set_size())
+        (
+            ensemble.engine,
+            ensemble.seed,
+            ensemble.size,
+            inputs,
+            ensemble.set_size(),
+            dynamics.data.test_examples,
+        )
     };
     a.engine == Engine::Microscopic && key(a) == key(b) && a.steps == b.steps
 }

@@ -1,6 +1,7 @@
 //! Why a task cannot start or go on.
 
 use orderpar_model::perceptron::NonFiniteModulation;
+use orderpar_model::two_layer::NonFinite;
 use orderpar_model::two_layer::fisher::SingularFisher;
 use orderpar_model::two_layer::optimal::NoOptimalStep;
 
@@ -10,6 +11,9 @@ pub enum SimError {
     /// The user's rule gave no number.
     #[error(transparent)]
     Modulation(#[from] NonFiniteModulation),
+    /// A unit, a target or a loss gave no number.
+    #[error(transparent)]
+    Formula(#[from] NonFinite),
     /// Natural gradient met a Fisher matrix that it cannot invert.
     #[error(transparent)]
     SingularFisher(#[from] SingularFisher),

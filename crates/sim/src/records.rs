@@ -3,10 +3,19 @@
 use std::sync::Arc;
 
 use orderpar_model::perceptron::Knowledge;
-use orderpar_model::two_layer::{GeneralizationError, OrderParameters};
+use orderpar_model::two_layer::{GeneralizationError, NonFinite, OrderParameters};
 use orderpar_model::{Dynamics, Ensemble, Quantity};
 
 use crate::SimError;
+
+/// The means of a review, where the ensemble has such examples.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Reviewed {
+    /// The loss on the training set.
+    pub training: Option<f64>,
+    /// The error on the test examples.
+    pub test: Option<f64>,
+}
 
 /// A run that diverges adds no more rows.
 pub(crate) struct Records {
@@ -17,6 +26,8 @@ pub(crate) struct Records {
     error: Option<GeneralizationError>,
     runs: Vec<Vec<f64>>,
     live: Vec<bool>,
+    /// The formula that has made an error not finite.
+    fault: Option<NonFinite>,
 }
 
 impl Records {
@@ -31,6 +42,7 @@ impl Records {
             dynamics,
             runs: (0..runs).map(|_| Vec::with_capacity(length)).collect(),
             live: vec![true; runs],
+            fault: None,
         }
     }
 
@@ -43,30 +55,48 @@ impl Records {
         self.live.contains(&true)
     }
 
-    pub fn add_perceptron(&mut self, run: usize, student: &Knowledge, training_error: Option<f64>) {
+    pub fn add_perceptron(&mut self, run: usize, student: &Knowledge, reviewed: Reviewed) {
         let start = self.runs[run].len();
         if let Some(model) = self.dynamics.perceptron() {
             model.record(student, &mut self.runs[run]);
         }
-        self.runs[run].extend(training_error);
+        self.runs[run].extend(reviewed.training.into_iter().chain(reviewed.test));
         self.check(run, start);
     }
 
     pub fn add_two_layer(
         &mut self,
         run: usize,
+        alpha: f64,
         state: &OrderParameters,
-        training_error: Option<f64>,
+        reviewed: Reviewed,
     ) {
         let start = self.runs[run].len();
-        // ε_g, which comes first, is formed only from order parameters that have passed the check.
-        state.record(&self.quantities, training_error.unwrap_or(0.0), &mut self.runs[run]);
+        let mean = |quantity| match quantity {
+            Quantity::EpsT => reviewed.training,
+            Quantity::EpsTest => reviewed.test,
+            _ => None,
+        };
+        // ε_g and ε_p, which come first, are formed only from values that have passed the check.
+        state.record(&self.quantities, |it| mean(it).unwrap_or(0.0), &mut self.runs[run]);
         if self.check(run, start)
-            && let Some(error) = &self.error
+            && let (Some(error), Some(network)) = (&self.error, self.dynamics.two_layer())
         {
-            self.runs[run][start] = error.at(state);
+            let (row, noise) = (&mut self.runs[run][start..], network.teacher.noise(alpha));
+            row[0] = error.at(state);
+            if self.quantities[1] == Quantity::EpsP {
+                row[1] = error.under(state, noise);
+            }
+            if !(row[0] + row[1]).is_finite() {
+                self.fault = self.fault.take().or_else(|| error.fault(state, noise));
+            }
             self.check(run, start);
         }
+    }
+
+    /// Fails if a run has been lost through the fault of a formula, and not by diverging.
+    pub fn check_formulas(&mut self) -> Result<(), NonFinite> {
+        self.fault.take().map_or(Ok(()), Err)
     }
 
     /// Keeps the row at `start` unless it shows that the run has diverged.

@@ -23,7 +23,7 @@ pub struct Task {
     position: u64,
     records: Vec<Records>,
     /// The examples that each record goes through, and how many of them one call may.
-    set_size: u64,
+    per_record: u64,
     reviewed_at_once: u64,
     /// The examples that the record at `position` has still to go through.
     unreviewed: u64,
@@ -60,7 +60,7 @@ impl Task {
     /// [`shares_inputs`] with the first.
     pub fn start(ensembles: &[Ensemble], runs: Range<u64>, simd: Simd) -> Result<Self, SimError> {
         let mut task = Self::build(ensembles, runs, simd)?;
-        task.record();
+        task.record()?;
         Ok(task)
     }
 
@@ -85,7 +85,7 @@ impl Task {
             steps: first.steps.clone(),
             position: 0,
             records: ensembles.iter().map(|ensemble| Records::new(ensemble, count)).collect(),
-            set_size: first.set_size().unwrap_or(0),
+            per_record: first.reviewed(),
             // Below a hundred components, an example costs about the same whatever its size.
             reviewed_at_once: (REVIEWED_COMPONENTS
                 / (first.size.max(100) * Wiring::of(&first.dynamics).vectors()) as u64)
@@ -99,20 +99,20 @@ impl Task {
     ///
     /// Returns how far [`Self::examples_done`] rose. After an error the task is of no further use.
     pub fn advance(&mut self, steps: u64) -> Result<u64, SimError> {
-        let (before, batch) = (self.examples_done(), self.trainer.batch());
-        let whole = |examples: u64| examples.checked_next_multiple_of(batch).unwrap_or(u64::MAX);
+        let (before, stride) = (self.examples_done(), self.trainer.stride());
+        let whole = |examples: u64| examples.checked_next_multiple_of(stride).unwrap_or(u64::MAX);
         let mut goal = whole(self.position.saturating_add(steps.max(1)));
         let mut reviewed = 0;
         if self.unreviewed > 0 {
             goal = whole(self.position);
-            self.record();
+            self.record()?;
         }
         while self.position < goal && self.unreviewed == 0 && !self.is_finished() {
             let next_record = self.steps[self.records_taken()];
-            reviewed = self.set_size.saturating_add(reviewed);
+            reviewed = self.per_record.saturating_add(reviewed);
             if next_record <= goal && reviewed > self.reviewed_at_once {
                 goal = whole(next_record);
-                if self.set_size > self.reviewed_at_once && self.last_saveable.is_none() {
+                if self.per_record > self.reviewed_at_once && self.last_saveable.is_none() {
                     self.last_saveable = Some((self.position, self.save()));
                 }
             }
@@ -120,7 +120,7 @@ impl Task {
             self.trainer.learn(self.position..end)?;
             self.position = end;
             if end == next_record {
-                self.record();
+                self.record()?;
             }
         }
         if self.unreviewed == 0 {
@@ -139,8 +139,9 @@ impl Task {
 
     /// The share of the work that is done, with the passes over a training set.
     pub fn share_done(&self) -> f64 {
-        let work =
-            |position: u64, records: usize| position as f64 + self.set_size as f64 * records as f64;
+        let work = |position: u64, records: usize| {
+            position as f64 + self.per_record as f64 * records as f64
+        };
         let done = work(self.position, self.records_taken()) - self.unreviewed as f64;
         done / work(self.identity.examples, self.steps.len()).max(1.0)
     }
@@ -188,7 +189,7 @@ impl Task {
         };
         let (position, end) = (saved.position, task.identity.examples);
         let can_stop =
-            position == end || position < end && position.is_multiple_of(task.trainer.batch());
+            position == end || position < end && position.is_multiple_of(task.trainer.stride());
         if saved.identity != task.identity || saved.records.len() != ensembles.len() || !can_stop {
             return Err(SimError::BadSnapshot);
         }
@@ -207,8 +208,8 @@ impl Task {
     /// Draws the random numbers of the remaining examples and trains nothing, so that a benchmark
     /// can tell their share of the time.
     pub fn draw_only(mut self) {
-        let batch = self.trainer.batch() as usize;
-        for example in (self.position..self.identity.examples).step_by(batch) {
+        let stride = self.trainer.stride() as usize;
+        for example in (self.position..self.identity.examples).step_by(stride) {
             self.trainer.draw_only(example);
         }
     }
@@ -217,16 +218,18 @@ impl Task {
         self.steps.partition_point(|&step| step <= self.position)
     }
 
-    fn record(&mut self) {
-        self.unreviewed = self.trainer.review(self.reviewed_at_once);
+    fn record(&mut self) -> Result<(), SimError> {
+        self.unreviewed = self.trainer.review(self.position, self.reviewed_at_once)?;
         if self.unreviewed > 0 {
-            return;
+            return Ok(());
         }
         self.trainer.record(self.position as f64 / self.identity.size as f64, &mut self.records);
+        self.records.iter_mut().try_for_each(Records::check_formulas)?;
         self.trainer.retire(&self.records);
         if !self.records.iter().any(Records::any_live) {
             self.position = self.identity.examples;
         }
+        Ok(())
     }
 }
 
@@ -246,8 +249,11 @@ fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ense
         first.steps.first() == Some(&0) && first.steps.is_sorted_by(|a, b| a < b),
         "the steps to record must rise from zero",
     )?;
+    let has_whole_batches =
+        |it: &Ensemble| it.steps.iter().all(|step| step.is_multiple_of(it.dynamics.batch()));
+    require(ensembles.iter().all(has_whole_batches), "records must fall on whole batches")?;
     require(
-        ensembles.iter().all(|ensemble| ensemble.size > Wiring::of(&ensemble.dynamics).vectors()),
+        ensembles.iter().all(|ensemble| ensemble.size > Wiring::of(&ensemble.dynamics).axes()),
         "simulation.N must exceed the number of weight vectors",
     )?;
     require(

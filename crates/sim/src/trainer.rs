@@ -9,16 +9,18 @@ use crate::snapshot::{Reader, Snapshot};
 /// An engine at work on some runs.
 pub(crate) trait Trainer: Send {
     /// Inputs are drawn for this many examples at once, so a snapshot is whole only at multiples.
-    fn batch(&self) -> u64;
-    /// Draws the random numbers of the batch that starts at `example`, and does nothing with them.
+    fn stride(&self) -> u64;
+    /// Draws the random numbers of the stride that starts at `example`, and does nothing with them.
     fn draw_only(&mut self, example: u64);
     /// Trains on the examples with these numbers, which follow on from those of the last call.
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError>;
-    /// Goes through up to `examples` more of the training set for the next record, and returns how
-    /// many that record still needs. The trainer cannot learn or be saved until it is taken.
-    fn review(&mut self, _examples: u64) -> u64 {
-        0
+    /// Goes through up to `examples` more of the training set and the test examples for the record
+    /// at `position`, and returns how many that record still needs. The trainer cannot learn or be
+    /// saved until it is taken.
+    fn review(&mut self, _position: u64, _examples: u64) -> Result<u64, SimError> {
+        Ok(0)
     }
+
     /// Adds a row for each live run to the records of each ensemble.
     fn record(&mut self, alpha: f64, records: &mut [Records]);
     /// Stops work on the runs that `records` shows to have diverged.

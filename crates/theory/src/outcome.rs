@@ -5,6 +5,7 @@
 
 use ndarray::Array2;
 use orderpar_model::perceptron::NonFiniteModulation;
+use orderpar_model::two_layer::NonFinite;
 
 /// A state to integrate from in place of the experiment's own start.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,6 +48,9 @@ pub enum TheoryError {
     /// The user's rule cannot be evaluated.
     #[error(transparent)]
     Modulation(#[from] NonFiniteModulation),
+    /// A unit, a target or a loss cannot.
+    #[error(transparent)]
+    Formula(#[from] NonFinite),
     /// A numerical method failed.
     #[error("{0}")]
     Numerical(String),

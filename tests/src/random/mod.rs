@@ -3,6 +3,7 @@
 //! The values are those that a researcher might try, with N small enough for finite size to matter.
 
 mod draft;
+mod general;
 mod perceptron;
 mod two_layer;
 
@@ -58,6 +59,11 @@ impl Setup {
             draft.set_uniform("data.training_set", 0.7, 8.0);
             network.observables.push("eps_t".to_owned());
             (network.is_reducible, network.has_memory) = (false, true);
+        }
+        if draft.chance(0.05) {
+            draft.set("observe.test_examples", 200);
+            network.observables.push("eps_test".to_owned());
+            network.is_reducible = false;
         }
         simulation(&mut draft, &network);
         comparison(&mut draft, &mut network);

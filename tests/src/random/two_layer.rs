@@ -1,7 +1,7 @@
 //! The keys of a random two-layer network.
 
 use super::draft::{Draft, typed};
-use super::{Network, Shared};
+use super::{Network, Shared, general};
 
 /// The shape of the two networks.
 #[derive(Clone, Copy)]
@@ -33,7 +33,11 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
     if rule != "optimal" && draft.chance(0.2) {
         draft.set_schedule("training.weight_decay", 0.001, 0.2);
     }
+    let mut has_memory = rule == "matrix-momentum";
     match rule {
+        "backprop" if !shared.has_training_set && draft.chance(0.3) => {
+            has_memory = general::draw(draft, (students, teachers), is_tree);
+        }
         "backprop" => backpropagation(draft, shared, shape, is_costly),
         "natural-gradient" => {
             draft.set_schedule("training.eta", 0.02, 0.3);
@@ -52,7 +56,7 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
     }
     let mut observables = Vec::from(["eps_p", "Q_1_1", "R_1_1", "w_1"].map(String::from));
     observables.push(format!("R_{students}_{teachers}"));
-    Network { observables, is_reducible: is_backprop, has_memory: rule == "matrix-momentum" }
+    Network { observables, is_reducible: is_backprop, has_memory }
 }
 
 fn overlaps(draft: &mut Draft, shared: &Shared, shape: Shape, may_be_alike: bool) {

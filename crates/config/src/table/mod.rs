@@ -67,10 +67,10 @@ impl Table {
     }
 
     /// The curve of each of `wanted` that the table has for `case`, in increasing α. Of two bare
-    /// columns, the second is `wanted[0]`.
+    /// columns, the second is `wanted[0]`. Given a `size`, rows for another N are left out.
     pub fn curves(
         &self,
-        case: Option<&str>,
+        (case, size): (Option<&str>, Option<usize>),
         wanted: &[impl AsRef<str>],
     ) -> Result<Vec<Option<Vec<Point<'_>>>>, String> {
         let cases = self.rows_of(case)?;
@@ -78,10 +78,21 @@ impl Table {
             None => self.names.columns_of(wanted)?,
             Some(column) => vec![Some(column); wanted.len()],
         };
+        let size = size.zip(self.names.find("N").ok().flatten());
+        let has_size = |(_, cells): &&Row| {
+            let is_other = |(size, column)| {
+                cells
+                    .get(column)
+                    .and_then(value)
+                    .is_some_and(|it| it.is_finite() && it != size as f64)
+            };
+            !size.is_some_and(is_other)
+        };
         let curve = |(name, column): (&str, Option<usize>)| {
             let Some(column) = column else { return Ok(None) };
             let group = if self.is_tidy() { name } else { "" };
-            let rows = cases.iter().filter_map(|groups| groups.get(group)).flatten();
+            let rows =
+                cases.iter().filter_map(|groups| groups.get(group)).flatten().filter(has_size);
             Ok(Some(self.points(rows, column, name)?).filter(|points| !points.is_empty()))
         };
         wanted.iter().map(AsRef::as_ref).zip(columns).map(curve).collect()

@@ -74,6 +74,14 @@ impl Interval {
             Unary::Sqrt | Unary::Ln => self.monotonic(|x| function(x.max(0.0))),
             Unary::Sin => self.wave(function, FRAC_PI_2),
             Unary::Cos => self.wave(function, 0.0),
+            Unary::Asin | Unary::Acos => self.monotonic(|x| function(x.clamp(-1.0, 1.0))),
+            Unary::Hermite(degree) => {
+                let next = |(lower, value): (Self, Self), k: u8| {
+                    let back = lower.binary(Binary::Multiply, Self::point(k.into()));
+                    (value, self.binary(Binary::Multiply, value).binary(Binary::Subtract, back))
+                };
+                (0..degree).fold((Self::point(0.0), Self::point(1.0)), next).1
+            }
             _ => self.monotonic(function),
         }
     }

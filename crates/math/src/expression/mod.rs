@@ -1,14 +1,18 @@
-//! The arithmetic that users write in schedules, modulations and derived observables.
+//! The arithmetic that users write in schedules, units, losses and observables.
 
 mod breakpoints;
 mod bumps;
+mod function;
+mod graph;
 mod interval;
 mod parser;
+mod program;
 pub mod tree;
 
 use std::sync::Arc;
 
 use breakpoints::Search;
+pub use function::Function;
 use interval::Interval;
 pub use parser::ParseError;
 use tree::Node;
@@ -23,7 +27,18 @@ impl Expression {
     /// Parses `text`, whose variables will be given in the order of `variables`.
     pub fn parse(text: &str, variables: &[impl AsRef<str>]) -> Result<Self, ParseError> {
         let variables: Vec<&str> = variables.iter().map(AsRef::as_ref).collect();
-        Ok(Self { root: Arc::new(parser::parse(text, &variables)?) })
+        Ok(Self { root: Arc::new(parser::parse(text, &variables, None)?.0) })
+    }
+
+    /// Like [`Self::parse`], with a name that stands for a number. Also tells whether it appears.
+    pub fn parse_with(
+        text: &str,
+        variables: &[impl AsRef<str>],
+        constant: (&str, f64),
+    ) -> Result<(Self, bool), ParseError> {
+        let variables: Vec<&str> = variables.iter().map(AsRef::as_ref).collect();
+        let (root, uses_constant) = parser::parse(text, &variables, Some(constant))?;
+        Ok((Self { root: Arc::new(root) }, uses_constant))
     }
 
     /// The value at the given variables. NaN in any part that is used makes the whole NaN.
@@ -74,6 +89,18 @@ impl Expression {
         let pieces = edges.array_windows().map(inside).filter(|piece| piece.low < piece.high);
         stops.extend(bumps::find(&search, &pieces.collect::<Vec<_>>()));
         stops
+    }
+
+    /// The expressions at whose zeros `abs`, `sign`, `min`, `max` or a comparison changes branch.
+    pub fn kinks(&self) -> Vec<Self> {
+        let mut kinks = Vec::new();
+        self.root.collect_kinks(&mut kinks);
+        kinks.into_iter().map(|kink| Self { root: Arc::new(kink) }).collect()
+    }
+
+    /// A bound on its degree, if it is a polynomial in variables that have these `degrees`.
+    pub fn degree(&self, degrees: &[u32]) -> Option<u32> {
+        self.root.degree(degrees)
     }
 
     /// Its largest parts in which none of the variables at `others` appears.

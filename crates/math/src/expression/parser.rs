@@ -8,7 +8,10 @@ use crate::suggest::nearest;
 /// Bounds the recursion of the parser and of everything that walks a tree.
 const MAX_DEPTH: usize = 256;
 
-const FUNCTIONS: [(&str, Unary); 11] = [
+/// The highest degree of `hermite`. Its square at the largest field that a run may reach is finite.
+const MAX_HERMITE: f64 = 24.0;
+
+const FUNCTIONS: [(&str, Unary); 14] = [
     ("sqrt", Unary::Sqrt),
     ("exp", Unary::Exp),
     ("ln", Unary::Ln),
@@ -20,6 +23,9 @@ const FUNCTIONS: [(&str, Unary); 11] = [
     ("erf", Unary::Erf),
     ("erfc", Unary::Erfc),
     ("erfcx", Unary::Erfcx),
+    ("asin", Unary::Asin),
+    ("acos", Unary::Acos),
+    ("atan", Unary::Atan),
 ];
 
 /// Each symbol, its operation, and whether the operands swap. Longer symbols come first.
@@ -46,11 +52,17 @@ pub struct ParseError {
 /// A tree and its height.
 type Parsed = (Node, usize);
 
-pub(super) fn parse(text: &str, variables: &[&str]) -> Result<Node, ParseError> {
-    let mut parser = Parser { text, rest: text.trim_start(), variables, depth: 0 };
+/// The tree, and whether `constant` appears in it.
+pub(super) fn parse(
+    text: &str,
+    variables: &[&str],
+    constant: Option<(&str, f64)>,
+) -> Result<(Node, bool), ParseError> {
+    let rest = text.trim_start();
+    let mut parser = Parser { text, rest, variables, constant, uses_constant: false, depth: 0 };
     let (node, _) = parser.comparison()?;
     match parser.rest.chars().next() {
-        None => Ok(node),
+        None => Ok((node, parser.uses_constant)),
         Some(')') => Err(parser.error("this `)` closes nothing")),
         Some(',') => Err(parser.error("unexpected `,`; decimals take a point")),
         Some('=') => Err(parser.error("unexpected `=`; equality is `==`")),
@@ -65,6 +77,9 @@ struct Parser<'a> {
     /// What is left to read, with no leading space.
     rest: &'a str,
     variables: &'a [&'a str],
+    /// A name that stands for a number.
+    constant: Option<(&'a str, f64)>,
+    uses_constant: bool,
     depth: usize,
 }
 
@@ -226,7 +241,15 @@ impl<'a> Parser<'a> {
         let node = match self.variables.iter().position(|&variable| variable == name) {
             Some(index) => Node::Variable(index),
             None if name == "pi" => Node::Number(PI),
-            None => return Err(self.unknown("name", written, self.variables)),
+            None => {
+                let Some((_, value)) = self.constant.filter(|constant| constant.0 == name) else {
+                    let constant = self.constant.map(|constant| constant.0);
+                    let known = [self.variables, constant.as_slice()].concat();
+                    return Err(self.unknown("name", written, &known));
+                };
+                self.uses_constant = true;
+                Node::Number(value)
+            }
         };
         self.advance(written.len());
         Ok((node, 1))
@@ -237,9 +260,11 @@ impl<'a> Parser<'a> {
         let wanted = match name {
             "if" => "three arguments: a condition, a value, and the value otherwise",
             "min" | "max" => "two arguments or more",
+            "hermite" => &format!("two arguments: a whole number from 0 to {MAX_HERMITE}, then x"),
             _ if function.is_some() => "one argument",
             _ => {
-                let names = FUNCTIONS.iter().map(|entry| entry.0).chain(["min", "max", "if"]);
+                let names =
+                    FUNCTIONS.iter().map(|entry| entry.0).chain(["min", "max", "if", "hermite"]);
                 return Err(self.unknown("function", name, &names.collect::<Vec<_>>()));
             }
         };
@@ -251,6 +276,8 @@ impl<'a> Parser<'a> {
         }
         self.close()?;
         let count = arguments.len();
+        let is_degree = |n: &f64| (0.0..=MAX_HERMITE).contains(n) && n.fract() == 0.0;
+        let degree = arguments[0].0.number().filter(is_degree);
         let mut arguments = arguments.into_iter();
         let mut next = || arguments.next().expect("the arguments were counted");
         match (name, function, count) {
@@ -259,6 +286,10 @@ impl<'a> Parser<'a> {
                 let parts = [next(), next(), next()];
                 let height = parts.iter().fold(0, |height, part| part.1.max(height)) + 1;
                 Ok((Node::conditional(parts.map(|part| part.0)), self.within_depth(height)?))
+            }
+            ("hermite", _, 2) if let Some(degree) = degree => {
+                let [_, operand] = [next(), next()];
+                self.apply(Unary::Hermite(degree as u8), operand)
             }
             ("min" | "max", _, 2..) => {
                 let operation = if name == "min" { Binary::Min } else { Binary::Max };

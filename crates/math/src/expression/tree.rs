@@ -2,6 +2,7 @@
 
 #![expect(missing_docs, reason = "the operations are named after what they do")]
 
+use crate::lanes::hermite;
 use crate::special::erfcx;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -14,7 +15,7 @@ pub enum Node {
     If(Box<[Node; 3]>),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Unary {
     Negate,
     Square,
@@ -29,9 +30,14 @@ pub enum Unary {
     Erf,
     Erfc,
     Erfcx,
+    Asin,
+    Acos,
+    Atan,
+    /// He_n, the Hermite polynomial of this degree with the leading coefficient one.
+    Hermite(u8),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Binary {
     Add,
     Subtract,
@@ -113,6 +119,39 @@ impl Node {
         self.children().iter().for_each(|child| child.collect_switches(is_wanted, switches));
     }
 
+    /// Appends the quantities whose sign picks a branch.
+    pub(super) fn collect_kinks(&self, kinks: &mut Vec<Self>) {
+        let kink = match self {
+            Self::Unary(Unary::Abs | Unary::Sign, operand) => Some((**operand).clone()),
+            Self::Binary(operation, operands) if operation.switches() => {
+                Some(Self::Binary(Binary::Subtract, operands.clone()))
+            }
+            _ => None,
+        };
+        kinks.extend(kink.filter(|kink| !kinks.contains(kink)));
+        self.children().iter().for_each(|child| child.collect_kinks(kinks));
+    }
+
+    /// A bound on the degree, if this is a polynomial in variables that have these `degrees`.
+    pub(super) fn degree(&self, degrees: &[u32]) -> Option<u32> {
+        let of = |index: usize| self.children()[index].degree(degrees);
+        match self {
+            Self::Number(_) => Some(0),
+            Self::Variable(index) => Some(degrees[*index]),
+            Self::Unary(Unary::Negate, _) => of(0),
+            Self::Unary(Unary::Square, _) => of(0)?.checked_mul(2),
+            Self::Unary(Unary::Hermite(degree), _) => of(0)?.checked_mul(u32::from(*degree)),
+            Self::Binary(Binary::Add | Binary::Subtract, _) => Some(of(0)?.max(of(1)?)),
+            Self::Binary(Binary::Multiply, _) => of(0)?.checked_add(of(1)?),
+            Self::Binary(Binary::Divide, operands) => operands[1].number().and_then(|_| of(0)),
+            Self::Binary(Binary::Power, operands) => {
+                let power = operands[1].number().filter(|it| *it >= 0.0 && it.fract() == 0.0)?;
+                of(0)?.checked_mul(power as u32)
+            }
+            _ => None,
+        }
+    }
+
     /// Appends the largest parts in which no variable of `others` appears.
     pub(super) fn collect_free_of<'a>(&'a self, others: &[usize], parts: &mut Vec<&'a Self>) {
         if others.iter().any(|&other| self.uses(other)) {
@@ -170,6 +209,10 @@ impl Unary {
             Self::Erf => libm::erf(x),
             Self::Erfc => libm::erfc(x),
             Self::Erfcx => erfcx(x),
+            Self::Asin => libm::asin(x),
+            Self::Acos => libm::acos(x),
+            Self::Atan => libm::atan(x),
+            Self::Hermite(degree) => hermite(degree, x),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Elementary functions, lane by lane and without branches.
+//! The functions that units are made of, in every lane at once and without branches.
 //!
 //! The coefficients, lowest power first, are minimax fits.
 
@@ -9,6 +9,9 @@ use crate::special::SQRT_2_OVER_PI;
 
 /// exp(−x²/2) is held at its value here, 2e-37, so that no product with it becomes denormal.
 pub const GAUSSIAN_REACH: f64 = 13.0;
+
+/// 1.5 · 2⁵². Adding it rounds to an integer, and leaves that in the lowest bits.
+pub const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
 /// 2^x on [−½, ½], to 2e-14.
 const POWER_OF_TWO: [f64; 10] = [
@@ -66,11 +69,38 @@ pub fn mean_sign<R: Real>(x: R) -> Response<R> {
     }
 }
 
+/// tanh x and its slope.
+#[inline(always)]
+pub fn tanh<R: Real>(x: R) -> Response<R> {
+    /// Beyond this, tanh is one to the last bit.
+    const SATURATED: f64 = 40.0;
+    let one = x.constant(1.0);
+    let decay = exp(-2.0, x.abs().at_most(SATURATED));
+    let inverse = one / (decay + 1.0);
+    Response {
+        value: ((one - decay) * inverse).copysign(x),
+        slope: (decay * 4.0) * (inverse * inverse),
+    }
+}
+
+/// artanh(z)/z, by its series in z², which is good to 1e-15 up to z = 1/3.
+#[inline(always)]
+pub fn artanh_series<R: Real>(z: R) -> R {
+    const TERMS: [f64; 14] = {
+        let (mut terms, mut k) = ([0.0; 14], 0);
+        while k < terms.len() {
+            terms[k] = 1.0 / (2 * k + 1) as f64;
+            k += 1;
+        }
+        terms
+    };
+    polynomial(z * z, &TERMS)
+}
+
 /// exp(`rate` · x), for exponents within ±700.
 #[inline(always)]
 pub fn exp<R: Real>(rate: f64, x: R) -> R {
-    // Adding 1.5 · 2⁵² rounds to an integer and leaves it in the lowest bits.
-    let (rate, rounder) = (x.constant(rate * LOG2_E), x.constant(6_755_399_441_055_744.0));
+    let (rate, rounder) = (x.constant(rate * LOG2_E), x.constant(ROUNDER));
     let rounded = x.mul_add(rate, rounder);
     polynomial(x.mul_add(rate, rounder - rounded), &POWER_OF_TWO).shift_exponent(rounded)
 }

@@ -4,6 +4,9 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
 
+/// The most numbers that move in step: two vectors of AVX-512, or four of AVX2.
+pub const MOST_LANES: usize = 16;
+
 /// Lanes of `f64`. Each operation rounds every lane exactly as `f64` itself does.
 #[expect(missing_docs, reason = "the rest mean what they do for `f64`")]
 pub trait Real:
@@ -23,6 +26,8 @@ pub trait Real:
     type Mask: Copy;
     const LANES: usize;
 
+    /// Runs `body` with the token's instructions, in a function that is not inlined itself.
+    fn with_instructions<T>(token: Self::Token, body: impl FnOnce() -> T) -> T;
     fn token(self) -> Self::Token;
     fn splat(token: Self::Token, value: f64) -> Self;
     /// Reads the first lanes of `values`.
@@ -40,6 +45,8 @@ pub trait Real:
     /// `self` · 2ⁿ, where n is the integer in the lowest bits of `exponent`. It must not underflow.
     fn shift_exponent(self, exponent: Self) -> Self;
 
+    /// The n of 2ⁿ ≤ `self` < 2ⁿ⁺¹, for a positive number that is not denormal.
+    fn exponent(self) -> Self;
     fn lt(self, other: Self) -> Self::Mask;
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
     fn any(mask: Self::Mask) -> bool;
@@ -85,10 +92,17 @@ pub trait Real:
     }
 }
 
+const EXPONENT_BIAS: f64 = 1023.0;
+
 impl Real for f64 {
     type Token = ();
     type Mask = bool;
     const LANES: usize = 1;
+
+    #[inline(always)]
+    fn with_instructions<T>((): (), body: impl FnOnce() -> T) -> T {
+        body()
+    }
 
     #[inline(always)]
     fn token(self) {}
@@ -136,6 +150,11 @@ impl Real for f64 {
     #[inline(always)]
     fn shift_exponent(self, exponent: Self) -> Self {
         Self::from_bits(self.to_bits().wrapping_add(exponent.to_bits() << 52))
+    }
+
+    #[inline(always)]
+    fn exponent(self) -> Self {
+        (self.to_bits() >> 52) as f64 - EXPONENT_BIAS
     }
 
     #[inline(always)]
@@ -236,6 +255,11 @@ where
     const LANES: usize = V::LEN * COUNT;
 
     #[inline(always)]
+    fn with_instructions<T>(token: S, body: impl FnOnce() -> T) -> T {
+        token.vectorize(body)
+    }
+
+    #[inline(always)]
     fn token(self) -> S {
         self.0[0].token()
     }
@@ -292,6 +316,14 @@ where
     #[inline(always)]
     fn shift_exponent(self, exponent: Self) -> Self {
         Self(each!(i => V::from_bits(self.0[i].to_bits() + (exponent.0[i].to_bits() << 52))))
+    }
+
+    #[inline(always)]
+    fn exponent(self) -> Self {
+        // An integer in the lowest bits of 2⁵² is added to it.
+        let carrier = self.constant((1_u64 << 52) as f64);
+        let sum = each!(i => V::from_bits((self.0[i].to_bits() >> 52) + carrier.0[i].to_bits()));
+        Self(sum) - carrier - EXPONENT_BIAS
     }
 
     #[inline(always)]

@@ -1,28 +1,34 @@
 //! A student with K hidden units that learns a teacher with M.
 //!
 //! The student's output is f(Σ w_i g(J_i·ξ + θ_i)). The label is the teacher's output, of the same
-//! form, plus Gaussian noise. The loss is half the squared difference, and backpropagation gives
+//! form or a formula in its fields, plus Gaussian noise and then perhaps flipped. Backpropagation gives
 //! J_i ← (1 − γ/N) J_i − (η_i/N) ∂loss/∂J_i. All layers step from the old weights.
 
 pub mod fisher;
+mod formula;
 pub mod gaussian;
 mod generalization;
+mod labelled;
 mod loss;
 mod network;
 pub mod optimal;
 mod optimiser;
 mod order_parameters;
 mod output;
+mod probe;
 mod teacher;
 mod training;
 mod unit;
 
+pub use formula::{Formula, NonFinite};
 pub use generalization::GeneralizationError;
-pub use loss::Loss;
+pub use labelled::{Labelled, LabelledCubature};
+pub use loss::{LOSS_VARIABLES, Loss, Quadratic};
 pub use network::{Architecture, TwoLayer};
 pub use optimiser::{Fisher, Optimiser};
 pub use order_parameters::OrderParameters;
 pub use output::Output;
-pub use teacher::Teacher;
-pub use training::{Plasticity, Training};
+pub use probe::trapezoid_step;
+pub use teacher::{NoiseLevels, Teacher};
+pub use training::{Constraint, Plasticity, Training};
 pub use unit::{ClosedForm, ErfTerm, Unit};

@@ -1,6 +1,8 @@
 //! The parts of a two-layer problem, put together.
 
-use super::{OrderParameters, Output, Plasticity, Teacher, Training, Unit};
+use orderpar_math::linalg::dot;
+
+use super::{Loss, NonFinite, OrderParameters, Output, Plasticity, Teacher, Training, Unit};
 use crate::schedule::all_stops;
 use crate::{Quantity, Schedule};
 
@@ -9,9 +11,9 @@ use crate::{Quantity, Schedule};
 pub struct TwoLayer {
     /// How hidden units are wired to the inputs.
     pub architecture: Architecture,
-    /// g, in both networks.
+    /// The student's g.
     pub unit: Unit,
-    /// f, in both networks.
+    /// f, in both networks, unless the teacher has a target.
     pub output: Output,
     /// The network that gives the labels.
     pub teacher: Teacher,
@@ -19,6 +21,8 @@ pub struct TwoLayer {
     pub student: OrderParameters,
     /// How the student learns.
     pub training: Training,
+    /// What ε_g is the mean of.
+    pub error: Loss,
 }
 
 /// How hidden units are wired to the inputs.
@@ -48,14 +52,68 @@ impl TwoLayer {
             || self.student.theta.iter().any(|&theta| theta != 0.0)
     }
 
-    /// Whether both networks' outputs change sign with the input, so that ξ and −ξ teach the same.
+    /// g, if both networks are sums of the same units.
+    pub fn common_unit(&self) -> Option<&Unit> {
+        (self.teacher.target.is_none() && self.teacher.unit == self.unit).then_some(&self.unit)
+    }
+
+    /// Whether the user has typed any of its functions.
+    pub fn has_formulas(&self) -> bool {
+        let units = [&self.unit, &self.teacher.unit].map(Unit::formula);
+        let losses = [&self.training.loss, &self.error].map(Loss::formula);
+        self.teacher.target.is_some() || units.iter().chain(&losses).any(Option::is_some)
+    }
+
+    /// Whether both networks answer with Σ w g itself.
+    pub fn has_linear_sums(&self) -> bool {
+        self.output.is_linear() && self.teacher.target.is_none()
+    }
+
+    /// Whether the student descends ε_g itself, which is its squared distance from a network of its
+    /// own kind, one example at a time and with no constraint.
+    pub fn fits_by_least_squares(&self) -> bool {
+        let training = &self.training;
+        self.common_unit().is_some()
+            && training.loss.is_square()
+            && self.error.is_square()
+            && !self.teacher.has_flips()
+            && training.feedback.is_none()
+            && training.steps_freely()
+    }
+
+    /// The teacher's output, where its units have these `values` of g.
+    #[inline]
+    pub fn clean_label(&self, values: &[f64]) -> f64 {
+        match &self.teacher.target {
+            Some(target) => target.value(values),
+            None => self.output.unit().value(dot(&self.teacher.v, values)),
+        }
+    }
+
+    /// Fails if a formula of the teacher is not finite at these `fields`.
+    pub fn check_teacher(&self, fields: &[f64]) -> Result<(), NonFinite> {
+        self.teacher.target.iter().try_for_each(|target| target.check(fields, false))?;
+        fields.iter().try_for_each(|&field| self.teacher.unit.check(field, false))
+    }
+
+    /// Whether both networks' outputs change sign with the input, and ξ and −ξ teach the same.
     pub fn is_odd(&self) -> bool {
-        self.unit.is_odd() && !self.has_thresholds()
+        !self.has_thresholds() && self.is_odd_without_thresholds()
+    }
+
+    /// Whether that holds wherever the thresholds are zero.
+    pub(super) fn is_odd_without_thresholds(&self) -> bool {
+        let negated = |fields: &[f64]| fields.iter().map(|field| -field).collect();
+        self.unit.is_odd()
+            && self.teacher.unit.is_odd()
+            && self.teacher.target_turns(-1.0, negated)
+            && self.training.loss.is_even()
+            && self.error.is_even()
     }
 
     /// Whether the student acts as the single linear unit Σ w J, whatever its size.
     pub fn is_one_linear_map(&self) -> bool {
-        self.unit.is_linear()
+        self.common_unit().is_some_and(Unit::is_linear)
             && self.output.is_linear()
             && self.architecture == Architecture::Full
             && self.training.second_layer == Plasticity::Fixed
@@ -67,8 +125,8 @@ impl TwoLayer {
         self.training.second_layer.is_fast() || self.training.thresholds.is_fast()
     }
 
-    /// ε_g, the upper triangle of Q, R, w and, if there are thresholds, θ. A tree has only the
-    /// diagonals of Q and R.
+    /// ε_g, ε_p unless it follows from that, the upper triangle of Q, R, w and, if there are
+    /// thresholds, θ. A tree has only the diagonals of Q and R.
     pub fn recorded(&self) -> Vec<Quantity> {
         let (students, teachers) = (self.students(), self.teachers());
         let wired = |&(i, j): &(usize, usize)| self.architecture == Architecture::Full || i == j;
@@ -76,6 +134,7 @@ impl TwoLayer {
         let r = (0..students).flat_map(|i| (0..teachers).map(move |n| (i, n))).filter(wired);
         let thresholds = if self.has_thresholds() { students } else { 0 };
         std::iter::once(Quantity::EpsG)
+            .chain(self.records_prediction_error().then_some(Quantity::EpsP))
             .chain(q.map(|(i, k)| Quantity::StudentOverlap(i, k)))
             .chain(r.map(|(i, n)| Quantity::TeacherOverlap(i, n)))
             .chain((0..students).map(Quantity::Weight))
@@ -83,9 +142,15 @@ impl TwoLayer {
             .collect()
     }
 
-    /// ε_p = ε_g + σ²/2, the loss against the noisy labels.
+    /// Whether ε_p, the error against the noisy labels, takes an average of its own.
+    pub fn records_prediction_error(&self) -> bool {
+        self.teacher.has_flips() || (self.teacher.has_noise() && self.error.quadratic().is_none())
+    }
+
+    /// ε_p where it does not: ε_g + σ²/2 for the square loss.
     pub fn prediction_error(&self, eps_g: f64, alpha: f64) -> f64 {
-        eps_g + self.training.loss.of_noise(self.teacher.noise_std.at(alpha))
+        let (form, noise) = (self.error.quadratic(), self.teacher.noise_std.at(alpha));
+        eps_g + form.map_or(0.0, |form| 0.5 * form.squares * noise * noise)
     }
 
     /// The size of an order parameter from which a run, or the theory, counts as diverged.
@@ -105,6 +170,7 @@ impl TwoLayer {
         let training = &self.training;
         let mut schedules = vec![
             ("noise_std".to_owned(), &self.teacher.noise_std),
+            ("flip_probability".to_owned(), &self.teacher.flip_probability),
             ("weight_decay".to_owned(), &training.weight_decay),
         ];
         for (name, rates) in [

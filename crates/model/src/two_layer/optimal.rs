@@ -10,7 +10,7 @@ use ndarray::{Array2, Axis, s};
 use orderpar_math::linalg::{clamped_cholesky, dot};
 use orderpar_math::special::{inverse_mean_sign, normal_density};
 
-use super::gaussian::{Cubature, Node, Resolution};
+use super::gaussian::{Cubature, Integrand, Node, Resolution};
 use super::{OrderParameters, Teacher, Unit};
 
 /// Why there is no optimal step.
@@ -93,7 +93,8 @@ fn gain(teacher: &Teacher, student: &OrderParameters) -> Result<Array2<f64>, NoO
 impl OptimalRule {
     /// The rule for learning a `teacher` of one or two units.
     pub fn new(teacher: &Teacher) -> Self {
-        let cubature = Cubature::new(Unit::Erf, teacher.units(), Resolution::Coarse);
+        let cubature =
+            Cubature::new(Integrand::of_units(&Unit::Erf, teacher.units()), Resolution::Coarse);
         Self { teacher: teacher.clone(), cubature }
     }
 
@@ -183,34 +184,14 @@ mod tests {
     use rand_xoshiro::Xoshiro256PlusPlus;
 
     use super::*;
-    use crate::Schedule;
-    use crate::two_layer::{
-        Architecture, GeneralizationError, Loss, Optimiser, Output, Plasticity, Training, TwoLayer,
-    };
+    use crate::two_layer::{GeneralizationError, TwoLayer, generalization};
 
     /// A committee of two with T = I, whose second layers are both `weights`.
     fn network(q: Array2<f64>, r: Array2<f64>, weights: [f64; 2]) -> TwoLayer {
-        let (w, theta, zero) = (weights.to_vec(), vec![0.0; 2], Schedule::Constant(0.0));
-        TwoLayer {
-            architecture: Architecture::Full,
-            unit: Unit::Erf,
-            output: Output::Linear,
-            teacher: Teacher {
-                t: Array2::eye(2),
-                v: w.clone(),
-                theta: theta.clone(),
-                noise_std: zero.clone(),
-            },
-            student: OrderParameters { q, r, w, theta },
-            training: Training {
-                eta: vec![zero.clone(); 2],
-                second_layer: Plasticity::Fixed,
-                thresholds: Plasticity::Fixed,
-                weight_decay: zero,
-                optimiser: Optimiser::Optimal,
-                loss: Loss::Square,
-            },
-        }
+        let mut net = generalization::tests::network(&Array2::eye(4), 2, 0.0);
+        net.teacher.v = weights.to_vec();
+        net.student = OrderParameters { q, r, w: weights.to_vec(), theta: vec![0.0; 2] };
+        net
     }
 
     fn specialised() -> TwoLayer {

@@ -2,12 +2,17 @@
 
 /// How the first layer steps.
 ///
-/// Every optimiser but backpropagation is for a fully connected network of erf units with a linear
-/// output, a fixed second layer, no thresholds, and one rate for all units.
+/// Those that do not [follow the gradient](Self::follows_gradient) are for a fully connected network of
+/// erf units with a linear output, a fixed second layer, no thresholds, and one rate for all units.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Optimiser {
     /// Along the gradient of the example's loss.
     Backprop,
+    /// A heavy ball, from rest: m ← m + (k/N)(Σ η δ ξᵀ − b m), then J ← J + b m/N.
+    Momentum {
+        /// k > 0.
+        momentum: f64,
+    },
     /// Along that gradient times (F + `ridge`)⁻¹, where F is the student's Fisher matrix.
     NaturalGradient {
         /// ρ ≥ 0, which keeps the inverse finite where two units coincide.
@@ -40,9 +45,19 @@ impl Optimiser {
         self == Self::Backprop
     }
 
+    /// Whether each unit's step rests on its own pushes alone, so that it suits any network.
+    pub fn follows_gradient(self) -> bool {
+        matches!(self, Self::Backprop | Self::Momentum { .. })
+    }
+
+    /// The k of a heavy ball.
+    pub fn friction(self) -> Option<f64> {
+        if let Self::Momentum { momentum } = self { Some(momentum) } else { None }
+    }
+
     /// Whether each unit carries a momentum vector beside J.
     pub fn has_momentum(self) -> bool {
-        matches!(self, Self::MatrixMomentum { .. })
+        matches!(self, Self::Momentum { .. } | Self::MatrixMomentum { .. })
     }
 
     /// The vectors that a student of so many `units` moves.

@@ -29,9 +29,14 @@ impl OrderParameters {
         }
     }
 
-    /// Appends a row of `recorded`, which is [`super::TwoLayer::recorded`].
-    pub fn record(&self, recorded: &[Quantity], eps_g: f64, row: &mut Vec<f64>) {
-        row.extend(recorded.iter().map(|&quantity| self.get(quantity).unwrap_or(eps_g)));
+    /// Appends a row of `recorded`, in which `error` gives those that are no order parameters.
+    pub fn record(
+        &self,
+        recorded: &[Quantity],
+        error: impl Fn(Quantity) -> f64,
+        row: &mut Vec<f64>,
+    ) {
+        row.extend(recorded.iter().map(|&it| self.get(it).unwrap_or_else(|| error(it))));
     }
 
     /// Takes over the order parameters in a row of `recorded`.

@@ -1,6 +1,6 @@
 //! The output unit.
 
-use orderpar_math::lanes::{Real, Response};
+use orderpar_math::lanes::{Real, Response, mean_sign};
 use orderpar_math::linalg::dot;
 
 use super::Unit;
@@ -17,19 +17,19 @@ pub enum Output {
 impl Output {
     /// The unit that has this function.
     #[inline(always)]
-    pub fn unit(self) -> Unit {
+    pub fn unit(self) -> &'static Unit {
         match self {
-            Self::Linear => Unit::Linear,
-            Self::Erf => Unit::Erf,
+            Self::Linear => &Unit::Linear,
+            Self::Erf => &Unit::Erf,
         }
     }
 
-    /// f and f′ by the fast kernels. Each arm names its unit, so that no other's is compiled in.
+    /// f and f′ by the fast kernels.
     #[inline(always)]
     pub fn in_lanes<R: Real>(self, x: R) -> Response<R> {
         match self {
-            Self::Linear => Unit::Linear.in_lanes(x),
-            Self::Erf => Unit::Erf.in_lanes(x),
+            Self::Linear => Response { value: x, slope: x.constant(1.0) },
+            Self::Erf => mean_sign(x),
         }
     }
 

@@ -18,6 +18,35 @@ pub struct Training {
     pub optimiser: Optimiser,
     /// What is descended.
     pub loss: Loss,
+    /// What stands in for w in the steps of J and θ.
+    pub feedback: Option<Vec<f64>>,
+    /// b: so many examples see the same weights and rates, and their steps add.
+    pub batch: u64,
+    /// The N that the theory of batches is for, since it depends on b/N. Zero without batches.
+    pub batch_dimension: usize,
+    /// What is done to J after each step.
+    pub constraint: Constraint,
+}
+
+/// What is done to each vector J_i after a step.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Constraint {
+    /// Nothing.
+    None,
+    /// It is rescaled to the length that it started with.
+    Sphere,
+}
+
+impl Training {
+    /// Whether each example makes a step of its own, and nothing follows that step.
+    pub fn steps_freely(&self) -> bool {
+        self.batch == 1 && self.constraint == Constraint::None
+    }
+
+    /// What carries the error back to the units of a student with the second layer `w`.
+    pub fn backward_weights<'a>(&'a self, w: &'a [f64]) -> &'a [f64] {
+        self.feedback.as_deref().unwrap_or(w)
+    }
 }
 
 /// How a parameter of order one learns. The rates are one for each student unit.

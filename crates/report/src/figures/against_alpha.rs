@@ -15,7 +15,7 @@ const MAX_LINE_POINTS: usize = 2000;
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let curves = subject.curves();
-    let is_relative = curves.iter().all(|curve| curve.observable <= Observables::EPS_P);
+    let is_relative = curves.iter().all(Curve::is_error);
     let (mut main, mut residuals) = (Vec::new(), Vec::new());
     for (index, curve) in curves.iter().enumerate() {
         let tables = &curve.result.tables;
@@ -35,7 +35,8 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             .take(2 * FEW_CURVES)
             .any(|earlier| earlier.has_runs_of(curve));
         let is_study = curves.len() == 1 && tables.len() > 1;
-        if is_study && curve.shown != Shown::Std {
+        let has_one_theory = curve.case.by_size.is_empty();
+        if is_study && has_one_theory && curve.shown != Shown::Std {
             main.push(Series {
                 label: Label::plain("theory"),
                 line: theory_line(curve, &tables[0]),
@@ -53,7 +54,8 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
                 Style { is_hollow: !is_largest, ..Style::nth(index) }
             };
             let size = table.size.filter(|_| is_study || (curves.len() == 1 && table.runs > 0));
-            let has_line = curve.shown == Shown::Std || (is_largest && !is_study);
+            let has_line =
+                curve.shown == Shown::Std || (is_largest && !is_study) || !has_one_theory;
             main.push(Series {
                 label: if is_study || is_largest {
                     Label::list([
@@ -123,13 +125,15 @@ fn cells<'a>(curve: &Curve<'_>, table: &'a Table) -> impl Iterator<Item = (f64, 
 
 /// The limit on its own fine grid, or the predicted spread at the table's points.
 fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
-    let Some(prediction) = curve.result.prediction.as_ref().filter(|_| curve.shown != Shown::Std)
+    let position = curve.result.tables.iter().position(|it| it.size == table.size).unwrap_or(0);
+    let Some(prediction) =
+        curve.result.prediction_of(position).filter(|_| curve.shown != Shown::Std)
     else {
         return cells(curve, table)
             .map(|(alpha, cell)| (alpha, predicted(cell, curve.shown)))
             .collect();
     };
-    let case = curve.case;
+    let case = curve.case.at(table.size.unwrap_or(0));
     let (first, last) = (case.alphas[0].min(table.alphas[0]), case.alphas[case.alphas.len() - 1]);
     let points = prediction
         .alphas
@@ -137,7 +141,7 @@ fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
         .zip(&prediction.rows)
         .filter(|(alpha, _)| (first..=last).contains(*alpha));
     let point = |(&alpha, row): (&f64, &Vec<f64>)| {
-        let is_unresolved = row[Observables::EPS_G] < case.dynamics.resolution()
+        let is_unresolved = row[Observables::EPS_G].abs() < case.dynamics.resolution()
             && case.observables.follows_eps_g(curve.observable, alpha);
         (alpha, if is_unresolved { f64::NAN } else { row[curve.observable] })
     };
@@ -147,7 +151,7 @@ fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
 /// Where single runs are predicted to lie, to one standard deviation. The band follows the theory's
 /// own fine line, and only its offset and width are interpolated between the table's points.
 fn band(curve: &Curve<'_>, table: &Table) -> Vec<Point> {
-    let is_relative = curve.observable == Observables::EPS_G;
+    let is_relative = curve.observable == Observables::EPS_G && curve.is_error();
     let at_row = |row: usize| {
         let cell = &table.rows[row][curve.observable];
         let unit = if is_relative { predicted(cell, Shown::Mean) } else { 1.0 };

@@ -3,7 +3,7 @@
 use orderpar_compare::{Brief, Table};
 use orderpar_model::Shown;
 
-use super::subject::{Curve, Subject, explain_lone, measured};
+use super::subject::{Curve, Subject, explain_lone, measured, predicted};
 use crate::plot::{Figure, Label, Point, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
@@ -30,7 +30,13 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             .iter()
             .filter_map(|table| measured(&cell(table), curve.shown, place(table.size?)))
             .collect();
+        let own_theory = |table: &Table| {
+            let cell = cell(table);
+            let bias = cell.predicted_bias.filter(|_| curve.shown == Shown::Mean).unwrap_or(0.0);
+            Some((place(table.size?), predicted(&cell, curve.shown) + bias))
+        };
         let line = match (coefficients, cell(last).theory) {
+            _ if !curve.case.by_size.is_empty() => tables.iter().filter_map(own_theory).collect(),
             (Some((_, variance)), _) if is_spread => {
                 [smallest, curve.case.simulation.largest_size()]
                     .map(|size| (place(size), (variance / size as f64).sqrt()))

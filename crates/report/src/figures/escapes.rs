@@ -1,7 +1,7 @@
-//! The times at which runs leave a plateau: their distribution, and their mean against N.
+//! The times at which runs leave a plateau: their distribution, and their mean or median against N.
 
 use orderpar_compare::{Brief, EscapeStudy, EscapeTimes};
-use orderpar_model::Experiment;
+use orderpar_model::{Experiment, Statistic};
 
 use super::subject::case_label;
 use crate::Findings;
@@ -15,6 +15,8 @@ pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figur
         .by_case(experiment)
         .filter_map(|(case, result)| Some((case_label(case, true, ""), result.escape.as_ref()?)))
         .collect();
+    let mut timed = experiment.cases.iter().filter(|case| case.escape.is_some());
+    let by_medians = timed.all(|case| case.check.statistic == Statistic::Median);
     let (mut distributions, mut means) = (Vec::new(), Vec::new());
     for (label, study) in &studies {
         for times in &study.sizes {
@@ -26,7 +28,7 @@ pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figur
                 ..Series::default()
             });
         }
-        means.extend(mean_times(label, study, means.len()));
+        means.extend(if by_medians { median_times } else { mean_times }(label, study, means.len()));
     }
     let axis = |label, log| Axis { label, log: Some(log), range: None };
     let figure = |name: &str, caption: &str, x, y, series| Figure {
@@ -37,19 +39,35 @@ pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figur
         main: Panel { y, series, tolerance: None },
         ..Figure::default()
     };
+    let (caption, time) = if by_medians {
+        (
+            "Points: the median time of escape, with one standard error. Lines: when the theory crosses.",
+            "median",
+        )
+    } else {
+        (
+            "The mean time of escape, with one standard error. The predicted slope is drawn through the largest N.",
+            "mean",
+        )
+    };
+    // Times that grow as a power of N need logarithmic axes.
+    let medians = studies.iter().flat_map(|(_, study)| &study.sizes).filter_map(|it| it.median);
+    let is_wide = medians.clone().fold(0.0, f64::max) > 10.0 * medians.fold(f64::MAX, f64::min);
     vec![
         figure(
             "escape-against-N",
-            "The mean time of escape, with one standard error. \
-             The predicted slope is drawn through the largest N.",
+            caption,
             axis(Label::symbol("N"), true),
-            axis(Label::plain("mean time of escape ").join(Label::symbol("alpha")), false),
+            axis(
+                Label::plain(&format!("{time} time of escape ")).join(Label::symbol("alpha")),
+                is_wide,
+            ),
             means,
         ),
         figure(
             "escape-times",
             "The distribution of the times of escape.",
-            axis(Label::symbol("alpha"), false),
+            axis(Label::symbol("alpha"), is_wide),
             axis(Label::plain("share of runs that have escaped"), false),
             distributions,
         ),
@@ -65,6 +83,23 @@ fn distribution(times: &EscapeTimes) -> Vec<(f64, f64)> {
     steps
         .flat_map(|(before, &alpha)| [(alpha, share(before)), (alpha, share(before + stride))])
         .collect()
+}
+
+/// The measured medians, and the theory's own times.
+fn median_times(label: &Label, study: &EscapeStudy, style: usize) -> Vec<Series> {
+    let point = |times: &EscapeTimes| {
+        times.median_of_all.map(|it| Point { x: times.size as f64, y: it.value, error: it.error })
+    };
+    let line =
+        study.sizes.iter().map(|times| (times.size as f64, times.theory.unwrap_or(f64::NAN)));
+    let series = Series {
+        label: label.clone(),
+        style: Style::nth(style),
+        line: line.collect(),
+        points: study.sizes.iter().filter_map(point).collect(),
+        band: Vec::new(),
+    };
+    Vec::from_iter((study.sizes.len() > 1).then_some(series))
 }
 
 /// The measured means with their fit, and a line of the predicted slope.

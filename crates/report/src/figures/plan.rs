@@ -1,9 +1,7 @@
 //! The plots to draw where the file names none.
 
 use orderpar_model::perceptron::Perceptron;
-use orderpar_model::{
-    ANALYSIS_FIELDS, Abscissa, Case, Experiment, Observables, Plot, Quantity, Shown,
-};
+use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Plot, Quantity, Shown};
 
 /// More curves than this cannot be told apart.
 const MAX_CURVES: usize = 12;
@@ -99,6 +97,9 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
         let name = &cases[0].observables.names()[observable];
         plots.push(plot(name, Abscissa::Alpha, &[name], drawn.clone()));
     }
+    if cases[0].observables.index("eps_test").is_some() {
+        plots.push(plot("eps_test", Abscissa::Alpha, &["eps_test"], drawn.clone()));
+    }
     for key in swept_keys(cases) {
         plots.push(plot(
             &format!("eps_g-against-{key}"),
@@ -108,7 +109,9 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
         ));
     }
     // An escape study has its own plots against N.
-    let is_study = |case: &Case| case.simulation.sizes.len() > 1 && case.escape.is_none();
+    let is_study = |case: &Case| {
+        case.simulation.sizes.len() > 1 && case.escape.is_none() && case.has_one_limit()
+    };
     let studies: Vec<usize> = (0..cases.len()).filter(|&index| is_study(&cases[index])).collect();
     plots.push(plot("mean-against-N", Abscissa::Size, &["eps_g"], studies.clone()));
     let spread = |name: &str, y: &[&str], cases| Plot {
@@ -149,7 +152,7 @@ fn order_parameters(case: &Case) -> Vec<&str> {
     let recorded = case.observables.recorded();
     let training = case.dynamics.two_layer().map(|network| &network.training);
     let is_drawn = |quantity: &Quantity| match quantity {
-        Quantity::EpsG | Quantity::Q | Quantity::R => false,
+        Quantity::EpsG | Quantity::EpsP | Quantity::EpsTest | Quantity::Q | Quantity::R => false,
         Quantity::Weight(_) => {
             training.is_some_and(|training| !training.second_layer.rates().is_empty())
         }
@@ -159,7 +162,7 @@ fn order_parameters(case: &Case) -> Vec<&str> {
     if drawn.len() > MAX_CURVES {
         drawn.sort_by_key(|&index| !matches!(recorded[index], Quantity::TeacherOverlap(..)));
     }
-    let name = |index| case.observables.names()[Observables::of_recorded(index)].as_str();
+    let name = |index| case.observables.names()[case.observables.of_recorded(index)].as_str();
     drawn.into_iter().map(name).collect()
 }
 

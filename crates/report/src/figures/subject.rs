@@ -1,7 +1,7 @@
 //! What a figure is of, and the parts that every kind of figure is built from.
 
 use orderpar_compare::{CaseResult, Cell, Estimate};
-use orderpar_model::{Case, Experiment, Plot, Shown, Statistic};
+use orderpar_model::{Case, Experiment, Plot, Quantity, Shown, Statistic};
 
 use crate::Findings;
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series};
@@ -102,6 +102,13 @@ pub(super) struct Curve<'a> {
 }
 
 impl Curve<'_> {
+    /// Whether it is an error that is never negative, and so is best compared by its ratio.
+    pub fn is_error(&self) -> bool {
+        let quantity = self.case.observables.quantity(self.observable);
+        matches!(quantity, Some(Quantity::EpsG | Quantity::EpsP | Quantity::EpsTest))
+            && self.case.dynamics.has_error_floor()
+    }
+
     pub fn has_runs_of(&self, other: &Self) -> bool {
         let (own, theirs) = (self.case, other.case);
         own.observables.names()[self.observable] == theirs.observables.names()[other.observable]

@@ -6,6 +6,7 @@ use super::bank::Bank;
 use super::committee::CommitteeLearner;
 use super::learner::{Learner, Place, Places};
 use super::perceptron::PerceptronLearner;
+use super::pool::Pool;
 use super::two_layer::TwoLayerLearner;
 use super::vectors::initial_vectors;
 use crate::SimError;
@@ -29,7 +30,13 @@ pub(super) fn learner(
         let place = |row| Place { bank: branch, row };
         let add_teacher = if dynamics.has_drift() { Bank::add } else { Bank::add_fixed };
         places.teachers.extend(vectors.into_iter().map(|vector| place(add_teacher(bank, vector))));
-        places.students.extend(students.into_iter().map(|vector| place(bank.add(vector))));
+        for vector in students {
+            places.students.push(place(bank.add(vector)));
+            // A unit is mixed with its own momentum alone, which needs the two side by side.
+            places
+                .momenta
+                .extend((Wiring::of(dynamics).momenta > 0).then(|| place(bank.add_zero())));
+        }
     }
     Ok(match &dynamics.model {
         Model::Perceptron(model) => {
@@ -39,7 +46,10 @@ pub(super) fn learner(
         Model::TwoLayer(model) => {
             let rates = TwoLayerRates::new(model, size, dynamics.varies());
             match Stepper::new(model, size) {
-                None => Box::new(TwoLayerLearner::new(model, rates, places, level)),
+                None => {
+                    let pool = Pool::new(&model.training, size, &mut places, &mut banks[0]);
+                    Box::new(TwoLayerLearner::new(model, rates, places, pool, level))
+                }
                 Some(stepper) => Box::new(CommitteeLearner::new(
                     model,
                     rates,

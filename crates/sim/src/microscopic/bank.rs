@@ -36,6 +36,8 @@ struct Row {
     sums: Sums,
     /// The live learners that use it.
     users: usize,
+    /// Whether anyone will ask for its fields in the next block.
+    is_watched: bool,
 }
 
 pub(super) struct Bank {
@@ -75,7 +77,14 @@ impl Bank {
     /// Adds a vector that one learner moves, and returns its row.
     pub fn add(&mut self, weights: Vec<Octet>) -> usize {
         let (fields, sums) = Default::default();
-        self.rows.push(Row { weights, pending: Update::NONE, fields, sums, users: 1 });
+        self.rows.push(Row {
+            weights,
+            pending: Update::NONE,
+            fields,
+            sums,
+            users: 1,
+            is_watched: true,
+        });
         self.rows.len() - 1
     }
 
@@ -105,6 +114,11 @@ impl Bank {
         self.rows[row].users -= 1;
     }
 
+    /// Says whether the fields of `row` are needed from the next block on.
+    pub fn watch(&mut self, row: usize, is_watched: bool) {
+        self.rows[row].is_watched = is_watched;
+    }
+
     /// The product of `row`, with all that it has learnt, and the input in `slot`.
     #[inline(always)]
     pub fn field(&self, row: usize, slot: usize) -> f64 {
@@ -126,15 +140,34 @@ impl Bank {
     /// J ← `keep` J + `along` ξ, with the input in `slot`. Slots are learnt in order.
     #[inline(always)]
     pub fn learn(&mut self, row: usize, slot: usize, keep: f64, along: f64) {
-        let Row { pending, fields, .. } = &mut self.rows[row];
         if keep != 1.0 {
-            pending.keep *= keep;
-            pending.along.iter_mut().chain(&mut *fields).for_each(|value| *value *= keep);
+            self.scale(row, keep);
         }
+        let Row { pending, fields, .. } = &mut self.rows[row];
         pending.along[slot] = along;
         for (field, product) in fields.iter_mut().zip(self.products[slot]) {
             *field = along.mul_add(product, *field);
         }
+    }
+
+    /// J ← `factor` J, for a row that is in no mixing or is flushed.
+    #[inline(always)]
+    pub fn scale(&mut self, row: usize, factor: f64) {
+        let Row { pending, fields, .. } = &mut self.rows[row];
+        pending.keep *= factor;
+        pending.along.iter_mut().chain(fields).for_each(|value| *value *= factor);
+    }
+
+    /// Gives the row `to` the fields of the row `from`.
+    #[inline(always)]
+    pub fn copy_fields(&mut self, from: usize, to: usize) {
+        self.rows[to].fields = self.rows[from].fields;
+    }
+
+    /// The same for the weights of a flushed row.
+    pub fn copy_weights(&mut self, from: usize, to: usize) {
+        let [from, to] = self.rows.get_disjoint_mut([from, to]).expect("the rows differ");
+        to.weights.copy_from_slice(&from.weights);
     }
 
     /// V ← `matrix` V + `along` ξᵀ for the rows V of a mixing, with the input in `slot`.
@@ -158,8 +191,9 @@ impl Bank {
         }
     }
 
-    fn apply_mixings(&mut self) {
-        for mixing in self.mixings.iter_mut().filter(|mixing| mixing.is_pending()) {
+    fn apply_mixings(&mut self, within: &Range<usize>) {
+        let is_due = |it: &&mut Mixing| it.is_pending() && within.contains(&it.rows.start);
+        for mixing in self.mixings.iter_mut().filter(is_due) {
             let rows = self.rows[mixing.rows.clone()].iter_mut();
             let mut vectors: Vec<_> = rows.map(|row| &mut row.weights[..]).collect();
             dispatch!(self.level, simd => mixing.apply(simd, &mut vectors));
@@ -183,7 +217,7 @@ impl Bank {
 
     /// Brings the weights up to date and makes [`Self::next`] the current block.
     pub fn present(&mut self) {
-        self.apply_mixings();
+        self.apply_mixings(&(0..self.rows.len()));
         self.run_pass(true);
         std::mem::swap(&mut self.current, &mut self.next);
     }
@@ -208,6 +242,11 @@ impl Bank {
             while let Some(first) = rows.next() {
                 let mut second = rows.next();
                 update(simd, old, &tile, first, second.as_deref_mut());
+                let is_watched =
+                    first.is_watched || second.as_ref().is_some_and(|it| it.is_watched);
+                if with_products && !is_watched {
+                    continue;
+                }
                 let weights = &first.weights[tile.clone()];
                 if let Some(second) = second {
                     let weights = [weights, &second.weights[tile.clone()]];
@@ -235,11 +274,17 @@ impl Bank {
 
     /// Brings the weights up to date. The rest of the current block can still be learnt.
     pub fn flush(&mut self) {
-        self.apply_mixings();
+        self.flush_rows(0..self.rows.len());
+    }
+
+    /// The same for some rows, and without a change to the round-off of the others.
+    pub fn flush_rows(&mut self, rows: Range<usize>) {
+        self.apply_mixings(&rows);
         let all = 0..self.current.len();
-        for row in &mut self.rows {
-            dispatch!(self.level, simd => update(simd, &self.current, &all, row, None));
-            row.pending = Update::NONE;
+        for pair in self.rows[rows].chunks_mut(2) {
+            let [first, rest @ ..] = pair else { continue };
+            dispatch!(self.level, simd => update(simd, &self.current, &all, first, rest.first_mut()));
+            pair.iter_mut().for_each(|row| row.pending = Update::NONE);
         }
     }
 

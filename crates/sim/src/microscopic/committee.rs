@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use orderpar_math::lanes::mean_sign;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
@@ -13,7 +14,7 @@ use super::noise::LabelNoise;
 use crate::SimError;
 use crate::optimisers::{Situation, Stepper};
 use crate::random::CHUNK;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::rules::rates::TwoLayerRates;
 use crate::rules::two_layer as rule;
 use crate::simd::{Level, dispatch};
@@ -87,20 +88,19 @@ impl CommitteeLearner {
         }
     }
 
-    /// Takes in the input in `slot`, and returns its label and the student's output.
+    /// Takes in the input in `slot`, and returns its label and the student's output. The units are erf.
     #[inline(always)]
     fn forward(&mut self, bank: &Bank, slot: usize, noise: f64) -> (f64, f64) {
-        let (mut label, mut output) = (self.rates.noise_std * noise, 0.0);
+        let (mut label, mut output) = (self.rates.noise.std * noise, 0.0);
         for (n, place) in self.places.teachers.iter().enumerate() {
             self.teacher_fields[n] = bank.field(place.row, slot);
-            label +=
-                self.model.teacher.v[n] * self.model.unit.in_lanes(self.teacher_fields[n]).value;
+            label += self.model.teacher.v[n] * mean_sign(self.teacher_fields[n]).value;
         }
         for (field, row) in self.fields.iter_mut().zip(self.rows.clone()) {
             *field = bank.field(row, slot);
         }
         for (i, w) in self.model.student.w.iter().enumerate() {
-            let response = self.model.unit.in_lanes(self.fields[i]);
+            let response = mean_sign(self.fields[i]);
             output += w * response.value;
             self.sensitivities[i] = rule::sensitivity(*w, response);
         }
@@ -183,13 +183,20 @@ impl Learner for CommitteeLearner {
         dispatch!(self.level, _simd => self.learn_each(examples, &mut banks[0], noise))
     }
 
-    fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS] {
+    fn losses(
+        &mut self,
+        banks: &[Bank],
+        noise: Option<&LabelNoise>,
+    ) -> Result<[f64; SLOTS], SimError> {
         let mut losses = [0.0; SLOTS];
-        dispatch!(self.level, _simd => for (slot, loss) in losses.iter_mut().enumerate() {
-            let (label, output) = self.forward(&banks[0], slot, noise.normals[slot]);
-            *loss = self.model.training.loss.value(output, label);
-        });
-        losses
+        for (slot, value) in losses.iter_mut().enumerate() {
+            let normal = noise.map_or(0.0, |noise| noise.normals[slot]);
+            let (label, output) =
+                dispatch!(self.level, _simd => self.forward(&banks[0], slot, normal));
+            let loss = if noise.is_some() { &self.model.training.loss } else { &self.model.error };
+            *value = rule::loss(loss, output, label)?;
+        }
+        Ok(losses)
     }
 
     fn tidy(&mut self, banks: &mut [Bank]) {
@@ -197,15 +204,9 @@ impl Learner for CommitteeLearner {
         self.measure(&banks[0]);
     }
 
-    fn record(
-        &mut self,
-        _: f64,
-        training_error: Option<f64>,
-        banks: &[Bank],
-        records: &mut Records,
-    ) {
+    fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records) {
         self.places.measure(banks, &mut self.measured);
-        records.add_two_layer(0, &self.measured, training_error);
+        records.add_two_layer(0, alpha, &self.measured, reviewed);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

@@ -23,6 +23,8 @@ pub(super) struct Feed {
     drift: Option<(Generator, Vec<Chunk>)>,
     /// If there is one, it stands in for `inputs` and `labels`.
     set: Option<TrainingSet>,
+    /// How many test examples each record takes, and for each branch the root of their streams.
+    tests: (u64, Vec<Generator>),
     pub noise: LabelNoise,
 }
 
@@ -36,6 +38,11 @@ impl Feed {
             level,
             law: first.dynamics.data.inputs,
             size: first.size,
+            // A start draws from its stream and never forks it, so the forks are free for this.
+            tests: (
+                first.dynamics.data.test_examples,
+                branches.clone().map(|branch| stream(Purpose::Start(branch))).collect(),
+            ),
             inputs: branches.map(|branch| stream(Purpose::Inputs(branch))).collect(),
             labels: is_noisy.then(|| stream(Purpose::Labels)),
             drift: first
@@ -100,9 +107,16 @@ impl Feed {
         }
     }
 
-    /// p, if there is a training set.
-    pub fn set_size(&self) -> Option<u64> {
-        self.set.as_ref().map(TrainingSet::count)
+    /// The examples of the training set and the test examples that a record goes through.
+    pub fn reviewed(&self) -> [u64; 2] {
+        [self.set.as_ref().map_or(0, TrainingSet::count), self.tests.0]
+    }
+
+    /// Gives each bank the test examples from `first` on of the record at `position`.
+    pub fn draw_tests(&self, position: u64, first: u64, banks: &mut [Bank]) {
+        for (root, bank) in self.tests.1.iter().zip(banks) {
+            root.fork(position).fork(first).fill(self.level, self.law, &mut bank.next);
+        }
     }
 
     /// Gives each bank the training set's examples from `first` on, and returns their noise. The

@@ -8,7 +8,7 @@ use super::bank::Bank;
 use super::kernels::SLOTS;
 use super::noise::LabelNoise;
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::snapshot::{Reader, Snapshot};
 
 /// Where a vector is kept.
@@ -23,13 +23,15 @@ pub(super) struct Place {
 pub(super) struct Places {
     pub teachers: Vec<Place>,
     pub students: Vec<Place>,
-    /// Under matrix momentum, one for each student.
+    /// Under momentum, one for each student.
     pub momenta: Vec<Place>,
+    /// With batches, each student as it was when the current one began.
+    pub frozen: Vec<Place>,
 }
 
 impl Places {
     pub fn iter(&self) -> impl Iterator<Item = &Place> {
-        self.teachers.iter().chain(&self.students).chain(&self.momenta)
+        self.teachers.iter().chain(&self.students).chain(&self.momenta).chain(&self.frozen)
     }
 
     /// Measures Q and R in flushed banks.
@@ -53,6 +55,9 @@ impl Places {
 /// A rule at work on its rows of the banks.
 pub(super) trait Learner: Send {
     fn places(&self) -> &Places;
+    /// Tells the banks which fields it needs of the block that starts at `example`.
+    fn prepare(&mut self, _example: u64, _banks: &mut [Bank]) {}
+
     /// Learns these examples, which are all in the current block.
     fn learn(
         &mut self,
@@ -60,18 +65,17 @@ pub(super) trait Learner: Send {
         banks: &mut [Bank],
         noise: &LabelNoise,
     ) -> Result<(), SimError>;
-    /// The loss on each input whose fields the banks hold. Its noise is at the index of its slot.
-    fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS];
+    /// The loss on each input whose fields the banks hold, with its noise at the index of its slot.
+    /// Without noise, it is the error against the clean label.
+    fn losses(
+        &mut self,
+        banks: &[Bank],
+        noise: Option<&LabelNoise>,
+    ) -> Result<[f64; SLOTS], SimError>;
     /// Clears away the round-off that builds up over many steps. The banks are flushed.
     fn tidy(&mut self, banks: &mut [Bank]);
     /// Measures the vectors. The banks are flushed.
-    fn record(
-        &mut self,
-        alpha: f64,
-        training_error: Option<f64>,
-        banks: &[Bank],
-        records: &mut Records,
-    );
+    fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records);
     fn save(&self, snapshot: &mut Snapshot);
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
 }

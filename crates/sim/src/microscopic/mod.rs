@@ -9,6 +9,7 @@ mod learner;
 mod mixing;
 mod noise;
 mod perceptron;
+mod pool;
 #[cfg(test)]
 mod tests;
 pub(crate) mod training_set;
@@ -20,7 +21,7 @@ use std::ops::Range;
 use orderpar_model::Ensemble;
 
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::simd::Level;
 use crate::snapshot::{Reader, Snapshot};
 use crate::trainer::Trainer;
@@ -41,7 +42,8 @@ pub(crate) struct Microscopic {
     /// One for each ensemble, and whether it is live.
     learners: Vec<(Box<dyn Learner>, bool)>,
     tidy_every: u64,
-    review: Option<Review>,
+    /// Of the training set, and of the test examples.
+    reviews: [Review; 2],
 }
 
 impl Microscopic {
@@ -59,12 +61,12 @@ impl Microscopic {
             banks,
             learners,
             tidy_every,
-            review: None,
+            reviews: Default::default(),
         })
     }
 }
 
-/// A pass over the training set that is under way.
+/// How far a record has gone through some examples.
 #[derive(Default)]
 struct Review {
     /// The first example that is still to come.
@@ -78,12 +80,12 @@ fn live(learners: &mut [(Box<dyn Learner>, bool)]) -> impl Iterator<Item = &mut 
 }
 
 impl Trainer for Microscopic {
-    fn batch(&self) -> u64 {
+    fn stride(&self) -> u64 {
         SLOTS as u64
     }
 
     fn draw_only(&mut self, example: u64) {
-        // Under drift, the first block of a batch draws for both.
+        // Under drift, the first block of a stride draws for both.
         self.feed.draw(example, &mut self.banks);
     }
 
@@ -101,6 +103,7 @@ impl Trainer for Microscopic {
             }
             if start & (block - 1) == 0 {
                 feed.draw(start, banks);
+                live(learners).for_each(|learner| learner.prepare(start, banks));
                 banks.iter_mut().for_each(Bank::present);
             }
             let end = examples.end.min((start | (block - 1)) + 1);
@@ -111,33 +114,45 @@ impl Trainer for Microscopic {
         Ok(())
     }
 
-    fn review(&mut self, examples: u64) -> u64 {
-        let Self { feed, banks, learners, review, .. } = self;
-        let Some(count) = feed.set_size() else { return 0 };
-        let Review { next, sums } =
-            review.get_or_insert_with(|| Review { next: 0, sums: vec![0.0; learners.len()] });
-        // A record may fall inside a block, whose fields are needed again afterwards.
-        let fields: Vec<_> = banks.iter().map(Bank::all_fields).collect();
-        let end = count.min(*next + examples.next_multiple_of(SLOTS as u64));
-        for first in (*next..end).step_by(SLOTS) {
-            let noise = feed.review(first, banks);
-            banks.iter_mut().for_each(Bank::probe);
-            for (sum, learner) in sums.iter_mut().zip(live(learners)) {
-                let losses = learner.losses(banks, &noise);
-                *sum += losses[..(count - first).min(SLOTS as u64) as usize].iter().sum::<f64>();
+    fn review(&mut self, position: u64, examples: u64) -> Result<u64, SimError> {
+        let Self { feed, banks, learners, reviews, .. } = self;
+        let (mut room, mut left) = (examples.next_multiple_of(SLOTS as u64), 0);
+        for ((review, count), is_test) in reviews.iter_mut().zip(feed.reviewed()).zip([false, true])
+        {
+            let end = count.min(review.next + room);
+            // A record may fall inside a block, whose fields are needed again afterwards.
+            let fields: Vec<_> = banks.iter().filter(|_| count > 0).map(Bank::all_fields).collect();
+            for first in (review.next..end).step_by(SLOTS) {
+                let noise = if is_test {
+                    feed.draw_tests(position, first, banks);
+                    None
+                } else {
+                    Some(feed.review(first, banks))
+                };
+                banks.iter_mut().for_each(Bank::probe);
+                review.sums.resize(learners.len(), 0.0);
+                for (sum, learner) in review.sums.iter_mut().zip(live(learners)) {
+                    let losses = learner.losses(banks, noise.as_ref())?;
+                    *sum +=
+                        losses[..(count - first).min(SLOTS as u64) as usize].iter().sum::<f64>();
+                }
+                room -= SLOTS as u64;
             }
+            banks.iter_mut().zip(fields).for_each(|(bank, fields)| bank.set_fields(fields));
+            (review.next, left) = (end, left + count - end);
         }
-        banks.iter_mut().zip(fields).for_each(|(bank, fields)| bank.set_fields(fields));
-        *next = end;
-        count - end
+        Ok(left)
     }
 
     fn record(&mut self, alpha: f64, records: &mut [Records]) {
-        let Review { next: count, sums } = self.review.take().unwrap_or_default();
-        let mut training_errors = sums.into_iter().map(|sum| sum / count as f64);
+        let [mut training, mut test] =
+            std::mem::take(&mut self.reviews).map(|Review { next: count, sums }| {
+                sums.into_iter().map(move |sum| sum / count as f64)
+            });
         for ((learner, is_live), records) in self.learners.iter_mut().zip(records) {
             if *is_live {
-                learner.record(alpha, training_errors.next(), &self.banks, records);
+                let reviewed = Reviewed { training: training.next(), test: test.next() };
+                learner.record(alpha, reviewed, &self.banks, records);
             }
         }
     }

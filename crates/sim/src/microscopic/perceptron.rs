@@ -10,7 +10,7 @@ use super::learner::{Learner, Place, Places};
 use super::noise::LabelNoise;
 use crate::SimError;
 use crate::random::CHUNK;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::rules::perceptron::{Example, disagreement, label};
 use crate::rules::rates::PerceptronRates;
 use crate::rules::student::Student;
@@ -107,31 +107,29 @@ impl Learner for PerceptronLearner {
         dispatch!(self.level, _simd => self.learn_each(examples, &mut banks[0], noise))
     }
 
-    fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS] {
+    fn losses(
+        &mut self,
+        banks: &[Bank],
+        noise: Option<&LabelNoise>,
+    ) -> Result<[f64; SLOTS], SimError> {
         let field = |places: &[Place], slot| banks[0].field(places[0].row, slot);
-        std::array::from_fn(|slot| {
-            let teacher_field = field(&self.places.teachers, slot);
-            let label = label(&self.rates, teacher_field, noise.normals[slot], noise.chances[slot]);
-            disagreement(label * field(&self.places.students, slot))
-        })
+        Ok(std::array::from_fn(|slot| {
+            let y = field(&self.places.teachers, slot);
+            let noisy = |it: &LabelNoise| label(&self.rates, y, it.normals[slot], it.chances[slot]);
+            disagreement(noise.map_or(y, noisy) * field(&self.places.students, slot))
+        }))
     }
 
     fn tidy(&mut self, banks: &mut [Bank]) {
         (self.student.r, self.student.residual) = measure(&self.places, &banks[0]);
     }
 
-    fn record(
-        &mut self,
-        alpha: f64,
-        training_error: Option<f64>,
-        banks: &[Bank],
-        records: &mut Records,
-    ) {
+    fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records) {
         let (r, residual) = measure(&self.places, &banks[0]);
         records.add_perceptron(
             0,
             &Student { r, residual, ..self.student }.knowledge(alpha),
-            training_error,
+            reviewed,
         );
     }
 

@@ -9,7 +9,10 @@ use super::*;
 use crate::plain::{self, Example};
 use crate::random::CHUNK;
 use crate::simd::levels;
-use crate::tests::{ensemble, microscopic_settings, settings, simulate, unit_settings};
+use crate::tests::{
+    ensemble, general_settings, microscopic_settings, settings, simulate, tested_settings,
+    unit_settings,
+};
 
 /// The example in `slot` of the banks' next block, whose noise is at `place`.
 fn read(banks: &[Bank], size: usize, slot: usize, noise: &LabelNoise, place: usize) -> Example {
@@ -80,16 +83,25 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let [teacher, student] = start(&ensemble);
     let mut network = plain::network(&ensemble.dynamics, teacher, student);
     for (step, example) in draws(&ensemble).iter().enumerate() {
-        network.learn(example, step as f64 / size as f64).unwrap();
+        network.learn(example, step as u64).unwrap();
     }
     let set = whole_set(&ensemble, 0.0);
-    let total_loss: f64 = set.iter().map(|example| network.loss(example)).sum();
-    let training_error = ensemble.set_size().map(|count| total_loss / count as f64);
+    let total_loss: f64 = set.iter().map(|example| network.loss(example, false).unwrap()).sum();
+    let training = ensemble.set_size().map(|count| total_loss / count as f64);
     let mut last = Records::new(&ensemble, 1);
-    network.record(ensemble.examples() as f64 / size as f64, training_error, &mut last);
+    let alpha = ensemble.examples() as f64 / size as f64;
+    let (feed, mut banks) =
+        (Feed::new(std::slice::from_ref(&ensemble), 0, levels()[0]), banks(&ensemble));
+    let test_error = |index: u64| {
+        feed.draw_tests(ensemble.examples(), index - index % SLOTS as u64, &mut banks);
+        network.loss(&read(&banks, size, index as usize % SLOTS, &feed.noise, 0), true).unwrap()
+    };
+    let count = ensemble.dynamics.data.test_examples;
+    let test = (count > 0).then_some((0..count).map(test_error).sum::<f64>() / count as f64);
+    network.record(alpha, Reviewed { training, test }, &mut last);
     let expected = last.into_table(1);
     let records = simulate(&ensemble, 0..1);
-    assert_eq!(records.len(), steps.len() * expected.len());
+    assert_eq!(records.len(), ensemble.steps.len() * expected.len());
     for (value, plain) in records[records.len() - expected.len()..].iter().zip(&expected) {
         assert!((value - plain).abs() < 1e-10, "N = {size}, {setting}: {value} against {plain}");
     }
@@ -97,7 +109,7 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
 
 #[test]
 fn second_order_rules_and_training_sets_match_the_plain_rule() {
-    for setting in microscopic_settings() {
+    for setting in microscopic_settings().chain(tested_settings()) {
         assert_matches_the_plain_rule(&setting, 15, &[0, 3, 70]);
         assert_matches_the_plain_rule(&setting, 43, &[0, 1, 6, 50]);
     }
@@ -130,8 +142,8 @@ fn examples_are_picked_evenly_and_with_replacement() {
 
 #[test]
 fn every_setting_matches_the_plain_rule() {
-    for setting in settings().chain(unit_settings()) {
-        assert_matches_the_plain_rule(&setting, 9, &[0, 3, 45]);
+    for setting in settings().chain(unit_settings()).chain(general_settings()) {
+        assert_matches_the_plain_rule(&setting, 10, &[0, 3, 45]);
         assert_matches_the_plain_rule(&setting, 40, &[0, 201]);
         assert_matches_the_plain_rule(&setting, 777, &[0, 1, 6, 330]);
     }

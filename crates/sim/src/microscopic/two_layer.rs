@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, f64x4};
 use orderpar_math::lanes::{Pack, Real, Response};
-use orderpar_model::two_layer::{OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{NonFinite, OrderParameters, TwoLayer};
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
 use super::learner::{Learner, Place, Places};
 use super::noise::LabelNoise;
+use super::pool::Pool;
 use crate::SimError;
 use crate::random::CHUNK;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::rules::rates::TwoLayerRates;
 use crate::rules::two_layer::{Demand, Rounding};
 use crate::rules::{drop_negligible, two_layer as rule};
@@ -21,11 +22,20 @@ use crate::snapshot::{Reader, Snapshot};
 
 type Four<S> = Pack<f64x4<S>>;
 
-/// Four of the student's units. The last group is filled up with units whose w stays zero.
+/// The second layer and the thresholds of four units.
 #[derive(Debug, Clone, Copy, Default)]
-struct Group {
+struct Head {
     w: [f64; 4],
     theta: [f64; 4],
+}
+
+/// Four of the student's units. The last group is filled up with copies whose w stays zero.
+#[derive(Debug, Clone, Copy, Default)]
+struct Group {
+    head: Head,
+    /// The same with the steps of the current batch so far.
+    next: Head,
+    feedback: Option<[f64; 4]>,
     /// g and g′ on the current example.
     value: [f64; 4],
     slope: [f64; 4],
@@ -36,19 +46,32 @@ pub(super) struct TwoLayerLearner {
     model: TwoLayer,
     rates: TwoLayerRates,
     places: Places,
+    pool: Option<Pool>,
     groups: Vec<Group>,
     /// Room for what is recorded.
     measured: OrderParameters,
 }
 
 impl TwoLayerLearner {
-    pub fn new(model: &TwoLayer, rates: TwoLayerRates, places: Places, level: Level) -> Self {
+    pub fn new(
+        model: &TwoLayer,
+        rates: TwoLayerRates,
+        places: Places,
+        pool: Option<Pool>,
+        level: Level,
+    ) -> Self {
         let start = &model.student;
-        let mut groups = vec![Group::default(); model.students().div_ceil(4)];
-        for (unit, (&w, &theta)) in start.w.iter().zip(&start.theta).enumerate() {
-            (groups[unit / 4].w[unit % 4], groups[unit / 4].theta[unit % 4]) = (w, theta);
-        }
-        Self { level, model: model.clone(), rates, places, groups, measured: start.clone() }
+        let group = |first: usize| {
+            let four = |values: &[f64], filler: f64| {
+                std::array::from_fn(|lane| values.get(first + lane).copied().unwrap_or(filler))
+            };
+            let head =
+                Head { w: four(&start.w, 0.0), theta: four(&start.theta, start.theta[first]) };
+            let feedback = model.training.feedback.as_ref().map(|feedback| four(feedback, 0.0));
+            Group { head, next: head, feedback, ..Group::default() }
+        };
+        let groups = (0..model.students()).step_by(4).map(group).collect();
+        Self { level, model: model.clone(), rates, places, pool, groups, measured: start.clone() }
     }
 
     #[inline(always)]
@@ -58,68 +81,115 @@ impl TwoLayerLearner {
         examples: Range<u64>,
         banks: &mut [Bank],
         noise: &LabelNoise,
-    ) {
-        let clean = self.clean_labels(simd, banks);
+    ) -> Result<(), NonFinite> {
+        let (clean, batch) = (self.clean_labels(simd, banks)?, self.model.training.batch);
+        let mut done = if batch > 1 { examples.start % batch } else { 0 };
         for number in examples {
             self.rates.move_to(&self.model, number);
             let index = (number % CHUNK as u64) as usize;
-            let slot = index % SLOTS;
-            let label = rule::label(clean[slot], self.rates.noise_std, noise.normals[index]);
-            let answer = self.forward(simd, slot, banks);
-            self.backward(simd, slot, rule::error(self.model.training.loss, answer, label), banks);
+            let (slot, normal, chance) =
+                (index % SLOTS, noise.normals[index], noise.chances[index]);
+            let label =
+                Four::splat(simd, rule::label(clean[slot], self.rates.noise, normal, chance));
+            if let Some(pool) = self.pool.as_ref().filter(|_| batch > 1 && done == 0) {
+                pool.begin(slot, &self.places, &mut banks[0]);
+            }
+            let answer = self.forward(simd, slot, batch > 1, banks)?;
+            let error = rule::error(&self.model.training.loss, answer, label)?;
+            self.backward(error, slot, [done == 0, done + 1 == batch], banks);
+            done += 1;
+            if done == batch {
+                done = 0;
+                if let Some(pool) = &mut self.pool {
+                    pool.end(&self.places, &mut banks[0]);
+                }
+            }
         }
+        Ok(())
     }
 
     /// The teacher's output for each input of the block.
     #[inline(always)]
-    fn clean_labels<S: Simd>(&self, simd: S, banks: &[Bank]) -> [f64; SLOTS] {
+    fn clean_labels<S: Simd>(&self, simd: S, banks: &[Bank]) -> Result<[f64; SLOTS], NonFinite> {
         let teacher = &self.model.teacher;
+        if let Some(target) = &teacher.target {
+            let mut fields = Vec::with_capacity(teacher.units());
+            for place in &self.places.teachers {
+                fields.push(Four::load(simd, banks[place.bank].fields(place.row)));
+            }
+            return Ok(*target.in_lanes(&fields, false)?.value.0[0]);
+        }
         let mut sum = Four::splat(simd, 0.0);
         for ((place, &v), &theta) in self.places.teachers.iter().zip(&teacher.v).zip(&teacher.theta)
         {
             let fields = Four::load(simd, banks[place.bank].fields(place.row)) + theta;
-            sum = sum + self.model.unit.in_lanes(fields).value * v;
+            sum = sum + teacher.unit.in_lanes(fields, false)?.value * v;
         }
-        *self.model.output.in_lanes(sum).value.0[0]
+        Ok(*self.model.output.in_lanes(sum).value.0[0])
     }
 
-    /// The response of the student's output unit.
+    /// The response of the student's output unit, in every lane.
     #[inline(always)]
-    fn forward<S: Simd>(&mut self, simd: S, slot: usize, banks: &[Bank]) -> Response<f64> {
+    fn forward<S: Simd>(
+        &mut self,
+        simd: S,
+        slot: usize,
+        is_frozen: bool,
+        banks: &[Bank],
+    ) -> Result<Response<Four<S>>, NonFinite> {
+        let students = if is_frozen { &self.places.frozen } else { &self.places.students };
         let mut sum = Four::splat(simd, 0.0);
-        for (group, places) in self.groups.iter_mut().zip(self.places.students.chunks(4)) {
-            let field =
-                |lane| places.get(lane).map_or(0.0, |u: &Place| banks[u.bank].field(u.row, slot));
-            let fields = Four::load(simd, &[field(0), field(1), field(2), field(3)]);
-            let w = Four::load(simd, &group.w);
-            let response = self.model.unit.in_lanes(fields + Four::load(simd, &group.theta));
+        for (group, places) in self.groups.iter_mut().zip(students.chunks(4)) {
+            let at = |place: &Place| banks[place.bank].field(place.row, slot);
+            let first = at(&places[0]);
+            let field = |lane| places.get(lane).map_or(first, at);
+            let fields = Four::load(simd, &[first, field(1), field(2), field(3)]);
+            let response =
+                self.model.unit.in_lanes(fields + Four::load(simd, &group.head.theta), true)?;
             response.value.store(&mut group.value);
             response.slope.store(&mut group.slope);
-            sum = sum + w * response.value;
+            sum = sum + Four::load(simd, &group.head.w) * response.value;
         }
         let [a, b, c, d] = *sum.0[0];
-        self.model.output.in_lanes((a + b) + (c + d))
+        Ok(self.model.output.in_lanes(Four::splat(simd, (a + b) + (c + d))))
     }
 
-    /// Steps every layer from the old weights. `error` is minus the loss's slope in Σ w g.
+    /// Steps every layer from the old weights, for the first example of a batch, the last, both or
+    /// neither. `error` is minus the loss's slope in Σ w g.
     #[inline(always)]
-    fn backward<S: Simd>(&mut self, simd: S, slot: usize, error: f64, banks: &mut [Bank]) {
-        let rates = &self.rates;
-        let error = Four::splat(simd, error);
+    fn backward<S: Simd>(
+        &mut self,
+        error: Four<S>,
+        slot: usize,
+        [is_first, is_last]: [bool; 2],
+        banks: &mut [Bank],
+    ) {
+        let (rates, simd) = (&self.rates, error.token());
         let groups = self.groups.iter_mut().zip(self.places.students.chunks(4));
-        for (index, (group, places)) in groups.enumerate() {
+        for (first, (group, places)) in (0..).step_by(4).zip(groups) {
             let load = |values: &[f64]| Four::load(simd, values);
-            let (w, theta) = (load(&group.w), load(&group.theta));
+            let back = load(group.feedback.as_ref().unwrap_or(&group.head.w));
             let response = Response { value: load(&group.value), slope: load(&group.slope) };
-            let demand = Demand::new(w, response, error, Rounding::RateFirst);
-            let along = demand.push(load(&rates.first_layer[4 * index..]));
-            for (place, &along) in places.iter().zip(along.0[0].iter()) {
-                banks[place.bank].learn(place.row, slot, rates.keep, along);
+            let demand = Demand::new(back, response, error, Rounding::RateFirst);
+            let along = demand.push(load(&rates.first_layer[first..]));
+            for (unit, (place, &along)) in (first..).zip(places.iter().zip(along.0[0].iter())) {
+                let bank = &mut banks[place.bank];
+                match &mut self.pool {
+                    None => bank.learn(place.row, slot, rates.keep, along),
+                    Some(pool) => {
+                        pool.push(unit, slot, is_first.then_some(rates.keep), along, bank)
+                    }
+                }
             }
-            demand.step_weight(load(&rates.second_layer[4 * index..]), w).store(&mut group.w);
-            demand
-                .step_threshold(load(&rates.thresholds[4 * index..]), theta)
-                .store(&mut group.theta);
+            let Head { w, theta } = &mut group.next;
+            let new_w = demand.step_weight(load(&rates.second_layer[first..]), load(w));
+            let new_theta = demand.step_threshold(load(&rates.thresholds[first..]), load(theta));
+            new_w.store(w);
+            new_theta.store(theta);
+            if is_last {
+                new_w.store(&mut group.head.w);
+                new_theta.store(&mut group.head.theta);
+            }
         }
     }
 }
@@ -129,61 +199,78 @@ impl Learner for TwoLayerLearner {
         &self.places
     }
 
+    fn prepare(&mut self, example: u64, banks: &mut [Bank]) {
+        if let Some(pool) = &self.pool {
+            pool.prepare(example, &self.places, &mut banks[0]);
+        }
+    }
+
     fn learn(
         &mut self,
         examples: Range<u64>,
         banks: &mut [Bank],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        dispatch!(self.level, simd => self.learn_each(simd, examples, banks, noise));
-        Ok(())
+        Ok(dispatch!(self.level, simd => self.learn_each(simd, examples, banks, noise))?)
     }
 
-    fn losses(&mut self, banks: &[Bank], noise: &LabelNoise) -> [f64; SLOTS] {
+    fn losses(
+        &mut self,
+        banks: &[Bank],
+        noise: Option<&LabelNoise>,
+    ) -> Result<[f64; SLOTS], SimError> {
         dispatch!(self.level, simd => {
-            let mut losses = self.clean_labels(simd, banks);
-            for (slot, loss) in losses.iter_mut().enumerate() {
-                let label = rule::label(*loss, self.rates.noise_std, noise.normals[slot]);
-                *loss = self.model.training.loss.value(self.forward(simd, slot, banks).value, label);
+            let mut losses = self.clean_labels(simd, banks)?;
+            for (slot, value) in losses.iter_mut().enumerate() {
+                let output = self.forward(simd, slot, false, banks)?.value.0[0][0];
+                *value = match noise {
+                    None => rule::loss(&self.model.error, output, *value)?,
+                    Some(LabelNoise { normals, chances }) => {
+                        let label = rule::label(*value, self.rates.noise, normals[slot], chances[slot]);
+                        rule::loss(&self.model.training.loss, output, label)?
+                    }
+                };
             }
-            losses
+            Ok(losses)
         })
     }
 
     fn tidy(&mut self, banks: &mut [Bank]) {
-        self.places.students.iter().for_each(|place| banks[place.bank].drop_negligible(place.row));
-        for group in &mut self.groups {
-            (group.w, group.theta) =
-                (group.w.map(drop_negligible), group.theta.map(drop_negligible));
+        let moving = self.places.students.iter().chain(&self.places.momenta);
+        moving.for_each(|place| banks[place.bank].drop_negligible(place.row));
+        for head in self.groups.iter_mut().flat_map(|it| [&mut it.head, &mut it.next]) {
+            (head.w, head.theta) = (head.w.map(drop_negligible), head.theta.map(drop_negligible));
+        }
+        if let Some(pool) = &mut self.pool {
+            pool.tidy(&self.places, &banks[0]);
         }
     }
 
-    fn record(
-        &mut self,
-        _: f64,
-        training_error: Option<f64>,
-        banks: &[Bank],
-        records: &mut Records,
-    ) {
+    fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records) {
         let state = &mut self.measured;
         self.places.measure(banks, state);
         for (i, (w, theta)) in state.w.iter_mut().zip(&mut state.theta).enumerate() {
-            (*w, *theta) = (self.groups[i / 4].w[i % 4], self.groups[i / 4].theta[i % 4]);
+            let head = &self.groups[i / 4].head;
+            (*w, *theta) = (head.w[i % 4], head.theta[i % 4]);
         }
-        records.add_two_layer(0, state, training_error);
+        records.add_two_layer(0, alpha, state, reviewed);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
-        for group in &self.groups {
-            snapshot.add(&group.w);
-            snapshot.add(&group.theta);
+        for Group { head, next, .. } in &self.groups {
+            snapshot.add(head.w.iter().chain(&head.theta));
+            snapshot.add(next.w.iter().chain(&next.theta).filter(|_| self.pool.is_some()));
         }
+        snapshot.add(self.pool.iter().flat_map(|pool| &pool.lengths));
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        self.groups.iter_mut().try_for_each(|group| {
-            reader.read(&mut group.w)?;
-            reader.read(&mut group.theta)
-        })
+        for Group { head, next, .. } in &mut self.groups {
+            reader.read(head.w.iter_mut().chain(&mut head.theta))?;
+            *next = *head;
+            reader
+                .read(next.w.iter_mut().chain(&mut next.theta).filter(|_| self.pool.is_some()))?;
+        }
+        reader.read(self.pool.iter_mut().flat_map(|pool| &mut pool.lengths))
     }
 }

@@ -20,10 +20,12 @@ pub(super) struct Chance {
 }
 
 #[derive(Clone, Copy)]
-enum Stream {
-    Start = 0,
-    Examples = 1,
-    Picks = 2,
+pub(super) enum Stream {
+    Start,
+    Examples,
+    Picks,
+    /// The test examples of the record after so many steps.
+    Tests(u64),
 }
 
 impl Chance {
@@ -35,13 +37,18 @@ impl Chance {
         let words = [self.ensemble.seed, self.ensemble.size as u64, self.run, number];
         let bytes = words.map(u64::to_le_bytes);
         let mut generator = ChaCha8Rng::from_seed(std::array::from_fn(|i| bytes[i / 8][i % 8]));
-        generator.set_stream(stream as u64);
+        generator.set_stream(match stream {
+            Stream::Start => 0,
+            Stream::Examples => 1,
+            Stream::Picks => 2,
+            Stream::Tests(steps) => 3 + steps,
+        });
         generator
     }
 
-    /// The example with this number, in the run or in its training set.
-    pub fn example(&self, number: u64) -> Example {
-        let (random, size) = (&mut self.generator(Stream::Examples, number), self.ensemble.size);
+    /// The example with this number, in the run, its training set or a test.
+    pub fn example(&self, stream: Stream, number: u64) -> Example {
+        let (random, size) = (&mut self.generator(stream, number), self.ensemble.size);
         let dynamics = &self.ensemble.dynamics;
         let component = || match dynamics.data.inputs {
             Inputs::Gaussian => random.sample(StandardNormal),

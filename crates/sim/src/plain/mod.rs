@@ -13,10 +13,10 @@ use ndarray::Array2;
 use orderpar_model::{Dynamics, Ensemble, Model};
 
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::snapshot::{Reader, Snapshot};
 use crate::trainer::Trainer;
-use draw::Chance;
+use draw::{Chance, Stream};
 #[cfg(test)]
 pub(crate) use network::Example;
 use network::Network;
@@ -27,10 +27,10 @@ use two_layer::PlainTwoLayer;
 pub(crate) struct Plain {
     chance: Chance,
     network: Box<dyn Network>,
-    size: f64,
-    set_size: Option<u64>,
-    /// The examples of the training set that the next record has gone through, and their total loss.
-    reviewed: (u64, f64),
+    /// The examples in the training set, and the test examples.
+    counts: [u64; 2],
+    /// Of each, how many the next record has gone through, and their total loss.
+    reviewed: [(u64, f64); 2],
 }
 
 /// A teacher and a student with these vectors, one in each row.
@@ -50,40 +50,46 @@ impl Plain {
         let chance = Chance::new(ensemble, run);
         let (teacher, student) = chance.start()?;
         let network = network(&ensemble.dynamics, teacher, student);
-        let (size, set_size) = (ensemble.size as f64, ensemble.set_size());
-        Ok(Self { chance, network, size, set_size, reviewed: (0, 0.0) })
+        let counts = [ensemble.set_size().unwrap_or(0), ensemble.dynamics.data.test_examples];
+        Ok(Self { chance, network, counts, reviewed: Default::default() })
     }
 }
 
 impl Trainer for Plain {
-    fn batch(&self) -> u64 {
+    fn stride(&self) -> u64 {
         1
     }
 
     fn draw_only(&mut self, example: u64) {
-        std::hint::black_box(self.chance.example(example));
+        std::hint::black_box(self.chance.example(Stream::Examples, example));
     }
 
     fn learn(&mut self, steps: Range<u64>) -> Result<(), SimError> {
         for step in steps {
-            let index = self.set_size.map_or(step, |count| self.chance.pick(step, count));
-            self.network.learn(&self.chance.example(index), step as f64 / self.size)?;
+            let [set_size, _] = self.counts;
+            let index = if set_size > 0 { self.chance.pick(step, set_size) } else { step };
+            self.network.learn(&self.chance.example(Stream::Examples, index), step)?;
         }
         Ok(())
     }
 
-    fn review(&mut self, examples: u64) -> u64 {
-        let (count, (first, earlier)) = (self.set_size.unwrap_or(0), self.reviewed);
-        let end = count.min(first + examples);
-        let losses = (first..end).map(|index| self.network.loss(&self.chance.example(index)));
-        self.reviewed = (end, losses.fold(earlier, |sum, loss| sum + loss));
-        count - end
+    fn review(&mut self, position: u64, examples: u64) -> Result<u64, SimError> {
+        let (mut room, mut left) = (examples, 0);
+        for (kind, stream) in [Stream::Examples, Stream::Tests(position)].into_iter().enumerate() {
+            let (next, total) = &mut self.reviewed[kind];
+            while *next < self.counts[kind] && room > 0 {
+                *total += self.network.loss(&self.chance.example(stream, *next), kind == 1)?;
+                (*next, room) = (*next + 1, room - 1);
+            }
+            left += self.counts[kind] - *next;
+        }
+        Ok(left)
     }
 
     fn record(&mut self, alpha: f64, records: &mut [Records]) {
-        let (_, total_loss) = std::mem::take(&mut self.reviewed);
-        let training_error = self.set_size.map(|count| total_loss / count as f64);
-        self.network.record(alpha, training_error, &mut records[0]);
+        let mean = |(count, total): (u64, f64)| (count > 0).then(|| total / count as f64);
+        let [training, test] = std::mem::take(&mut self.reviewed).map(mean);
+        self.network.record(alpha, Reviewed { training, test }, &mut records[0]);
     }
 
     /// A task with no live run has finished.

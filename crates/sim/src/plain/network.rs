@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2};
 
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::snapshot::{Reader, Snapshot};
 
 /// All that is random in one example.
@@ -21,10 +21,14 @@ pub(crate) struct Example {
 
 /// A teacher and its student.
 pub(crate) trait Network: Send {
-    fn learn(&mut self, example: &Example, alpha: f64) -> Result<(), SimError>;
-    /// What ε_t is the mean of. The noise on a training set is that at α = 0.
-    fn loss(&self, example: &Example) -> f64;
-    fn record(&self, alpha: f64, training_error: Option<f64>, records: &mut Records);
+    /// Learns the example with this number in the run.
+    fn learn(&mut self, example: &Example, step: u64) -> Result<(), SimError>;
+
+    /// What ε_t is the mean of, with the noise at α = 0. For a test example, what ε_g is the mean of.
+    fn loss(&self, example: &Example, is_test: bool) -> Result<f64, SimError>;
+
+    fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records);
+
     fn save(&self, snapshot: &mut Snapshot);
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
 }

@@ -5,7 +5,7 @@ use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 use super::network::{Example, Network};
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::rules::drop_negligible;
 use crate::rules::perceptron::{LEAST_Q, disagreement};
 use crate::snapshot::{Reader, Snapshot};
@@ -58,8 +58,10 @@ impl PlainPerceptron {
 }
 
 impl Network for PlainPerceptron {
-    fn learn(&mut self, example: &Example, alpha: f64) -> Result<(), SimError> {
-        let (model, known, size) = (&self.model, self.knowledge(alpha), self.student.len() as f64);
+    fn learn(&mut self, example: &Example, step: u64) -> Result<(), SimError> {
+        let size = self.student.len() as f64;
+        let alpha = step as f64 / size;
+        let (model, known) = (&self.model, self.knowledge(alpha));
         if known.q.is_nan() || known.q > Perceptron::DIVERGENCE_BOUND {
             // The next record shows that this run has diverged, which is no fault of the rule.
             self.student.fill(f64::NAN);
@@ -97,13 +99,15 @@ impl Network for PlainPerceptron {
         Ok(())
     }
 
-    fn loss(&self, example: &Example) -> f64 {
+    fn loss(&self, example: &Example, is_test: bool) -> Result<f64, SimError> {
         let input = example.inputs.row(0);
-        disagreement(self.label(self.teacher.dot(&input), example, 0.0) * self.student.dot(&input))
+        let field = self.teacher.dot(&input);
+        let label = if is_test { field } else { self.label(field, example, 0.0) };
+        Ok(disagreement(label * self.student.dot(&input)))
     }
 
-    fn record(&self, alpha: f64, training_error: Option<f64>, records: &mut Records) {
-        records.add_perceptron(0, &self.knowledge(alpha), training_error);
+    fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records) {
+        records.add_perceptron(0, &self.knowledge(alpha), reviewed);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

@@ -1,16 +1,17 @@
 //! Fields, then the rule, then the optimiser.
 
 use ndarray::{Array2, ArrayView2};
+use orderpar_math::lanes::Response;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::fisher::FisherMatrix;
 use orderpar_model::two_layer::optimal::OptimalRule;
 use orderpar_model::two_layer::{
-    Architecture, Fisher, Optimiser, OrderParameters, Plasticity, TwoLayer,
+    Architecture, Constraint, Fisher, Optimiser, OrderParameters, Plasticity, TwoLayer,
 };
 
 use super::network::{Example, Network};
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::rules::drop_negligible;
 use crate::rules::two_layer::{self as rule, Demand, Rounding};
 use crate::snapshot::{Reader, Snapshot};
@@ -23,6 +24,12 @@ pub(super) struct PlainTwoLayer {
     momentum: Array2<f64>,
     w: Vec<f64>,
     theta: Vec<f64>,
+    /// The squared lengths of J at the start.
+    lengths: Vec<f64>,
+    /// Σ η δ ξᵀ over the batch so far, and w and θ with its steps.
+    descent: Array2<f64>,
+    next_w: Vec<f64>,
+    next_theta: Vec<f64>,
 }
 
 /// Each unit's vector times its own input, plus its threshold.
@@ -42,18 +49,29 @@ impl PlainTwoLayer {
         let (w, theta) = (model.student.w.clone(), model.student.theta.clone());
         let rows = if model.training.optimiser.has_momentum() { w.len() } else { 0 };
         let momentum = Array2::zeros((rows, student.ncols()));
-        Self { model: model.clone(), teacher, student, momentum, w, theta }
+        let lengths = student.outer_iter().map(|vector| vector.dot(&vector)).collect();
+        let (descent, next_w, next_theta) =
+            (Array2::zeros(student.dim()), w.clone(), theta.clone());
+        let model = model.clone();
+        Self { model, teacher, student, momentum, w, theta, lengths, descent, next_w, next_theta }
     }
 
-    /// Σ w g.
-    fn hidden_sum(&self, weights: &[f64], fields: &[f64]) -> f64 {
-        weights.iter().zip(fields).map(|(w, &x)| w * self.model.unit.value(x)).sum()
+    /// The student's output, where its units have the fields `x`.
+    fn answer(&self, x: &[f64]) -> Result<Response<f64>, SimError> {
+        x.iter().try_for_each(|&x| self.model.unit.check(x, true))?;
+        let sum = self.w.iter().zip(x).map(|(w, &x)| w * self.model.unit.value(x)).sum();
+        Ok(self.model.output.unit().respond(sum))
     }
 
-    fn label(&self, example: &Example, alpha: f64) -> f64 {
+    /// The teacher's output, with the noise that it has at `alpha`, if that is given.
+    fn label(&self, example: &Example, alpha: Option<f64>) -> Result<f64, SimError> {
         let teacher = &self.model.teacher;
-        let sum = self.hidden_sum(&teacher.v, &fields(&self.teacher, &teacher.theta, example));
-        rule::label(self.model.output.unit().value(sum), teacher.noise_std.at(alpha), example.noise)
+        let y = fields(&self.teacher, &teacher.theta, example);
+        self.model.check_teacher(&y)?;
+        let clean =
+            self.model.clean_label(&Vec::from_iter(y.iter().map(|&y| teacher.unit.value(y))));
+        let noise = alpha.map(|alpha| teacher.noise(alpha)).unwrap_or_default();
+        Ok(rule::label(clean, noise, example.noise, example.chance))
     }
 
     fn order_parameters(&self) -> OrderParameters {
@@ -78,6 +96,12 @@ impl PlainTwoLayer {
             |ridge| FisherMatrix::at(&self.student.dot(&self.student.t()), &self.w, ridge);
         Ok(match self.model.training.optimiser {
             Optimiser::Backprop => descent,
+            Optimiser::Momentum { momentum: k } => {
+                let batch = self.model.training.batch as f64;
+                let pull = descent - batch * &self.momentum;
+                self.momentum.scaled_add(k / pull.ncols() as f64, &pull);
+                batch * &self.momentum
+            }
             Optimiser::NaturalGradient { ridge } => {
                 fisher_matrix(Some(ridge)).solve(&self.student, descent)?
             }
@@ -105,65 +129,73 @@ impl PlainTwoLayer {
 }
 
 impl Network for PlainTwoLayer {
-    fn learn(&mut self, example: &Example, alpha: f64) -> Result<(), SimError> {
-        let (TwoLayer { unit, output, training, .. }, size) =
-            (&self.model, self.student.ncols() as f64);
-        let (x, label) = (fields(&self.student, &self.theta, example), self.label(example, alpha));
-        let error =
-            rule::error(training.loss, output.unit().respond(self.hidden_sum(&self.w, &x)), label);
+    fn learn(&mut self, example: &Example, step: u64) -> Result<(), SimError> {
+        let TwoLayer { unit, training, .. } = &self.model;
+        let (size, batch) = (self.student.ncols() as f64, training.batch);
+        let alpha = (step - step % batch) as f64 / size;
+        let x = fields(&self.student, &self.theta, example);
+        let (answer, label) = (self.answer(&x)?, self.label(example, Some(alpha))?);
+        training.loss.check(answer.value, label, true)?;
+        let error = training.loss.descent(answer.value, label) * answer.slope;
 
         let rate = |layer: &Plasticity, i: usize| {
             let scale = if layer.is_fast() { 1.0 } else { 1.0 / size };
             layer.rates().get(i).map_or(0.0, |rate| scale * rate.at(alpha))
         };
         let mut pushes = vec![0.0; x.len()];
-        for i in 0..x.len() {
-            let demand = Demand::new(self.w[i], unit.respond(x[i]), error, Rounding::RateFirst);
+        for (i, &back) in training.backward_weights(&self.w).iter().enumerate() {
+            let demand = Demand::new(back, unit.respond(x[i]), error, Rounding::RateFirst);
+            let (w, theta) = (&mut self.next_w[i], &mut self.next_theta[i]);
             pushes[i] = demand.push(training.eta[i].at(alpha));
-            self.w[i] =
-                drop_negligible(demand.step_weight(rate(&training.second_layer, i), self.w[i]));
-            self.theta[i] = demand.step_threshold(rate(&training.thresholds, i), self.theta[i]);
+            *w = drop_negligible(demand.step_weight(rate(&training.second_layer, i), *w));
+            *theta = demand.step_threshold(rate(&training.thresholds, i), *theta);
+        }
+        self.descent += &outer(&pushes, example);
+        if !(step + 1).is_multiple_of(batch) {
+            return Ok(());
         }
 
-        let keep = 1.0 - training.weight_decay.at(alpha) / size;
-        match self.step(outer(&pushes, example), (&x, label), example, alpha) {
+        let keep = 1.0 - batch as f64 * training.weight_decay.at(alpha) / size;
+        let descent = std::mem::replace(&mut self.descent, Array2::zeros(self.student.dim()));
+        let has_run_away = |it: &Self| {
+            dot(&it.student, &it.student).partial_cmp(&it.model.divergence_bound().sqrt())
+                != Some(std::cmp::Ordering::Less)
+        };
+        match self.step(descent, (&x, label), example, alpha) {
             Ok(step) => self
                 .student
                 .zip_mut_with(&step, |j, step| *j = drop_negligible(keep * *j + step / size)),
-            Err(error)
-                if dot(&self.student, &self.student) < self.model.divergence_bound().sqrt() =>
-            {
-                return Err(error);
-            }
             // Vectors that have run away make every matrix singular, and the next record shows it.
-            Err(_) => self.student.fill(f64::NAN),
+            Err(_) if has_run_away(self) => self.student.fill(f64::NAN),
+            Err(error) => return Err(error),
         }
+        if self.model.training.constraint == Constraint::Sphere {
+            for (mut vector, length) in self.student.outer_iter_mut().zip(&self.lengths) {
+                vector *= (length / vector.dot(&vector)).sqrt();
+            }
+        }
+        (self.w, self.theta) = (self.next_w.clone(), self.next_theta.clone());
         Ok(())
     }
 
-    fn loss(&self, example: &Example) -> f64 {
-        let sum = self.hidden_sum(&self.w, &fields(&self.student, &self.theta, example));
-        self.model
-            .training
-            .loss
-            .value(self.model.output.unit().value(sum), self.label(example, 0.0))
+    fn loss(&self, example: &Example, is_test: bool) -> Result<f64, SimError> {
+        let answer = self.answer(&fields(&self.student, &self.theta, example))?;
+        let loss = if is_test { &self.model.error } else { &self.model.training.loss };
+        Ok(rule::loss(loss, answer.value, self.label(example, (!is_test).then_some(0.0))?)?)
     }
 
-    fn record(&self, _: f64, training_error: Option<f64>, records: &mut Records) {
-        records.add_two_layer(0, &self.order_parameters(), training_error);
+    fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records) {
+        records.add_two_layer(0, alpha, &self.order_parameters(), reviewed);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
-        snapshot.add(self.student.iter().chain(&self.momentum).chain(&self.w).chain(&self.theta));
+        snapshot.add([&self.student, &self.momentum, &self.descent].into_iter().flatten());
+        snapshot.add([&self.w, &self.theta, &self.next_w, &self.next_theta].into_iter().flatten());
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        reader.read(
-            self.student
-                .iter_mut()
-                .chain(&mut self.momentum)
-                .chain(&mut self.w)
-                .chain(&mut self.theta),
-        )
+        let Self { student, momentum, descent, w, theta, next_w, next_theta, .. } = self;
+        reader.read([student, momentum, descent].into_iter().flatten())?;
+        reader.read([w, theta, next_w, next_theta].into_iter().flatten())
     }
 }

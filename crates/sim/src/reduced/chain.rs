@@ -9,23 +9,31 @@ use super::draws::Draws;
 use crate::SimError;
 use crate::records::Records;
 
-/// All the random numbers of the current batch.
+/// All the random numbers of the current stride.
 pub(super) struct Streams {
-    /// For each branch: a normal for each of its vectors, teachers first, and the χ² of the rest.
+    /// For each branch: a normal for each of its vectors, teachers first, and the χ² of the rest
+    /// unless steps are pooled.
     pub inputs: Vec<Draws>,
     /// A normal and a chance.
     pub labels: Option<Draws>,
     /// The teacher's step: a normal along the student's residual, and the χ² of the rest.
     pub drift: Option<Draws>,
+    /// For each batch that ends in the stride, the columns of the Bartlett factor of a pooled step:
+    /// the normals below the diagonal, and the χ² on it.
+    pub columns: Vec<Draws>,
 }
 
 impl Streams {
     pub fn iter(&self) -> impl Iterator<Item = &Draws> {
-        self.inputs.iter().chain(&self.labels).chain(&self.drift)
+        self.inputs.iter().chain(&self.labels).chain(&self.drift).chain(&self.columns)
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Draws> {
-        self.inputs.iter_mut().chain(&mut self.labels).chain(&mut self.drift)
+        self.inputs
+            .iter_mut()
+            .chain(&mut self.labels)
+            .chain(&mut self.drift)
+            .chain(&mut self.columns)
     }
 }
 
@@ -33,7 +41,7 @@ impl Streams {
 pub(super) trait Chain: Send {
     /// The variables of one run, given each branch's vectors as `start::initial_coordinates` does.
     fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64>;
-    /// Steps `state` through examples of the current batch, in the lanes from `first` on.
+    /// Steps `state` through examples of the current stride, in the lanes from `first` on.
     fn learn<R: Real>(
         &mut self,
         state: &mut [R],

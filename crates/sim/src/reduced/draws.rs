@@ -1,4 +1,4 @@
-//! The random numbers of a batch of examples, for all the runs of a task.
+//! The random numbers of a stride of examples, for all the runs of a task.
 //!
 //! Each run draws from its own streams along time, so an empty lane costs nothing here and a
 //! rejected χ² disturbs no other run. The numbers are then turned to lie along the lanes.
@@ -7,16 +7,19 @@ use std::ops::Range;
 
 use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
-use orderpar_math::lanes::Real;
+use orderpar_math::lanes::{MOST_LANES, Real};
 use orderpar_model::Ensemble;
 
 use crate::SimError;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
-use crate::simd::{Level, MOST_LANES, dispatch};
+use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
-/// The chunks that hold one variate of one run.
-const SPAN: usize = BATCH / CHUNK;
+/// The runs in a full task.
+pub(crate) const LANES: usize = MOST_LANES;
+
+/// The examples whose random numbers are drawn at once: a stride.
+pub(crate) const DRAWN_AT_ONCE: usize = 64;
 
 /// The law of the last variate that a stream gives for an example.
 #[derive(Debug, Clone, Copy)]
@@ -25,6 +28,8 @@ pub(super) enum Last {
     ChiSquared(usize),
     /// Uniform on [0, 1].
     Chance,
+    /// There is none after the normals.
+    Nothing,
 }
 
 /// One variate in every lane.
@@ -37,6 +42,10 @@ pub(super) struct Draws {
     generators: Vec<Generator>,
     normals: usize,
     last: Last,
+    /// The variates of one example.
+    width: usize,
+    /// The chunks that hold one variate of one run.
+    span: usize,
     /// Four runs, by run, variate and example.
     along: Vec<Chunk>,
     /// By example and variate.
@@ -59,52 +68,57 @@ impl Variates<'_> {
 }
 
 impl Draws {
+    /// For `count` examples of each stride, which is one or two times [`CHUNK`].
     pub fn new(
         ensemble: &Ensemble,
         runs: Range<u64>,
         purpose: Purpose,
-        normals: usize,
-        last: Last,
+        (normals, last): (usize, Last),
+        count: usize,
     ) -> Self {
+        let (width, span) = (normals + usize::from(!matches!(last, Last::Nothing)), count / CHUNK);
         Self {
             generators: runs.map(|run| Generator::new(ensemble, run, purpose)).collect(),
             normals,
             last,
-            along: vec![Chunk::default(); 4 * (normals + 1) * SPAN],
-            across: vec![Across::default(); BATCH * (normals + 1)],
+            width,
+            span,
+            along: vec![Chunk::default(); 4 * width * span],
+            across: vec![Across::default(); count * width],
         }
     }
 
-    /// Draws the next batch for the lanes that are `live`. The others get stale numbers.
+    /// Draws the next stride for the lanes that are `live`. The others get stale numbers.
     pub fn refill(&mut self, level: Level, live: &[bool; LANES]) {
         let (generators, along, across) = (&mut self.generators, &mut self.along, &mut self.across);
         for (group, (generators, live)) in generators.chunks_mut(4).zip(live.chunks(4)).enumerate()
         {
-            let runs = along.chunks_mut((self.normals + 1) * SPAN).zip(generators).zip(live);
+            let runs = along.chunks_mut(self.width * self.span).zip(generators).zip(live);
             for ((chunks, generator), _) in runs.filter(|(_, is_live)| **is_live) {
                 match self.last {
                     Last::ChiSquared(degrees) => {
                         generator.fill_normal(level, chunks);
-                        let last = &mut chunks[self.normals * SPAN..];
+                        let last = &mut chunks[self.normals * self.span..];
                         generator.normal_to_chi_squared(level, degrees, last);
                     }
+                    Last::Nothing => generator.fill_normal(level, chunks),
                     Last::Chance => {
-                        let (normals, last) = chunks.split_at_mut(self.normals * SPAN);
+                        let (normals, last) = chunks.split_at_mut(self.normals * self.span);
                         generator.fill_normal(level, normals);
                         generator.fill_chances(level, last);
                     }
                 }
             }
-            dispatch!(level, simd => transpose(simd, along, across, 4 * group));
+            dispatch!(level, simd => transpose(simd, along, across, self.width, 4 * group));
         }
     }
 
-    /// The variates of example number `example`, which is in the current batch.
+    /// The variates of example number `example`, which is in the current stride.
     #[inline(always)]
     pub fn at(&self, example: u64, first: usize) -> Variates<'_> {
-        let width = self.normals + 1;
+        let width = self.width;
         Variates {
-            values: &self.across[(example % BATCH as u64) as usize * width..][..width],
+            values: &self.across[(example % DRAWN_AT_ONCE as u64) as usize * width..][..width],
             first,
         }
     }
@@ -120,13 +134,14 @@ impl Draws {
 
 /// Copies four runs into the lanes from `first` on.
 #[inline(always)]
-fn transpose<S: Simd>(simd: S, along: &[Chunk], across: &mut [Across], first: usize) {
+fn transpose<S: Simd>(simd: S, along: &[Chunk], across: &mut [Across], width: usize, first: usize) {
     let length = along.len() / 4;
-    let width = length / SPAN;
-    let first = first.min(LANES - 4);
+    let (span, first) = (length / width, first.min(LANES - 4));
     for index in 0..length {
         let chunks = [0, 1, 2, 3].map(|run| &along[run * length + index].0);
-        let target = &mut across[index % SPAN * CHUNK * width + index / SPAN..];
+        // A variate takes one chunk or two.
+        let (variate, part) = if span == 1 { (index, 0) } else { (index / 2, index % 2) };
+        let target = &mut across[part * CHUNK * width + variate..];
         for start in (0..CHUNK).step_by(4) {
             let load = |run: usize| f32x4::from_slice(simd, &chunks[run][start..start + 4]);
             let (ac_early, ac_late) = load(0).interleave(load(2));
@@ -138,9 +153,3 @@ fn transpose<S: Simd>(simd: S, along: &[Chunk], across: &mut [Across], first: us
         }
     }
 }
-
-/// The runs in a full task.
-pub(crate) const LANES: usize = MOST_LANES;
-
-/// The examples whose random numbers are drawn at once.
-pub(crate) const BATCH: usize = 64;

@@ -8,7 +8,7 @@
 use orderpar_math::lanes::Real;
 
 /// A squared length that is added to divisors, so that a residual of zero gives zero.
-const TINY: f64 = 1e-290;
+pub(super) const TINY: f64 = 1e-290;
 
 /// One example's effect on the residuals.
 pub(super) struct Kick<'a, R> {

@@ -8,10 +8,12 @@ mod chain;
 mod draws;
 mod factor;
 mod perceptron;
+mod pool;
 mod start;
 #[cfg(test)]
 mod tests;
 mod two_layer;
+mod variables;
 
 use std::ops::Range;
 
@@ -29,9 +31,10 @@ use crate::start::coordinates;
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use chain::{Chain, Streams};
-pub(crate) use draws::{BATCH, LANES};
+pub(crate) use draws::{DRAWN_AT_ONCE, LANES};
 use draws::{Draws, Last};
 use perceptron::PerceptronChain;
+pub(crate) use pool::is_pooled;
 use two_layer::TwoLayerChain;
 
 /// One variable of the chain, in every run.
@@ -66,6 +69,7 @@ struct Reduced<C> {
     level: Level,
     chain: C,
     streams: Streams,
+    batch: u64,
     /// A lane without a live run holds NaN, which is never slow and raises no error.
     state: Vec<Variable>,
     live: [bool; LANES],
@@ -91,18 +95,30 @@ impl<C: Chain> Reduced<C> {
             live[lane] = true;
         }
         let draws =
-            |purpose, normals, last| Draws::new(ensemble, runs.clone(), purpose, normals, last);
-        let rest = Last::ChiSquared(ensemble.size - wiring.vectors());
-        let inputs = |branch| draws(Purpose::Inputs(branch), wiring.vectors(), rest);
-        let streams = Streams {
-            inputs: (0..wiring.branches).map(inputs).collect(),
-            labels: dynamics.has_noise().then(|| draws(Purpose::Labels, 1, Last::Chance)),
-            drift: dynamics.has_drift().then(|| draws(Purpose::Drift, 1, rest)),
+            |purpose, variates, count| Draws::new(ensemble, runs.clone(), purpose, variates, count);
+        let each = |purpose, normals, last| draws(purpose, (normals, last), DRAWN_AT_ONCE);
+        let (batch, outside) = (dynamics.batch(), ensemble.size - wiring.axes());
+        let is_pooled = is_pooled(wiring, batch);
+        let rest = if is_pooled { Last::Nothing } else { Last::ChiSquared(outside) };
+        // Pooled steps have one branch, so the streams of the others are free for their columns.
+        let column = |j: usize| {
+            let variates = (wiring.students - 1 - j, Last::ChiSquared(outside - j));
+            draws(Purpose::Inputs(1 + j), variates, DRAWN_AT_ONCE / batch.min(2) as usize)
         };
-        Self { level, chain, streams, state, live }
+        let streams = Streams {
+            inputs: (0..wiring.branches)
+                .map(|it| each(Purpose::Inputs(it), wiring.axes(), rest))
+                .collect(),
+            labels: dynamics.has_noise().then(|| each(Purpose::Labels, 1, Last::Chance)),
+            drift: dynamics.has_drift().then(|| each(Purpose::Drift, 1, rest)),
+            columns: (0..if is_pooled { wiring.students.min(outside) } else { 0 })
+                .map(column)
+                .collect(),
+        };
+        Self { level, chain, streams, batch, state, live }
     }
 
-    /// Learns examples of the current batch, in as few lanes as hold the live runs.
+    /// Learns examples of the current stride, in as few lanes as hold the live runs.
     fn learn_live(&mut self, examples: Range<u64>) -> Result<(), SimError> {
         #[cfg(target_arch = "x86_64")]
         let span = self.live.iter().rposition(|&is_live| is_live).map_or(0, |last| last + 1);
@@ -139,21 +155,24 @@ impl<C: Chain> Reduced<C> {
 }
 
 impl<C: Chain> Trainer for Reduced<C> {
-    fn batch(&self) -> u64 {
-        BATCH as u64
+    fn stride(&self) -> u64 {
+        DRAWN_AT_ONCE as u64
     }
 
-    fn draw_only(&mut self, _: u64) {
-        self.streams.iter_mut().for_each(|draws| draws.refill(self.level, &self.live));
+    fn draw_only(&mut self, example: u64) {
+        let ends_a_batch = (example + DRAWN_AT_ONCE as u64) / self.batch > example / self.batch;
+        let idle = if ends_a_batch { 0 } else { self.streams.columns.len() };
+        let needed = self.streams.iter().count() - idle;
+        self.streams.iter_mut().take(needed).for_each(|draws| draws.refill(self.level, &self.live));
     }
 
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
         let mut start = examples.start;
         while start < examples.end {
-            if start.is_multiple_of(BATCH as u64) {
+            if start.is_multiple_of(DRAWN_AT_ONCE as u64) {
                 self.draw_only(start);
             }
-            let end = examples.end.min((start + 1).next_multiple_of(BATCH as u64));
+            let end = examples.end.min((start + 1).next_multiple_of(DRAWN_AT_ONCE as u64));
             self.learn_live(start..end)?;
             start = end;
         }

@@ -9,7 +9,7 @@ use orderpar_model::perceptron::Perceptron;
 
 use super::chain::{Chain, Streams};
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::rules::perceptron::Example;
 use crate::rules::rates::PerceptronRates;
 use crate::rules::student::Student;
@@ -79,6 +79,6 @@ impl Chain for PerceptronChain {
     }
 
     fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {
-        records.add_perceptron(run, &student(state).knowledge(alpha), None);
+        records.add_perceptron(run, &student(state).knowledge(alpha), Reviewed::default());
     }
 }

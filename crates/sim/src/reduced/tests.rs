@@ -7,19 +7,19 @@ use proptest::prelude::*;
 use super::factor::Kick;
 use super::*;
 use crate::simd::levels;
-use crate::tests::{ensemble, seeded, settings};
+use crate::tests::{ensemble, general_settings, seeded, settings};
 
-/// Steps a batch in sixteen lanes of eight-wide vectors, as AVX-512 does, and one lane at a time.
+/// Steps a stride in sixteen lanes of eight-wide vectors, as AVX-512 does, and one lane at a time.
 fn assert_wide_matches_scalar<C: Chain>(chain: impl Fn() -> C, ensemble: &Ensemble) {
     let given = given_coordinates(ensemble).unwrap();
     let [mut wide, mut scalar] =
         [(); 2].map(|()| Reduced::new(chain(), ensemble, &given, 0..LANES as u64, levels()[0]));
-    let batch = 0..BATCH as u64;
+    let stride = 0..DRAWN_AT_ONCE as u64;
     wide.draw_only(0);
     scalar.draw_only(0);
-    scalar.learn_in::<f64>((), batch.clone()).unwrap();
+    scalar.learn_in::<f64>((), stride.clone()).unwrap();
     match levels().pop().unwrap() {
-        Level::Portable(simd) => wide.learn_in::<Pack<f64x8<_>, 2>>(simd, batch).unwrap(),
+        Level::Portable(simd) => wide.learn_in::<Pack<f64x8<_>, 2>>(simd, stride).unwrap(),
         #[cfg(target_arch = "x86_64")]
         _ => unreachable!("the last level is the portable one"),
     }
@@ -28,7 +28,7 @@ fn assert_wide_matches_scalar<C: Chain>(chain: impl Fn() -> C, ensemble: &Ensemb
 
 #[test]
 fn the_widest_lanes_give_the_bits_of_one() {
-    for setting in settings() {
+    for setting in settings().chain(general_settings()) {
         let ensemble = ensemble(&setting, Engine::Reduced, 30, &[0]);
         let given = given_coordinates(&ensemble).unwrap();
         match &ensemble.dynamics.model {

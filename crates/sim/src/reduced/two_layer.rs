@@ -3,9 +3,7 @@
 //! In each branch, let the teachers be the rows of L in an orthonormal basis of their span, and let
 //! the students have coordinates A there and residuals C outside it. With normals z and u the
 //! fields are L z and A z + C u, and a step J += d ξ gives A += d zᵀ. Then R = A Lᵀ and
-//! Q = A Aᵀ + C Cᵀ.
-//!
-//! The variables are A and C of each branch in turn, by rows, then w, then θ.
+//! Q = A Aᵀ + C Cᵀ. Momenta are further rows of A and C.
 
 use std::ops::Range;
 
@@ -13,15 +11,17 @@ use ndarray::{Array2, s};
 use orderpar_math::lanes::{Real, Response};
 use orderpar_math::linalg::dot;
 use orderpar_model::Ensemble;
-use orderpar_model::two_layer::{OrderParameters, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{Constraint, NonFinite, OrderParameters, Plasticity, TwoLayer};
 
 use super::chain::{Chain, Streams};
-use super::draws::{BATCH, Variates};
-use super::factor;
-use super::factor::{Kick, product};
+use super::draws::{DRAWN_AT_ONCE, Variates};
+use super::factor::{self, Kick, product};
+use super::pool::{self, Pool};
+use super::variables::{Scratch, Variables};
 use crate::SimError;
-use crate::records::Records;
+use crate::records::{Records, Reviewed};
 use crate::rules::rates::TwoLayerRates;
+use crate::rules::step::{Step, shrinkage};
 use crate::rules::two_layer::{Demand, Rounding};
 use crate::rules::{drop_negligible, two_layer as rule};
 use crate::wiring::Wiring;
@@ -30,56 +30,32 @@ pub(super) struct TwoLayerChain {
     model: TwoLayer,
     wiring: Wiring,
     rates: TwoLayerRates,
+    /// Present if steps are pooled.
+    step: Option<Step>,
     /// L of each branch, by rows.
     teachers: Vec<f64>,
     /// Room for what is recorded.
     measured: OrderParameters,
 }
 
-/// The lists in [`Scratch`]. Each has at most one number for each hidden unit.
-const LISTS: usize = 5;
-
-/// What one step works with, beside the state.
-struct Scratch<'a, R> {
-    /// z, then u, of each branch.
-    normals: &'a mut [R],
-    /// g of the teachers, then of the students, of each branch. It holds the fields first.
-    values: &'a mut [R],
-    /// g′, in the same order.
-    slopes: &'a mut [R],
-    /// d, in one branch.
-    along: &'a mut [R],
-    spare: &'a mut [R],
-}
-
-impl<'a, R> Scratch<'a, R> {
-    #[inline(always)]
-    fn within(room: &'a mut [R], wiring: Wiring) -> Self {
-        let units = wiring.branches * wiring.vectors();
-        let (normals, room) = room.split_at_mut(units);
-        let (values, room) = room.split_at_mut(units);
-        let (slopes, room) = room.split_at_mut(units);
-        let (along, spare) = room.split_at_mut(wiring.students);
-        Self { normals, values, slopes, along, spare }
-    }
-}
-
-/// The chain's variables, in the lanes that move together.
-struct Variables<'a, R> {
-    /// A, then C, of each branch.
-    first_layer: &'a mut [R],
-    w: &'a mut [R],
-    theta: &'a mut [R],
-}
-
 impl TwoLayerChain {
     /// `given` has the vectors of each branch, teachers first.
     pub fn new(model: &TwoLayer, ensemble: &Ensemble, given: &[Array2<f64>]) -> Self {
-        let wiring = Wiring::of(&ensemble.dynamics);
+        let (wiring, training) = (Wiring::of(&ensemble.dynamics), &model.training);
         let corner = s![..wiring.teachers, ..wiring.teachers];
-        let teachers = given.iter().flat_map(|vectors| vectors.slice(corner)).copied().collect();
-        let rates = TwoLayerRates::new(model, ensemble.size, ensemble.dynamics.varies());
-        Self { model: model.clone(), wiring, rates, teachers, measured: model.student.clone() }
+        Self {
+            model: model.clone(),
+            wiring,
+            rates: TwoLayerRates::new(model, ensemble.size, ensemble.dynamics.varies()),
+            step: pool::is_pooled(wiring, training.batch)
+                .then(|| Step::new(training, ensemble.size)),
+            teachers: given.iter().flat_map(|vectors| vectors.slice(corner)).copied().collect(),
+            measured: model.student.clone(),
+        }
+    }
+
+    fn is_on_sphere(&self) -> bool {
+        self.model.training.constraint == Constraint::Sphere
     }
 
     /// With a constant `wiring`, the compiler unrolls every loop over units.
@@ -88,36 +64,65 @@ impl TwoLayerChain {
         &mut self,
         wiring: Wiring,
         state: &mut [R],
-        room: &mut [R],
-        streams: &Streams,
-        first: usize,
+        (room, for_units): (&mut [R], &mut [R]),
+        (streams, first): (&Streams, usize),
         examples: Range<u64>,
-    ) {
-        let token = state[0].token();
-        let students = wiring.branches * wiring.students;
-        let (first_layer, rest) = state.split_at_mut(students * wiring.vectors());
-        let (w, theta) = rest.split_at_mut(students);
-        let variables = &mut Variables { first_layer, w, theta };
+    ) -> Result<(), NonFinite> {
+        let (token, batch) = (state[0].token(), self.model.training.batch);
+        let variables = &mut Variables::within(state, wiring, self.is_on_sphere());
         let scratch = &mut Scratch::within(room, wiring);
+        let stride_start = examples.start - examples.start % DRAWN_AT_ONCE as u64;
+        let (mut done, mut ended) =
+            (examples.start % batch, examples.start / batch - stride_start / batch);
         for number in examples {
             self.rates.move_to(&self.model, number);
             for branch in 0..wiring.branches {
                 let input = streams.inputs[branch].at(number, first);
                 self.take_fields(wiring, branch, input, variables, scratch);
             }
-            for (value, slope) in scratch.values.iter_mut().zip(scratch.slopes.iter_mut()) {
-                Response { value: *value, slope: *slope } = self.model.unit.in_lanes(*value);
+            self.model.teacher.unit.on_each(scratch.teacher_values, &mut [], for_units)?;
+            self.model.unit.on_each(scratch.values, scratch.slopes, for_units)?;
+            let mut label = self.clean_label(scratch.teacher_values)?;
+            if let Some(labels) = &streams.labels {
+                let noise = labels.at(number, first);
+                label =
+                    rule::label(label, self.rates.noise, noise.get(token, 0), noise.get(token, 1));
             }
-            let noise = match &streams.labels {
-                Some(labels) => labels.at(number, first).get(token, 0),
-                None => R::splat(token, 0.0),
-            };
-            let error = self.error(wiring, noise, variables.w, scratch.values);
+            let answer = self.model.output.in_lanes(product(
+                scratch.values,
+                variables.w,
+                label.constant(0.0),
+            ));
+            let error = rule::error(&self.model.training.loss, answer, label)?;
             for branch in 0..wiring.branches {
-                let outside = streams.inputs[branch].at(number, first).get(token, wiring.vectors());
-                self.descend(wiring, branch, error, outside, variables, scratch);
+                self.push(wiring, branch, error, variables, scratch);
+                if self.step.is_none() {
+                    let outside =
+                        streams.inputs[branch].at(number, first).get(token, wiring.axes());
+                    self.descend(wiring, branch, outside, variables, scratch);
+                }
+            }
+            if let Some(step) = self.step {
+                let (next, sums) = variables.pooled.split_at_mut(2 * wiring.students);
+                let mut pool = Pool::new(wiring, sums);
+                pool.add(scratch.along, scratch.normals);
+                done += 1;
+                if done < batch {
+                    continue;
+                }
+                let vectors = variables.first_layer.split_at_mut(wiring.moving() * wiring.teachers);
+                let step = (step, self.rates.keep);
+                pool.step(vectors, step, &streams.columns, (ended, first), scratch.spare);
+                for i in 0..wiring.students {
+                    (variables.w[i], variables.theta[i]) = (next[i], next[wiring.students + i]);
+                }
+                (done, ended) = (0, ended + 1);
+            }
+            if !variables.inverse_lengths.is_empty() {
+                return_to_sphere(wiring, variables);
             }
         }
+        Ok(())
     }
 
     /// Puts the normals and the fields of one branch, thresholds included, in `scratch`.
@@ -130,95 +135,137 @@ impl TwoLayerChain {
         variables: &Variables<'_, R>,
         scratch: &mut Scratch<'_, R>,
     ) {
-        let (Wiring { teachers, students, .. }, vectors) = (wiring, wiring.vectors());
-        let token = variables.w[0].token();
-        let normals = &mut scratch.normals[branch * vectors..][..vectors];
-        for index in 0..vectors {
+        let (Wiring { teachers, students, .. }, axes) = (wiring, wiring.axes());
+        let (rows, token) = (wiring.moving(), variables.w[0].token());
+        let normals = &mut scratch.normals[branch * axes..][..axes];
+        for index in 0..axes {
             normals[index] = input.get(token, index);
         }
         let (z, u) = normals.split_at(teachers);
-        let fields = &mut scratch.values[branch * vectors..][..vectors];
         for n in 0..teachers {
             let unit = branch * teachers + n;
             let mut field = R::splat(token, self.model.teacher.theta[unit]);
             for (&z, &entry) in z.iter().zip(&self.teachers[unit * teachers..][..n + 1]) {
                 field = z.mul_add(z.constant(entry), field);
             }
-            fields[n] = field;
+            scratch.teacher_values[unit] = field;
         }
-        let (a, c) =
-            variables.first_layer[branch * students * vectors..].split_at(students * teachers);
+        let (a, c) = variables.first_layer[branch * rows * axes..].split_at(rows * teachers);
         for i in 0..students {
-            let field = product(z, &a[i * teachers..], variables.theta[branch * students + i]);
-            fields[teachers + i] = product(&u[..i + 1], &c[i * students..], field);
+            let unit = branch * students + i;
+            let field = product(z, &a[i * teachers..], variables.theta[unit]);
+            scratch.values[unit] = product(&u[..i + 1], &c[i * rows..], field);
         }
     }
 
-    /// Minus the slope of the loss in Σ w g.
+    /// The teacher's output, where its units have these `values` of g.
     #[inline(always)]
-    fn error<R: Real>(&self, wiring: Wiring, noise: R, w: &[R], values: &[R]) -> R {
-        let Wiring { branches, teachers, students } = wiring;
-        let (mut target, mut sum) = (noise.constant(0.0), noise.constant(0.0));
-        for branch in 0..branches {
-            let (teacher, student) = values[branch * wiring.vectors()..].split_at(teachers);
-            for (g, &v) in
-                teacher.iter().zip(&self.model.teacher.v[branch * teachers..][..teachers])
-            {
-                target = g.mul_add(g.constant(v), target);
-            }
-            sum = product(&student[..students], &w[branch * students..], sum);
+    fn clean_label<R: Real>(&self, values: &[R]) -> Result<R, NonFinite> {
+        let teacher = &self.model.teacher;
+        if let Some(target) = &teacher.target {
+            return Ok(target.in_lanes(values, false)?.value);
         }
-        let label =
-            rule::label(self.model.output.in_lanes(target).value, self.rates.noise_std, noise);
-        rule::error(self.model.training.loss, self.model.output.in_lanes(sum), label)
+        let mut sum = values[0].constant(0.0);
+        for (value, &v) in values.iter().zip(&teacher.v[..values.len()]) {
+            sum = value.mul_add(value.constant(v), sum);
+        }
+        Ok(self.model.output.in_lanes(sum).value)
     }
 
-    /// Steps every layer of one branch from the old weights. `outside` is the input's χ².
+    /// Puts the pushes on one branch in `scratch`, and steps its w and θ, or those that the end of
+    /// the batch will give them.
+    #[inline(always)]
+    fn push<R: Real>(
+        &self,
+        wiring: Wiring,
+        branch: usize,
+        error: R,
+        variables: &mut Variables<'_, R>,
+        scratch: &mut Scratch<'_, R>,
+    ) {
+        let (rates, training, students) = (&self.rates, &self.model.training, wiring.students);
+        for i in 0..students {
+            let unit = branch * students + i;
+            let back = match &training.feedback {
+                Some(feedback) => error.constant(feedback[unit]),
+                None => variables.w[unit],
+            };
+            let response = Response { value: scratch.values[unit], slope: scratch.slopes[unit] };
+            let demand = Demand::new(back, response, error, Rounding::ErrorFirst);
+            scratch.along[i] = demand.push(error.constant(rates.first_layer[unit]));
+            if !matches!(training.second_layer, Plasticity::Fixed) {
+                let w = variables.pooled.get_mut(i).unwrap_or(&mut variables.w[unit]);
+                *w = demand.step_weight(error.constant(rates.second_layer[unit]), *w);
+            }
+            if !matches!(training.thresholds, Plasticity::Fixed) {
+                let theta =
+                    variables.pooled.get_mut(students + i).unwrap_or(&mut variables.theta[unit]);
+                *theta = demand.step_threshold(error.constant(rates.thresholds[unit]), *theta);
+            }
+        }
+    }
+
+    /// Steps the vectors of one branch by a single example, whose χ² is `outside`.
     #[inline(always)]
     fn descend<R: Real>(
         &self,
         wiring: Wiring,
         branch: usize,
-        error: R,
         outside: R,
         variables: &mut Variables<'_, R>,
         scratch: &mut Scratch<'_, R>,
     ) {
-        let (Wiring { teachers, students, .. }, vectors) = (wiring, wiring.vectors());
-        let (rates, training) = (&self.rates, &self.model.training);
-        let Variables { first_layer, w, theta } = variables;
-        let Scratch { normals, values, slopes, along, spare } = scratch;
-        let (z, u) = normals[branch * vectors..][..vectors].split_at(teachers);
-        let (a, c) = first_layer[branch * students * vectors..].split_at_mut(students * teachers);
+        let (Wiring { teachers, students, .. }, axes) = (wiring, wiring.axes());
+        let (Scratch { normals, along, spare, .. }, keep) = (scratch, self.rates.keep);
+        let (z, u) = normals[branch * axes..][..axes].split_at(teachers);
+        let (a, c) =
+            variables.first_layer[branch * students * axes..].split_at_mut(students * teachers);
         for i in 0..students {
-            let (unit, place) = (branch * students + i, branch * vectors + teachers + i);
-            let response = Response { value: values[place], slope: slopes[place] };
-            let demand = Demand::new(w[unit], response, error, Rounding::ErrorFirst);
-            along[i] = demand.push(error.constant(rates.first_layer[unit]));
-            if !matches!(training.second_layer, Plasticity::Fixed) {
-                w[unit] = demand.step_weight(error.constant(rates.second_layer[unit]), w[unit]);
-            }
-            if !matches!(training.thresholds, Plasticity::Fixed) {
-                theta[unit] =
-                    demand.step_threshold(error.constant(rates.thresholds[unit]), theta[unit]);
-            }
             for (entry, &z) in a[i * teachers..][..teachers].iter_mut().zip(z) {
-                *entry = along[i].mul_add(z, *entry * rates.keep);
+                *entry = along[i].mul_add(z, *entry * keep);
             }
         }
-        factor::step(c, Kick { keep: rates.keep, along, inside: u, spare, outside });
+        factor::step(c, Kick { keep, along, inside: u, spare, outside });
+    }
+}
+
+#[inline(always)]
+fn return_to_sphere<R: Real>(wiring: Wiring, variables: &mut Variables<'_, R>) {
+    let (a, c) = variables.first_layer.split_at_mut(wiring.moving() * wiring.teachers);
+    for i in 0..wiring.students {
+        let inside = &mut a[i * wiring.teachers..][..wiring.teachers];
+        let (outside, inverse) =
+            (&mut c[i * wiring.moving()..][..i + 1], variables.inverse_lengths[i]);
+        let length = product(inside, inside, inverse.constant(0.0));
+        let factor = shrinkage(product(outside, outside, length) * inverse);
+        for entry in inside {
+            *entry = *entry * factor;
+        }
+        for entry in outside {
+            *entry = *entry * factor;
+        }
     }
 }
 
 impl Chain for TwoLayerChain {
     fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64> {
-        let teachers = self.wiring.teachers;
+        let (Wiring { teachers, students, .. }, start) = (self.wiring, &self.model.student);
         let mut state = Vec::new();
         for vectors in branches {
-            state.extend(vectors.slice(s![teachers.., ..teachers]));
-            state.extend(vectors.slice(s![teachers.., teachers..]));
+            let mut moving = Array2::zeros((self.wiring.moving(), self.wiring.axes()));
+            moving
+                .slice_mut(s![..students, ..vectors.ncols()])
+                .assign(&vectors.slice(s![teachers.., ..]));
+            state.extend(moving.slice(s![.., ..teachers]));
+            state.extend(moving.slice(s![.., teachers..]));
         }
-        state.extend(self.model.student.w.iter().chain(&self.model.student.theta));
+        state.extend(start.w.iter().chain(&start.theta));
+        let on_sphere = branches[0].outer_iter().skip(teachers).filter(|_| self.is_on_sphere());
+        state.extend(on_sphere.map(|vector| dot(vector, vector).recip()));
+        if self.step.is_some() {
+            state.extend(start.w.iter().chain(&start.theta));
+            state.resize(state.len() + pool::variables(self.wiring), 0.0);
+        }
         state
     }
 
@@ -230,35 +277,38 @@ impl Chain for TwoLayerChain {
         first: usize,
         examples: Range<u64>,
     ) -> Result<(), SimError> {
-        if examples.start.is_multiple_of(BATCH as u64) {
+        if examples.start.is_multiple_of(DRAWN_AT_ONCE as u64) {
             for variable in state.iter_mut() {
                 *variable = drop_negligible(*variable);
             }
         }
-        const ONE: Wiring = Wiring { branches: 1, teachers: 1, students: 1 };
-        const TWO: Wiring = Wiring { branches: 1, teachers: 2, students: 2 };
-        let zero = state[0].constant(0.0);
-        match self.wiring {
-            ONE => self.learn_wired(ONE, state, &mut [zero; 2 * LISTS], streams, first, examples),
-            TWO => self.learn_wired(TWO, state, &mut [zero; 4 * LISTS], streams, first, examples),
+        const ONE: Wiring = Wiring::square(1);
+        const TWO: Wiring = Wiring::square(2);
+        const ROOM: usize = Scratch::<f64>::room(TWO);
+        let (zero, draws) = (state[0].constant(0.0), (streams, first));
+        let (teacher, student) = (&self.model.teacher, &self.model.unit);
+        let for_units =
+            (teacher.unit.room() * teacher.units()).max(student.room() * self.model.students());
+        let for_units = &mut vec![zero; for_units][..];
+        Ok(match self.wiring {
+            ONE => self.learn_wired(ONE, state, (&mut [zero; ROOM], for_units), draws, examples),
+            TWO => self.learn_wired(TWO, state, (&mut [zero; ROOM], for_units), draws, examples),
             wiring => {
-                let mut room = vec![zero; wiring.branches * wiring.vectors() * LISTS];
-                self.learn_wired(wiring, state, &mut room, streams, first, examples);
+                let mut room = vec![zero; Scratch::<R>::room(wiring)];
+                self.learn_wired(wiring, state, (&mut room, for_units), draws, examples)
             }
-        }
-        Ok(())
+        }?)
     }
 
-    fn record(&mut self, _: f64, run: usize, state: &[f64], records: &mut Records) {
-        let Wiring { branches, teachers, students } = self.wiring;
-        let block = students * self.wiring.vectors();
-
-        let measured = &mut self.measured;
+    fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {
+        let Wiring { branches, teachers, students, .. } = self.wiring;
+        let (moving, measured) = (self.wiring.moving(), &mut self.measured);
+        let block = moving * self.wiring.axes();
         for (branch, variables) in state.chunks(block).take(branches).enumerate() {
-            let (a, c) = variables.split_at(students * teachers);
-            let rows = || (branch * students..).zip(a.chunks(teachers).zip(c.chunks(students)));
-            for (i, (a_i, c_i)) in rows() {
-                for (k, (a_k, c_k)) in rows() {
+            let (a, c) = variables.split_at(moving * teachers);
+            let vectors = || a.chunks(teachers).zip(c.chunks(moving)).take(students);
+            for (i, (a_i, c_i)) in (branch * students..).zip(vectors()) {
+                for (k, (a_k, c_k)) in (branch * students..).zip(vectors()) {
                     measured.q[[i, k]] = dot(a_i, a_k) + dot(c_i, c_k);
                 }
                 for n in branch * teachers..(branch + 1) * teachers {
@@ -266,9 +316,9 @@ impl Chain for TwoLayerChain {
                 }
             }
         }
-        let (w, theta) = state[branches * block..].split_at(branches * students);
+        let (w, rest) = state[branches * block..].split_at(branches * students);
         measured.w.copy_from_slice(w);
-        measured.theta.copy_from_slice(theta);
-        records.add_two_layer(run, measured, None);
+        measured.theta.copy_from_slice(&rest[..w.len()]);
+        records.add_two_layer(run, alpha, measured, Reviewed::default());
     }
 }

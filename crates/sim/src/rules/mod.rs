@@ -3,6 +3,7 @@
 mod modulation;
 pub(crate) mod perceptron;
 pub(crate) mod rates;
+pub(crate) mod step;
 pub(crate) mod student;
 pub(crate) mod two_layer;
 

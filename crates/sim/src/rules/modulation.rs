@@ -1,14 +1,13 @@
 //! The modulation g of each perceptron rule, in lanes. `Perceptron::modulation` is its plain twin.
 
 use orderpar_math::expression::Expression;
-use orderpar_math::lanes::Real;
+use orderpar_math::lanes::{MOST_LANES, Real};
 use orderpar_model::perceptron::{
     Assumed, ESTIMATE_CAP, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron, Rule,
 };
 
 use super::rates::PerceptronRates;
 use super::student::Student;
-use crate::simd::MOST_LANES;
 use crate::simd::functions::{angle_over_pi, cos_pi, optimal_shape};
 
 /// g, given `aligned` = τ J·ξ = √Q κ.

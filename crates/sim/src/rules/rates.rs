@@ -2,7 +2,7 @@
 
 use orderpar_model::Schedule;
 use orderpar_model::perceptron::{Assumed, Perceptron, Rule};
-use orderpar_model::two_layer::{Plasticity, TwoLayer};
+use orderpar_model::two_layer::{NoiseLevels, Plasticity, TwoLayer};
 
 /// A perceptron's parameters at one example.
 #[derive(Debug, Clone, Copy, Default)]
@@ -79,9 +79,9 @@ pub(crate) struct TwoLayerRates {
     pub first_layer: Vec<f64>,
     pub second_layer: Vec<f64>,
     pub thresholds: Vec<f64>,
-    /// 1 − γ/N.
+    /// 1 − bγ/N.
     pub keep: f64,
-    pub noise_std: f64,
+    pub noise: NoiseLevels,
     size: f64,
     varies: bool,
 }
@@ -95,7 +95,7 @@ impl TwoLayerRates {
             second_layer: zeros.clone(),
             thresholds: zeros,
             keep: 1.0,
-            noise_std: 0.0,
+            noise: NoiseLevels::default(),
             size: size as f64,
             varies,
         };
@@ -112,8 +112,10 @@ impl TwoLayerRates {
     }
 
     fn evaluate(&mut self, model: &TwoLayer, example: u64) {
-        let (alpha, slow) = (example as f64 / self.size, 1.0 / self.size);
+        // A whole batch has the rates of its first example.
         let training = &model.training;
+        let first = if training.batch > 1 { example - example % training.batch } else { example };
+        let (alpha, slow) = (first as f64 / self.size, 1.0 / self.size);
         let fill = |steps: &mut [f64], rates: &[Schedule], scale: f64| {
             for (step, rate) in steps.iter_mut().zip(rates) {
                 *step = rate.at(alpha) * scale;
@@ -123,7 +125,7 @@ impl TwoLayerRates {
         fill(&mut self.first_layer, &training.eta, slow);
         fill(&mut self.second_layer, training.second_layer.rates(), scale(&training.second_layer));
         fill(&mut self.thresholds, training.thresholds.rates(), scale(&training.thresholds));
-        self.keep = 1.0 - training.weight_decay.at(alpha) * slow;
-        self.noise_std = model.teacher.noise_std.at(alpha);
+        self.keep = 1.0 - training.weight_decay.at(alpha) * slow * training.batch as f64;
+        self.noise = model.teacher.noise(alpha);
     }
 }

@@ -4,18 +4,29 @@
 //! how the push on a unit moves that unit's vector.
 
 use orderpar_math::lanes::{Real, Response};
-use orderpar_model::two_layer::Loss;
+use orderpar_model::two_layer::{Loss, NoiseLevels, NonFinite};
 
-/// The label, from the teacher's output and a standard normal.
+/// The label, from the teacher's output, a standard normal and a uniform `chance`.
 #[inline(always)]
-pub(crate) fn label<R: Real>(clean: R, noise_std: f64, noise: R) -> R {
-    noise.mul_add(noise.constant(noise_std), clean)
+pub(crate) fn label<R: Real>(clean: R, levels: NoiseLevels, normal: R, chance: R) -> R {
+    let noisy = normal.mul_add(normal.constant(levels.std), clean);
+    if levels.flip_probability > 0.0 {
+        R::select(chance.below(levels.flip_probability), -noisy, noisy)
+    } else {
+        noisy
+    }
 }
 
 /// e = −∂loss/∂(Σ w g), from the response of the student's output unit.
 #[inline(always)]
-pub(crate) fn error<R: Real>(loss: Loss, answer: Response<R>, label: R) -> R {
-    loss.descent(answer.value, label) * answer.slope
+pub(crate) fn error<R: Real>(loss: &Loss, answer: Response<R>, label: R) -> Result<R, NonFinite> {
+    Ok(loss.descent_in_lanes(answer.value, label)? * answer.slope)
+}
+
+/// The loss on one example of a review.
+pub(crate) fn loss(loss: &Loss, output: f64, label: f64) -> Result<f64, NonFinite> {
+    let value = loss.value(output, label);
+    if value.is_finite() { Ok(value) } else { loss.check(output, label, false).map(|()| value) }
 }
 
 /// ψ = w g′, the slope of Σ w g in a unit's field.
@@ -42,6 +53,7 @@ pub(crate) struct Demand<R> {
 }
 
 impl<R: Real> Demand<R> {
+    /// `w` is the unit's own, or the feedback that stands in for it.
     #[inline(always)]
     pub fn new(w: R, response: Response<R>, error: R, rounding: Rounding) -> Self {
         Self { value: response.value, sensitivity: sensitivity(w, response), error, rounding }
@@ -85,13 +97,13 @@ mod tests {
     #[test]
     fn the_steps_are_minus_the_gradient_of_the_loss() {
         let (w, field, others, label) = (0.7, 0.4, -0.3, 0.9);
-        for &unit in Unit::ALL {
+        for unit in Unit::ALL {
             let answer = |w: f64, field: f64| Unit::Erf.respond(others + w * unit.value(field));
             let loss = |w, field| Loss::Square.value(answer(w, field).value, label);
             let by_field = (loss(w, field - 1e-6) - loss(w, field + 1e-6)) / 2e-6;
             let by_weight = (loss(w - 1e-6, field) - loss(w + 1e-6, field)) / 2e-6;
             for rounding in [Rounding::RateFirst, Rounding::ErrorFirst] {
-                let error = error(Loss::Square, answer(w, field), label);
+                let error = error(&Loss::Square, answer(w, field), label).unwrap();
                 let demand = Demand::new(w, unit.respond(field), error, rounding);
                 assert!((demand.push(2.0) - 2.0 * by_field).abs() < 1e-9);
                 assert!((demand.step_threshold(2.0, 5.0) - 5.0 - 2.0 * by_field).abs() < 1e-9);

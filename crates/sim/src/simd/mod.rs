@@ -4,9 +4,6 @@ pub(crate) mod functions;
 
 use crate::SimError;
 
-/// The most numbers that move in step: two vectors of AVX-512, or four of AVX2.
-pub(crate) const MOST_LANES: usize = 16;
-
 /// Which vector instructions to use. The results are the same bytes on all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
 pub enum Simd {

@@ -5,7 +5,10 @@ use std::slice::from_ref;
 use orderpar_model::{Engine, Ensemble};
 use proptest::prelude::*;
 
-use super::{ENGINES, ensemble, finish, microscopic_settings, seeded, settings, simulate};
+use super::{
+    ENGINES, ensemble, finish, general_settings, microscopic_settings, seeded, settings, simulate,
+    tested_settings, unit_settings,
+};
 use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
@@ -17,10 +20,16 @@ fn bits(values: &[f64]) -> Vec<u64> {
 
 /// Every setting on every engine that supports it.
 fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
-    let on_all = settings().flat_map(|setting| ENGINES.map(|engine| (setting.clone(), engine)));
+    ensembles(settings().chain(general_settings()), microscopic_settings().chain(tested_settings()))
+}
+
+fn ensembles(
+    for_all: impl Iterator<Item = String>,
+    for_vectors: impl Iterator<Item = String>,
+) -> impl Iterator<Item = (String, Ensemble)> {
+    let on_all = for_all.flat_map(|setting| ENGINES.map(|engine| (setting.clone(), engine)));
     let on_vectors = [Engine::Microscopic, Engine::Plain];
-    let on_two =
-        microscopic_settings().flat_map(move |it| on_vectors.map(|engine| (it.clone(), engine)));
+    let on_two = for_vectors.flat_map(move |it| on_vectors.map(|engine| (it.clone(), engine)));
     on_all.chain(on_two).map(|(setting, engine)| {
         (format!("{engine:?} {setting}"), ensemble(&setting, engine, 21, &STEPS))
     })
@@ -71,15 +80,20 @@ fn sharing_a_task_changes_nothing() {
     let runaway =
         "model = 'two-layer'; network.activation = 'linear'; training.eta = 500".to_owned();
     let mut groups: Vec<Vec<Ensemble>> = Vec::new();
-    for setting in [runaway].into_iter().chain(microscopic_settings()).chain(settings()) {
+    for setting in [runaway]
+        .into_iter()
+        .chain(microscopic_settings())
+        .chain(settings())
+        .chain(general_settings())
+    {
         let ensemble = ensemble(&setting, Engine::Microscopic, 21, &STEPS);
         match groups.iter_mut().find(|group| shares_inputs(&group[0], &ensemble)) {
             Some(group) => group.push(ensemble),
             None => groups.push(vec![ensemble]),
         }
     }
-    // Plain, with drift, trees of two sizes, and two training sets.
-    assert_eq!(groups.len(), 6);
+    // Plain, with drift, trees of two sizes, two training sets, and the records of six batch sizes.
+    assert!(groups.len() >= 10 && groups[0].len() > 30);
     for group in groups {
         let mut task = Task::start(&group, 3..4, Simd::Auto).unwrap();
         task.advance(100).unwrap();
@@ -102,17 +116,24 @@ fn recording_does_not_disturb_a_run_beyond_round_off() {
     }
 }
 
-/// If this fails after a release, raise `STREAM_VERSION` along with the values.
-#[test]
-fn the_stream_is_pinned() {
+/// A digest of the records on each fast engine.
+fn digests(ensembles: impl Iterator<Item = (String, Ensemble)>) -> [u64; 2] {
     let mut digests = [0_u64; 2];
     // The plain engine takes the platform's maths library, and promises its bytes on one machine only.
-    for (_, ensemble) in all_ensembles().filter(|it| it.1.engine != Engine::Plain) {
+    for (_, ensemble) in ensembles.filter(|it| it.1.engine != Engine::Plain) {
         let digest = &mut digests[usize::from(ensemble.engine == Engine::Reduced)];
         for value in bits(&simulate(&ensemble, 0..2)) {
             *digest = (digest.rotate_left(5) ^ value).wrapping_mul(0x100_0000_01b3);
         }
     }
+    digests
+}
+
+/// If this fails after a release, raise `STREAM_VERSION` along with the values.
+#[test]
+fn the_stream_is_pinned() {
+    let later = digests(ensembles(unit_settings().chain(general_settings()), tested_settings()));
+    let digests = digests(ensembles(settings(), microscopic_settings()));
     let other_laws = ["binary", "uniform"].map(|law| {
         let setting = format!("model = 'two-layer'; data.inputs = '{law}'");
         *simulate(&ensemble(&setting, Engine::Microscopic, 21, &STEPS), 0..1)
@@ -124,6 +145,7 @@ fn the_stream_is_pinned() {
         (STREAM_VERSION, digests, other_laws),
         (1, [15100162651645941216, 15321744459698900568], [0.9340843571328866, 0.9252346164546335])
     );
+    assert_eq!(later, [0, 0]);
 }
 
 fn half_done(engine: Engine) -> (Ensemble, Vec<u8>) {

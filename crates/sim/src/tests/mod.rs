@@ -66,6 +66,38 @@ pub(crate) fn settings() -> impl Iterator<Item = String> {
     perceptrons.chain(TWO_LAYERS.iter().map(|keys| format!("model = 'two-layer'; {keys}")))
 }
 
+/// Formulas, losses, flips, feedback, batches, the sphere and momentum, alone and together.
+pub(crate) fn general_settings() -> impl Iterator<Item = String> {
+    let pair = "teacher.T = [[1, 0.3], [0.3, 0.8]]; student = { Q = [0.5, 0.8], R = [[0.2, 0], [0.1, -0.3]], w = [0.9, -0.6] }";
+    let steps = [
+        "constraint = 'sphere'",
+        "feedback = [-0.5, 0.8], thresholds = 'slow'",
+        "batch = 2, weight_decay = 0.2",
+        "batch = 3, constraint = 'sphere', thresholds = 'slow'",
+        "batch = 4, eta = '1/(1 + alpha)'",
+        "batch = 5, constraint = 'sphere'",
+        "batch = 20, eta = 0.3",
+        "rule = 'momentum', momentum = 2, weight_decay = 0.2",
+        "rule = 'momentum', constraint = 'sphere'",
+        "rule = 'momentum', momentum = 0.7, batch = 7, constraint = 'sphere'",
+        "rule = 'momentum', batch = 2, weight_decay = 0.1",
+    ];
+    let others = [
+        "teacher = { activation = 'x^2 - 1', v = 0.5 }; student = { hidden = 3, activation = 'x + 0.3*sin(2*x)', w = 0.4 }; training.eta = 0.2",
+        "teacher = { target = 'sign(y_1)', flip_probability = 0.2 }; training.loss = 'logistic'; observe.error = 'correlation'",
+        "teacher = { activation = 'abs(x)', noise_std = 0.3 }; student.activation = 'max(x, 0.1*x)'; training = { loss = 'hinge', eta = 0.5 }; observe.error = 'correlation'",
+        "teacher.target = 'y_1 + y_1*y_2'; student = { activation = 'linear', hidden = 1, R = 0.2 }; training = { loss = 'sqrt(1 + (output - label)^2)', batch = 2 }; observe.error = 'square'",
+        "network.activation = 'hermite(3, x)/3'; student.init = 'random'; training = { loss = 'correlation', constraint = 'sphere', eta = 0.1 }",
+        "network.architecture = 'tree'; teacher.target = 'y_1*y_2'; student.activation = 'x^2/4'; training = { eta = 0.1, feedback = [1, -1] }",
+        "student = { hidden = 4, Q = 0.3, init = 'random', w = 0.4 }; training = { rule = 'momentum', batch = 3 }",
+    ];
+    let step = move |keys| {
+        format!("{pair}; teacher.noise_std = 0.2; training = {{ second_layer = 'slow', {keys} }}")
+    };
+    let settings = steps.into_iter().map(step).chain(others.map(String::from));
+    settings.map(|keys| format!("model = 'two-layer'; {keys}"))
+}
+
 /// A setting for each built-in unit.
 pub(crate) fn unit_settings() -> impl Iterator<Item = String> {
     let rest = "teacher = { T = [1, 2], theta = 0.2 }; student.R = 0.3; training = { eta = 0.3, second_layer = 'slow' }";
@@ -98,12 +130,24 @@ pub(crate) fn microscopic_settings() -> impl Iterator<Item = String> {
     committees.into_iter().map(committee).chain(others.map(String::from))
 }
 
+/// Settings with test examples.
+pub(crate) fn tested_settings() -> impl Iterator<Item = String> {
+    let tested = [
+        "model = 'perceptron'; teacher = { drift = 0.2, flip_probability = 0.1 }; observe.test_examples = 7",
+        "model = 'two-layer'; teacher.flip_probability = 0.1; training = { batch = 6, loss = 'hinge' }; data.training_set = 2; observe = { test_examples = 9, error = 'square' }",
+    ];
+    tested.map(String::from).into_iter()
+}
+
 pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]) -> Ensemble {
     let mut lines: Vec<&str> = setting.split("; ").collect();
     lines.push("time.alpha_max = 2");
     let experiment = orderpar_config::from_toml(&lines.join("\n"));
     let dynamics = experiment.unwrap_or_else(|error| panic!("{error}")).cases[0].dynamics.clone();
-    Ensemble { dynamics, engine, size, seed: 0, steps: steps.to_vec() }
+    let mut steps: Vec<u64> =
+        steps.iter().map(|it| it.next_multiple_of(dynamics.batch())).collect();
+    steps.dedup();
+    Ensemble { dynamics, engine, size, seed: 0, steps }
 }
 
 /// The records of `runs`, from tasks that are as full as they can be.

@@ -1,7 +1,7 @@
 //! The three engines have one law at finite N, and it is the right one where that is known.
 //!
-//! About 10,000 means and variances are compared, each at 5.5 standard errors, so the chance of a
-//! false alarm in this file is about 4e-4.
+//! About 12,000 means and variances are compared, each at 5.5 standard errors, so the chance of a
+//! false alarm in this file is about 5e-4.
 
 use std::f64::consts::{FRAC_2_PI, PI};
 
@@ -9,7 +9,9 @@ use orderpar_model::{Engine, Ensemble};
 use rand::{Rng, SeedableRng};
 use rand_distr::{ChiSquared, StandardNormal};
 
-use super::{ENGINES, ensemble, microscopic_settings, settings, simulate, unit_settings};
+use super::{
+    ENGINES, ensemble, general_settings, microscopic_settings, settings, simulate, unit_settings,
+};
 
 const SIGMAS: f64 = 5.5;
 
@@ -64,6 +66,12 @@ fn assert_same_law(
 #[test]
 fn the_fast_engines_agree_at_n_10() {
     assert_same_law([Engine::Microscopic, Engine::Reduced], settings(), 10, 12_000);
+}
+
+#[test]
+fn all_engines_agree_at_n_10_under_any_formula_and_step() {
+    assert_same_law([Engine::Microscopic, Engine::Reduced], general_settings(), 10, 8000);
+    assert_same_law([Engine::Plain, Engine::Reduced], general_settings(), 10, 2000);
 }
 
 #[test]

@@ -160,7 +160,7 @@ impl<'a> Linear<'a> {
             });
         }
         let mut row = Vec::new();
-        now.record(&self.net.recorded(), eps_g, &mut row);
+        now.record(&self.net.recorded(), |_| eps_g, &mut row);
         row.push(eps_t);
         row
     }

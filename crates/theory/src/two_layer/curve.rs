@@ -1,24 +1,38 @@
 //! Learning curves at N = ∞.
 
-use ndarray::Array1;
+use ndarray::aview1;
 use orderpar_model::FastVariables;
-use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{NonFinite, TwoLayer, Unit};
 
 use super::availability::available_equations;
+use super::averages::Averages;
+use super::batches::Batches;
 use super::equations::{Equations, require_vectors};
 use super::layout::Layout;
+use super::linalg::largest;
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
 use crate::ode::{Cause, Solution, Stop};
 use crate::{Curve, Start, TheoryError};
 
+/// The shifts of a lattice, besides none. With four coarse curves in all, the fine one's error exceeds
+/// the largest distance about once in a hundred times.
+const SHIFTS: u8 = 3;
+
+/// The distance between order parameters, relative to the largest, at which curves have parted. It is
+/// above the error of the coarsest lattice on a curve without a plateau.
+const LATTICES_PART: f64 = 0.04;
+
+/// A pass over more fields than this would take over a second.
+const MOST_CHECKED_FIELDS: usize = 32;
+
 /// The recorded quantities at each of `alphas`, which increase strictly. A fast w or θ is given by
 /// its mean.
 ///
 /// A symmetry of the start is kept exactly. Where a grid limits the accuracy, the errors are the
-/// distance to the curve on a coarser one.
+/// largest distance to the curve on a coarser one.
 pub fn curve(
     net: &TwoLayer,
     fast: FastVariables,
@@ -26,7 +40,7 @@ pub fn curve(
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
     let mut equations = available_equations(net, fast)?;
-    if net.unit.is_linear() && !equations.use_a_grid() {
+    if net.common_unit().is_some_and(Unit::is_linear) && !equations.use_a_grid() {
         // Linear units leave P of order one, and ε_g is then a small difference of its entries.
         equations.tolerance = 1e-13;
     }
@@ -35,32 +49,70 @@ pub fn curve(
             "runs do not record their momentum, so the theory cannot take `theory.start_alpha`";
         return TheoryError::unavailable(reason);
     }
-    let mut curve = trace(&equations, alphas, start);
-    if equations.use_a_grid() {
-        let coarse = Equations::new(net, fast, Resolution::Coarse);
-        let coarse = trace(&coarse, &alphas[..curve.rows.len()], start);
-        if coarse.stopped.is_some() {
-            curve.rows.truncate(coarse.rows.len());
-            curve.stopped = coarse.stopped;
+    let mut curve = trace(&equations, alphas, start)?;
+    let shifts =
+        (1..=SHIFTS).filter(|_| equations.averages.use_a_lattice()).map(Resolution::Shifted);
+    for resolution in shifts.chain([Resolution::Coarse]).filter(|_| equations.use_a_grid()) {
+        let coarse =
+            trace(&Equations::new(net, fast, resolution), &alphas[..curve.rows.len()], start)?;
+        curve.rows.truncate(coarse.rows.len());
+        curve.stopped = coarse.stopped.or(curve.stopped);
+        curve.errors.resize(curve.rows.len(), vec![0.0; net.recorded().len()]);
+        let pairs = curve.rows.iter().flatten().zip(coarse.rows.iter().flatten());
+        for (error, (fine, coarse)) in curve.errors.iter_mut().flatten().zip(pairs) {
+            *error = error.max((fine - coarse).abs());
         }
-        let distance = |(fine, coarse): (&Vec<f64>, &Vec<f64>)| {
-            fine.iter().zip(coarse).map(|(a, b)| (a - b).abs()).collect()
-        };
-        curve.errors = curve.rows.iter().zip(&coarse.rows).map(distance).collect();
+    }
+    if equations.averages.break_symmetries() {
+        end_where_lattices_part(&mut curve, alphas);
     }
     Ok(curve)
+}
+
+/// The error of a lattice is a seed of its own. Where it outweighs that of the start, it decides when
+/// a plateau is left, and every lattice leaves too early. Each leaves in its own way, though, and that
+/// shows before ε_g has moved.
+fn end_where_lattices_part(curve: &mut Curve, alphas: &[f64]) {
+    let have_parted = |(row, errors): (&Vec<f64>, &Vec<f64>)| {
+        largest(&errors[1..]) > LATTICES_PART * largest(&row[1..]).max(1.0)
+    };
+    if let Some(end) = curve.rows.iter().zip(&curve.errors).position(have_parted) {
+        let refusal = Refusal(
+            "the error of the averages over so many fields decides where the curve goes; on a \
+             plateau, a larger seed in `student.R` outweighs it. The curve ends",
+        );
+        let stop = Stop { time: alphas[end], state: Vec::new(), cause: Cause::Refused(refusal) };
+        curve.stopped = Some(stop.to_string());
+        curve.rows.truncate(end);
+        curve.errors.truncate(end);
+    }
+}
+
+/// Fails if a formula is not finite somewhere that the first examples reach.
+pub fn check_formulas(net: &TwoLayer) -> Result<(), NonFinite> {
+    if !net.has_formulas() || net.students() + net.teachers() > MOST_CHECKED_FIELDS {
+        return Ok(());
+    }
+    let averages = Averages::new(net, Resolution::Fine);
+    averages.fault(&averages.basis.state(&net.student), net.teacher.noise(0.0)).map_or(Ok(()), Err)
+}
+
+/// Whether ε_g takes milliseconds, so that a curve should be asked for at few α.
+pub fn has_costly_rows(net: &TwoLayer) -> bool {
+    !net.fits_by_least_squares() && Averages::new(net, Resolution::Fine).cost_of_row() > 1e-3
 }
 
 /// A student without error never moves. Above the critical rate, round-off alone would move it.
 fn stays_perfect(equations: &Equations, state: &State) -> bool {
     let net = equations.net;
     let silent = State { w: vec![0.0; net.students()], ..state.clone() };
-    net.teacher.noise_std.is_zero()
+    net.fits_by_least_squares()
+        && net.teacher.noise_std.is_zero()
         && net.training.weight_decay.is_zero()
         && equations.averages.eps_g(state).abs() <= 4e-15 * equations.averages.eps_g(&silent)
 }
 
-fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve {
+fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Result<Curve, NonFinite> {
     let (net, recorded) = (equations.net, equations.net.recorded());
     let mut student = net.student.clone();
     if let Some(start) = start {
@@ -72,35 +124,41 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Curve 
     let breakpoints = net.breakpoints(alphas.last().copied().unwrap_or(0.0));
     let solution = if stays_perfect(equations, &equations.basis.state(&student)) {
         Solution { states: vec![initial.to_vec(); alphas.len()], stop: None }
+    } else if let Some(batches) = Batches::after(net, begin) {
+        batches.orbit(equations, &layout, &initial, alphas)
     } else {
         equations.integrate(&layout, (begin, &initial), alphas, &breakpoints)
     };
 
-    let row = |alpha: f64, coordinates: Vec<f64>| {
-        let state = layout.unpack(&Array1::from(coordinates));
-        let (eps_g, mut now) = equations.observe(&state, &Rates::at(net, alpha))?;
+    let row = |alpha: f64, state: &State| {
+        let rates = Rates::at(net, alpha);
+        let mut now = equations.observe(state, &rates)?;
         if alpha == begin {
-            (now.q, now.r) = (student.q.clone(), student.r.clone());
+            (now.1.q, now.1.r) = (student.q.clone(), student.r.clone());
         }
-        require_vectors(&state, (1e3 * equations.tolerance).max(1e-7))?;
+        require_vectors(state, (1e3 * equations.tolerance).max(1e-7))?;
         let mut row = Vec::with_capacity(recorded.len());
-        now.record(&recorded, eps_g, &mut row);
+        equations.averages.record(&recorded, &now, rates.noise, &mut row);
         let is_bounded = row[1..].iter().all(|value| value.abs() < net.divergence_bound());
-        (is_bounded && eps_g.is_finite())
+        (is_bounded && row[0].is_finite())
             .then_some(row)
             .ok_or(Refusal("the order parameters diverge"))
     };
-    let mut curve =
-        Curve { stopped: solution.stop.map(|stop| stop.to_string()), ..Curve::default() };
-    for (&time, coordinates) in alphas.iter().zip(solution.states) {
-        match row(time, coordinates) {
-            Ok(row) => curve.rows.push(row),
+    let (mut rows, mut stop) = (Vec::new(), solution.stop);
+    for (&time, state) in alphas.iter().zip(solution.states) {
+        match row(time, &layout.unpack(&aview1(&state).to_owned())) {
+            Ok(row) => rows.push(row),
             Err(refusal) => {
-                let stop = Stop { time, state: Vec::new(), cause: Cause::Refused(refusal) };
-                curve.stopped = Some(stop.to_string());
+                stop = Some(Stop { time, state, cause: Cause::Refused(refusal) });
                 break;
             }
         }
     }
-    curve
+    let fault = stop.as_ref().and_then(|Stop { time, state, .. }| {
+        equations
+            .averages
+            .fault(&layout.unpack(&aview1(state).to_owned()), net.teacher.noise(*time))
+    });
+    fault
+        .map_or(Ok(Curve { rows, errors: Vec::new(), stopped: stop.map(|it| it.to_string()) }), Err)
 }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use ndarray::{Array1, ArrayView1, s};
+use ndarray::{Array1, ArrayView1};
 use orderpar_model::FastVariables;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{OrderParameters, TwoLayer};
@@ -11,7 +11,7 @@ use super::averages::{Averages, Moments};
 use super::fast::Fast;
 use super::layout::Layout;
 use super::linalg::largest;
-use super::optimisers::Motion;
+use super::optimisers::{Motion, Pace};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::{Basis, State};
@@ -89,7 +89,7 @@ impl<'a> Equations<'a> {
         rates: &Rates,
         pairs: &[(usize, usize)],
     ) -> Result<Moments, Refusal> {
-        let at = |state: &State| self.averages.at(state, rates.noise_variance, pairs);
+        let at = |state: &State| self.averages.at(state, rates.noise, pairs);
         let Some(fast) = &self.fast else { return Ok(at(state)) };
         let mut sum = Moments::zeros(self.net.students(), self.net.teachers());
         for (share, state) in fast.law(&self.averages, state, rates)? {
@@ -105,6 +105,17 @@ impl<'a> Equations<'a> {
         coordinates: &Array1<f64>,
         rates: &Rates,
     ) -> Result<Array1<f64>, Refusal> {
+        self.change(layout, coordinates, rates, Pace::default())
+    }
+
+    /// Their change in one step of this `pace`, over its length in α.
+    pub fn change(
+        &self,
+        layout: &Layout,
+        coordinates: &Array1<f64>,
+        rates: &Rates,
+        pace: Pace,
+    ) -> Result<Array1<f64>, Refusal> {
         interruption::heed();
         self.spent.set(self.spent.get() + self.cost(layout.pairs().len()));
         if self.are_exhausted() {
@@ -112,20 +123,8 @@ impl<'a> Equations<'a> {
         }
         let state = layout.unpack(coordinates);
         require_vectors(&state, 0.1)?;
-        let mut drift = self
-            .motion
-            .drift(&self.averages, &state, rates, || self.moments(&state, rates, layout.pairs()))?;
-        if rates.decay != 0.0 {
-            let (decay, units) = (-rates.decay, self.net.students());
-            for part in [s![..units, ..], s![.., ..units]] {
-                drift.outside.slice_mut(part).scaled_add(decay, &state.outside.slice(part));
-            }
-            drift
-                .inside
-                .slice_mut(s![..units, ..])
-                .scaled_add(decay, &state.inside.slice(s![..units, ..]));
-        }
-        Ok(layout.pack(drift))
+        let moments = || self.moments(&state, rates, layout.pairs());
+        Ok(layout.pack(self.motion.drift(&self.averages, &state, (rates, pace), moments)?))
     }
 
     /// ε_g and the order parameters, both averaged over the fast variables.
@@ -151,6 +150,19 @@ impl<'a> Equations<'a> {
     pub fn integrate(
         &self,
         layout: &Layout,
+        start: (f64, &Array1<f64>),
+        alphas: &[f64],
+        breakpoints: &[f64],
+    ) -> Solution<Refusal> {
+        let drift = |alpha, at: &Array1<f64>| self.drift(layout, at, &Rates::at(self.net, alpha));
+        self.follow(drift, layout, start, alphas, breakpoints)
+    }
+
+    /// The same along any `field` of α and the coordinates.
+    pub fn follow(
+        &self,
+        field: impl Fn(f64, &Array1<f64>) -> Result<Array1<f64>, Refusal>,
+        layout: &Layout,
         (start, coordinates): (f64, &Array1<f64>),
         alphas: &[f64],
         breakpoints: &[f64],
@@ -160,8 +172,7 @@ impl<'a> Equations<'a> {
             if largest(coordinates) >= bound {
                 return Err(Refusal("the order parameters diverge"));
             }
-            let rates = Rates::at(self.net, alpha);
-            let drift = self.drift(layout, &ArrayView1::from(coordinates).to_owned(), &rates)?;
+            let drift = field(alpha, &ArrayView1::from(coordinates).to_owned())?;
             slope.iter_mut().zip(drift).for_each(|(slope, drift)| *slope = drift);
             Ok(())
         };

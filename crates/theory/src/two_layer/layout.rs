@@ -1,9 +1,9 @@
 //! The numbers that describe a state, as the flat vector that solvers take.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use ndarray::Array1;
-use orderpar_model::two_layer::{OrderParameters, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{Constraint, OrderParameters, Plasticity, TwoLayer};
 
 use super::state::{Basis, State};
 use super::symmetry::{Symmetry, symmetries};
@@ -70,7 +70,6 @@ pub struct Layout {
     rest: State,
     /// Present if the coordinates hold R, on which symmetries act, in place of A.
     basis: Option<Basis>,
-    /// The entries of P among the slots.
     pairs: Vec<(usize, usize)>,
 }
 
@@ -98,7 +97,7 @@ impl Layout {
     /// One coordinate for each degree of freedom.
     pub fn full(net: &TwoLayer, basis: &Basis) -> Self {
         let slots = moving_slots(net, basis, |i, n| basis.reaches(i, n));
-        Self::new(slots, Vec::new(), basis.state(&net.student), None)
+        Self::new(net, slots, Vec::new(), basis.state(&net.student), None)
     }
 
     /// Coordinates on the manifold that the symmetries of `start` leave invariant. Round-off cannot
@@ -131,24 +130,33 @@ impl Layout {
                 slots.push(first);
             }
         }
-        Self::new(slots, copies, rest, Some(basis.clone()))
+        Self::new(net, slots, copies, rest, Some(basis.clone()))
     }
 
     fn new(
+        net: &TwoLayer,
         slots: Vec<Slot>,
         copies: Vec<(Slot, usize, f64)>,
         rest: State,
         basis: Option<Basis>,
     ) -> Self {
-        let pair = |slot: &Slot| if let Slot::Outside(i, k) = *slot { Some((i, k)) } else { None };
-        Self { pairs: slots.iter().filter_map(pair).collect(), slots, copies, rest, basis }
+        // A momentum is pushed with its unit, and the sphere needs every unit's own growth.
+        let units = net.students();
+        let pair = |slot: &Slot| match *slot {
+            Slot::Outside(i, k) => Some(((i % units).min(k % units), (i % units).max(k % units))),
+            _ => None,
+        };
+        let own =
+            (0..units).filter(|_| net.training.constraint == Constraint::Sphere).map(|i| (i, i));
+        let pairs: BTreeSet<_> = slots.iter().filter_map(pair).chain(own).collect();
+        Self { pairs: pairs.into_iter().collect(), slots, copies, rest, basis }
     }
 
     pub fn slots(&self) -> &[Slot] {
         &self.slots
     }
 
-    /// The entries of P whose drift is needed.
+    /// The pairs of units i ≤ k whose ⟨δ_i δ_k⟩ the drift needs.
     pub fn pairs(&self) -> &[(usize, usize)] {
         &self.pairs
     }

@@ -7,6 +7,7 @@
 mod analysis;
 mod availability;
 mod averages;
+mod batches;
 mod curve;
 mod differences;
 mod equations;
@@ -27,7 +28,7 @@ mod trap;
 
 pub use analysis::{Analysis, Plateau, analyze, largest_stable_momentum, plateau, spectrum};
 pub use availability::availability;
-pub use curve::curve;
+pub use curve::{check_formulas, curve, has_costly_rows};
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, Problem as ScheduleProblem, optimize};
 pub use trap::symmetry_trap;

@@ -2,14 +2,9 @@
 //!
 //! Every numerical average takes it from here. The closed forms in `averages` are its Gaussian means.
 
+use orderpar_math::lanes::Response;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::TwoLayer;
-
-/// The teacher's output, where its units have these `values` of g.
-#[inline]
-pub fn clean_label(net: &TwoLayer, values: &[f64]) -> f64 {
-    net.output.unit().value(dot(&net.teacher.v, values))
-}
 
 /// The student's answer to one input. The slope of the loss in any parameter is [`Self::error`] times
 /// that of the output.
@@ -25,7 +20,12 @@ impl<'a> Answer<'a> {
     /// Of a student with the second layer `w`, whose units have these `values` of g.
     #[inline]
     pub fn new(net: &'a TwoLayer, w: &[f64], values: &[f64]) -> Self {
-        let response = net.output.unit().respond(dot(w, values));
+        Self::of_output(net, net.output.unit().respond(dot(w, values)))
+    }
+
+    /// Of a student whose output unit has this `response`.
+    #[inline]
+    pub fn of_output(net: &'a TwoLayer, response: Response<f64>) -> Self {
         Self { net, output: response.value, slope: response.slope }
     }
 
@@ -40,7 +40,8 @@ impl<'a> Answer<'a> {
         -self.net.training.loss.descent(self.output, label)
     }
 
-    /// ∂output/∂x for a unit with this `w` and `field`, its threshold included.
+    /// ∂output/∂x for a unit with this `w` and `field`, its threshold included. Feedback may stand
+    /// in for `w`.
     #[inline]
     pub fn by_field(self, w: f64, field: f64) -> f64 {
         self.slope * w * self.net.unit.slope(field)

@@ -20,6 +20,11 @@ pub struct State {
 }
 
 impl State {
+    /// Q_ii.
+    pub fn length(&self, unit: usize) -> f64 {
+        self.inside.row(unit).dot(&self.inside.row(unit)) + self.outside[[unit, unit]]
+    }
+
     /// A drift of this state in which w and θ stand still.
     pub fn first_layer_drift(&self, inside: Array2<f64>, outside: Array2<f64>) -> Self {
         Self { inside, outside, w: vec![0.0; self.w.len()], theta: vec![0.0; self.w.len()] }
@@ -98,11 +103,16 @@ impl Basis {
 
     /// Every weight vector as a row of a lower triangular matrix, teachers first.
     pub fn vectors(&self, state: &State) -> Array2<f64> {
-        let (students, teachers) = state.inside.dim();
+        let (students, teachers) = (state.w.len(), state.inside.ncols());
+        let outside = clamped_cholesky(&state.outside);
         let mut vectors = Array2::zeros((teachers + students, teachers + students));
         vectors.slice_mut(s![..teachers, ..teachers]).assign(&self.teacher);
-        vectors.slice_mut(s![teachers.., ..teachers]).assign(&state.inside);
-        vectors.slice_mut(s![teachers.., teachers..]).assign(&clamped_cholesky(&state.outside));
+        vectors
+            .slice_mut(s![teachers.., ..teachers])
+            .assign(&state.inside.slice(s![..students, ..]));
+        vectors
+            .slice_mut(s![teachers.., teachers..])
+            .assign(&outside.slice(s![..students, ..students]));
         vectors
     }
 }

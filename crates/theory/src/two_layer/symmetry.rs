@@ -1,10 +1,10 @@
 //! Exchanges and sign changes of units that leave the teacher, the rule and a student as they are.
 //!
 //! The equations of motion keep each such symmetry for ever. The search covers exchanges of two
-//! units in one network or in both at once, and sign changes of student units.
+//! units in one network or in both at once, and sign changes in either.
 
 use ndarray::Array2;
-use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer, Unit};
 
 use super::groups::Groups;
 
@@ -33,6 +33,13 @@ impl Relabelling {
         self.0.first().map(|entry| (entry.0, entry.1)).filter(|(unit, image)| unit != image)
     }
 
+    fn applied_to(&self, values: &[f64]) -> Vec<f64> {
+        (0..values.len())
+            .map(|unit| self.image(unit))
+            .map(|(image, sign)| sign * values[image])
+            .collect()
+    }
+
     fn keeps(&self, values: &[f64]) -> bool {
         self.0.iter().all(|&(unit, image, sign)| values[image] == sign * values[unit])
     }
@@ -48,14 +55,14 @@ fn keeps_matrix(matrix: &Array2<f64>, rows: &Relabelling, columns: &Relabelling)
 }
 
 /// Each exchange of two of `units`; for an odd g, also with both signs changed.
-fn exchanges(net: &TwoLayer, units: usize) -> impl Iterator<Item = Relabelling> {
-    let signs: &[f64] = if net.unit.is_odd() { &[1.0, -1.0] } else { &[1.0] };
+fn exchanges(unit: &Unit, units: usize) -> impl Iterator<Item = Relabelling> {
+    let signs: &[f64] = if unit.is_odd() { &[1.0, -1.0] } else { &[1.0] };
     let pairs = (0..units).flat_map(move |i| (i + 1..units).map(move |k| (i, k)));
     pairs
         .flat_map(move |(i, k)| signs.iter().map(move |&s| Relabelling(vec![(i, k, s), (k, i, s)])))
 }
 
-/// The sign change of each group of student units that is orthogonal to all the others.
+/// The sign change of each group of units that is orthogonal to all the others.
 fn sign_changes(q: &Array2<f64>) -> Vec<Relabelling> {
     let mut groups = Groups::new(q.nrows());
     for ((i, k), _) in q.indexed_iter().filter(|(_, overlap)| **overlap != 0.0) {
@@ -73,13 +80,21 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
         // A fast variable forgets its initial value at once.
         (training.second_layer.is_fast() || change.keeps(&student.w))
             && (training.thresholds.is_fast() || change.keeps(&student.theta))
+            && training.feedback.iter().all(|feedback| change.keeps(feedback))
             && rates
                 .iter()
                 .all(|each| change.moved().all(|i| each.get(i) == each.get(change.image(i).0)))
             && keeps_matrix(&student.q, change, change)
     };
-    let teacher_changes: Vec<Relabelling> = exchanges(net, net.teachers())
-        .filter(|change| change.keeps(&teacher.v) && change.keeps(&teacher.theta))
+    let keeps_labels = |change: &Relabelling| {
+        let is_flip = change.exchanged().is_none();
+        let keeps_sum = if is_flip { teacher.unit.is_even() } else { change.keeps(&teacher.v) };
+        change.keeps(&teacher.theta)
+            && (keeps_sum || teacher.target.is_some())
+            && teacher.target_turns(1.0, |fields| change.applied_to(fields))
+    };
+    let teacher_changes: Vec<Relabelling> = exchanges(&teacher.unit, net.teachers())
+        .filter(keeps_labels)
         .filter(|change| keeps_matrix(&teacher.t, change, change))
         .collect();
     let holds = |students: &Relabelling, teachers: &Relabelling| {
@@ -98,6 +113,11 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
             }
         }
     }
+    for change in sign_changes(&teacher.t) {
+        if keeps_labels(&change) && holds(&none, &change) {
+            keep(&none, &change);
+        }
+    }
     // An exchange inside a group that is already joined follows from those found before.
     let mut teachers = Groups::new(net.teachers());
     for change in &teacher_changes {
@@ -106,7 +126,7 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
         }
     }
     let (mut alone, mut jointly) = (Groups::new(net.students()), Groups::new(net.students()));
-    for change in exchanges(net, net.students()).filter(keeps_student) {
+    for change in exchanges(&net.unit, net.students()).filter(keeps_student) {
         if holds(&change, &none) {
             if alone.join_exchanged(change.exchanged()) {
                 keep(&change, &none);

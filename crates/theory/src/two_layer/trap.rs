@@ -10,6 +10,7 @@ use super::symmetry::{Symmetry, symmetries};
 pub fn symmetry_trap(net: &TwoLayer, init: Init) -> Option<String> {
     let found = symmetries(net, &net.student);
     let cause = silent_students(net, &found)
+        .or_else(|| unsigned_teachers(net, &found))
         .or_else(|| twin_teachers(net, &found))
         .or_else(|| twin_students(net, &found))?;
     let overlaps = match net.architecture {
@@ -44,6 +45,14 @@ fn silent_students(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
     };
     let unit = silent.first().filter(|_| net.students() - silent.len() < needed)? + 1;
     Some(format!("student unit {unit} starts with R = 0 and {weight}, so its sign is undecided"))
+}
+
+/// A teacher unit that could point either way is never found from R = 0.
+fn unsigned_teachers(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
+    let flips = found.iter().filter(|symmetry| symmetry.teachers.exchanged().is_none());
+    let is_used = |&n: &usize| net.teacher.target.iter().all(|target| target.expression().uses(n));
+    let unit = flips.flat_map(|symmetry| symmetry.teachers.moved()).find(is_used)? + 1;
+    Some(format!("the labels do not show the sign of teacher unit {unit}, and R starts at 0 there"))
 }
 
 fn can_specialise(net: &TwoLayer) -> bool {

@@ -12,11 +12,12 @@ pub(super) const LARGE: (usize, usize) = (65521, 2652);
 pub(super) struct Lattice {
     /// Each value and its share of a point's weight.
     quantiles: Vec<(f64, f64)>,
-    strides: Vec<usize>,
+    /// The stride and the first index of each dimension.
+    axes: Vec<(usize, usize)>,
 }
 
 impl Lattice {
-    pub(super) fn new((points, multiplier): (usize, usize), dimensions: usize) -> Self {
+    pub(super) fn new((points, multiplier): (usize, usize), dimensions: usize, shift: u8) -> Self {
         // Sampling a wider normal makes the weighted integrand vanish on the faces of the cube,
         // so that it is periodic, as a lattice needs.
         let width = (1.0 + 5.0 / dimensions as f64).sqrt();
@@ -32,10 +33,18 @@ impl Lattice {
             quantiles[points - index] = (-width * x, weight);
         }
         let powers = std::iter::successors(Some(1), |power| Some(power * multiplier % points));
-        Self { quantiles, strides: powers.take(dimensions).collect() }
+        // Powers of a number, modulo a prime, are as good as random. Those of zero are no shift.
+        let root = 1237 * usize::from(shift) % points;
+        let offsets = std::iter::successors(Some(root), |power| Some(power * root % points));
+        Self { quantiles, axes: powers.zip(offsets).take(dimensions).collect() }
     }
 
-    /// The number of points. Point `len() - i` is the negative of point `i`.
+    /// Whether point `len() - i` is the negative of point `i`.
+    pub(super) fn is_symmetric(&self) -> bool {
+        self.axes.iter().all(|&(_, offset)| offset == 0)
+    }
+
+    /// The number of points.
     pub(super) fn len(&self) -> usize {
         self.quantiles.len()
     }
@@ -43,8 +52,8 @@ impl Lattice {
     /// Writes the coordinates of a point and returns its weight.
     pub(super) fn point(&self, index: usize, normals: &mut [f64]) -> f64 {
         let mut weight = 1.0 / self.len() as f64;
-        for (normal, stride) in normals.iter_mut().zip(&self.strides) {
-            let (value, share) = self.quantiles[index * stride % self.len()];
+        for (normal, (stride, offset)) in normals.iter_mut().zip(&self.axes) {
+            let (value, share) = self.quantiles[(index * stride + offset) % self.len()];
             *normal = value;
             weight *= share;
         }

@@ -3,6 +3,12 @@
 mod cubature;
 mod lattice;
 mod pair;
+mod plane;
+mod resolution;
+mod walk;
 
-pub use cubature::{Cubature, Node, Resolution};
-pub use pair::{Field, Standardised, average_pair, mean_product, mean_value};
+pub use cubature::{Cubature, Integrand};
+pub use pair::{mean_product, mean_value};
+pub use plane::{Field, PairNode, average_pair, pair_coordinates};
+pub use resolution::Resolution;
+pub use walk::{Node, Surfaces};

@@ -5,29 +5,20 @@ use std::f64::consts::{FRAC_2_PI, PI, TAU};
 use orderpar_math::bivariate::{normal_cdf_excess, normal_quadrant};
 use orderpar_math::special::{mean_sign, normal_cdf, normal_density};
 
-use crate::two_layer::{ClosedForm, ErfTerm, Unit};
+use super::plane::{Field, average_pair};
+use super::resolution::Resolution;
+use crate::two_layer::{ClosedForm, ErfTerm};
 
-/// The Gaussian argument of one hidden unit.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Field {
-    /// The threshold.
-    pub mean: f64,
-    /// The squared length of the weight vector.
-    pub variance: f64,
-}
-
-impl Field {
-    /// Whether the field is a constant to the last bit, so that mean/√variance is of no use.
-    fn is_constant(self) -> bool {
-        self.variance <= 1e-36 * self.mean * self.mean
-    }
+/// Whether the field is a constant to the last bit, so that mean/√variance is of no use.
+fn is_constant(field: Field) -> bool {
+    field.variance <= 1e-36 * field.mean * field.mean
 }
 
 /// ⟨g(a)⟩.
-pub fn mean_value(unit: Unit, a: Field) -> f64 {
-    match unit.closed_form() {
+pub fn mean_value(a: Field, resolution: Resolution) -> f64 {
+    match a.unit.closed_form() {
         Some(ClosedForm::Identity) => a.mean,
-        Some(ClosedForm::Rectifier) if a.is_constant() => unit.value(a.mean),
+        Some(ClosedForm::Rectifier) if is_constant(a) => a.unit.value(a.mean),
         Some(ClosedForm::Rectifier) => {
             let spread = a.variance.sqrt();
             a.mean * normal_cdf(a.mean / spread) + spread * normal_density(a.mean / spread)
@@ -36,73 +27,28 @@ pub fn mean_value(unit: Unit, a: Field) -> f64 {
         Some(ClosedForm::ErfSum(terms)) => {
             terms.iter().map(|t| t.weight * mean_sign(a.mean / (t.blur + a.variance).sqrt())).sum()
         }
-        None => average_pair(unit, a, Field { mean: 0.0, variance: 0.0 }, 0.0, |a, _| {
-            [unit.value(a.field)]
-        })[0],
+        None => {
+            let none = Field { variance: 0.0, ..a };
+            average_pair(a, none, 0.0, resolution, |node| [a.unit.value(node.fields[0])])[0]
+        }
     }
 }
 
 /// ⟨g(a) g(b)⟩, also for constant or parallel fields.
-pub fn mean_product(unit: Unit, a: Field, b: Field, covariance: f64) -> f64 {
-    let independent = || mean_value(unit, a) * mean_value(unit, b);
-    match unit.closed_form() {
+pub fn mean_product(a: Field, b: Field, covariance: f64, resolution: Resolution) -> f64 {
+    let independent = || mean_value(a, resolution) * mean_value(b, resolution);
+    match a.unit.closed_form().filter(|_| a.unit == b.unit) {
         _ if covariance == 0.0 => independent(),
         Some(ClosedForm::Identity) => independent() + covariance,
-        Some(ClosedForm::Rectifier) if a.is_constant() || b.is_constant() => independent(),
+        Some(ClosedForm::Rectifier) if is_constant(a) || is_constant(b) => independent(),
         Some(ClosedForm::Rectifier) => relu_product(a, b, covariance),
         Some(ClosedForm::ErfSum(terms)) => {
             independent() + sigmoid_covariance(terms, a, b, covariance)
         }
-        None => {
-            average_pair(unit, a, b, covariance, |a, b| [unit.value(a.field) * unit.value(b)])[0]
-        }
+        None => average_pair(a, b, covariance, resolution, |node| {
+            [a.unit.value(node.fields[0]) * b.unit.value(node.fields[1])]
+        })[0],
     }
-}
-
-/// The first field at a node of [`average_pair`].
-#[derive(Debug, Clone, Copy)]
-pub struct Standardised {
-    /// Its value.
-    pub field: f64,
-    /// Its distance from its mean, in standard deviations.
-    pub normal: f64,
-}
-
-/// The means of some functions of two fields, each as smooth as a product of two such units, to
-/// about 1e-13. The trapezoid rule runs along the first field, and then across it.
-pub fn average_pair<const COUNT: usize>(
-    unit: Unit,
-    a: Field,
-    b: Field,
-    covariance: f64,
-    functions: impl Fn(Standardised, f64) -> [f64; COUNT],
-) -> [f64; COUNT] {
-    /// The normal density falls to 1e-16 here.
-    const RADIUS: f64 = 8.5;
-    /// Bounds the work for fields so long that the unit is as good as kinked.
-    const LEAST_STEP: f64 = 0.03;
-    let (spread, width) = (a.variance.max(0.0).sqrt(), b.variance.max(0.0).sqrt());
-    let along = if spread > 0.0 { (covariance / spread).max(-width).min(width) } else { 0.0 };
-    let across = ((width - along) * (width + along)).sqrt();
-    let line = |reach: f64| -> Vec<(f64, f64)> {
-        // Two factors need half the steepness of the four that a unit's figure is for.
-        let step = unit.trapezoid_step(RADIUS, 0.5 * reach, 1.0).max(LEAST_STEP);
-        let last = (RADIUS / step) as i32;
-        let node = |index| step * f64::from(index);
-        (-last..=last).map(node).map(|normal| (normal, step * normal_density(normal))).collect()
-    };
-    let inner = if across > 0.0 { line(across * across) } else { vec![(0.0, 1.0)] };
-    let mut sums = [0.0; COUNT];
-    for (normal, weight) in line(spread * spread + along * along) {
-        let first = Standardised { field: a.mean + spread * normal, normal };
-        for &(other, share) in
-            inner.iter().filter(|it| it.0 * it.0 + normal * normal < RADIUS * RADIUS)
-        {
-            let values = functions(first, b.mean + along * normal + across * other);
-            sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * share * value);
-        }
-    }
-    sums
 }
 
 fn sigmoid_covariance(terms: &[ErfTerm], a: Field, b: Field, covariance: f64) -> f64 {

@@ -1,58 +1,62 @@
-//! ε_g as a function of the order parameters.
+//! ε_g and ε_p as functions of the order parameters.
 
 use ndarray::Array2;
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
 use super::gaussian::{Cubature, Field, Resolution, mean_product};
-use super::{Loss, OrderParameters, Output, Teacher, TwoLayer, Unit};
+use super::{LabelledCubature, NoiseLevels, NonFinite, OrderParameters, Quadratic, TwoLayer, Unit};
 
-/// Half the mean squared difference between a student and the clean teacher, on Gaussian inputs.
+/// The mean of a network's `error` on Gaussian inputs.
 ///
-/// With a linear output it is a sum over pairs of units, which subtracts terms of order one, so it carries an
-/// absolute error of about 1e-16 and may come out negative. An erf output on nonlinear units needs
-/// a [`Cubature`].
+/// A quadratic error with a linear output is a sum over pairs of units. That subtracts terms of order
+/// one, so it carries an absolute error of about 1e-16 and may come out negative. Most others need a
+/// cubature.
 #[derive(Debug, Clone)]
 pub struct GeneralizationError {
-    unit: Unit,
-    output: Output,
-    loss: Loss,
-    teacher: Teacher,
+    net: TwoLayer,
+    resolution: Resolution,
     method: Method,
 }
 
 #[derive(Debug, Clone)]
 enum Method {
     /// A sum over pairs of units, of which the teacher's own are constant.
-    Pairs {
-        teacher_square: f64,
-    },
+    Pairs { form: Quadratic, teacher_square: f64 },
     /// Linear units under an erf output, whose argument is then Gaussian itself.
-    GaussianSums,
-    Numerical(Cubature),
+    GaussianSums(Quadratic),
+    /// For clean labels, and for noisy ones if ε_p is recorded.
+    Numerical(Box<LabelledCubature>, Option<Box<LabelledCubature>>),
 }
 
-/// The overlaps, weights and thresholds of one network.
+/// The units, overlaps, weights and thresholds of one network.
 #[derive(Clone, Copy)]
 struct Layer<'a> {
+    unit: &'a Unit,
     overlaps: &'a Array2<f64>,
     weights: &'a [f64],
     thresholds: &'a [f64],
 }
 
 impl<'a> Layer<'a> {
-    fn of_teacher(teacher: &'a Teacher) -> Self {
-        Self { overlaps: &teacher.t, weights: &teacher.v, thresholds: &teacher.theta }
+    fn of_teacher(TwoLayer { teacher, .. }: &'a TwoLayer) -> Self {
+        let (weights, thresholds) = (&teacher.v, &teacher.theta);
+        Self { unit: &teacher.unit, overlaps: &teacher.t, weights, thresholds }
     }
 
-    fn field(&self, unit: usize) -> Field {
-        Field { mean: self.thresholds[unit], variance: self.overlaps[[unit, unit]] }
+    fn field(&self, unit: usize) -> Field<'a> {
+        Field {
+            unit: self.unit,
+            mean: self.thresholds[unit],
+            variance: self.overlaps[[unit, unit]],
+        }
     }
 
     /// ⟨(Σ w g)²⟩.
-    fn square(&self, g: Unit) -> f64 {
+    fn square(&self, resolution: Resolution) -> f64 {
         let mut sum = 0.0;
         for (i, &weight) in self.weights.iter().enumerate() {
-            let pair = |k| mean_product(g, self.field(i), self.field(k), self.overlaps[[i, k]]);
+            let pair =
+                |k| mean_product(self.field(i), self.field(k), self.overlaps[[i, k]], resolution);
             let before: f64 = (0..i).map(|k| self.weights[k] * pair(k)).sum();
             sum += weight * (2.0 * before + weight * pair(i));
         }
@@ -60,17 +64,18 @@ impl<'a> Layer<'a> {
     }
 
     /// ⟨Σ w g · Σ v g⟩.
-    fn product(&self, other: &Self, overlaps: &Array2<f64>, g: Unit) -> f64 {
+    fn product(&self, other: &Self, overlaps: &Array2<f64>, resolution: Resolution) -> f64 {
         let pairs = overlaps.indexed_iter().map(|((i, n), &overlap)| {
-            let average = mean_product(g, self.field(i), other.field(n), overlap);
+            let average = mean_product(self.field(i), other.field(n), overlap, resolution);
             self.weights[i] * other.weights[n] * average
         });
         pairs.sum()
     }
 
-    /// The law of Σ w (x + θ).
-    fn sum(&self) -> Field {
+    /// The law of Σ w (x + θ), as the argument of `unit`.
+    fn sum(&self, unit: &'a Unit) -> Field<'a> {
         Field {
+            unit,
             mean: dot(self.weights, self.thresholds),
             variance: bilinear(self.weights, self.overlaps, self.weights),
         }
@@ -81,6 +86,10 @@ fn bilinear(left: &[f64], matrix: &Array2<f64>, right: &[f64]) -> f64 {
     matrix.indexed_iter().map(|((i, k), entry)| left[i] * entry * right[k]).sum()
 }
 
+fn cubature(net: &TwoLayer, is_noisy: bool, resolution: Resolution) -> LabelledCubature {
+    LabelledCubature::new(net, (&net.error, is_noisy), |error, _| error, resolution).for_values()
+}
+
 impl GeneralizationError {
     /// Prepares for students of the shape of `network`'s.
     pub fn new(network: &TwoLayer) -> Self {
@@ -88,53 +97,89 @@ impl GeneralizationError {
         Self::with_resolution(network, if small { Resolution::Fine } else { Resolution::Coarse })
     }
 
-    /// Like [`Self::new`], with a choice of the cubature, where one is needed.
-    pub fn with_resolution(network: &TwoLayer, resolution: Resolution) -> Self {
-        let (unit, teacher) = (network.unit, network.teacher.clone());
-        let method = match (network.output.is_linear(), unit.is_linear()) {
-            (true, _) => Method::Pairs { teacher_square: Layer::of_teacher(&teacher).square(unit) },
-            (false, true) => Method::GaussianSums,
-            (false, false) => {
-                let fields = network.students() + network.teachers();
-                Method::Numerical(Cubature::new(unit, fields, resolution))
+    /// Like [`Self::new`], with a choice of the grid, where one is needed.
+    pub fn with_resolution(net: &TwoLayer, resolution: Resolution) -> Self {
+        let method = match net.error.quadratic() {
+            Some(form) if net.has_linear_sums() => {
+                Method::Pairs { form, teacher_square: Layer::of_teacher(net).square(resolution) }
+            }
+            Some(form) if net.common_unit().is_some_and(Unit::is_linear) => {
+                Method::GaussianSums(form)
+            }
+            _ => {
+                let of = |is_noisy| Box::new(cubature(net, is_noisy, resolution));
+                Method::Numerical(of(false), net.records_prediction_error().then(|| of(true)))
             }
         };
-        Self { unit, output: network.output, loss: network.training.loss, teacher, method }
+        Self { net: net.clone(), resolution, method }
+    }
+
+    /// Whether it is in closed form, and so analytic even a little beyond the overlaps of real vectors.
+    pub fn is_closed(&self) -> bool {
+        !matches!(self.method, Method::Numerical(..))
+            && self.net.common_unit().and_then(Unit::closed_form).is_some()
+    }
+
+    /// Whether it has no error but round-off.
+    pub fn is_exact(&self) -> bool {
+        let is_polynomial = || self.net.unit.degree().and(self.net.teacher.degree()).is_some();
+        self.cubature().map_or_else(|| self.is_closed() || is_polynomial(), Cubature::is_exact)
+    }
+
+    /// The rule over all fields, if it needs one.
+    pub fn cubature(&self) -> Option<&Cubature> {
+        let Method::Numerical(clean, noisy) = &self.method else { return None };
+        Some(noisy.as_ref().unwrap_or(clean).cubature())
     }
 
     /// ε_g of a student. In a tree, Q and R are diagonal.
     pub fn at(&self, state: &OrderParameters) -> f64 {
-        let student = Layer { overlaps: &state.q, weights: &state.w, thresholds: &state.theta };
-        let teacher = Layer::of_teacher(&self.teacher);
+        self.under(state, NoiseLevels::default())
+    }
+
+    /// The same against labels with this `noise`: ε_p, where the network records it.
+    pub fn under(&self, state: &OrderParameters, noise: NoiseLevels) -> f64 {
+        let (net, resolution) = (&self.net, self.resolution);
+        let (weights, thresholds) = (&state.w, &state.theta);
+        let student = Layer { unit: &net.unit, overlaps: &state.q, weights, thresholds };
+        let teacher = Layer::of_teacher(net);
+        let quadratic = |form: &Quadratic, squares: f64, product: f64| {
+            0.5 * form.squares * (squares + noise.std * noise.std)
+                - (1.0 - 2.0 * noise.flip_probability) * product
+                + form.constant
+        };
         match &self.method {
-            Method::Pairs { teacher_square } => {
-                0.5 * (student.square(self.unit) + teacher_square)
-                    - student.product(&teacher, &state.r, self.unit)
+            Method::Pairs { form, teacher_square } => quadratic(
+                form,
+                student.square(resolution) + teacher_square,
+                student.product(&teacher, &state.r, resolution),
+            ),
+            Method::GaussianSums(form) => {
+                let (a, b) = (student.sum(net.output.unit()), teacher.sum(net.output.unit()));
+                let pair = |a, b, covariance| mean_product(a, b, covariance, resolution);
+                let product = pair(a, b, bilinear(student.weights, &state.r, teacher.weights));
+                quadratic(form, pair(a, a, a.variance) + pair(b, b, b.variance), product)
             }
-            Method::GaussianSums => {
-                let (a, b) = (student.sum(), teacher.sum());
-                let pair = |a, b, covariance| mean_product(self.output.unit(), a, b, covariance);
-                0.5 * (pair(a, a, a.variance) + pair(b, b, b.variance))
-                    - pair(a, b, bilinear(student.weights, &state.r, teacher.weights))
+            Method::Numerical(clean, noisy) => {
+                let noisy = noisy.as_ref().filter(|_| noise != NoiseLevels::default());
+                let form = net.error.quadratic();
+                let mut sum = form.map_or(0.0, |form| 0.5 * form.squares * noise.std * noise.std);
+                let vectors = clamped_cholesky(&state.gram(&net.teacher.t));
+                noisy.unwrap_or(clean).for_each(&vectors, (weights, thresholds), noise, |it| {
+                    sum += net.error.weighted(it.probability, it.output.value, it.label);
+                });
+                sum
             }
-            Method::Numerical(cubature) => self.by_cubature(cubature, state),
         }
     }
 
-    fn by_cubature(&self, cubature: &Cubature, state: &OrderParameters) -> f64 {
-        let Teacher { t, v, theta, .. } = &self.teacher;
-        let means = [theta.as_slice(), &state.theta].concat();
-        let even = self.unit.is_odd() && means.iter().all(|&mean| mean == 0.0);
-        let mut sum = 0.0;
-        let gain = self.output.gain(v, &state.w);
-        cubature.for_each(&clamped_cholesky(&state.gram(t)), &means, gain, even, |node| {
-            let (teacher, student) = node.values.split_at(v.len());
-            let answer = |weights, values| self.output.unit().value(dot(weights, values));
-            sum += self.loss.weighted(node.weight, answer(&state.w, student), answer(v, teacher));
-        });
-        sum
+    /// The formula that is to blame, if the error of this student is not finite.
+    pub fn fault(&self, state: &OrderParameters, noise: NoiseLevels) -> Option<NonFinite> {
+        let vectors = clamped_cholesky(&state.gram(&self.net.teacher.t));
+        let rule = cubature(&self.net, true, Resolution::Fine);
+        rule.fault(&vectors, (&state.w, &state.theta), noise, false)
     }
 }
 
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;

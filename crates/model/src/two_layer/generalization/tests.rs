@@ -5,10 +5,17 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::*;
 use crate::Schedule;
-use crate::two_layer::{Architecture, Optimiser, Plasticity, Training};
+use crate::two_layer::gaussian::Integrand;
+use crate::two_layer::{
+    Architecture, Constraint, Formula, Loss, Optimiser, Output, Plasticity, Teacher, Training,
+};
 
 /// The network whose first `teachers` rows of `vectors` are the teacher's.
-fn network(vectors: &Array2<f64>, teachers: usize, threshold: f64) -> TwoLayer {
+pub(in crate::two_layer) fn network(
+    vectors: &Array2<f64>,
+    teachers: usize,
+    threshold: f64,
+) -> TwoLayer {
     let (b, j) = (vectors.slice(s![..teachers, ..]), vectors.slice(s![teachers.., ..]));
     let ramp = |count: usize, first: f64| -> Vec<f64> {
         (0..count).map(|i| first * (1.0 - 0.7 * i as f64)).collect()
@@ -22,7 +29,11 @@ fn network(vectors: &Array2<f64>, teachers: usize, threshold: f64) -> TwoLayer {
             v: ramp(teachers, 1.2),
             theta: ramp(teachers, threshold),
             noise_std: Schedule::Constant(0.0),
+            flip_probability: Schedule::Constant(0.0),
+            unit: Unit::Erf,
+            target: None,
         },
+        error: Loss::Square,
         student: OrderParameters {
             q: j.dot(&j.t()),
             r: j.dot(&b.t()),
@@ -32,6 +43,10 @@ fn network(vectors: &Array2<f64>, teachers: usize, threshold: f64) -> TwoLayer {
         training: Training {
             optimiser: Optimiser::Backprop,
             loss: Loss::Square,
+            feedback: None,
+            batch: 1,
+            batch_dimension: 0,
+            constraint: Constraint::None,
             eta: vec![Schedule::Constant(1.0); j.nrows()],
             second_layer: Plasticity::Fixed,
             thresholds: Plasticity::Fixed,
@@ -60,10 +75,103 @@ fn geometries() -> [(Array2<f64>, usize); 4] {
 }
 
 fn every_variant(vectors: &Array2<f64>, teachers: usize) -> impl Iterator<Item = TwoLayer> {
-    Unit::ALL.iter().copied().flat_map(move |unit| {
-        [(Output::Linear, 0.0), (Output::Linear, 0.7), (Output::Erf, 0.0), (Output::Erf, 0.7)]
-            .map(|(output, theta)| TwoLayer { unit, output, ..network(vectors, teachers, theta) })
+    Unit::ALL.iter().flat_map(move |unit| {
+        [(Output::Linear, 0.0), (Output::Linear, 0.7), (Output::Erf, 0.0), (Output::Erf, 0.7)].map(
+            |(output, theta)| {
+                let mut net = TwoLayer { output, ..network(vectors, teachers, theta) };
+                (net.unit, net.teacher.unit) = (unit.clone(), unit.clone());
+                net
+            },
+        )
     })
+}
+
+fn formula(text: &str, variables: &[&str]) -> Formula {
+    let expression = orderpar_math::expression::Expression::parse(text, variables).unwrap();
+    Formula::new("", variables, expression)
+}
+
+/// Each kind of student with each kind of teacher and error, on labels with both kinds of noise.
+fn typed_variants(vectors: &Array2<f64>, teachers: usize) -> Vec<TwoLayer> {
+    let unit = |text| Unit::typed(formula(text, &["x"]));
+    let huber = "if(abs(output - label) < 1, (output - label)^2/2, abs(output - label) - 0.5)";
+    let huber = Loss::typed(formula(huber, &["output", "label"]));
+    let mut variants = Vec::new();
+    for student in [unit("x^2 - x"), unit("min(max(x, -0.5), 1)"), Unit::Gelu] {
+        for (teacher, target) in
+            [("hermite(2, x)", ""), ("sign(x - 0.2)", ""), ("x", "sign(y - 0.3)")]
+        {
+            for error in [Loss::Square, Loss::Correlation, Loss::Hinge, Loss::Class, huber.clone()]
+            {
+                let mut net =
+                    TwoLayer { error, unit: student.clone(), ..network(vectors, teachers, 0.3) };
+                net.teacher.unit = unit(teacher);
+                net.teacher.target =
+                    (!target.is_empty()).then(|| formula(target, &["y", "z"][..teachers]));
+                net.teacher.noise_std = Schedule::Constant(0.4);
+                net.teacher.flip_probability = Schedule::Constant(0.15);
+                variants.push(net);
+            }
+        }
+    }
+    variants
+}
+
+/// 360 comparisons at five standard errors: a false alarm has probability 2e-4.
+#[test]
+fn any_error_matches_sampled_inputs_and_labels() {
+    const SAMPLES: usize = 100_000;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
+    for (vectors, teachers) in geometries() {
+        let mut draw = || {
+            let input = Array1::from_shape_fn(3, |_| rng.sample::<f64, _>(StandardNormal));
+            (vectors.dot(&input), rng.sample::<f64, _>(StandardNormal), rng.random::<f64>())
+        };
+        let examples: Vec<_> = (0..SAMPLES).map(|_| draw()).collect();
+        for net in typed_variants(&vectors, teachers) {
+            let TwoLayer { teacher, student, .. } = &net;
+            for noise in [NoiseLevels::default(), teacher.noise(0.0)] {
+                let losses = Array1::from_iter(examples.iter().map(|(fields, normal, chance)| {
+                    let y = |n: usize| teacher.unit.value(fields[n] + teacher.theta[n]);
+                    let label = net.clean_label(&Vec::from_iter((0..teachers).map(y)));
+                    let sign = if *chance < noise.flip_probability { -1.0 } else { 1.0 };
+                    let x = |i: usize| net.unit.value(fields[teachers + i] + student.theta[i]);
+                    let output = (0..student.w.len()).map(|i| student.w[i] * x(i)).sum();
+                    net.error.value(output, sign * (label + noise.std * normal))
+                }));
+                let (mean, error) =
+                    (losses.mean().unwrap(), losses.std(1.0) / (SAMPLES as f64).sqrt());
+                let found = GeneralizationError::with_resolution(&net, Resolution::Fine)
+                    .under(student, noise);
+                assert!(
+                    (found - mean).abs() < 5.0 * error + 1e-6,
+                    "{found} against {mean}: {net:?}"
+                );
+                assert!(5.0 * error < 0.2 * found.abs().max(0.5), "too blunt for {net:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn typed_units_give_the_closed_forms_at_any_angle() {
+    for (text, known) in
+        [("max(x, 0)", Unit::Relu), ("erf(x/sqrt(2))", Unit::Erf), ("x", Unit::Linear)]
+    {
+        let typed = Unit::typed(formula(text, &["x"]));
+        for rho in [-1.0, -0.999_999, -0.4, 0.01, 0.9, 1.0 - 1e-12, 1.0] {
+            let product = |unit| {
+                let a = Field { unit, mean: 0.4, variance: 2.25 };
+                mean_product(
+                    a,
+                    Field { unit, mean: -0.7, variance: 0.64 },
+                    1.2 * rho,
+                    Resolution::Fine,
+                )
+            };
+            assert!((product(&typed) - product(&known)).abs() < 1e-10, "{text} at {rho}");
+        }
+    }
 }
 
 /// 16 comparisons a unit at 4.5 standard errors: a false alarm has probability 1e-4 for each unit.
@@ -98,7 +206,8 @@ fn closed_forms_and_cubature_agree() {
             let means = [net.teacher.theta.as_slice(), &net.student.theta].concat();
             let factor = clamped_cholesky(&vectors.dot(&vectors.t()));
             let mut numerical = 0.0;
-            let cubature = Cubature::new(net.unit, means.len(), Resolution::Fine);
+            let cubature =
+                Cubature::new(Integrand::of_units(&net.unit, means.len()), Resolution::Fine);
             cubature.for_each(&factor, &means, 1.0, false, |node| {
                 let (y, x) = node.values.split_at(teachers);
                 let error = dot(&net.student.w, x) - dot(&net.teacher.v, y);

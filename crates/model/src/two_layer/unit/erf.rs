@@ -8,7 +8,7 @@ use super::shape::{ClosedForm, ErfTerm, Shape, Traits};
 pub(super) struct Erf;
 
 impl Shape for Erf {
-    const TRAITS: Traits = Traits {
+    const TRAITS: Traits<'static> = Traits {
         name: "erf",
         is_odd: true,
         is_homogeneous: false,
@@ -16,6 +16,8 @@ impl Shape for Erf {
         steepness: 3.5,
         closed_form: Some(ClosedForm::ErfSum(&[ErfTerm::STANDARD])),
     };
+
+    const IS_INLINED: bool = true;
 
     #[inline]
     fn value(x: f64) -> f64 {

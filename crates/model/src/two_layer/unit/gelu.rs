@@ -8,7 +8,7 @@ use super::shape::{Shape, Traits};
 pub(super) struct Gelu;
 
 impl Shape for Gelu {
-    const TRAITS: Traits = Traits {
+    const TRAITS: Traits<'static> = Traits {
         name: "gelu",
         is_odd: false,
         is_homogeneous: false,

@@ -7,7 +7,7 @@ use super::shape::{ClosedForm, Shape, Traits};
 pub(super) struct Linear;
 
 impl Shape for Linear {
-    const TRAITS: Traits = Traits {
+    const TRAITS: Traits<'static> = Traits {
         name: "linear",
         is_odd: true,
         is_homogeneous: true,
@@ -15,6 +15,8 @@ impl Shape for Linear {
         steepness: 3.5,
         closed_form: Some(ClosedForm::Identity),
     };
+
+    const IS_INLINED: bool = true;
 
     #[inline]
     fn value(x: f64) -> f64 {

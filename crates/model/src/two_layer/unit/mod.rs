@@ -1,11 +1,16 @@
 //! The functions that hidden units can have. A new one takes a file here and a line in `units!`.
 
 mod shape;
+mod typed;
+
+use std::sync::Arc;
 
 use orderpar_math::lanes::{Real, Response};
 
+use super::formula::{Formula, NonFinite};
 pub use shape::{ClosedForm, ErfTerm};
 use shape::{Shape, Traits};
+use typed::TypedUnit;
 
 /// Declares each module, and an enum over their shapes, which inner loops match on without `dyn`.
 macro_rules! units {
@@ -13,36 +18,69 @@ macro_rules! units {
         $(mod $module;)*
 
         /// The hidden units' function g.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[derive(Debug, Clone, PartialEq)]
         pub enum Unit {
             $(#[doc = concat!("`", stringify!($module), "`.")] $shape,)*
+            /// The user's own.
+            Typed(Arc<TypedUnit>),
         }
 
         impl Unit {
             /// Every built-in unit.
             pub const ALL: &[Self] = &[$(Self::$shape,)*];
 
-            /// g(x).
+            /// g(x), plainly.
             #[inline]
-            pub fn value(self, x: f64) -> f64 {
-                match self { $(Self::$shape => $module::$shape::value(x),)* }
+            pub fn value(&self, x: f64) -> f64 {
+                match self {
+                    $(Self::$shape => $module::$shape::value(x),)*
+                    Self::Typed(unit) => unit.formula.value(&[x]),
+                }
             }
 
             /// g′(x).
             #[inline]
-            pub fn slope(self, x: f64) -> f64 {
-                match self { $(Self::$shape => $module::$shape::slope(x),)* }
+            pub fn slope(&self, x: f64) -> f64 {
+                match self {
+                    $(Self::$shape => $module::$shape::slope(x),)*
+                    Self::Typed(unit) => unit.formula.respond(&[x]).slope,
+                }
             }
 
-            /// g and g′ by the fast kernel, with the same bits in any number of lanes.
+            /// Replaces each of `fields` by g of it, and writes g′ into `slopes` unless there are
+            /// none. It takes the fast kernel, with the same bits in any number of lanes, and needs
+            /// [`Self::room`] for each field.
             #[inline(always)]
-            pub fn in_lanes<R: Real>(self, x: R) -> Response<R> {
-                match self { $(Self::$shape => $module::$shape::in_lanes(x),)* }
+            pub fn on_each<R: Real>(
+                &self,
+                fields: &mut [R],
+                slopes: &mut [R],
+                room: &mut [R],
+            ) -> Result<(), NonFinite> {
+                match self {
+                    $(Self::$shape => kernel::<$module::$shape, R>(fields, slopes),)*
+                    Self::Typed(unit) => return unit.formula.on_each(fields, slopes, room),
+                }
+                Ok(())
+            }
+
+            /// The same for one field. Unless it is `with_slope`, the slope may mean nothing.
+            #[inline(always)]
+            pub fn in_lanes<R: Real>(&self, x: R, with_slope: bool) -> Result<Response<R>, NonFinite> {
+                let (mut value, mut slope) = ([x], [x]);
+                match self {
+                    $(Self::$shape => kernel::<$module::$shape, R>(&mut value, &mut slope),)*
+                    Self::Typed(unit) => return unit.formula.in_lanes(&[x], with_slope),
+                }
+                Ok(Response { value: value[0], slope: slope[0] })
             }
 
             #[inline]
-            fn traits(self) -> &'static Traits {
-                match self { $(Self::$shape => &$module::$shape::TRAITS,)* }
+            fn traits(&self) -> Traits<'_> {
+                match self {
+                    $(Self::$shape => $module::$shape::TRAITS,)*
+                    Self::Typed(unit) => unit.traits(),
+                }
             }
         }
     };
@@ -57,68 +95,123 @@ units! {
     softplus::Softplus,
 }
 
+#[inline(always)]
+fn kernel<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
+    #[inline(always)]
+    fn inlined<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
+        for (place, field) in fields.iter_mut().enumerate() {
+            let response = S::in_lanes(*field);
+            *field = response.value;
+            if let Some(slope) = slopes.get_mut(place) {
+                *slope = response.slope;
+            }
+        }
+    }
+    #[inline(never)]
+    fn called<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
+        R::with_instructions(
+            fields[0].token(),
+            #[inline(always)]
+            || inlined::<S, R>(fields, slopes),
+        );
+    }
+    if S::IS_INLINED { inlined::<S, R>(fields, slopes) } else { called::<S, R>(fields, slopes) }
+}
+
 impl Unit {
-    /// g and g′, plainly.
-    #[inline]
-    pub fn respond(self, x: f64) -> Response<f64> {
-        Response { value: self.value(x), slope: self.slope(x) }
+    /// The unit with this `formula` in x.
+    pub fn typed(formula: Formula) -> Self {
+        Self::Typed(Arc::new(TypedUnit::new(formula)))
     }
 
-    /// As the experiment file spells it.
-    pub fn name(self) -> &'static str {
+    /// The user's formula, unless the unit is built in.
+    pub fn formula(&self) -> Option<&Formula> {
+        if let Self::Typed(unit) = self { Some(&unit.formula) } else { None }
+    }
+
+    /// The numbers of room that [`Self::on_each`] needs for each field.
+    pub fn room(&self) -> usize {
+        self.formula().map_or(0, Formula::room)
+    }
+
+    /// g and g′, plainly.
+    #[inline]
+    pub fn respond(&self, x: f64) -> Response<f64> {
+        match self.formula() {
+            Some(formula) => formula.respond(&[x]),
+            None => Response { value: self.value(x), slope: self.slope(x) },
+        }
+    }
+
+    /// Fails if g(x), or if so asked g′(x), is not finite through the fault of a formula.
+    pub fn check(&self, x: f64, with_slope: bool) -> Result<(), NonFinite> {
+        self.formula().map_or(Ok(()), |formula| formula.check(&[x], with_slope))
+    }
+
+    /// As the experiment file spells it, if it is built in.
+    pub fn name(&self) -> &'static str {
         self.traits().name
     }
 
     /// Whether g(−x) = −g(x).
-    pub fn is_odd(self) -> bool {
+    pub fn is_odd(&self) -> bool {
         self.traits().is_odd
     }
 
+    /// Whether g(−x) = g(x).
+    pub fn is_even(&self) -> bool {
+        matches!(self, Self::Typed(unit) if unit.is_even)
+    }
+
+    /// Whether g′ is zero almost everywhere, so that no gradient reaches the first layer.
+    pub fn is_flat(&self) -> bool {
+        matches!(self, Self::Typed(unit) if unit.is_flat)
+    }
+
     /// Whether g(cx) = c g(x) for c > 0, so that the length of J can be traded against w.
-    pub fn is_homogeneous(self) -> bool {
+    pub fn is_homogeneous(&self) -> bool {
         self.traits().is_homogeneous
     }
 
-    /// Whether units add up to one, so that none can specialise.
-    pub fn is_linear(self) -> bool {
-        self.is_odd() && self.is_homogeneous()
+    /// Whether g is the identity, so that units add up to one and none can specialise.
+    pub fn is_linear(&self) -> bool {
+        self.closed_form() == Some(ClosedForm::Identity)
     }
 
-    /// Where g′ jumps.
+    /// A bound on its degree, if it is a polynomial.
+    pub fn degree(&self) -> Option<u32> {
+        self.formula().map_or(self.is_linear().then_some(1), |it| it.expression().degree(&[1]))
+    }
+
+    /// Where g or g′ jumps.
     #[inline]
-    pub fn kinks(self) -> &'static [f64] {
+    pub fn kinks(&self) -> &[f64] {
         self.traits().kinks
     }
 
-    /// Whether g′ is continuous.
+    /// Whether g and g′ are continuous.
     #[inline]
-    pub fn is_smooth(self) -> bool {
+    pub fn is_smooth(&self) -> bool {
         self.kinks().is_empty()
     }
 
-    /// The step of the trapezoid rule along a standard normal that ends at `radius`, where the
-    /// squares of the rates at which it moves the fields add up to `reach`. `gain` is how much
-    /// steeper than the unit the integrand may be.
-    ///
-    /// The rule errs by the integrand's spectrum at 2π/step. That of a product of smooth units is
-    /// about Gaussian, so this step balances the error with that of the cut-off.
-    pub fn trapezoid_step(self, radius: f64, reach: f64, gain: f64) -> f64 {
-        std::f64::consts::TAU
-            / (radius * (1.0 + self.traits().steepness * gain * gain * reach).sqrt())
+    /// How fine a grid its averages need; see [`trapezoid_step`](super::trapezoid_step).
+    pub fn steepness(&self) -> f64 {
+        self.traits().steepness
     }
 
     /// The family whose Gaussian averages serve for it.
-    pub fn closed_form(self) -> Option<ClosedForm> {
+    pub fn closed_form(&self) -> Option<ClosedForm> {
         self.traits().closed_form
     }
 
     /// Its terms, if it is a sum of error functions.
-    pub fn erf_terms(self) -> &'static [ErfTerm] {
+    pub fn erf_terms(&self) -> &'static [ErfTerm] {
         if let Some(ClosedForm::ErfSum(terms)) = self.closed_form() { terms } else { &[] }
     }
 
     /// Whether the formulas for a committee of erf(x/√2) hold, such as that of its Fisher matrix.
-    pub fn is_standard_erf(self) -> bool {
+    pub fn is_standard_erf(&self) -> bool {
         self.erf_terms() == [ErfTerm::STANDARD]
     }
 }
@@ -135,18 +228,21 @@ mod tests {
 
     #[test]
     fn every_kernel_matches_its_plain_twin() {
-        for (unit, x) in Unit::ALL.iter().flat_map(|&unit| grid().map(move |x| (unit, x))) {
-            let (fast, plain) = (unit.in_lanes(x), unit.respond(x));
+        for (unit, x) in Unit::ALL.iter().flat_map(|unit| grid().map(move |x| (unit, x))) {
+            let (fast, plain) = (unit.in_lanes(x, true).unwrap(), unit.respond(x));
             let allowed = 4e-14 * plain.value.abs().max(1.0);
             assert!((fast.value - plain.value).abs() < allowed, "{unit:?} at {x}");
             assert!((fast.slope - plain.slope).abs() < 4e-14, "{unit:?} at {x}");
-            assert!(unit.in_lanes(f64::NAN).value.is_nan(), "{unit:?} hides a divergence");
+            assert!(
+                unit.in_lanes(f64::NAN, true).unwrap().value.is_nan(),
+                "{unit:?} hides a divergence"
+            );
         }
     }
 
     #[test]
     fn slopes_are_derivatives_and_jump_only_at_kinks() {
-        for (unit, x) in Unit::ALL.iter().flat_map(|&unit| grid().map(move |x| (unit, x))) {
+        for (unit, x) in Unit::ALL.iter().flat_map(|unit| grid().map(move |x| (unit, x))) {
             let difference = (unit.value(x + 1e-5) - unit.value(x - 1e-5)) / 2e-5;
             let is_at_kink = unit.kinks().iter().any(|kink| (x - kink).abs() < 1e-5);
             let is_derivative = (unit.slope(x) - difference).abs() < 1e-8;
@@ -154,9 +250,46 @@ mod tests {
         }
     }
 
+    fn typed(text: &str) -> Unit {
+        let expression = orderpar_math::expression::Expression::parse(text, &["x"]).unwrap();
+        Unit::typed(Formula::new("activation", &["x"], expression))
+    }
+
+    #[test]
+    fn a_typed_unit_finds_what_the_built_in_one_declares() {
+        for (text, known) in [
+            ("erf(x/sqrt(2))", Unit::Erf),
+            ("max(0, x)", Unit::Relu),
+            ("tanh(x)", Unit::Tanh),
+            ("ln(1 + exp(x))", Unit::Softplus),
+        ] {
+            let unit = typed(text);
+            let traits = |it: &Unit| (it.is_odd(), it.is_homogeneous(), it.kinks().to_vec());
+            assert_eq!(
+                (traits(&unit), unit.slope(0.0) > 0.0),
+                (traits(&known), known.slope(0.0) > 0.0)
+            );
+            assert!((0.4..2.1).contains(&(unit.steepness() / known.steepness())), "{unit:?}");
+        }
+        let [square, step] = ["hermite(2, x)^2/3", "(x > 1) - (x < -1)"].map(typed);
+        assert!(square.is_even() && square.degree() == Some(4) && !square.is_flat());
+        assert!(step.is_flat() && step.is_odd() && step.kinks().len() == 2);
+    }
+
+    #[test]
+    fn a_formula_is_blamed_for_its_domain_but_not_for_a_run_that_diverges() {
+        let fault = |text, x: f64| typed(text).in_lanes(x, true).err().map(|it| it.to_string());
+        assert_eq!(fault("sqrt(x)", -300.0).unwrap(), "its value is NaN at x = -300.0");
+        assert_eq!(
+            fault("sqrt(abs(x - 1)) + sqrt(x)", 0.0).unwrap(),
+            "its slope is inf at x = 0.0"
+        );
+        assert_eq!((fault("exp(x)", 800.0), fault("sqrt(x)", f64::NAN)), (None, None));
+    }
+
     #[test]
     fn every_unit_tells_the_truth_about_itself() {
-        for &unit in Unit::ALL {
+        for unit in Unit::ALL {
             let is_same = |other: &dyn Fn(f64) -> f64| {
                 grid().all(|x| (unit.value(x) - other(x)).abs() <= 5e-9 * x.abs().max(1.0))
             };

@@ -7,7 +7,7 @@ use super::shape::{ClosedForm, Shape, Traits};
 pub(super) struct Relu;
 
 impl Shape for Relu {
-    const TRAITS: Traits = Traits {
+    const TRAITS: Traits<'static> = Traits {
         name: "relu",
         is_odd: false,
         is_homogeneous: true,
@@ -15,6 +15,8 @@ impl Shape for Relu {
         steepness: 3.5,
         closed_form: Some(ClosedForm::Rectifier),
     };
+
+    const IS_INLINED: bool = true;
 
     #[inline]
     fn value(x: f64) -> f64 {

@@ -4,7 +4,11 @@ use orderpar_math::lanes::{Real, Response};
 
 /// A function g that hidden units can have.
 pub(super) trait Shape {
-    const TRAITS: Traits;
+    const TRAITS: Traits<'static>;
+
+    /// Whether the kernel is compiled into every loop that calls it. That saves a call, which only
+    /// the shortest and the commonest kernels notice, and costs seconds of the build.
+    const IS_INLINED: bool = false;
 
     /// g(x), as plainly as it can be written. The theory and the plain engine use this.
     fn value(x: f64) -> f64;
@@ -18,15 +22,15 @@ pub(super) trait Shape {
 
 /// All that the rest of the program may ask of a unit, besides its values.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Traits {
+pub(super) struct Traits<'a> {
     /// As the experiment file spells it. It enters the key of stored runs, and so never changes.
     pub name: &'static str,
     /// Whether g(−x) = −g(x).
     pub is_odd: bool,
     /// Whether g(cx) = c g(x) for c > 0, so that the length of J can be traded against w.
     pub is_homogeneous: bool,
-    /// Where g′ jumps.
-    pub kinks: &'static [f64],
+    /// Where g or g′ jumps.
+    pub kinks: &'a [f64],
     /// How fine a grid its averages need: the step along a field of variance Q goes as
     /// 1/√(1 + `steepness` Q). A function with poles at a distance d from the real line needs 17/d².
     pub steepness: f64,

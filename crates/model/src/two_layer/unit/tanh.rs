@@ -1,6 +1,6 @@
 //! tanh x.
 
-use orderpar_math::lanes::{Real, Response, exp};
+use orderpar_math::lanes::{self, Real, Response};
 
 use super::shape::{ClosedForm, ErfTerm, Shape, Traits};
 
@@ -16,13 +16,10 @@ const AS_ERF_SUM: [ErfTerm; 8] = [
     ErfTerm::new(0.0014495678, 0.4764252328),
 ];
 
-/// Beyond this, tanh is one to the last bit.
-const SATURATED: f64 = 40.0;
-
 pub(super) struct Tanh;
 
 impl Shape for Tanh {
-    const TRAITS: Traits = Traits {
+    const TRAITS: Traits<'static> = Traits {
         name: "tanh",
         is_odd: true,
         is_homogeneous: false,
@@ -45,12 +42,6 @@ impl Shape for Tanh {
 
     #[inline(always)]
     fn in_lanes<R: Real>(x: R) -> Response<R> {
-        let one = x.constant(1.0);
-        let decay = exp(-2.0, x.abs().at_most(SATURATED));
-        let inverse = one / (decay + 1.0);
-        Response {
-            value: ((one - decay) * inverse).copysign(x),
-            slope: (decay * 4.0) * (inverse * inverse),
-        }
+        lanes::tanh(x)
     }
 }

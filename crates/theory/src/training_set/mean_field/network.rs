@@ -10,7 +10,7 @@ use rand_distr::StandardNormal;
 use super::description::{Description, FrozenRule, Macrostate};
 use crate::TheoryError;
 use crate::two_layer::rates::Rates;
-use crate::two_layer::rule::{Answer, clean_label};
+use crate::two_layer::rule::Answer;
 
 pub struct Network<'a> {
     net: &'a TwoLayer,
@@ -37,7 +37,7 @@ impl<'a> Network<'a> {
 
     fn record(&self, student: &OrderParameters) -> Vec<f64> {
         let mut row = Vec::new();
-        student.record(&self.net.recorded(), self.error.at(student).max(0.0), &mut row);
+        student.record(&self.net.recorded(), |_| self.error.at(student).max(0.0), &mut row);
         row
     }
 }
@@ -60,7 +60,7 @@ impl Description for Network<'_> {
         let TwoLayer { teacher, unit, .. } = self.net;
         let value = |n: usize| unit.value(self.teacher.row(n).dot(&aview1(z)) + teacher.theta[n]);
         let noise: f64 = random.sample(StandardNormal);
-        clean_label(self.net, &Vec::from_iter((0..z.len()).map(value)))
+        self.net.clean_label(&Vec::from_iter((0..z.len()).map(value)))
             + teacher.noise_std.at(0.0) * noise
     }
 

@@ -66,6 +66,7 @@ pub fn fastest(net: &TwoLayer) -> Option<Escape> {
     let is_plain = net.students() == net.teachers()
         && net.students() > 1
         && net.architecture == Architecture::Full
+        && net.fits_by_least_squares()
         && net.unit.is_standard_erf()
         && net.output.is_linear()
         && teacher.t == Array2::<f64>::eye(net.teachers())

@@ -21,7 +21,7 @@ impl Modes {
     pub fn new(
         inside: &Array2<f64>,
         (pull, kick): (Array2<f64>, Array2<f64>),
-        unit: Unit,
+        unit: &Unit,
     ) -> Option<Self> {
         // The share of the fastest rate below which the differences behind these blocks give noise.
         let resolved = if unit.is_smooth() { 1e-11 } else { 1e-7 };

@@ -1,8 +1,8 @@
 //! The spectrum at student = teacher, and the critical and the optimal rate.
 
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{Fisher, Optimiser, Plasticity, TwoLayer};
-use orderpar_model::{FastVariables, Schedule};
+use orderpar_model::two_layer::{Fisher, NoiseLevels, Optimiser, Plasticity, TwoLayer};
+use orderpar_model::{FastVariables, LEAST_SQUARES, Schedule};
 
 use super::blocks::FixedPoint;
 use super::modes::Modes;
@@ -27,6 +27,7 @@ pub fn largest_stable_momentum(net: &TwoLayer) -> Option<f64> {
     };
     let mut plain = net.clone();
     plain.training.optimiser = Optimiser::Backprop;
+    plain.error = plain.training.loss.clone();
     plain.training.eta.fill(Schedule::Constant(1.0));
     if net.students() != net.teachers() {
         plain.teacher.t = net.student.q.clone();
@@ -42,7 +43,7 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
     // The spread of a fast variable is of second order in a deviation inside the teacher's span.
     let at_minimum = Equations::new(net, FastVariables::AtMinimum, Resolution::Fine);
     let mut analysis = Analysis::default();
-    let rates = Rates { noise_variance: 0.0, decay: 0.0, ..Rates::at(net, 0.0) };
+    let rates = Rates { noise: NoiseLevels::default(), decay: 0.0, ..Rates::at(net, 0.0) };
     let layout = Layout::full(net, &equations.basis);
     let (pairs, size) = (layout.pairs().len(), layout.slots().len() as f64);
     let seconds = 3.0 * pairs as f64 * equations.cost(pairs)
@@ -50,6 +51,8 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
         + 5e-10 * size.powi(3);
     if !net.training.optimiser.is_backprop() {
         analysis.remark("the spectrum at student = teacher is for backpropagation only");
+    } else if !net.fits_by_least_squares() {
+        analysis.remark(&format!("the spectrum at student = teacher needs {LEAST_SQUARES}"));
     } else if net.students() != net.teachers() {
         analysis.remark("the spectrum at student = teacher needs as many student as teacher units");
     } else if largest(&rates.eta) == 0.0 {
@@ -59,7 +62,7 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
     } else {
         let point = FixedPoint::new(&equations, &rates);
         let modes = point.inside(&at_minimum).and_then(|inside| {
-            Modes::new(&inside, point.outside(&equations)?, net.unit).ok_or(NOT_FINITE)
+            Modes::new(&inside, point.outside(&equations)?, &net.unit).ok_or(NOT_FINITE)
         });
         match modes.and_then(|modes| describe(&modes, net, &rates).ok_or(NOT_FINITE)) {
             Ok(described) => analysis = described,

@@ -1,25 +1,26 @@
-//! The general average: the rule, summed over the nodes of a cubature, for any unit and output.
+//! The general average: the rule, summed over the nodes of a cubature, for any unit, target and loss.
 
-use ndarray::Array2;
-use orderpar_math::linalg::dot;
-use orderpar_model::two_layer::TwoLayer;
+use ndarray::{Array2, s};
+use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::{LabelledCubature, NoiseLevels, NonFinite, TwoLayer};
 
 use super::Moments;
-use crate::two_layer::rule::{Answer, clean_label};
+use crate::two_layer::rule::Answer;
 use crate::two_layer::state::{Basis, State};
 
-/// What a student makes of one input.
+/// What a student makes of one input and label.
 pub struct Example<'a> {
     pub probability: f64,
     /// z: the input's components in the teacher's span.
     pub inside: &'a [f64],
-    /// p: the part of the students' fields that is independent of z.
+    /// u: its components along the students' residuals, in the basis of their Cholesky factor.
     pub outside: &'a [f64],
-
-    /// The student's output less the clean label.
+    /// ∂loss/∂output.
     pub error: f64,
-    /// ∂output/∂x_i.
+    /// The variance of the Gaussian noise that is still to be added to `error`.
+    pub noise_variance: f64,
+    /// ∂output/∂x_i, or what feedback makes of it.
     pub by_field: &'a [f64],
     /// ∂output/∂w_i.
     pub by_weight: &'a [f64],
@@ -29,9 +30,7 @@ pub struct Example<'a> {
 pub struct Examples<'a> {
     net: &'a TwoLayer,
     basis: Basis,
-    cubature: Cubature,
-    /// Whether the negative of an input changes the student in the same way.
-    even: bool,
+    rule: LabelledCubature,
 }
 
 /// Adds `scale` · `left` `right`ᵀ.
@@ -43,72 +42,67 @@ fn add_outer(matrix: &mut Array2<f64>, scale: f64, left: &[f64], right: &[f64]) 
 }
 
 impl<'a> Examples<'a> {
-    pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
-        let cubature = Cubature::new(net.unit, net.students() + net.teachers(), resolution);
-        let even = net.is_odd();
-        Self { net, basis: Basis::new(net), cubature, even }
+    /// For the moments or, with a `power` of two, for the products of two such terms.
+    pub fn new(net: &'a TwoLayer, power: u32, resolution: Resolution) -> Self {
+        // A push has the degree of the loss less one, and a moment has a push and a normal or two pushes.
+        let degree = |loss: u32, _| power * loss.max((2 * loss).saturating_sub(2));
+        let rule = LabelledCubature::new(net, (&net.training.loss, true), degree, resolution);
+        Self { net, basis: Basis::new(net), rule }
     }
 
-    fn fields(&self) -> usize {
-        self.net.students() + self.net.teachers()
+    pub fn cubature(&self) -> &Cubature {
+        self.rule.cubature()
     }
 
     pub fn typical_count(&self) -> f64 {
-        self.cubature.typical_nodes(self.fields()) * if self.even { 0.5 } else { 1.0 }
+        let signs = if self.net.teacher.has_flips() { 2.0 } else { 1.0 };
+        self.cubature().typical_nodes() * signs * if self.rule.is_even() { 0.5 } else { 1.0 }
     }
 
     /// About how many seconds one pass takes.
     pub fn cost(&self) -> f64 {
-        let fields = self.fields() as f64;
+        let fields = (self.net.students() + self.net.teachers()) as f64;
         self.typical_count() * (5e-8 + 2e-8 * fields + 2e-9 * fields * fields)
     }
 
-    pub(super) fn roughness(&self) -> f64 {
-        match (self.net.unit.is_smooth(), self.fields()) {
-            (false, ..=2) | (true, 3..=Cubature::NESTED_FIELDS) => 1e-8,
-            (false, ..=Cubature::NESTED_FIELDS) | (true, 3..) => 1e-6,
-            (false, _) => 1e-4,
-            (true, _) => 1e-9,
-        }
+    /// The formula that is to blame, if the moments at `state` are not finite.
+    pub fn fault(&self, state: &State, noise: NoiseLevels) -> Option<NonFinite> {
+        self.rule.fault(&self.basis.vectors(state), (&state.w, &state.theta), noise, true)
     }
 
-    /// Visits each example. Where the sign of the input does not matter, only one sign comes up.
-    pub fn for_each(&self, state: &State, mut visit: impl FnMut(&Example)) {
-        let (net, teachers) = (self.net, self.net.teachers());
-        let vectors = self.basis.vectors(state);
-        let means = [net.teacher.theta.as_slice(), &state.theta].concat();
-        let gain = net.output.gain(&net.teacher.v, &state.w);
-        let outside_rows: Vec<Vec<f64>> = vectors
-            .rows()
-            .into_iter()
-            .skip(teachers)
-            .map(|row| row.to_vec().split_off(teachers))
-            .collect();
-        let [mut outside, mut by_field, mut by_weight] = [(); 3].map(|()| vec![0.0; state.w.len()]);
-        self.cubature.for_each(&vectors, &means, gain, self.even, |node| {
-            let (inside, outside_normals) = node.normals.split_at(teachers);
-            let (teacher_values, values) = node.values.split_at(teachers);
-            let answer = Answer::new(net, &state.w, values);
-            for (i, &w) in state.w.iter().enumerate() {
-                outside[i] = dot(&outside_rows[i], outside_normals);
-                by_field[i] = answer.by_field(w, node.fields[teachers + i]);
-                by_weight[i] = answer.by_weight(values[i]);
-            }
-            visit(&Example {
-                probability: node.weight,
-                inside,
-                outside: &outside,
-                error: answer.error(clean_label(net, teacher_values)),
-                by_field: &by_field,
-                by_weight: &by_weight,
-            });
-        });
+    /// Visits each example. Where the sign of the input does not matter, only one sign may come up.
+    pub fn for_each(&self, state: &State, noise: NoiseLevels, mut visit: impl FnMut(&Example)) {
+        let (net, teachers, students) = (self.net, self.net.teachers(), state.w.len());
+        let noise_variance = net.training.loss.quadratic().map_or(0.0, |_| noise.std * noise.std);
+        let back = net.training.backward_weights(&state.w);
+        let [mut by_field, mut by_weight] = [(); 2].map(|()| vec![0.0; students]);
+        self.rule.for_each(
+            &self.basis.vectors(state),
+            (&state.w, &state.theta),
+            noise,
+            |labelled| {
+                let (node, answer) = (labelled.node, Answer::of_output(net, labelled.output));
+                for (i, &w) in back.iter().enumerate() {
+                    by_field[i] = answer.by_field(w, node.fields[teachers + i]);
+                    by_weight[i] = answer.by_weight(node.values[teachers + i]);
+                }
+                visit(&Example {
+                    probability: labelled.probability,
+                    inside: &node.normals[..teachers],
+                    outside: &node.normals[teachers..teachers + students],
+                    error: answer.error(labelled.label),
+                    noise_variance,
+                    by_field: &by_field,
+                    by_weight: &by_weight,
+                });
+            },
+        );
     }
 
-    pub(super) fn moments(&self, state: &State, noise_variance: f64) -> Moments {
+    pub(super) fn moments(&self, state: &State, noise: NoiseLevels) -> Moments {
         let mut moments = Moments::zeros(self.net.students(), self.net.teachers());
-        self.for_each(state, |example| {
-            let Example { probability, error, by_field, by_weight, .. } = *example;
+        self.for_each(state, noise, |example| {
+            let Example { probability, error, noise_variance, by_field, by_weight, .. } = *example;
             let (first, second) =
                 (probability * error, probability * (error * error + noise_variance));
             add_outer(&mut moments.inside, first, by_field, example.inside);
@@ -116,9 +110,14 @@ impl<'a> Examples<'a> {
             add_outer(&mut moments.square, second, by_field, by_field);
             for i in 0..by_field.len() {
                 moments.weight[i] += first * by_weight[i];
-                moments.threshold[i] += if self.even { 0.0 } else { first * by_field[i] };
+                moments.threshold[i] += if self.rule.is_even() { 0.0 } else { first * by_field[i] };
             }
         });
+        // A momentum's own length must not clip its coordinates, as differences step beyond P ≥ 0.
+        let mut overlaps = state.outside.clone();
+        overlaps.diag_mut().slice_mut(s![state.w.len()..]).fill(f64::MAX);
+        let residuals = clamped_cholesky(&overlaps);
+        moments.outside = moments.outside.dot(&residuals.slice(s![.., ..state.w.len()]).t());
         moments
     }
 }

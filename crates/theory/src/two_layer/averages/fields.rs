@@ -1,21 +1,23 @@
 //! The Gaussian fields of all hidden units, teachers first.
 
 use ndarray::{Array2, Axis};
-use orderpar_model::two_layer::gaussian::{Field, mean_product};
+use orderpar_model::two_layer::gaussian::{Field, Resolution, mean_product};
 use orderpar_model::two_layer::{TwoLayer, Unit};
 
 use crate::two_layer::state::{Basis, State};
 
 /// The joint law of the units' arguments, and the weight of each unit in Δ.
-pub struct Fields {
+pub struct Fields<'a> {
+    net: &'a TwoLayer,
     pub(super) covariance: Array2<f64>,
     pub(super) means: Vec<f64>,
     pub(super) weights: Vec<f64>,
 }
 
-impl Fields {
-    pub fn new(net: &TwoLayer, basis: &Basis, state: &State) -> Self {
+impl<'a> Fields<'a> {
+    pub fn new(net: &'a TwoLayer, basis: &Basis, state: &State) -> Self {
         Self {
+            net,
             covariance: basis.order_parameters(state).gram(&net.teacher.t),
             means: [net.teacher.theta.as_slice(), &state.theta].concat(),
             weights: net.teacher.v.iter().map(|v| -v).chain(state.w.iter().copied()).collect(),
@@ -26,8 +28,20 @@ impl Fields {
         self.means.len()
     }
 
-    pub(super) fn field(&self, a: usize) -> Field {
-        Field { mean: self.means[a], variance: self.covariance[[a, a]] }
+    /// Multiplies the teacher's weights in Δ by one factor, and the student's by another.
+    pub(super) fn weighted(mut self, teacher: f64, student: f64) -> Self {
+        let (of_teacher, of_student) = self.weights.split_at_mut(self.net.teachers());
+        of_teacher.iter_mut().for_each(|weight| *weight *= teacher);
+        of_student.iter_mut().for_each(|weight| *weight *= student);
+        self
+    }
+
+    pub(super) fn unit(&self, a: usize) -> &'a Unit {
+        if a < self.net.teachers() { &self.net.teacher.unit } else { &self.net.unit }
+    }
+
+    pub(super) fn field(&self, a: usize) -> Field<'a> {
+        Field { unit: self.unit(a), mean: self.means[a], variance: self.covariance[[a, a]] }
     }
 
     /// The covariance and the means, with the `students` moved to the front.
@@ -39,7 +53,7 @@ impl Fields {
     }
 
     /// ⟨g(u_a) g(u_b)⟩.
-    pub fn product(&self, unit: Unit, a: usize, b: usize) -> f64 {
-        mean_product(unit, self.field(a), self.field(b), self.covariance[[a, b]])
+    pub fn product(&self, a: usize, b: usize, resolution: Resolution) -> f64 {
+        mean_product(self.field(a), self.field(b), self.covariance[[a, b]], resolution)
     }
 }

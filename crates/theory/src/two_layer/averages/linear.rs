@@ -6,12 +6,12 @@ use super::Fields;
 use super::sums::{PairAverages, UnitAverages};
 
 pub struct Linear<'a> {
-    fields: &'a Fields,
+    fields: &'a Fields<'a>,
     squared_error: f64,
 }
 
 impl<'a> Linear<'a> {
-    pub fn new(fields: &'a Fields) -> Self {
+    pub fn new(fields: &'a Fields<'a>) -> Self {
         let weights = aview1(&fields.weights);
         let mean = weights.dot(&aview1(&fields.means));
         Self { fields, squared_error: weights.dot(&fields.covariance.dot(&weights)) + mean * mean }

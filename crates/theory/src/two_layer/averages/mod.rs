@@ -1,10 +1,12 @@
 //! Averages over one example, at fixed w and θ.
 //!
-//! Fields are numbered with the teachers first. With c = (−v, w) and a linear output, the error is
-//! Δ = Σ c_a g(u_a), and student i is pushed by δ_i = ∂loss/∂x_i = w_i g′(u_i) (Δ − noise).
+//! Student i is pushed by δ_i = ∂loss/∂x_i. Fields are numbered with the teachers first. Under the
+//! square loss and a linear output, δ_i = w_i g′(u_i) (Δ − noise) with Δ = Σ c_a g(u_a) and
+//! c = (−v, w). A flipped label has −v for v, and the correlation loss has zero for w in c.
 
 mod example;
 mod fields;
+mod kinked;
 mod lanes;
 mod linear;
 mod moments;
@@ -18,8 +20,11 @@ mod tests;
 mod wedge;
 
 use ndarray::{Array2, s};
+use orderpar_model::Quantity;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
-use orderpar_model::two_layer::{ClosedForm, GeneralizationError, TwoLayer};
+use orderpar_model::two_layer::{
+    ClosedForm, GeneralizationError, NoiseLevels, NonFinite, OrderParameters, TwoLayer, Unit,
+};
 
 use super::state::{Basis, State};
 pub use example::{Example, Examples};
@@ -29,8 +34,8 @@ pub use moments::Moments;
 use relu::Relu;
 use sigmoid::Sigmoid;
 pub use sigmoid::absorb_slope;
-use smooth::Smooth;
-use sums::UnitAverages;
+use smooth::{Smooth, exact_degree};
+use sums::{PairAverages, UnitAverages};
 
 /// The way to take the averages of one network.
 pub struct Averages<'a> {
@@ -44,22 +49,28 @@ pub struct Averages<'a> {
 enum Method<'a> {
     /// A sum over examples, which serves for anything.
     General(Examples<'a>),
-    /// These two override it where the loss is quadratic in Σ w g.
+    /// These override it where the loss is quadratic in Σ w g and Σ v g.
     Closed(ClosedForm),
     Smooth,
+    /// This one overrides all but ⟨δ δᵀ⟩.
+    Kinked(Examples<'a>),
 }
 
 impl<'a> Averages<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
-        let is_sum = net.output.is_linear() && net.training.loss.is_quadratic();
+        let is_sum = net.has_linear_sums() && net.training.loss.quadratic().is_some();
         // With thresholds, a long sum of error functions is slower than a nested rule.
         let is_slower = net.unit.erf_terms().len() > 1
             && net.has_thresholds()
             && net.students() + net.teachers() <= Cubature::NESTED_FIELDS;
-        let method = match net.unit.closed_form() {
+        let examples = || Examples::new(net, 1, resolution);
+        let method = match net.common_unit().and_then(Unit::closed_form) {
             Some(form) if is_sum && !is_slower => Method::Closed(form),
-            None if is_sum && net.unit.is_smooth() => Method::Smooth,
-            _ => Method::General(Examples::new(net, resolution)),
+            None if is_sum && net.unit.is_smooth() && net.teacher.unit.is_smooth() => {
+                Method::Smooth
+            }
+            None if is_sum => Method::Kinked(examples()),
+            _ => Method::General(examples()),
         };
         let error = GeneralizationError::with_resolution(net, resolution);
         Self { net, basis: Basis::new(net), resolution, method, error }
@@ -71,41 +82,87 @@ impl<'a> Averages<'a> {
         self.error.at(&self.basis.order_parameters(state))
     }
 
+    /// Appends the `recorded` row of a `student` with this `eps_g`, whose labels have this `noise`.
+    pub fn record(
+        &self,
+        recorded: &[Quantity],
+        (eps_g, student): &(f64, OrderParameters),
+        noise: NoiseLevels,
+        row: &mut Vec<f64>,
+    ) {
+        let error =
+            |it| if it == Quantity::EpsP { self.error.under(student, noise) } else { *eps_g };
+        student.record(recorded, error, row);
+    }
+
+    /// The formula that is to blame, if an average at `state` is not finite.
+    pub fn fault(&self, state: &State, noise: NoiseLevels) -> Option<NonFinite> {
+        let of_error = || self.error.fault(&self.basis.order_parameters(state), noise);
+        let of_rule = || Examples::new(self.net, 1, Resolution::Fine).fault(state, noise);
+        self.net.has_formulas().then(|| of_rule().or_else(of_error))?
+    }
+
     /// Whether the averages are analytic in the state, even a little beyond P ≥ 0.
     pub fn are_analytic(&self) -> bool {
         matches!(self.method, Method::Closed(ClosedForm::Identity | ClosedForm::ErfSum(_)))
+            && self.error.is_closed()
     }
 
     /// Whether the resolution matters.
     pub fn use_a_grid(&self) -> bool {
-        match self.method {
-            Method::General(_) | Method::Smooth => true,
-            Method::Closed(form) => form == ClosedForm::Rectifier && self.net.has_thresholds(),
+        self.roughness() > 1e-9 || !self.error.is_exact() || self.sums().any(|it| !it.is_exact())
+    }
+
+    /// The rules over all fields that it uses.
+    fn sums(&self) -> impl Iterator<Item = &Cubature> {
+        let of_moments = match &self.method {
+            Method::General(examples) | Method::Kinked(examples) => Some(examples.cubature()),
+            Method::Closed(_) | Method::Smooth => None,
+        };
+        of_moments.into_iter().chain(self.error.cubature())
+    }
+
+    pub fn use_a_lattice(&self) -> bool {
+        self.sums().any(Cubature::is_lattice)
+    }
+
+    /// Whether the error of the mean pushes breaks the symmetries between units.
+    pub fn break_symmetries(&self) -> bool {
+        matches!(&self.method, Method::General(examples) if examples.cubature().is_lattice())
+    }
+
+    /// The relative size of the steps and kinks that the method leaves in the moments.
+    pub fn roughness(&self) -> f64 {
+        match &self.method {
+            Method::General(examples) | Method::Kinked(examples) => examples.cubature().roughness(),
+            Method::Smooth if exact_degree(self.net).is_none() => 1e-8,
+            Method::Closed(ClosedForm::Rectifier) if self.net.has_thresholds() => 1e-6,
+            Method::Closed(ClosedForm::Rectifier) => 1e-9,
+            Method::Smooth | Method::Closed(_) => 0.0,
         }
     }
 
-    /// The relative size of the steps and kinks that the method leaves in the averages.
-    pub fn roughness(&self) -> f64 {
-        match &self.method {
-            Method::General(examples) => examples.roughness(),
-            Method::Smooth => 1e-8,
-            Method::Closed(ClosedForm::Rectifier) if self.use_a_grid() => 1e-6,
-            Method::Closed(ClosedForm::Rectifier) => 1e-9,
-            Method::Closed(_) => 0.0,
-        }
+    /// The same in the moments or in ε_g.
+    pub fn greatest_roughness(&self) -> f64 {
+        self.sums().map(Cubature::roughness).fold(self.roughness(), f64::max)
     }
 
     /// About how many seconds [`Self::at`] takes for so many pairs.
     pub fn cost(&self, pairs: usize) -> f64 {
         let (students, teachers) = (self.net.students() as f64, self.net.teachers() as f64);
         let (fields, terms) = (students + teachers, self.net.unit.erf_terms().len().max(1) as f64);
+        let signs = if self.net.teacher.has_flips() { 2.0 } else { 1.0 };
         // For one average of four fields.
         let each = match (&self.method, self.net.has_thresholds()) {
             (Method::General(examples), _) => return examples.cost(),
+            (Method::Kinked(examples), _) => {
+                return examples.cost() + signs * 2e-4 * students * fields;
+            }
             (Method::Smooth, _) => {
                 // A unit's pair with itself needs only a line.
                 let planes = (pairs as f64 - students).max(0.1 * pairs as f64);
-                return fields * (1e-4 * students + 5e-4 * planes);
+                let nodes = exact_degree(self.net).map_or(1.0, |it| 0.004 * f64::from(it * it + 8));
+                return signs * nodes * fields * (1e-4 * students + 2e-4 * planes);
             }
             (Method::Closed(ClosedForm::Identity), _) => 0.0,
             (Method::Closed(ClosedForm::Rectifier), false) => 1e-7,
@@ -113,65 +170,104 @@ impl<'a> Averages<'a> {
             (Method::Closed(ClosedForm::ErfSum(_)), false) => 3e-9 * terms.powi(4),
             (Method::Closed(ClosedForm::ErfSum(_)), true) => 1.5e-7 * terms.powi(4),
         };
-        2e-6 + 5e-8 * students * fields * terms * terms
-            + each * pairs as f64 * 0.5 * fields * fields
+        let sums =
+            5e-8 * students * fields * terms * terms + each * pairs as f64 * 0.5 * fields * fields;
+        signs * (2e-6 + sums)
+    }
+
+    /// About how many seconds a recorded row takes, if that is much.
+    pub fn cost_of_row(&self) -> f64 {
+        let fields = (self.net.students() + self.net.teachers()) as f64;
+        self.error.cubature().map_or(0.0, |rule| rule.typical_nodes() * (3e-8 + 1e-8 * fields))
     }
 
     /// The moments at `state`, with ⟨δ_i δ_k⟩ for the given pairs.
-    pub fn at(&self, state: &State, noise_variance: f64, pairs: &[(usize, usize)]) -> Moments {
+    pub fn at(&self, state: &State, noise: NoiseLevels, pairs: &[(usize, usize)]) -> Moments {
         crate::interruption::heed();
-        let fields = Fields::new(self.net, &self.basis, state);
-        let assemble = |units: &mut dyn UnitAverages| {
-            self.assemble(units, &fields, state, noise_variance, pairs)
-        };
-        let vectors = || self.basis.vectors(state);
-        match &self.method {
-            Method::General(examples) => examples.moments(state, noise_variance),
-            Method::Smooth => {
-                assemble(&mut Smooth::new(self.net.unit, &fields, vectors(), self.resolution))
-            }
-            Method::Closed(ClosedForm::Identity) => assemble(&mut Linear::new(&fields)),
-            Method::Closed(ClosedForm::Rectifier) => {
-                assemble(&mut Relu::new(&fields, vectors(), self.resolution))
-            }
-            Method::Closed(ClosedForm::ErfSum(terms)) => {
-                assemble(&mut Sigmoid::new(&fields, terms))
-            }
+        if let Method::General(examples) = &self.method {
+            return examples.moments(state, noise);
         }
+        let student = self.net.training.loss.quadratic().map_or(0.0, |form| form.squares);
+        let with_sign = |(chance, sign): (f64, f64)| {
+            let fields = Fields::new(self.net, &self.basis, state).weighted(sign, student);
+            self.by_pairs(&fields, state, noise.std * noise.std, pairs).scaled(chance)
+        };
+        let mut moments = noise.signs().map(with_sign).reduce(|mut sum, flipped| {
+            sum.scaled_add(1.0, &flipped);
+            sum
+        });
+        if let (Method::Kinked(examples), Some(moments), [_, ..]) =
+            (&self.method, &mut moments, pairs)
+        {
+            moments.square = examples.moments(state, noise).square;
+        }
+        moments.expect("a label has some sign")
     }
 
     /// The moments with all of ⟨δ δᵀ⟩.
-    pub fn all_at(&self, state: &State, noise_variance: f64) -> Moments {
+    pub fn all_at(&self, state: &State, noise: NoiseLevels) -> Moments {
         let units = self.net.students();
         let pairs: Vec<_> = (0..units).flat_map(|i| (i..units).map(move |k| (i, k))).collect();
-        let mut moments = self.at(state, noise_variance, &pairs);
+        let mut moments = self.at(state, noise, &pairs);
         pairs.iter().for_each(|&(i, k)| moments.square[[k, i]] = moments.square[[i, k]]);
         moments
     }
 
-    /// By Stein's lemma, ⟨δ_i φ⟩ = Σ_b ⟨∂δ_i/∂u_b⟩ Cov(u_b, φ) for each Gaussian φ.
-    fn assemble(
+    fn by_pairs(
         &self,
-        units: &mut dyn UnitAverages,
         fields: &Fields,
         state: &State,
         noise_variance: f64,
         pairs: &[(usize, usize)],
     ) -> Moments {
+        let complete = |units: &mut dyn UnitAverages| {
+            let (teachers, back) =
+                (self.net.teachers(), self.net.training.backward_weights(&state.w));
+            let (mut moments, slopes) = self.means(&|a, b| units.response(a, b), fields, state);
+            for &(i, k) in pairs {
+                crate::interruption::heed();
+                let error = units.squared_error(teachers + i, teachers + k);
+                moments.square[[i, k]] =
+                    back[i] * back[k] * (error + noise_variance * slopes[[i, teachers + k]]);
+            }
+            moments
+        };
+        let (vectors, resolution) = (|| self.basis.vectors(state), self.resolution);
+        match &self.method {
+            Method::General(_) | Method::Kinked(_) => {
+                self.means(&|a, b| kinked::response(fields, a, b, resolution), fields, state).0
+            }
+            Method::Smooth => complete(&mut Smooth::new(self.net, fields, vectors(), resolution)),
+            Method::Closed(ClosedForm::Identity) => complete(&mut Linear::new(fields)),
+            Method::Closed(ClosedForm::Rectifier) => {
+                complete(&mut Relu::new(fields, vectors(), resolution))
+            }
+            Method::Closed(ClosedForm::ErfSum(terms)) => complete(&mut Sigmoid::new(fields, terms)),
+        }
+    }
+
+    /// The moments that are linear in δ, and ⟨g′_i g′_b⟩. By Stein's lemma,
+    /// ⟨δ_i φ⟩ = Σ_b ⟨∂δ_i/∂u_b⟩ Cov(u_b, φ) for each Gaussian φ.
+    fn means(
+        &self,
+        response: &dyn Fn(usize, usize) -> PairAverages,
+        fields: &Fields,
+        state: &State,
+    ) -> (Moments, Array2<f64>) {
         let (students, teachers) = (self.net.students(), self.net.teachers());
         let mut moments = Moments::zeros(students, teachers);
         let mut derivative = Array2::<f64>::zeros((students, fields.len()));
         let mut slopes = derivative.clone();
         let weights_learn = !self.net.training.second_layer.rates().is_empty();
-        for (i, &w) in state.w.iter().enumerate() {
+        for (i, &w) in self.net.training.backward_weights(&state.w).iter().enumerate() {
             for (b, &c) in fields.weights.iter().enumerate() {
-                let response = units.response(teachers + i, b);
+                let response = response(teachers + i, b);
                 slopes[[i, b]] = response.slope_slope;
                 derivative[[i, b]] += w * c * response.slope_slope;
                 derivative[[i, teachers + i]] += w * c * response.curvature_value;
                 moments.threshold[i] += w * c * response.slope_value;
                 if weights_learn {
-                    moments.weight[i] += c * fields.product(self.net.unit, teachers + i, b);
+                    moments.weight[i] += c * fields.product(teachers + i, b, self.resolution);
                 }
             }
         }
@@ -179,12 +275,6 @@ impl<'a> Averages<'a> {
         moments.inside = derivative.slice(s![.., ..teachers]).dot(&self.basis.teacher)
             + by_student.dot(&state.inside.slice(s![..students, ..]));
         moments.outside = by_student.dot(&state.outside.slice(s![..students, ..]));
-        for &(i, k) in pairs {
-            crate::interruption::heed();
-            let error = units.squared_error(teachers + i, teachers + k);
-            moments.square[[i, k]] =
-                state.w[i] * state.w[k] * (error + noise_variance * slopes[[i, teachers + k]]);
-        }
-        moments
+        (moments, slopes)
     }
 }

@@ -1,6 +1,6 @@
 //! What the averages yield.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, s};
 
 /// All that the equations of motion need to know of the examples.
 #[derive(Debug, Clone)]
@@ -11,9 +11,9 @@ pub struct Moments {
     pub outside: Array2<f64>,
     /// ⟨δ_i δ_k⟩, at least for the pairs i ≤ k asked for.
     pub square: Array2<f64>,
-    /// ∂ε_g/∂w_i.
+    /// ⟨∂loss/∂w_i⟩.
     pub weight: Array1<f64>,
-    /// ∂ε_g/∂θ_i = ⟨δ_i⟩.
+    /// ⟨δ_i⟩.
     pub threshold: Array1<f64>,
 }
 
@@ -26,6 +26,39 @@ impl Moments {
             weight: Array1::zeros(students),
             threshold: Array1::zeros(students),
         }
+    }
+
+    pub fn scaled(mut self, factor: f64) -> Self {
+        if factor != 1.0 {
+            let matrices =
+                [&mut self.inside, &mut self.outside, &mut self.square].into_iter().flatten();
+            matrices
+                .chain(&mut self.weight)
+                .chain(&mut self.threshold)
+                .for_each(|it| *it *= factor);
+        }
+        self
+    }
+
+    /// ⟨δ uᵀ⟩ for orthogonal combinations u of the students' p, and the variance of each. That may be
+    /// negative, so that what follows is analytic a little beyond P ≥ 0.
+    pub fn along_residuals(&self, outside: &Array2<f64>) -> (Array2<f64>, Array1<f64>) {
+        let units = self.outside.nrows();
+        let mut means = self.outside.slice(s![.., ..units]).to_owned();
+        let mut rest = outside.slice(s![..units, ..units]).to_owned();
+        for j in 0..units {
+            if rest[[j, j]].abs() <= 8.0 * f64::EPSILON * outside[[j, j]].abs() {
+                rest[[j, j]] = 1.0;
+                means.column_mut(j).fill(0.0);
+                continue;
+            }
+            let (mean, row) = (means.column(j).to_owned(), rest.row(j).to_owned());
+            for k in j + 1..units {
+                means.column_mut(k).scaled_add(-row[k] / row[j], &mean);
+                rest.row_mut(k).scaled_add(-row[k] / row[j], &row);
+            }
+        }
+        (means, rest.into_diag())
     }
 
     pub fn scaled_add(&mut self, share: f64, other: &Self) {

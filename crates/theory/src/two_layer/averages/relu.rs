@@ -17,7 +17,7 @@ const CERTAIN: f64 = 40.0;
 const REACH: f64 = 6.5;
 
 pub struct Relu<'a> {
-    fields: &'a Fields,
+    fields: &'a Fields<'a>,
     vectors: Array2<f64>,
     /// The rule for each panel of an integral over the plane; none without thresholds.
     panel: Option<Vec<(f64, f64)>>,
@@ -31,7 +31,7 @@ fn standardise(field: Field) -> (f64, f64) {
 }
 
 impl<'a> Relu<'a> {
-    pub fn new(fields: &'a Fields, vectors: Array2<f64>, resolution: Resolution) -> Self {
+    pub fn new(fields: &'a Fields<'a>, vectors: Array2<f64>, resolution: Resolution) -> Self {
         let nodes = if resolution == Resolution::Fine { 13 } else { 9 };
         let is_shifted = fields.means.iter().any(|&mean| mean != 0.0);
         Self { fields, vectors, panel: is_shifted.then(|| gauss_legendre(nodes)) }
@@ -90,6 +90,7 @@ fn line_rule(
 fn mean_square(means: &[f64], covariance: &Array2<f64>, weights: &[f64]) -> f64 {
     // What round-off leaves of a vector that lies in the plane is no variance.
     let field = |k: usize| Field {
+        unit: &Unit::Relu,
         mean: means[k],
         variance: if covariance[[k, k]] > 1e-24 * means[k] * means[k] {
             covariance[[k, k]]
@@ -97,7 +98,7 @@ fn mean_square(means: &[f64], covariance: &Array2<f64>, weights: &[f64]) -> f64 
             0.0
         },
     };
-    let pair = |k, l| mean_product(Unit::Relu, field(k), field(l), covariance[[k, l]]);
+    let pair = |k, l| mean_product(field(k), field(l), covariance[[k, l]], Resolution::Fine);
     let row = |k: usize| {
         let before: f64 = (0..k).map(|l| weights[l] * pair(k, l)).sum();
         weights[k] * (2.0 * before + weights[k] * pair(k, k))
@@ -122,13 +123,16 @@ impl UnitAverages for Relu<'_> {
             normal_density(h) * normal_cdf(gap / sine.max(f64::MIN_POSITIVE))
         };
         let both_on = normal_quadrant(h, k, rho);
-        let given_kink =
-            Field { mean: other.mean - rho * h * spread_b, variance: (spread_b * sine).powi(2) };
+        let given_kink = Field {
+            mean: other.mean - rho * h * spread_b,
+            variance: (spread_b * sine).powi(2),
+            ..other
+        };
         let kink_density = if spread_a > 0.0 { normal_density(h) / spread_a } else { 0.0 };
         PairAverages {
             slope_value: other.mean * both_on + spread_b * (at_kink(k, h) + rho * at_kink(h, k)),
             slope_slope: both_on,
-            curvature_value: kink_density * mean_value(Unit::Relu, given_kink),
+            curvature_value: kink_density * mean_value(given_kink, Resolution::Fine),
         }
     }
 

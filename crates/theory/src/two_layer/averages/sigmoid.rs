@@ -15,7 +15,7 @@ use super::lanes::{LANES, weighted_arcsines};
 use super::sums::{PairAverages, UnitAverages};
 
 pub struct Sigmoid<'a> {
-    fields: &'a Fields,
+    fields: &'a Fields<'a>,
     terms: &'static [ErfTerm],
     is_centred: bool,
     /// The law of the fields after no, one and two slopes.
@@ -142,7 +142,7 @@ impl Steps {
 }
 
 impl<'a> Sigmoid<'a> {
-    pub fn new(fields: &'a Fields, terms: &'static [ErfTerm]) -> Self {
+    pub fn new(fields: &'a Fields<'a>, terms: &'static [ErfTerm]) -> Self {
         let law = Law {
             covariance: fields.covariance.iter().copied().collect(),
             means: fields.means.clone(),

@@ -3,90 +3,130 @@
 //! Averages of two fields take the trapezoid rule. For ⟨g′_a g′_b Δ²⟩ that rule covers the plane of
 //! the vectors a and b. At each of its nodes, every field is a known centre plus a normal remainder,
 //! and Mehler's formula gives ⟨g_c g_d⟩ = Σ_j h_cj h_dj ρ_cd^j from the Hermite coefficients h of the
-//! units and the correlations ρ of the remainders.
+//! units and the correlations ρ of the remainders. Polynomials take Gauss-Hermite nodes in place of
+//! the trapezoid rule, and their series end, so that the result is exact.
 
+use fearless_simd::{Level, Simd, dispatch, f64x8};
 use ndarray::{Array1, Array2};
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
+use orderpar_math::lanes::{MOST_LANES, Pack, Real};
 use orderpar_math::special::normal_density;
-use orderpar_model::two_layer::Unit;
 use orderpar_model::two_layer::gaussian::{Resolution, average_pair};
+use orderpar_model::two_layer::{TwoLayer, Unit, trapezoid_step};
 
 use super::fields::Fields;
 use super::plane::Plane;
 use super::sums::{PairAverages, UnitAverages};
 
-/// Bounds the work for vectors so long that the unit is as good as kinked.
-const LEAST_STEP: f64 = 0.08;
-
 /// A remainder with less variance is what round-off leaves of a vector in the plane.
 const LEAST_VARIANCE: f64 = 1e-24;
 
 pub struct Smooth<'a> {
-    unit: Unit,
-    fields: &'a Fields,
+    fields: &'a Fields<'a>,
     vectors: Array2<f64>,
+    resolution: Resolution,
+    /// The higher of the two units' degrees, if both are polynomials.
+    degree: Option<u32>,
+    steepness: f64,
+    grid: Grid,
+}
+
+struct Grid {
     /// Of the disc that the nodes fill.
     radius: f64,
-    /// The Hermite terms for each unit of a remainder's variance, and half as many besides. GELU's
-    /// series falls as (v/(1 + v))^j at the variance v, so this holds its error to about 1e-8.
-    terms_per_variance: f64,
+    /// These two bound the work for vectors so long that a unit is as good as kinked.
+    least_step: f64,
+    most_terms: usize,
+    /// The Hermite terms for a remainder of variance v are this times 1.75 + steepness · v. GELU's
+    /// series falls as (v/(1 + v))^j, so the fine figure holds its error to about 1e-8.
+    terms: f64,
+}
+
+/// The higher of the units' degrees, if this method is exact for them.
+pub fn exact_degree(net: &TwoLayer) -> Option<u32> {
+    Some(net.unit.degree()?.max(net.teacher.unit.degree()?))
+        .filter(|&it| 2 * it as usize <= MOST_TERMS)
 }
 
 impl<'a> Smooth<'a> {
     pub fn new(
-        unit: Unit,
+        net: &TwoLayer,
         fields: &'a Fields,
         vectors: Array2<f64>,
         resolution: Resolution,
     ) -> Self {
-        let (radius, terms_per_variance) = match resolution {
-            Resolution::Fine => (7.0, 18.0),
-            Resolution::Coarse => (6.0, 12.0),
+        let grid = if resolution == Resolution::Fine {
+            Grid { radius: 7.0, least_step: 0.08, most_terms: MOST_TERMS, terms: 5.2 }
+        } else {
+            Grid { radius: 6.0, least_step: 0.12, most_terms: MOST_TERMS / 2, terms: 3.4 }
         };
-        Self { unit, fields, vectors, radius, terms_per_variance }
+        let steepness = net.unit.steepness().max(net.teacher.unit.steepness());
+        Self { fields, vectors, resolution, degree: exact_degree(net), steepness, grid }
     }
 
     /// The nodes and weights along an axis on which the fields have these `coordinates`.
     fn axis(&self, coordinates: impl Iterator<Item = f64>) -> Vec<(f64, f64)> {
-        let reach: f64 = coordinates.map(|coordinate| coordinate * coordinate).sum();
+        let (reach, radius) = (coordinates.map(|it| it * it).sum::<f64>(), self.grid.radius);
         if reach == 0.0 {
             return vec![(0.0, 1.0)];
+        } else if let Some(degree) = self.degree {
+            return HermiteTransform::exact_rule((4 * degree).saturating_sub(2));
         }
-        let step = self.unit.trapezoid_step(self.radius, reach, 1.0).max(LEAST_STEP);
-        let last = (self.radius / step) as i32;
+        let step = trapezoid_step(radius, self.steepness * reach).max(self.grid.least_step);
+        let last = (radius / step) as i32;
         (-last..=last)
             .map(|index| step * f64::from(index))
             .map(|x| (x, step * normal_density(x)))
             .collect()
     }
 
-    /// The weight of each node of the plane, and the centre of each field there, in a row.
+    /// The weight of each node of the plane, and a row of the centres there for each field.
     fn nodes(&self, plane: &Plane) -> (Array1<f64>, Array2<f64>) {
         let first = self.axis(plane.coordinates.iter().map(|it| it.0));
         let second = self.axis(plane.coordinates.iter().map(|it| it.1));
         let square = first
             .iter()
             .flat_map(|&(s, outer)| second.iter().map(move |&(t, inner)| (s, t, outer * inner)));
-        let disc: Vec<_> = square.filter(|(s, t, _)| s.hypot(*t) <= self.radius).collect();
-        let centre = |(node, field): (usize, usize)| {
+        let is_kept = |(s, t, _): &(f64, f64, f64)| {
+            self.degree.is_some() || s * s + t * t <= self.grid.radius * self.grid.radius
+        };
+        let disc: Vec<_> = square.filter(is_kept).collect();
+        let centre = |(field, node): (usize, usize)| {
             let ((s, t, _), (along, across)) = (disc[node], plane.coordinates[field]);
             self.fields.means[field] + s * along + t * across
         };
         (
             disc.iter().map(|node| node.2).collect(),
-            Array2::from_shape_fn((disc.len(), self.fields.len()), centre),
+            Array2::from_shape_fn((self.fields.len(), disc.len()), centre),
         )
     }
 }
 
+/// Replaces each number by g of it, or by NaN where a formula fails.
+fn apply(unit: &Unit, values: &mut [f64]) {
+    #[inline(always)]
+    fn in_lanes<S: Simd>(simd: S, unit: &Unit, values: &mut [f64]) {
+        let (whole, rest) = values.as_chunks_mut::<MOST_LANES>();
+        for lanes in whole {
+            match unit.in_lanes(Pack::<f64x8<S>, 2>::load(simd, lanes), false) {
+                Ok(response) => response.value.store(lanes),
+                Err(_) => lanes.fill(f64::NAN),
+            }
+        }
+        rest.iter_mut().for_each(|value| *value = unit.value(*value));
+    }
+    dispatch!(Level::new(), simd => in_lanes(simd, unit, values));
+}
+
 impl UnitAverages for Smooth<'_> {
     fn response(&self, a: usize, b: usize) -> PairAverages {
-        let (unit, own, covariance) =
-            (self.unit, self.fields.field(a), self.fields.covariance[[a, b]]);
+        let (own, other) = (self.fields.field(a), self.fields.field(b));
+        let covariance = self.fields.covariance[[a, b]];
         let [slope_value, slope_slope, tilted] =
-            average_pair(unit, own, self.fields.field(b), covariance, |a, b| {
-                let (slope, other) = (unit.slope(a.field), unit.respond(b));
-                [slope * other.value, slope * other.slope, a.normal * slope * other.value]
+            average_pair(own, other, covariance, self.resolution, |node| {
+                let (slope, other) =
+                    (own.unit.slope(node.fields[0]), other.unit.respond(node.fields[1]));
+                [slope * other.value, slope * other.slope, node.normals[0] * slope * other.value]
             });
         // Stein's lemma in the field a gives ⟨g″_a g_b⟩ without g″. It only ever multiplies the vector
         // a, so for a zero vector any value serves.
@@ -97,46 +137,47 @@ impl UnitAverages for Smooth<'_> {
     }
 
     fn squared_error(&mut self, a: usize, b: usize) -> f64 {
-        let (unit, plane) = (self.unit, Plane::new(&self.vectors, a, b));
+        let (fields, plane) = (self.fields, Plane::new(&self.vectors, a, b));
         let (mut weights, centres) = self.nodes(&plane);
         for field in [a, b] {
-            weights *= &centres.column(field).mapv(|x| unit.slope(x));
+            weights *= &centres.row(field).mapv(|x| fields.unit(field).slope(x));
         }
         let spreads =
             plane.rest.diag().mapv(|it| if it > LEAST_VARIANCE { it.sqrt() } else { 0.0 });
         let widest = plane.rest.diag().fold(0.0, |most: f64, &it| most.max(it));
-        let terms = ((self.terms_per_variance * (0.5 + widest)) as usize).min(MOST_TERMS);
-
-        // For each unit, its weight in Δ times its coefficients, by node and term.
+        let terms = match self.degree {
+            Some(degree) => degree as usize + 1,
+            None => ((self.grid.terms * (1.75 + self.steepness * widest)) as usize)
+                .min(self.grid.most_terms),
+        };
+        // For each unit, its weight in Δ times its coefficients, by term and node.
         let expand = |field: usize| {
             let transform = HermiteTransform::of(if spreads[field] > 0.0 { terms } else { 1 });
-            let value = |(node, k)| {
-                unit.value(centres[[node, field]] + spreads[field] * transform.nodes[k])
-            };
-            let values = Array2::from_shape_fn((weights.len(), transform.nodes.len()), value);
-            values.dot(&transform.matrix) * self.fields.weights[field]
+            let mut values = Array2::zeros((transform.nodes.len(), weights.len()));
+            for (mut row, normal) in values.outer_iter_mut().zip(&transform.nodes) {
+                row.zip_mut_with(&centres.row(field), |it, centre| {
+                    *it = centre + spreads[field] * normal
+                });
+            }
+            apply(fields.unit(field), values.as_slice_mut().expect("it is stored by rows"));
+            (field, (&transform.matrix.t() * fields.weights[field]).dot(&values))
         };
-        let coefficients: Vec<Array2<f64>> = (0..self.fields.len()).map(expand).collect();
-        let product = |c: usize, d: usize| {
-            let rho = (plane.rest[[c, d]] / (spreads[c] * spreads[d]).max(f64::MIN_POSITIVE))
-                .clamp(-1.0, 1.0);
-            let powers: Vec<f64> =
-                std::iter::successors(Some(1.0), |it| Some(it * rho)).take(terms).collect();
-            let nodes =
-                coefficients[c].outer_iter().zip(coefficients[d].outer_iter()).zip(&weights);
-            let at_node = nodes.map(|((first, second), weight)| {
-                weight
-                    * first
-                        .iter()
-                        .zip(second)
-                        .zip(&powers)
-                        .map(|((x, y), power)| x * y * power)
-                        .sum::<f64>()
-            });
-            at_node.sum::<f64>()
-        };
-        (0..self.fields.len())
-            .map(|c| product(c, c) + 2.0 * (0..c).map(|d| product(c, d)).sum::<f64>())
-            .sum()
+        let present = (0..fields.len()).filter(|&field| fields.weights[field] != 0.0);
+        let coefficients: Vec<(usize, Array2<f64>)> = present.map(expand).collect();
+        let mut sum = 0.0;
+        for (place, (c, first)) in coefficients.iter().enumerate() {
+            let weighted = first * &weights;
+            for (d, second) in &coefficients[..=place] {
+                let scale = (spreads[*c] * spreads[*d]).max(f64::MIN_POSITIVE);
+                let rho = (plane.rest[[*c, *d]] / scale).clamp(-1.0, 1.0);
+                let by_term =
+                    weighted.outer_iter().zip(second.outer_iter()).map(|(x, y)| x.dot(&y));
+                let copies = std::iter::successors(Some(if c == d { 1.0 } else { 2.0 }), |it| {
+                    Some(it * rho)
+                });
+                sum += by_term.zip(copies).map(|(product, power)| product * power).sum::<f64>();
+            }
+        }
+        sum
     }
 }

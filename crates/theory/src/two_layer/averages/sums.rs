@@ -5,9 +5,9 @@
 pub(super) struct PairAverages {
     /// ⟨g′_a g_b⟩.
     pub slope_value: f64,
-    /// ⟨g′_a g′_b⟩.
+    /// ⟨g′_a g′_b⟩, where a jump in g_b counts as a spike of g′_b.
     pub slope_slope: f64,
-    /// ⟨g″_a g_b⟩.
+    /// ⟨g″_a g_b⟩, likewise.
     pub curvature_value: f64,
 }
 

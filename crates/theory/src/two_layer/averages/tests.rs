@@ -30,6 +30,8 @@ const GEOMETRIES: [(&str, &str); 7] = [
     ),
 ];
 
+const NOISE: NoiseLevels = NoiseLevels { std: 0.55, flip_probability: 0.0 };
+
 fn network(activation: &str, lines: &str) -> TwoLayer {
     let text = format!(
         "model = 'two-layer'; time.alpha_max = 1; network.activation = '{activation}'; {lines}"
@@ -45,8 +47,8 @@ fn discrepancy(net: &TwoLayer) -> f64 {
     let pairs: Vec<_> = (0..units).flat_map(|i| (0..units).map(move |k| (i, k))).collect();
     let method = net.unit.closed_form().map_or(Method::Smooth, Method::Closed);
     let closed = Averages { method, ..Averages::new(net, Resolution::Fine) };
-    let mut gap = closed.at(&state, 0.3, &pairs);
-    gap.scaled_add(-1.0, &Examples::new(net, Resolution::Fine).moments(&state, 0.3));
+    let mut gap = closed.at(&state, NOISE, &pairs);
+    gap.scaled_add(-1.0, &Examples::new(net, 1, Resolution::Fine).moments(&state, NOISE));
     let matrices = gap.inside.iter().chain(&gap.outside).chain(&gap.square);
     let all: Vec<f64> = matrices.chain(&gap.weight).chain(&gap.threshold).copied().collect();
     assert!(all.iter().all(|value| value.is_finite()));
@@ -133,7 +135,7 @@ fn the_second_moment_keeps_its_digits_near_the_teacher() {
         let slope = |distance: f64| {
             let outside = distance * Array2::eye(3);
             let state = State { outside, ..averages.basis.state(&net.student) };
-            averages.at(&state, 0.0, &[(0, 0), (0, 1)]).square / distance
+            averages.at(&state, NoiseLevels::default(), &[(0, 0), (0, 1)]).square / distance
         };
         let gap = largest(&(slope(1e-8) - slope(1e-11)));
         assert!(gap < 1e-3 * largest(&slope(1e-8)), "{activation}: {gap:e}");
@@ -152,8 +154,43 @@ fn the_smooth_method_matches_the_closed_form_of_erf() {
     let closed = Averages::new(&net, Resolution::Fine);
     let smooth = Averages { method: Method::Smooth, ..Averages::new(&net, Resolution::Fine) };
     let state = closed.basis.state(&net.student);
-    let mut gap = smooth.all_at(&state, 0.3);
-    gap.scaled_add(-1.0, &closed.all_at(&state, 0.3));
+    let mut gap = smooth.all_at(&state, NOISE);
+    gap.scaled_add(-1.0, &closed.all_at(&state, NOISE));
     assert!(largest(gap.inside.iter().chain(&gap.outside).chain(&gap.threshold)) < 1e-11);
     assert!(largest(&gap.square) < 1e-8, "{}", gap.square);
+}
+
+/// Every way of taking averages by pairs, with flips, feedback and momentum, against the plain sum.
+#[test]
+fn sums_over_pairs_match_the_general_average_for_any_two_units() {
+    let pairs = [
+        ("erf", "erf"),
+        ("x^3 - x", "hermite(2, x) + x"),
+        ("gelu", "sin(2*x)"),
+        ("max(x, 0.1*x)", "abs(x - 0.3)"),
+        ("tanh", "sign(x)"),
+        ("x*(x > 0.5)", "x^2"),
+    ];
+    for ((student, teacher), loss) in
+        pairs.into_iter().flat_map(|it| [(it, "square"), (it, "correlation")])
+    {
+        let lines = format!(
+            "{}; teacher.activation = '{teacher}'; teacher.flip_probability = 0.2; student.theta = [0.2, -0.1]; \
+             training = {{ loss = '{loss}', feedback = [0.7, -1], rule = 'momentum', second_layer = 'slow' }}",
+            GEOMETRIES[0].1
+        );
+        let net = network(student, &lines);
+        let averages = Averages::new(&net, Resolution::Fine);
+        let mut state = averages.basis.state(&net.student);
+        let momenta = ndarray::array![0.5, -0.2, 0.3, 0.6];
+        state.outside += &Array2::from_shape_fn((4, 4), |(a, b)| momenta[a] * momenta[b]);
+        let noise = NoiseLevels { flip_probability: 0.2, ..NOISE };
+        let sum = Examples::new(&net, 1, Resolution::Fine).moments(&state, noise);
+        let mut gap = averages.all_at(&state, noise);
+        gap.scaled_add(-1.0, &sum);
+        let means = gap.inside.iter().chain(&gap.outside).chain(&gap.weight).chain(&gap.threshold);
+        let worst = largest(means).max(largest(&gap.square) / largest(&sum.square));
+        let is_exact = net.unit.degree().and(net.teacher.degree()).is_some();
+        assert!(worst < if is_exact { 1e-11 } else { 1e-5 }, "{student}, {teacher}: {worst:e}");
+    }
 }

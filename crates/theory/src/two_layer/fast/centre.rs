@@ -5,7 +5,8 @@ use std::convert::Infallible;
 
 use ndarray::{Array1, Array2};
 use orderpar_math::roots::{NewtonStep, newton};
-use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{NoiseLevels, TwoLayer};
 
 use crate::two_layer::averages::{Averages, Fields};
 use crate::two_layer::differences::jacobian;
@@ -65,7 +66,7 @@ impl<'a> Centre<'a> {
     fn least_squares(&self, averages: &Averages, state: &State) -> Result<Vec<f64>, Refusal> {
         let (students, teachers) = state.inside.dim();
         let fields = Fields::new(self.net, &averages.basis, state);
-        let product = |i: usize, b: usize| fields.product(self.net.unit, teachers + i, b);
+        let product = |i: usize, b: usize| fields.product(teachers + i, b, Resolution::Fine);
         let gram = Array2::from_shape_fn((students, students), |(i, k)| product(i, teachers + k));
         let target: Array1<f64> = (0..students)
             .map(|i| self.net.teacher.v.iter().enumerate().map(|(n, v)| v * product(i, n)).sum())
@@ -85,7 +86,7 @@ impl<'a> Centre<'a> {
         start: Array1<f64>,
     ) -> Option<Array1<f64>> {
         let gradient = |point: &Array1<f64>| {
-            let moments = averages.at(&with(point), 0.0, &[]);
+            let moments = averages.at(&with(point), NoiseLevels::default(), &[]);
             let component = |slot: &Slot| match *slot {
                 Slot::Weight(i) => moments.weight[i],
                 Slot::Threshold(i) => moments.threshold[i],

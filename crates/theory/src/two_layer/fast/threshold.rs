@@ -7,14 +7,14 @@
 use ndarray::{Array1, Array2};
 use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::gaussian::{Cubature, Integrand, Resolution};
 
 use super::law::Law;
 use crate::two_layer::averages::{Averages, Fields};
 use crate::two_layer::linalg::solve;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
-use crate::two_layer::rule::{Answer, clean_label};
+use crate::two_layer::rule::Answer;
 use crate::two_layer::state::State;
 
 const TOO_WIDE: Refusal = Refusal("the law of the fast threshold spreads beyond the theory's grid");
@@ -44,17 +44,20 @@ struct Input {
 impl<'a> ThresholdGrid<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
         let points = if resolution == Resolution::Fine { 81 } else { 55 };
-        Self { net, cubature: Cubature::new(net.unit, 1 + net.teachers(), resolution), points }
+        Self {
+            net,
+            cubature: Cubature::new(Integrand::of_units(&net.unit, 1 + net.teachers()), resolution),
+            points,
+        }
     }
 
     pub fn cost(&self, averages: f64) -> f64 {
-        self.points as f64
-            * (averages + 2e-8 * self.cubature.typical_nodes(1 + self.net.teachers()))
+        self.points as f64 * (averages + 2e-8 * self.cubature.typical_nodes())
     }
 
     /// The law around `centre`, whose θ is the minimum of ε_g.
     pub fn law(&self, averages: &Averages, centre: &State, rates: &Rates) -> Result<Law, Refusal> {
-        let inputs = self.inputs(averages, centre, rates.noise_variance);
+        let inputs = self.inputs(averages, centre, rates.noise_variance());
         let mut reach = self.first_reach(averages, centre, rates);
         for _ in 0..6 {
             let spacing = 2.0 * reach / (self.points - 1) as f64;
@@ -76,7 +79,7 @@ impl<'a> ThresholdGrid<'a> {
     fn first_reach(&self, averages: &Averages, centre: &State, rates: &Rates) -> f64 {
         let at = |shift: f64| {
             let state = State { theta: vec![centre.theta[0] + shift], ..centre.clone() };
-            averages.at(&state, rates.noise_variance, &[(0, 0)])
+            averages.at(&state, rates.noise, &[(0, 0)])
         };
         let curvature = (at(1e-4).threshold[0] - at(-1e-4).threshold[0]) / 2e-4;
         let variance = rates.eta_theta[0] * at(0.0).square[[0, 0]] / (2.0 * curvature.abs());
@@ -92,7 +95,7 @@ impl<'a> ThresholdGrid<'a> {
         let gain = net.output.gain(&net.teacher.v, &centre.w);
         let mut inputs: Vec<Input> = Vec::new();
         self.cubature.for_each(&clamped_cholesky(&covariance), &means, gain, false, |node| {
-            let label = clean_label(net, &node.values[1..]);
+            let label = net.clean_label(&node.values[1..]);
             let labels = noise
                 .iter()
                 .map(|(x, share)| (label + noise_variance.sqrt() * x, node.weight * share));

@@ -8,7 +8,7 @@
 use ndarray::{Array1, Array2, s};
 use orderpar_math::linalg::{clamped_cholesky, dot};
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::gaussian::{Cubature, Integrand, Resolution};
 
 use super::law::Law;
 use super::polynomials::{Monomials, degree, evaluate, factorial};
@@ -77,7 +77,10 @@ fn expand(monomials: &Monomials) -> Vec<Term> {
 impl<'a> WeightMoments<'a> {
     pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
         let monomials = Monomials::new(net.students(), 2 * ORDER);
-        let cubature = Cubature::new(net.unit, net.students() + net.teachers(), resolution);
+        let cubature = Cubature::new(
+            Integrand::of_units(&net.unit, net.students() + net.teachers()),
+            resolution,
+        );
         Self { net, cubature, terms: expand(&monomials), monomials }
     }
 
@@ -98,8 +101,7 @@ impl<'a> WeightMoments<'a> {
         let is_nested = self.fields() <= Cubature::NESTED_FIELDS;
         let per_node =
             if is_nested { 3e-8 } else { 2e-7 + 2e-9 * self.monomials.powers.len() as f64 };
-        per_node * self.cubature.typical_nodes(self.fields())
-            + averages * self.monomials.count(ORDER) as f64
+        per_node * self.cubature.typical_nodes() + averages * self.monomials.count(ORDER) as f64
     }
 
     /// The law around `centre`, whose w is the mean.
@@ -196,7 +198,7 @@ impl<'a> WeightMoments<'a> {
         });
         flush(&units, sums);
 
-        let noise = rates.noise_variance;
+        let noise = rates.noise_variance();
         let with_noise = |[r0, r1, r2, r3, r4]: [f64; ORDER + 1]| {
             [
                 r0,

@@ -1,13 +1,17 @@
 //! What the order 1/N is computed with, and what it is at one α.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, s};
 
 use super::increments::Increments;
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::{Layout, Slot};
 use crate::two_layer::linalg::{largest, symmetric_eigenvalues};
+use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::State;
+
+/// Below this loss, the differences that give 𝐉 are lost in round-off.
+const LEAST_LOSS: f64 = 1e-11;
 
 /// The order 1/N at one α, in the coordinates of [`Layout::full`].
 #[derive(Clone)]
@@ -32,13 +36,35 @@ pub(super) struct Steps {
     pub second: Array1<f64>,
 }
 
+/// Refuses an [`Expansion::activity`] that is too small.
+pub(super) fn require_resolved(activity: f64) -> Result<(), Refusal> {
+    if activity < LEAST_LOSS {
+        return Err(Refusal("eps_g is too small for the 1/N expansion to resolve"));
+    }
+    Ok(())
+}
+
 impl Expansion<'_> {
+    /// A positive number that varies as the squared pushes do: the square loss, if that is descended.
+    pub fn activity(&self, state: &State, rates: &Rates) -> f64 {
+        let (averages, net) = (&self.equations.averages, self.equations.net);
+        if net.training.loss.is_square() && net.error.is_square() {
+            averages.eps_g(state) + 0.5 * rates.noise_variance() + rates.noise.flip_probability
+        } else {
+            let own: Vec<_> = (0..net.students()).map(|unit| (unit, unit)).collect();
+            let moments = averages.at(state, rates.noise, &own);
+            moments.square.diag().sum() + moments.weight.dot(&moments.weight)
+        }
+    }
+
     /// Where the averages are not analytic, differences must stay well inside P > 0.
     pub fn steps(&self, state: &State) -> Result<Steps, Refusal> {
         let (reach, first, second) = if self.equations.averages.are_analytic() {
             (1.0, 1e-5, 1e-3)
         } else {
-            let least = symmetric_eigenvalues(&state.outside).map_or(0.0, |values| values[0]);
+            // A momentum enters the averages linearly, and starts at zero.
+            let students = state.outside.slice(s![..state.w.len(), ..state.w.len()]).to_owned();
+            let least = symmetric_eigenvalues(&students).map_or(0.0, |values| values[0]);
             if least <= 1e-8 * largest(&state.inside).powi(2) {
                 return Err(Refusal(
                     "the student's vectors are too nearly dependent, on each other or on the \

@@ -8,19 +8,23 @@
 //! ```
 //!
 //! Both are linear, and their coefficients depend on the curve alone. D is a costly cubature, so the
-//! curve is cut into panels on which a few nodes determine the coefficients.
+//! curve is cut into panels on which a few nodes determine the coefficients. Short batches
+//! take the same equations without the last term, and long ones a `recursion`.
 
 mod chebyshev;
 mod expansion;
 mod increments;
+mod kick;
 mod linear;
 mod panel;
+mod recursion;
 
 use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{FastVariables, Feature, Init};
 
 use super::availability::available_equations;
+use super::batches::Batches;
 use super::differences::{jacobian, mean_curvature};
 use super::layout::{Layout, Slot};
 use super::linalg::largest;
@@ -42,7 +46,7 @@ pub fn fluctuations(
 ) -> Result<Fluctuations, TheoryError> {
     net.supports(Feature::Fluctuations).map_err(TheoryError::Unavailable)?;
     let equations = available_equations(net, FastVariables::Exact)?;
-    if equations.averages.roughness() > 1e-5 {
+    if equations.averages.greatest_roughness() > 1e-5 {
         return TheoryError::unavailable(
             "the averages of this network are too rough for the 1/N expansion",
         );
@@ -53,11 +57,22 @@ pub fn fluctuations(
         full: Layout::full(net, &equations.basis),
         equations,
     };
-    if USUAL_PANELS * expansion.cost_of_panel(NODES) > budget::FLUCTUATIONS {
+    let end = alphas.last().copied().unwrap_or(0.0);
+    let long_batches = Batches::after(net, 0.0).filter(|it| it.short_length(net, end).is_none());
+    let stepping = match &long_batches {
+        Some(batches) => batches.done(end) * expansion.cost_of_panel(NODES) / NODES as f64,
+        None => USUAL_PANELS * expansion.cost_of_panel(NODES),
+    };
+    let rows = 4.0 * (alphas.len() * expansion.full.slots().len()) as f64;
+    if stepping + rows * expansion.equations.averages.cost_of_row() > budget::FLUCTUATIONS {
         return TheoryError::unavailable("the 1/N expansion would take too long for this network");
     }
     let mut points = Vec::with_capacity(alphas.len());
-    if let Err(reason) = expansion.follow(init, alphas, &mut points) {
+    let outcome = match &long_batches {
+        Some(batches) => expansion.iterate(batches, init, alphas, &mut points),
+        None => expansion.follow(init, alphas, &mut points),
+    };
+    if let Err(reason) = outcome {
         points.resize(alphas.len(), Err(reason));
     }
     Ok(points)
@@ -102,11 +117,36 @@ impl Expansion<'_> {
         Ok(())
     }
 
+    /// The same over long batches, for α that lie between two of them.
+    fn iterate(
+        &self,
+        batches: &Batches,
+        init: Init,
+        alphas: &[f64],
+        points: &mut Fluctuations,
+    ) -> Result<(), String> {
+        let (mut here, mut done) = (self.initial(init), 0.0);
+        for &alpha in alphas {
+            while done < batches.done(alpha).round() {
+                here = recursion::step(self, batches, &here, done).map_err(|it| it.to_string())?;
+                done += 1.0;
+            }
+            points.push(self.observe(&here));
+        }
+        Ok(())
+    }
+
     /// A random vector has independent components of variance Q_ii/N, so P is a Wishart matrix
     /// with as many degrees of freedom as the teacher leaves.
     fn initial(&self, init: Init) -> Correction {
         let (net, basis) = (self.equations.net, &self.equations.basis);
-        let length = |i: usize| if init == Init::Random { net.student.q[[i, i]] } else { 0.0 };
+        let length = |i: usize| {
+            if init == Init::Random {
+                net.student.q.get((i, i)).copied().unwrap_or(0.0)
+            } else {
+                0.0
+            }
+        };
         let (bias, variances): (Vec<f64>, Vec<f64>) = (self.full.slots().iter())
             .map(|slot| match *slot {
                 Slot::Inside(i, _) => (0.0, length(i)),
@@ -132,10 +172,15 @@ impl Expansion<'_> {
             let covariance = Array2::zeros((recorded.len(), recorded.len()));
             return Ok(Fluctuation { bias: vec![0.0; recorded.len()], covariance });
         }
+        let rates = Rates::at(self.equations.net, point.alpha);
         let row = |coordinates: &Array1<f64>| {
             let (state, mut row) = (self.full.unpack(coordinates), Vec::new());
-            let student = self.equations.basis.order_parameters(&state);
-            student.record(&recorded, self.equations.averages.eps_g(&state), &mut row);
+            self.equations.averages.record(
+                &recorded,
+                &self.equations.observe(&state, &rates)?,
+                rates.noise,
+                &mut row,
+            );
             Ok(Array1::from(row))
         };
         let state = self.symmetric.unpack(&point.curve);

@@ -5,8 +5,8 @@ use orderpar_math::numbers::sorted_distinct;
 use rayon::prelude::*;
 
 use super::chebyshev::{Chebyshev, tail};
-use super::expansion::{Correction, Expansion, Steps};
-use super::increments::second_order;
+use super::expansion::{Correction, Expansion, Steps, require_resolved};
+use super::kick::{Kick, second_order};
 use super::linear::Span;
 use crate::two_layer::differences::{jacobian, mean_curvature};
 use crate::two_layer::linalg::{growth_rate, largest};
@@ -17,9 +17,6 @@ pub const NODES: usize = 8;
 /// A panel is accepted if, in each quantity that guides it, the last two Chebyshev terms are within an
 /// allowance. D is taken at fewer nodes if the terms that this drops are within this share of it.
 const NEGLIGIBLE: f64 = 0.03;
-/// Below this loss, the differences that give 𝐉 are lost in round-off.
-const LEAST_LOSS: f64 = 1e-11;
-
 pub struct Panel {
     begin: f64,
     end: f64,
@@ -109,7 +106,8 @@ impl Panel {
         let state = expansion.symmetric.unpack(&self.fine.curve[index]);
         let rates = Rates::at(equations.net, self.fine.grid.points[index]);
         let steps = expansion.steps(&state)?;
-        let second_order = second_order(equations, full, &state, &rates);
+        let moments = equations.averages.at(&state, rates.noise, full.pairs());
+        let second_order = second_order(expansion, &state, &moments, &rates);
         let at = full.pack(state);
         let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
         Ok(Node { at, rates, steps, jacobian, second_order })
@@ -130,21 +128,25 @@ impl Panel {
         let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
         let jacobian = |alpha| self.fine.interpolate(alpha, |node| &nodes[node].jacobian);
 
-        let diffusions = self.coarse.diffusions(expansion);
+        let kicks = self.coarse.kicks(expansion);
         let last = &nodes[NODES - 1];
         let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
-        let variances = &from.covariance.diag() + memory * &diffusions[diffusions.len() - 1].diag();
+        let variances =
+            &from.covariance.diag() + memory * &kicks[kicks.len() - 1].covariance.diag();
         let span =
             Span { begin: self.begin, alphas: &alphas, fastest: last.rates.fastest(equations.net) };
-        let diffusion = |alpha| self.coarse.interpolate(alpha, |node| &diffusions[node]);
+        let diffusion = |alpha| self.coarse.interpolate(alpha, |node| &kicks[node].covariance);
         let covariances = span.covariances(jacobian, diffusion, &from.covariance, &variances)?;
 
-        // The equation for b + ½F has no derivative of F along the curve.
+        // The equation for b + ½F has no derivative of F along the curve. The curve of batches is a
+        // map, and has that term already.
+        let half = if equations.net.training.batch > 1 { 0.0 } else { 0.5 };
         let source = |(node, &alpha): (&Node, &f64)| {
             let drift = |x: &Array1<f64>| equations.drift(full, x, &node.rates);
             let curvature =
                 mean_curvature(drift, &node.at, &node.steps.second, &covariances[position(alpha)])?;
-            Ok(curvature + &node.second_order - 0.5 * node.jacobian.dot(&drift(&node.at)?))
+            let kick = self.coarse.interpolate(alpha, |node| &kicks[node].mean);
+            Ok(curvature + &node.second_order + kick - half * node.jacobian.dot(&drift(&node.at)?))
         };
         let sources = nodes
             .iter()
@@ -157,7 +159,7 @@ impl Panel {
             let rates =
                 Rates::at(equations.net, alpha.max(self.begin + inset).min(self.end - inset));
             let drift = equations.drift(full, &full.pack(symmetric.unpack(curve)), &rates);
-            drift.map(|drift| 0.5 * drift).map_err(|refusal| refusal.to_string())
+            drift.map(|drift| half * drift).map_err(|refusal| refusal.to_string())
         };
         let initial = half_drift(self.begin, &from.curve)? + &from.bias;
         let source = |alpha| self.fine.interpolate(alpha, |node| &sources[node]);
@@ -201,14 +203,9 @@ impl Sampled {
         let Expansion { equations, symmetric, .. } = expansion;
         let rates: Vec<Rates> =
             self.grid.points.iter().map(|&alpha| Rates::at(equations.net, alpha)).collect();
-        let loss = |(point, rates): (&Array1<f64>, &Rates)| {
-            equations.averages.eps_g(&symmetric.unpack(point)) + 0.5 * rates.noise_variance
-        };
+        let loss = |(point, rates)| expansion.activity(&symmetric.unpack(point), rates);
         let losses: Vec<f64> = self.curve.iter().zip(&rates).map(loss).collect();
-        if losses[0] < LEAST_LOSS {
-            return Err("eps_g is too small for the 1/N expansion to resolve".to_owned());
-        }
-
+        require_resolved(losses[0]).map_err(|refusal| refusal.to_string())?;
         // The values of each guide at the nodes, and the tail that it may have.
         let least = losses.iter().copied().fold(f64::MAX, f64::min);
         let mut guides =
@@ -231,14 +228,14 @@ impl Sampled {
         Ok(fewer.or(fits(NODES - 2, 1.0).then_some(NODES)))
     }
 
-    /// D at each node, on a thread each.
-    fn diffusions(&self, expansion: &Expansion) -> Vec<Array2<f64>> {
-        let Expansion { equations, increments, symmetric, full, .. } = expansion;
-        let diffusion = |(point, &alpha): (&Array1<f64>, &f64)| {
-            let rates = Rates::at(equations.net, alpha);
-            increments.covariance(full.slots(), &symmetric.unpack(point), &rates)
+    /// The kick at each node, on a thread each.
+    fn kicks(&self, expansion: &Expansion) -> Vec<Kick> {
+        let Expansion { increments, symmetric, full, .. } = expansion;
+        let kick = |(point, &alpha): (&Array1<f64>, &f64)| {
+            let rates = Rates::at(increments.net, alpha);
+            Kick::continuous(increments, full, &symmetric.unpack(point), &rates)
         };
-        self.curve.par_iter().zip(&self.grid.points).map(diffusion).collect()
+        self.curve.par_iter().zip(&self.grid.points).map(kick).collect()
     }
 
     fn interpolate<'a, D: Dimension + 'a>(

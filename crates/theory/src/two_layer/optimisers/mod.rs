@@ -1,12 +1,13 @@
-//! The drift of the first layer under each optimiser, apart from weight decay.
+//! The drift of the first layer under each optimiser.
 //!
 //! A new one takes one file here and one arm in each `match`.
 
-mod backprop;
+mod gradient;
 mod momentum;
 mod natural;
 mod optimal;
 
+use ndarray::s;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Fisher, Optimiser, TwoLayer};
 
@@ -14,12 +15,12 @@ use super::averages::{Averages, Moments};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
-pub use backprop::outside_terms;
+pub use gradient::{Pace, Step, drift as gradient_drift, outside_terms};
 use optimal::Optimal;
 
 /// An optimiser with what it has prepared.
 pub enum Motion {
-    Backprop,
+    Gradient,
     Natural { ridge: f64 },
     Momentum { momentum: f64, fisher: Fisher },
     Optimal(Box<Optimal>),
@@ -28,7 +29,7 @@ pub enum Motion {
 impl Motion {
     pub fn new(net: &TwoLayer, resolution: Resolution) -> Self {
         match net.training.optimiser {
-            Optimiser::Backprop => Self::Backprop,
+            Optimiser::Backprop | Optimiser::Momentum { .. } => Self::Gradient,
             Optimiser::NaturalGradient { ridge } => Self::Natural { ridge },
             Optimiser::MatrixMomentum { momentum, fisher } => Self::Momentum { momentum, fisher },
             Optimiser::Optimal => Self::Optimal(Box::new(Optimal::new(net, resolution))),
@@ -43,7 +44,7 @@ impl Motion {
     pub fn cost(&self, net: &TwoLayer) -> f64 {
         let (students, teachers) = (net.students() as f64, net.teachers() as f64);
         match self {
-            Self::Backprop => 0.0,
+            Self::Gradient => 0.0,
             Self::Natural { .. } => 3e-6 + 2e-10 * students.powi(6),
             Self::Momentum { fisher: Fisher::Exact, .. } => 3e-6,
             Self::Momentum { fisher: Fisher::Single, .. } => {
@@ -64,16 +65,31 @@ impl Motion {
         &self,
         averages: &Averages,
         state: &State,
-        rates: &Rates,
+        (rates, pace): (&Rates, Pace),
         moments: impl FnOnce() -> Result<Moments, Refusal>,
     ) -> Result<State, Refusal> {
-        match *self {
-            Self::Backprop => Ok(backprop::drift(moments()?, rates)),
-            Self::Natural { ridge } => natural::drift(averages, state, rates, ridge),
-            Self::Momentum { momentum, fisher } => {
-                Ok(momentum::drift(averages, state, rates, momentum, fisher))
+        let mut drift = match *self {
+            Self::Gradient => {
+                return Ok(gradient::drift(
+                    &averages.net.training,
+                    state,
+                    &moments()?,
+                    rates,
+                    pace,
+                ));
             }
-            Self::Optimal(ref rule) => rule.drift(&averages.basis, state, rates),
+            Self::Natural { ridge } => natural::drift(averages, state, rates, ridge)?,
+            Self::Momentum { momentum, fisher } => {
+                momentum::drift(averages, state, rates, momentum, fisher)
+            }
+            Self::Optimal(ref rule) => rule.drift(&averages.basis, state, rates)?,
+        };
+        // These leave the weight decay out.
+        let (decay, students) = (-rates.decay, s![..state.w.len(), ..]);
+        for part in [students, s![.., ..state.w.len()]] {
+            drift.outside.slice_mut(part).scaled_add(decay, &state.outside.slice(part));
         }
+        drift.inside.slice_mut(students).scaled_add(decay, &state.inside.slice(students));
+        Ok(drift)
     }
 }

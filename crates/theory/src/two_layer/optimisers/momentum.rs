@@ -25,7 +25,7 @@ pub fn drift(
     let fisher = FisherMatrix::at(&averages.basis.order_parameters(state).q, &state.w, None);
     let a = ArrayView2::from_shape((units, units), fisher.a()).expect("A is K × K");
     let bend = fisher.apply(FisherMatrix::s, &overlaps.slice(s![units.., ..units]).to_owned());
-    let moments = averages.all_at(state, rates.noise_variance);
+    let moments = averages.all_at(state, rates.noise);
     // Each row of A or P is linear in its own vector.
     let velocity = |rows: &Array2<f64>, gradient: &Array2<f64>| {
         let (j, m) = rows.view().split_at(Axis(0), units);

@@ -18,7 +18,7 @@ pub fn drift(
         FisherMatrix::at(&averages.basis.order_parameters(state).q, &state.w, Some(ridge));
     fisher.factorize().map_err(|_| Refusal(SingularFisher::REASON))?;
     let inverse = fisher.inverse_of_a();
-    let moments = averages.all_at(state, rates.noise_variance);
+    let moments = averages.all_at(state, rates.noise);
     let (inside, outside) = (-inverse.dot(&moments.inside), -inverse.dot(&moments.outside));
     let c = fisher.apply(FisherMatrix::c, &(inside.dot(&state.inside.t()) + &outside));
     let (eta, kick) = (rates.eta[0], inverse.dot(&moments.square).dot(&inverse));

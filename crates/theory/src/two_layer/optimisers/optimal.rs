@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use orderpar_math::linalg::clamped_cholesky;
 use orderpar_math::special::normal_density;
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::gaussian::{Cubature, Integrand, Resolution};
 use orderpar_model::two_layer::optimal::{OptimalRule, OptimalStep};
 use orderpar_model::two_layer::{TwoLayer, Unit};
 
@@ -29,13 +29,16 @@ impl Optimal {
         Self {
             rule: OptimalRule::new(&net.teacher),
             t: net.teacher.t.clone(),
-            cubature: Cubature::new(Unit::Erf, net.teachers().min(2), resolution),
+            cubature: Cubature::new(
+                Integrand::of_units(&Unit::Erf, net.teachers().min(2)),
+                resolution,
+            ),
             spacing: if resolution == Resolution::Fine { 0.6 } else { 0.8 },
         }
     }
 
     pub fn drift(&self, basis: &Basis, state: &State, rates: &Rates) -> Result<State, Refusal> {
-        let (student, noise) = (basis.order_parameters(state), rates.noise_variance.sqrt());
+        let (student, noise) = (basis.order_parameters(state), rates.noise.std);
         let step = self.rule.at(&student, noise).map_err(|error| Refusal(error.reason()))?;
         let mut known = self.t.clone();
         if noise > 0.0 {

@@ -1,13 +1,15 @@
 //! The controls that lower ε_g fastest at each α.
 //!
 //! The curve is integrated with the controls as a function of the state, and each cell gets their
-//! mean over it.
+//! mean over it. Where they switch faster than an integrator can follow, they are held for short
+//! stretches instead.
 
 use ndarray::{Array1, Array2, ArrayView1, aview1};
+use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::Controls;
 
 use super::problem::{Cells, Plant, Problem};
-use crate::ode::{Cause, Options};
+use crate::ode::{Cause, Options, Solution, Stop};
 use crate::two_layer::refusal::Refusal;
 use crate::{TheoryError, budget, ode};
 
@@ -15,6 +17,8 @@ use crate::{TheoryError, budget, ode};
 const FINE_CELLS: usize = 4000;
 /// Below this the slope of ε_g is round-off, and the controls keep their last values.
 const LEAST_EPS_G: f64 = 1e-9;
+/// Ten times the steps that a smooth optimum takes.
+const MOST_STEPS: usize = 2000;
 const LEARNT: Refusal = Refusal("eps_g is too small to be lowered further");
 
 pub fn schedule(problem: &Problem, progress: &(dyn Fn(&str) + Sync)) -> Result<Cells, TheoryError> {
@@ -45,9 +49,12 @@ pub fn schedule(problem: &Problem, progress: &(dyn Fn(&str) + Sync)) -> Result<C
         breakpoints,
         fastest: &|_| fastest,
         cost,
-        ..Options::default()
+        max_steps: MOST_STEPS,
     };
-    let solution = ode::integrate(slope, 0.0, &initial, &edges, &options);
+    let mut solution = ode::integrate(slope, 0.0, &initial, &edges, &options);
+    if solution.stop.as_ref().is_some_and(|stop| !matches!(stop.cause, Cause::Refused(_))) {
+        solution = hold_and_step(&plant, &edges, &fine_edges(end, 0.05 / fastest), &options);
+    }
     let reached = solution.states.len().saturating_sub(1);
     if let Some(stop) =
         solution.stop.filter(|stop| reached == 0 || stop.cause != Cause::Refused(LEARNT))
@@ -62,6 +69,45 @@ pub fn schedule(problem: &Problem, progress: &(dyn Fn(&str) + Sync)) -> Result<C
         (total / (edges[cell + 1] - edges[cell])).clamp(0.0, bounds[k])
     };
     Ok(Cells { controls: Array2::from_shape_fn((edges.len() - 1, bounds.len()), mean), edges })
+}
+
+/// The curve, and after it the integral of the controls, at the `edges`. The controls are chosen at the
+/// `fine` ones too, and held until the next.
+fn hold_and_step(
+    plant: &Plant,
+    edges: &[f64],
+    fine: &[f64],
+    options: &Options,
+) -> Solution<Refusal> {
+    let (mut point, mut total) =
+        (plant.initial.clone(), Array1::zeros(plant.problem.bounds().len()));
+    let mut states = vec![[point.to_vec(), total.to_vec()].concat()];
+    for &[begin, end] in sorted_distinct([edges, fine].concat()).array_windows() {
+        let controls = match best_controls(plant, begin, &point) {
+            Ok(controls) => controls,
+            Err(refusal) => {
+                let stop =
+                    Stop { time: begin, state: point.to_vec(), cause: Cause::Refused(refusal) };
+                return Solution { states, stop: Some(stop) };
+            }
+        };
+        let slope = |alpha: f64, at: &[f64], out: &mut [f64]| {
+            let drift = plant
+                .drift(&aview1(at).to_owned(), &plant.problem.rates(alpha, controls.view()))?;
+            out.iter_mut().zip(drift).for_each(|(out, slope)| *out = slope);
+            Ok(())
+        };
+        let mut stretch = ode::integrate(slope, begin, &point.to_vec(), &[end], options);
+        let Some(next) = stretch.states.pop() else {
+            return Solution { states, stop: stretch.stop };
+        };
+        point = next.into();
+        total.scaled_add(end - begin, &controls);
+        if end == edges[states.len()] {
+            states.push([point.to_vec(), total.to_vec()].concat());
+        }
+    }
+    Solution { states, stop: None }
 }
 
 /// Cells whose width grows in proportion to α + `offset`.

@@ -12,7 +12,7 @@ use super::{assert_close, column, network, rows};
 
 /// The mean and standard error of ε_g and of dQ_11/dα while the fast variables learn alone.
 fn frozen_chain(net: &TwoLayer) -> [(f64, f64); 2] {
-    let (g, teachers, training) = (net.unit, net.teachers(), &net.training);
+    let (g, teachers, training) = (&net.unit, net.teachers(), &net.training);
     let vectors = semidefinite_cholesky(&net.student.gram(&net.teacher.t)).unwrap();
     let (error, mut student) = (GeneralizationError::new(net), net.student.clone());
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);

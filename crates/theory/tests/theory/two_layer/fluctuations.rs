@@ -42,7 +42,7 @@ fn the_bias_of_linear_units_matches_their_exact_mean() {
 
 /// The row at α = 1 of one run with real vectors. Each branch of a tree has its own `size` columns.
 fn train(net: &TwoLayer, init: Init, size: usize, rng: &mut impl Rng) -> Vec<f64> {
-    let (g, teachers, training) = (net.unit, net.teachers(), &net.training);
+    let (g, teachers, training) = (&net.unit, net.teachers(), &net.training);
     let units = teachers + net.students();
     let is_tree = net.architecture == Architecture::Tree;
     let first = |unit: usize| if is_tree { size * (unit % teachers) } else { 0 };
@@ -92,7 +92,7 @@ fn train(net: &TwoLayer, init: Init, size: usize, rng: &mut impl Rng) -> Vec<f64
     (student.q, student.r) = (j.dot(&j.t()), j.dot(&b.t()));
     (student.w, student.theta) = (weights.split_off(teachers), thresholds.split_off(teachers));
     let mut row = Vec::new();
-    student.record(&net.recorded(), GeneralizationError::new(net).at(&student), &mut row);
+    student.record(&net.recorded(), |_| GeneralizationError::new(net).at(&student), &mut row);
     row
 }
 

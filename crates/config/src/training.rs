@@ -1,0 +1,106 @@
+//! Reads how a two-layer student learns.
+
+use orderpar_model::Schedule;
+use orderpar_model::two_layer::{
+    Architecture, Constraint, Optimiser, Plasticity, Training, TwoLayer,
+};
+
+use crate::choices::{OptimiserName, Pace};
+use crate::entry::{Bounds, NON_NEGATIVE, POSITIVE};
+use crate::error::Parsed;
+use crate::premises::Premises;
+use crate::reader::Reader;
+use crate::schedules::{per_unit, schedule};
+use crate::{arrays, choices, formulas};
+
+/// Whole numbers up to here are exact as `f64`.
+const MAX_BATCH: u64 = 1 << 53;
+
+pub(crate) fn read(reader: &Reader<'_>, students: usize, premises: &Premises) -> Parsed<Training> {
+    let (optimiser, end) = (optimiser(reader)?, premises.end);
+    let (eta, weight_decay) = if optimiser.is_told_overlaps() {
+        (vec![Schedule::Constant(1.0); students], Schedule::Constant(0.0))
+    } else {
+        (
+            per_unit(&reader.get("training.eta"), students, &NON_NEGATIVE, end)?,
+            schedule(&reader.get("training.weight_decay"), &NON_NEGATIVE, end)?,
+        )
+    };
+    let plasticity = |pace, rate| -> Parsed<Plasticity> {
+        let rates = || match reader.written(rate) {
+            Some(entry) => per_unit(&entry, students, &NON_NEGATIVE, end),
+            None => Ok(eta.clone()),
+        };
+        Ok(match reader.get(pace).choice(choices::PLASTICITY)? {
+            Pace::Fixed => Plasticity::Fixed,
+            Pace::Slow => Plasticity::Slow(rates()?),
+            Pace::Fast => Plasticity::Fast(rates()?),
+        })
+    };
+    let (feedback, batch) = (reader.written("training.feedback"), batch(reader)?);
+    Ok(Training {
+        second_layer: plasticity("training.second_layer", "training.eta_w")?,
+        thresholds: plasticity("training.thresholds", "training.eta_theta")?,
+        weight_decay,
+        eta,
+        optimiser,
+        loss: formulas::loss(&reader.get("training.loss"), choices::LOSS)?,
+        feedback: feedback.map(|it| arrays::vector(&it, students, premises.seed)).transpose()?,
+        batch,
+        batch_dimension: if batch > 1 { reader.size.get() } else { 0 },
+        constraint: reader.get("training.constraint").choice(choices::CONSTRAINT)?,
+    })
+}
+
+fn optimiser(reader: &Reader<'_>) -> Parsed<Optimiser> {
+    let momentum = || reader.get("training.momentum").computed(&POSITIVE);
+    Ok(match reader.get_for("two-layer", "training.rule").choice(choices::OPTIMISER)? {
+        OptimiserName::Backprop => Optimiser::Backprop,
+        OptimiserName::Momentum => Optimiser::Momentum { momentum: momentum()? },
+        OptimiserName::NaturalGradient => Optimiser::NaturalGradient {
+            ridge: reader.get("training.ridge").number(&NON_NEGATIVE)?,
+        },
+        OptimiserName::MatrixMomentum => Optimiser::MatrixMomentum {
+            momentum: momentum()?,
+            fisher: reader.get("training.fisher").choice(choices::FISHER)?,
+        },
+        OptimiserName::Optimal => Optimiser::Optimal,
+    })
+}
+
+/// A formula in N is rounded to the nearest whole number.
+fn batch(reader: &Reader<'_>) -> Parsed<u64> {
+    let entry = reader.get("training.batch");
+    if !entry.value.is_str() {
+        return entry.count(1..=MAX_BATCH);
+    }
+    Ok(entry.computed(&Bounds(0.5..=MAX_BATCH as f64, "from 1 to 2^53"))?.round() as u64)
+}
+
+/// Refuses the settings that cannot go together.
+pub(crate) fn check(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
+    let training = &network.training;
+    let (is_sphere, is_tree) =
+        (training.constraint == Constraint::Sphere, network.architecture == Architecture::Tree);
+    let not_in_a_tree = "is for a fully connected network; remove it, or set \
+                         `network.architecture = \"full\"`";
+    let obstacles = [
+        (
+            is_sphere && !training.weight_decay.is_zero(),
+            "training.weight_decay",
+            "cannot go with `training.constraint = \"sphere\"`, which undoes it; remove one of the two",
+        ),
+        (
+            is_sphere && network.student.q.diag().iter().any(|&length| length == 0.0),
+            "student.Q",
+            "must be above zero for every unit on the sphere, which keeps each length as it starts",
+        ),
+        (is_tree && is_sphere, "training.constraint", not_in_a_tree),
+        (is_tree && training.batch > 1, "training.batch", not_in_a_tree),
+        (is_tree && training.optimiser.friction().is_some(), "training.rule", not_in_a_tree),
+    ];
+    match obstacles.into_iter().find(|obstacle| obstacle.0) {
+        Some((_, key, problem)) => Err(reader.error(key, problem)),
+        None => Ok(()),
+    }
+}

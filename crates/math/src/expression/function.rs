@@ -1,0 +1,164 @@
+//! An expression prepared for many evaluations, with its exact derivative.
+
+use super::Expression;
+use super::graph::Graph;
+use super::program::{Kernels, Plain, Program};
+use crate::lanes::{Real, Response};
+
+/// A program with no more registers than this keeps them on the stack.
+const FEW_REGISTERS: usize = 8;
+
+/// A function of one argument or more. Its slope is that in the first.
+#[derive(Debug, Clone)]
+pub struct Function {
+    program: Program,
+}
+
+impl Function {
+    /// The value of `expression`, in so many `arguments`. Its slope is not computed.
+    pub fn without_slope(expression: &Expression, arguments: usize) -> Self {
+        let mut graph = Graph::default();
+        let value = graph.add_tree(expression.tree());
+        Self { program: Program::new(&graph, arguments, Response { value, slope: value }) }
+    }
+
+    /// The value and the slope, which share what work they can.
+    pub fn with_slope(expression: &Expression, arguments: usize) -> Self {
+        let mut graph = Graph::default();
+        let value = graph.add_tree(expression.tree());
+        let slope = graph.add_slope(value);
+        Self { program: Program::new(&graph, arguments, Response { value, slope }) }
+    }
+
+    /// By the functions of `libm`.
+    pub fn at(&self, arguments: &[f64]) -> Response<f64> {
+        self.once(arguments, |room| self.program.run(room, 1, &mut Plain::default()))
+    }
+
+    /// Whether any step on the way gives an infinity.
+    pub fn meets_infinity(&self, arguments: &[f64]) -> bool {
+        let mut plain = Plain::default();
+        self.once(arguments, |room| self.program.run(room, 1, &mut plain));
+        plain.has_met_infinity
+    }
+
+    /// By the fast kernels, with the same bits in any number of lanes.
+    #[inline(always)]
+    pub fn in_lanes<R: Real>(&self, arguments: &[R]) -> Response<R> {
+        self.once(arguments, |room| self.run_kernels(room, 1))
+    }
+
+    /// The numbers of room that [`Self::on_each`] needs for each argument.
+    pub fn room(&self) -> usize {
+        self.program.registers()
+    }
+
+    /// The same for a function of one argument, on several at once, which is faster.
+    #[inline(always)]
+    pub fn on_each<'a, R: Real>(
+        &'a self,
+        arguments: &[R],
+        room: &'a mut [R],
+    ) -> impl Iterator<Item = Response<R>> + use<'a, R> {
+        let count = arguments.len();
+        for (register, argument) in room.iter_mut().zip(arguments) {
+            *register = *argument;
+        }
+        self.run_kernels(room, count);
+        (0..count).map(
+            #[inline(always)]
+            move |place| self.program.result(room, count, place),
+        )
+    }
+
+    #[inline(always)]
+    fn once<R: Real>(&self, arguments: &[R], run: impl FnOnce(&mut [R])) -> Response<R> {
+        let (mut few, mut many) = ([arguments[0]; FEW_REGISTERS], Vec::new());
+        let room = if self.room() <= FEW_REGISTERS {
+            &mut few[..]
+        } else {
+            many.resize(self.room(), arguments[0]);
+            &mut many[..]
+        };
+        for (register, argument) in room.iter_mut().zip(arguments).skip(1) {
+            *register = *argument;
+        }
+        run(room);
+        self.program.result(room, 1, 0)
+    }
+
+    #[inline(never)]
+    fn run_kernels<R: Real>(&self, room: &mut [R], count: usize) {
+        R::with_instructions(
+            room[0].token(),
+            #[inline(always)]
+            || self.program.run(room, count, &mut Kernels),
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::{Level, f64x4};
+
+    use super::*;
+    use crate::lanes::Pack;
+
+    /// Every operation, some of them outside their domain, and a formula with many registers.
+    const FORMULAS: [&str; 16] = [
+        "x*(1 + erf(x/sqrt(2)))/2",
+        "ln(1 + exp(x)) - ln(y + x)",
+        "sin(3*x)*cos(x*y) + sin(1e7*y)",
+        "tanh(x)/(2 + x^2) - x^-3 + x^7",
+        "hermite(0, x) + hermite(1, x) + hermite(5, x*y)",
+        "asin(x/3) + 2*acos(x/4) + atan(x)",
+        "erfc(x) + erfcx(x/2)",
+        "abs(x)^1.5 + y^x + (2 + x^2)^x",
+        "max(x, 0.1*x) + min(y, x^2) + max(0, -x)",
+        "sqrt(max(x, 0)) + sqrt(1 + x^2)",
+        "sign(x - y)*x + (x < y) + (x >= 1)*x + (x == y) + (x != y)",
+        "if(x > 0, sqrt(x), exp(-x^2*400))",
+        "if(sqrt(x) < 1, 1, 2) + max(ln(x), 0)",
+        "-x",
+        "3",
+        "(x+1)*((x+2)*((x+3)*((x+4)*((x+5)*((x+6)*((x+7)*((x+8)*(x+9))))))))/1e5",
+    ];
+
+    fn cases() -> impl Iterator<Item = (Expression, Function, [f64; 2])> {
+        FORMULAS.into_iter().flat_map(|text| {
+            let expression = Expression::parse(text, &["x", "y"]).unwrap();
+            let function = Function::with_slope(&expression, 2);
+            let points = (-60..60).map(|i| [0.0137 + 0.07 * f64::from(i), 0.6]);
+            points.map(move |point| (expression.clone(), function.clone(), point))
+        })
+    }
+
+    fn is_close(a: f64, b: f64, relative: f64) -> bool {
+        (a.is_nan() && b.is_nan()) || (a - b).abs() <= relative * a.abs().max(1.0)
+    }
+
+    #[test]
+    fn the_value_is_that_of_the_tree_and_the_slope_its_difference() {
+        for (expression, function, [x, y]) in cases() {
+            let (found, at) = (function.at(&[x, y]), |x| expression.evaluate(&[x, y]));
+            assert!(is_close(found.value, at(x), 1e-14), "{expression:?} at {x}");
+            let difference = (at(x + 1e-6) - at(x - 1e-6)) / 2e-6;
+            let is_right = difference.is_nan() || is_close(found.slope, difference, 1e-6);
+            assert!(is_right, "{expression:?} at {x}: {} is not {difference}", found.slope);
+        }
+    }
+
+    #[test]
+    fn the_kernels_match_libm_and_give_the_same_bits_in_any_lanes() {
+        for (expression, function, point) in cases() {
+            let (plain, one) = (function.at(&point), function.in_lanes(&point));
+            assert!(is_close(one.value, plain.value, 2e-13), "{expression:?} at {point:?}");
+            assert!(is_close(one.slope, plain.slope, 2e-13), "{expression:?} at {point:?}");
+            let wide = fearless_simd::dispatch!(Level::new(), simd => {
+                let lanes = point.map(|it| Pack::<f64x4<_>>::load(simd, &[-1e9, it, 0.0, f64::NAN]));
+                function.in_lanes(&lanes).slope.0[0][1]
+            });
+            assert!(is_close(wide, one.slope, 0.0), "{expression:?} at {point:?}");
+        }
+    }
+}

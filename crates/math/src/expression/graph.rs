@@ -1,0 +1,241 @@
+//! An expression and its derivative as one graph, in which each distinct part stands once.
+
+use std::collections::HashMap;
+use std::f64::consts::FRAC_2_SQRT_PI;
+
+use super::tree::{Binary, Node, Unary};
+
+/// Whole powers up to this one are multiplied out.
+const MOST_MULTIPLIED: f64 = 64.0;
+
+/// The index of a term.
+pub(super) type Id = usize;
+
+/// One operation. Its operands come before it in the graph.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Term {
+    /// The bits of an `f64`.
+    Number(u64),
+    Variable(usize),
+    Unary(Unary, Id),
+    Binary(Binary, Id, Id),
+    If(Id, Id, Id),
+}
+
+impl Term {
+    pub fn operands(self) -> Vec<Id> {
+        match self {
+            Self::Number(_) | Self::Variable(_) => Vec::new(),
+            Self::Unary(_, a) => vec![a],
+            Self::Binary(_, a, b) => vec![a, b],
+            Self::If(condition, yes, no) => vec![condition, yes, no],
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    pub terms: Vec<Term>,
+    ids: HashMap<Term, Id>,
+}
+
+impl Graph {
+    pub fn add_tree(&mut self, node: &Node) -> Id {
+        let parts: Vec<Id> = node.children().iter().map(|child| self.add_tree(child)).collect();
+        match *node {
+            Node::Number(value) => self.number(value),
+            Node::Variable(index) => self.add(Term::Variable(index)),
+            Node::Unary(operation, _) => self.unary(operation, parts[0]),
+            Node::Binary(operation, _) => self.binary(operation, parts[0], parts[1]),
+            Node::If(_) => self.choose(parts[0], parts[1], parts[2]),
+        }
+    }
+
+    /// Adds the derivative of `term` by the first variable. It is pointwise, so a jump adds nothing.
+    pub fn add_slope(&mut self, term: Id) -> Id {
+        let mut slopes = Vec::with_capacity(term + 1);
+        for id in 0..=term {
+            slopes.push(self.slope(id, &slopes));
+        }
+        slopes[term]
+    }
+
+    fn slope(&mut self, id: Id, slopes: &[Id]) -> Id {
+        let (zero, term) = (self.number(0.0), self.terms[id]);
+        match term {
+            Term::Variable(0) => self.number(1.0),
+            _ if term.operands().iter().all(|&operand| slopes[operand] == zero) => zero,
+            Term::Number(_) | Term::Variable(_) => zero,
+            Term::Unary(operation, x) => {
+                let outer = self.outer_slope(operation, x, id);
+                let has_cusp = matches!(operation, Unary::Sqrt | Unary::Asin | Unary::Acos);
+                if has_cusp { self.chain(outer, slopes[x]) } else { self.times(outer, slopes[x]) }
+            }
+            Term::Binary(operation, a, b) => {
+                self.binary_slope(operation, [a, b], [slopes[a], slopes[b]], id)
+            }
+            Term::If(condition, yes, no) => self.choose(condition, slopes[yes], slopes[no]),
+        }
+    }
+
+    /// f′(x), where `value` is f(x).
+    fn outer_slope(&mut self, operation: Unary, x: Id, value: Id) -> Id {
+        let [one, square] = [self.number(1.0), self.unary(Unary::Square, x)];
+        let (factor, rest) = match operation {
+            Unary::Negate => (-1.0, one),
+            Unary::Sign | Unary::Hermite(0) => (0.0, one),
+            Unary::Square => (2.0, x),
+            Unary::Sqrt => (0.5, self.binary(Binary::Divide, one, value)),
+            Unary::Exp => (1.0, value),
+            Unary::Ln => (1.0, self.binary(Binary::Divide, one, x)),
+            Unary::Abs => (1.0, self.unary(Unary::Sign, x)),
+            Unary::Sin => (1.0, self.unary(Unary::Cos, x)),
+            Unary::Cos => (-1.0, self.unary(Unary::Sin, x)),
+            Unary::Hermite(degree) => (degree.into(), self.unary(Unary::Hermite(degree - 1), x)),
+            Unary::Tanh => {
+                let square = self.unary(Unary::Square, value);
+                (1.0, self.binary(Binary::Subtract, one, square))
+            }
+            Unary::Erf | Unary::Erfc => {
+                let exponent = self.unary(Unary::Negate, square);
+                let sign = if operation == Unary::Erf { 1.0 } else { -1.0 };
+                (sign * FRAC_2_SQRT_PI, self.unary(Unary::Exp, exponent))
+            }
+            Unary::Erfcx => {
+                let [product, offset] = [self.times(x, value), self.number(0.5 * FRAC_2_SQRT_PI)];
+                (2.0, self.binary(Binary::Subtract, product, offset))
+            }
+            Unary::Asin | Unary::Acos => {
+                let rest = self.binary(Binary::Subtract, one, square);
+                let root = self.unary(Unary::Sqrt, rest);
+                let sign = if operation == Unary::Asin { 1.0 } else { -1.0 };
+                (sign, self.binary(Binary::Divide, one, root))
+            }
+            Unary::Atan => {
+                let sum = self.binary(Binary::Add, one, square);
+                (1.0, self.binary(Binary::Divide, one, sum))
+            }
+        };
+        let factor = self.number(factor);
+        self.times(factor, rest)
+    }
+
+    fn binary_slope(
+        &mut self,
+        operation: Binary,
+        [a, b]: [Id; 2],
+        [of_a, of_b]: [Id; 2],
+        value: Id,
+    ) -> Id {
+        match operation {
+            Binary::Add | Binary::Subtract => self.binary(operation, of_a, of_b),
+            Binary::Multiply => {
+                let [first, second] = [self.times(of_a, b), self.times(a, of_b)];
+                self.binary(Binary::Add, first, second)
+            }
+            Binary::Divide => {
+                let lost = self.times(value, of_b);
+                let numerator = self.binary(Binary::Subtract, of_a, lost);
+                self.binary(Binary::Divide, numerator, b)
+            }
+            Binary::Power => {
+                let one = self.number(1.0);
+                let lower = self.binary(Binary::Subtract, b, one);
+                let [power, log] = [self.binary(operation, a, lower), self.unary(Unary::Ln, a)];
+                let [by_base, by_exponent] = [self.times(b, power), self.times(value, log)];
+                let [first, second] = [self.chain(by_base, of_a), self.chain(by_exponent, of_b)];
+                self.binary(Binary::Add, first, second)
+            }
+            // At a tie the slope is that of a constant operand, so max(x, 0) has ReLU's zero there.
+            Binary::Min | Binary::Max => {
+                let [a, b, of_a, of_b] =
+                    if self.value(a).is_some() { [b, a, of_b, of_a] } else { [a, b, of_a, of_b] };
+                let [low, high] = if operation == Binary::Min { [a, b] } else { [b, a] };
+                let takes_a = self.binary(Binary::Less, low, high);
+                self.choose(takes_a, of_a, of_b)
+            }
+            Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::NotEqual => {
+                self.number(0.0)
+            }
+        }
+    }
+
+    /// A product in a derivative, where a factor of zero means that a term is absent.
+    fn times(&mut self, a: Id, b: Id) -> Id {
+        let zero = self.number(0.0);
+        if a == zero || b == zero { zero } else { self.binary(Binary::Multiply, a, b) }
+    }
+
+    /// The chain rule for an `outer` slope that may be infinite where nothing moves, as in
+    /// sqrt(max(x, 0)).
+    fn chain(&mut self, outer: Id, inner: Id) -> Id {
+        let [product, zero] = [self.times(outer, inner), self.number(0.0)];
+        self.choose(inner, product, zero)
+    }
+
+    fn add(&mut self, term: Term) -> Id {
+        *self.ids.entry(term).or_insert_with(|| {
+            self.terms.push(term);
+            self.terms.len() - 1
+        })
+    }
+
+    fn number(&mut self, value: f64) -> Id {
+        self.add(Term::Number((value + 0.0).to_bits()))
+    }
+
+    pub fn value(&self, id: Id) -> Option<f64> {
+        if let Term::Number(bits) = self.terms[id] { Some(f64::from_bits(bits)) } else { None }
+    }
+
+    fn unary(&mut self, operation: Unary, x: Id) -> Id {
+        match self.value(x) {
+            Some(x) => self.number(operation.apply(x)),
+            None => self.add(Term::Unary(operation, x)),
+        }
+    }
+
+    fn binary(&mut self, operation: Binary, a: Id, b: Id) -> Id {
+        match (operation, self.value(a), self.value(b)) {
+            (_, Some(a), Some(b)) => self.number(operation.apply(a, b)),
+            (Binary::Add, Some(0.0), _) | (Binary::Multiply, Some(1.0), _) => b,
+            (Binary::Add | Binary::Subtract, _, Some(0.0))
+            | (Binary::Multiply | Binary::Power, _, Some(1.0)) => a,
+            (Binary::Divide, _, Some(divisor)) if divisor.recip().is_normal() => {
+                let inverse = self.number(divisor.recip());
+                self.binary(Binary::Multiply, a, inverse)
+            }
+            (Binary::Power, _, Some(power))
+                if power.fract() == 0.0 && power.abs() <= MOST_MULTIPLIED =>
+            {
+                self.whole_power(a, power as i32)
+            }
+            _ => self.add(Term::Binary(operation, a, b)),
+        }
+    }
+
+    fn whole_power(&mut self, base: Id, power: i32) -> Id {
+        let one = self.number(1.0);
+        match power {
+            0 => one,
+            1 => base,
+            ..0 => {
+                let inverse = self.whole_power(base, -power);
+                self.binary(Binary::Divide, one, inverse)
+            }
+            _ => {
+                let half = self.whole_power(base, power / 2);
+                let square = self.unary(Unary::Square, half);
+                self.binary(Binary::Multiply, square, if power % 2 == 0 { one } else { base })
+            }
+        }
+    }
+
+    fn choose(&mut self, condition: Id, yes: Id, no: Id) -> Id {
+        match self.value(condition) {
+            Some(0.0) => no,
+            Some(value) if !value.is_nan() => yes,
+            _ => self.add(Term::If(condition, yes, no)),
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! Goes through the nodes of a rule, one normal inside another.
+
+use ndarray::Array2;
+use orderpar_math::roots::sign_change;
+use orderpar_math::special::normal_density;
+
+use super::lattice::Lattice;
+use crate::two_layer::{Unit, trapezoid_step};
+
+/// A line is searched for surfaces in so many cells. Two crossings within one are missed.
+const SEARCH_CELLS: u32 = 14;
+
+/// One point of a rule.
+#[derive(Debug)]
+pub struct Node<'a> {
+    /// Its probability.
+    pub weight: f64,
+    /// The independent standard normals.
+    pub normals: &'a [f64],
+    /// The argument of each unit, with its threshold.
+    pub fields: &'a [f64],
+    /// g of each field.
+    pub values: &'a [f64],
+}
+
+/// The kinks of an integrand besides those of its units. From a kink's index and the units' values,
+/// this gives a number that changes sign there.
+pub type Surfaces<'a> = &'a dyn Fn(usize, &[f64]) -> f64;
+
+/// A nested rule.
+#[derive(Debug, Clone)]
+pub(super) struct Grid {
+    /// Of the ball that the nodes fill.
+    pub radius: f64,
+    /// Bounds the work for steep integrands.
+    pub least_step: f64,
+    /// The Gauss-Legendre rule between two kinks.
+    pub panel: Vec<(f64, f64)>,
+}
+
+/// A [`Grid`] fitted to the fields.
+struct Ball<'a> {
+    panel: &'a [(f64, f64)],
+    steps: Vec<f64>,
+    /// So many of the first levels take panels.
+    rough: usize,
+    /// Whether a wide panel needs dividing, which none does between straight units' kinks.
+    is_curved: bool,
+}
+
+pub(super) struct Walk<'a> {
+    units: &'a [Unit],
+    factor: &'a Array2<f64>,
+    means: &'a [f64],
+    surfaces: Surfaces<'a>,
+    last_fields: &'a [usize],
+    normals: Vec<f64>,
+    fields: Vec<f64>,
+    values: Vec<f64>,
+}
+
+impl<'a> Walk<'a> {
+    pub fn new(
+        units: &'a [Unit],
+        factor: &'a Array2<f64>,
+        means: &'a [f64],
+        (surfaces, last_fields): (Surfaces<'a>, &'a [usize]),
+    ) -> Self {
+        let [normals, fields, values] = [(); 3].map(|()| vec![0.0; means.len()]);
+        Self { units, factor, means, surfaces, last_fields, normals, fields, values }
+    }
+
+    /// A field as far as the first `levels` normals decide it.
+    fn partial(&self, row: usize, levels: usize) -> f64 {
+        self.means[row] + (0..levels).map(|k| self.factor[[row, k]] * self.normals[k]).sum::<f64>()
+    }
+
+    fn set(&mut self, row: usize, field: f64) {
+        self.fields[row] = field;
+        self.values[row] = self.units[row].value(field);
+    }
+
+    fn node(&self, weight: f64) -> Node<'_> {
+        Node { weight, normals: &self.normals, fields: &self.fields, values: &self.values }
+    }
+
+    pub fn cover_lattice(&mut self, lattice: &Lattice, even: bool, visit: &mut impl FnMut(&Node)) {
+        let is_folded = even && lattice.is_symmetric();
+        for index in 0..if is_folded { lattice.len() / 2 + 1 } else { lattice.len() } {
+            let copies = if is_folded && index > 0 { 2.0 } else { 1.0 };
+            let weight = copies * lattice.point(index, &mut self.normals);
+            (0..self.means.len()).for_each(|row| self.set(row, self.partial(row, row + 1)));
+            visit(&self.node(weight));
+        }
+    }
+
+    /// The same `nodes` along every normal from `level` on.
+    pub fn cover_product(
+        &mut self,
+        nodes: &[(f64, f64)],
+        level: usize,
+        weight: f64,
+        visit: &mut impl FnMut(&Node),
+    ) {
+        if level == self.means.len() {
+            return visit(&self.node(weight));
+        }
+        let (base, slope) = (self.partial(level, level), self.factor[[level, level]]);
+        for &(normal, share) in if slope == 0.0 { &[(0.0, 1.0)] } else { nodes } {
+            self.normals[level] = normal;
+            self.set(level, base + slope * normal);
+            self.cover_product(nodes, level + 1, weight * share, visit);
+        }
+    }
+
+    /// The nested rule for an integrand of this `steepness`, whose first `rough` levels have kinks.
+    pub fn cover_ball(
+        &mut self,
+        grid: &Grid,
+        steepness: f64,
+        rough: usize,
+        even: bool,
+        visit: &mut impl FnMut(&Node),
+    ) {
+        let step = |level: usize| {
+            let reach: f64 = self.factor.column(level).iter().map(|entry| entry * entry).sum();
+            trapezoid_step(grid.radius, steepness * reach).max(grid.least_step)
+        };
+        let is_curved =
+            !self.last_fields.is_empty() || !self.units.iter().all(Unit::is_homogeneous);
+        let steps = (0..self.means.len()).map(step).collect();
+        let ball = Ball { panel: &grid.panel, steps, rough, is_curved };
+        self.descend(&ball, 0, 1.0, grid.radius * grid.radius, even, visit);
+    }
+
+    /// Runs over the normal at `level`, inside what is left of the ball.
+    fn descend(
+        &mut self,
+        ball: &Ball,
+        level: usize,
+        weight: f64,
+        room: f64,
+        even: bool,
+        visit: &mut impl FnMut(&Node),
+    ) {
+        if level == self.means.len() {
+            return visit(&self.node(weight));
+        }
+        let (base, slope) = (self.partial(level, level), self.factor[[level, level]]);
+        let (edge, step) = (room.max(0.0).sqrt(), ball.steps[level]);
+        let edges = (level < ball.rough && slope != 0.0).then(|| self.panel_edges(level, edge));
+        let mut enter = |normal: f64, share: f64, even: bool| {
+            self.normals[level] = normal;
+            self.set(level, base + slope * normal);
+            self.descend(ball, level + 1, weight * share, room - normal * normal, even, visit);
+        };
+        if slope == 0.0 {
+            enter(0.0, 1.0, even);
+        } else if let Some(edges) = edges {
+            let widest = if ball.is_curved { step * ball.panel.len() as f64 } else { f64::MAX };
+            for (normal, share) in panels(&edges, ball.panel, widest) {
+                enter(normal, share, false);
+            }
+        } else {
+            enter(0.0, step * normal_density(0.0), even);
+            for index in 1..=(edge / step) as u32 {
+                let normal = step * f64::from(index);
+                let share = step * normal_density(normal);
+                enter(normal, if even { 2.0 * share } else { share }, false);
+                if !even {
+                    enter(-normal, share, false);
+                }
+            }
+        }
+    }
+
+    /// Zero, the ends, where a field that later normals barely move crosses its kink, and where a
+    /// surface is crossed while those normals are zero.
+    fn panel_edges(&mut self, level: usize, edge: f64) -> Vec<f64> {
+        let mut edges = vec![-edge, 0.0, edge];
+        let blur_allowed = if self.means.len() <= 2 { f64::MAX } else { 1e-12 };
+        for row in level..self.means.len() {
+            let slope = self.factor[[row, level]];
+            let blur: f64 = self.factor.row(row).iter().skip(level + 1).map(|x| x * x).sum();
+            if slope != 0.0 && blur / (slope * slope) <= blur_allowed {
+                let crossing =
+                    |kink: &f64| ((kink - self.partial(row, level)) / slope).max(-edge).min(edge);
+                edges.extend(self.units[row].kinks().iter().map(crossing));
+            }
+        }
+        for surface in (0..self.last_fields.len()).filter(|&it| self.last_fields[it] >= level) {
+            for crossing in self.crossings(surface, level, edge) {
+                let is_new = edges.iter().all(|known| (known - crossing).abs() > 1e-8);
+                edges.extend(is_new.then_some(crossing));
+            }
+        }
+        edges.sort_by(f64::total_cmp);
+        edges
+    }
+
+    fn crossings(&mut self, surface: usize, level: usize, edge: f64) -> Vec<f64> {
+        let rows = level..=self.last_fields[surface];
+        let mut across = |normal: f64| {
+            self.normals[level] = normal;
+            rows.clone().for_each(|row| self.set(row, self.partial(row, level + 1)));
+            (self.surfaces)(surface, &self.values)
+        };
+        let (mut found, mut before) = (Vec::new(), (-edge, across(-edge)));
+        for cell in 1..=SEARCH_CELLS {
+            let normal = edge * (2.0 * f64::from(cell) / f64::from(SEARCH_CELLS) - 1.0);
+            let after = (normal, across(normal));
+            if before.1 * after.1 < 0.0 {
+                found.push(sign_change(&mut across, before, after));
+            }
+            if after.1 != 0.0 || before.1 == 0.0 {
+                before = after;
+            }
+        }
+        found
+    }
+}
+
+/// The nodes and Gaussian weights of the `rule` between each two `edges`. A panel is divided until
+/// it is no wider than `widest`.
+pub(super) fn panels(
+    edges: &[f64],
+    rule: &[(f64, f64)],
+    widest: f64,
+) -> impl Iterator<Item = (f64, f64)> {
+    let divided = edges.array_windows().flat_map(move |&[low, high]| {
+        let parts = if high > low { ((high - low) / widest).ceil().max(1.0) } else { 0.0 };
+        let width = (high - low) / parts;
+        (0..parts as u32).map(move |part| (low + width * f64::from(part), width))
+    });
+    divided.flat_map(move |(low, width)| {
+        let node = move |&(x, share): &(f64, f64)| {
+            (low + width * x, width * share * normal_density(low + width * x))
+        };
+        rule.iter().map(node)
+    })
+}

@@ -1,0 +1,143 @@
+//! Steps that are more than J += d ξ: batches, momentum and the sphere.
+//!
+//! The vectors take each example's push at once, as they do without batches. A batch's examples get
+//! their fields from a frozen copy, which costs nothing more: in a block in which no batch begins,
+//! nobody needs the fields of the vectors themselves.
+
+use std::ops::Range;
+
+use orderpar_model::two_layer::{Constraint, Training};
+
+use super::bank::Bank;
+use super::kernels::SLOTS;
+use super::learner::{Place, Places};
+use crate::rules::step::{Step, shrinkage};
+
+/// Pools the pushes of a batch into a step.
+pub(super) struct Pool {
+    batch: u64,
+    step: Step,
+    /// The student's vectors and their momenta.
+    rows: Range<usize>,
+    /// Under momentum, the mixing of each unit.
+    mixings: Vec<usize>,
+    /// On the sphere, one over the squared length that each unit started with.
+    inverse_lengths: Vec<f64>,
+    /// The squared lengths now, if every block has the fields to follow them by. Otherwise they are
+    /// measured after each batch.
+    pub lengths: Vec<f64>,
+}
+
+impl Pool {
+    /// Adds the rows that it needs to `places`. None if each example makes a plain step.
+    pub fn new(
+        training: &Training,
+        size: usize,
+        places: &mut Places,
+        bank: &mut Bank,
+    ) -> Option<Self> {
+        if training.steps_freely() && places.momenta.is_empty() {
+            return None;
+        }
+        let (first, units) = (places.students[0].row, places.students.len());
+        let on_sphere =
+            places.students.iter().filter(|_| training.constraint == Constraint::Sphere);
+        let mut lengths: Vec<f64> = on_sphere.map(|it| bank.overlap(it.row, it.row)).collect();
+        let inverse_lengths = lengths.iter().map(|length| length.recip()).collect();
+        if training.batch > SLOTS as u64 || !places.momenta.is_empty() {
+            lengths.clear();
+        }
+        bank.needs_norms |= !lengths.is_empty();
+        if training.batch > 1 {
+            places.frozen = (0..units).map(|_| Place { bank: 0, row: bank.add_zero() }).collect();
+        }
+        Some(Self {
+            batch: training.batch,
+            step: Step::new(training, size),
+            rows: first..first + units + places.momenta.len(),
+            mixings: places
+                .momenta
+                .iter()
+                .map(|it| bank.add_mixing(it.row - 1..it.row + 1))
+                .collect(),
+            inverse_lengths,
+            lengths,
+        })
+    }
+
+    /// Asks for the fields that the block which starts at `example` needs.
+    pub fn prepare(&self, example: u64, places: &Places, bank: &mut Bank) {
+        let done = example % self.batch;
+        let has_beginning = done == 0 || done + SLOTS as u64 > self.batch;
+        self.rows.clone().for_each(|row| bank.watch(row, has_beginning));
+        places.frozen.iter().for_each(|place| bank.watch(place.row, done > 0));
+    }
+
+    /// Freezes the student for the batch that begins in `slot`.
+    #[inline(always)]
+    pub fn begin(&self, slot: usize, places: &Places, bank: &mut Bank) {
+        let outlasts_the_block = slot as u64 + self.batch > SLOTS as u64;
+        if outlasts_the_block {
+            bank.flush_rows(self.rows.clone());
+        }
+        for (student, frozen) in places.students.iter().zip(&places.frozen) {
+            bank.copy_fields(student.row, frozen.row);
+            if outlasts_the_block {
+                bank.copy_weights(student.row, frozen.row);
+            }
+        }
+    }
+
+    /// Adds the push `along` on a `unit`. The first example of a batch also brings the share to `keep`.
+    #[inline(always)]
+    pub fn push(
+        &mut self,
+        unit: usize,
+        slot: usize,
+        keep: Option<f64>,
+        along: f64,
+        bank: &mut Bank,
+    ) {
+        let Some(&mixing) = self.mixings.get(unit) else {
+            let row = self.rows.start + unit;
+            if let Some(length) = self.lengths.get_mut(unit) {
+                *length += along * along.mul_add(bank.norm(slot), 2.0 * bank.field(row, slot));
+            }
+            return bank.learn(row, slot, keep.unwrap_or(1.0), along);
+        };
+        let Step { from_momentum: [carry, beta], gains } = self.step;
+        let (row, pushes) = (self.rows.start + 2 * unit, gains.map(|gain| gain * along));
+        match keep {
+            Some(keep) => bank.mix_and_learn(mixing, slot, &[keep, carry, 0.0, beta], &pushes),
+            None => (0..2).for_each(|part| bank.learn(row + part, slot, 1.0, pushes[part])),
+        }
+    }
+
+    /// Takes the student back to the sphere, if it is on one.
+    #[inline(always)]
+    pub fn end(&mut self, places: &Places, bank: &mut Bank) {
+        let units = places.students.iter().zip(&self.inverse_lengths);
+        for ((place, inverse), length) in units.clone().zip(&mut self.lengths) {
+            let factor = shrinkage(*length * inverse);
+            *length *= factor * factor;
+            bank.scale(place.row, factor);
+        }
+        if self.lengths.len() < self.inverse_lengths.len() {
+            bank.flush_rows(self.rows.clone());
+            for (place, inverse) in units {
+                bank.scale(place.row, shrinkage(bank.overlap(place.row, place.row) * inverse));
+            }
+            if !self.mixings.is_empty() {
+                // A mixing comes before any factor that is pending.
+                bank.flush_rows(self.rows.clone());
+            }
+        }
+    }
+
+    /// Measures the lengths that it follows, in a flushed bank.
+    pub fn tidy(&mut self, places: &Places, bank: &Bank) {
+        for (length, place) in self.lengths.iter_mut().zip(&places.students) {
+            *length = bank.overlap(place.row, place.row);
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The steps that follow the gradient: backpropagation and the heavy ball, in batches or not.
+//!
+//! With d_i = −η_i δ_i, a batch takes the vectors V, which are J and then any m, to
+//! Λ V + E Σ d ξᵀ/N. Let h = b/N, Λ = 1 + hΩ, G = ⟨d zᵀ⟩, Ψ = ⟨d pᵀ⟩ and S = ⟨d dᵀ⟩. Over h, the
+//! state then changes by
+//!
+//! ```text
+//! A: ΩA + EG
+//! P: ΩP + PΩᵀ + hΩPΩᵀ + EΨΛᵀ + ΛΨᵀEᵀ + E (S + (h − 1/N) ΨP⁻¹Ψᵀ − GGᵀ/N) Eᵀ
+//! ```
+//!
+//! which is the ODE at h = 1/N = 0. The last term makes Q = AAᵀ + P follow its own mean step.
+
+use ndarray::{Array1, Array2, Axis, aview1};
+use orderpar_model::two_layer::{Constraint, Training};
+
+use crate::two_layer::averages::Moments;
+use crate::two_layer::linalg::plus_transpose;
+use crate::two_layer::rates::Rates;
+use crate::two_layer::state::State;
+
+/// How long one step is.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Pace {
+    /// h, its length in α.
+    pub time: f64,
+    /// 1/N, if the step has several examples, whose pushes then meet.
+    pub batched: Option<f64>,
+}
+
+impl Pace {
+    /// That of one batch, or none at all for single examples.
+    pub fn of(training: &Training) -> Self {
+        let size = Some(training.batch_dimension as f64).filter(|_| training.batch > 1);
+        Self {
+            time: size.map_or(0.0, |size| training.batch as f64 / size),
+            batched: size.map(f64::recip),
+        }
+    }
+}
+
+/// Ω and E at one α. They treat all units alike.
+pub struct Step {
+    pub pace: Pace,
+    units: usize,
+    rows: usize,
+    /// For J and for m: the entry of Ω on itself, and that of E.
+    own: [f64; 2],
+    gains: [f64; 2],
+    /// The entry of Ω from m to J.
+    carry: f64,
+}
+
+impl Step {
+    pub fn new(training: &Training, rates: &Rates, pace: Pace) -> Self {
+        let (units, friction) = (rates.eta.len(), training.optimiser.friction());
+        let k = friction.unwrap_or(0.0);
+        Self {
+            pace,
+            units,
+            rows: if friction.is_some() { 2 * units } else { units },
+            own: [-rates.decay, -k],
+            gains: [friction.map_or(1.0, |k| pace.time * k), k],
+            carry: 1.0 - pace.time * k,
+        }
+    }
+
+    /// The unit whose push moves the vector in `row`, and the entry of E.
+    #[inline]
+    pub fn source(&self, row: usize) -> (usize, f64) {
+        if row < self.units { (row, self.gains[0]) } else { (row - self.units, self.gains[1]) }
+    }
+
+    /// Ω `vectors` + E d, where `gradient` has δ in place of d.
+    pub fn velocity(
+        &self,
+        vectors: &Array2<f64>,
+        gradient: Option<(&Array2<f64>, &[f64])>,
+    ) -> Array2<f64> {
+        Array2::from_shape_fn(vectors.dim(), |(row, column)| {
+            let (unit, gain) = self.source(row);
+            let carried = vectors.get((row + self.units, column)).map_or(0.0, |m| self.carry * m);
+            let pushed =
+                gradient.map_or(0.0, |(means, eta)| gain * eta[unit] * means[[unit, column]]);
+            self.own[usize::from(row >= self.units)] * vectors[[row, column]] + carried - pushed
+        })
+    }
+
+    /// E X Eᵀ, from the upper triangle of X, which has δ in place of d.
+    pub fn spread(&self, squares: &Array2<f64>, eta: &[f64]) -> Array2<f64> {
+        Array2::from_shape_fn((self.rows, self.rows), |(a, b)| {
+            let ((i, first), (k, second)) = (self.source(a), self.source(b));
+            first * second * eta[i] * eta[k] * squares[[i.min(k), i.max(k)]]
+        })
+    }
+
+    /// The change over h, before any constraint.
+    pub fn free_drift(&self, state: &State, moments: &Moments, rates: &Rates) -> State {
+        let (Pace { time, batched }, eta) = (self.pace, rates.eta.as_slice());
+        let mut half = self.velocity(&state.outside, Some((&moments.outside, eta)));
+        if time != 0.0 {
+            let midway = &half - 0.5 * self.velocity(&state.outside, None);
+            half.scaled_add(time, &self.velocity(&midway.reversed_axes(), None));
+        }
+        let mut outside = plus_transpose(&half) + self.spread(&moments.square, eta);
+        if let Some(inverse_size) = batched {
+            let (means, variances) = moments.along_residuals(&state.outside);
+            let meetings = (time - inverse_size) * (&means / &variances).dot(&means.t())
+                - inverse_size * moments.inside.dot(&moments.inside.t());
+            outside += &self.spread(&meetings, eta);
+        }
+        let descent = |rates: &[f64], gradient: &Array1<f64>| (-gradient * aview1(rates)).to_vec();
+        State {
+            inside: self.velocity(&state.inside, Some((&moments.inside, eta))),
+            outside,
+            w: descent(&rates.eta_w, &moments.weight),
+            theta: descent(&rates.eta_theta, &moments.threshold),
+        }
+    }
+}
+
+/// The change of `state` in one step, over its length in α.
+pub fn drift(
+    training: &Training,
+    state: &State,
+    moments: &Moments,
+    rates: &Rates,
+    pace: Pace,
+) -> State {
+    let mut drift = Step::new(training, rates, pace).free_drift(state, moments, rates);
+    if training.constraint == Constraint::Sphere {
+        hold_lengths(state, &mut drift, pace.time);
+    }
+    drift
+}
+
+/// Adds the rescaling of each J by 1 − hλ, arranged so that nothing cancels as h → 0.
+fn hold_lengths(state: &State, drift: &mut State, time: f64) {
+    let rate = |row: usize| {
+        let (inside, change) = (state.inside.row(row), drift.inside.row(row));
+        let growth =
+            2.0 * inside.dot(&change) + time * change.dot(&change) + drift.outside[[row, row]];
+        let root = (1.0 + time * growth / state.length(row)).sqrt();
+        if row < state.w.len() { growth / (state.length(row) * root * (1.0 + root)) } else { 0.0 }
+    };
+    let rates: Vec<f64> = (0..state.inside.nrows()).map(rate).collect();
+    for (at @ (row, _), change) in drift.inside.indexed_iter_mut() {
+        *change -= rates[row] * (state.inside[at] + time * *change);
+    }
+    for (at @ (a, b), change) in drift.outside.indexed_iter_mut() {
+        *change -= (rates[a] + rates[b] - time * rates[a] * rates[b])
+            * (state.outside[at] + time * *change);
+    }
+}
+
+/// Under backpropagation, the parts of dP/dα of first and of second order in the rates: it is
+/// `.1` − `.0`.
+pub fn outside_terms(moments: &Moments, eta: &[f64]) -> (Array2<f64>, Array2<f64>) {
+    let by_rows = aview1(eta).insert_axis(Axis(1));
+    (plus_transpose(&(&moments.outside * &by_rows)), &moments.square * &by_rows * aview1(eta))
+}
