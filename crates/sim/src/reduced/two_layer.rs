@@ -58,13 +58,14 @@ impl TwoLayerChain {
         self.model.training.constraint == Constraint::Sphere
     }
 
-    /// With a constant `wiring`, the compiler unrolls every loop over units.
+    /// With a constant `wiring`, the compiler unrolls every loop over units, and keeps `room` in
+    /// registers. Whatever is not inlined must therefore work in `for_calls`.
     #[inline(always)]
     fn learn_wired<R: Real>(
         &mut self,
         wiring: Wiring,
         state: &mut [R],
-        (room, for_units): (&mut [R], &mut [R]),
+        (room, for_calls): (&mut [R], &mut [R]),
         (streams, first): (&Streams, usize),
         examples: Range<u64>,
     ) -> Result<(), NonFinite> {
@@ -80,9 +81,9 @@ impl TwoLayerChain {
                 let input = streams.inputs[branch].at(number, first);
                 self.take_fields(wiring, branch, input, variables, scratch);
             }
-            self.model.teacher.unit.on_each(scratch.teacher_values, &mut [], for_units)?;
-            self.model.unit.on_each(scratch.values, scratch.slopes, for_units)?;
-            let mut label = self.clean_label(scratch.teacher_values)?;
+            self.model.teacher.unit.on_each(scratch.teacher_values, &mut [], for_calls)?;
+            self.model.unit.on_each(scratch.values, scratch.slopes, for_calls)?;
+            let mut label = self.clean_label(scratch.teacher_values, for_calls)?;
             if let Some(labels) = &streams.labels {
                 let noise = labels.at(number, first);
                 label =
@@ -160,10 +161,11 @@ impl TwoLayerChain {
 
     /// The teacher's output, where its units have these `values` of g.
     #[inline(always)]
-    fn clean_label<R: Real>(&self, values: &[R]) -> Result<R, NonFinite> {
+    fn clean_label<R: Real>(&self, values: &[R], room: &mut [R]) -> Result<R, NonFinite> {
         let teacher = &self.model.teacher;
         if let Some(target) = &teacher.target {
-            return Ok(target.in_lanes(values, false)?.value);
+            room[..values.len()].copy_from_slice(values);
+            return Ok(target.in_lanes(&room[..values.len()], false)?.value);
         }
         let mut sum = values[0].constant(0.0);
         for (value, &v) in values.iter().zip(&teacher.v[..values.len()]) {
@@ -287,15 +289,15 @@ impl Chain for TwoLayerChain {
         const ROOM: usize = Scratch::<f64>::room(TWO);
         let (zero, draws) = (state[0].constant(0.0), (streams, first));
         let (teacher, student) = (&self.model.teacher, &self.model.unit);
-        let for_units =
+        let for_calls =
             (teacher.unit.room() * teacher.units()).max(student.room() * self.model.students());
-        let for_units = &mut vec![zero; for_units][..];
+        let for_calls = &mut vec![zero; for_calls][..];
         Ok(match self.wiring {
-            ONE => self.learn_wired(ONE, state, (&mut [zero; ROOM], for_units), draws, examples),
-            TWO => self.learn_wired(TWO, state, (&mut [zero; ROOM], for_units), draws, examples),
+            ONE => self.learn_wired(ONE, state, (&mut [zero; ROOM], for_calls), draws, examples),
+            TWO => self.learn_wired(TWO, state, (&mut [zero; ROOM], for_calls), draws, examples),
             wiring => {
                 let mut room = vec![zero; Scratch::<R>::room(wiring)];
-                self.learn_wired(wiring, state, (&mut room, for_units), draws, examples)
+                self.learn_wired(wiring, state, (&mut room, for_calls), draws, examples)
             }
         }?)
     }

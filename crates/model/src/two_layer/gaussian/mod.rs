@@ -9,6 +9,6 @@ mod walk;
 
 pub use cubature::{Cubature, Integrand};
 pub use pair::{mean_product, mean_value};
-pub use plane::{Field, PairNode, average_pair, pair_coordinates};
+pub use plane::{Field, PairRule};
 pub use resolution::Resolution;
 pub use walk::{Node, Surfaces};

@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_2_PI, PI, TAU};
 use orderpar_math::bivariate::{normal_cdf_excess, normal_quadrant};
 use orderpar_math::special::{mean_sign, normal_cdf, normal_density};
 
-use super::plane::{Field, average_pair};
+use super::plane::{Field, PairRule};
 use super::resolution::Resolution;
 use crate::two_layer::{ClosedForm, ErfTerm};
 
@@ -28,8 +28,8 @@ pub fn mean_value(a: Field, resolution: Resolution) -> f64 {
             terms.iter().map(|t| t.weight * mean_sign(a.mean / (t.blur + a.variance).sqrt())).sum()
         }
         None => {
-            let none = Field { variance: 0.0, ..a };
-            average_pair(a, none, 0.0, resolution, |node| [a.unit.value(node.fields[0])])[0]
+            let rule = PairRule::new(a, a, a.variance, resolution);
+            rule.mean([&rule.respond(0, false).value])
         }
     }
 }
@@ -45,9 +45,10 @@ pub fn mean_product(a: Field, b: Field, covariance: f64, resolution: Resolution)
         Some(ClosedForm::ErfSum(terms)) => {
             independent() + sigmoid_covariance(terms, a, b, covariance)
         }
-        None => average_pair(a, b, covariance, resolution, |node| {
-            [a.unit.value(node.fields[0]) * b.unit.value(node.fields[1])]
-        })[0],
+        None => {
+            let rule = PairRule::new(a, b, covariance, resolution);
+            rule.mean([&rule.respond(0, false).value, &rule.respond(1, false).value])
+        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
+use orderpar_math::lanes::Response;
 use orderpar_math::legendre::gauss_legendre;
 use orderpar_math::special::normal_density;
 
@@ -16,6 +17,9 @@ static PANEL: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| gauss_legendre(24));
 /// The normal density falls to 1e-16 here.
 const RADIUS: f64 = 8.5;
 
+/// Those of smooth units with fields of unit variance.
+const USUAL_NODES: usize = 1500;
+
 /// One hidden unit, with the law of its Gaussian argument.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Field<'a> {
@@ -27,17 +31,18 @@ pub struct Field<'a> {
     pub variance: f64,
 }
 
-/// One point of [`average_pair`].
-#[derive(Debug, Clone, Copy)]
-pub struct PairNode {
-    /// The two fields.
-    pub fields: [f64; 2],
-    /// The standard normal that makes the first, and the one that makes the rest of the second.
-    pub normals: [f64; 2],
+/// The nodes for the means of products of two fields' units and a normal. They are exact for
+/// polynomials, and otherwise good to about 1e-13.
+#[derive(Debug, Clone)]
+pub struct PairRule<'a> {
+    pair: Pair<'a>,
+    weights: Vec<f64>,
+    /// The standard normal that makes the first field, and the one that makes the rest of the second.
+    pub normals: [Vec<f64>; 2],
 }
 
-/// The two fields in the basis of [`PairNode::normals`].
-#[derive(Clone, Copy)]
+/// The two fields in the basis of [`PairRule::normals`].
+#[derive(Debug, Clone, Copy)]
 struct Pair<'a> {
     a: Field<'a>,
     b: Field<'a>,
@@ -47,44 +52,64 @@ struct Pair<'a> {
     least_step: f64,
 }
 
-/// How fast the first of [`PairNode::normals`] moves each field, and how fast the second moves `b`.
-pub fn pair_coordinates(a: Field, b: Field, covariance: f64) -> [f64; 3] {
-    let (spread, width) = (a.variance.max(0.0).sqrt(), b.variance.max(0.0).sqrt());
-    let along = if spread > 0.0 { (covariance / spread).max(-width).min(width) } else { 0.0 };
-    [spread, along, ((width - along) * (width + along)).sqrt()]
-}
+impl<'a> PairRule<'a> {
+    /// For two fields with this `covariance`.
+    pub fn new(a: Field<'a>, b: Field<'a>, covariance: f64, resolution: Resolution) -> Self {
+        // This bounds the work for fields so long that a unit is as good as kinked.
+        let least_step = if resolution == Resolution::Fine { 0.03 } else { 0.05 };
+        let (spread, width) = (a.variance.max(0.0).sqrt(), b.variance.max(0.0).sqrt());
+        let mut along =
+            if spread > 0.0 { (covariance / spread).max(-width).min(width) } else { 0.0 };
+        if along.abs() > width * (1.0 - 2.0 * f64::EPSILON) {
+            along = width.copysign(along);
+        }
+        let across = ((width - along) * (width + along)).sqrt();
+        let pair = Pair { a, b, spread, along, across, least_step };
 
-/// The means of some `functions` of two fields, each like a product of their two units and a normal.
-/// They are exact for polynomials, and otherwise good to about 1e-13.
-pub fn average_pair<const COUNT: usize>(
-    a: Field,
-    b: Field,
-    covariance: f64,
-    resolution: Resolution,
-    functions: impl Fn(PairNode) -> [f64; COUNT],
-) -> [f64; COUNT] {
-    // This bounds the work for fields so long that a unit is as good as kinked.
-    let least_step = if resolution == Resolution::Fine { 0.03 } else { 0.05 };
-    let [spread, along, across] = pair_coordinates(a, b, covariance);
-    let pair = Pair { a, b, spread, along, across, least_step };
-
-    let mut sums = [0.0; COUNT];
-    let mut visit = |weight: f64, normals @ [first, second]: [f64; 2]| {
-        let fields = [a.mean + spread * first, b.mean + along * first + across * second];
-        let values = functions(PairNode { fields, normals });
-        sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += weight * value);
-    };
-    let degree = a.unit.degree().zip(b.unit.degree()).map(|(a, b)| a.saturating_add(b));
-    if let Some(degree) = degree.filter(|&degree| (degree as usize) < MOST_TERMS) {
-        let line = HermiteTransform::exact_rule(degree + 1);
-        pair.cover_square(&line, &line, f64::INFINITY, &mut visit);
-    } else if a.unit.is_smooth() && b.unit.is_smooth() {
-        let [outer, inner] = [libm::hypot(spread, along), across].map(|rate| pair.trapezoid(rate));
-        pair.cover_square(&outer, &inner, RADIUS, &mut visit);
-    } else {
-        pair.cover_between_kinks(&mut visit);
+        let [mut weights, mut first, mut second] =
+            [(); 3].map(|()| Vec::with_capacity(USUAL_NODES));
+        let mut visit = |weight: f64, normals: [f64; 2]| {
+            weights.push(weight);
+            first.push(normals[0]);
+            second.push(normals[1]);
+        };
+        let degree = a.unit.degree().zip(b.unit.degree()).map(|(a, b)| a.saturating_add(b));
+        if let Some(degree) = degree.filter(|&degree| (degree as usize) < MOST_TERMS) {
+            let line = HermiteTransform::exact_rule(degree + 1);
+            pair.cover_square(&line, &line, f64::INFINITY, &mut visit);
+        } else if a.unit.is_smooth() && b.unit.is_smooth() {
+            let [outer, inner] = [libm::hypot(spread, along), across].map(|it| pair.trapezoid(it));
+            pair.cover_square(&outer, &inner, RADIUS, &mut visit);
+        } else {
+            pair.cover_between_kinks(&mut visit);
+        }
+        Self { pair, weights, normals: [first, second] }
     }
-    sums
+
+    /// How fast the first normal moves each field, and how fast the second moves the second.
+    pub fn rates(&self) -> [f64; 3] {
+        [self.pair.spread, self.pair.along, self.pair.across]
+    }
+
+    /// g at each node for the first field or the second, and g′ if it is to be `with_slope`.
+    pub fn respond(&self, which: usize, with_slope: bool) -> Response<Vec<f64>> {
+        let Pair { a, b, spread, along, across, .. } = self.pair;
+        let (field, rates) = [(a, [spread, 0.0]), (b, [along, across])][which];
+        let normals = self.normals[0].iter().zip(&self.normals[1]);
+        let mut value: Vec<f64> =
+            normals.map(|(s, t)| field.mean + rates[0] * s + rates[1] * t).collect();
+        let mut slope = vec![0.0; if with_slope { value.len() } else { 0 }];
+        field.unit.on_list(&mut value, &mut slope);
+        Response { value, slope }
+    }
+
+    /// The mean of the product of `factors`, each of which has a number for every node.
+    pub fn mean<const COUNT: usize>(&self, factors: [&[f64]; COUNT]) -> f64 {
+        let term = |(node, weight): (usize, &f64)| {
+            factors.iter().fold(*weight, |term, it| term * it[node])
+        };
+        self.weights.iter().enumerate().map(term).sum()
+    }
 }
 
 impl Pair<'_> {

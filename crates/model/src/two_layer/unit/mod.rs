@@ -1,5 +1,6 @@
 //! The functions that hidden units can have. A new one takes a file here and a line in `units!`.
 
+mod lists;
 mod shape;
 mod typed;
 
@@ -58,9 +59,22 @@ macro_rules! units {
                 room: &mut [R],
             ) -> Result<(), NonFinite> {
                 match self {
-                    $(Self::$shape => kernel::<$module::$shape, R>(fields, slopes),)*
-                    Self::Typed(unit) => return unit.formula.on_each(fields, slopes, room),
+                    $(Self::$shape if $module::$shape::IS_INLINED => {
+                        inlined::<$module::$shape, R>(fields, slopes);
+                        return Ok(());
+                    })*
+                    _ => {}
                 }
+                // Copies go to the call, so that the caller's own numbers can stay in registers.
+                let (values, room) = room.split_at_mut(fields.len());
+                let (found, room) = room.split_at_mut(slopes.len());
+                values.copy_from_slice(fields);
+                match self {
+                    $(Self::$shape => called::<$module::$shape, R>(values, found),)*
+                    Self::Typed(unit) => unit.formula.on_each(values, found, room)?,
+                }
+                fields.copy_from_slice(values);
+                slopes.copy_from_slice(found);
                 Ok(())
             }
 
@@ -69,7 +83,8 @@ macro_rules! units {
             pub fn in_lanes<R: Real>(&self, x: R, with_slope: bool) -> Result<Response<R>, NonFinite> {
                 let (mut value, mut slope) = ([x], [x]);
                 match self {
-                    $(Self::$shape => kernel::<$module::$shape, R>(&mut value, &mut slope),)*
+                    $(Self::$shape if $module::$shape::IS_INLINED => return Ok($module::$shape::in_lanes(x)),)*
+                    $(Self::$shape => called::<$module::$shape, R>(&mut value, &mut slope),)*
                     Self::Typed(unit) => return unit.formula.in_lanes(&[x], with_slope),
                 }
                 Ok(Response { value: value[0], slope: slope[0] })
@@ -96,26 +111,23 @@ units! {
 }
 
 #[inline(always)]
-fn kernel<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
-    #[inline(always)]
-    fn inlined<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
-        for (place, field) in fields.iter_mut().enumerate() {
-            let response = S::in_lanes(*field);
-            *field = response.value;
-            if let Some(slope) = slopes.get_mut(place) {
-                *slope = response.slope;
-            }
+fn inlined<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
+    for (place, field) in fields.iter_mut().enumerate() {
+        let response = S::in_lanes(*field);
+        *field = response.value;
+        if let Some(slope) = slopes.get_mut(place) {
+            *slope = response.slope;
         }
     }
-    #[inline(never)]
-    fn called<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
-        R::with_instructions(
-            fields[0].token(),
-            #[inline(always)]
-            || inlined::<S, R>(fields, slopes),
-        );
-    }
-    if S::IS_INLINED { inlined::<S, R>(fields, slopes) } else { called::<S, R>(fields, slopes) }
+}
+
+#[inline(never)]
+fn called<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
+    R::with_instructions(
+        fields[0].token(),
+        #[inline(always)]
+        || inlined::<S, R>(fields, slopes),
+    );
 }
 
 impl Unit {
@@ -131,7 +143,7 @@ impl Unit {
 
     /// The numbers of room that [`Self::on_each`] needs for each field.
     pub fn room(&self) -> usize {
-        self.formula().map_or(0, Formula::room)
+        2 + self.formula().map_or(0, Formula::room)
     }
 
     /// g and g′, plainly.
@@ -237,6 +249,19 @@ mod tests {
                 unit.in_lanes(f64::NAN, true).unwrap().value.is_nan(),
                 "{unit:?} hides a divergence"
             );
+        }
+    }
+
+    #[test]
+    fn a_list_gets_the_bits_of_single_fields() {
+        for unit in Unit::ALL.iter().chain([&typed("sin(x)*max(x, 0.1)")]) {
+            let mut values: Vec<f64> = grid().collect();
+            let mut slopes = values.clone();
+            unit.on_list(&mut values, &mut slopes);
+            for ((x, value), slope) in grid().zip(values).zip(slopes) {
+                let single = unit.in_lanes(x, true).unwrap();
+                assert_eq!((value, slope), (single.value, single.slope), "{x}");
+            }
         }
     }
 

@@ -6,13 +6,11 @@
 //! units and the correlations ρ of the remainders. Polynomials take Gauss-Hermite nodes in place of
 //! the trapezoid rule, and their series end, so that the result is exact.
 
-use fearless_simd::{Level, Simd, dispatch, f64x8};
 use ndarray::{Array1, Array2};
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
-use orderpar_math::lanes::{MOST_LANES, Pack, Real};
 use orderpar_math::special::normal_density;
-use orderpar_model::two_layer::gaussian::{Resolution, average_pair};
-use orderpar_model::two_layer::{TwoLayer, Unit, trapezoid_step};
+use orderpar_model::two_layer::gaussian::{PairRule, Resolution};
+use orderpar_model::two_layer::{TwoLayer, trapezoid_step};
 
 use super::fields::Fields;
 use super::plane::Plane;
@@ -102,32 +100,15 @@ impl<'a> Smooth<'a> {
     }
 }
 
-/// Replaces each number by g of it, or by NaN where a formula fails.
-fn apply(unit: &Unit, values: &mut [f64]) {
-    #[inline(always)]
-    fn in_lanes<S: Simd>(simd: S, unit: &Unit, values: &mut [f64]) {
-        let (whole, rest) = values.as_chunks_mut::<MOST_LANES>();
-        for lanes in whole {
-            match unit.in_lanes(Pack::<f64x8<S>, 2>::load(simd, lanes), false) {
-                Ok(response) => response.value.store(lanes),
-                Err(_) => lanes.fill(f64::NAN),
-            }
-        }
-        rest.iter_mut().for_each(|value| *value = unit.value(*value));
-    }
-    dispatch!(Level::new(), simd => in_lanes(simd, unit, values));
-}
-
 impl UnitAverages for Smooth<'_> {
     fn response(&self, a: usize, b: usize) -> PairAverages {
         let (own, other) = (self.fields.field(a), self.fields.field(b));
         let covariance = self.fields.covariance[[a, b]];
-        let [slope_value, slope_slope, tilted] =
-            average_pair(own, other, covariance, self.resolution, |node| {
-                let (slope, other) =
-                    (own.unit.slope(node.fields[0]), other.unit.respond(node.fields[1]));
-                [slope * other.value, slope * other.slope, node.normals[0] * slope * other.value]
-            });
+        let rule = PairRule::new(own, other, covariance, self.resolution);
+        let (slope, other) = (rule.respond(0, true).slope, rule.respond(1, true));
+        let [slope_value, slope_slope] =
+            [&other.value, &other.slope].map(|it| rule.mean([&slope, it]));
+        let tilted = rule.mean([&slope, &other.value, &rule.normals[0]]);
         // Stein's lemma in the field a gives ⟨g″_a g_b⟩ without g″. It only ever multiplies the vector
         // a, so for a zero vector any value serves.
         let spread = own.variance.sqrt();
@@ -140,7 +121,9 @@ impl UnitAverages for Smooth<'_> {
         let (fields, plane) = (self.fields, Plane::new(&self.vectors, a, b));
         let (mut weights, centres) = self.nodes(&plane);
         for field in [a, b] {
-            weights *= &centres.row(field).mapv(|x| fields.unit(field).slope(x));
+            let (mut values, mut slopes) = (centres.row(field).to_vec(), vec![0.0; weights.len()]);
+            fields.unit(field).on_list(&mut values, &mut slopes);
+            weights *= &Array1::from(slopes);
         }
         let spreads =
             plane.rest.diag().mapv(|it| if it > LEAST_VARIANCE { it.sqrt() } else { 0.0 });
@@ -159,7 +142,9 @@ impl UnitAverages for Smooth<'_> {
                     *it = centre + spreads[field] * normal
                 });
             }
-            apply(fields.unit(field), values.as_slice_mut().expect("it is stored by rows"));
+            fields
+                .unit(field)
+                .on_list(values.as_slice_mut().expect("it is stored by rows"), &mut []);
             (field, (&transform.matrix.t() * fields.weights[field]).dot(&values))
         };
         let present = (0..fields.len()).filter(|&field| fields.weights[field] != 0.0);
