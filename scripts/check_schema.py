@@ -28,7 +28,7 @@ SPELLINGS = [
     'observe = { "escape.level" = 0.3, "derived.twice" = "2 * Q" }',
     '"observe.derived.twice" = "2 * Q"',
     '"sweep.training.eta" = [1, 2]',
-    'sweep.training.eta = [1, 2]',
+    "sweep.training.eta = [1, 2]",
     '[[case]]\n"simulation.engine" = "REDUCED"',
     '[[plot]]\nx_scale = "Log"',
 ]
