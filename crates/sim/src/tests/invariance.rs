@@ -145,7 +145,7 @@ fn the_stream_is_pinned() {
         (STREAM_VERSION, digests, other_laws),
         (1, [15100162651645941216, 15321744459698900568], [0.9340843571328866, 0.9252346164546335])
     );
-    assert_eq!(later, [0, 0]);
+    assert_eq!(later, [5200157860246111703, 15812509741286668554]);
 }
 
 fn half_done(engine: Engine) -> (Ensemble, Vec<u8>) {

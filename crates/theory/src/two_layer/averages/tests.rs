@@ -190,7 +190,9 @@ fn sums_over_pairs_match_the_general_average_for_any_two_units() {
         gap.scaled_add(-1.0, &sum);
         let means = gap.inside.iter().chain(&gap.outside).chain(&gap.weight).chain(&gap.threshold);
         let worst = largest(means).max(largest(&gap.square) / largest(&sum.square));
+        // Polynomials are averaged exactly, which leaves rounding, in proportion to the terms.
         let is_exact = net.unit.degree().and(net.teacher.degree()).is_some();
-        assert!(worst < if is_exact { 1e-11 } else { 1e-5 }, "{student}, {teacher}: {worst:e}");
+        let allowed = if is_exact { 1e-12 * largest(&sum.inside).max(1.0) } else { 1e-5 };
+        assert!(worst < allowed, "{student}, {teacher}: {worst:e}");
     }
 }
