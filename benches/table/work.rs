@@ -139,6 +139,12 @@ pub fn features() -> Vec<(&'static str, &'static str)> {
         ("Batches of 32", "training.batch = 32"),
         ("Batches of N/2", "training.batch = 'N/2'"),
         ("Momentum", "training.rule = 'momentum'"),
+        ("Two blocks", "data.spectrum.variances = [0.5, 1.5]"),
+        ("Four blocks", "data.spectrum.variances = [0.4, 0.8, 1.2, 1.6]"),
+        ("Eight blocks", "data.spectrum.variances = [0.3, 0.5, 0.7, 0.9, 1.1, 1.3, 1.5, 1.7]"),
+        ("Two clusters", "data.mixture = { means = [[1, 0], [0, 1]], labels = [1, -1] }"),
+        ("Two tasks", "tasks.v = [[1, 0], [0, 1]]"),
+        ("Drift", "teacher.drift = 0.01"),
     ]
 }
 

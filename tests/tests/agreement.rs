@@ -59,6 +59,8 @@ agreement!(
     smooth_units,
     formulas,
     steps,
+    spectra,
+    sources,
     fast_variables,
     further_rules,
     training_sets

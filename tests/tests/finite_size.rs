@@ -7,7 +7,7 @@ use serde_json::Value;
 /// The next order is smaller by a few times 1/N, which is 1/200 here.
 const NEXT_ORDER: f64 = 0.03;
 
-/// At five standard errors, the 300 comparisons of this file raise a false alarm once in 5000
+/// At five standard errors, the 700 comparisons of this file raise a false alarm once in 2500
 /// seeds. No bias at all, and a variance 10% too large, must each be rejected.
 fn assert_matches_a_million_runs(keys: &str) {
     let setup = Setup::new(&format!(
@@ -64,6 +64,35 @@ fn every_kind_of_step() {
             training = {{ second_layer = 'slow', {step} }}"
         ));
     }
+}
+
+#[test]
+fn blocks_sources_and_drift() {
+    for structure in [
+        "data.spectrum = { variances = [0.4, '1.5 + 0.2*alpha'], shares = [0.6, 0.4], teacher_shares = [0.3, 0.7] }",
+        "data.mixture = { means = [[1], [-0.5]], labels = [1, -0.5], shares = [1, 2] }",
+        "tasks = { v = [[1], [-0.5]], shares = ['1 + alpha', 1], heads = 'separate' }",
+        "teacher.drift = 0.2\ndata.spectrum.variances = [0.5, 1.5]",
+        "training.batch = 50\ndata.spectrum.variances = [0.5, 1.5]\ntasks.v = [[1], [0.3]]",
+    ] {
+        assert_matches_a_million_runs(&format!(
+            "model = 'two-layer'
+            teacher.T = 1.2
+            teacher.noise_std = 0.3
+            student = {{ Q = [[0.5, 0.05], [0.05, 0.3]], R = [[0.2], [-0.1]], w = [0.9, 0.7] }}
+            training.second_layer = 'slow'
+            {structure}"
+        ));
+    }
+}
+
+#[test]
+fn blocks_from_a_random_start() {
+    assert_matches_a_million_runs(
+        "model = 'two-layer'
+        student = { init = 'random', Q = 0.5 }
+        data.spectrum = { variances = [0.4, 2], shares = [0.7, 0.3], teacher_shares = [0.4, 0.6] }",
+    );
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The keys of stored work are those of the first release.
+//! The keys of stored work never change once they are released.
 
 use orderpar_model::digest;
 use orderpar_tests::in_repository;
@@ -8,14 +8,16 @@ fn every_released_experiment_keeps_its_keys() {
     let pinned = std::fs::read_to_string(in_repository("tests/reference/keys.txt")).unwrap();
     let pinned: Vec<_> = pinned.lines().skip(1).filter_map(|line| line.split_once(' ')).collect();
     assert!(pinned.len() >= 37);
-    for (expected, file) in pinned {
+    let found = |&(_, file): &(&str, &str)| {
         let experiment = orderpar_config::from_file(&in_repository(file), &[]).unwrap();
         let keys = experiment
             .cases
             .iter()
             .flat_map(|case| case.simulation.sizes.iter().map(|&size| case.ensemble(size).key()));
-        assert_eq!(digest(keys.collect::<String>()), expected, "{file}");
-    }
+        format!("{} {file}", digest(keys.collect::<String>()))
+    };
+    let changed = pinned.iter().map(|pin| (pin.0, found(pin))).filter(|it| !it.1.starts_with(it.0));
+    assert_eq!(Vec::from_iter(changed.map(|it| it.1)), Vec::<String>::new());
 }
 
 #[test]

@@ -107,7 +107,8 @@ impl Advice {
             let shown = if is_explained { 0.0 } else { growth_for_gap(cell, test) };
             (if to_gather > 1.0 { 2.0 * to_gather } else { 1.0 }).max(suggested).max(shown)
         };
-        let growth = points.iter().map(growth).fold(1.0, f64::max);
+        let can_grow = case.dynamics.spectrum().components().is_none_or(|it| it.gains_from_size);
+        let growth = points.iter().filter(|_| can_grow).map(growth).fold(1.0, f64::max);
         let new_size = if growth > 1.0 { round_up(size * growth) } else { size };
 
         let needed = |&(_, observable, cell, test): &Point<'_>| {

@@ -84,6 +84,9 @@ impl Alignment {
                 ),
                 Quantity::TeacherOverlap(i, n) => (Quantity::TeacherOverlap(old(i), n), flipped(i)),
                 Quantity::Weight(i) => (Quantity::Weight(old(i)), self.flips_weights && flipped(i)),
+                Quantity::HeadWeight(head, i) => {
+                    (Quantity::HeadWeight(head, old(i)), self.flips_weights && flipped(i))
+                }
                 Quantity::Threshold(i) => (Quantity::Threshold(old(i)), flipped(i)),
                 other => (other, false),
             };

@@ -78,6 +78,7 @@ fn relative_spread(case: &Case, cells: &[Cell], alpha: f64, observable: usize) -
         Quantity::EpsG => {
             case.dynamics.has_error_floor() && observables.follows_eps_g(observable, alpha)
         }
+        Quantity::TaskError(_) => case.dynamics.has_error_floor() && rests_on(&[quantity]),
         Quantity::EpsT => rests_on(&[Quantity::EpsT]),
         Quantity::Q => rests_on(&[Quantity::Q, Quantity::R]),
         _ => false,

@@ -18,21 +18,24 @@ pub(crate) fn scatter(case: &Case, recorded: &[f64], spreads: &[f64]) -> f64 {
     // A short unit matters as much as a long one if a large weight, of either sign, makes up for it.
     let mut widths = network.student.clone();
     widths.read(quantities, spreads);
-    let teacher_weight = network.teacher.v.iter().fold(0.0, |most: f64, v| most.max(v.abs()));
+    let teacher_weight = network.label_scale();
     let student = |unit: usize| {
-        let gain = (state.w[unit].hypot(widths.w[unit]) / teacher_weight).max(1.0);
+        let in_heads = state.w.iter().zip(&widths.w).skip(unit).step_by(network.students());
+        let gain = in_heads.map(|(w, width)| w.hypot(*width) / teacher_weight).fold(1.0, f64::max);
         state.q[[unit, unit]].max(least / (gain * gain)).max(1e-6 * least).sqrt()
     };
     let weight = state
         .w
         .iter()
-        .chain(&network.teacher.v)
+        .chain([&teacher_weight])
         .fold(f64::MIN_POSITIVE, |most, weight| most.max(weight.abs()));
     let training = &network.training;
     let relative = quantities.iter().zip(spreads).map(|(&quantity, spread)| match quantity {
         Quantity::StudentOverlap(i, k) => spread / (student(i) * student(k)),
         Quantity::TeacherOverlap(i, n) => spread / (student(i) * lengths[n].max(least).sqrt()),
-        Quantity::Weight(_) if !training.second_layer.is_fast() => spread / weight,
+        Quantity::Weight(_) | Quantity::HeadWeight(..) if !training.second_layer.is_fast() => {
+            spread / weight
+        }
         Quantity::Threshold(_) if !training.thresholds.is_fast() => *spread,
         _ => 0.0,
     });

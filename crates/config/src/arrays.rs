@@ -12,7 +12,7 @@ use crate::entry::{Bounds, Entry};
 use crate::error::Parsed;
 
 /// Overlaps and weights this large would overflow when the theory multiplies them.
-const MODERATE: Bounds = Bounds(-1e30..=1e30, "a number between -1e30 and 1e30");
+pub(crate) const MODERATE: Bounds = Bounds(-1e30..=1e30, "a number between -1e30 and 1e30");
 
 /// Which entries of a matrix a random law fills.
 #[derive(Debug, Clone, Copy, PartialEq)]

@@ -8,7 +8,8 @@ use std::sync::Arc;
 
 use orderpar_model::digest;
 
-use crate::table::{Columns, Table};
+use crate::entry::Bounds;
+use crate::table::{self, Columns, Table};
 use crate::text::Decoded;
 use crate::{migration, text};
 
@@ -45,6 +46,17 @@ impl<'a> Attachments<'a> {
         })?);
         file.tables.borrow_mut().insert(columns, Rc::clone(&table));
         Ok(table)
+    }
+
+    /// The `wanted` columns of the table at `written`, which has no α.
+    pub fn lists<const N: usize>(
+        &self,
+        written: &str,
+        columns: &Columns,
+        wanted: [&str; N],
+        bounds: &Bounds,
+    ) -> Result<[Option<Vec<f64>>; N], String> {
+        table::lists(&Decoded::new(&self.open(written)?.bytes), columns, wanted, bounds)
     }
 
     fn open(&self, written: &str) -> Result<Rc<Attachment>, String> {

@@ -50,8 +50,8 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
         ));
     }
     if theory.start_alpha.is_some() && dynamics.has_memory() {
-        let problem = "cannot go with a training set or with momentum, whose state is more than \
-                       the order parameters; remove it";
+        let problem = "cannot go with a training set, momentum or a spectrum, whose state is more \
+                       than the order parameters; remove it";
         return Err(reader.error("theory.start_alpha", problem));
     }
     Ok(Case {

@@ -1,7 +1,7 @@
 //! The words that a key may choose among, each beside its meaning.
 
 use orderpar_model::perceptron::Overlap;
-use orderpar_model::two_layer::{Architecture, Constraint, Fisher, Loss, Output, Unit};
+use orderpar_model::two_layer::{Architecture, Constraint, Fisher, Heads, Loss, Output, Unit};
 use orderpar_model::{
     Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Shown, Statistic,
 };
@@ -62,6 +62,8 @@ pub(crate) const ERROR: Choices<Loss> = &[
 ];
 /// All but the last, which has no slope.
 pub(crate) const LOSS: Choices<Loss> = ERROR.split_at(ERROR.len() - 1).0;
+pub(crate) const HEADS: Choices<Heads> =
+    &[("shared", Heads::Shared), ("separate", Heads::Separate)];
 pub(crate) const FISHER: Choices<Fisher> = &[("exact", Fisher::Exact), ("single", Fisher::Single)];
 pub(crate) const OVERLAP: Choices<Overlap> =
     &[("self", Overlap::SelfEstimated), ("oracle", Overlap::Oracle)];

@@ -27,8 +27,13 @@ pub(crate) fn observables(reader: &Reader<'_>, dynamics: &Arc<Dynamics>) -> Pars
         }
         // A name that was free in the first release stays the user's.
         let is_later = |index| match observables.quantity(index) {
-            Some(quantity) => quantity == Quantity::EpsTest,
-            None => name == "flip_probability" && dynamics.two_layer().is_some(),
+            Some(quantity) => matches!(
+                quantity,
+                Quantity::EpsTest | Quantity::TaskError(_) | Quantity::HeadWeight(..)
+            ),
+            None => dynamics.two_layer().is_some_and(|network| {
+                name == "flip_probability" || network.data_schedules().iter().any(|it| it.0 == name)
+            }),
         };
         let is_taken = observables.index(name).is_some_and(|index| !is_later(index));
         if is_taken || ["alpha", "pi", "case", "N", "run"].contains(&name) {

@@ -44,10 +44,13 @@ fn check_training_set(reader: &Reader<'_>, dynamics: &Dynamics) -> Parsed<()> {
         .schedules()
         .into_iter()
         .find(|(name, level)| is_noise(name) && level.constant().is_none());
-    let obstacle = match (&dynamics.model, changing) {
-        (_, Some((name, _))) => format!("a schedule for `teacher.{name}`"),
-        (Model::Perceptron(model), _) if model.queries => "`data.queries`".to_owned(),
-        (Model::Perceptron(model), _) if !model.drift.is_zero() => "`teacher.drift`".to_owned(),
+    let data = dynamics.two_layer().into_iter().flat_map(|network| network.data_schedules());
+    let mut drawn = data.filter(|(name, it)| !name.starts_with("test") && it.constant().is_none());
+    let obstacle = match (&dynamics.model, changing, drawn.next()) {
+        (_, Some((name, _)), _) => format!("a schedule for `teacher.{name}`"),
+        (Model::Perceptron(model), ..) if model.queries => "`data.queries`".to_owned(),
+        _ if dynamics.has_drift() => "`teacher.drift`".to_owned(),
+        (.., Some(_)) => "a schedule for `variances` or `shares`".to_owned(),
         _ => return Ok(()),
     };
     let problem = format!(

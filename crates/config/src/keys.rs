@@ -27,7 +27,7 @@ pub(crate) enum Shape {
     Vector,
     Matrix,
     Schedule,
-    /// A schedule, or a list of them with one for each unit.
+    /// A schedule, or a list of them: one for each unit, block or source.
     Rates,
     /// Names for the columns of a table.
     Columns,
@@ -48,7 +48,10 @@ pub(crate) struct Key {
 pub(crate) const DERIVED: &str = "observe.derived";
 
 const TWO_LAYER: &str = "model = \"two-layer\"";
-const NO_TARGET: &str = "two layers without a `teacher.target`";
+const OWN_UNITS: &str = "two layers without a `teacher.target` or `data.mixture`";
+const OWN_LABELS: &str = "two layers without a `teacher.target`, `data.mixture` or `tasks`";
+const MIXTURE: &str = "two layers with `data.mixture.means`";
+const TASKS: &str = "two layers with `tasks.v`";
 const PERCEPTRON: &str = "model = \"perceptron\"";
 const OPTIMAL: &str = "a perceptron with rule = \"optimal\"";
 const MOMENTUM: &str = "rule = \"matrix-momentum\"";
@@ -77,20 +80,20 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("network.activation", UNIT, "'erf'", "two layers, where a network has no activation or target of its own", "The hidden units' function: a name or a formula in x; erf is erf(x/√2)"),
     key("network.output", Choice(|| words(choices::OUTPUT)), "'linear'", TWO_LAYER, "The output unit's function"),
     key("teacher.hidden", Count, "", TWO_LAYER, "M; by default from the shapes, else 1"),
-    key("teacher.activation", UNIT, "", NO_TARGET, "The teacher's own units; by default network.activation"),
+    key("teacher.activation", UNIT, "", OWN_UNITS, "The teacher's own units; by default network.activation"),
     key("teacher.target", Text, "", TWO_LAYER, "The teacher's whole output, as a formula in its fields y_1, y_2 and so on"),
     key("teacher.T", Matrix, "1", TWO_LAYER, "The overlaps of the teacher's vectors"),
-    key("teacher.v", Vector, "1", NO_TARGET, "The teacher's second layer"),
-    key("teacher.theta", Vector, "0", NO_TARGET, "The teacher's thresholds"),
+    key("teacher.v", Vector, "1", OWN_LABELS, "The teacher's second layer"),
+    key("teacher.theta", Vector, "0", OWN_UNITS, "The teacher's thresholds"),
     key("teacher.noise_std", Schedule, "0", TWO_LAYER, "The standard deviation of the noise on the label"),
     key("teacher.flip_probability", Schedule, "0", "", "λ, the chance that a label is flipped"),
     key("teacher.weight_overlap", Schedule, "1", PERCEPTRON, "ω, the overlap of the noisy teacher with the true one"),
-    key("teacher.drift", Schedule, "0", PERCEPTRON, "δ, the rate at which the teacher forgets its direction"),
+    key("teacher.drift", Schedule, "0", "", "δ, the rate at which the teacher forgets its direction"),
     key("student.hidden", Count, "", TWO_LAYER, "K; by default from the shapes, else M"),
     key("student.activation", UNIT, "", TWO_LAYER, "The student's own units; by default network.activation"),
     key("student.Q", Matrix, "", "", "The initial overlaps of the student's vectors; 1, or 0 for a perceptron"),
     key("student.R", Matrix, "0", "init = \"exact\"; a random start takes no R", "The initial overlaps with the teacher, a row for each student unit"),
-    key("student.w", Vector, "1", TWO_LAYER, "The initial second layer"),
+    key("student.w", Matrix, "1", TWO_LAYER, "The initial second layer; with separate heads, also a row for each task"),
     key("student.theta", Vector, "0", TWO_LAYER, "The initial thresholds"),
     key("student.init", Choice(|| words(choices::INIT)), "'exact'", "", "Vectors with exactly these overlaps, or independent Gaussian ones"),
     key("training.rule", Choice(choices::rule_words), "", "", "The learning rule; backprop, or hebb for a perceptron"),
@@ -116,6 +119,20 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("data.inputs", Choice(|| words(choices::INPUTS)), "'gaussian'", "", "The law of an input component, of unit variance"),
     key("data.queries", Flag, "false", PERCEPTRON, "Whether inputs are chosen on the student's decision boundary"),
     key("data.training_set", Number, "", "", "p/N, to draw each example from a fixed set of p; by default every example is fresh"),
+    key("data.spectrum.variances", Rates, "", TWO_LAYER, "The variance of the inputs in each block"),
+    key("data.spectrum.shares", Vector, "", TWO_LAYER, "How the blocks divide the N components; by default equally"),
+    key("data.spectrum.teacher_shares", Vector, "", TWO_LAYER, "How the blocks divide T; by default as the components"),
+    key("data.spectrum.test_variances", Rates, "", TWO_LAYER, "The variances that eps_g takes; by default the current ones"),
+    key("data.spectrum.variance", Computed, "", TWO_LAYER, "The variance of component i, as a formula in i and N"),
+    key("data.spectrum.teacher_weight", Computed, "", TWO_LAYER, "In proportion to this formula in i and N, the components divide T; by default 1"),
+    key("data.spectrum.file", Text, "", TWO_LAYER, "A table with a row for each component, and the columns variance and, if wanted, teacher_weight"),
+    key("data.spectrum.columns", Columns, "", "a data.spectrum.file", "Names for the columns of data.spectrum.file, as in theory.columns"),
+    key("data.mixture.means", Matrix, "", TWO_LAYER, "A row for each cluster: its mean, as multiples of the teacher's vectors"),
+    key("data.mixture.labels", Vector, "", MIXTURE, "The label of each cluster"),
+    key("data.mixture.shares", Rates, "", MIXTURE, "How often each cluster is drawn, in proportion; by default equally"),
+    key("tasks.v", Matrix, "", TWO_LAYER, "A row for each task: the teacher's second layer"),
+    key("tasks.shares", Rates, "", TASKS, "How often each task is drawn, in proportion; by default equally"),
+    key("tasks.heads", Choice(|| words(choices::HEADS)), "'shared'", TASKS, "Whether the student has one second layer, or one for each task"),
     key("time.alpha_max", Computed, "", "", "The last α, in examples over N"),
     key("time.points", Count, "50", "", "The number of points after α = 0"),
     key("time.spacing", SPACING, "'linear'", "", "How the points are spread"),

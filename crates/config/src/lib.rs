@@ -32,8 +32,11 @@ mod resolved;
 mod schedules;
 mod schema;
 mod setting;
+mod shares;
 mod simulation;
 mod size;
+mod sources;
+mod spectrum;
 mod sweep;
 mod table;
 mod text;
@@ -128,8 +131,9 @@ fn read_cases(document: &Document, context: &Context<'_>) -> Parsed<Vec<Case>> {
             subject,
         );
         let case = case::read(&reader, variant)?;
+        let components = case.dynamics.spectrum().components().map_or(0, |it| it.variances.len());
         bytes += (1 + case.by_size.len())
-            * (8 * case.alphas.len() + 100 * case.observables.names().len());
+            * (8 * case.alphas.len() + 100 * case.observables.names().len() + 16 * components);
         cases.push(case);
         // The cases so far stand for the rest, so that the refusal comes at once.
         if bytes / cases.len() * variants.len() > MAX_CASE_BYTES {

@@ -100,7 +100,11 @@ fn relocated(setting: &Setting, attachments: &Attachments<'_>) -> Value {
         }
     }
     let mut value = setting.value.clone();
-    visit(&mut value, setting.key == "theory.file", attachments);
+    visit(
+        &mut value,
+        keys::leaf(&setting.key) == "file" && keys::find(&setting.key).is_some(),
+        attachments,
+    );
     value
 }
 

@@ -13,7 +13,7 @@ const SAMPLES: u32 = 500;
 
 /// A number, an expression in α or a file, within `bounds` for 0 ≤ α ≤ `end`.
 pub(crate) fn schedule(entry: &Entry<'_>, bounds: &Bounds, end: f64) -> Parsed<Schedule> {
-    read(entry, &[keys::leaf(entry.key)], bounds, end)
+    from_columns(entry, &[keys::leaf(entry.key)], bounds, end)
 }
 
 /// A schedule for each of `units`: one for all, a list, or a file with a column for each.
@@ -25,7 +25,7 @@ pub(crate) fn per_unit(
 ) -> Parsed<Vec<Schedule>> {
     let name = keys::leaf(entry.key);
     let of_unit = |entry: &Entry<'_>, unit: usize| {
-        read(entry, &[name, &format!("{name}_{unit}")], bounds, end)
+        from_columns(entry, &[name, &format!("{name}_{unit}")], bounds, end)
     };
     match entry.value.as_ref() {
         Value::Array(items) if items.len() == units => {
@@ -41,7 +41,13 @@ pub(crate) fn per_unit(
     }
 }
 
-fn read(entry: &Entry<'_>, columns: &[&str], bounds: &Bounds, end: f64) -> Parsed<Schedule> {
+/// The same as [`schedule`], where a file has it in the last of `columns` that it has.
+pub(crate) fn from_columns(
+    entry: &Entry<'_>,
+    columns: &[&str],
+    bounds: &Bounds,
+    end: f64,
+) -> Parsed<Schedule> {
     let schedule = match entry.value.as_ref() {
         Value::Integer(_) | Value::Float(_) => {
             return Ok(Schedule::Constant(entry.number(bounds)?));

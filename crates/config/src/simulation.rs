@@ -61,6 +61,19 @@ pub(crate) fn check_size(
             "must exceed {vectors}, the number of weight vectors on one input, but is {size}"
         ));
     }
+    let spectrum = dynamics.spectrum();
+    if let Some((range, block)) =
+        spectrum.ranges(size).iter().zip(1..).find(|it| it.0.len() <= vectors)
+    {
+        let least_share = spectrum.blocks().iter().map(|it| it.share).fold(1.0, f64::min);
+        let problem = format!(
+            "gives block {block} only {} components at N = {size}, and it needs more than {vectors}, the \
+             number of weight vectors; raise `simulation.N` to {}, or that share",
+            range.len(),
+            ((vectors + 2) as f64 / least_share).ceil()
+        );
+        return Err(reader.error("data.spectrum.shares", problem));
+    }
     if end * size as f64 > MAX_COUNT as f64 {
         return refuse(
             "times the last α exceeds 2^53 examples a run; lower it or `time.alpha_max`",

@@ -20,6 +20,20 @@ impl Size {
         self.value.get()
     }
 
+    /// The same, for something that makes the theory depend on it.
+    pub fn require(&self) -> usize {
+        self.is_used.set(true);
+        self.get()
+    }
+
+    /// What `read` gives at another `size`.
+    pub fn with<T>(&self, size: usize, read: impl FnOnce() -> T) -> T {
+        let own = self.value.replace(size);
+        let found = read();
+        self.set(own);
+        found
+    }
+
     /// Whether any formula so far has had `N` in it.
     pub fn is_used(&self) -> bool {
         self.is_used.get()

@@ -1,7 +1,9 @@
 //! Reads the keys of a two-layer network.
 
 use ndarray::Array2;
-use orderpar_model::two_layer::{Architecture, OrderParameters, Teacher, TwoLayer, Unit};
+use orderpar_model::two_layer::{
+    Architecture, OrderParameters, Sources, Spectrum, Teacher, TwoLayer, Unit,
+};
 use orderpar_model::{Engine, Feature, Init};
 
 use crate::arrays::{Drawn, length, row_length};
@@ -10,14 +12,15 @@ use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::schedule;
-use crate::{arrays, choices, formulas, overlaps, training};
+use crate::{arrays, choices, formulas, overlaps, sources, spectrum, training};
 
 const MAX_HIDDEN: usize = 1024;
 
 pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer> {
     let architecture = reader.get("network.architecture").choice(choices::ARCHITECTURE)?;
     let (students, teachers) = hidden_units(reader, architecture, premises.init)?;
-    let (seed, teacher) = (premises.seed, teacher(reader, teachers, premises)?);
+    let sources = sources::read(reader, teachers, premises.end)?;
+    let (seed, teacher) = (premises.seed, teacher(reader, teachers, &sources, premises)?);
     let drawn =
         if architecture == Architecture::Tree { Drawn::Diagonal } else { Drawn::Everywhere };
     let student = OrderParameters {
@@ -33,7 +36,7 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
             }
             Init::Random => Array2::zeros((students, teachers)),
         },
-        w: arrays::vector(&reader.get("student.w"), students, seed)?,
+        w: heads(reader, students, &sources, seed)?,
         theta: arrays::vector(&reader.get("student.theta"), students, seed)?,
     };
     let training = training::read(reader, students, premises)?;
@@ -43,15 +46,51 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
         unit: unit(reader, "student.activation")?,
         output: reader.get("network.output").choice(choices::OUTPUT)?,
         teacher,
+        spectrum: spectrum::read(reader, teachers, premises.end)?,
+        sources,
         student,
         error: error.transpose()?.unwrap_or_else(|| training.loss.clone()),
         training,
     };
     training::check(reader, &network)?;
+    check_structure(reader, &network)?;
     let support = network.supports(Feature::Engine(Engine::Plain));
     support.map_err(|reason| reader.error("training.rule", reason))?;
     overlaps::check(reader, &network, premises.init)?;
     Ok(network)
+}
+
+/// The second layer of each head in turn. A single one is the start of all.
+fn heads(reader: &Reader<'_>, units: usize, sources: &Sources, seed: u64) -> Parsed<Vec<f64>> {
+    let (entry, heads) = (reader.get("student.w"), sources.heads());
+    match length(&entry).filter(|_| row_length(&entry).is_some()) {
+        None => Ok(arrays::vector(&entry, units, seed)?.repeat(heads)),
+        Some(_) if !sources.have_separate_heads() => {
+            Err(entry
+                .error("has rows, which need `tasks.heads = \"separate\"`; give a single list"))
+        }
+        Some(rows) if rows == heads => {
+            Ok(entry.list(|row| arrays::vector(row, units, seed))?.concat())
+        }
+        Some(rows) => {
+            Err(entry.error(format!("has {rows} rows for {heads} tasks; give one for each")))
+        }
+    }
+}
+
+/// Refuses a spectrum, sources or a drift beside what they cannot go with.
+fn check_structure(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
+    if network.has_structure() && network.architecture == Architecture::Tree {
+        let problem =
+            "must be \"full\" with `data.spectrum`, `data.mixture`, `tasks` or `teacher.drift`";
+        return Err(reader.error("network.architecture", problem));
+    }
+    if matches!(network.spectrum, Spectrum::Components(_)) && !network.teacher.drift.is_zero() {
+        let problem = "cannot go with a `data.spectrum` by component, since the teacher turns within \
+                       blocks; remove it, or give `data.spectrum.variances`";
+        return Err(reader.error("teacher.drift", problem));
+    }
+    Ok(())
 }
 
 /// The unit of one network: that under its `own` key, or else the common one.
@@ -59,16 +98,23 @@ fn unit(reader: &Reader<'_>, own: &str) -> Parsed<Unit> {
     formulas::unit(&reader.written(own).unwrap_or_else(|| reader.get("network.activation")))
 }
 
-fn teacher(reader: &Reader<'_>, units: usize, premises: &Premises) -> Parsed<Teacher> {
+fn teacher(
+    reader: &Reader<'_>,
+    units: usize,
+    sources: &Sources,
+    premises: &Premises,
+) -> Parsed<Teacher> {
     let Premises { seed, end, .. } = *premises;
     let t = arrays::matrix(&reader.get("teacher.T"), (units, units), Drawn::Diagonal, seed)?;
     let target = reader.written("teacher.target").map(|it| formulas::target(&it, units));
     let vector = |key| arrays::vector(&reader.get(key), units, seed);
-    let (unit, v, theta) = match target {
-        Some(_) => (Unit::Linear, vec![1.0; units], vec![0.0; units]),
-        None => {
-            (unit(reader, "teacher.activation")?, vector("teacher.v")?, vector("teacher.theta")?)
-        }
+    let (unit, v, theta) = if target.is_some() || !sources.clusters().is_empty() {
+        (Unit::Linear, vec![1.0; units], vec![0.0; units])
+    } else {
+        let unit = unit(reader, "teacher.activation")?;
+        let v =
+            sources.tasks().first().map_or_else(|| vector("teacher.v"), |task| Ok(task.v.clone()));
+        (unit, v?, vector("teacher.theta")?)
     };
     let flips = reader.get_beside_perceptrons("teacher.flip_probability");
     Ok(Teacher {
@@ -79,6 +125,7 @@ fn teacher(reader: &Reader<'_>, units: usize, premises: &Premises) -> Parsed<Tea
         target: target.transpose()?,
         noise_std: schedule(&reader.get("teacher.noise_std"), &NON_NEGATIVE, end)?,
         flip_probability: schedule(&flips, &FLIP_PROBABILITY, end)?,
+        drift: schedule(&reader.get_beside_perceptrons("teacher.drift"), &NON_NEGATIVE, end)?,
     })
 }
 
@@ -93,10 +140,14 @@ fn hidden_units(
         if let Some(entry) = reader.written(hidden) {
             return Ok(Some(entry.count(1..=MAX_HIDDEN as u64)? as usize));
         }
-        let listed = lists
-            .iter()
-            .filter_map(|key| reader.written(key))
-            .find_map(|entry| Some((length(&entry)?, entry)));
+        let listed = lists.iter().filter_map(|key| reader.written(key)).find_map(|entry| {
+            let is_by_source = entry.key == "student.w" || sources::ROWS.contains(&entry.key);
+            let in_rows = row_length(&entry).filter(|_| is_by_source);
+            Some((
+                in_rows.or(length(&entry).filter(|_| !sources::ROWS.contains(&entry.key)))?,
+                entry,
+            ))
+        });
         match (listed, from_overlaps, &overlaps) {
             (Some((units @ 1..=MAX_HIDDEN, _)), ..) | (None, Some(units @ 1..=MAX_HIDDEN), _) => {
                 Ok(Some(units))
@@ -110,9 +161,16 @@ fn hidden_units(
     let columns = overlaps.as_ref().and_then(row_length);
     let listed = overlaps.as_ref().and_then(length);
     let target = reader.written("teacher.target");
-    let lists = ["teacher.T", "teacher.v", "teacher.theta"];
+    let has_own = |key| match key {
+        "teacher.v" => {
+            target.is_none() && sources::ROWS.iter().all(|it| reader.written(it).is_none())
+        }
+        "teacher.theta" => target.is_none() && reader.written(sources::ROWS[0]).is_none(),
+        _ => true,
+    };
+    let lists = ["teacher.T", "teacher.v", "teacher.theta"].into_iter().chain(sources::ROWS);
     let teachers =
-        given("teacher.hidden", &lists[..if target.is_some() { 1 } else { 3 }], columns)?;
+        given("teacher.hidden", &Vec::from_iter(lists.filter(|&key| has_own(key))), columns)?;
     let used =
         target.and_then(|it| formulas::highest_field(&it)).filter(|n| (1..=MAX_HIDDEN).contains(n));
     let students =

@@ -186,7 +186,10 @@ fn bad_input_names_the_key_and_the_cause() {
         ("student = { init = 'random', R = 0.1 }", "a random start takes no R"),
         ("training.eta_w = 1", "`training.eta_w` has no effect"),
         ("teacher.weight_overlap = 0.1", "only for model = \"perceptron\""),
-        ("sweep = { 'teacher.drift' = [0, 1] }", "`teacher.drift` has no effect"),
+        (
+            "sweep = { 'teacher.weight_overlap' = [0.5, 1] }",
+            "`teacher.weight_overlap` has no effect",
+        ),
         ("sweep = { 'training.eta' = [1, -1] }", "in case `eta=-1`"),
         ("sweep = { 'training.eta' = [1, 1.0] }", "two cases are named `eta=1`"),
         (

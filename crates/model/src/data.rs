@@ -37,6 +37,15 @@ impl Data {
 }
 
 impl Inputs {
+    /// The mean of a component's fourth power.
+    pub fn kurtosis(self) -> f64 {
+        match self {
+            Self::Gaussian => 3.0,
+            Self::Binary => 1.0,
+            Self::Uniform => 1.8,
+        }
+    }
+
     /// Whether the inputs look the same in every direction at finite N, so that the fields are
     /// exactly Gaussian.
     pub fn is_isotropic(self) -> bool {

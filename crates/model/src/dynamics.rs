@@ -1,7 +1,7 @@
 //! Everything that decides how a network learns, apart from its size and its random stream.
 
 use crate::perceptron::Perceptron;
-use crate::two_layer::TwoLayer;
+use crate::two_layer::{Spectrum, TwoLayer};
 use crate::{Data, Quantity, Schedule};
 
 /// A teacher, a student, a rule and a law of inputs.
@@ -75,13 +75,23 @@ impl Dynamics {
 
     /// Whether the future depends on more than a recorded row.
     pub fn has_memory(&self) -> bool {
-        let has_momentum = |network: &TwoLayer| network.training.optimiser.has_momentum();
-        !self.data.is_fresh() || self.two_layer().is_some_and(has_momentum)
+        let has_hidden_state = |network: &TwoLayer| {
+            network.training.optimiser.has_momentum() || network.spectrum != Spectrum::White
+        };
+        !self.data.is_fresh() || self.two_layer().is_some_and(has_hidden_state)
+    }
+
+    /// The variances of the inputs.
+    pub fn spectrum(&self) -> &Spectrum {
+        self.two_layer().map_or(&Spectrum::White, |network| &network.spectrum)
     }
 
     /// Whether the teacher moves.
     pub fn has_drift(&self) -> bool {
-        self.perceptron().is_some_and(|model| !model.drift.is_zero())
+        match &self.model {
+            Model::Perceptron(model) => !model.drift.is_zero(),
+            Model::TwoLayer(network) => !network.teacher.drift.is_zero(),
+        }
     }
 
     /// Whether a label can differ from the teacher's output.
@@ -114,7 +124,7 @@ impl Dynamics {
             Model::Perceptron(_) => 1e-14,
             // A difference of terms as large as the teacher's squared output.
             Model::TwoLayer(network) => {
-                1e-12 * network.teacher.v.iter().map(|v| v * v).fold(0.0, f64::max).max(1e-6)
+                1e-12 * (network.label_scale() * network.label_scale()).max(1e-6)
             }
         }
     }

@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::perceptron::{Assumed, Overlap, Perceptron, Rule};
 use crate::two_layer::{
-    Architecture, Constraint, Fisher, Loss, Optimiser, Plasticity, Teacher, Training, TwoLayer,
-    Unit,
+    Architecture, Block, Cluster, Constraint, Fisher, Heads, Loss, Optimiser, Plasticity, Sources,
+    Spectrum, Task, Teacher, Training, TwoLayer, Unit,
 };
 use crate::{
     Controls, Data, Dynamics, Engine, Ensemble, Init, Inputs, Method, Model, Optimize, Schedule,
@@ -128,9 +128,19 @@ fn perceptron(model: &Perceptron) -> Value {
 }
 
 fn two_layer(model: &TwoLayer) -> Value {
-    let TwoLayer { architecture, unit, output, teacher, student, training: settings, error } =
-        model;
-    let Teacher { t, v, theta, unit: teacher_unit, target, noise_std, flip_probability } = teacher;
+    let TwoLayer {
+        architecture,
+        unit,
+        output,
+        teacher,
+        spectrum: variances,
+        sources: origins,
+        student,
+        training: settings,
+        error,
+    } = model;
+    let Teacher { t, v, theta, unit: teacher_unit, target, noise_std, flip_probability, drift } =
+        teacher;
     let mut fields = json!({
         "architecture": match architecture {
             Architecture::Full => "Full",
@@ -143,11 +153,39 @@ fn two_layer(model: &TwoLayer) -> Value {
         "training": training(settings),
     });
     set(&mut fields, "error", (*error != settings.loss).then(|| loss(error)));
+    set(&mut fields, "spectrum", spectrum(variances));
+    set(&mut fields, "sources", sources(origins));
     let teacher = &mut fields["teacher"];
     set(teacher, "activation", (teacher_unit != unit).then(|| activation(teacher_unit)));
     set(teacher, "target", target.as_ref().map(|target| formula(target.expression().tree())));
     set(teacher, "flips", (!flip_probability.is_zero()).then(|| schedule(flip_probability)));
+    set(teacher, "drift", (!drift.is_zero()).then(|| schedule(drift)));
     fields
+}
+
+fn spectrum(spectrum: &Spectrum) -> Option<Value> {
+    let block = |Block { share, teacher_share, variance, test_variance }: &Block| {
+        json!([share, teacher_share, schedule(variance), test_variance.as_ref().map(schedule)])
+    };
+    match spectrum {
+        Spectrum::White => None,
+        Spectrum::Blocks(blocks) => Some(blocks.iter().map(block).collect()),
+        Spectrum::Components(components) => Some(json!(components.digest())),
+    }
+}
+
+fn sources(sources: &Sources) -> Option<Value> {
+    let cluster = |Cluster { mean, label, share }: &Cluster| json!([mean, label, schedule(share)]);
+    let task = |Task { v, share }: &Task| json!([v, schedule(share)]);
+    match sources {
+        Sources::Teacher => None,
+        Sources::Clusters(clusters) => {
+            Some(json!({ "Clusters": clusters.iter().map(cluster).collect::<Value>() }))
+        }
+        Sources::Tasks(tasks, heads) => Some(json!({
+            "Tasks": tasks.iter().map(task).collect::<Value>(), "separate": *heads == Heads::Separate,
+        })),
+    }
 }
 
 fn activation(unit: &Unit) -> Value {

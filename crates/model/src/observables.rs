@@ -117,7 +117,7 @@ impl Observables {
             || !self.records_eps_p() && self.dynamics.prediction_error(0.0, alpha) == 0.0;
         self.sources(index).any(|used| match used {
             Self::EPS_P => is_noiseless(),
-            _ => matches!(self.quantity(used), Some(Quantity::EpsG | Quantity::EpsTest)),
+            _ => self.quantity(used).is_some_and(Quantity::is_generalization_error),
         })
     }
 
@@ -133,8 +133,9 @@ impl Observables {
             return false;
         };
         self.sources(index).any(|used| match self.quantity(used) {
-            Some(Quantity::EpsG | Quantity::EpsP | Quantity::EpsT | Quantity::EpsTest) => true,
-            Some(Quantity::Weight(_)) => network.training.second_layer.is_fast(),
+            Some(Quantity::EpsP | Quantity::EpsT) => true,
+            Some(error) if error.is_generalization_error() => true,
+            Some(weight) if weight.is_weight() => network.training.second_layer.is_fast(),
             Some(Quantity::Threshold(_)) => network.training.thresholds.is_fast(),
             _ => false,
         })

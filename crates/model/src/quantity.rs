@@ -9,6 +9,8 @@ pub enum Quantity {
     EpsG,
     /// The same against the noisy labels, where that does not follow from it.
     EpsP,
+    /// ε_g on one task.
+    TaskError(usize),
     /// ε_g as measured on fresh examples.
     EpsTest,
     /// The mean loss, or a perceptron's error rate, on the stored labels of a training set.
@@ -31,8 +33,22 @@ pub enum Quantity {
     TeacherOverlap(usize, usize),
     /// The second-layer weight w_i.
     Weight(usize),
+    /// The same in the head of one task, which comes first.
+    HeadWeight(usize, usize),
     /// The threshold θ_i.
     Threshold(usize),
+}
+
+impl Quantity {
+    /// Whether it is an error against clean labels on fresh inputs.
+    pub fn is_generalization_error(self) -> bool {
+        matches!(self, Self::EpsG | Self::TaskError(_) | Self::EpsTest)
+    }
+
+    /// Whether it is a second-layer weight.
+    pub fn is_weight(self) -> bool {
+        matches!(self, Self::Weight(_) | Self::HeadWeight(..))
+    }
 }
 
 impl fmt::Display for Quantity {
@@ -40,6 +56,7 @@ impl fmt::Display for Quantity {
         match *self {
             Self::EpsG => f.write_str("eps_g"),
             Self::EpsP => f.write_str("eps_p"),
+            Self::TaskError(task) => write!(f, "eps_g_{}", task + 1),
             Self::EpsTest => f.write_str("eps_test"),
             Self::EpsT => f.write_str("eps_t"),
             Self::Rho => f.write_str("rho"),
@@ -51,6 +68,7 @@ impl fmt::Display for Quantity {
             Self::StudentOverlap(i, k) => write!(f, "Q_{}_{}", i + 1, k + 1),
             Self::TeacherOverlap(i, n) => write!(f, "R_{}_{}", i + 1, n + 1),
             Self::Weight(i) => write!(f, "w_{}", i + 1),
+            Self::HeadWeight(head, i) => write!(f, "w_{}_{}", head + 1, i + 1),
             Self::Threshold(i) => write!(f, "theta_{}", i + 1),
         }
     }

@@ -31,7 +31,7 @@ const MOST_FLUCTUATING_UNITS: usize = 12;
 
 /// What [`TwoLayer::fits_by_least_squares`] asks for.
 pub const LEAST_SQUARES: &str = "the square loss and error, one activation for both networks, \
-                                 and no target, flips, feedback, batches or sphere";
+                                 and no target, flips, feedback, batches, sphere, spectrum, mixture, tasks or drift";
 
 /// Nothing, or a phrase that says why not.
 type Support = Result<(), String>;
@@ -84,10 +84,16 @@ impl TwoLayer {
     pub fn supports(&self, feature: Feature) -> Support {
         let optimiser = self.training.optimiser;
         match feature {
-            Feature::Engine(Engine::Reduced) => require(
-                optimiser.follows_gradient(),
-                "this `training.rule`: for two layers it follows backpropagation and momentum only",
-            ),
+            Feature::Engine(Engine::Reduced) => {
+                require(
+                    self.spectrum.components().is_none(),
+                    "a `data.spectrum` by component, which has as many variables as the vectors",
+                )?;
+                require(
+                    optimiser.follows_gradient(),
+                    "this `training.rule`: for two layers it follows backpropagation and momentum only",
+                )
+            }
             Feature::Engine(_) => fits_its_optimiser(self),
             Feature::Curve(fast) => {
                 few_units(self)?;
@@ -108,6 +114,14 @@ impl TwoLayer {
                     "the 1/N expansion does not hold for fast variables",
                 )?;
                 require(
+                    self.spectrum.components().is_none(),
+                    "the 1/N expansion covers a spectrum in blocks only",
+                )?;
+                require(
+                    self.teacher.drift.is_zero() || self.training.batch == 1,
+                    "the 1/N expansion covers a drift without batches only",
+                )?;
+                require(
                     self.students() + self.teachers() <= MOST_FLUCTUATING_UNITS,
                     format!(
                         "the 1/N expansion covers at most {MOST_FLUCTUATING_UNITS} hidden units in all"
@@ -120,6 +134,10 @@ impl TwoLayer {
                     "the optimal rule has no rate, and no step on a plateau",
                 )?;
                 require(self.training.batch == 1, "large α is analysed without batches only")?;
+                require(
+                    !self.has_structure(),
+                    "large α is analysed without a spectrum, mixture, tasks or drift only",
+                )?;
                 self.supports(Feature::Curve(fast))
             }
             Feature::Optimize(fast) => {
@@ -152,6 +170,7 @@ fn fits_its_optimiser(net: &TwoLayer) -> Support {
             !training.optimiser.is_told_overlaps() || net.teachers() <= 2,
             "`teacher.hidden` of 1 or 2",
         ),
+        (!net.has_structure(), "no `data.spectrum`, `data.mixture`, `tasks` or `teacher.drift`"),
         (net.architecture == Architecture::Full, "`network.architecture = \"full\"`"),
         (
             net.common_unit().is_some_and(Unit::is_standard_erf),

@@ -35,9 +35,10 @@ pub(crate) fn curve(
             training_set::curve(&case.dynamics, alphas)
         }
         Model::Perceptron(model) => perceptron::curve(model, alphas, start),
-        Model::TwoLayer(network) => {
-            two_layer::curve(network, case.theory.fast_variables, alphas, start)
-        }
+        Model::TwoLayer(network) => two_layer::exact_curve(&case.dynamics, alphas).map_or_else(
+            || two_layer::curve(network, case.theory.fast_variables, alphas, start),
+            Ok,
+        ),
     }?;
     if case.dynamics.data.test_examples > 0 {
         curve
@@ -47,6 +48,11 @@ pub(crate) fn curve(
             .for_each(|row| row.push(row[Observables::EPS_G]));
     }
     Ok(curve)
+}
+
+/// Why runs need not follow the curve, if a spectrum is too steep for it.
+pub(crate) fn steep_spectrum(case: &Case) -> Option<&'static str> {
+    two_layer::missing_limit(&case.dynamics, case.alphas.last().copied().unwrap_or(0.0))
 }
 
 /// Fails if a unit, a target or a loss is not finite where the first examples will take it.

@@ -29,6 +29,10 @@ pub(crate) fn control(
     alphas: &[f64],
     call: &Call<'_>,
 ) -> Option<Table> {
+    // A spectrum by component is another problem at another N.
+    if case.dynamics.spectrum().components().is_some() {
+        return None;
+    }
     let is_reducible = case.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok();
     // Whoever asks for the plain engine does not want a fast one to overrule it.
     let engine = if is_reducible && case.simulation.engine != Engine::Plain {

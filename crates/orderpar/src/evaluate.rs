@@ -219,8 +219,11 @@ impl<'a, S: Store> Evaluation<'a, S> {
     }
 }
 
-/// Marks the points where a perceptron need not approach its theory as N grows.
+/// Marks the points where a network need not approach its theory as N grows.
 fn mark_missing_limits(case: &Case, table: &mut Table) {
+    if let Some(reason) = built_in::steep_spectrum(case.at(table.size.unwrap_or(0))) {
+        table.rows.iter_mut().flatten().for_each(|cell| cell.notes.push(Note::Caveat(reason)));
+    }
     let Some(model) = case.dynamics.perceptron() else { return };
     let observables = &case.observables;
     for (&alpha, cells) in table.alphas.iter().zip(&mut table.rows) {

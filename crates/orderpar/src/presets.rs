@@ -45,6 +45,11 @@ const PRESETS: &[Preset] = presets![
     "over-parameterised",
     "staircase",
     "feedback-alignment",
+    "spectrum-plateau",
+    "power-law",
+    "forgetting",
+    "xor-mixture",
+    "concept-drift",
 ];
 
 /// The presets from this one on are studies of later years, which the gallery shows too.

@@ -7,6 +7,8 @@ use orderpar_model::two_layer::Optimiser;
 use orderpar_model::{Case, Observables, Statistic};
 use orderpar_theory::two_layer;
 
+use crate::built_in;
+
 pub(crate) const TRAPPED: &str =
     "the theory starts on a symmetric manifold that only round-off can leave";
 
@@ -82,7 +84,11 @@ fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
     let end = result.tables.iter().enumerate().find_map(|(position, table)| {
         result.prediction_of(position)?.shortfall(*table.alphas.last().filter(|&&last| last > 0.0)?)
     });
-    trap.chain(end).collect()
+    // With a verdict, it is a caveat of the judged points.
+    let is_unsaid = result.judgement.is_none() && case.theory.file.is_none();
+    let steep =
+        built_in::steep_spectrum(case.at(case.simulation.largest_size())).filter(|_| is_unsaid);
+    trap.chain(end).chain(steep.map(String::from)).collect()
 }
 
 /// The first caveat and the first unresolved value.

@@ -35,7 +35,12 @@ pub fn cost(ensemble: &Ensemble) -> Cost {
     let Shape { branches, teachers, students, .. } = shape;
     let row = match ensemble.dynamics.model {
         Model::Perceptron(_) => 7.0,
-        Model::TwoLayer(_) => 2.0 + branches * students * (0.5 * students + teachers + 2.5),
+        Model::TwoLayer(ref net) => {
+            2.0 + branches
+                * students
+                * (0.5 * students + teachers + 1.5 + net.sources.heads() as f64)
+                + net.sources.tasks().len() as f64
+        }
     };
     // Saving holds the records twice.
     let records = 16.0 * row * ensemble.steps.len() as f64;
@@ -60,6 +65,7 @@ struct Shape {
     branches: f64,
     teachers: f64,
     students: f64,
+    blocks: f64,
     /// The random vectors for each example and branch.
     draws: f64,
 }
@@ -71,7 +77,13 @@ impl Shape {
             branches: wiring.branches as f64,
             teachers: wiring.teachers as f64,
             students: wiring.students as f64,
-            draws: if ensemble.dynamics.has_drift() { 2.0 } else { 1.0 },
+            blocks: wiring.blocks as f64,
+            draws: match (ensemble.dynamics.has_drift(), wiring.has_structure) {
+                (false, _) => 1.0,
+                (true, false) => 2.0,
+                // Each axis is drawn, and kept orthogonal to the others.
+                (true, true) => 1.0 + 2.0 * wiring.teachers as f64,
+            },
         }
     }
 
@@ -159,7 +171,8 @@ fn averaging(ensemble: &Ensemble) -> f64 {
     } else {
         (0..fields).fold(1.0, |all, _| MOST_NODES.min(all * nodes)) * fields as f64
     };
-    EVALUATION * evaluations * ensemble.steps.len() as f64 / ensemble.examples().max(1) as f64
+    EVALUATION * evaluations * net.sources.count() as f64 * ensemble.steps.len() as f64
+        / ensemble.examples().max(1) as f64
 }
 
 fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
@@ -186,7 +199,14 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
 
     let frozen = if ensemble.dynamics.batch() > 1 { shape.students } else { 0.0 };
     let weights = 8.0 * branches * (teachers + overhead.moving + frozen) * size;
-    let inputs = INPUT_BYTES * branches * size + if is_stored { set_bytes(ensemble) } else { 0.0 };
+    // The scales and each cluster's mean, and the axes and five copies of a teacher that drifts.
+    let shaping = ensemble
+        .dynamics
+        .two_layer()
+        .filter(|net| net.has_structure())
+        .map_or(0.0, |net| 4.0 * (2 + net.sources.count()) as f64 + 32.0 * (draws - 1.0));
+    let inputs = (INPUT_BYTES + shaping) * branches * size
+        + if is_stored { set_bytes(ensemble) } else { 0.0 };
     Needs {
         nanoseconds: learning + overhead.nanoseconds + reviewing,
         // Saving holds the weights three times.
@@ -206,10 +226,15 @@ fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
     let moving = if is_pooled(wiring, batch) { wiring.moving() as f64 } else { 0.0 };
     let pooling = 0.5 * ENTRY * moving * moving * (moving + shape.students) / batch as f64;
     Needs {
-        nanoseconds: shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries) + pooling,
-        bytes: 32.0 * entries
-            + 200.0 * moving * moving
-            + 4.0 * DRAWN_AT_ONCE as f64 * (units + shape.branches + 4.0),
+        nanoseconds: shape.blocks
+            * (shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries) + pooling),
+        bytes: shape.blocks
+            * (32.0 * entries
+                + 200.0 * moving * moving
+                + 4.0
+                    * DRAWN_AT_ONCE as f64
+                    * (units + shape.branches + 4.0)
+                    * (shape.draws - 1.0).max(1.0)),
         shared: 1.0,
     }
 }
@@ -249,5 +274,22 @@ pub fn shares_inputs(a: &Ensemble, b: &Ensemble) -> bool {
             dynamics.data.test_examples,
         )
     };
-    a.engine == Engine::Microscopic && key(a) == key(b) && a.steps == b.steps
+    a.engine == Engine::Microscopic
+        && key(a) == key(b)
+        && a.steps == b.steps
+        && are_shaped_alike(a, b)
+}
+
+/// Whether one spectrum and one choice of sources serve both. A teacher of two layers that drifts is
+/// never shared.
+fn are_shaped_alike(a: &Ensemble, b: &Ensemble) -> bool {
+    match [a, b].map(|it| it.dynamics.two_layer().filter(|net| net.has_structure())) {
+        [None, None] => true,
+        [Some(one), Some(other)] => {
+            !a.dynamics.has_drift()
+                && (&one.spectrum, &one.sources, &one.teacher.t, one.training.batch)
+                    == (&other.spectrum, &other.sources, &other.teacher.t, other.training.batch)
+        }
+        _ => false,
+    }
 }

@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use ndarray::Array2;
 use orderpar_model::perceptron::Knowledge;
-use orderpar_model::two_layer::{GeneralizationError, NonFinite, OrderParameters};
+use orderpar_model::two_layer::{
+    Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
+};
 use orderpar_model::{Dynamics, Ensemble, Quantity};
 
 use crate::SimError;
@@ -17,13 +20,42 @@ pub(crate) struct Reviewed {
     pub test: Option<f64>,
 }
 
+/// The covariances of the fields on test inputs at `alpha`, if there is a spectrum. `vectors` gives a row
+/// for each unit, teachers first.
+pub(crate) fn measure_fields(
+    model: &TwoLayer,
+    alpha: f64,
+    vectors: impl FnOnce() -> Array2<f64>,
+) -> Option<FieldCovariance> {
+    let vectors = (model.spectrum != Spectrum::White).then(vectors)?;
+    let (variances, teachers) =
+        (model.spectrum.variances(vectors.ncols(), alpha, Stage::Test), model.teachers());
+    let covariances = |shape, (first, second): (usize, usize)| {
+        Array2::from_shape_fn(shape, |(i, k)| {
+            let pairs = vectors.row(first + i).into_iter().zip(vectors.row(second + k));
+            pairs.zip(&variances).map(|((a, b), variance)| a * b * variance).sum()
+        })
+    };
+    // Only several teachers under a spectrum by component differ from run to run.
+    let t = match model.spectrum.components().filter(|_| teachers > 1) {
+        Some(_) => covariances((teachers, teachers), (0, 0)),
+        None => model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
+    };
+    let students = model.students();
+    Some(FieldCovariance {
+        t,
+        q: covariances((students, students), (teachers, teachers)),
+        r: covariances((students, teachers), (teachers, 0)),
+    })
+}
+
 /// A run that diverges adds no more rows.
 pub(crate) struct Records {
     dynamics: Arc<Dynamics>,
     quantities: Vec<Quantity>,
     bound: f64,
     /// Two-layer networks only.
-    error: Option<GeneralizationError>,
+    errors: Option<Errors>,
     runs: Vec<Vec<f64>>,
     live: Vec<bool>,
     /// The formula that has made an error not finite.
@@ -38,7 +70,7 @@ impl Records {
         Self {
             quantities,
             bound: dynamics.divergence_bound(),
-            error: dynamics.two_layer().map(GeneralizationError::new),
+            errors: dynamics.two_layer().map(|network| Errors::new(network, None)),
             dynamics,
             runs: (0..runs).map(|_| Vec::with_capacity(length)).collect(),
             live: vec![true; runs],
@@ -64,11 +96,12 @@ impl Records {
         self.check(run, start);
     }
 
+    /// Under a spectrum, the errors follow from the test inputs' `fields`.
     pub fn add_two_layer(
         &mut self,
         run: usize,
         alpha: f64,
-        state: &OrderParameters,
+        (state, fields): (&OrderParameters, Option<&FieldCovariance>),
         reviewed: Reviewed,
     ) {
         let start = self.runs[run].len();
@@ -77,18 +110,17 @@ impl Records {
             Quantity::EpsTest => reviewed.test,
             _ => None,
         };
-        // ε_g and ε_p, which come first, are formed only from values that have passed the check.
+        // The errors are formed only from values that have passed the check.
         state.record(&self.quantities, |it| mean(it).unwrap_or(0.0), &mut self.runs[run]);
         if self.check(run, start)
-            && let (Some(error), Some(network)) = (&self.error, self.dynamics.two_layer())
+            && let Some(errors) = &self.errors
         {
-            let (row, noise) = (&mut self.runs[run][start..], network.teacher.noise(alpha));
-            row[0] = error.at(state);
-            if self.quantities[1] == Quantity::EpsP {
-                row[1] = error.under(state, noise);
+            let (row, values) = (&mut self.runs[run][start..], errors.at(state, fields, alpha));
+            for (entry, &quantity) in row.iter_mut().zip(&self.quantities) {
+                *entry = values.get(quantity).unwrap_or(*entry);
             }
-            if !(row[0] + row[1]).is_finite() {
-                self.fault = self.fault.take().or_else(|| error.fault(state, noise));
+            if !row.iter().all(|value| value.is_finite()) {
+                self.fault = self.fault.take().or_else(|| errors.fault(state, fields, alpha));
             }
             self.check(run, start);
         }

@@ -1,16 +1,52 @@
 //! The networks before the first example, as coordinates in an orthonormal basis.
 
-use ndarray::{Array2, array};
+use std::ops::Range;
+
+use ndarray::{Array2, array, s};
 use orderpar_math::linalg::semidefinite_cholesky;
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::Architecture;
-use orderpar_model::{Dynamics, Model};
+use orderpar_model::{Dynamics, Ensemble, Init, Model};
 
 use crate::SimError;
+use crate::wiring::Wiring;
 
-/// A lower triangular matrix with a row for each vector of `branch`, teachers first, that has the
-/// given overlaps.
-pub(crate) fn coordinates(dynamics: &Dynamics, branch: usize) -> Result<Array2<f64>, SimError> {
+/// The components of one of the [`Wiring::parts`].
+pub(crate) fn components(ensemble: &Ensemble, part: usize) -> Range<usize> {
+    let mut ranges = ensemble.dynamics.spectrum().ranges(ensemble.size);
+    ranges.swap_remove(part % ranges.len())
+}
+
+/// A lower triangular matrix with a row for each vector in one of the [`Wiring::parts`], teachers first.
+/// Together the parts have the given overlaps. A random student has its whole length in each.
+pub(crate) fn coordinates(dynamics: &Dynamics, part: usize) -> Result<Array2<f64>, SimError> {
+    let (blocks, teachers) = (dynamics.spectrum().blocks(), Wiring::of(dynamics).teachers);
+    let (block, mut vectors) =
+        (&blocks[part % blocks.len()], whole_coordinates(dynamics, part / blocks.len())?);
+    vectors.slice_mut(s![.., ..teachers]).map_inplace(|it| *it *= block.teacher_share.sqrt());
+    if dynamics.init == Init::Exact {
+        vectors.slice_mut(s![.., teachers..]).map_inplace(|it| *it *= block.share.sqrt());
+    }
+    Ok(vectors)
+}
+
+/// Under a spectrum by component, turns the normals of teacher axis number `axis` into ±√t. Gaussian
+/// components would make the teacher's share in each random by 100%.
+pub(crate) fn weigh_components<'a>(
+    dynamics: &Dynamics,
+    axis: usize,
+    normals: impl IntoIterator<Item = &'a mut f64>,
+) {
+    // The signs of two axes may coincide where the teacher has any weight. A trace of the normals then
+    // still gives the later one a direction.
+    let trace = if axis == 0 { 0.0 } else { 1e-9 };
+    let shares = dynamics.spectrum().components().into_iter().flat_map(|it| &it.teacher_shares);
+    for (normal, share) in normals.into_iter().zip(shares) {
+        *normal = share.sqrt().copysign(*normal) + trace * *normal;
+    }
+}
+
+fn whole_coordinates(dynamics: &Dynamics, branch: usize) -> Result<Array2<f64>, SimError> {
     let gram = match &dynamics.model {
         Model::Perceptron(model) => array![[1.0, model.r], [model.r, model.q]],
         Model::TwoLayer(network) => match network.architecture {

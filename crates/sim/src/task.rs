@@ -252,9 +252,16 @@ fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ense
     let has_whole_batches =
         |it: &Ensemble| it.steps.iter().all(|step| step.is_multiple_of(it.dynamics.batch()));
     require(ensembles.iter().all(has_whole_batches), "records must fall on whole batches")?;
+    let has_room = |it: &Ensemble| {
+        it.dynamics
+            .spectrum()
+            .ranges(it.size)
+            .iter()
+            .all(|block| block.len() > Wiring::of(&it.dynamics).axes())
+    };
     require(
-        ensembles.iter().all(|ensemble| ensemble.size > Wiring::of(&ensemble.dynamics).axes()),
-        "simulation.N must exceed the number of weight vectors",
+        ensembles.iter().all(has_room),
+        "simulation.N must exceed the number of weight vectors, in each block",
     )?;
     require(
         first.dynamics.supports(Feature::Engine(first.engine)).is_ok(),

@@ -14,6 +14,12 @@ pub(crate) struct Wiring {
     pub students: usize,
     /// The momenta of a heavy ball: one for each student unit, or none.
     pub momenta: usize,
+    /// The blocks of a spectrum, into which a single branch is cut.
+    pub blocks: usize,
+    /// The student's second layers.
+    pub heads: usize,
+    /// Whether there is a spectrum, a choice of sources or a drift of two layers.
+    pub has_structure: bool,
 }
 
 impl Wiring {
@@ -23,13 +29,35 @@ impl Wiring {
         let momenta = network.training.optimiser.friction().map_or(0, |_| students);
         match network.architecture {
             Architecture::Tree => Self { branches: students, ..Self::square(1) },
-            Architecture::Full => Self { branches: 1, teachers, students, momenta },
+            Architecture::Full => Self {
+                branches: 1,
+                teachers,
+                students,
+                momenta,
+                blocks: network.spectrum.blocks().len(),
+                heads: network.sources.heads(),
+                has_structure: network.has_structure(),
+            },
         }
     }
 
     /// One branch, with so many `units` in each network.
     pub const fn square(units: usize) -> Self {
-        Self { branches: 1, teachers: units, students: units, momenta: 0 }
+        Self {
+            branches: 1,
+            teachers: units,
+            students: units,
+            momenta: 0,
+            blocks: 1,
+            heads: 1,
+            has_structure: false,
+        }
+    }
+
+    /// The sets of inputs in which the vectors have overlaps of their own: branches or blocks.
+    #[inline(always)]
+    pub fn parts(self) -> usize {
+        self.branches * self.blocks
     }
 
     /// The student's vectors and their momenta, in a branch.

@@ -9,6 +9,10 @@ pub const DRIFT: f64 = 1.0;
 /// A two-layer learning curve. It is the result that was asked for, so it gets half an hour.
 pub const CURVE: f64 = 1800.0;
 
+/// The exact mean of a linear student, step by step. Beyond it the steps are so many, and so short,
+/// that the ODE serves.
+pub const RECURSION: f64 = 600.0;
+
 /// One descent towards the best schedule, of which a search makes about six.
 pub const DESCENT: f64 = 300.0;
 

@@ -2,6 +2,7 @@
 //!
 //! The values are those that a researcher might try, with N small enough for finite size to matter.
 
+mod data;
 mod draft;
 mod general;
 mod perceptron;
@@ -102,10 +103,10 @@ fn simulation(draft: &mut Draft, network: &Network) {
     let runs = draft.pick(&[30, 40, 60, 100, 100, 200, 400]);
     let largest = (MOST_EXAMPLES / draft.end / f64::from(runs)).clamp(60.0, 500.0);
     let size = draft.scale(30.0, largest).round();
-    if draft.chance(0.08) {
-        draft.set("simulation.N", format!("[30, {size}]"));
-    } else {
-        draft.set("simulation.N", size);
+    // A file of eigenvalues has decided it already.
+    if !draft.text.contains("simulation.N") {
+        let sizes = if draft.chance(0.08) { format!("[30, {size}]") } else { size.to_string() };
+        draft.set("simulation.N", sizes);
     }
     draft.set("simulation.runs", runs);
     let seed = draft.count(0..=999);

@@ -1,7 +1,7 @@
 //! The keys of a random two-layer network.
 
 use super::draft::{Draft, typed};
-use super::{Network, Shared, general};
+use super::{Network, Shared, data, general};
 
 /// The shape of the two networks.
 #[derive(Clone, Copy)]
@@ -34,8 +34,9 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
         draft.set_schedule("training.weight_decay", 0.001, 0.2);
     }
     let mut has_memory = rule == "matrix-momentum";
+    let is_general = is_backprop && !shared.has_training_set && draft.chance(0.45);
     match rule {
-        "backprop" if !shared.has_training_set && draft.chance(0.3) => {
+        _ if is_general => {
             has_memory = general::draw(draft, (students, teachers), is_tree);
         }
         "backprop" => backpropagation(draft, shared, shape, is_costly),
@@ -56,7 +57,11 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
     }
     let mut observables = Vec::from(["eps_p", "Q_1_1", "R_1_1", "w_1"].map(String::from));
     observables.push(format!("R_{students}_{teachers}"));
-    Network { observables, is_reducible: is_backprop, has_memory }
+    let mut network = Network { observables, is_reducible: is_backprop, has_memory };
+    if is_general && !is_tree && draft.chance(0.5) {
+        data::draw(draft, teachers, &mut network);
+    }
+    network
 }
 
 fn overlaps(draft: &mut Draft, shared: &Shared, shape: Shape, may_be_alike: bool) {

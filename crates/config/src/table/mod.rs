@@ -2,6 +2,7 @@
 
 mod cells;
 mod grid;
+mod lists;
 mod names;
 
 use std::collections::HashMap;
@@ -10,7 +11,8 @@ use orderpar_model::inert_cell;
 
 use crate::text::Decoded;
 use cells::{bare, value};
-use grid::Row;
+use grid::{Grid, Row};
+pub(super) use lists::lists;
 pub(super) use names::{Column, Columns, Names};
 
 /// A cell of a curve. Its value is NaN if the cell has no number.
@@ -37,12 +39,7 @@ pub(super) struct Table {
 impl Table {
     /// Reads a table, with the names that `columns` give in place of its own.
     pub fn parse(decoded: &Decoded<'_>, columns: &Columns) -> Result<Self, String> {
-        let grid = grid::find(&decoded.text, |name| columns.marks_header(name))
-            .map_err(|problem| decoded.require_text().err().unwrap_or(problem))?;
-        let header = grid.header.iter().filter(|_| !grid.is_header_a_comment);
-        let lines = header.chain(&grid.rows);
-        let mut cells = lines.flat_map(|(line, cells)| cells.iter().map(|cell| (*line, cell)));
-        cells.try_for_each(|(line, cell)| decoded.require_intact(line, cell))?;
+        let grid = intact_grid(decoded, |name| columns.marks_header(name))?;
         let names = Names::new(&grid, columns)?;
         let (case, observable) = (names.find("case")?, names.find("observable")?);
         let cells = grid.rows.iter().flat_map(|(line, cells)| {
@@ -155,6 +152,17 @@ impl Table {
             )),
         }
     }
+}
+
+/// The rows and the header, if no byte in them was lost in decoding.
+fn intact_grid(decoded: &Decoded<'_>, is_name: impl Fn(&str) -> bool) -> Result<Grid, String> {
+    let grid = grid::find(&decoded.text, is_name)
+        .map_err(|problem| decoded.require_text().err().unwrap_or(problem))?;
+    let header = grid.header.iter().filter(|_| !grid.is_header_a_comment);
+    for (line, cells) in header.chain(&grid.rows) {
+        cells.iter().try_for_each(|cell| decoded.require_intact(*line, cell))?;
+    }
+    Ok(grid)
 }
 
 /// The complaint about a cell that should be a number.

@@ -32,7 +32,7 @@ pub(crate) struct Names {
     labels: Vec<String>,
     /// The names and their columns, by canonical name.
     index: HashMap<String, Vec<(String, usize)>>,
-    /// The columns of α, in increasing order. There is at least one.
+    /// The columns of α, in increasing order.
     alphas: Vec<usize>,
     /// The columns that hold a number.
     numeric: BTreeSet<usize>,
@@ -41,7 +41,22 @@ pub(crate) struct Names {
 }
 
 impl Names {
+    /// The names of a table that has at least one column of α.
     pub(super) fn new(grid: &Grid, columns: &Columns) -> Result<Self, String> {
+        let mut names = Self::without_alpha(grid, columns)?;
+        names.alphas = names.index.get("alpha").into_iter().flatten().map(|it| it.1).collect();
+        names.alphas.sort_unstable();
+        let is_headless = grid.header.is_none() || grid.is_header_a_comment;
+        names.is_bare = names.alphas.is_empty() && names.labels.len() == 2 && is_headless;
+        if names.is_bare {
+            names.alphas.push(0);
+        } else if names.alphas.is_empty() {
+            return Err(format!("has no column `alpha`; {}", names.listing()));
+        }
+        Ok(names)
+    }
+
+    pub(super) fn without_alpha(grid: &Grid, columns: &Columns) -> Result<Self, String> {
         let header = header(grid)?;
         let width = grid.rows.iter().map(|row| row.1.len()).fold(header.len(), usize::max);
         let has_number =
@@ -71,16 +86,11 @@ impl Names {
         names.index_by(header.into_iter().zip(0..).filter(is_kept).chain(given.iter().cloned()));
         given.into_iter().for_each(|(name, at)| names.labels[at] = name);
 
-        names.alphas = names.index.get("alpha").into_iter().flatten().map(|it| it.1).collect();
-        names.alphas.sort_unstable();
-        let is_headless = grid.header.is_none() || grid.is_header_a_comment;
-        names.is_bare = names.alphas.is_empty() && width == 2 && is_headless;
-        if names.is_bare {
-            names.alphas.push(0);
-        } else if names.alphas.is_empty() {
-            return Err(format!("has no column `alpha`; {}", names.listing()));
-        }
         Ok(names)
+    }
+
+    pub(super) fn labels(&self) -> &[String] {
+        &self.labels
     }
 
     fn index_by(&mut self, named: impl Iterator<Item = (String, usize)>) {

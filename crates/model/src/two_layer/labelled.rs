@@ -95,6 +95,11 @@ impl LabelledCubature {
         Self { is_even: self.net.is_odd_without_thresholds(), ..self }
     }
 
+    /// The problem that it is for.
+    pub fn net(&self) -> &TwoLayer {
+        &self.net
+    }
+
     /// The rule itself.
     pub fn cubature(&self) -> &Cubature {
         &self.cubature

@@ -4,6 +4,7 @@
 //! form or a formula in its fields, plus Gaussian noise and then perhaps flipped. Backpropagation gives
 //! J_i ← (1 − γ/N) J_i − (η_i/N) ∂loss/∂J_i. All layers step from the old weights.
 
+mod errors;
 pub mod fisher;
 mod formula;
 pub mod gaussian;
@@ -16,10 +17,14 @@ mod optimiser;
 mod order_parameters;
 mod output;
 mod probe;
+mod sources;
+mod spectrum;
 mod teacher;
 mod training;
 mod unit;
+mod white;
 
+pub use errors::{ErrorValues, Errors};
 pub use formula::{Formula, NonFinite};
 pub use generalization::GeneralizationError;
 pub use labelled::{Labelled, LabelledCubature};
@@ -29,6 +34,9 @@ pub use optimiser::{Fisher, Optimiser};
 pub use order_parameters::OrderParameters;
 pub use output::Output;
 pub use probe::trapezoid_step;
+pub use sources::{Cluster, Heads, Sources, Task};
+pub use spectrum::{Block, Components, Spectrum, Stage};
 pub use teacher::{NoiseLevels, Teacher};
 pub use training::{Constraint, Plasticity, Training};
 pub use unit::{ClosedForm, ErfTerm, Unit};
+pub use white::FieldCovariance;

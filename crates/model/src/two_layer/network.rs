@@ -2,7 +2,10 @@
 
 use orderpar_math::linalg::dot;
 
-use super::{Loss, NonFinite, OrderParameters, Output, Plasticity, Teacher, Training, Unit};
+use super::{
+    Loss, NonFinite, OrderParameters, Output, Plasticity, Sources, Spectrum, Teacher, Training,
+    Unit,
+};
 use crate::schedule::all_stops;
 use crate::{Quantity, Schedule};
 
@@ -17,6 +20,10 @@ pub struct TwoLayer {
     pub output: Output,
     /// The network that gives the labels.
     pub teacher: Teacher,
+    /// The variances of the inputs.
+    pub spectrum: Spectrum,
+    /// The clusters or tasks. With tasks, the teacher has the v of the first.
+    pub sources: Sources,
     /// The student before its first example.
     pub student: OrderParameters,
     /// How the student learns.
@@ -37,12 +44,31 @@ pub enum Architecture {
 impl TwoLayer {
     /// K.
     pub fn students(&self) -> usize {
-        self.student.w.len()
+        self.student.theta.len()
     }
 
     /// M.
     pub fn teachers(&self) -> usize {
         self.teacher.units()
+    }
+
+    /// Whether it has a spectrum, clusters, tasks or a teacher that drifts.
+    pub fn has_structure(&self) -> bool {
+        self.spectrum != Spectrum::White
+            || self.sources != Sources::Teacher
+            || !self.teacher.drift.is_zero()
+    }
+
+    /// The largest size of a teacher's second-layer weight, in any task, or of a cluster's label.
+    pub fn label_scale(&self) -> f64 {
+        let largest = |values: &[f64]| values.iter().fold(0.0, |most: f64, it| most.max(it.abs()));
+        match &self.sources {
+            Sources::Teacher => largest(&self.teacher.v),
+            Sources::Clusters(clusters) => {
+                clusters.iter().map(|it| it.label.abs()).fold(0.0, f64::max)
+            }
+            Sources::Tasks(tasks, _) => tasks.iter().map(|it| largest(&it.v)).fold(0.0, f64::max),
+        }
     }
 
     /// Whether any threshold, of either network, is or can become non-zero.
@@ -70,10 +96,11 @@ impl TwoLayer {
     }
 
     /// Whether the student descends ε_g itself, which is its squared distance from a network of its
-    /// own kind, one example at a time and with no constraint.
+    /// own kind, one white example at a time and with no constraint.
     pub fn fits_by_least_squares(&self) -> bool {
         let training = &self.training;
         self.common_unit().is_some()
+            && !self.has_structure()
             && training.loss.is_square()
             && self.error.is_square()
             && !self.teacher.has_flips()
@@ -125,19 +152,24 @@ impl TwoLayer {
         self.training.second_layer.is_fast() || self.training.thresholds.is_fast()
     }
 
-    /// ε_g, ε_p unless it follows from that, the upper triangle of Q, R, w and, if there are
-    /// thresholds, θ. A tree has only the diagonals of Q and R.
+    /// ε_g, ε_p unless it follows from that, the error on each task, the upper triangle of Q, R, w
+    /// and, if there are thresholds, θ. A tree has only the diagonals of Q and R.
     pub fn recorded(&self) -> Vec<Quantity> {
         let (students, teachers) = (self.students(), self.teachers());
         let wired = |&(i, j): &(usize, usize)| self.architecture == Architecture::Full || i == j;
         let q = (0..students).flat_map(|i| (i..students).map(move |k| (i, k))).filter(wired);
         let r = (0..students).flat_map(|i| (0..teachers).map(move |n| (i, n))).filter(wired);
         let thresholds = if self.has_thresholds() { students } else { 0 };
+        let weight = |index: usize| match self.sources.have_separate_heads() {
+            true => Quantity::HeadWeight(index / students, index % students),
+            false => Quantity::Weight(index),
+        };
         std::iter::once(Quantity::EpsG)
             .chain(self.records_prediction_error().then_some(Quantity::EpsP))
+            .chain((0..self.sources.tasks().len()).map(Quantity::TaskError))
             .chain(q.map(|(i, k)| Quantity::StudentOverlap(i, k)))
             .chain(r.map(|(i, n)| Quantity::TeacherOverlap(i, n)))
-            .chain((0..students).map(Quantity::Weight))
+            .chain((0..self.student.w.len()).map(weight))
             .chain((0..thresholds).map(Quantity::Threshold))
             .collect()
     }
@@ -156,7 +188,7 @@ impl TwoLayer {
     /// The size of an order parameter from which a run, or the theory, counts as diverged.
     pub fn divergence_bound(&self) -> f64 {
         let lengths = self.teacher.t.iter().chain(&self.student.q).copied();
-        let weights = self.teacher.v.iter().chain(&self.student.w).map(|weight| weight * weight);
+        let weights = self.student.w.iter().copied().chain([self.label_scale()]).map(|it| it * it);
         1e12 * lengths.chain(weights).fold(1.0, f64::max)
     }
 
@@ -184,6 +216,20 @@ impl TwoLayer {
                 schedules.extend((1..).zip(rates).map(|(i, rate)| (format!("{name}_{i}"), rate)));
             }
         }
+        schedules.extend(self.data_schedules());
+        schedules
+    }
+
+    /// Those of them that decide how examples are drawn: the drift, the variances and the shares.
+    pub fn data_schedules(&self) -> Vec<(String, &Schedule)> {
+        let mut schedules = vec![("drift".to_owned(), &self.teacher.drift)];
+        for (b, block) in (1..).zip(self.spectrum.blocks()) {
+            schedules.push((format!("variance_{b}"), &block.variance));
+            schedules
+                .extend(block.test_variance.iter().map(|it| (format!("test_variance_{b}"), it)));
+        }
+        schedules
+            .extend((1..).zip(self.sources.schedules()).map(|(c, it)| (format!("share_{c}"), it)));
         schedules
     }
 }

@@ -11,7 +11,7 @@ pub struct OrderParameters {
     pub q: Array2<f64>,
     /// J_i·B_n, K × M.
     pub r: Array2<f64>,
-    /// The second-layer weights.
+    /// The second-layer weights: K for each head in turn.
     pub w: Vec<f64>,
     /// The thresholds.
     pub theta: Vec<f64>,
@@ -24,6 +24,7 @@ impl OrderParameters {
             Quantity::StudentOverlap(i, k) => Some(self.q[[i, k]]),
             Quantity::TeacherOverlap(i, n) => Some(self.r[[i, n]]),
             Quantity::Weight(i) => Some(self.w[i]),
+            Quantity::HeadWeight(head, i) => Some(self.w[head * self.theta.len() + i]),
             Quantity::Threshold(i) => Some(self.theta[i]),
             _ => None,
         }
@@ -46,6 +47,7 @@ impl OrderParameters {
                 Quantity::StudentOverlap(i, k) => (self.q[[i, k]], self.q[[k, i]]) = (value, value),
                 Quantity::TeacherOverlap(i, n) => self.r[[i, n]] = value,
                 Quantity::Weight(i) => self.w[i] = value,
+                Quantity::HeadWeight(head, i) => self.w[head * self.theta.len() + i] = value,
                 Quantity::Threshold(i) => self.theta[i] = value,
                 _ => {}
             }

@@ -24,6 +24,8 @@ pub struct Teacher {
     pub noise_std: Schedule,
     /// λ, the chance that the noisy label changes sign.
     pub flip_probability: Schedule,
+    /// δ: after each step, every vector keeps the share 1 − bδ/N of its direction, and T stays.
+    pub drift: Schedule,
 }
 
 /// What spoils the labels at one α.

@@ -1,6 +1,7 @@
 //! Learning curves: the theory as lines, the runs as points, and their difference below.
 
 use orderpar_compare::{Cell, Table};
+use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Observables, Shown};
 
 use super::subject::{Curve, Subject, is_geometric, measured, predicted};
@@ -102,6 +103,12 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             if is_partial { "; fainter where that holds for some curves only" } else { "" };
         figure.remarks.insert(0, format!("Ochre background: not judged{fainter}."));
     }
+    figure.switches = switches(&curves);
+    if !figure.switches.is_empty() {
+        figure
+            .remarks
+            .push("Dashed upright lines: the shares of the tasks or clusters switch.".to_owned());
+    }
     let tolerance = curves
         .first()
         .filter(|_| is_relative)
@@ -116,6 +123,16 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         tolerance: Some(tolerance),
     });
     figure
+}
+
+/// The α at which any case switches between its sources, unless they would fill the plot.
+fn switches(curves: &[Curve<'_>]) -> Vec<f64> {
+    const MOST: usize = 60;
+    let of_curve = |curve: &Curve<'_>| {
+        Some(curve.case.dynamics.two_layer()?.sources.switches(*curve.case.alphas.last()?))
+    };
+    let all = sorted_distinct(curves.iter().filter_map(of_curve).flatten().collect());
+    if all.len() <= MOST { all } else { Vec::new() }
 }
 
 fn cells<'a>(curve: &Curve<'_>, table: &'a Table) -> impl Iterator<Item = (f64, &'a Cell)> {

@@ -100,6 +100,15 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
     if cases[0].observables.index("eps_test").is_some() {
         plots.push(plot("eps_test", Abscissa::Alpha, &["eps_test"], drawn.clone()));
     }
+    let tasks = cases.iter().map(task_errors).max_by_key(Vec::len).unwrap_or_default();
+    let with_tasks = Vec::from_iter(
+        drawn.iter().copied().filter(|&index| !task_errors(&cases[index]).is_empty()),
+    );
+    if cases.len() > MAX_DETAILED_CASES {
+        plots.extend(
+            tasks.iter().map(|name| plot(name, Abscissa::Alpha, &[name], with_tasks.clone())),
+        );
+    }
     for key in swept_keys(cases) {
         plots.push(plot(
             &format!("eps_g-against-{key}"),
@@ -128,6 +137,12 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
         } else {
             (String::new(), None)
         };
+        if let errors @ [_, ..] = &task_errors(case)[..] {
+            plots.push(Plot {
+                title: title.clone(),
+                ..plot(&format!("tasks{suffix}"), Abscissa::Alpha, errors, vec![index])
+            });
+        }
         let names = order_parameters(case);
         plots.push(Plot {
             title: title.clone(),
@@ -147,13 +162,29 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
     plots
 }
 
+/// The name of each task's error.
+fn task_errors(case: &Case) -> Vec<&str> {
+    let observables = &case.observables;
+    let errors = observables
+        .recorded()
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| matches!(it, Quantity::TaskError(_)));
+    errors.map(|(index, _)| observables.names()[observables.of_recorded(index)].as_str()).collect()
+}
+
 /// Those that move and share a scale, with R first if a plot cannot hold them all.
 fn order_parameters(case: &Case) -> Vec<&str> {
     let recorded = case.observables.recorded();
     let training = case.dynamics.two_layer().map(|network| &network.training);
     let is_drawn = |quantity: &Quantity| match quantity {
-        Quantity::EpsG | Quantity::EpsP | Quantity::EpsTest | Quantity::Q | Quantity::R => false,
-        Quantity::Weight(_) => {
+        Quantity::EpsG
+        | Quantity::EpsP
+        | Quantity::EpsTest
+        | Quantity::TaskError(_)
+        | Quantity::Q
+        | Quantity::R => false,
+        Quantity::Weight(_) | Quantity::HeadWeight(..) => {
             training.is_some_and(|training| !training.second_layer.rates().is_empty())
         }
         _ => true,

@@ -62,8 +62,9 @@ impl<'a> Subject<'a> {
         let symbols = Label::list(
             self.plot.y.iter().filter(|name| *name != "diagonal").map(|name| Label::symbol(name)),
         );
-        let symbols =
-            if self.plot.y.len() > 4 { Label::plain("order parameters") } else { symbols };
+        let many =
+            if self.curves().iter().all(Curve::is_error) { "errors" } else { "order parameters" };
+        let symbols = if self.plot.y.len() > 4 { Label::plain(many) } else { symbols };
         match self.cases().next().map(|(_, case)| self.shown(case)) {
             Some(Shown::Std) => Label::plain("standard deviation of ").join(symbols),
             Some(Shown::Median) => Label::plain("median of ").join(symbols),
@@ -105,7 +106,7 @@ impl Curve<'_> {
     /// Whether it is an error that is never negative, and so is best compared by its ratio.
     pub fn is_error(&self) -> bool {
         let quantity = self.case.observables.quantity(self.observable);
-        matches!(quantity, Some(Quantity::EpsG | Quantity::EpsP | Quantity::EpsTest))
+        quantity.is_some_and(|it| it.is_generalization_error() || it == Quantity::EpsP)
             && self.case.dynamics.has_error_floor()
     }
 

@@ -16,6 +16,8 @@ pub(crate) struct Figure {
     pub residuals: Option<Panel>,
     /// Ranges of x that are not judged.
     pub shades: Vec<Shade>,
+    /// The x at which an upright line crosses all panels.
+    pub switches: Vec<f64>,
     /// What the picture leaves out, a line each under the legend.
     pub remarks: Vec<String>,
 }

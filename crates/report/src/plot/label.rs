@@ -69,10 +69,11 @@ impl Label {
         else {
             return Self::plain(&leaf.replace('_', " "));
         };
+        let comma = if subscript.is_empty() || indices.is_empty() { "" } else { "," };
         let separator = if indices.iter().any(|index| index.len() > 1) { "," } else { "" };
         Self::default()
             .with(Face::Italic, letter)
-            .with(Face::Subscript, &format!("{subscript}{}", indices.join(separator)))
+            .with(Face::Subscript, &format!("{subscript}{comma}{}", indices.join(separator)))
     }
 
     /// `name` = `value`.

@@ -40,6 +40,9 @@ pub(super) fn svg(figure: &Figure) -> String {
     let mut top = 24.0;
     for (panel, height) in panels() {
         body.extend(figure.shades.iter().map(|shade| draw_shade(shade, x, top + 12.0, height)));
+        body.extend(
+            figure.switches.iter().map(|&at| draw_switch(x.fraction(at), top + 12.0, height)),
+        );
         body += &draw_panel(panel, x, top + 12.0, height);
         top += 12.0 + height;
     }
@@ -99,6 +102,17 @@ fn draw_shade(shade: &Shade, x: Scale, top: f64, height: f64) -> String {
         LEFT + start * PANEL_WIDTH,
         (end - start) * PANEL_WIDTH,
         0.16 * shade.share
+    )
+}
+
+fn draw_switch(fraction: f64, top: f64, height: f64) -> String {
+    if !(0.0..=1.0).contains(&fraction) {
+        return String::new();
+    }
+    format!(
+        "<path class=\"switch\" d=\"M{:.1} {top}v{height}\" stroke=\"currentColor\" \
+         stroke-dasharray=\"3 4\" opacity=\"0.6\"/>\n",
+        LEFT + fraction * PANEL_WIDTH
     )
 }
 

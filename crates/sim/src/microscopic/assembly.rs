@@ -45,10 +45,14 @@ pub(super) fn learner(
         }
         Model::TwoLayer(model) => {
             let rates = TwoLayerRates::new(model, size, dynamics.varies());
+            // A cluster's label needs no field of the teacher.
+            places.teachers.iter().for_each(|place| {
+                banks[place.bank].watch(place.row, model.sources.clusters().is_empty())
+            });
             match Stepper::new(model, size) {
                 None => {
                     let pool = Pool::new(&model.training, size, &mut places, &mut banks[0]);
-                    Box::new(TwoLayerLearner::new(model, rates, places, pool, level))
+                    Box::new(TwoLayerLearner::new(model, size, rates, places, pool, level))
                 }
                 Some(stepper) => Box::new(CommitteeLearner::new(
                     model,

@@ -52,6 +52,9 @@ pub(super) struct Bank {
     current: Vec<Chunk>,
     /// The block that [`Self::present`] shows next.
     pub next: Vec<Chunk>,
+    /// The cluster or task of each of its inputs, and of those whose fields the rows hold.
+    pub next_sources: [usize; SLOTS],
+    pub sources: [usize; SLOTS],
     /// ξ_s·ξ_t in the current block, for t after s.
     products: [[f64; SLOTS]; SLOTS],
     /// Whether `products` has the diagonal too.
@@ -69,6 +72,8 @@ impl Bank {
             spare: Vec::new(),
             current: block.clone(),
             next: block,
+            next_sources: [0; SLOTS],
+            sources: [0; SLOTS],
             products: Default::default(),
             needs_norms: false,
         }
@@ -158,6 +163,20 @@ impl Bank {
         pending.along.iter_mut().chain(fields).for_each(|value| *value *= factor);
     }
 
+    /// The weights of a flushed row.
+    pub fn weights(&self, row: usize) -> &[Octet] {
+        &self.rows[row].weights
+    }
+
+    /// For a row that is moved elsewhere.
+    pub fn replace_weights(&mut self, row: usize, weights: &[Octet]) {
+        self.rows[row].weights.copy_from_slice(weights);
+    }
+
+    pub fn replace_fields(&mut self, row: usize, fields: [f64; SLOTS]) {
+        self.rows[row].fields = fields;
+    }
+
     /// Gives the row `to` the fields of the row `from`.
     #[inline(always)]
     pub fn copy_fields(&mut self, from: usize, to: usize) {
@@ -205,14 +224,15 @@ impl Bank {
         self.run_pass(false);
     }
 
-    /// The fields of every row.
-    pub fn all_fields(&self) -> Vec<[f64; SLOTS]> {
-        self.rows.iter().map(|row| row.fields).collect()
+    /// The fields of every row, and the sources of their inputs.
+    pub fn all_fields(&self) -> (Vec<[f64; SLOTS]>, [usize; SLOTS]) {
+        (self.rows.iter().map(|row| row.fields).collect(), self.sources)
     }
 
     /// Puts back [`Self::all_fields`].
-    pub fn set_fields(&mut self, fields: Vec<[f64; SLOTS]>) {
+    pub fn set_fields(&mut self, (fields, sources): (Vec<[f64; SLOTS]>, [usize; SLOTS])) {
         self.rows.iter_mut().zip(fields).for_each(|(row, fields)| row.fields = fields);
+        self.sources = sources;
     }
 
     /// Brings the weights up to date and makes [`Self::next`] the current block.
@@ -223,6 +243,7 @@ impl Bank {
     }
 
     fn run_pass(&mut self, with_products: bool) {
+        self.sources = self.next_sources;
         dispatch!(self.level, simd => self.pass(simd, with_products));
     }
 

@@ -206,7 +206,7 @@ impl Learner for CommitteeLearner {
 
     fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records) {
         self.places.measure(banks, &mut self.measured);
-        records.add_two_layer(0, alpha, &self.measured, reviewed);
+        records.add_two_layer(0, alpha, (&self.measured, None), reviewed);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

@@ -5,6 +5,7 @@ use orderpar_model::{Ensemble, Inputs};
 use super::bank::Bank;
 use super::kernels::SLOTS;
 use super::noise::LabelNoise;
+use super::shaper::Shaper;
 use super::training_set::{STORED_BYTES, TrainingSet};
 use crate::SimError;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
@@ -19,17 +20,18 @@ pub(super) struct Feed {
     /// One for each branch.
     inputs: Vec<Generator>,
     labels: Option<Generator>,
-    /// The stream of the teacher's steps, and the block that waits for its turn.
+    /// The stream of a perceptron teacher's steps, and the block that waits for its turn.
     drift: Option<(Generator, Vec<Chunk>)>,
     /// If there is one, it stands in for `inputs` and `labels`.
     set: Option<TrainingSet>,
     /// How many test examples each record takes, and for each branch the root of their streams.
     tests: (u64, Vec<Generator>),
+    pub shaper: Option<Shaper>,
     pub noise: LabelNoise,
 }
 
 impl Feed {
-    pub fn new(ensembles: &[Ensemble], run: u64, level: Level) -> Self {
+    pub fn new(ensembles: &[Ensemble], run: u64, shaper: Option<Shaper>, level: Level) -> Self {
         let first = &ensembles[0];
         let stream = |purpose| Generator::new(first, run, purpose);
         let branches = 0..Wiring::of(&first.dynamics).branches;
@@ -45,16 +47,15 @@ impl Feed {
             ),
             inputs: branches.map(|branch| stream(Purpose::Inputs(branch))).collect(),
             labels: is_noisy.then(|| stream(Purpose::Labels)),
-            drift: first
-                .dynamics
-                .has_drift()
+            drift: (first.dynamics.has_drift() && first.dynamics.perceptron().is_some())
                 .then(|| (stream(Purpose::Drift), vec![Chunk::default(); first.size.div_ceil(8)])),
             set: TrainingSet::new(first, run, level, STORED_BYTES),
+            shaper,
             noise: LabelNoise::default(),
         }
     }
 
-    /// The examples in a block. Under drift each takes two slots: its input, then a Gaussian vector
+    /// The examples in a block. Under a perceptron's drift each takes two slots: its input, then a Gaussian vector
     /// for the teacher's step.
     pub fn examples_per_block(&self) -> u64 {
         (if self.drift.is_some() { SLOTS / 2 } else { SLOTS }) as u64
@@ -64,13 +65,11 @@ impl Feed {
     pub fn draw(&mut self, example: u64, banks: &mut [Bank]) {
         if let Some(set) = &mut self.set {
             for (slot, step) in (example..).take(SLOTS).enumerate() {
-                set.load(
-                    set.pick(step),
-                    slot,
-                    banks,
-                    &mut self.noise,
-                    (step % CHUNK as u64) as usize,
-                );
+                let index = set.pick(step);
+                set.load(index, slot, banks, &mut self.noise, (step % CHUNK as u64) as usize);
+                self.shaper
+                    .iter_mut()
+                    .for_each(|shaper| shaper.shape(&mut banks[0], slot, index, None));
             }
             return banks.iter_mut().for_each(|bank| clear_padding(&mut bank.next, self.size));
         }
@@ -91,6 +90,9 @@ impl Feed {
         for (generator, bank) in self.inputs.iter_mut().zip(banks.iter_mut()) {
             generator.fill(self.level, self.law, &mut bank.next);
             clear_padding(&mut bank.next, self.size);
+        }
+        if let Some(shaper) = &mut self.shaper {
+            shaper.shape_block(&mut banks[0], example);
         }
         if let Some((generator, steps)) = &mut self.drift {
             generator.fill_normal(self.level, steps);
@@ -113,9 +115,14 @@ impl Feed {
     }
 
     /// Gives each bank the test examples from `first` on of the record at `position`.
-    pub fn draw_tests(&self, position: u64, first: u64, banks: &mut [Bank]) {
-        for (root, bank) in self.tests.1.iter().zip(banks) {
+    pub fn draw_tests(&mut self, position: u64, first: u64, banks: &mut [Bank]) {
+        for (root, bank) in self.tests.1.iter().zip(banks.iter_mut()) {
             root.fork(position).fork(first).fill(self.level, self.law, &mut bank.next);
+        }
+        if let Some(shaper) = &mut self.shaper {
+            (0..SLOTS).for_each(|slot| {
+                shaper.shape(&mut banks[0], slot, first + slot as u64, Some(position))
+            });
         }
     }
 
@@ -126,6 +133,9 @@ impl Feed {
         if let Some(set) = &mut self.set {
             for (slot, index) in (first..set.count()).take(SLOTS).enumerate() {
                 set.load(index, slot, banks, &mut noise, slot);
+                self.shaper
+                    .iter_mut()
+                    .for_each(|shaper| shaper.shape(&mut banks[0], slot, index, None));
             }
         }
         noise
@@ -136,6 +146,7 @@ impl Feed {
         for generator in self.inputs.iter().chain(&self.labels).chain(drift) {
             snapshot.add_generator(generator);
         }
+        self.shaper.iter().for_each(|shaper| shaper.save(snapshot));
         snapshot.add(&self.noise.normals);
         snapshot.add(&self.noise.chances);
     }
@@ -145,6 +156,7 @@ impl Feed {
         for generator in self.inputs.iter_mut().chain(&mut self.labels).chain(drift) {
             reader.read_generator(generator)?;
         }
+        self.shaper.iter_mut().try_for_each(|shaper| shaper.restore(reader))?;
         reader.read(&mut self.noise.normals)?;
         reader.read(&mut self.noise.chances)
     }

@@ -10,11 +10,13 @@ mod mixing;
 mod noise;
 mod perceptron;
 mod pool;
+mod shaper;
 #[cfg(test)]
 mod tests;
 pub(crate) mod training_set;
 mod two_layer;
 mod vectors;
+mod walk;
 
 use std::ops::Range;
 
@@ -31,6 +33,7 @@ use bank::Bank;
 use feed::Feed;
 use kernels::SLOTS;
 use learner::Learner;
+use shaper::Shaper;
 
 /// The most examples between calls of [`Learner::tidy`].
 const TIDY_EVERY: u64 = 4096;
@@ -56,8 +59,10 @@ impl Microscopic {
         }
         // At small N, a perceptron's 1 − ρ² can fall by many decades in a few hundred examples.
         let tidy_every = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
+        let teacher_rows = learners[0].0.places().teachers.iter().map(|place| place.row).collect();
+        let shaper = Shaper::new(&ensembles[0], run, &banks[0], teacher_rows, level)?;
         Ok(Self {
-            feed: Feed::new(ensembles, run, level),
+            feed: Feed::new(ensembles, run, shaper, level),
             banks,
             learners,
             tidy_every,
@@ -105,12 +110,14 @@ impl Trainer for Microscopic {
                 feed.draw(start, banks);
                 live(learners).for_each(|learner| learner.prepare(start, banks));
                 banks.iter_mut().for_each(Bank::present);
+                feed.shaper.iter().for_each(|shaper| shaper.correct_fields(&mut banks[0]));
             }
             let end = examples.end.min((start | (block - 1)) + 1);
             live(learners).try_for_each(|learner| learner.learn(start..end, banks, &feed.noise))?;
             start = end;
         }
         banks.iter_mut().for_each(Bank::flush);
+        feed.shaper.iter().for_each(|shaper| shaper.correct_weights(&mut banks[0], examples.end));
         Ok(())
     }
 

@@ -1,17 +1,18 @@
 //! The engine against the plain one, on the same random numbers.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, s};
 use orderpar_model::Engine;
 
 use super::noise::LabelNoise;
 use super::training_set::TrainingSet;
+use super::walk::Walk;
 use super::*;
-use crate::plain::{self, Example};
+use crate::plain::{self, Example, Start};
 use crate::random::CHUNK;
 use crate::simd::levels;
 use crate::tests::{
-    ensemble, general_settings, microscopic_settings, settings, simulate, tested_settings,
-    unit_settings,
+    ensemble, general_settings, microscopic_settings, settings, simulate, structured_settings,
+    structured_vector_settings, tested_settings, unit_settings,
 };
 
 /// The example in `slot` of the banks' next block, whose noise is at `place`.
@@ -25,6 +26,7 @@ fn read(banks: &[Bank], size: usize, slot: usize, noise: &LabelNoise, place: usi
         drift: Array1::from_shape_fn(size, |i| component(&banks[0], slot | 1, i)),
         noise: noise.normals[place],
         chance: noise.chances[place],
+        pick: 0.0,
     }
 }
 
@@ -34,32 +36,70 @@ fn banks(ensemble: &Ensemble) -> Vec<Bank> {
         .collect()
 }
 
-/// The teacher's and the student's initial vectors in run zero.
-fn start(ensemble: &Ensemble) -> [Array2<f64>; 2] {
-    let wiring = Wiring::of(&ensemble.dynamics);
-    let mut layers = [(); 2].map(|()| Array2::zeros((0, ensemble.size)));
+fn entries(vector: &[kernels::Octet], size: usize) -> Array1<f64> {
+    vectors::entries(vector).take(size).collect()
+}
+
+/// The initial vectors of run zero.
+fn start(ensemble: &Ensemble) -> Start {
+    let (wiring, size, level) = (Wiring::of(&ensemble.dynamics), ensemble.size, levels()[0]);
+    let mut layers = [(); 2].map(|()| Array2::zeros((0, size)));
     for branch in 0..wiring.branches {
-        let vectors = vectors::initial_vectors(ensemble, 0, branch, levels()[0]).unwrap();
+        let vectors = vectors::initial_vectors(ensemble, 0, branch, level).unwrap();
         for (index, vector) in vectors.iter().enumerate() {
-            let row: Array1<f64> =
-                vector.iter().flat_map(|octet| octet.0).take(ensemble.size).collect();
-            layers[usize::from(index >= wiring.teachers)].push_row(row.view()).unwrap();
+            layers[usize::from(index >= wiring.teachers)]
+                .push_row(entries(vector, size).view())
+                .unwrap();
         }
     }
-    layers
+    let axes = |block| vectors::axes(ensemble, 0, block, (wiring.teachers, wiring.teachers), level);
+    let [teacher, student] = layers;
+    Start { teacher, student, axes: joined(ensemble, (0..wiring.blocks).map(axes)) }
+}
+
+/// A row for each teacher unit, from its vector in each block.
+fn joined(ensemble: &Ensemble, blocks: impl Iterator<Item = Vec<vectors::Vector>>) -> Array2<f64> {
+    let mut rows = Array2::zeros((Wiring::of(&ensemble.dynamics).teachers, ensemble.size));
+    for (block, vectors) in blocks.enumerate() {
+        let place = crate::start::components(ensemble, block);
+        for (mut row, vector) in rows.outer_iter_mut().zip(vectors) {
+            row.slice_mut(s![place.clone()]).assign(&entries(&vector, place.len()));
+        }
+    }
+    rows
+}
+
+/// Without a shaper it gives the white inputs, which the plain engine shapes itself.
+fn white_feed(ensemble: &Ensemble) -> Feed {
+    Feed::new(std::slice::from_ref(ensemble), 0, None, levels()[0])
+}
+
+/// What picks the source of an example in run zero; see [`Shaper::pick`].
+fn pick(ensemble: &Ensemble, index: u64, test: Option<u64>) -> f64 {
+    let engine = Microscopic::new(std::slice::from_ref(ensemble), 0, levels()[0]).unwrap();
+    engine.feed.shaper.map_or(0.0, |shaper| shaper.pick(index, test))
 }
 
 /// The examples that run zero learns.
 fn draws(ensemble: &Ensemble) -> Vec<Example> {
     let (size, mut banks) = (ensemble.size, banks(ensemble));
-    let mut feed = Feed::new(std::slice::from_ref(ensemble), 0, levels()[0]);
+    let mut feed = white_feed(ensemble);
+    let is_structured = Wiring::of(&ensemble.dynamics).has_structure;
+    let walk = is_structured.then(|| Walk::new(ensemble, 0, levels()[0]).unwrap());
+    let mut set = TrainingSet::new(ensemble, 0, levels()[0], 0.0);
     let per_block = feed.examples_per_block() as usize;
     let draw = |number: usize| {
         if number.is_multiple_of(per_block) {
             feed.draw(number as u64, &mut banks);
         }
         let slot = number % per_block * (SLOTS / per_block);
-        read(&banks, size, slot, &feed.noise, number % CHUNK)
+        let mut example = read(&banks, size, slot, &feed.noise, number % CHUNK);
+        if let Some(walk) = &walk {
+            let step = number as u64;
+            example.pick = pick(ensemble, set.as_mut().map_or(step, |set| set.pick(step)), None);
+            example.drift = joined(ensemble, walk.normals(step).into_iter()).into_iter().collect();
+        }
+        example
     };
     (0..ensemble.examples() as usize).map(draw).collect()
 }
@@ -73,28 +113,28 @@ fn whole_set(ensemble: &Ensemble, room: f64) -> Vec<Example> {
     let indices = 0..set.count();
     let example = |index| {
         set.load(index, 0, &mut banks, &mut noise, 0);
-        read(&banks, ensemble.size, 0, &noise, 0)
+        Example { pick: pick(ensemble, index, None), ..read(&banks, ensemble.size, 0, &noise, 0) }
     };
     indices.map(example).collect()
 }
 
 fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let ensemble = ensemble(setting, Engine::Microscopic, size, steps);
-    let [teacher, student] = start(&ensemble);
-    let mut network = plain::network(&ensemble.dynamics, teacher, student);
+    let mut network = plain::network(&ensemble.dynamics, start(&ensemble));
     for (step, example) in draws(&ensemble).iter().enumerate() {
         network.learn(example, step as u64).unwrap();
     }
     let set = whole_set(&ensemble, 0.0);
-    let total_loss: f64 = set.iter().map(|example| network.loss(example, false).unwrap()).sum();
+    let total_loss: f64 = set.iter().map(|example| network.loss(example, None).unwrap()).sum();
     let training = ensemble.set_size().map(|count| total_loss / count as f64);
     let mut last = Records::new(&ensemble, 1);
     let alpha = ensemble.examples() as f64 / size as f64;
-    let (feed, mut banks) =
-        (Feed::new(std::slice::from_ref(&ensemble), 0, levels()[0]), banks(&ensemble));
+    let (mut feed, mut banks, test) =
+        (white_feed(&ensemble), banks(&ensemble), Some(ensemble.examples()));
     let test_error = |index: u64| {
         feed.draw_tests(ensemble.examples(), index - index % SLOTS as u64, &mut banks);
-        network.loss(&read(&banks, size, index as usize % SLOTS, &feed.noise, 0), true).unwrap()
+        let white = read(&banks, size, index as usize % SLOTS, &feed.noise, 0);
+        network.loss(&Example { pick: pick(&ensemble, index, test), ..white }, test).unwrap()
     };
     let count = ensemble.dynamics.data.test_examples;
     let test = (count > 0).then_some((0..count).map(test_error).sum::<f64>() / count as f64);
@@ -102,8 +142,13 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let expected = last.into_table(1);
     let records = simulate(&ensemble, 0..1);
     assert_eq!(records.len(), ensemble.steps.len() * expected.len());
+    // The engine shapes its inputs in `f32`.
+    let tolerance = if Wiring::of(&ensemble.dynamics).has_structure { 1e-5 } else { 1e-10 };
     for (value, plain) in records[records.len() - expected.len()..].iter().zip(&expected) {
-        assert!((value - plain).abs() < 1e-10, "N = {size}, {setting}: {value} against {plain}");
+        assert!(
+            (value - plain).abs() < tolerance,
+            "N = {size}, {setting}: {value} against {plain}"
+        );
     }
 }
 
@@ -150,6 +195,14 @@ fn every_setting_matches_the_plain_rule() {
 }
 
 #[test]
+fn every_structure_matches_the_plain_rule() {
+    for setting in structured_settings().chain(structured_vector_settings()) {
+        assert_matches_the_plain_rule(&setting, 20, &[0, 3, 45]);
+        assert_matches_the_plain_rule(&setting, 77, &[0, 1, 6, 130]);
+    }
+}
+
+#[test]
 fn other_input_laws_match_the_plain_rule() {
     for law in ["binary", "uniform"] {
         for setting in settings().filter(|setting| !setting.contains("rosenblatt")) {
@@ -166,7 +219,7 @@ fn other_input_laws_match_the_plain_rule() {
 fn the_vectors_are_dense() {
     let setting = "model = 'two-layer'; teacher.hidden = 2; data.inputs = 'binary'";
     let start = start(&ensemble(setting, Engine::Microscopic, 10_000, &[0]));
-    for vector in start.iter().flat_map(|layer| layer.outer_iter()) {
+    for vector in start.teacher.outer_iter().chain(start.student.outer_iter()) {
         // A random direction has N Σ x⁴ = 3 ± 0.05, and an axis has N.
         let kurtosis = 10_000.0 * vector.iter().map(|x| x.powi(4)).sum::<f64>();
         assert!((kurtosis - 3.0).abs() < 0.3);

@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x4};
+use ndarray::Array2;
 use orderpar_math::lanes::{Pack, Real, Response};
-use orderpar_model::two_layer::{NonFinite, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{NonFinite, OrderParameters, Sources, TwoLayer};
 
 use super::bank::Bank;
 use super::kernels::SLOTS;
@@ -13,7 +14,7 @@ use super::noise::LabelNoise;
 use super::pool::Pool;
 use crate::SimError;
 use crate::random::CHUNK;
-use crate::records::{Records, Reviewed};
+use crate::records::{Records, Reviewed, measure_fields};
 use crate::rules::rates::TwoLayerRates;
 use crate::rules::two_layer::{Demand, Rounding};
 use crate::rules::{drop_negligible, two_layer as rule};
@@ -24,17 +25,19 @@ type Four<S> = Pack<f64x4<S>>;
 
 /// The second layer and the thresholds of four units.
 #[derive(Debug, Clone, Copy, Default)]
-struct Head {
+struct Layer {
     w: [f64; 4],
     theta: [f64; 4],
 }
 
 /// Four of the student's units. The last group is filled up with copies whose w stays zero.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Default)]
 struct Group {
-    head: Head,
+    now: Layer,
     /// The same with the steps of the current batch so far.
-    next: Head,
+    next: Layer,
+    /// The w of both for each head but the first.
+    others: Vec<[[f64; 4]; 2]>,
     feedback: Option<[f64; 4]>,
     /// g and g′ on the current example.
     value: [f64; 4],
@@ -44,6 +47,7 @@ struct Group {
 pub(super) struct TwoLayerLearner {
     level: Level,
     model: TwoLayer,
+    size: usize,
     rates: TwoLayerRates,
     places: Places,
     pool: Option<Pool>,
@@ -55,6 +59,7 @@ pub(super) struct TwoLayerLearner {
 impl TwoLayerLearner {
     pub fn new(
         model: &TwoLayer,
+        size: usize,
         rates: TwoLayerRates,
         places: Places,
         pool: Option<Pool>,
@@ -65,13 +70,36 @@ impl TwoLayerLearner {
             let four = |values: &[f64], filler: f64| {
                 std::array::from_fn(|lane| values.get(first + lane).copied().unwrap_or(filler))
             };
-            let head =
-                Head { w: four(&start.w, 0.0), theta: four(&start.theta, start.theta[first]) };
+            let now = Layer {
+                w: four(&start.w[..model.students()], 0.0),
+                theta: four(&start.theta, start.theta[first]),
+            };
             let feedback = model.training.feedback.as_ref().map(|feedback| four(feedback, 0.0));
-            Group { head, next: head, feedback, ..Group::default() }
+            let others =
+                start.w.chunks(model.students()).skip(1).map(|w| [four(w, 0.0); 2]).collect();
+            Group { now, next: now, others, feedback, ..Group::default() }
         };
         let groups = (0..model.students()).step_by(4).map(group).collect();
-        Self { level, model: model.clone(), rates, places, pool, groups, measured: start.clone() }
+        Self {
+            level,
+            model: model.clone(),
+            size,
+            rates,
+            places,
+            pool,
+            groups,
+            measured: start.clone(),
+        }
+    }
+
+    /// Exchanges the first head with that of `source`, so that a second call undoes it.
+    #[inline(always)]
+    fn exchange_heads(&mut self, source: usize) {
+        if let Some(other) = self.model.sources.head(source).checked_sub(1) {
+            for Group { now, next, others, .. } in &mut self.groups {
+                [now.w, next.w] = std::mem::replace(&mut others[other], [now.w, next.w]);
+            }
+        }
     }
 
     #[inline(always)]
@@ -94,12 +122,21 @@ impl TwoLayerLearner {
             if let Some(pool) = self.pool.as_ref().filter(|_| batch > 1 && done == 0) {
                 pool.begin(slot, &self.places, &mut banks[0]);
             }
+            let source = banks[0].sources[slot];
+            self.exchange_heads(source);
             let answer = self.forward(simd, slot, batch > 1, banks)?;
             let error = rule::error(&self.model.training.loss, answer, label)?;
             self.backward(error, slot, [done == 0, done + 1 == batch], banks);
+            self.exchange_heads(source);
             done += 1;
             if done == batch {
                 done = 0;
+                for Group { now, next, others, .. } in
+                    self.groups.iter_mut().filter(|it| !it.others.is_empty())
+                {
+                    now.w = next.w;
+                    others.iter_mut().for_each(|[now, next]| *now = *next);
+                }
                 if let Some(pool) = &mut self.pool {
                     pool.end(&self.places, &mut banks[0]);
                 }
@@ -111,7 +148,10 @@ impl TwoLayerLearner {
     /// The teacher's output for each input of the block.
     #[inline(always)]
     fn clean_labels<S: Simd>(&self, simd: S, banks: &[Bank]) -> Result<[f64; SLOTS], NonFinite> {
-        let teacher = &self.model.teacher;
+        let (teacher, sources) = (&self.model.teacher, banks[0].sources);
+        if let Sources::Clusters(clusters) = &self.model.sources {
+            return Ok(sources.map(|source| clusters[source].label));
+        }
         if let Some(target) = &teacher.target {
             let mut fields = Vec::with_capacity(teacher.units());
             for place in &self.places.teachers {
@@ -120,8 +160,11 @@ impl TwoLayerLearner {
             return Ok(*target.in_lanes(&fields, false)?.value.0[0]);
         }
         let mut sum = Four::splat(simd, 0.0);
-        for ((place, &v), &theta) in self.places.teachers.iter().zip(&teacher.v).zip(&teacher.theta)
-        {
+        for (n, (place, &theta)) in self.places.teachers.iter().zip(&teacher.theta).enumerate() {
+            let v = match self.model.sources.tasks() {
+                [] => Four::splat(simd, teacher.v[n]),
+                tasks => Four::load(simd, &sources.map(|source| tasks[source].v[n])),
+            };
             let fields = Four::load(simd, banks[place.bank].fields(place.row)) + theta;
             sum = sum + teacher.unit.in_lanes(fields, false)?.value * v;
         }
@@ -145,10 +188,10 @@ impl TwoLayerLearner {
             let field = |lane| places.get(lane).map_or(first, at);
             let fields = Four::load(simd, &[first, field(1), field(2), field(3)]);
             let response =
-                self.model.unit.in_lanes(fields + Four::load(simd, &group.head.theta), true)?;
+                self.model.unit.in_lanes(fields + Four::load(simd, &group.now.theta), true)?;
             response.value.store(&mut group.value);
             response.slope.store(&mut group.slope);
-            sum = sum + Four::load(simd, &group.head.w) * response.value;
+            sum = sum + Four::load(simd, &group.now.w) * response.value;
         }
         let [a, b, c, d] = *sum.0[0];
         Ok(self.model.output.in_lanes(Four::splat(simd, (a + b) + (c + d))))
@@ -168,7 +211,7 @@ impl TwoLayerLearner {
         let groups = self.groups.iter_mut().zip(self.places.students.chunks(4));
         for (first, (group, places)) in (0..).step_by(4).zip(groups) {
             let load = |values: &[f64]| Four::load(simd, values);
-            let back = load(group.feedback.as_ref().unwrap_or(&group.head.w));
+            let back = load(group.feedback.as_ref().unwrap_or(&group.now.w));
             let response = Response { value: load(&group.value), slope: load(&group.slope) };
             let demand = Demand::new(back, response, error, Rounding::RateFirst);
             let along = demand.push(load(&rates.first_layer[first..]));
@@ -181,14 +224,14 @@ impl TwoLayerLearner {
                     }
                 }
             }
-            let Head { w, theta } = &mut group.next;
+            let Layer { w, theta } = &mut group.next;
             let new_w = demand.step_weight(load(&rates.second_layer[first..]), load(w));
             let new_theta = demand.step_threshold(load(&rates.thresholds[first..]), load(theta));
             new_w.store(w);
             new_theta.store(theta);
             if is_last {
-                new_w.store(&mut group.head.w);
-                new_theta.store(&mut group.head.theta);
+                new_w.store(&mut group.now.w);
+                new_theta.store(&mut group.now.theta);
             }
         }
     }
@@ -222,7 +265,9 @@ impl Learner for TwoLayerLearner {
         dispatch!(self.level, simd => {
             let mut losses = self.clean_labels(simd, banks)?;
             for (slot, value) in losses.iter_mut().enumerate() {
+                self.exchange_heads(banks[0].sources[slot]);
                 let output = self.forward(simd, slot, false, banks)?.value.0[0][0];
+                self.exchange_heads(banks[0].sources[slot]);
                 *value = match noise {
                     None => rule::loss(&self.model.error, output, *value)?,
                     Some(LabelNoise { normals, chances }) => {
@@ -238,8 +283,9 @@ impl Learner for TwoLayerLearner {
     fn tidy(&mut self, banks: &mut [Bank]) {
         let moving = self.places.students.iter().chain(&self.places.momenta);
         moving.for_each(|place| banks[place.bank].drop_negligible(place.row));
-        for head in self.groups.iter_mut().flat_map(|it| [&mut it.head, &mut it.next]) {
-            (head.w, head.theta) = (head.w.map(drop_negligible), head.theta.map(drop_negligible));
+        for layer in self.groups.iter_mut().flat_map(|it| [&mut it.now, &mut it.next]) {
+            (layer.w, layer.theta) =
+                (layer.w.map(drop_negligible), layer.theta.map(drop_negligible));
         }
         if let Some(pool) = &mut self.pool {
             pool.tidy(&self.places, &banks[0]);
@@ -249,25 +295,37 @@ impl Learner for TwoLayerLearner {
     fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records) {
         let state = &mut self.measured;
         self.places.measure(banks, state);
-        for (i, (w, theta)) in state.w.iter_mut().zip(&mut state.theta).enumerate() {
-            let head = &self.groups[i / 4].head;
-            (*w, *theta) = (head.w[i % 4], head.theta[i % 4]);
+        let units = state.theta.len();
+        for unit in 0..units {
+            let (group, lane) = (&self.groups[unit / 4], unit % 4);
+            state.theta[unit] = group.now.theta[lane];
+            let heads = [&group.now.w].into_iter().chain(group.others.iter().map(|[now, _]| now));
+            heads.enumerate().for_each(|(head, w)| state.w[head * units + unit] = w[lane]);
         }
-        records.add_two_layer(0, alpha, state, reviewed);
+        let rows = Vec::from_iter(self.places.teachers.iter().chain(&self.places.students));
+        let component = |(unit, index): (usize, usize)| {
+            banks[0].weights(rows[unit].row)[index / 8].0[index % 8]
+        };
+        let fields = measure_fields(&self.model, alpha, || {
+            Array2::from_shape_fn((rows.len(), self.size), component)
+        });
+        records.add_two_layer(0, alpha, (state, fields.as_ref()), reviewed);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
-        for Group { head, next, .. } in &self.groups {
-            snapshot.add(head.w.iter().chain(&head.theta));
+        for Group { now, next, others, .. } in &self.groups {
+            snapshot.add(now.w.iter().chain(&now.theta));
+            snapshot.add(others.iter().flatten().flatten());
             snapshot.add(next.w.iter().chain(&next.theta).filter(|_| self.pool.is_some()));
         }
         snapshot.add(self.pool.iter().flat_map(|pool| &pool.lengths));
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        for Group { head, next, .. } in &mut self.groups {
-            reader.read(head.w.iter_mut().chain(&mut head.theta))?;
-            *next = *head;
+        for Group { now, next, others, .. } in &mut self.groups {
+            reader.read(now.w.iter_mut().chain(&mut now.theta))?;
+            *next = *now;
+            reader.read(others.iter_mut().flatten().flatten())?;
             reader
                 .read(next.w.iter_mut().chain(&mut next.theta).filter(|_| self.pool.is_some()))?;
         }

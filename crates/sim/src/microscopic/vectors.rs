@@ -1,13 +1,31 @@
 //! Dense initial vectors, in a random orientation.
 
+use std::ops::Range;
+
 use orderpar_model::{Ensemble, Init};
 
 use super::kernels::{self, Octet};
 use crate::SimError;
 use crate::random::{Chunk, Generator, Purpose};
 use crate::simd::{Level, dispatch};
-use crate::start::{coordinates, random_scale};
+use crate::start::{components, coordinates, random_scale, weigh_components};
 use crate::wiring::Wiring;
+
+/// A vector, padded with zeros to whole octets.
+pub(super) type Vector = Vec<Octet>;
+
+pub(super) fn entries(vector: &[Octet]) -> impl Iterator<Item = f64> {
+    vector.iter().flat_map(|octet| octet.0)
+}
+
+pub(super) fn entries_mut(vector: &mut [Octet]) -> impl Iterator<Item = &mut f64> {
+    vector.iter_mut().flat_map(|octet| &mut octet.0)
+}
+
+/// Copies the vector of one block into its `place` in the `whole`.
+pub(super) fn insert(whole: &mut [Octet], place: Range<usize>, part: &[Octet]) {
+    place.zip(entries(part)).for_each(|(index, value)| whole[index / 8].0[index % 8] = value);
+}
 
 /// The vectors of one branch, teachers first. The teachers do not depend on the student.
 pub(super) fn initial_vectors(
@@ -15,16 +33,50 @@ pub(super) fn initial_vectors(
     run: u64,
     branch: usize,
     level: Level,
-) -> Result<Vec<Vec<Octet>>, SimError> {
-    let (dynamics, size) = (&ensemble.dynamics, ensemble.size);
-    let wiring = Wiring::of(dynamics);
-    let coordinates = coordinates(dynamics, branch)?;
-    let mut generator = Generator::new(ensemble, run, Purpose::Start(branch));
-    let mut vectors: Vec<_> =
-        (0..wiring.vectors()).map(|_| gaussian_vector(&mut generator, size, level)).collect();
+) -> Result<Vec<Vector>, SimError> {
+    let wiring = Wiring::of(&ensemble.dynamics);
+    if wiring.blocks == 1 {
+        return part_vectors(ensemble, run, branch, level);
+    }
+    let mut vectors = vec![vec![Octet::default(); ensemble.size.div_ceil(8)]; wiring.vectors()];
+    for block in 0..wiring.blocks {
+        for (whole, part) in vectors.iter_mut().zip(part_vectors(ensemble, run, block, level)?) {
+            insert(whole, components(ensemble, block), &part);
+        }
+    }
+    Ok(vectors)
+}
 
-    let exact = if dynamics.init == Init::Exact { wiring.vectors() } else { wiring.teachers };
+/// The first `count` Gaussian vectors of one part, of which the first `exact` are made orthonormal.
+pub(super) fn axes(
+    ensemble: &Ensemble,
+    run: u64,
+    part: usize,
+    (exact, count): (usize, usize),
+    level: Level,
+) -> Vec<Vector> {
+    let (mut generator, size) =
+        (Generator::new(ensemble, run, Purpose::Start(part)), components(ensemble, part).len());
+    let mut vectors: Vec<_> =
+        (0..count).map(|_| gaussian_vector(&mut generator, size, level)).collect();
+    for axis in 0..Wiring::of(&ensemble.dynamics).teachers {
+        weigh_components(&ensemble.dynamics, axis, entries_mut(&mut vectors[axis]));
+    }
     orthonormalise(&mut vectors[..exact], level);
+    vectors
+}
+
+fn part_vectors(
+    ensemble: &Ensemble,
+    run: u64,
+    part: usize,
+    level: Level,
+) -> Result<Vec<Vector>, SimError> {
+    let (dynamics, size) = (&ensemble.dynamics, ensemble.size);
+    let (wiring, coordinates) = (Wiring::of(dynamics), coordinates(dynamics, part)?);
+    let exact = if dynamics.init == Init::Exact { wiring.vectors() } else { wiring.teachers };
+    let mut vectors = axes(ensemble, run, part, (exact, wiring.vectors()), level);
+
     // From the last down, so that each finds the basis vectors before it unchanged.
     for index in (0..vectors.len()).rev() {
         let (basis, rest) = vectors.split_at_mut(index);
@@ -42,7 +94,7 @@ pub(super) fn initial_vectors(
     Ok(vectors)
 }
 
-fn gaussian_vector(generator: &mut Generator, size: usize, level: Level) -> Vec<Octet> {
+pub(super) fn gaussian_vector(generator: &mut Generator, size: usize, level: Level) -> Vec<Octet> {
     let mut chunks = vec![Chunk::default(); size.div_ceil(crate::random::CHUNK)];
     generator.fill_normal(level, &mut chunks);
     let normals = chunks.iter().flat_map(|chunk| chunk.0.as_chunks::<8>().0);
@@ -74,14 +126,14 @@ fn orthonormalise(vectors: &mut [Vec<Octet>], level: Level) {
     }
 }
 
-fn dot(level: Level, first: &[Octet], second: &[Octet]) -> f64 {
+pub(super) fn dot(level: Level, first: &[Octet], second: &[Octet]) -> f64 {
     dispatch!(level, simd => kernels::dot(simd, first, second))
 }
 
-fn add_scaled(level: Level, target: &mut [Octet], factor: f64, source: &[Octet]) {
+pub(super) fn add_scaled(level: Level, target: &mut [Octet], factor: f64, source: &[Octet]) {
     dispatch!(level, simd => kernels::add_scaled(simd, target, factor, source));
 }
 
-fn scale(vector: &mut [Octet], factor: f64) {
-    vector.iter_mut().flat_map(|octet| &mut octet.0).for_each(|weight| *weight *= factor);
+pub(super) fn scale(vector: &mut [Octet], factor: f64) {
+    entries_mut(vector).for_each(|weight| *weight *= factor);
 }

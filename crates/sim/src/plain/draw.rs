@@ -1,16 +1,16 @@
 //! All that is random in a run. Each draw has a generator of its own, seeded by its number, so there
 //! is no generator to save and no training set to store.
 
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2, s};
 use ndarray_rand::RandomExt;
 use orderpar_model::{Ensemble, Init, Inputs};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use super::network::Example;
+use super::network::{Example, Start};
 use crate::SimError;
-use crate::start::{coordinates, random_scale};
+use crate::start::{components, coordinates, random_scale, weigh_components};
 use crate::wiring::Wiring;
 
 pub(super) struct Chance {
@@ -60,10 +60,11 @@ impl Chance {
             noise: random.sample(StandardNormal),
             chance: random.random(),
             drift: Array1::random_using(
-                if dynamics.has_drift() { size } else { 0 },
+                if dynamics.has_drift() { self.wiring.teachers * size } else { 0 },
                 StandardNormal,
                 random,
             ),
+            pick: random.random(),
         }
     }
 
@@ -73,26 +74,33 @@ impl Chance {
     }
 
     /// The teacher's and the student's vectors, with the given overlaps and a random orientation.
-    pub fn start(&self) -> Result<(Array2<f64>, Array2<f64>), SimError> {
+    pub fn start(&self) -> Result<Start, SimError> {
         let (Ensemble { dynamics, size, .. }, wiring) = (&self.ensemble, self.wiring);
-        let [mut teacher, mut student] = [(); 2].map(|()| Array2::zeros((0, *size)));
-        for branch in 0..wiring.branches {
-            let random = &mut self.generator(Stream::Start, branch as u64);
-            let gaussian = Array2::random_using((wiring.vectors(), *size), StandardNormal, random);
-            let given = coordinates(dynamics, branch)?;
-            let mut vectors = given.dot(&orthonormal(gaussian.clone()));
-            for unit in
-                (wiring.teachers..wiring.vectors()).filter(|_| dynamics.init == Init::Random)
-            {
+        let Wiring { branches, teachers, students, .. } = wiring;
+        let [teacher, student, axes] = [branches * teachers, branches * students, teachers]
+            .map(|rows| Array2::zeros((rows, *size)));
+        let mut start = Start { teacher, student, axes };
+        for part in 0..wiring.parts() {
+            let (own, random) =
+                (components(&self.ensemble, part), &mut self.generator(Stream::Start, part as u64));
+            let mut gaussian =
+                Array2::random_using((wiring.vectors(), own.len()), StandardNormal, random);
+            (0..teachers).for_each(|axis| weigh_components(dynamics, axis, gaussian.row_mut(axis)));
+            let (given, basis) = (coordinates(dynamics, part)?, orthonormal(gaussian.clone()));
+            let mut vectors = given.dot(&basis);
+            for unit in (teachers..wiring.vectors()).filter(|_| dynamics.init == Init::Random) {
                 let drawn = gaussian.row(unit);
                 let scale = random_scale(dynamics, *size, given[[unit, unit]], drawn.dot(&drawn));
                 vectors.row_mut(unit).assign(&(scale * &drawn));
             }
-            let same_length = "all vectors have N components";
-            teacher.append(Axis(0), vectors.slice(s![..wiring.teachers, ..])).expect(same_length);
-            student.append(Axis(0), vectors.slice(s![wiring.teachers.., ..])).expect(same_length);
+            let of_branch = |units: usize| {
+                s![part / wiring.blocks * units..(part / wiring.blocks + 1) * units, own.clone()]
+            };
+            start.teacher.slice_mut(of_branch(teachers)).assign(&vectors.slice(s![..teachers, ..]));
+            start.student.slice_mut(of_branch(students)).assign(&vectors.slice(s![teachers.., ..]));
+            start.axes.slice_mut(s![.., own]).assign(&basis.slice(s![..teachers, ..]));
         }
-        Ok((teacher, student))
+        Ok(start)
     }
 }
 

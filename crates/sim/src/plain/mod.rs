@@ -2,6 +2,7 @@
 //!
 //! It shares neither generator nor kernel with the fast engines, and the tests hold them to it.
 
+mod data;
 mod draw;
 mod network;
 mod perceptron;
@@ -9,7 +10,6 @@ mod two_layer;
 
 use std::ops::Range;
 
-use ndarray::Array2;
 use orderpar_model::{Dynamics, Ensemble, Model};
 
 use crate::SimError;
@@ -20,6 +20,7 @@ use draw::{Chance, Stream};
 #[cfg(test)]
 pub(crate) use network::Example;
 use network::Network;
+pub(crate) use network::Start;
 use perceptron::PlainPerceptron;
 use two_layer::PlainTwoLayer;
 
@@ -33,23 +34,21 @@ pub(crate) struct Plain {
     reviewed: [(u64, f64); 2],
 }
 
-/// A teacher and a student with these vectors, one in each row.
-pub(crate) fn network(
-    dynamics: &Dynamics,
-    teacher: Array2<f64>,
-    student: Array2<f64>,
-) -> Box<dyn Network> {
+/// A teacher and a student with these vectors.
+pub(crate) fn network(dynamics: &Dynamics, start: Start) -> Box<dyn Network> {
     match &dynamics.model {
-        Model::Perceptron(model) => Box::new(PlainPerceptron::new(model, &teacher, &student)),
-        Model::TwoLayer(model) => Box::new(PlainTwoLayer::new(model, teacher, student)),
+        Model::Perceptron(model) => {
+            Box::new(PlainPerceptron::new(model, &start.teacher, &start.student))
+        }
+        Model::TwoLayer(model) => Box::new(PlainTwoLayer::new(model, start)),
     }
 }
 
 impl Plain {
     pub fn new(ensemble: &Ensemble, run: u64) -> Result<Self, SimError> {
         let chance = Chance::new(ensemble, run);
-        let (teacher, student) = chance.start()?;
-        let network = network(&ensemble.dynamics, teacher, student);
+
+        let network = network(&ensemble.dynamics, chance.start()?);
         let counts = [ensemble.set_size().unwrap_or(0), ensemble.dynamics.data.test_examples];
         Ok(Self { chance, network, counts, reviewed: Default::default() })
     }
@@ -78,7 +77,9 @@ impl Trainer for Plain {
         for (kind, stream) in [Stream::Examples, Stream::Tests(position)].into_iter().enumerate() {
             let (next, total) = &mut self.reviewed[kind];
             while *next < self.counts[kind] && room > 0 {
-                *total += self.network.loss(&self.chance.example(stream, *next), kind == 1)?;
+                *total += self
+                    .network
+                    .loss(&self.chance.example(stream, *next), (kind == 1).then_some(position))?;
                 (*next, room) = (*next + 1, room - 1);
             }
             left += self.counts[kind] - *next;

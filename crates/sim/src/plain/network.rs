@@ -7,16 +7,26 @@ use crate::records::{Records, Reviewed};
 use crate::snapshot::{Reader, Snapshot};
 
 /// All that is random in one example.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Example {
-    /// ξ, with a row for each branch of a tree, and otherwise one.
+    /// ξ before any spectrum or cluster, with a row for each branch of a tree, and otherwise one.
     pub inputs: Array2<f64>,
     /// A standard normal, for the noise on the label.
     pub noise: f64,
     /// Uniform on [0, 1): the label is flipped if this is below λ.
     pub chance: f64,
-    /// N standard normals, if the teacher drifts.
+    /// Uniform on [0, 1): it picks the cluster or task.
+    pub pick: f64,
+    /// N standard normals for each teacher unit, if they drift.
     pub drift: Array1<f64>,
+}
+
+/// The vectors before the first example, one in each row.
+pub(crate) struct Start {
+    pub teacher: Array2<f64>,
+    pub student: Array2<f64>,
+    /// In each block of a single branch, the orthonormal axes of the teacher.
+    pub axes: Array2<f64>,
 }
 
 /// A teacher and its student.
@@ -24,8 +34,9 @@ pub(crate) trait Network: Send {
     /// Learns the example with this number in the run.
     fn learn(&mut self, example: &Example, step: u64) -> Result<(), SimError>;
 
-    /// What ε_t is the mean of, with the noise at α = 0. For a test example, what ε_g is the mean of.
-    fn loss(&self, example: &Example, is_test: bool) -> Result<f64, SimError>;
+    /// What ε_t is the mean of, with the noise at α = 0. For a test example after so many steps, what
+    /// ε_g is the mean of.
+    fn loss(&self, example: &Example, test: Option<u64>) -> Result<f64, SimError>;
 
     fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records);
 

@@ -99,7 +99,8 @@ impl Network for PlainPerceptron {
         Ok(())
     }
 
-    fn loss(&self, example: &Example, is_test: bool) -> Result<f64, SimError> {
+    fn loss(&self, example: &Example, test: Option<u64>) -> Result<f64, SimError> {
+        let is_test = test.is_some();
         let input = example.inputs.row(0);
         let field = self.teacher.dot(&input);
         let label = if is_test { field } else { self.label(field, example, 0.0) };

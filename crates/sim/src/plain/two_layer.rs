@@ -1,17 +1,21 @@
 //! Fields, then the rule, then the optimiser.
 
-use ndarray::{Array2, ArrayView2};
+use std::ops::Range;
+
+use ndarray::{Array2, ArrayView2, Axis, concatenate};
 use orderpar_math::lanes::Response;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::fisher::FisherMatrix;
 use orderpar_model::two_layer::optimal::OptimalRule;
 use orderpar_model::two_layer::{
-    Architecture, Constraint, Fisher, Optimiser, OrderParameters, Plasticity, TwoLayer,
+    Architecture, Constraint, Fisher, Optimiser, OrderParameters, Plasticity, Sources, Stage,
+    TwoLayer,
 };
 
-use super::network::{Example, Network};
+use super::data;
+use super::network::{Example, Network, Start};
 use crate::SimError;
-use crate::records::{Records, Reviewed};
+use crate::records::{Records, Reviewed, measure_fields};
 use crate::rules::drop_negligible;
 use crate::rules::two_layer::{self as rule, Demand, Rounding};
 use crate::snapshot::{Reader, Snapshot};
@@ -22,6 +26,9 @@ pub(super) struct PlainTwoLayer {
     teacher: Array2<f64>,
     student: Array2<f64>,
     momentum: Array2<f64>,
+    /// The teacher's axes, if it drifts.
+    axes: Array2<f64>,
+    /// K for each head.
     w: Vec<f64>,
     theta: Vec<f64>,
     /// The squared lengths of J at the start.
@@ -45,31 +52,60 @@ fn outer(factors: &[f64], example: &Example) -> Array2<f64> {
 }
 
 impl PlainTwoLayer {
-    pub fn new(model: &TwoLayer, teacher: Array2<f64>, student: Array2<f64>) -> Self {
+    pub fn new(model: &TwoLayer, Start { teacher, student, axes }: Start) -> Self {
+        let axes = if model.teacher.drift.is_zero() { Array2::zeros((0, 0)) } else { axes };
         let (w, theta) = (model.student.w.clone(), model.student.theta.clone());
-        let rows = if model.training.optimiser.has_momentum() { w.len() } else { 0 };
+        let rows = if model.training.optimiser.has_momentum() { theta.len() } else { 0 };
         let momentum = Array2::zeros((rows, student.ncols()));
         let lengths = student.outer_iter().map(|vector| vector.dot(&vector)).collect();
         let (descent, next_w, next_theta) =
             (Array2::zeros(student.dim()), w.clone(), theta.clone());
         let model = model.clone();
-        Self { model, teacher, student, momentum, w, theta, lengths, descent, next_w, next_theta }
+        Self {
+            model,
+            teacher,
+            student,
+            momentum,
+            axes,
+            w,
+            theta,
+            lengths,
+            descent,
+            next_w,
+            next_theta,
+        }
+    }
+
+    /// Where the head of `source` lies in w.
+    fn head(&self, source: usize) -> Range<usize> {
+        let first = self.model.sources.head(source) * self.theta.len();
+        first..first + self.theta.len()
     }
 
     /// The student's output, where its units have the fields `x`.
-    fn answer(&self, x: &[f64]) -> Result<Response<f64>, SimError> {
+    fn answer(&self, x: &[f64], source: usize) -> Result<Response<f64>, SimError> {
         x.iter().try_for_each(|&x| self.model.unit.check(x, true))?;
-        let sum = self.w.iter().zip(x).map(|(w, &x)| w * self.model.unit.value(x)).sum();
+        let sum = self.w[self.head(source)]
+            .iter()
+            .zip(x)
+            .map(|(w, &x)| w * self.model.unit.value(x))
+            .sum();
         Ok(self.model.output.unit().respond(sum))
     }
 
     /// The teacher's output, with the noise that it has at `alpha`, if that is given.
-    fn label(&self, example: &Example, alpha: Option<f64>) -> Result<f64, SimError> {
+    fn label(&self, example: &Example, source: usize, alpha: Option<f64>) -> Result<f64, SimError> {
         let teacher = &self.model.teacher;
         let y = fields(&self.teacher, &teacher.theta, example);
         self.model.check_teacher(&y)?;
-        let clean =
-            self.model.clean_label(&Vec::from_iter(y.iter().map(|&y| teacher.unit.value(y))));
+        let values = Vec::from_iter(y.iter().map(|&y| teacher.unit.value(y)));
+        let clean = match &self.model.sources {
+            Sources::Teacher => self.model.clean_label(&values),
+            Sources::Clusters(clusters) => clusters[source].label,
+            Sources::Tasks(tasks, _) => {
+                self.model.output.unit().value(dot(&tasks[source].v, &values))
+            }
+        };
         let noise = alpha.map(|alpha| teacher.noise(alpha)).unwrap_or_default();
         Ok(rule::label(clean, noise, example.noise, example.chance))
     }
@@ -133,8 +169,12 @@ impl Network for PlainTwoLayer {
         let TwoLayer { unit, training, .. } = &self.model;
         let (size, batch) = (self.student.ncols() as f64, training.batch);
         let alpha = (step - step % batch) as f64 / size;
+        let (source, example) =
+            &data::shape(&self.model, &self.teacher, example, (alpha, Stage::Training));
+        let head = self.head(*source);
         let x = fields(&self.student, &self.theta, example);
-        let (answer, label) = (self.answer(&x)?, self.label(example, Some(alpha))?);
+        let (answer, label) =
+            (self.answer(&x, *source)?, self.label(example, *source, Some(alpha))?);
         training.loss.check(answer.value, label, true)?;
         let error = training.loss.descent(answer.value, label) * answer.slope;
 
@@ -143,9 +183,9 @@ impl Network for PlainTwoLayer {
             layer.rates().get(i).map_or(0.0, |rate| scale * rate.at(alpha))
         };
         let mut pushes = vec![0.0; x.len()];
-        for (i, &back) in training.backward_weights(&self.w).iter().enumerate() {
+        for (i, &back) in training.backward_weights(&self.w[head.clone()]).iter().enumerate() {
             let demand = Demand::new(back, unit.respond(x[i]), error, Rounding::RateFirst);
-            let (w, theta) = (&mut self.next_w[i], &mut self.next_theta[i]);
+            let (w, theta) = (&mut self.next_w[head.start + i], &mut self.next_theta[i]);
             pushes[i] = demand.push(training.eta[i].at(alpha));
             *w = drop_negligible(demand.step_weight(rate(&training.second_layer, i), *w));
             *theta = demand.step_threshold(rate(&training.thresholds, i), *theta);
@@ -174,28 +214,52 @@ impl Network for PlainTwoLayer {
                 vector *= (length / vector.dot(&vector)).sqrt();
             }
         }
+        if !self.axes.is_empty() {
+            let cosine = 1.0 - batch as f64 * self.model.teacher.drift.at(alpha) / size;
+            self.teacher = data::drift(&self.model, &mut self.axes, &example.drift, cosine);
+        }
         (self.w, self.theta) = (self.next_w.clone(), self.next_theta.clone());
         Ok(())
     }
 
-    fn loss(&self, example: &Example, is_test: bool) -> Result<f64, SimError> {
-        let answer = self.answer(&fields(&self.student, &self.theta, example))?;
-        let loss = if is_test { &self.model.error } else { &self.model.training.loss };
-        Ok(rule::loss(loss, answer.value, self.label(example, (!is_test).then_some(0.0))?)?)
+    fn loss(&self, example: &Example, test: Option<u64>) -> Result<f64, SimError> {
+        let (loss, when) = match test {
+            Some(steps) => {
+                (&self.model.error, (steps as f64 / self.student.ncols() as f64, Stage::Test))
+            }
+            None => (&self.model.training.loss, (0.0, Stage::Training)),
+        };
+        let (source, example) = &data::shape(&self.model, &self.teacher, example, when);
+        let answer = self.answer(&fields(&self.student, &self.theta, example), *source)?;
+        Ok(rule::loss(
+            loss,
+            answer.value,
+            self.label(example, *source, test.is_none().then_some(0.0))?,
+        )?)
     }
 
     fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records) {
-        records.add_two_layer(0, alpha, &self.order_parameters(), reviewed);
+        let fields = measure_fields(&self.model, alpha, || {
+            concatenate![Axis(0), self.teacher, self.student]
+        });
+        records.add_two_layer(0, alpha, (&self.order_parameters(), fields.as_ref()), reviewed);
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
         snapshot.add([&self.student, &self.momentum, &self.descent].into_iter().flatten());
         snapshot.add([&self.w, &self.theta, &self.next_w, &self.next_theta].into_iter().flatten());
+        snapshot.add(
+            [&self.axes, &self.teacher].into_iter().filter(|_| !self.axes.is_empty()).flatten(),
+        );
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        let Self { student, momentum, descent, w, theta, next_w, next_theta, .. } = self;
+        let drifts = !self.axes.is_empty();
+        let Self {
+            axes, teacher, student, momentum, descent, w, theta, next_w, next_theta, ..
+        } = self;
         reader.read([student, momentum, descent].into_iter().flatten())?;
-        reader.read([w, theta, next_w, next_theta].into_iter().flatten())
+        reader.read([w, theta, next_w, next_theta].into_iter().flatten())?;
+        reader.read([axes, teacher].into_iter().filter(|_| drifts).flatten())
     }
 }

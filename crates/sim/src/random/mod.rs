@@ -47,6 +47,10 @@ pub(crate) enum Purpose {
     Labels,
     /// The teacher's random walk.
     Drift,
+    /// The cluster or task of each example.
+    Sources,
+    /// The random walk of one teacher axis in one block.
+    Turn(usize),
 }
 
 /// Eight lanes of Doty-Humphrey's SFC64. The counter gives each a period of at least 2⁶⁴.
@@ -68,6 +72,9 @@ impl Generator {
             Purpose::Drift => 1,
             Purpose::Start(branch) => 2 + 2 * branch as u64,
             Purpose::Inputs(branch) => 3 + 2 * branch as u64,
+            // Beyond those of any tree.
+            Purpose::Sources => 1 << 40,
+            Purpose::Turn(axis) => (1 << 40) + 1 + axis as u64,
         };
         let root = mix(0, seed);
         let mut state = [[1; 8]; 4];
@@ -93,6 +100,12 @@ impl Generator {
     pub fn integer_below(&self, count: u64, index: u64) -> u64 {
         let word = mix(mix(self.state[0][0], index), self.state[1][0]);
         ((u128::from(word) * u128::from(count)) >> 64) as u64
+    }
+
+    /// Term `index` of a sequence that is uniform on [0, 1), likewise.
+    pub fn chance(&self, index: u64) -> f64 {
+        const STEPS: u64 = 1 << f64::MANTISSA_DIGITS;
+        self.integer_below(STEPS, index) as f64 / STEPS as f64
     }
 
     /// Draws from `law`, with mean zero and unit variance.

@@ -11,21 +11,31 @@ use crate::records::Records;
 
 /// All the random numbers of the current stride.
 pub(super) struct Streams {
-    /// For each branch: a normal for each of its vectors, teachers first, and the χ² of the rest
+    /// For each branch or block: a normal for each of its vectors, teachers first, and the χ² of the rest
     /// unless steps are pooled.
     pub inputs: Vec<Draws>,
     /// A normal and a chance.
     pub labels: Option<Draws>,
-    /// The teacher's step: a normal along the student's residual, and the χ² of the rest.
+    /// A perceptron teacher's step: a normal along the student's residual, and the χ² of the rest.
     pub drift: Option<Draws>,
-    /// For each batch that ends in the stride, the columns of the Bartlett factor of a pooled step:
+    /// The same for each block and axis of two layers, with a normal for each residual.
+    pub turns: Vec<Draws>,
+    /// The chance that picks the cluster or task.
+    pub sources: Option<Draws>,
+    /// For each block, and each batch that ends in the stride, the columns of a Bartlett factor:
     /// the normals below the diagonal, and the χ² on it.
-    pub columns: Vec<Draws>,
+    pub columns: Vec<Vec<Draws>>,
 }
 
 impl Streams {
     pub fn iter(&self) -> impl Iterator<Item = &Draws> {
-        self.inputs.iter().chain(&self.labels).chain(&self.drift).chain(&self.columns)
+        self.inputs
+            .iter()
+            .chain(&self.labels)
+            .chain(&self.drift)
+            .chain(&self.turns)
+            .chain(&self.sources)
+            .chain(self.columns.iter().flatten())
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Draws> {
@@ -33,14 +43,16 @@ impl Streams {
             .iter_mut()
             .chain(&mut self.labels)
             .chain(&mut self.drift)
-            .chain(&mut self.columns)
+            .chain(&mut self.turns)
+            .chain(&mut self.sources)
+            .chain(self.columns.iter_mut().flatten())
     }
 }
 
 /// A model's step, and the meaning of its variables.
 pub(super) trait Chain: Send {
-    /// The variables of one run, given each branch's vectors as `start::initial_coordinates` does.
-    fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64>;
+    /// The variables of one run, given each part's vectors as `start::initial_coordinates` does.
+    fn initial_state(&self, parts: &[Array2<f64>]) -> Vec<f64>;
     /// Steps `state` through examples of the current stride, in the lanes from `first` on.
     fn learn<R: Real>(
         &mut self,

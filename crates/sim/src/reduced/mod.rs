@@ -7,9 +7,12 @@
 mod chain;
 mod draws;
 mod factor;
+mod overlaps;
 mod perceptron;
 mod pool;
+mod sphere;
 mod start;
+mod structure;
 #[cfg(test)]
 mod tests;
 mod two_layer;
@@ -27,7 +30,7 @@ use crate::random::Purpose;
 use crate::records::Records;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
-use crate::start::coordinates;
+use crate::start::{components, coordinates};
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use chain::{Chain, Streams};
@@ -59,10 +62,11 @@ pub(crate) fn trainer(
     })
 }
 
-/// The experiment's vectors in each branch.
+/// The experiment's vectors in each branch or block.
 fn given_coordinates(ensemble: &Ensemble) -> Result<Vec<Array2<f64>>, SimError> {
-    let branches = 0..Wiring::of(&ensemble.dynamics).branches;
-    branches.map(|branch| coordinates(&ensemble.dynamics, branch)).collect()
+    (0..Wiring::of(&ensemble.dynamics).parts())
+        .map(|part| coordinates(&ensemble.dynamics, part))
+        .collect()
 }
 
 struct Reduced<C> {
@@ -88,7 +92,7 @@ impl<C: Chain> Reduced<C> {
         let mut live = [false; LANES];
         for (lane, run) in runs.clone().enumerate() {
             let draw =
-                |(branch, given)| start::initial_coordinates(ensemble, run, branch, given, level);
+                |(part, given)| start::initial_coordinates(ensemble, run, part, given, level);
             let values = chain.initial_state(&Vec::from_iter(given.iter().enumerate().map(draw)));
             state.resize(values.len(), [f64::NAN; LANES]);
             state.iter_mut().zip(values).for_each(|(variable, value)| variable[lane] = value);
@@ -97,23 +101,40 @@ impl<C: Chain> Reduced<C> {
         let draws =
             |purpose, variates, count| Draws::new(ensemble, runs.clone(), purpose, variates, count);
         let each = |purpose, normals, last| draws(purpose, (normals, last), DRAWN_AT_ONCE);
-        let (batch, outside) = (dynamics.batch(), ensemble.size - wiring.axes());
+        let (batch, outside) =
+            (dynamics.batch(), |part| components(ensemble, part).len() - wiring.axes());
         let is_pooled = is_pooled(wiring, batch);
-        let rest = if is_pooled { Last::Nothing } else { Last::ChiSquared(outside) };
+        let rest = |part| if is_pooled { Last::Nothing } else { Last::ChiSquared(outside(part)) };
         // Pooled steps have one branch, so the streams of the others are free for their columns.
-        let column = |j: usize| {
-            let variates = (wiring.students - 1 - j, Last::ChiSquared(outside - j));
-            draws(Purpose::Inputs(1 + j), variates, DRAWN_AT_ONCE / batch.min(2) as usize)
+        let columns = |block: usize| {
+            let column = |j: usize| {
+                let variates = (wiring.students - 1 - j, Last::ChiSquared(outside(block) - j));
+                draws(
+                    Purpose::Inputs(wiring.blocks + block * wiring.students + j),
+                    variates,
+                    DRAWN_AT_ONCE / batch.min(2) as usize,
+                )
+            };
+            (0..wiring.students.min(outside(block))).map(column).collect()
         };
+        let turn = |axis| {
+            each(
+                Purpose::Turn(axis),
+                wiring.moving(),
+                Last::ChiSquared(outside(axis / wiring.teachers)),
+            )
+        };
+        let turns = dynamics.has_drift() && wiring.has_structure;
+        let has_sources = dynamics.two_layer().is_some_and(|model| model.sources.count() > 1);
         let streams = Streams {
-            inputs: (0..wiring.branches)
-                .map(|it| each(Purpose::Inputs(it), wiring.axes(), rest))
+            inputs: (0..wiring.parts())
+                .map(|it| each(Purpose::Inputs(it), wiring.axes(), rest(it)))
                 .collect(),
             labels: dynamics.has_noise().then(|| each(Purpose::Labels, 1, Last::Chance)),
-            drift: dynamics.has_drift().then(|| each(Purpose::Drift, 1, rest)),
-            columns: (0..if is_pooled { wiring.students.min(outside) } else { 0 })
-                .map(column)
-                .collect(),
+            drift: (dynamics.has_drift() && !turns).then(|| each(Purpose::Drift, 1, rest(0))),
+            turns: (0..wiring.blocks * wiring.teachers).filter(|_| turns).map(turn).collect(),
+            sources: has_sources.then(|| each(Purpose::Sources, 0, Last::Chance)),
+            columns: (0..wiring.blocks).filter(|_| is_pooled).map(columns).collect(),
         };
         Self { level, chain, streams, batch, state, live }
     }
@@ -161,7 +182,7 @@ impl<C: Chain> Trainer for Reduced<C> {
 
     fn draw_only(&mut self, example: u64) {
         let ends_a_batch = (example + DRAWN_AT_ONCE as u64) / self.batch > example / self.batch;
-        let idle = if ends_a_batch { 0 } else { self.streams.columns.len() };
+        let idle = if ends_a_batch { 0 } else { self.streams.columns.iter().map(Vec::len).sum() };
         let needed = self.streams.iter().count() - idle;
         self.streams.iter_mut().take(needed).for_each(|draws| draws.refill(self.level, &self.live));
     }

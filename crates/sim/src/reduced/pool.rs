@@ -62,12 +62,12 @@ impl<'a, R: Real> Pool<'a, R> {
     }
 
     /// Steps A and C, and empties the sums. `draw` is the place of this batch in the `columns`, and
-    /// the first of the lanes.
+    /// the first of the lanes. The inputs' normals are multiplied by `scale`.
     #[inline(always)]
     pub fn step(
         &mut self,
         (a, c): (&mut [R], &mut [R]),
-        (step, keep): (Step, f64),
+        (step, keep, scale): (Step, f64, f64),
         columns: &[Draws],
         draw: (u64, usize),
         room: &mut [R],
@@ -97,7 +97,8 @@ impl<'a, R: Real> Pool<'a, R> {
                 }) = new;
             }
             for j in 0..students {
-                room[row * width + rows + j] = self.squares[unit * students + j] * gain;
+                room[row * width + rows + j] =
+                    self.squares[unit * students + j] * (step.gains[part] * scale);
             }
         }
         triangulate(&mut room[..rows * width], c, rows);

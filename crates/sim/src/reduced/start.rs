@@ -5,10 +5,10 @@ use orderpar_model::{Ensemble, Init};
 
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
 use crate::simd::Level;
-use crate::start::random_scale;
+use crate::start::{components, random_scale};
 use crate::wiring::Wiring;
 
-/// The vectors of one branch in a run, as rows in the basis that Gram–Schmidt gives them, teachers
+/// The vectors of one branch or block in a run, as rows in the basis that Gram–Schmidt gives them, teachers
 /// first. `given` is the same for the overlaps in the experiment.
 ///
 /// In that basis a random student has normal entries, and on the diagonal the root of a χ² for all
@@ -16,7 +16,7 @@ use crate::wiring::Wiring;
 pub(super) fn initial_coordinates(
     ensemble: &Ensemble,
     run: u64,
-    branch: usize,
+    part: usize,
     given: &Array2<f64>,
     level: Level,
 ) -> Array2<f64> {
@@ -25,11 +25,15 @@ pub(super) fn initial_coordinates(
     if dynamics.init == Init::Exact {
         return vectors;
     }
-    let mut generator = Generator::new(ensemble, run, Purpose::Start(branch));
+    let mut generator = Generator::new(ensemble, run, Purpose::Start(part));
     for index in wiring.teachers..wiring.vectors() {
         let mut chunks = vec![Chunk::default(); 1 + index.div_ceil(CHUNK)];
         generator.fill_normal(level, &mut chunks);
-        generator.normal_to_chi_squared(level, ensemble.size - index, &mut chunks[..1]);
+        generator.normal_to_chi_squared(
+            level,
+            components(ensemble, part).len() - index,
+            &mut chunks[..1],
+        );
         let normals = chunks[1..].iter().flat_map(|chunk| chunk.0).take(index).map(f64::from);
         let drawn: Vec<f64> = normals.chain([f64::from(chunks[0].0[0]).sqrt()]).collect();
         let square = drawn.iter().map(|x| x * x).sum();

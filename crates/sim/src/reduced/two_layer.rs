@@ -4,6 +4,9 @@
 //! the students have coordinates A there and residuals C outside it. With normals z and u the
 //! fields are L z and A z + C u, and a step J += d ξ gives A += d zᵀ. Then R = A Lᵀ and
 //! Q = A Aᵀ + C Cᵀ. Momenta are further rows of A and C.
+//!
+//! Each block of a spectrum has an L, an A and a C of its own. Its normals are scaled by √λ, a cluster
+//! shifts its z by Lᵀμ, and the fields are sums over the blocks.
 
 use std::ops::Range;
 
@@ -11,17 +14,24 @@ use ndarray::{Array2, s};
 use orderpar_math::lanes::{Real, Response};
 use orderpar_math::linalg::dot;
 use orderpar_model::Ensemble;
-use orderpar_model::two_layer::{Constraint, NonFinite, OrderParameters, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{
+    Constraint, FieldCovariance, NonFinite, OrderParameters, Plasticity, Sources, Spectrum, Stage,
+    TwoLayer,
+};
 
 use super::chain::{Chain, Streams};
 use super::draws::{DRAWN_AT_ONCE, Variates};
 use super::factor::{self, Kick, product};
+use super::overlaps::overlaps;
 use super::pool::{self, Pool};
-use super::variables::{Scratch, Variables};
+use super::sphere::return_to_sphere;
+use super::structure::{Source, turn_axis};
+use super::variables::{Scratch, Variables, part_of};
 use crate::SimError;
 use crate::records::{Records, Reviewed};
+use crate::rules::conditions::Conditions;
 use crate::rules::rates::TwoLayerRates;
-use crate::rules::step::{Step, shrinkage};
+use crate::rules::step::Step;
 use crate::rules::two_layer::{Demand, Rounding};
 use crate::rules::{drop_negligible, two_layer as rule};
 use crate::wiring::Wiring;
@@ -32,17 +42,33 @@ pub(super) struct TwoLayerChain {
     rates: TwoLayerRates,
     /// Present if steps are pooled.
     step: Option<Step>,
-    /// L of each branch, by rows.
+    /// L of each branch or block, by rows.
     teachers: Vec<f64>,
-    /// Room for what is recorded.
-    measured: OrderParameters,
+    conditions: Conditions,
+    /// For each cluster in turn, Lᵀμ in each block.
+    centres: Vec<f64>,
+    /// The label of each cluster, or the v of each task in turn.
+    labelling: Vec<f64>,
 }
 
 impl TwoLayerChain {
-    /// `given` has the vectors of each branch, teachers first.
+    /// `given` has the vectors of each branch or block, teachers first.
     pub fn new(model: &TwoLayer, ensemble: &Ensemble, given: &[Array2<f64>]) -> Self {
         let (wiring, training) = (Wiring::of(&ensemble.dynamics), &model.training);
         let corner = s![..wiring.teachers, ..wiring.teachers];
+        let (clusters, tasks) = (model.sources.clusters().iter(), model.sources.tasks().iter());
+        let mut centres = Vec::new();
+        for cluster in clusters.clone() {
+            for vectors in given {
+                centres.extend(
+                    vectors
+                        .slice(corner)
+                        .columns()
+                        .into_iter()
+                        .map(|column| dot(column, &cluster.mean)),
+                );
+            }
+        }
         Self {
             model: model.clone(),
             wiring,
@@ -50,7 +76,12 @@ impl TwoLayerChain {
             step: pool::is_pooled(wiring, training.batch)
                 .then(|| Step::new(training, ensemble.size)),
             teachers: given.iter().flat_map(|vectors| vectors.slice(corner)).copied().collect(),
-            measured: model.student.clone(),
+            conditions: Conditions::new(model, ensemble.size, Stage::Training),
+            centres,
+            labelling: clusters
+                .map(|it| it.label)
+                .chain(tasks.flat_map(|it| it.v.clone()))
+                .collect(),
         }
     }
 
@@ -77,99 +108,205 @@ impl TwoLayerChain {
             (examples.start % batch, examples.start / batch - stride_start / batch);
         for number in examples {
             self.rates.move_to(&self.model, number);
-            for branch in 0..wiring.branches {
-                let input = streams.inputs[branch].at(number, first);
-                self.take_fields(wiring, branch, input, variables, scratch);
+            let source = self.draw_source(wiring, token, (streams, first), number);
+            for part in 0..wiring.parts() {
+                let input = streams.inputs[part].at(number, first);
+                self.take_normals(wiring, (part, source), input, token, scratch);
+                self.take_fields(wiring, part, variables, scratch);
             }
             self.model.teacher.unit.on_each(scratch.teacher_values, &mut [], for_calls)?;
             self.model.unit.on_each(scratch.values, scratch.slopes, for_calls)?;
-            let mut label = self.clean_label(scratch.teacher_values, for_calls)?;
+            let mut label = self.clean_label(source, scratch.teacher_values, for_calls)?;
             if let Some(labels) = &streams.labels {
                 let noise = labels.at(number, first);
                 label =
                     rule::label(label, self.rates.noise, noise.get(token, 0), noise.get(token, 1));
             }
-            let answer = self.model.output.in_lanes(product(
-                scratch.values,
-                variables.w,
-                label.constant(0.0),
-            ));
-            let error = rule::error(&self.model.training.loss, answer, label)?;
+            let head = source.filter(|_| wiring.heads > 1);
+            let mut sum = label.constant(0.0);
+            for unit in 0..scratch.values.len() {
+                sum = scratch.values[unit].mul_add(weight(wiring, head, variables, unit), sum);
+            }
+            let error =
+                rule::error(&self.model.training.loss, self.model.output.in_lanes(sum), label)?;
             for branch in 0..wiring.branches {
-                self.push(wiring, branch, error, variables, scratch);
+                self.push(wiring, (branch, head), error, variables, scratch);
                 if self.step.is_none() {
-                    let outside =
-                        streams.inputs[branch].at(number, first).get(token, wiring.axes());
-                    self.descend(wiring, branch, outside, variables, scratch);
+                    for part in branch * wiring.blocks..(branch + 1) * wiring.blocks {
+                        let outside =
+                            streams.inputs[part].at(number, first).get(token, wiring.axes());
+                        self.descend(wiring, part, outside, variables, scratch);
+                    }
                 }
             }
             if let Some(step) = self.step {
-                let (next, sums) = variables.pooled.split_at_mut(2 * wiring.students);
-                let mut pool = Pool::new(wiring, sums);
-                pool.add(scratch.along, scratch.normals);
                 done += 1;
+                let end = (done == batch).then_some((ended, first));
+                self.pool(wiring, (step, streams, end), variables, scratch);
                 if done < batch {
                     continue;
-                }
-                let vectors = variables.first_layer.split_at_mut(wiring.moving() * wiring.teachers);
-                let step = (step, self.rates.keep);
-                pool.step(vectors, step, &streams.columns, (ended, first), scratch.spare);
-                for i in 0..wiring.students {
-                    (variables.w[i], variables.theta[i]) = (next[i], next[wiring.students + i]);
                 }
                 (done, ended) = (0, ended + 1);
             }
             if !variables.inverse_lengths.is_empty() {
                 return_to_sphere(wiring, variables);
             }
+            if wiring.has_structure {
+                for (axis, turn) in streams.turns.iter().enumerate() {
+                    let block = part_of(wiring, variables.first_layer, axis / wiring.teachers);
+                    turn_axis(
+                        wiring,
+                        (block, axis % wiring.teachers),
+                        self.conditions.drift,
+                        turn.at(number, first),
+                        scratch.spare,
+                    );
+                }
+            }
         }
         Ok(())
     }
 
-    /// Puts the normals and the fields of one branch, thresholds included, in `scratch`.
+    /// Moves the conditions to example `number`, and picks its source if the data have any structure.
+    #[inline(always)]
+    fn draw_source<R: Real>(
+        &mut self,
+        wiring: Wiring,
+        token: R::Token,
+        (streams, first): (&Streams, usize),
+        number: u64,
+    ) -> Option<Source<R>> {
+        if !wiring.has_structure {
+            return None;
+        }
+        self.conditions.move_to(&self.model, number);
+        let chance = match &streams.sources {
+            Some(draws) => draws.at(number, first).get(token, 0),
+            None => R::splat(token, 0.0),
+        };
+        Some(Source::pick(&self.conditions.bounds, chance))
+    }
+
+    /// √λ.
+    #[inline(always)]
+    fn scale(&self, wiring: Wiring, part: usize) -> f64 {
+        if wiring.has_structure { self.conditions.scales[part] } else { 1.0 }
+    }
+
+    /// Adds the pushes in `scratch` to each block's pool. At the `end` of a batch, given as the place
+    /// that [`Pool::step`] takes, it makes the step.
+    #[inline(always)]
+    fn pool<R: Real>(
+        &self,
+        wiring: Wiring,
+        (step, streams, end): (Step, &Streams, Option<(u64, usize)>),
+        variables: &mut Variables<'_, R>,
+        scratch: &mut Scratch<'_, R>,
+    ) {
+        let weights = wiring.heads * wiring.students;
+        let (next, sums) = variables.pooled.split_at_mut(weights + wiring.students);
+        for block in 0..wiring.blocks {
+            let mut pool = Pool::new(wiring, &mut sums[block * pool::variables(wiring)..]);
+            pool.add(scratch.along, &scratch.normals[block * wiring.axes()..]);
+            if let Some(end) = end {
+                let vectors = part_of(wiring, variables.first_layer, block)
+                    .split_at_mut(wiring.moving() * wiring.teachers);
+                let step = (step, self.rates.keep, self.scale(wiring, block));
+                pool.step(vectors, step, &streams.columns[block], end, scratch.spare);
+            }
+        }
+        if end.is_some() {
+            variables.w[..weights].copy_from_slice(&next[..weights]);
+            variables.theta[..wiring.students].copy_from_slice(&next[weights..]);
+        }
+    }
+
+    /// Puts z and u of one branch or block in `scratch`.
+    #[inline(always)]
+    fn take_normals<R: Real>(
+        &self,
+        wiring: Wiring,
+        (part, source): (usize, Option<Source<R>>),
+        input: Variates<'_>,
+        token: R::Token,
+        scratch: &mut Scratch<'_, R>,
+    ) {
+        let normals = &mut scratch.normals[part * wiring.axes()..][..wiring.axes()];
+        for index in 0..wiring.axes() {
+            normals[index] = input.get::<R>(token, index) * self.scale(wiring, part);
+        }
+        if let Some(source) = source.filter(|_| !self.centres.is_empty()) {
+            for n in 0..wiring.teachers {
+                let centres = &self.centres[part * wiring.teachers + n..];
+                normals[n] = normals[n] + source.constant(centres, wiring.blocks * wiring.teachers);
+            }
+        }
+    }
+
+    /// Adds those normals' part to the fields in `scratch`, which begin with the thresholds.
     #[inline(always)]
     fn take_fields<R: Real>(
         &self,
         wiring: Wiring,
-        branch: usize,
-        input: Variates<'_>,
+        part: usize,
         variables: &Variables<'_, R>,
         scratch: &mut Scratch<'_, R>,
     ) {
-        let (Wiring { teachers, students, .. }, axes) = (wiring, wiring.axes());
-        let (rows, token) = (wiring.moving(), variables.w[0].token());
-        let normals = &mut scratch.normals[branch * axes..][..axes];
-        for index in 0..axes {
-            normals[index] = input.get(token, index);
-        }
-        let (z, u) = normals.split_at(teachers);
+        let (Wiring { teachers, students, .. }, axes, rows) =
+            (wiring, wiring.axes(), wiring.moving());
+        let (branch, is_first) = (part / wiring.blocks, part.is_multiple_of(wiring.blocks));
+        let (z, u) = scratch.normals[part * axes..][..axes].split_at(teachers);
         for n in 0..teachers {
             let unit = branch * teachers + n;
-            let mut field = R::splat(token, self.model.teacher.theta[unit]);
-            for (&z, &entry) in z.iter().zip(&self.teachers[unit * teachers..][..n + 1]) {
+            let mut field = if is_first {
+                z[0].constant(self.model.teacher.theta[unit])
+            } else {
+                scratch.teacher_values[unit]
+            };
+            for (&z, &entry) in
+                z.iter().zip(&self.teachers[(part * teachers + n) * teachers..][..n + 1])
+            {
                 field = z.mul_add(z.constant(entry), field);
             }
             scratch.teacher_values[unit] = field;
         }
-        let (a, c) = variables.first_layer[branch * rows * axes..].split_at(rows * teachers);
+        let (a, c) = variables.first_layer[part * rows * axes..].split_at(rows * teachers);
         for i in 0..students {
             let unit = branch * students + i;
-            let field = product(z, &a[i * teachers..], variables.theta[unit]);
+            let field = product(
+                z,
+                &a[i * teachers..],
+                if is_first { variables.theta[unit] } else { scratch.values[unit] },
+            );
             scratch.values[unit] = product(&u[..i + 1], &c[i * rows..], field);
         }
     }
 
     /// The teacher's output, where its units have these `values` of g.
     #[inline(always)]
-    fn clean_label<R: Real>(&self, values: &[R], room: &mut [R]) -> Result<R, NonFinite> {
+    fn clean_label<R: Real>(
+        &self,
+        source: Option<Source<R>>,
+        values: &[R],
+        room: &mut [R],
+    ) -> Result<R, NonFinite> {
         let teacher = &self.model.teacher;
         if let Some(target) = &teacher.target {
             room[..values.len()].copy_from_slice(values);
             return Ok(target.in_lanes(&room[..values.len()], false)?.value);
         }
         let mut sum = values[0].constant(0.0);
-        for (value, &v) in values.iter().zip(&teacher.v[..values.len()]) {
-            sum = value.mul_add(value.constant(v), sum);
+        for n in 0..values.len() {
+            let v = match (source, &self.model.sources) {
+                (Some(source), Sources::Clusters(_)) => {
+                    return Ok(source.constant(&self.labelling, 1));
+                }
+                (Some(source), Sources::Tasks(..)) => {
+                    source.constant(&self.labelling[n..], values.len())
+                }
+                _ => sum.constant(teacher.v[n]),
+            };
+            sum = values[n].mul_add(v, sum);
         }
         Ok(self.model.output.in_lanes(sum).value)
     }
@@ -180,7 +317,7 @@ impl TwoLayerChain {
     fn push<R: Real>(
         &self,
         wiring: Wiring,
-        branch: usize,
+        (branch, head): (usize, Option<Source<R>>),
         error: R,
         variables: &mut Variables<'_, R>,
         scratch: &mut Scratch<'_, R>,
@@ -190,70 +327,87 @@ impl TwoLayerChain {
             let unit = branch * students + i;
             let back = match &training.feedback {
                 Some(feedback) => error.constant(feedback[unit]),
-                None => variables.w[unit],
+                None => weight(wiring, head, variables, unit),
             };
             let response = Response { value: scratch.values[unit], slope: scratch.slopes[unit] };
             let demand = Demand::new(back, response, error, Rounding::ErrorFirst);
             scratch.along[i] = demand.push(error.constant(rates.first_layer[unit]));
             if !matches!(training.second_layer, Plasticity::Fixed) {
-                let w = variables.pooled.get_mut(i).unwrap_or(&mut variables.w[unit]);
-                *w = demand.step_weight(error.constant(rates.second_layer[unit]), *w);
+                let rate = error.constant(rates.second_layer[unit]);
+                for own in 0..wiring.heads {
+                    let rate = match head {
+                        Some(source) => source.only(own, rate),
+                        None => rate,
+                    };
+                    let w = variables
+                        .pooled
+                        .get_mut(own * students + i)
+                        .unwrap_or(&mut variables.w[own * students + unit]);
+                    *w = demand.step_weight(rate, *w);
+                }
             }
             if !matches!(training.thresholds, Plasticity::Fixed) {
-                let theta =
-                    variables.pooled.get_mut(students + i).unwrap_or(&mut variables.theta[unit]);
+                let theta = variables
+                    .pooled
+                    .get_mut(wiring.heads * students + i)
+                    .unwrap_or(&mut variables.theta[unit]);
                 *theta = demand.step_threshold(error.constant(rates.thresholds[unit]), *theta);
             }
         }
     }
 
-    /// Steps the vectors of one branch by a single example, whose χ² is `outside`.
+    /// Steps the vectors of one branch or block by a single example, whose χ² is `outside`.
     #[inline(always)]
     fn descend<R: Real>(
         &self,
         wiring: Wiring,
-        branch: usize,
+        part: usize,
         outside: R,
         variables: &mut Variables<'_, R>,
         scratch: &mut Scratch<'_, R>,
     ) {
         let (Wiring { teachers, students, .. }, axes) = (wiring, wiring.axes());
         let (Scratch { normals, along, spare, .. }, keep) = (scratch, self.rates.keep);
-        let (z, u) = normals[branch * axes..][..axes].split_at(teachers);
+        let (z, u) = normals[part * axes..][..axes].split_at(teachers);
         let (a, c) =
-            variables.first_layer[branch * students * axes..].split_at_mut(students * teachers);
+            variables.first_layer[part * students * axes..].split_at_mut(students * teachers);
         for i in 0..students {
             for (entry, &z) in a[i * teachers..][..teachers].iter_mut().zip(z) {
                 *entry = along[i].mul_add(z, *entry * keep);
             }
         }
+        let outside = outside * (self.scale(wiring, part) * self.scale(wiring, part));
+        // The step uses its pushes up, and the other blocks need them too.
+        let (copy, spare) = spare.split_at_mut(students);
+        let along = if wiring.blocks > 1 {
+            copy.copy_from_slice(along);
+            copy
+        } else {
+            along
+        };
         factor::step(c, Kick { keep, along, inside: u, spare, outside });
     }
 }
 
+/// The w of a `unit`, in each lane's own `head` if there are several.
 #[inline(always)]
-fn return_to_sphere<R: Real>(wiring: Wiring, variables: &mut Variables<'_, R>) {
-    let (a, c) = variables.first_layer.split_at_mut(wiring.moving() * wiring.teachers);
-    for i in 0..wiring.students {
-        let inside = &mut a[i * wiring.teachers..][..wiring.teachers];
-        let (outside, inverse) =
-            (&mut c[i * wiring.moving()..][..i + 1], variables.inverse_lengths[i]);
-        let length = product(inside, inside, inverse.constant(0.0));
-        let factor = shrinkage(product(outside, outside, length) * inverse);
-        for entry in inside {
-            *entry = *entry * factor;
-        }
-        for entry in outside {
-            *entry = *entry * factor;
-        }
+fn weight<R: Real>(
+    wiring: Wiring,
+    head: Option<Source<R>>,
+    variables: &Variables<'_, R>,
+    unit: usize,
+) -> R {
+    match head {
+        Some(source) => source.variable(&variables.w[unit..], wiring.students),
+        None => variables.w[unit],
     }
 }
 
 impl Chain for TwoLayerChain {
-    fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64> {
+    fn initial_state(&self, parts: &[Array2<f64>]) -> Vec<f64> {
         let (Wiring { teachers, students, .. }, start) = (self.wiring, &self.model.student);
         let mut state = Vec::new();
-        for vectors in branches {
+        for vectors in parts {
             let mut moving = Array2::zeros((self.wiring.moving(), self.wiring.axes()));
             moving
                 .slice_mut(s![..students, ..vectors.ncols()])
@@ -262,11 +416,17 @@ impl Chain for TwoLayerChain {
             state.extend(moving.slice(s![.., teachers..]));
         }
         state.extend(start.w.iter().chain(&start.theta));
-        let on_sphere = branches[0].outer_iter().skip(teachers).filter(|_| self.is_on_sphere());
-        state.extend(on_sphere.map(|vector| dot(vector, vector).recip()));
+        let length = |row: usize| {
+            parts.iter().map(|vectors| dot(vectors.row(row), vectors.row(row))).sum::<f64>()
+        };
+        state.extend(
+            (teachers..teachers + students)
+                .filter(|_| self.is_on_sphere())
+                .map(|row| length(row).recip()),
+        );
         if self.step.is_some() {
             state.extend(start.w.iter().chain(&start.theta));
-            state.resize(state.len() + pool::variables(self.wiring), 0.0);
+            state.resize(state.len() + self.wiring.blocks * pool::variables(self.wiring), 0.0);
         }
         state
     }
@@ -303,24 +463,22 @@ impl Chain for TwoLayerChain {
     }
 
     fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {
-        let Wiring { branches, teachers, students, .. } = self.wiring;
-        let (moving, measured) = (self.wiring.moving(), &mut self.measured);
-        let block = moving * self.wiring.axes();
-        for (branch, variables) in state.chunks(block).take(branches).enumerate() {
-            let (a, c) = variables.split_at(moving * teachers);
-            let vectors = || a.chunks(teachers).zip(c.chunks(moving)).take(students);
-            for (i, (a_i, c_i)) in (branch * students..).zip(vectors()) {
-                for (k, (a_k, c_k)) in (branch * students..).zip(vectors()) {
-                    measured.q[[i, k]] = dot(a_i, a_k) + dot(c_i, c_k);
-                }
-                for n in branch * teachers..(branch + 1) * teachers {
-                    measured.r[[i, n]] = dot(a_i, &self.teachers[n * teachers..]);
-                }
+        let (model, wiring) = (&self.model, self.wiring);
+        let (q, r) = overlaps(wiring, &self.teachers, state, |_| 1.0);
+        let fields = (model.spectrum != Spectrum::White).then(|| {
+            let (q, r) = overlaps(wiring, &self.teachers, state, |block| {
+                model.spectrum.blocks()[block].variance_at(alpha, Stage::Test)
+            });
+            FieldCovariance {
+                t: model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
+                q,
+                r,
             }
-        }
-        let (w, rest) = state[branches * block..].split_at(branches * students);
-        measured.w.copy_from_slice(w);
-        measured.theta.copy_from_slice(&rest[..w.len()]);
-        records.add_two_layer(run, alpha, measured, Reviewed::default());
+        });
+        let (w, rest) = state[wiring.parts() * wiring.moving() * wiring.axes()..]
+            .split_at(model.student.w.len());
+        let measured =
+            OrderParameters { q, r, w: w.to_vec(), theta: rest[..model.students()].to_vec() };
+        records.add_two_layer(run, alpha, (&measured, fields.as_ref()), Reviewed::default());
     }
 }

@@ -1,5 +1,6 @@
 //! The steps that need only overlaps and fields, and the rates at each example.
 
+pub(crate) mod conditions;
 mod modulation;
 pub(crate) mod perceptron;
 pub(crate) mod rates;

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 
 use super::{
     ENGINES, ensemble, finish, general_settings, microscopic_settings, seeded, settings, simulate,
-    tested_settings, unit_settings,
+    structured_settings, structured_vector_settings, tested_settings, unit_settings,
 };
 use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
 
@@ -20,7 +20,10 @@ fn bits(values: &[f64]) -> Vec<u64> {
 
 /// Every setting on every engine that supports it.
 fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
-    ensembles(settings().chain(general_settings()), microscopic_settings().chain(tested_settings()))
+    ensembles(
+        settings().chain(general_settings()).chain(structured_settings()),
+        microscopic_settings().chain(tested_settings()).chain(structured_vector_settings()),
+    )
 }
 
 fn ensembles(
@@ -85,6 +88,8 @@ fn sharing_a_task_changes_nothing() {
         .chain(microscopic_settings())
         .chain(settings())
         .chain(general_settings())
+        .chain(structured_settings())
+        .chain(structured_vector_settings())
     {
         let ensemble = ensemble(&setting, Engine::Microscopic, 21, &STEPS);
         match groups.iter_mut().find(|group| shares_inputs(&group[0], &ensemble)) {
@@ -133,6 +138,7 @@ fn digests(ensembles: impl Iterator<Item = (String, Ensemble)>) -> [u64; 2] {
 #[test]
 fn the_stream_is_pinned() {
     let later = digests(ensembles(unit_settings().chain(general_settings()), tested_settings()));
+    let structured = digests(ensembles(structured_settings(), structured_vector_settings()));
     let digests = digests(ensembles(settings(), microscopic_settings()));
     let other_laws = ["binary", "uniform"].map(|law| {
         let setting = format!("model = 'two-layer'; data.inputs = '{law}'");
@@ -146,6 +152,7 @@ fn the_stream_is_pinned() {
         (1, [15100162651645941216, 15321744459698900568], [0.9340843571328866, 0.9252346164546335])
     );
     assert_eq!(later, [5200157860246111703, 15812509741286668554]);
+    assert_eq!(structured, [7650980016679341432, 2034110992206856157]);
 }
 
 fn half_done(engine: Engine) -> (Ensemble, Vec<u8>) {

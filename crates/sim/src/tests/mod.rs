@@ -98,6 +98,44 @@ pub(crate) fn general_settings() -> impl Iterator<Item = String> {
     settings.map(|keys| format!("model = 'two-layer'; {keys}"))
 }
 
+/// Blocks, clusters, tasks and drift, alone and with other steps. They fit into N = 20.
+pub(crate) fn structured_settings() -> impl Iterator<Item = String> {
+    let pair = "teacher.T = [[1, 0.3], [0.3, 0.8]]; teacher.noise_std = 0.2; student = { Q = [0.5, 0.8], R = [[0.2, 0], [0.1, -0.3]], w = [0.9, -0.6] }; training.second_layer = 'slow'";
+    let blocks = "data.spectrum = { variances = [0.4, '1 + alpha'], shares = [0.45, 0.55], teacher_shares = [0.8, 0.2], test_variances = [1, 0.5] }";
+    let clusters = "data.mixture = { means = [[1, 0], [-0.5, 1], [0, -1]], labels = [1, -1, 0.5], shares = [1, 'alpha', 2] }";
+    let tasks =
+        "tasks = { v = [[1, 0], [0.3, -1]], shares = ['alpha < 1', 0.3], heads = 'separate' }";
+    let on_pair = [
+        format!("{blocks}; training.weight_decay = 0.1"),
+        format!("{clusters}; training.thresholds = 'slow'"),
+        tasks.to_owned(),
+        "teacher.drift = 'if(alpha < 1, 0.5, 0.1)'".to_owned(),
+        format!("{blocks}; {clusters}; teacher.drift = 0.3; training.constraint = 'sphere'"),
+        format!("{blocks}; {tasks}; training.batch = 3; teacher.drift = 0.2"),
+        format!("{blocks}; {clusters}; training.batch = 8; training.rule = 'momentum'"),
+        format!(
+            "{blocks}; training.rule = 'momentum'; training.constraint = 'sphere'; teacher.drift = 0.2"
+        ),
+    ];
+    let others = [
+        "student = { hidden = 2, init = 'random' }; data.spectrum = { variances = [0, 1, 2], teacher_shares = [1, 0, 2] }",
+        "network.activation = 'sin(x) + x/4'; student.R = 0.2; tasks.v = [[1], [-0.5]]; teacher.flip_probability = 0.1; training = { eta = 0.2, second_layer = 'fast', eta_w = 0.05 }",
+    ];
+    let settings = on_pair.map(|keys| format!("{pair}; {keys}")).into_iter();
+    settings.chain(others.map(String::from)).map(|keys| format!("model = 'two-layer'; {keys}"))
+}
+
+/// Structure that the reduced engine does not support.
+pub(crate) fn structured_vector_settings() -> impl Iterator<Item = String> {
+    let settings = [
+        "teacher.hidden = 2; student.R = 0.2; data.spectrum = { variance = '3/sqrt(i)', teacher_weight = '1/i' }",
+        "student.init = 'random'; data.spectrum.variance = '2*i/N'; tasks.v = [[1], [0.5]]; observe.test_examples = 5",
+        "data = { training_set = 2, inputs = 'binary', spectrum.variances = [0.5, 2], mixture = { means = [[1], [-1]], labels = [1, -1] } }",
+        "teacher.drift = 0.3; data.mixture = { means = [[1], [-1]], labels = [1, -1] }; data.spectrum = { variances = [0.5, 2], test_variances = [1, 3] }; observe.test_examples = 6",
+    ];
+    settings.into_iter().map(|keys| format!("model = 'two-layer'; {keys}"))
+}
+
 /// A setting for each built-in unit.
 pub(crate) fn unit_settings() -> impl Iterator<Item = String> {
     let rest = "teacher = { T = [1, 2], theta = 0.2 }; student.R = 0.3; training = { eta = 0.3, second_layer = 'slow' }";
@@ -142,6 +180,9 @@ pub(crate) fn tested_settings() -> impl Iterator<Item = String> {
 pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]) -> Ensemble {
     let mut lines: Vec<&str> = setting.split("; ").collect();
     lines.push("time.alpha_max = 2");
+    // A spectrum by component is a list of N numbers.
+    let at_size = format!("simulation.N = {}", size.max(20));
+    lines.extend(setting.contains("spectrum").then_some(at_size.as_str()));
     let experiment = orderpar_config::from_toml(&lines.join("\n"));
     let dynamics = experiment.unwrap_or_else(|error| panic!("{error}")).cases[0].dynamics.clone();
     let mut steps: Vec<u64> =

@@ -1,6 +1,6 @@
 //! The three engines have one law at finite N, and it is the right one where that is known.
 //!
-//! About 12,000 means and variances are compared, each at 5.5 standard errors, so the chance of a
+//! About 14,000 means and variances are compared, each at 5.5 standard errors, so the chance of a
 //! false alarm in this file is about 5e-4.
 
 use std::f64::consts::{FRAC_2_PI, PI};
@@ -10,7 +10,8 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{ChiSquared, StandardNormal};
 
 use super::{
-    ENGINES, ensemble, general_settings, microscopic_settings, settings, simulate, unit_settings,
+    ENGINES, ensemble, general_settings, microscopic_settings, settings, simulate,
+    structured_settings, structured_vector_settings, unit_settings,
 };
 
 const SIGMAS: f64 = 5.5;
@@ -72,6 +73,13 @@ fn the_fast_engines_agree_at_n_10() {
 fn all_engines_agree_at_n_10_under_any_formula_and_step() {
     assert_same_law([Engine::Microscopic, Engine::Reduced], general_settings(), 10, 8000);
     assert_same_law([Engine::Plain, Engine::Reduced], general_settings(), 10, 2000);
+}
+
+#[test]
+fn all_engines_agree_at_n_20_under_any_structure() {
+    assert_same_law([Engine::Microscopic, Engine::Reduced], structured_settings(), 20, 6000);
+    assert_same_law([Engine::Plain, Engine::Reduced], structured_settings(), 20, 1500);
+    assert_same_law([Engine::Plain, Engine::Microscopic], structured_vector_settings(), 20, 2000);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! Learning curves at N = ∞.
 
 use ndarray::aview1;
-use orderpar_model::FastVariables;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{NonFinite, TwoLayer, Unit};
+use orderpar_model::{FastVariables, Quantity};
 
 use super::availability::available_equations;
-use super::averages::Averages;
+
 use super::batches::Batches;
 use super::equations::{Equations, require_vectors};
 use super::layout::Layout;
@@ -44,14 +44,15 @@ pub fn curve(
         // Linear units leave P of order one, and ε_g is then a small difference of its entries.
         equations.tolerance = 1e-13;
     }
-    if start.is_some_and(|start| start.alpha > 0.0) && equations.basis.rows > net.students() {
-        let reason =
-            "runs do not record their momentum, so the theory cannot take `theory.start_alpha`";
+    if start.is_some_and(|start| start.alpha > 0.0)
+        && (equations.basis.rows > net.students() || equations.basis.blocks.len() > 1)
+    {
+        let reason = "runs do not record their momentum or their blocks, so the theory cannot take `theory.start_alpha`";
         return TheoryError::unavailable(reason);
     }
     let mut curve = trace(&equations, alphas, start)?;
     let shifts =
-        (1..=SHIFTS).filter(|_| equations.averages.use_a_lattice()).map(Resolution::Shifted);
+        (1..=SHIFTS).filter(|_| equations.averages().use_a_lattice()).map(Resolution::Shifted);
     for resolution in shifts.chain([Resolution::Coarse]).filter(|_| equations.use_a_grid()) {
         let coarse =
             trace(&Equations::new(net, fast, resolution), &alphas[..curve.rows.len()], start)?;
@@ -63,7 +64,7 @@ pub fn curve(
             *error = error.max((fine - coarse).abs());
         }
     }
-    if equations.averages.break_symmetries() {
+    if equations.averages().break_symmetries() {
         end_where_lattices_part(&mut curve, alphas);
     }
     Ok(curve)
@@ -93,13 +94,14 @@ pub fn check_formulas(net: &TwoLayer) -> Result<(), NonFinite> {
     if !net.has_formulas() || net.students() + net.teachers() > MOST_CHECKED_FIELDS {
         return Ok(());
     }
-    let averages = Averages::new(net, Resolution::Fine);
-    averages.fault(&averages.basis.state(&net.student), net.teacher.noise(0.0)).map_or(Ok(()), Err)
+    let equations = Equations::new(net, FastVariables::AtMinimum, Resolution::Fine);
+    equations.fault(&equations.basis.state(&net.student), 0.0).map_or(Ok(()), Err)
 }
 
 /// Whether ε_g takes milliseconds, so that a curve should be asked for at few α.
 pub fn has_costly_rows(net: &TwoLayer) -> bool {
-    !net.fits_by_least_squares() && Averages::new(net, Resolution::Fine).cost_of_row() > 1e-3
+    !net.fits_by_least_squares()
+        && Equations::new(net, FastVariables::AtMinimum, Resolution::Fine).cost_of_row() > 1e-3
 }
 
 /// A student without error never moves. Above the critical rate, round-off alone would move it.
@@ -109,7 +111,7 @@ fn stays_perfect(equations: &Equations, state: &State) -> bool {
     net.fits_by_least_squares()
         && net.teacher.noise_std.is_zero()
         && net.training.weight_decay.is_zero()
-        && equations.averages.eps_g(state).abs() <= 4e-15 * equations.averages.eps_g(&silent)
+        && equations.averages().eps_g(state).abs() <= 4e-15 * equations.averages().eps_g(&silent)
 }
 
 fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Result<Curve, NonFinite> {
@@ -131,14 +133,14 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Result
     };
 
     let row = |alpha: f64, state: &State| {
-        let rates = Rates::at(net, alpha);
-        let mut now = equations.observe(state, &rates)?;
-        if alpha == begin {
-            (now.1.q, now.1.r) = (student.q.clone(), student.r.clone());
+        let mut row = equations.row(&recorded, state, &Rates::at(net, alpha))?;
+        // The start is given, and needs no round-off.
+        for (value, &quantity) in row.iter_mut().zip(&recorded).filter(|_| alpha == begin) {
+            if matches!(quantity, Quantity::StudentOverlap(..) | Quantity::TeacherOverlap(..)) {
+                *value = student.get(quantity).unwrap_or(*value);
+            }
         }
         require_vectors(state, (1e3 * equations.tolerance).max(1e-7))?;
-        let mut row = Vec::with_capacity(recorded.len());
-        equations.averages.record(&recorded, &now, rates.noise, &mut row);
         let is_bounded = row[1..].iter().all(|value| value.abs() < net.divergence_bound());
         (is_bounded && row[0].is_finite())
             .then_some(row)
@@ -155,9 +157,7 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Result
         }
     }
     let fault = stop.as_ref().and_then(|Stop { time, state, .. }| {
-        equations
-            .averages
-            .fault(&layout.unpack(&aview1(state).to_owned()), net.teacher.noise(*time))
+        equations.fault(&layout.unpack(&aview1(state).to_owned()), *time)
     });
     fault
         .map_or(Ok(Curve { rows, errors: Vec::new(), stopped: stop.map(|it| it.to_string()) }), Err)

@@ -3,11 +3,14 @@
 use std::cell::Cell;
 
 use ndarray::{Array1, ArrayView1};
-use orderpar_model::FastVariables;
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{
+    Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
+};
+use orderpar_model::{FastVariables, Quantity};
 
 use super::averages::{Averages, Moments};
+use super::bins;
 use super::fast::Fast;
 use super::layout::Layout;
 use super::linalg::largest;
@@ -15,13 +18,15 @@ use super::optimisers::{Motion, Pace};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::{Basis, State};
+use super::white::{PerSource, Whitened};
 use crate::ode::{Options, Solution};
 use crate::{budget, interruption, ode};
 
 pub struct Equations<'a> {
     pub net: &'a TwoLayer,
     pub basis: Basis,
-    pub averages: Averages<'a>,
+    averages: PerSource<'a, Averages>,
+    errors: Errors,
     fast: Option<Fast<'a>>,
     motion: Motion,
     /// The relative tolerance of an integration.
@@ -34,10 +39,11 @@ pub struct Equations<'a> {
 /// Refuses a P that is negative by more than `slack`. Round-off of that sign grows, like any other,
 /// once the rate is raised above its critical value.
 pub fn require_vectors(state: &State, slack: f64) -> Result<(), Refusal> {
-    let mut parts = state.outside.diag().into_iter().zip(state.inside.rows());
-    if parts
-        .any(|(&outside, inside)| outside < 0.0 && outside < -slack * (1.0 + inside.dot(&inside)))
-    {
+    let is_negative = |vector: usize| {
+        let outside: f64 = state.parts(vector).map(|row| state.outside[[row, vector]]).sum();
+        outside < 0.0 && outside < -slack * (1.0 + state.length(vector) - outside)
+    };
+    if (0..state.rows()).any(is_negative) {
         return Err(Refusal("round-off has grown until no vectors have these overlaps"));
     }
     Ok(())
@@ -45,16 +51,23 @@ pub fn require_vectors(state: &State, slack: f64) -> Result<(), Refusal> {
 
 impl<'a> Equations<'a> {
     pub fn new(net: &'a TwoLayer, fast: FastVariables, resolution: Resolution) -> Self {
-        let (averages, fast) = (Averages::new(net, resolution), Fast::new(net, fast, resolution));
+        let mut basis = Basis::new(net);
+        if let Some(components) = net.spectrum.components() {
+            basis.blocks = bins::blocks(components, resolution).into();
+        }
+        let averages = PerSource::new(net, &basis, move |white| Averages::new(white, resolution));
+        let fast = Fast::new(net, fast, resolution);
         let motion = Motion::new(net, resolution);
         // No tighter than the drift is smooth.
-        let roughness = fast.as_ref().map_or(0.0, Fast::roughness).max(averages.roughness());
+        let roughness =
+            fast.as_ref().map_or(0.0, Fast::roughness).max(averages.first().roughness());
         let roughness = roughness.max(if motion.uses_a_grid() { 1e-8 } else { 0.0 });
         let slack = if resolution == Resolution::Fine { 1.0 } else { 3.0 };
         Self {
             net,
-            basis: Basis::new(net),
+            basis,
             averages,
+            errors: Errors::new(net, Some(resolution)),
             fast,
             motion,
             tolerance: slack * roughness.max(1e-10),
@@ -63,17 +76,36 @@ impl<'a> Equations<'a> {
         }
     }
 
+    /// The averages of the first source. Without structure in the data they are all there is.
+    pub fn averages(&self) -> &Averages {
+        self.averages.first()
+    }
+
+    pub fn whitened<'s>(&'s self, state: &'s State, alpha: f64, stage: Stage) -> Whitened<'s> {
+        Whitened::new(self.net, &self.basis, state, alpha, stage)
+    }
+
     /// Whether a grid limits the accuracy.
     pub fn use_a_grid(&self) -> bool {
-        self.averages.use_a_grid()
+        self.averages().use_a_grid()
+            || self.net.spectrum.components().is_some()
             || self.motion.uses_a_grid()
             || self.fast.as_ref().is_some_and(Fast::uses_a_grid)
     }
 
     /// About how many seconds one drift takes.
     pub fn cost(&self, pairs: usize) -> f64 {
-        let averages = self.averages.cost(pairs) + self.motion.cost(self.net);
-        self.fast.as_ref().map_or(averages, |fast| fast.cost(averages, self.averages.cost(0)))
+        let of_blocks =
+            (self.basis.blocks.len() - 1) as f64 * (3e-6 + 2e-8 * self.basis.rows.pow(2) as f64);
+        let averages = self.net.sources.count() as f64 * self.averages().cost(pairs)
+            + of_blocks
+            + self.motion.cost(self.net);
+        self.fast.as_ref().map_or(averages, |fast| fast.cost(averages, self.averages().cost(0)))
+    }
+
+    /// About how many seconds a recorded row takes, if that is much.
+    pub fn cost_of_row(&self) -> f64 {
+        self.net.sources.count() as f64 * self.averages().cost_of_row()
     }
 
     /// Whether the allowance is used up. Work is counted rather than timed, so that results do not
@@ -82,20 +114,27 @@ impl<'a> Equations<'a> {
         self.spent.get() > self.allowance
     }
 
-    /// The averages over the examples and the fast variables.
+    /// For each block, the averages over the examples and the fast variables.
     pub fn moments(
         &self,
         state: &State,
         rates: &Rates,
         pairs: &[(usize, usize)],
-    ) -> Result<Moments, Refusal> {
-        let at = |state: &State| self.averages.at(state, rates.noise, pairs);
-        let Some(fast) = &self.fast else { return Ok(at(state)) };
+    ) -> Result<Vec<Moments>, Refusal> {
+        if self.net.has_structure() {
+            let whitened = self.whitened(state, rates.alpha, Stage::Training);
+            let averages = self.averages.of(&whitened);
+            return Ok(whitened.moments(rates.alpha, |source, white| {
+                averages[source].at(white, rates.noise, pairs)
+            }));
+        }
+        let at = |state: &State| self.averages().at(state, rates.noise, pairs);
+        let Some(fast) = &self.fast else { return Ok(vec![at(state)]) };
         let mut sum = Moments::zeros(self.net.students(), self.net.teachers());
-        for (share, state) in fast.law(&self.averages, state, rates)? {
+        for (share, state) in fast.law(self.averages(), state, rates)? {
             sum.scaled_add(share, &at(&state));
         }
-        Ok(sum)
+        Ok(vec![sum])
     }
 
     /// d/dα of the coordinates.
@@ -124,14 +163,61 @@ impl<'a> Equations<'a> {
         let state = layout.unpack(coordinates);
         require_vectors(&state, 0.1)?;
         let moments = || self.moments(&state, rates, layout.pairs());
-        Ok(layout.pack(self.motion.drift(&self.averages, &state, (rates, pace), moments)?))
+        Ok(layout.pack(self.motion.drift(self.averages(), &state, (rates, pace), moments)?))
     }
 
-    /// ε_g and the order parameters, both averaged over the fast variables.
+    /// The `recorded` quantities.
+    pub fn row(
+        &self,
+        recorded: &[Quantity],
+        state: &State,
+        rates: &Rates,
+    ) -> Result<Vec<f64>, Refusal> {
+        let mut row = Vec::with_capacity(recorded.len());
+        if self.fast.is_some() {
+            let (eps_g, student) = self.observe(state, rates)?;
+            student.record(recorded, |_| eps_g, &mut row);
+        } else {
+            interruption::heed();
+            let student = self.basis.order_parameters(state);
+            let errors = self.errors.at(
+                &student,
+                self.test_fields(state, rates.alpha).as_ref(),
+                rates.alpha,
+            );
+            student.record(recorded, |it| errors.get(it).expect("the rest are errors"), &mut row);
+        }
+        Ok(row)
+    }
+
+    fn test_fields(&self, state: &State, alpha: f64) -> Option<FieldCovariance> {
+        (self.net.spectrum != Spectrum::White)
+            .then(|| self.whitened(state, alpha, Stage::Test).fields())
+    }
+
+    /// The formula that is to blame, if an average at `state` is not finite.
+    pub fn fault(&self, state: &State, alpha: f64) -> Option<NonFinite> {
+        let whitened = self.whitened(state, alpha, Stage::Training);
+        let of_source = |(source, averages): (usize, &Averages)| {
+            averages.fault(&whitened.student(source), self.net.teacher.noise(alpha))
+        };
+        let of_error = || {
+            self.errors.fault(
+                &self.basis.order_parameters(state),
+                self.test_fields(state, alpha).as_ref(),
+                alpha,
+            )
+        };
+        self.net.has_formulas().then(|| {
+            self.averages.of(&whitened).iter().enumerate().find_map(of_source).or_else(of_error)
+        })?
+    }
+
+    /// ε_g and the order parameters, both averaged over the fast variables, without structure in the data.
     pub fn observe(&self, state: &State, rates: &Rates) -> Result<(f64, OrderParameters), Refusal> {
         let mut student = self.basis.order_parameters(state);
-        let Some(fast) = &self.fast else { return Ok((self.averages.eps_g(state), student)) };
-        let law = fast.law(&self.averages, state, rates)?;
+        let Some(fast) = &self.fast else { return Ok((self.averages().eps_g(state), student)) };
+        let law = fast.law(self.averages(), state, rates)?;
         let mean =
             |value: &dyn Fn(&State) -> f64| law.iter().map(|(share, at)| share * value(at)).sum();
         let training = &self.net.training;
@@ -143,7 +229,7 @@ impl<'a> Equations<'a> {
                 student.theta[i] = mean(&|state| state.theta[i]);
             }
         }
-        Ok((mean(&|state| self.averages.eps_g(state)), student))
+        Ok((mean(&|state| self.averages().eps_g(state)), student))
     }
 
     /// The coordinates at `alphas`, from those at `start`.

@@ -12,7 +12,7 @@ use super::symmetry::{Symmetry, symmetries};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Slot {
     Inside(usize, usize),
-    /// An entry of the upper triangle.
+    /// An entry of a block's upper triangle.
     Outside(usize, usize),
     Weight(usize),
     Threshold(usize),
@@ -31,15 +31,18 @@ impl Slot {
     pub fn set(self, state: &mut State, value: f64) {
         match self {
             Self::Inside(i, n) => state.inside[[i, n]] = value,
-            Self::Outside(i, k) => (state.outside[[i, k]], state.outside[[k, i]]) = (value, value),
+            Self::Outside(i, k) => {
+                let vector = i % state.rows();
+                (state.outside[[i, k]], state.outside[[i - vector + k, vector]]) = (value, value);
+            }
             Self::Weight(i) => state.w[i] = value,
             Self::Threshold(i) => state.theta[i] = value,
         }
     }
 
     /// Where a symmetry takes this slot, and with which sign. `Inside` stands for R here.
-    fn image(self, symmetry: &Symmetry, units: usize) -> (Self, f64) {
-        // A momentum goes where its unit does.
+    fn image(self, symmetry: &Symmetry, units: usize, rows: usize) -> (Self, f64) {
+        // Momenta, the parts in each block and the weights in each head go where their unit does.
         let student = |i: usize| {
             let (image, sign) = symmetry.students.image(i % units);
             (i - i % units + image, sign)
@@ -51,7 +54,8 @@ impl Slot {
             }
             Self::Outside(i, k) => {
                 let ((i, first), (k, second)) = (student(i), student(k));
-                (Self::Outside(i.min(k), i.max(k)), first * second)
+                let vector = i % rows;
+                (Self::Outside(i - vector + vector.min(k), vector.max(k)), first * second)
             }
             Self::Weight(i) => (Self::Weight(student(i).0), student(i).1),
             Self::Threshold(i) => (Self::Threshold(student(i).0), student(i).1),
@@ -79,17 +83,19 @@ fn moving_slots(
     basis: &Basis,
     has_inside: impl Fn(usize, usize) -> bool,
 ) -> Vec<Slot> {
-    let (students, rows) = (net.students(), basis.rows);
-    let inside = (0..rows).flat_map(|i| (0..net.teachers()).map(move |n| (i, n)));
-    let outside = (0..rows).flat_map(|i| (i..rows).map(move |k| (i, k)));
+    let (rows, all) = (basis.rows, 0..basis.rows * basis.blocks.len());
+    let inside = all.clone().flat_map(|i| (0..net.teachers()).map(move |n| (i, n)));
+    let outside = all
+        .filter(|&i| basis.block_of(i).share > 0.0)
+        .flat_map(|i| (i % rows..rows).map(move |k| (i, k)));
     let slow =
-        |layer: &Plasticity| 0..if matches!(layer, Plasticity::Slow(_)) { students } else { 0 };
+        |layer: &Plasticity, count| 0..if matches!(layer, Plasticity::Slow(_)) { count } else { 0 };
     inside
         .filter(|&(i, n)| has_inside(i, n))
         .map(|(i, n)| Slot::Inside(i, n))
         .chain(outside.filter(|&(i, k)| basis.share_inputs(i, k)).map(|(i, k)| Slot::Outside(i, k)))
-        .chain(slow(&net.training.second_layer).map(Slot::Weight))
-        .chain(slow(&net.training.thresholds).map(Slot::Threshold))
+        .chain(slow(&net.training.second_layer, net.student.w.len()).map(Slot::Weight))
+        .chain(slow(&net.training.thresholds, net.students()).map(Slot::Threshold))
         .collect()
 }
 
@@ -106,7 +112,7 @@ impl Layout {
         let generators = symmetries(net, start);
         let mut rest = basis.state(start);
         let (mut slots, mut copies, mut signs) = (Vec::new(), Vec::new(), HashMap::new());
-        for first in moving_slots(net, basis, |i, n| basis.share_inputs(i, n)) {
+        for first in moving_slots(net, basis, |i, n| basis.meets(i, n)) {
             first.set(&mut rest, 0.0);
             if signs.contains_key(&first) {
                 continue;
@@ -114,8 +120,9 @@ impl Layout {
             signs.insert(first, 1.0);
             let (mut orbit, mut vanishes, mut next) = (vec![(first, 1.0)], false, 0);
             while let Some(&(slot, sign)) = orbit.get(next) {
-                for (image, flip) in
-                    generators.iter().map(|symmetry| slot.image(symmetry, net.students()))
+                for (image, flip) in generators
+                    .iter()
+                    .map(|symmetry| slot.image(symmetry, net.students(), basis.rows))
                 {
                     let known = signs.entry(image).or_insert_with(|| {
                         orbit.push((image, sign * flip));

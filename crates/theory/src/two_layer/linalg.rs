@@ -2,7 +2,7 @@
 
 use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, ArrayView2};
 use orderpar_math::linalg::dot;
 
 fn to_faer(matrix: &Array2<f64>) -> Option<Mat<f64>> {
@@ -13,6 +13,17 @@ fn to_faer(matrix: &Array2<f64>) -> Option<Mat<f64>> {
 /// X + Xᵀ.
 pub fn plus_transpose(matrix: &Array2<f64>) -> Array2<f64> {
     matrix + &matrix.t()
+}
+
+/// X with X `factor` = `right`, for a lower triangular factor. A zero pivot gives a zero column.
+pub fn right_divide(mut right: Array2<f64>, factor: ArrayView2<f64>) -> Array2<f64> {
+    for mut row in right.rows_mut() {
+        for (k, column) in factor.columns().into_iter().enumerate().rev() {
+            let known: f64 = (k + 1..row.len()).map(|later| row[later] * column[later]).sum();
+            row[k] = if column[k] > 0.0 { (row[k] - known) / column[k] } else { 0.0 };
+        }
+    }
+    right
 }
 
 /// The largest absolute value, or zero if there is none.

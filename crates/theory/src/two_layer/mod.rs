@@ -3,14 +3,17 @@
 //! `averages` takes the Gaussian averages of one example, `fast` supplies the law of the variables
 //! that do not self-average, and `optimisers` turns both into the drift of a `state`. Curves,
 //! stability, the 1/N expansion and optimal schedules use nothing but that drift.
+//! `white` brings blocks and sources back to those averages.
 
 mod analysis;
 mod availability;
 mod averages;
 mod batches;
+mod bins;
 mod curve;
 mod differences;
 mod equations;
+mod exact;
 mod fast;
 mod fluctuations;
 mod groups;
@@ -25,10 +28,12 @@ mod state;
 
 mod symmetry;
 mod trap;
+mod white;
 
 pub use analysis::{Analysis, Plateau, analyze, largest_stable_momentum, plateau, spectrum};
 pub use availability::availability;
 pub use curve::{check_formulas, curve, has_costly_rows};
+pub use exact::{exact_curve, missing_limit};
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, Problem as ScheduleProblem, optimize};
 pub use trap::symmetry_trap;

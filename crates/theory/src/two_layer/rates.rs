@@ -1,7 +1,8 @@
 //! The schedules at one α.
 
+use ndarray::aview1;
 use orderpar_model::Schedule;
-use orderpar_model::two_layer::{NoiseLevels, Optimiser, TwoLayer};
+use orderpar_model::two_layer::{Cluster, NoiseLevels, Optimiser, TwoLayer};
 
 use super::linalg::largest;
 
@@ -13,6 +14,10 @@ pub struct Rates {
     pub eta_theta: Vec<f64>,
     pub noise: NoiseLevels,
     pub decay: f64,
+    /// δ.
+    pub drift: f64,
+    /// For the schedules of the blocks and sources.
+    pub alpha: f64,
 }
 
 impl Rates {
@@ -26,6 +31,8 @@ impl Rates {
             eta_theta: each(net.training.thresholds.rates()),
             noise: net.teacher.noise(alpha),
             decay: net.training.weight_decay.at(alpha),
+            drift: net.teacher.drift.at(alpha),
+            alpha,
         }
     }
 
@@ -33,24 +40,29 @@ impl Rates {
         self.noise.std * self.noise.std
     }
 
-    pub fn values(&self) -> impl Iterator<Item = f64> {
+    /// All that a schedule can change.
+    pub fn values(&self, net: &TwoLayer) -> impl Iterator<Item = f64> {
+        let of_data = net.data_schedules().into_iter().map(|(_, schedule)| schedule.at(self.alpha));
         let per_unit = self.eta.iter().chain(&self.eta_w).chain(&self.eta_theta).copied();
-        per_unit.chain([self.noise_variance(), self.noise.flip_probability, self.decay])
+        per_unit
+            .chain([self.noise_variance(), self.noise.flip_probability, self.decay])
+            .chain(of_data)
     }
 
     /// A rough bound on how fast anything relaxes, per unit of α.
     pub fn fastest(&self, net: &TwoLayer) -> f64 {
-        let weight = largest(
-            net.teacher
-                .v
-                .iter()
-                .chain(&net.student.w)
-                .chain(net.training.feedback.iter().flatten()),
-        );
+        let weight = largest(net.student.w.iter().chain(net.training.feedback.iter().flatten()))
+            .max(net.label_scale());
+        let offset = |cluster: &Cluster| {
+            aview1(&cluster.mean).dot(&net.teacher.t.dot(&aview1(&cluster.mean)))
+        };
+        let power = net.spectrum.largest_variance(self.alpha)
+            + net.sources.clusters().iter().map(offset).fold(0.0, f64::max);
         let units = net.students() as f64;
-        let first = largest(self.eta.iter().chain(&self.eta_theta));
+        let first = (power * largest(&self.eta)).max(largest(&self.eta_theta));
         let descent = (first * weight * weight + largest(&self.eta_w)) * units;
         self.decay
+            + self.drift
             + match net.training.optimiser {
                 Optimiser::Backprop => descent,
                 Optimiser::Momentum { momentum } => descent + momentum,

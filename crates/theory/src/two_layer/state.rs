@@ -3,31 +3,75 @@
 //! With T = L Lᵀ and standard normals z, the fields are y = L z and x = A z + p, where p is
 //! independent of z with covariance P. So R = A Lᵀ and Q = A Aᵀ + P. Near the teacher P is of the
 //! order of ε_g, and an integrator that carries P itself need not resolve it as a difference.
+//!
+//! Under a spectrum each block of inputs has an A and a P of its own. Its teacher is √t L, so R is
+//! the sum of √t A Lᵀ, and Q that of A Aᵀ + P.
 
-use ndarray::{Array2, s};
+use std::sync::Arc;
+
+use ndarray::{Array2, Axis, concatenate, s};
 use orderpar_math::linalg::clamped_cholesky;
-use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{Architecture, Block, OrderParameters, TwoLayer};
 
 /// A student, or the rate at which one changes. With momentum, A and P have K more vectors.
 #[derive(Debug, Clone, PartialEq)]
 pub struct State {
-    /// A, K × M.
+    /// A, K × M, with the blocks one below the other.
     pub inside: Array2<f64>,
-    /// P, K × K.
+    /// P, K × K, likewise.
     pub outside: Array2<f64>,
+    /// K for each head.
     pub w: Vec<f64>,
     pub theta: Vec<f64>,
 }
 
 impl State {
+    /// K.
+    pub fn units(&self) -> usize {
+        self.theta.len()
+    }
+
+    /// The number of vectors.
+    pub fn rows(&self) -> usize {
+        self.outside.ncols()
+    }
+
+    /// The rows that hold the parts of one vector.
+    pub fn parts(&self, vector: usize) -> impl Iterator<Item = usize> + use<> {
+        (vector..self.outside.nrows()).step_by(self.rows())
+    }
+
     /// Q_ii.
-    pub fn length(&self, unit: usize) -> f64 {
-        self.inside.row(unit).dot(&self.inside.row(unit)) + self.outside[[unit, unit]]
+    pub fn length(&self, vector: usize) -> f64 {
+        let part =
+            |row| self.inside.row(row).dot(&self.inside.row(row)) + self.outside[[row, vector]];
+        self.parts(vector).map(part).sum()
+    }
+
+    /// What lies in one block.
+    pub fn block(&self, block: usize) -> Self {
+        let own = s![block * self.rows()..(block + 1) * self.rows(), ..];
+        Self {
+            inside: self.inside.slice(own).to_owned(),
+            outside: self.outside.slice(own).to_owned(),
+            w: self.w.clone(),
+            theta: self.theta.clone(),
+        }
+    }
+
+    /// The state that has these blocks, and the w and θ of the first.
+    pub fn stack(mut blocks: Vec<Self>) -> Self {
+        let stacked = |part: fn(&Self) -> &Array2<f64>| {
+            concatenate(Axis(0), &Vec::from_iter(blocks.iter().map(|it| part(it).view())))
+                .expect("blocks have one shape")
+        };
+        let (inside, outside) = (stacked(|it| &it.inside), stacked(|it| &it.outside));
+        Self { inside, outside, ..blocks.swap_remove(0) }
     }
 
     /// A drift of this state in which w and θ stand still.
     pub fn first_layer_drift(&self, inside: Array2<f64>, outside: Array2<f64>) -> Self {
-        Self { inside, outside, w: vec![0.0; self.w.len()], theta: vec![0.0; self.w.len()] }
+        Self { inside, outside, w: vec![0.0; self.w.len()], theta: vec![0.0; self.units()] }
     }
 }
 
@@ -38,6 +82,7 @@ pub struct Basis {
     pub teacher: Array2<f64>,
     /// The number of vectors in a state.
     pub rows: usize,
+    pub blocks: Arc<[Block]>,
     is_tree: bool,
 }
 
@@ -45,7 +90,12 @@ impl Basis {
     pub fn new(net: &TwoLayer) -> Self {
         let is_tree = net.architecture == Architecture::Tree;
         let rows = net.training.optimiser.moving_vectors(net.students());
-        Self { teacher: clamped_cholesky(&net.teacher.t), rows, is_tree }
+        Self {
+            teacher: clamped_cholesky(&net.teacher.t),
+            rows,
+            blocks: net.spectrum.blocks().into(),
+            is_tree,
+        }
     }
 
     /// Whether two units see the same inputs.
@@ -53,14 +103,24 @@ impl Basis {
         !self.is_tree || first == second
     }
 
-    /// Whether a student unit can have a component along basis vector `n`.
-    pub fn reaches(&self, student: usize, n: usize) -> bool {
-        self.share_inputs(student, n) && self.teacher[[n, n]] > 0.0
+    /// The block to which a row of a state belongs.
+    pub fn block_of(&self, row: usize) -> &Block {
+        &self.blocks[row / self.rows]
     }
 
-    /// The dimension of the teacher's span among the inputs of a student unit.
-    pub fn rank(&self, student: usize) -> f64 {
-        (0..self.teacher.nrows()).filter(|&n| self.reaches(student, n)).count() as f64
+    /// Whether the teacher has a part in the inputs of a row, along basis vector `n` if that exists.
+    pub fn meets(&self, row: usize, n: usize) -> bool {
+        self.share_inputs(row, n) && self.block_of(row).teacher_share > 0.0
+    }
+
+    /// Whether a row can have a component along basis vector `n`.
+    pub fn reaches(&self, row: usize, n: usize) -> bool {
+        self.meets(row, n) && self.teacher[[n, n]] > 0.0
+    }
+
+    /// The dimension of the teacher's span among the inputs of a row.
+    pub fn rank(&self, row: usize) -> f64 {
+        (0..self.teacher.nrows()).filter(|&n| self.reaches(row, n)).count() as f64
     }
 
     /// R from A.
@@ -79,7 +139,7 @@ impl Basis {
         overlaps
     }
 
-    /// Any momentum is zero.
+    /// Any momentum is zero, and the blocks divide the student as they do the teacher and the inputs.
     pub fn state(&self, student: &OrderParameters) -> State {
         let (units, teachers) = student.r.dim();
         let (mut inside, mut outside) =
@@ -87,23 +147,33 @@ impl Basis {
         inside.slice_mut(s![..units, ..]).assign(&self.components(student.r.clone()));
         outside.slice_mut(s![..units, ..units]).assign(&student.q);
         outside -= &inside.dot(&inside.t());
-        State { inside, outside, w: student.w.clone(), theta: student.theta.clone() }
+        let part = |block: &Block| State {
+            inside: block.teacher_share.sqrt() * &inside,
+            outside: block.share * &outside,
+            w: student.w.clone(),
+            theta: student.theta.clone(),
+        };
+        State::stack(self.blocks.iter().map(part).collect())
     }
 
     pub fn order_parameters(&self, state: &State) -> OrderParameters {
-        let units = state.w.len();
-        let inside = state.inside.slice(s![..units, ..]);
-        OrderParameters {
-            q: inside.dot(&inside.t()) + state.outside.slice(s![..units, ..units]),
-            r: inside.dot(&self.teacher.t()),
-            w: state.w.clone(),
-            theta: state.theta.clone(),
-        }
+        let units = state.units();
+        let part = |(index, block): (usize, &Block)| {
+            let first = index * self.rows;
+            let inside = state.inside.slice(s![first..first + units, ..]);
+            let q =
+                inside.dot(&inside.t()) + state.outside.slice(s![first..first + units, ..units]);
+            (q, block.teacher_share.sqrt() * inside.dot(&self.teacher.t()))
+        };
+        let parts = self.blocks.iter().enumerate().map(part);
+        let (q, r) =
+            parts.reduce(|sum, part| (sum.0 + part.0, sum.1 + part.1)).expect("there is a block");
+        OrderParameters { q, r, w: state.w.clone(), theta: state.theta.clone() }
     }
 
-    /// Every weight vector as a row of a lower triangular matrix, teachers first.
+    /// Every weight vector of a single block as a row of a lower triangular matrix, teachers first.
     pub fn vectors(&self, state: &State) -> Array2<f64> {
-        let (students, teachers) = (state.w.len(), state.inside.ncols());
+        let (students, teachers) = (state.units(), state.inside.ncols());
         let outside = clamped_cholesky(&state.outside);
         let mut vectors = Array2::zeros((teachers + students, teachers + students));
         vectors.slice_mut(s![..teachers, ..teachers]).assign(&self.teacher);

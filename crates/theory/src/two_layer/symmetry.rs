@@ -4,7 +4,7 @@
 //! units in one network or in both at once, and sign changes in either.
 
 use ndarray::Array2;
-use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer, Unit};
+use orderpar_model::two_layer::{Architecture, OrderParameters, Sources, TwoLayer, Unit};
 
 use super::groups::Groups;
 
@@ -78,7 +78,8 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
     let keeps_student = |change: &Relabelling| {
         let rates = [&training.eta, training.second_layer.rates(), training.thresholds.rates()];
         // A fast variable forgets its initial value at once.
-        (training.second_layer.is_fast() || change.keeps(&student.w))
+        (training.second_layer.is_fast()
+            || student.w.chunks(net.students()).all(|head| change.keeps(head)))
             && (training.thresholds.is_fast() || change.keeps(&student.theta))
             && training.feedback.iter().all(|feedback| change.keeps(feedback))
             && rates
@@ -87,8 +88,15 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
             && keeps_matrix(&student.q, change, change)
     };
     let keeps_labels = |change: &Relabelling| {
+        if let Sources::Clusters(clusters) = &net.sources {
+            return clusters.iter().all(|cluster| change.keeps(&cluster.mean));
+        }
         let is_flip = change.exchanged().is_none();
-        let keeps_sum = if is_flip { teacher.unit.is_even() } else { change.keeps(&teacher.v) };
+        let keeps_sum = if is_flip {
+            teacher.unit.is_even()
+        } else {
+            change.keeps(&teacher.v) && net.sources.tasks().iter().all(|task| change.keeps(&task.v))
+        };
         change.keeps(&teacher.theta)
             && (keeps_sum || teacher.target.is_some())
             && teacher.target_turns(1.0, |fields| change.applied_to(fields))

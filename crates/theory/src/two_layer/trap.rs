@@ -9,9 +9,18 @@ use super::symmetry::{Symmetry, symmetries};
 /// The symmetry that the start has and a perfect student lacks, with the seed that breaks it.
 pub fn symmetry_trap(net: &TwoLayer, init: Init) -> Option<String> {
     let found = symmetries(net, &net.student);
-    let cause = silent_students(net, &found)
-        .or_else(|| unsigned_teachers(net, &found))
-        .or_else(|| twin_teachers(net, &found))
+    // The axes of a mixture are no units that the student would have to find.
+    let of_teacher = || {
+        silent_students(net, &found)
+            .or_else(|| unsigned_teachers(net, &found))
+            .or_else(|| twin_teachers(net, &found))
+    };
+    let cause = net
+        .sources
+        .clusters()
+        .is_empty()
+        .then(of_teacher)
+        .flatten()
         .or_else(|| twin_students(net, &found))?;
     let overlaps = match net.architecture {
         Architecture::Full => "R = { normal = 1e-3 }",

@@ -7,7 +7,8 @@ use super::*;
 use crate::Schedule;
 use crate::two_layer::gaussian::Integrand;
 use crate::two_layer::{
-    Architecture, Constraint, Formula, Loss, Optimiser, Output, Plasticity, Teacher, Training,
+    Architecture, Constraint, Formula, Loss, Optimiser, Output, Plasticity, Sources, Spectrum,
+    Teacher, Training,
 };
 
 /// The network whose first `teachers` rows of `vectors` are the teacher's.
@@ -32,7 +33,10 @@ pub(in crate::two_layer) fn network(
             flip_probability: Schedule::Constant(0.0),
             unit: Unit::Erf,
             target: None,
+            drift: Schedule::Constant(0.0),
         },
+        spectrum: Spectrum::White,
+        sources: Sources::Teacher,
         error: Loss::Square,
         student: OrderParameters {
             q: j.dot(&j.t()),

@@ -66,7 +66,7 @@ impl<'a> FixedPoint<'a> {
         let gradient = |moved: Slot, by: f64| {
             let mut state = self.state.clone();
             moved.set(&mut state, moved.get(&self.state) + by);
-            let moments = equations.moments(&state, self.rates, &[])?;
+            let moments = equations.moments(&state, self.rates, &[])?.swap_remove(0);
             let (w, theta) = (moments.weight.to_vec(), moments.threshold.to_vec());
             let gradient = State { inside: moments.inside, outside: moments.outside, w, theta };
             Ok(slots
@@ -96,7 +96,7 @@ impl<'a> FixedPoint<'a> {
                     state.outside[entry] = by * by;
                 }
                 let (pull, kick) =
-                    outside_terms(&equations.moments(&state, self.rates, &pairs)?, eta);
+                    outside_terms(&equations.moments(&state, self.rates, &pairs)?[0], eta);
                 let entries =
                     [&pull, &kick].into_iter().flat_map(|part| pairs.iter().map(|&at| part[at]));
                 Ok(entries.collect::<Array1<f64>>() / (by * by))

@@ -6,6 +6,7 @@ use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{LabelledCubature, NoiseLevels, NonFinite, TwoLayer};
 
 use super::Moments;
+use crate::two_layer::linalg::right_divide;
 use crate::two_layer::rule::Answer;
 use crate::two_layer::state::{Basis, State};
 
@@ -27,27 +28,26 @@ pub struct Example<'a> {
 }
 
 /// The nodes of a cubature, as examples.
-pub struct Examples<'a> {
-    net: &'a TwoLayer,
-    basis: Basis,
+pub struct Examples {
+    pub basis: Basis,
     rule: LabelledCubature,
 }
 
 /// Adds `scale` · `left` `right`ᵀ.
-fn add_outer(matrix: &mut Array2<f64>, scale: f64, left: &[f64], right: &[f64]) {
+pub fn add_outer(matrix: &mut Array2<f64>, scale: f64, left: &[f64], right: &[f64]) {
     let entries = matrix.as_slice_mut().expect("moments are stored by rows");
     for (row, factor) in entries.chunks_exact_mut(right.len()).zip(left) {
         row.iter_mut().zip(right).for_each(|(entry, value)| *entry += scale * factor * value);
     }
 }
 
-impl<'a> Examples<'a> {
+impl Examples {
     /// For the moments or, with a `power` of two, for the products of two such terms.
-    pub fn new(net: &'a TwoLayer, power: u32, resolution: Resolution) -> Self {
+    pub fn new(net: &TwoLayer, power: u32, resolution: Resolution) -> Self {
         // A push has the degree of the loss less one, and a moment has a push and a normal or two pushes.
         let degree = |loss: u32, _| power * loss.max((2 * loss).saturating_sub(2));
         let rule = LabelledCubature::new(net, (&net.training.loss, true), degree, resolution);
-        Self { net, basis: Basis::new(net), rule }
+        Self { basis: Basis::new(net), rule }
     }
 
     pub fn cubature(&self) -> &Cubature {
@@ -55,13 +55,13 @@ impl<'a> Examples<'a> {
     }
 
     pub fn typical_count(&self) -> f64 {
-        let signs = if self.net.teacher.has_flips() { 2.0 } else { 1.0 };
+        let signs = if self.rule.net().teacher.has_flips() { 2.0 } else { 1.0 };
         self.cubature().typical_nodes() * signs * if self.rule.is_even() { 0.5 } else { 1.0 }
     }
 
     /// About how many seconds one pass takes.
     pub fn cost(&self) -> f64 {
-        let fields = (self.net.students() + self.net.teachers()) as f64;
+        let fields = (self.rule.net().students() + self.rule.net().teachers()) as f64;
         self.typical_count() * (5e-8 + 2e-8 * fields + 2e-9 * fields * fields)
     }
 
@@ -72,7 +72,8 @@ impl<'a> Examples<'a> {
 
     /// Visits each example. Where the sign of the input does not matter, only one sign may come up.
     pub fn for_each(&self, state: &State, noise: NoiseLevels, mut visit: impl FnMut(&Example)) {
-        let (net, teachers, students) = (self.net, self.net.teachers(), state.w.len());
+        let (net, teachers, students) =
+            (self.rule.net(), self.rule.net().teachers(), state.w.len());
         let noise_variance = net.training.loss.quadratic().map_or(0.0, |_| noise.std * noise.std);
         let back = net.training.backward_weights(&state.w);
         let [mut by_field, mut by_weight] = [(); 2].map(|()| vec![0.0; students]);
@@ -100,7 +101,7 @@ impl<'a> Examples<'a> {
     }
 
     pub(super) fn moments(&self, state: &State, noise: NoiseLevels) -> Moments {
-        let mut moments = Moments::zeros(self.net.students(), self.net.teachers());
+        let mut moments = Moments::zeros(self.rule.net().students(), self.rule.net().teachers());
         self.for_each(state, noise, |example| {
             let Example { probability, error, noise_variance, by_field, by_weight, .. } = *example;
             let (first, second) =
@@ -117,6 +118,9 @@ impl<'a> Examples<'a> {
         let mut overlaps = state.outside.clone();
         overlaps.diag_mut().slice_mut(s![state.w.len()..]).fill(f64::MAX);
         let residuals = clamped_cholesky(&overlaps);
+        let units = state.w.len();
+        moments.response =
+            right_divide(moments.outside.clone(), residuals.slice(s![..units, ..units]));
         moments.outside = moments.outside.dot(&residuals.slice(s![.., ..state.w.len()]).t());
         moments
     }

@@ -20,14 +20,14 @@ mod tests;
 mod wedge;
 
 use ndarray::{Array2, s};
-use orderpar_model::Quantity;
+
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{
-    ClosedForm, GeneralizationError, NoiseLevels, NonFinite, OrderParameters, TwoLayer, Unit,
+    ClosedForm, GeneralizationError, NoiseLevels, NonFinite, TwoLayer, Unit,
 };
 
 use super::state::{Basis, State};
-pub use example::{Example, Examples};
+pub use example::{Example, Examples, add_outer};
 pub use fields::Fields;
 use linear::Linear;
 pub use moments::Moments;
@@ -37,27 +37,27 @@ pub use sigmoid::absorb_slope;
 use smooth::{Smooth, exact_degree};
 use sums::{PairAverages, UnitAverages};
 
-/// The way to take the averages of one network.
-pub struct Averages<'a> {
-    pub net: &'a TwoLayer,
+/// The way to take the averages of one white problem.
+pub struct Averages {
+    pub net: TwoLayer,
     pub basis: Basis,
     resolution: Resolution,
-    method: Method<'a>,
+    method: Method,
     error: GeneralizationError,
 }
 
-enum Method<'a> {
+enum Method {
     /// A sum over examples, which serves for anything.
-    General(Examples<'a>),
+    General(Examples),
     /// These override it where the loss is quadratic in Σ w g and Σ v g.
     Closed(ClosedForm),
     Smooth,
     /// This one overrides all but ⟨δ δᵀ⟩.
-    Kinked(Examples<'a>),
+    Kinked(Examples),
 }
 
-impl<'a> Averages<'a> {
-    pub fn new(net: &'a TwoLayer, resolution: Resolution) -> Self {
+impl Averages {
+    pub fn new(net: &TwoLayer, resolution: Resolution) -> Self {
         let is_sum = net.has_linear_sums() && net.training.loss.quadratic().is_some();
         // With thresholds, a long sum of error functions is slower than a nested rule.
         let is_slower = net.unit.erf_terms().len() > 1
@@ -73,7 +73,7 @@ impl<'a> Averages<'a> {
             _ => Method::General(examples()),
         };
         let error = GeneralizationError::with_resolution(net, resolution);
-        Self { net, basis: Basis::new(net), resolution, method, error }
+        Self { net: net.clone(), basis: Basis::new(net), resolution, method, error }
     }
 
     /// ε_g with w and θ as they stand in `state`.
@@ -82,24 +82,9 @@ impl<'a> Averages<'a> {
         self.error.at(&self.basis.order_parameters(state))
     }
 
-    /// Appends the `recorded` row of a `student` with this `eps_g`, whose labels have this `noise`.
-    pub fn record(
-        &self,
-        recorded: &[Quantity],
-        (eps_g, student): &(f64, OrderParameters),
-        noise: NoiseLevels,
-        row: &mut Vec<f64>,
-    ) {
-        let error =
-            |it| if it == Quantity::EpsP { self.error.under(student, noise) } else { *eps_g };
-        student.record(recorded, error, row);
-    }
-
-    /// The formula that is to blame, if an average at `state` is not finite.
+    /// The formula that is to blame, if the moments at `state` are not finite.
     pub fn fault(&self, state: &State, noise: NoiseLevels) -> Option<NonFinite> {
-        let of_error = || self.error.fault(&self.basis.order_parameters(state), noise);
-        let of_rule = || Examples::new(self.net, 1, Resolution::Fine).fault(state, noise);
-        self.net.has_formulas().then(|| of_rule().or_else(of_error))?
+        Examples::new(&self.net, 1, Resolution::Fine).fault(state, noise)
     }
 
     /// Whether the averages are analytic in the state, even a little beyond P ≥ 0.
@@ -135,7 +120,7 @@ impl<'a> Averages<'a> {
     pub fn roughness(&self) -> f64 {
         match &self.method {
             Method::General(examples) | Method::Kinked(examples) => examples.cubature().roughness(),
-            Method::Smooth if exact_degree(self.net).is_none() => 1e-8,
+            Method::Smooth if exact_degree(&self.net).is_none() => 1e-8,
             Method::Closed(ClosedForm::Rectifier) if self.net.has_thresholds() => 1e-6,
             Method::Closed(ClosedForm::Rectifier) => 1e-9,
             Method::Smooth | Method::Closed(_) => 0.0,
@@ -161,7 +146,8 @@ impl<'a> Averages<'a> {
             (Method::Smooth, _) => {
                 // A unit's pair with itself needs only a line.
                 let planes = (pairs as f64 - students).max(0.1 * pairs as f64);
-                let nodes = exact_degree(self.net).map_or(1.0, |it| 0.004 * f64::from(it * it + 8));
+                let nodes =
+                    exact_degree(&self.net).map_or(1.0, |it| 0.004 * f64::from(it * it + 8));
                 return signs * nodes * fields * (1e-4 * students + 2e-4 * planes);
             }
             (Method::Closed(ClosedForm::Identity), _) => 0.0,
@@ -189,7 +175,7 @@ impl<'a> Averages<'a> {
         }
         let student = self.net.training.loss.quadratic().map_or(0.0, |form| form.squares);
         let with_sign = |(chance, sign): (f64, f64)| {
-            let fields = Fields::new(self.net, &self.basis, state).weighted(sign, student);
+            let fields = Fields::new(&self.net, &self.basis, state).weighted(sign, student);
             self.by_pairs(&fields, state, noise.std * noise.std, pairs).scaled(chance)
         };
         let mut moments = noise.signs().map(with_sign).reduce(|mut sum, flipped| {
@@ -237,7 +223,7 @@ impl<'a> Averages<'a> {
             Method::General(_) | Method::Kinked(_) => {
                 self.means(&|a, b| kinked::response(fields, a, b, resolution), fields, state).0
             }
-            Method::Smooth => complete(&mut Smooth::new(self.net, fields, vectors(), resolution)),
+            Method::Smooth => complete(&mut Smooth::new(&self.net, fields, vectors(), resolution)),
             Method::Closed(ClosedForm::Identity) => complete(&mut Linear::new(fields)),
             Method::Closed(ClosedForm::Rectifier) => {
                 complete(&mut Relu::new(fields, vectors(), resolution))
@@ -275,6 +261,7 @@ impl<'a> Averages<'a> {
         moments.inside = derivative.slice(s![.., ..teachers]).dot(&self.basis.teacher)
             + by_student.dot(&state.inside.slice(s![..students, ..]));
         moments.outside = by_student.dot(&state.outside.slice(s![..students, ..]));
+        moments.response = by_student.to_owned();
         (moments, slopes)
     }
 }

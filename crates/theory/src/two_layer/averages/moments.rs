@@ -9,6 +9,8 @@ pub struct Moments {
     pub inside: Array2<f64>,
     /// ⟨δ_i p_k⟩, for every vector k of the state.
     pub outside: Array2<f64>,
+    /// ⟨∂δ_i/∂x_k⟩, as far as the residuals vary in that direction.
+    pub response: Array2<f64>,
     /// ⟨δ_i δ_k⟩, at least for the pairs i ≤ k asked for.
     pub square: Array2<f64>,
     /// ⟨∂loss/∂w_i⟩.
@@ -22,6 +24,7 @@ impl Moments {
         Self {
             inside: Array2::zeros((students, teachers)),
             outside: Array2::zeros((students, students)),
+            response: Array2::zeros((students, students)),
             square: Array2::zeros((students, students)),
             weight: Array1::zeros(students),
             threshold: Array1::zeros(students),
@@ -31,7 +34,9 @@ impl Moments {
     pub fn scaled(mut self, factor: f64) -> Self {
         if factor != 1.0 {
             let matrices =
-                [&mut self.inside, &mut self.outside, &mut self.square].into_iter().flatten();
+                [&mut self.inside, &mut self.outside, &mut self.response, &mut self.square]
+                    .into_iter()
+                    .flatten();
             matrices
                 .chain(&mut self.weight)
                 .chain(&mut self.threshold)
@@ -64,6 +69,7 @@ impl Moments {
     pub fn scaled_add(&mut self, share: f64, other: &Self) {
         self.inside.scaled_add(share, &other.inside);
         self.outside.scaled_add(share, &other.outside);
+        self.response.scaled_add(share, &other.response);
         self.square.scaled_add(share, &other.square);
         self.weight.scaled_add(share, &other.weight);
         self.threshold.scaled_add(share, &other.threshold);

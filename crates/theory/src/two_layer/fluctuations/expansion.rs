@@ -2,6 +2,8 @@
 
 use ndarray::{Array1, Array2, s};
 
+use orderpar_model::two_layer::Stage;
+
 use super::increments::Increments;
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::{Layout, Slot};
@@ -46,25 +48,33 @@ pub(super) fn require_resolved(activity: f64) -> Result<(), Refusal> {
 
 impl Expansion<'_> {
     /// A positive number that varies as the squared pushes do: the square loss, if that is descended.
-    pub fn activity(&self, state: &State, rates: &Rates) -> f64 {
-        let (averages, net) = (&self.equations.averages, self.equations.net);
-        if net.training.loss.is_square() && net.error.is_square() {
-            averages.eps_g(state) + 0.5 * rates.noise_variance() + rates.noise.flip_probability
-        } else {
-            let own: Vec<_> = (0..net.students()).map(|unit| (unit, unit)).collect();
-            let moments = averages.at(state, rates.noise, &own);
-            moments.square.diag().sum() + moments.weight.dot(&moments.weight)
+    pub fn activity(&self, state: &State, rates: &Rates) -> Result<f64, Refusal> {
+        let (equations, net) = (&self.equations, self.equations.net);
+        if net.training.loss.is_square() && net.error.is_square() && !net.has_structure() {
+            return Ok(equations.averages().eps_g(state)
+                + 0.5 * rates.noise_variance()
+                + rates.noise.flip_probability);
         }
+        let own: Vec<_> = (0..net.students()).map(|unit| (unit, unit)).collect();
+        let moments = equations.moments(state, rates, &own)?;
+        Ok(moments.iter().map(|block| block.square.diag().sum()).sum::<f64>()
+            + moments[0].weight.dot(&moments[0].weight))
     }
 
     /// Where the averages are not analytic, differences must stay well inside P > 0.
-    pub fn steps(&self, state: &State) -> Result<Steps, Refusal> {
-        let (reach, first, second) = if self.equations.averages.are_analytic() {
+    pub fn steps(&self, state: &State, alpha: f64) -> Result<Steps, Refusal> {
+        let (reach, first, second) = if self.equations.averages().are_analytic() {
             (1.0, 1e-5, 1e-3)
         } else {
             // A momentum enters the averages linearly, and starts at zero.
-            let students = state.outside.slice(s![..state.w.len(), ..state.w.len()]).to_owned();
-            let least = symmetric_eigenvalues(&students).map_or(0.0, |values| values[0]);
+            let least_at = |stage| {
+                let whitened = self.equations.whitened(state, alpha, stage);
+                let students =
+                    whitened.outside.slice(s![..state.units(), ..state.units()]).to_owned();
+                symmetric_eigenvalues(&students).map_or(0.0, |values| values[0])
+                    / largest(&whitened.variances).max(f64::MIN_POSITIVE)
+            };
+            let least = least_at(Stage::Training).min(least_at(Stage::Test));
             if least <= 1e-8 * largest(&state.inside).powi(2) {
                 return Err(Refusal(
                     "the student's vectors are too nearly dependent, on each other or on the \

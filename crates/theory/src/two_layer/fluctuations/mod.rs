@@ -14,6 +14,7 @@
 mod chebyshev;
 mod expansion;
 mod increments;
+mod inputs;
 mod kick;
 mod linear;
 mod panel;
@@ -46,7 +47,7 @@ pub fn fluctuations(
 ) -> Result<Fluctuations, TheoryError> {
     net.supports(Feature::Fluctuations).map_err(TheoryError::Unavailable)?;
     let equations = available_equations(net, FastVariables::Exact)?;
-    if equations.averages.greatest_roughness() > 1e-5 {
+    if equations.averages().greatest_roughness() > 1e-5 {
         return TheoryError::unavailable(
             "the averages of this network are too rough for the 1/N expansion",
         );
@@ -64,7 +65,7 @@ pub fn fluctuations(
         None => USUAL_PANELS * expansion.cost_of_panel(NODES),
     };
     let rows = 4.0 * (alphas.len() * expansion.full.slots().len()) as f64;
-    if stepping + rows * expansion.equations.averages.cost_of_row() > budget::FLUCTUATIONS {
+    if stepping + rows * expansion.equations.cost_of_row() > budget::FLUCTUATIONS {
         return TheoryError::unavailable("the 1/N expansion would take too long for this network");
     }
     let mut points = Vec::with_capacity(alphas.len());
@@ -137,12 +138,12 @@ impl Expansion<'_> {
     }
 
     /// A random vector has independent components of variance Q_ii/N, so P is a Wishart matrix
-    /// with as many degrees of freedom as the teacher leaves.
+    /// with as many degrees of freedom as the teacher leaves, in each block.
     fn initial(&self, init: Init) -> Correction {
         let (net, basis) = (self.equations.net, &self.equations.basis);
         let length = |i: usize| {
             if init == Init::Random {
-                net.student.q.get((i, i)).copied().unwrap_or(0.0)
+                net.student.q.diag().get(i % basis.rows).copied().unwrap_or(0.0)
             } else {
                 0.0
             }
@@ -150,10 +151,10 @@ impl Expansion<'_> {
         let (bias, variances): (Vec<f64>, Vec<f64>) = (self.full.slots().iter())
             .map(|slot| match *slot {
                 Slot::Inside(i, _) => (0.0, length(i)),
-                Slot::Outside(i, k) if i == k => {
-                    (-basis.rank(i) * length(i), 2.0 * length(i).powi(2))
+                Slot::Outside(i, k) if i % basis.rows == k => {
+                    (-basis.rank(i) * length(i), 2.0 * basis.block_of(i).share * length(i).powi(2))
                 }
-                Slot::Outside(i, k) => (0.0, length(i) * length(k)),
+                Slot::Outside(i, k) => (0.0, basis.block_of(i).share * length(i) * length(k)),
                 Slot::Weight(_) | Slot::Threshold(_) => (0.0, 0.0),
             })
             .unzip();
@@ -174,18 +175,11 @@ impl Expansion<'_> {
         }
         let rates = Rates::at(self.equations.net, point.alpha);
         let row = |coordinates: &Array1<f64>| {
-            let (state, mut row) = (self.full.unpack(coordinates), Vec::new());
-            self.equations.averages.record(
-                &recorded,
-                &self.equations.observe(&state, &rates)?,
-                rates.noise,
-                &mut row,
-            );
-            Ok(Array1::from(row))
+            self.equations.row(&recorded, &self.full.unpack(coordinates), &rates).map(Array1::from)
         };
         let state = self.symmetric.unpack(&point.curve);
         let expand = || -> Result<Fluctuation, Refusal> {
-            let (steps, at) = (self.steps(&state)?, self.full.pack(state.clone()));
+            let (steps, at) = (self.steps(&state, point.alpha)?, self.full.pack(state.clone()));
             let slopes = jacobian(row, &at, &steps.first)?;
             let bias = slopes.dot(&point.bias)
                 + mean_curvature(row, &at, &steps.second, &point.covariance)?;

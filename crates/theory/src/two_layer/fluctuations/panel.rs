@@ -105,9 +105,8 @@ impl Panel {
         let Expansion { equations, full, .. } = expansion;
         let state = expansion.symmetric.unpack(&self.fine.curve[index]);
         let rates = Rates::at(equations.net, self.fine.grid.points[index]);
-        let steps = expansion.steps(&state)?;
-        let moments = equations.averages.at(&state, rates.noise, full.pairs());
-        let second_order = second_order(expansion, &state, &moments, &rates);
+        let steps = expansion.steps(&state, rates.alpha)?;
+        let second_order = second_order(expansion, &state, &rates)?;
         let at = full.pack(state);
         let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
         Ok(Node { at, rates, steps, jacobian, second_order })
@@ -204,13 +203,20 @@ impl Sampled {
         let rates: Vec<Rates> =
             self.grid.points.iter().map(|&alpha| Rates::at(equations.net, alpha)).collect();
         let loss = |(point, rates)| expansion.activity(&symmetric.unpack(point), rates);
-        let losses: Vec<f64> = self.curve.iter().zip(&rates).map(loss).collect();
+        let losses = self
+            .curve
+            .iter()
+            .zip(&rates)
+            .map(loss)
+            .collect::<Result<Vec<_>, _>>()
+            .map_err(|refusal| refusal.to_string())?;
         require_resolved(losses[0]).map_err(|refusal| refusal.to_string())?;
         // The values of each guide at the nodes, and the tail that it may have.
         let least = losses.iter().copied().fold(f64::MAX, f64::min);
         let mut guides =
             vec![(Vec::from_iter(losses.iter().map(|loss| (loss / least).powi(2))), 3e-3)];
-        let rates: Vec<Vec<f64>> = rates.iter().map(|rates| rates.values().collect()).collect();
+        let rates: Vec<Vec<f64>> =
+            rates.iter().map(|rates| rates.values(equations.net).collect()).collect();
         for k in 0..rates[0].len() {
             let squares: Vec<f64> = rates.iter().map(|rates| rates[k].powi(2)).collect();
             let allowed = 1e-3 * largest(&squares);

@@ -22,12 +22,13 @@ pub fn step(
 ) -> Result<Correction, Refusal> {
     let Expansion { equations, symmetric, full, .. } = expansion;
     let (state, rates) = (symmetric.unpack(&from.curve), Rates::at(equations.net, from.alpha));
-    require_resolved(expansion.activity(&state, &rates))?;
-    let (steps, at) = (expansion.steps(&state)?, full.pack(state.clone()));
+    require_resolved(expansion.activity(&state, &rates)?)?;
+    let (steps, at) = (expansion.steps(&state, rates.alpha)?, full.pack(state.clone()));
     let map = |point: &Array1<f64>| batches.step(equations, full, point, done);
     let slopes = jacobian(map, &at, &steps.first)?;
     let curvature = mean_curvature(map, &at, &steps.second, &from.covariance)?;
-    let (kick, time) = (Kick::of_batch(expansion, &state, &rates, batches.pace), batches.pace.time);
+    let (kick, time) =
+        (Kick::of_batch(expansion, &state, &rates, batches.pace)?, batches.pace.time);
     Ok(Correction {
         alpha: batches.alpha(done + 1.0),
         curve: batches.step(equations, symmetric, &from.curve, done)?,

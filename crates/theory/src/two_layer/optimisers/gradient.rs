@@ -10,6 +10,7 @@
 //! ```
 //!
 //! which is the ODE at h = 1/N = 0. The last term makes Q = AAᵀ + P follow its own mean step.
+//! Each block of a spectrum does so with moments of its own.
 
 use ndarray::{Array1, Array2, Axis, aview1};
 use orderpar_model::two_layer::{Constraint, Training};
@@ -94,8 +95,16 @@ impl Step {
         })
     }
 
-    /// The change over h, before any constraint.
-    pub fn free_drift(&self, state: &State, moments: &Moments, rates: &Rates) -> State {
+    /// The change over h, before any constraint, given the `moments` of each block.
+    pub fn free_drift(&self, state: &State, moments: &[Moments], rates: &Rates) -> State {
+        if let [whole] = moments {
+            return self.block_drift(state, whole, rates);
+        }
+        let of_block = |(block, moments)| self.block_drift(&state.block(block), moments, rates);
+        State::stack(moments.iter().enumerate().map(of_block).collect())
+    }
+
+    fn block_drift(&self, state: &State, moments: &Moments, rates: &Rates) -> State {
         let (Pace { time, batched }, eta) = (self.pace, rates.eta.as_slice());
         let mut half = self.velocity(&state.outside, Some((&moments.outside, eta)));
         if time != 0.0 {
@@ -109,7 +118,9 @@ impl Step {
                 - inverse_size * moments.inside.dot(&moments.inside.t());
             outside += &self.spread(&meetings, eta);
         }
-        let descent = |rates: &[f64], gradient: &Array1<f64>| (-gradient * aview1(rates)).to_vec();
+        let descent = |rates: &[f64], gradient: &Array1<f64>| {
+            gradient.iter().zip(rates.iter().cycle()).map(|(slope, rate)| -slope * rate).collect()
+        };
         State {
             inside: self.velocity(&state.inside, Some((&moments.inside, eta))),
             outside,
@@ -123,7 +134,7 @@ impl Step {
 pub fn drift(
     training: &Training,
     state: &State,
-    moments: &Moments,
+    moments: &[Moments],
     rates: &Rates,
     pace: Pace,
 ) -> State {
@@ -131,25 +142,41 @@ pub fn drift(
     if training.constraint == Constraint::Sphere {
         hold_lengths(state, &mut drift, pace.time);
     }
+    if rates.drift != 0.0 {
+        turn_teacher(state, &mut drift, rates.drift, pace.time);
+    }
     drift
 }
 
 /// Adds the rescaling of each J by 1 − hλ, arranged so that nothing cancels as h → 0.
 fn hold_lengths(state: &State, drift: &mut State, time: f64) {
-    let rate = |row: usize| {
-        let (inside, change) = (state.inside.row(row), drift.inside.row(row));
-        let growth =
-            2.0 * inside.dot(&change) + time * change.dot(&change) + drift.outside[[row, row]];
-        let root = (1.0 + time * growth / state.length(row)).sqrt();
-        if row < state.w.len() { growth / (state.length(row) * root * (1.0 + root)) } else { 0.0 }
+    let rows = state.rows();
+    let rate = |vector: usize| {
+        let growth = |row: usize| {
+            let (inside, change) = (state.inside.row(row), drift.inside.row(row));
+            2.0 * inside.dot(&change) + time * change.dot(&change) + drift.outside[[row, vector]]
+        };
+        let (growth, length) = (state.parts(vector).map(growth).sum::<f64>(), state.length(vector));
+        let root = (1.0 + time * growth / length).sqrt();
+        if vector < state.units() { growth / (length * root * (1.0 + root)) } else { 0.0 }
     };
-    let rates: Vec<f64> = (0..state.inside.nrows()).map(rate).collect();
+    let rates: Vec<f64> = (0..rows).map(rate).collect();
     for (at @ (row, _), change) in drift.inside.indexed_iter_mut() {
-        *change -= rates[row] * (state.inside[at] + time * *change);
+        *change -= rates[row % rows] * (state.inside[at] + time * *change);
     }
-    for (at @ (a, b), change) in drift.outside.indexed_iter_mut() {
-        *change -= (rates[a] + rates[b] - time * rates[a] * rates[b])
-            * (state.outside[at] + time * *change);
+    for (at @ (row, vector), change) in drift.outside.indexed_iter_mut() {
+        let (a, b) = (rates[row % rows], rates[vector]);
+        *change -= (a + b - time * a * b) * (state.outside[at] + time * *change);
+    }
+}
+
+/// Adds the teacher's own step. It takes A to (1 − hδ) A and keeps Q, so P gains what A Aᵀ loses.
+fn turn_teacher(state: &State, drift: &mut State, rate: f64, time: f64) {
+    let moved = time * &drift.inside + &state.inside;
+    drift.inside.scaled_add(-rate, &moved);
+    let outsides = drift.outside.axis_chunks_iter_mut(Axis(0), state.rows());
+    for (mut outside, inside) in outsides.zip(moved.axis_chunks_iter(Axis(0), state.rows())) {
+        outside.scaled_add(rate * (2.0 - time * rate), &inside.dot(&inside.t()));
     }
 }
 

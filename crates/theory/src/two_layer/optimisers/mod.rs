@@ -66,7 +66,7 @@ impl Motion {
         averages: &Averages,
         state: &State,
         (rates, pace): (&Rates, Pace),
-        moments: impl FnOnce() -> Result<Moments, Refusal>,
+        moments: impl FnOnce() -> Result<Vec<Moments>, Refusal>,
     ) -> Result<State, Refusal> {
         let mut drift = match *self {
             Self::Gradient => {

@@ -1,0 +1,112 @@
+//! The errors that a record holds, over all the sources of a problem.
+
+use std::borrow::Cow;
+
+use ndarray::Array2;
+
+use super::gaussian::Resolution;
+use super::{FieldCovariance, GeneralizationError, NonFinite, OrderParameters, Stage, TwoLayer};
+use crate::Quantity;
+
+/// The means of a network's `error`.
+#[derive(Debug, Clone)]
+pub struct Errors {
+    net: TwoLayer,
+    /// None for that of [`GeneralizationError::new`].
+    resolution: Option<Resolution>,
+    /// The covariance of the teacher's fields at α = 0, and each source's error under it.
+    usual: (Array2<f64>, Vec<GeneralizationError>),
+}
+
+/// The errors of one student.
+#[derive(Debug, Clone, Default)]
+pub struct ErrorValues {
+    eps_g: f64,
+    eps_p: f64,
+    by_source: Vec<f64>,
+}
+
+impl ErrorValues {
+    /// The value of `quantity`, if it is one of these.
+    pub fn get(&self, quantity: Quantity) -> Option<f64> {
+        match quantity {
+            Quantity::EpsG => Some(self.eps_g),
+            Quantity::EpsP => Some(self.eps_p),
+            Quantity::TaskError(task) => Some(self.by_source[task]),
+            _ => None,
+        }
+    }
+}
+
+fn of_sources(
+    net: &TwoLayer,
+    t: &Array2<f64>,
+    resolution: Option<Resolution>,
+) -> Vec<GeneralizationError> {
+    let error = |source| match (net.white(source, t), resolution) {
+        (white, Some(resolution)) => GeneralizationError::with_resolution(&white, resolution),
+        (white, None) => GeneralizationError::new(&white),
+    };
+    (0..net.sources.count()).map(error).collect()
+}
+
+impl Errors {
+    /// Prepares for students of the shape of `net`'s, with a choice of the grid if one is given.
+    pub fn new(net: &TwoLayer, resolution: Option<Resolution>) -> Self {
+        let t = &net.teacher.t * net.spectrum.teacher_variance(0.0, Stage::Test);
+        let each = of_sources(net, &t, resolution);
+        Self { net: net.clone(), resolution, usual: (t, each) }
+    }
+
+    /// Each source's error and its student. Without a spectrum, the `fields` follow from the overlaps.
+    fn each<T>(
+        &self,
+        student: &OrderParameters,
+        fields: Option<&FieldCovariance>,
+        mut visit: impl FnMut(usize, &GeneralizationError, &OrderParameters) -> T,
+    ) -> Vec<T> {
+        let errors = match fields.filter(|fields| fields.t != self.usual.0) {
+            Some(fields) => Cow::Owned(of_sources(&self.net, &fields.t, self.resolution)),
+            None => Cow::Borrowed(&self.usual.1),
+        };
+        let covariances = fields.map_or((&student.q, &student.r), |fields| (&fields.q, &fields.r));
+        let of_source = |(source, error)| {
+            visit(source, error, &self.net.white_student(source, student, covariances))
+        };
+        errors.iter().enumerate().map(of_source).collect()
+    }
+
+    /// The errors at `alpha`. Under a spectrum, `fields` are those of the test inputs.
+    pub fn at(
+        &self,
+        student: &OrderParameters,
+        fields: Option<&FieldCovariance>,
+        alpha: f64,
+    ) -> ErrorValues {
+        let (chances, noise) = (self.net.sources.chances(alpha), self.net.teacher.noise(alpha));
+        let (mut eps_g, mut eps_p) = (-0.0, -0.0);
+        let by_source = self.each(student, fields, |source, error, student| {
+            let own = error.at(student);
+            eps_g += chances[source] * own;
+            if self.net.records_prediction_error() {
+                eps_p += chances[source] * error.under(student, noise);
+            }
+            own
+        });
+        ErrorValues { eps_g, eps_p, by_source }
+    }
+
+    /// The formula that is to blame, if an error of this student is not finite.
+    pub fn fault(
+        &self,
+        student: &OrderParameters,
+        fields: Option<&FieldCovariance>,
+        alpha: f64,
+    ) -> Option<NonFinite> {
+        let noise = self.net.teacher.noise(alpha);
+        self.each(student, fields, |_, error, student| error.fault(student, noise))
+            .into_iter()
+            .flatten()
+            .next()
+    }
+}

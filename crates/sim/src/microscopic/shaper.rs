@@ -1,0 +1,224 @@
+//! Turns white inputs into those of a spectrum and a cluster, and keeps a drifting teacher in step.
+
+use orderpar_model::Ensemble;
+use orderpar_model::two_layer::{Stage, TwoLayer};
+
+use super::bank::Bank;
+use super::kernels::{Octet, SLOTS};
+use super::vectors::{Vector, add_scaled, dot};
+use super::walk::Walk;
+use crate::SimError;
+use crate::random::{Chunk, Generator, Purpose};
+use crate::rules::conditions::Conditions;
+use crate::simd::{Level, dispatch};
+use crate::snapshot::{Reader, Snapshot};
+
+/// A number for each component, padded with zeros as an input is.
+type Profile = Vec<[f32; 8]>;
+
+/// It works on the single bank of its ensembles.
+pub(super) struct Shaper {
+    level: Level,
+    model: TwoLayer,
+    size: usize,
+    teacher_rows: Vec<usize>,
+    training: Scaling,
+    test: Scaling,
+    /// What the source of each example follows from.
+    picks: Generator,
+    /// Of each cluster, while the teacher is fixed.
+    means: Vec<Profile>,
+    drift: Option<Drift>,
+}
+
+struct Scaling {
+    conditions: Conditions,
+    /// The blocks' scales that `scales` has for each component.
+    applied: Vec<f64>,
+    scales: Profile,
+}
+
+/// A block of inputs is shaped at once, so the walk is up to that many steps ahead of the student.
+struct Drift {
+    walk: Walk,
+    /// The teacher before each slot of the current block, and after the last.
+    teachers: Vec<Vec<Vector>>,
+    /// The number of the example in the first slot.
+    first: u64,
+    /// Each teacher unit's field in each slot.
+    fields: Vec<[f64; SLOTS]>,
+}
+
+fn mean(level: Level, multiples: &[f64], teacher: &[&[Octet]]) -> Profile {
+    let mut sum = vec![Octet::default(); teacher[0].len()];
+    multiples
+        .iter()
+        .zip(teacher)
+        .for_each(|(&multiple, vector)| add_scaled(level, &mut sum, multiple, vector));
+    sum.iter().map(|octet| octet.0.map(|it| it as f32)).collect()
+}
+
+#[inline(always)]
+fn scale_and_shift(block: &mut [Chunk], slot: usize, scales: &Profile, mean: Option<&Profile>) {
+    let inputs =
+        block.iter_mut().map(|chunk| &mut chunk.0.as_chunks_mut::<8>().0[slot % SLOTS]).zip(scales);
+    match mean {
+        None => inputs
+            .for_each(|(input, scales)| *input = std::array::from_fn(|i| input[i] * scales[i])),
+        Some(mean) => inputs.zip(mean).for_each(|((input, scales), mean)| {
+            *input = std::array::from_fn(|i| input[i] * scales[i] + mean[i])
+        }),
+    }
+}
+
+impl Scaling {
+    fn new(model: &TwoLayer, size: usize, stage: Stage) -> Self {
+        let conditions = Conditions::new(model, size, stage);
+        let mut scales = vec![[0.0; 8]; size.div_ceil(8)];
+        let variances = model.spectrum.variances(size, 0.0, stage);
+        scales
+            .as_flattened_mut()
+            .iter_mut()
+            .zip(variances)
+            .for_each(|(scale, variance)| *scale = variance.sqrt() as f32);
+        Self { applied: conditions.scales.clone(), conditions, scales }
+    }
+
+    fn move_to(&mut self, model: &TwoLayer, size: usize, example: u64) {
+        self.conditions.move_to(model, example);
+        if self.applied != self.conditions.scales {
+            self.applied.clone_from(&self.conditions.scales);
+            for (block, &scale) in model.spectrum.ranges(size).into_iter().zip(&self.applied) {
+                self.scales.as_flattened_mut()[block].fill(scale as f32);
+            }
+        }
+    }
+}
+
+impl Shaper {
+    /// None if the inputs are white and the teacher is alone and fixed, or a perceptron.
+    pub fn new(
+        ensemble: &Ensemble,
+        run: u64,
+        bank: &Bank,
+        teacher_rows: Vec<usize>,
+        level: Level,
+    ) -> Result<Option<Self>, SimError> {
+        let Some(model) = ensemble.dynamics.two_layer().filter(|model| model.has_structure())
+        else {
+            return Ok(None);
+        };
+        let (size, teacher) =
+            (ensemble.size, Vec::from_iter(teacher_rows.iter().map(|&row| bank.weights(row))));
+        let walk =
+            ensemble.dynamics.has_drift().then(|| Walk::new(ensemble, run, level)).transpose()?;
+        Ok(Some(Self {
+            level,
+            model: model.clone(),
+            size,
+            training: Scaling::new(model, size, Stage::Training),
+            test: Scaling::new(model, size, Stage::Test),
+            picks: Generator::new(ensemble, run, Purpose::Sources),
+            means: model
+                .sources
+                .clusters()
+                .iter()
+                .map(|cluster| mean(level, &cluster.mean, &teacher))
+                .collect(),
+            drift: walk.map(|walk| Drift {
+                teachers: vec![walk.teacher()],
+                walk,
+                first: 0,
+                fields: vec![[0.0; SLOTS]; teacher.len()],
+            }),
+            teacher_rows,
+        }))
+    }
+
+    /// The uniform number that picks the source of example `index`: of the run or its training set,
+    /// or of the `test` after so many examples.
+    pub fn pick(&self, index: u64, test: Option<u64>) -> f64 {
+        test.map_or_else(
+            || self.picks.chance(index),
+            |position| self.picks.fork(position).chance(index),
+        )
+    }
+
+    /// Shapes the input in `slot` of the next block, as [`Self::pick`] numbers it.
+    pub fn shape(&mut self, bank: &mut Bank, slot: usize, index: u64, test: Option<u64>) {
+        let chance = self.pick(index, test);
+        let scaling = if test.is_some() { &mut self.test } else { &mut self.training };
+        scaling.move_to(&self.model, self.size, test.unwrap_or(index));
+        let source = scaling.conditions.source(chance);
+        let moved = self.drift.as_ref().zip(self.model.sources.clusters().get(source)).map(
+            |(drift, cluster)| {
+                let teacher = drift.teacher_at(test.unwrap_or(index));
+                mean(self.level, &cluster.mean, &Vec::from_iter(teacher.iter().map(Vec::as_slice)))
+            },
+        );
+        let mean = moved.as_ref().or(self.means.get(source));
+        dispatch!(self.level, _simd => scale_and_shift(&mut bank.next, slot, &scaling.scales, mean));
+        bank.next_sources[slot] = source;
+    }
+
+    /// Shapes the block of fresh examples that starts at number `first`.
+    pub fn shape_block(&mut self, bank: &mut Bank, first: u64) {
+        if let Some(drift) = &mut self.drift {
+            drift.teachers.drain(..drift.teachers.len() - 1);
+            drift.first = first;
+        }
+        for (slot, example) in (first..).take(SLOTS).enumerate() {
+            self.shape(bank, slot, example, None);
+            let Some(Drift { walk, teachers, fields, .. }) = &mut self.drift else { continue };
+            let input = Vec::from_iter(
+                bank.next.iter().map(|chunk| Octet(chunk.0.as_chunks().0[slot].map(f64::from))),
+            );
+            fields
+                .iter_mut()
+                .zip(&teachers[slot])
+                .for_each(|(fields, vector)| fields[slot] = dot(self.level, vector, &input));
+            if (example + 1).is_multiple_of(self.model.training.batch) {
+                walk.step(example, self.training.conditions.drift);
+            }
+            teachers.push(walk.teacher());
+        }
+    }
+
+    /// Gives a drifting teacher's rows their fields in the block that the bank has just taken up.
+    pub fn correct_fields(&self, bank: &mut Bank) {
+        for (&row, &fields) in
+            self.teacher_rows.iter().zip(self.drift.iter().flat_map(|drift| &drift.fields))
+        {
+            bank.replace_fields(row, fields);
+        }
+    }
+
+    /// Gives them their weights after so many `examples`, which end in the current block.
+    pub fn correct_weights(&self, bank: &mut Bank, examples: u64) {
+        for (&row, weights) in self
+            .teacher_rows
+            .iter()
+            .zip(self.drift.iter().flat_map(|drift| drift.teacher_at(examples)))
+        {
+            bank.replace_weights(row, weights);
+        }
+    }
+
+    pub fn save(&self, snapshot: &mut Snapshot) {
+        self.drift.iter().for_each(|drift| drift.walk.save(snapshot));
+    }
+
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+        if let Some(drift) = &mut self.drift {
+            drift.walk.restore(reader)?;
+            drift.teachers = vec![drift.walk.teacher()];
+        }
+        Ok(())
+    }
+}
+
+impl Drift {
+    fn teacher_at(&self, examples: u64) -> &[Vector] {
+        &self.teachers[(examples - self.first) as usize]
+    }
+}

@@ -1,0 +1,84 @@
+//! What sources and a drifting teacher add to the chain of a two-layer network.
+
+use orderpar_math::lanes::Real;
+
+use super::draws::Variates;
+use super::factor::{self, Kick, product};
+use crate::wiring::Wiring;
+
+/// The number of each lane's cluster or task.
+#[derive(Clone, Copy)]
+pub(super) struct Source<R> {
+    number: R,
+    count: usize,
+}
+
+impl<R: Real> Source<R> {
+    /// The first whose bound is above the lane's `chance`.
+    #[inline(always)]
+    pub fn pick(bounds: &[f64], chance: R) -> Self {
+        let mut number = chance.constant(0.0);
+        for &bound in bounds {
+            number = number + chance.constant(1.0).unless(chance.below(bound));
+        }
+        Self { number, count: bounds.len() }
+    }
+
+    /// `value` in the lanes of `source`, and zero in the others.
+    #[inline(always)]
+    pub fn only(self, source: usize, value: R) -> R {
+        value.only((self.number - source as f64).abs().below(0.5))
+    }
+
+    /// In each lane, the number that `values` has for its source, which are `stride` apart.
+    #[inline(always)]
+    pub fn constant(self, values: &[f64], stride: usize) -> R {
+        let mut sum = self.number.constant(0.0);
+        for source in 0..self.count {
+            sum = sum + self.only(source, sum.constant(values[source * stride]));
+        }
+        sum
+    }
+
+    /// The same for variables.
+    #[inline(always)]
+    pub fn variable(self, values: &[R], stride: usize) -> R {
+        let mut sum = self.number.constant(0.0);
+        for source in 0..self.count {
+            sum = sum + self.only(source, values[source * stride]);
+        }
+        sum
+    }
+}
+
+/// Turns teacher axis `n` of one block, by an angle of this cosine k and sine q, towards a random unit
+/// vector outside the axes. That has the components u/r along the residuals, with r² = |u|² + s².
+///
+/// With p = C u/r, the column a of A becomes k a + q p. The residuals gain what a loses, as if an
+/// example had pushed them by ((k − 1) p − q a)/r.
+#[inline(always)]
+pub(super) fn turn_axis<R: Real>(
+    wiring: Wiring,
+    (block, n): (&mut [R], usize),
+    (cosine, sine): (f64, f64),
+    drawn: Variates<'_>,
+    room: &mut [R],
+) {
+    let (rows, token) = (wiring.moving(), block[0].token());
+    let (a, c) = block.split_at_mut(rows * wiring.teachers);
+    let (inside, room) = room.split_at_mut(rows);
+    let (along, spare) = room.split_at_mut(rows);
+    for row in 0..rows {
+        inside[row] = drawn.get(token, row);
+    }
+    let outside: R = drawn.get(token, rows);
+    let inverse = outside.constant(1.0) / product(inside, inside, outside).sqrt();
+    for row in 0..rows {
+        let towards =
+            product(&inside[..row + 1], &c[row * rows..], outside.constant(0.0)) * inverse;
+        let entry = &mut a[row * wiring.teachers + n];
+        along[row] = (towards * (cosine - 1.0) - *entry * sine) * inverse;
+        *entry = *entry * cosine + towards * sine;
+    }
+    factor::step(c, Kick { keep: 1.0, along, inside, spare, outside });
+}

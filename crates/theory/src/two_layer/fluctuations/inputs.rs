@@ -1,0 +1,95 @@
+//! An input's parts in each block, given the normals of the white problem that the cubature runs over.
+//!
+//! Let ω be independent normals along every block's axes and residuals. The parts (z_b, p_b) are Φω,
+//! and the white normals are n = Wω, where W has orthonormal rows. So the parts are ΦWᵀn, plus a
+//! Gaussian rest that no push depends on.
+
+use ndarray::{Array1, Array2, Axis, s};
+use orderpar_math::linalg::clamped_cholesky;
+
+use crate::two_layer::layout::Slot;
+use crate::two_layer::linalg::right_divide;
+use crate::two_layer::state::{Basis, State};
+
+/// The parts are numbered block by block, with z before p.
+pub struct Inputs<'a> {
+    basis: &'a Basis,
+    /// ΦWᵀ.
+    pub regression: Array2<f64>,
+    /// The covariance of the rest.
+    pub rest: Array2<f64>,
+}
+
+impl<'a> Inputs<'a> {
+    /// `white` has the vectors of the white problem. The rows of each block's `residuals` give p from
+    /// its normals, of which the first make the students' own fields.
+    pub fn new(
+        basis: &'a Basis,
+        state: &State,
+        variances: &[f64],
+        white: &Array2<f64>,
+        residuals: &[Array2<f64>],
+    ) -> Self {
+        let (teachers, units) = (basis.teacher.nrows(), state.units());
+        let (width, white_teachers) = (teachers + basis.rows, white.nrows() - units);
+        let size = width * basis.blocks.len();
+        let (mut parts, mut fields) =
+            (Array2::zeros((size, size)), Array2::zeros((white.nrows(), size)));
+        for (index, block) in basis.blocks.iter().enumerate() {
+            let (own, root) = (state.block(index), variances[index].sqrt());
+            let (z, p) = (
+                index * width..index * width + teachers,
+                index * width + teachers..(index + 1) * width,
+            );
+            parts.slice_mut(s![z.clone(), z.clone()]).diag_mut().fill(root);
+            parts.slice_mut(s![p.clone(), p.clone()]).scaled_add(root, &residuals[index]);
+            let (mut of_teacher, mut of_student) =
+                fields.view_mut().split_at(Axis(0), white_teachers);
+            // The stand-in teacher of a cluster has no vector, and its zero pivot drops this row.
+            of_teacher.slice_mut(s![.., z.clone()]).scaled_add(
+                root * block.teacher_share.sqrt(),
+                &basis.teacher.slice(s![..white_teachers, ..]),
+            );
+            of_student.slice_mut(s![.., z]).scaled_add(root, &own.inside.slice(s![..units, ..]));
+            of_student
+                .slice_mut(s![.., p])
+                .scaled_add(root, &clamped_cholesky(&own.outside).slice(s![..units, ..]));
+        }
+        let normals = right_divide(Array2::eye(white.nrows()), white.view()).dot(&fields);
+        let regression = parts.dot(&normals.t());
+        let rest = parts - regression.dot(&normals);
+        Self { basis, regression, rest: rest.dot(&rest.t()) }
+    }
+
+    /// The mean of the parts, in a cluster with this `centre`.
+    pub fn means(&self, centre: Option<Array1<f64>>) -> Array1<f64> {
+        let width = self.rest.nrows() / self.basis.blocks.len();
+        Array1::from_shape_fn(self.rest.nrows(), |part| {
+            let own = centre.as_ref().and_then(|centre| centre.get(part % width));
+            own.map_or(0.0, |own| own * self.basis.blocks[part / width].teacher_share.sqrt())
+        })
+    }
+
+    /// The products of one vector's push and one part that a slot gains.
+    pub fn products(&self, slot: Slot) -> Vec<(usize, usize)> {
+        let (rows, teachers) = (self.basis.rows, self.basis.teacher.nrows());
+        let first = |row: usize| row / rows * (teachers + rows);
+        match slot {
+            Slot::Inside(row, n) => vec![(row % rows, first(row) + n)],
+            Slot::Outside(row, other) => {
+                vec![
+                    (row % rows, first(row) + teachers + other),
+                    (other, first(row) + teachers + row % rows),
+                ]
+            }
+            Slot::Weight(_) | Slot::Threshold(_) => Vec::new(),
+        }
+    }
+
+    /// Adds `covariance` to that of the rest of p in one `block`.
+    pub fn widen(&mut self, block: usize, covariance: &Array2<f64>) {
+        let end = (block + 1) * (self.basis.teacher.nrows() + self.basis.rows);
+        let p = end - self.basis.rows..end;
+        self.rest.slice_mut(s![p.clone(), p]).scaled_add(1.0, covariance);
+    }
+}
