@@ -20,7 +20,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 Scheme = Literal["light", "dark"]
 
 VIEWS: list[tuple[str, int, Scheme]] = [("desktop", 1280, "light"), ("phone", 360, "dark")]
-FIGURES = 28
+FIGURES = 33
 
 
 def brightness(page: Page, selector: str, style: str) -> float:
