@@ -30,7 +30,10 @@ For two layers, at student = teacher, without noise or decay (`optimize` allows 
   eta_c, eta_opt        the largest stable rate, and the one that converges fastest
   eps_g_exponent        eps_g ∝ exp(eps_g_exponent · α)
   lambda_1, lambda_2    the top eigenvalues outside and inside the teacher's span
-  plateau, lambda_u     eps_g on the plateau on the way there, and the rate at which it is left";
+  plateau, lambda_u     eps_g on the plateau on the way there, and the rate at which it is left
+Along the curve, with any noise and decay:
+  plateaus              each plateau that it visits, with the alpha at which it is slowest
+  eps_g_final           eps_g at the stable point where it ends";
 
 const ABOUT_OPTIMIZE: &str = "\
 It minimises the theory's eps_g at time.alpha_max, for two layers. For the best constant rate:
@@ -133,6 +136,9 @@ pub enum Verb {
         finite_size: bool,
     },
     /// Print the ensemble's statistics alone, as CSV
+    #[command(
+        after_help = "EXP may also be a results directory, whose runs are read without training."
+    )]
     Simulate {
         #[command(flatten)]
         target: Target,
@@ -148,6 +154,9 @@ pub enum Verb {
         /// Print a perceptron's rule at its start against kappa = τ J·ξ/√Q instead, as CSV
         #[arg(long)]
         kappa: bool,
+        /// Print the fixed points of a two-layer network instead, with their eigenvalues
+        #[arg(long, conflicts_with = "kappa")]
+        fixed_points: bool,
         /// Where to draw the plots of a sweep or of --kappa [default: results/NAME-HASH-analysis]
         #[arg(long, value_name = "DIR")]
         out: Option<PathBuf>,

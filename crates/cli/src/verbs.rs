@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clap::CommandFactory;
-use orderpar::{Error, Experiment, Layout, Options, Outcome, Preset};
+use orderpar::{Error, Experiment, Layout, Options, Outcome, Preset, Stored};
 
 use crate::arguments::{Arguments, Run, Target, Verb};
 use crate::console::Console;
@@ -31,13 +31,26 @@ impl Invocation<'_> {
             Verb::Theory { target, finite_size: true } => {
                 self.print_curves(&load(&target)?.finite_size_theory(options)?)?
             }
+            Verb::Simulate { target, per_run } if holds_results(&target.experiment) => {
+                let stored = Stored::open(&target.experiment, &target.overrides.set)?;
+                if per_run {
+                    self.warn_of(&stored.write_runs(io::stdout(), self.layout, options)?)
+                } else {
+                    self.print_curves(&stored.statistics(options)?)?
+                }
+            }
             Verb::Simulate { target, per_run: false } => {
                 self.print_curves(&load(&target)?.simulate(options)?)?
             }
             Verb::Simulate { target, per_run: true } => {
                 self.warn_of(&load(&target)?.simulate_runs(io::stdout(), self.layout, options)?)
             }
-            Verb::Analyze { target, kappa, out } => self.analyze(&load(&target)?, kappa, out)?,
+            Verb::Analyze { target, fixed_points: true, .. } => {
+                load(&target)?.fixed_points(options)?.write(io::stdout().lock())?
+            }
+            Verb::Analyze { target, kappa, out, .. } => {
+                self.analyze(&load(&target)?, kappa, out)?
+            }
             Verb::Optimize { target, out } => self.optimize(&load(&target)?, out)?,
             Verb::Reproduce { out } => self.reproduce(&out)?,
             Verb::Status { directory, json } => {
@@ -157,6 +170,12 @@ impl Invocation<'_> {
 
 fn load(target: &Target) -> Result<Experiment, Error> {
     Experiment::load_with(&target.experiment, &target.overrides.set)
+}
+
+/// A folder that only shares the name of a preset does not hide it.
+fn holds_results(path: &Path) -> bool {
+    path.is_dir()
+        && (path.join("orderpar.json").exists() || Preset::named(&path.to_string_lossy()).is_err())
 }
 
 /// `results/NAME-HASH-analysis`.

@@ -7,6 +7,7 @@ use orderpar_model::{Case, Statistic};
 use serde::Serialize;
 
 use crate::equivalence::RUNS_TO_REJECT;
+use crate::escape::QuartileTest;
 use crate::finite_size::FiniteSize;
 use crate::nearest::nearest;
 use crate::sample::student_quantile;
@@ -45,6 +46,9 @@ pub struct Effort {
     /// The value for `check.alpha_max`, if no N would decide beyond it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub alpha_max: Option<f64>,
+    /// The value for `theory.paths`, if there are too few.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paths: Option<u64>,
 }
 
 /// The α, observable, cell and test of a judged point.
@@ -55,7 +59,7 @@ impl Advice {
     pub(crate) fn new(
         case: &Case,
         prediction: &Prediction,
-        table: &Table,
+        (table, quartiles): (&Table, &[QuartileTest]),
         miss_chance: f64,
     ) -> Option<Self> {
         let points: Vec<Point<'_>> = table.tests().collect();
@@ -63,11 +67,13 @@ impl Advice {
         if points.iter().any(|point| point.2.has_caveat() && misses(point)) {
             return None;
         }
-        let to_decide = |points| Self::to_decide(points, case, prediction, table, miss_chance);
+        let to_decide =
+            |points| Self::to_decide((points, quartiles), case, prediction, table, miss_chance);
         let has_strayed = |point: &&Point<'_>| point.2.notes.iter().any(Note::is_finite_size);
         let first_astray = points.iter().find(has_strayed);
         // A larger N only puts off the time at which the runs leave a trap.
-        let has_left_trap = prediction.trap.is_some() && first_astray.is_some();
+        let has_left_trap =
+            prediction.trap.is_some() && !case.has_paths() && first_astray.is_some();
         let whole = (!has_left_trap).then(|| to_decide(&points));
         if matches!(whole, Some(Self::Simulate(_))) {
             return whole;
@@ -84,7 +90,7 @@ impl Advice {
     }
 
     fn to_decide(
-        points: &[Point<'_>],
+        (points, quartiles): (&[Point<'_>], &[QuartileTest]),
         case: &Case,
         prediction: &Prediction,
         table: &Table,
@@ -99,39 +105,59 @@ impl Advice {
             let order = order.map(|(bias, variance)| (bias / size, variance / size));
             let is_finite_size_spread = case.observables.follows_eps_g(observable, alpha)
                 && case.dynamics.has_error_floor()
+                && !case.has_paths()
                 && !has_spread_of_its_own(case, observable);
             let suggested =
                 if is_finite_size_spread { growth_for_spread(test, order) } else { 0.0 };
             // A gap that the expansion would explain at a larger N needs no more than that N.
             let is_explained = cell.notes.contains(&Note::BeyondExpansion);
-            let shown = if is_explained { 0.0 } else { growth_for_gap(cell, test) };
+            let error = cell.sample.map_or(0.0, |sample| sample.sem());
+            let shown = if is_explained { 0.0 } else { growth_for_gap(test, error) };
             (if to_gather > 1.0 { 2.0 * to_gather } else { 1.0 }).max(suggested).max(shown)
         };
         let can_grow = case.dynamics.spectrum().components().is_none_or(|it| it.gains_from_size);
-        let growth = points.iter().filter(|_| can_grow).map(growth).fold(1.0, f64::max);
+        let of_escapes = quartiles
+            .iter()
+            .map(|it| growth_for_gap(&it.test, it.test.spread / (table.runs as f64).sqrt()));
+        let growth =
+            points.iter().map(growth).chain(of_escapes).filter(|_| can_grow).fold(1.0, f64::max);
         let new_size = if growth > 1.0 { round_up(size * growth) } else { size };
 
+        let tests =
+            || points.iter().map(|point| point.3).chain(quartiles.iter().map(|it| &it.test));
+        // Enough to bring their error well inside the tolerance, which narrows the margin too.
+        let more_paths =
+            Some(4.0 * tests().map(Test::paths_needed).fold(0.0, f64::max)).filter(|&it| it > 4.0);
+        let to_fit = |spread: f64, test: &Test| {
+            let saved = test.error_of_paths * (1.0 - more_paths.unwrap_or(1.0).sqrt().recip());
+            runs_to_fit(spread / ((1.0 - BIAS_SHARE) * (test.margin() - saved)), miss_chance)
+        };
         let needed = |&(_, observable, cell, test): &Point<'_>| {
-            let shrinkage = if has_spread_of_its_own(case, observable) {
+            // Runs that leave a plateau are as far apart at any N.
+            let shrinkage = if has_spread_of_its_own(case, observable) || case.has_paths() {
                 1.0
             } else {
                 (size / new_size).sqrt()
             };
             let spread = planned_spread(case, cell) * shrinkage;
-            (observable, runs_to_fit(spread / ((1.0 - BIAS_SHARE) * test.margin()), miss_chance))
+            (observable, to_fit(spread, test))
         };
-        match points.iter().map(needed).max_by(|a, b| a.1.total_cmp(&b.1)) {
+        let escaping = case.escape.map_or(0, |it| it.observable);
+        let of_escapes = quartiles.iter().map(|it| (escaping, to_fit(it.test.spread, &it.test)));
+        match points.iter().map(needed).chain(of_escapes).max_by(|a, b| a.1.total_cmp(&b.1)) {
             Some((observable, runs)) if runs * growth > HOPELESS_RUNS => {
                 Self::Widen { narrow_band: case.observables.names()[observable].clone() }
             }
             most => {
-                let is_enough = points.iter().all(|point| point.3.verdict == Verdict::Agree);
+                let is_enough = tests().all(|test| test.verdict == Verdict::Agree);
                 let factor = if is_enough { 1.0 } else { 1.5 };
                 let least = if growth > 1.0 { 0.0 } else { factor * table.runs as f64 };
                 Self::Simulate(Effort {
                     runs: round_up(most.map_or(0.0, |most| most.1).max(least)) as u64,
                     size: new_size as u64,
                     alpha_max: None,
+                    paths: more_paths
+                        .map(|factor| round_up(factor * case.theory.paths as f64) as u64),
                 })
             }
         }
@@ -145,9 +171,9 @@ fn has_spread_of_its_own(case: &Case, observable: usize) -> bool {
 
 /// The factor on N that shrinks a gap, if the runs show one beyond their noise, to its share of the
 /// margin.
-fn growth_for_gap(cell: &Cell, test: &Test) -> f64 {
+fn growth_for_gap(test: &Test, standard_error: f64) -> f64 {
     let room = BIAS_SHARE * test.margin();
-    let noise = cell.sample.map_or(0.0, |sample| 3.0 * sample.sem());
+    let noise = 3.0 * standard_error + test.error_of_paths;
     let gap = (test.observed - test.expected).abs();
     if gap - noise > room { gap / room } else { 0.0 }
 }

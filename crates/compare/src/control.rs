@@ -5,8 +5,9 @@
 
 use orderpar_model::Case;
 
+use crate::diffusion::STANDARD_ERRORS;
 use crate::finite_size::FiniteSize;
-use crate::{Note, Prediction, Table, Verdict};
+use crate::{Estimate, Note, Prediction, Table, Verdict};
 
 /// The least factor on N that is worth a control. It halves even an effect of order 1/√N.
 pub const LEAST_CONTROL_FACTOR: usize = 4;
@@ -36,11 +37,11 @@ pub(crate) fn confirm(
         let mut has_stayed = false;
         for &(row, observable) in points {
             let cell = &mut table.rows[row][observable];
-            let test = cell.test.as_mut()?;
-            if stays(case, prediction, &larger, (row, observable), test.observed, least_share) {
+            let gap = cell.test.as_ref()?.observed - cell.reference(case.check.statistic)?;
+            if stays(case, prediction, &larger, (row, observable), gap, least_share) {
                 has_stayed = true;
             } else {
-                test.verdict = Verdict::Inconclusive;
+                cell.test.as_mut()?.verdict = Verdict::Inconclusive;
                 cell.notes.push(Note::Shrinks(size));
             }
         }
@@ -51,21 +52,24 @@ pub(crate) fn confirm(
     None
 }
 
-/// Whether the `larger` networks keep more than the `least_share` of the gap to a centre that was `observed`,
+/// Whether the `larger` networks keep more than the `least_share` of a `gap`,
 /// and more than their own finite size explains.
 fn stays(
     case: &Case,
     prediction: &Prediction,
     larger: &Table,
     (row, observable): (usize, usize),
-    observed: f64,
+    gap: f64,
     least_share: f64,
 ) -> bool {
     let cell = &larger.rows[row][observable];
-    let (Some(theory), Some(sample)) = (cell.theory, cell.sample) else { return true };
-    let centre = sample.estimate(case.check.statistic).value;
+    let reference =
+        cell.reference(case.check.statistic).filter(|_| cell.has_paths() == case.has_paths());
+    let (Some(theory), Some(sample)) = (reference, cell.sample) else { return true };
+    let Estimate { value: centre, error } = sample.estimate(case.check.statistic);
     let finite_size = FiniteSize::at(case, prediction, larger, (row, observable));
-    (centre - theory) / (observed - theory) > least_share
+    (centre - theory) / gap > least_share
+        && (centre - theory).abs() > STANDARD_ERRORS * error
         && finite_size.note(larger, row).is_none()
         && !finite_size.leeway.holds(centre)
 }

@@ -69,6 +69,7 @@ fn reason(cell: &Cell) -> &'static str {
         Some(Note::NoTheory(Gap::NotCovered)) => BEYOND_TABLE,
         Some(Note::NoTheory(Gap::Blank)) => "without a number in theory.file",
         Some(Note::NoTheory(Gap::NotFinite) | Note::NotFinite(_)) => "not finite",
+        Some(Note::NoPaths(_)) => "without a prediction from the paths",
         Some(Note::Unresolved) => "below what double precision resolves",
         Some(Note::FastStart) => "at α = 0, where a fast variable has not relaxed",
         _ => "without a run",

@@ -1,5 +1,6 @@
 //! The equivalence test at one point: an interval for the ensemble against a band for the theory.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 use orderpar_model::{Check, Statistic};
@@ -44,6 +45,8 @@ pub(crate) struct Claim {
     pub nearby: Vec<f64>,
     pub bias: f64,
     pub error: f64,
+    /// Whether that error comes from too few paths, and so can be made smaller.
+    pub is_sampled: bool,
     /// The least difference that the arithmetic resolves.
     pub resolution: f64,
     /// The centres that finite size may explain.
@@ -68,39 +71,50 @@ pub struct Test {
     pub interval: Range,
     /// The spread from run to run.
     pub spread: f64,
+    /// The part of each side of the band that the error of the paths makes up.
+    #[serde(skip)]
+    pub error_of_paths: f64,
     /// The outcome at this point alone.
     pub verdict: Verdict,
 }
 
 impl Test {
     pub(crate) fn new(claim: &Claim, sample: &Sample, check: &Check, miss_chance: f64) -> Self {
-        let (observed, interval, spread, bias) = match check.statistic {
-            Statistic::Mean => {
-                (sample.mean, sample.mean_interval(miss_chance), sample.std, claim.bias)
-            }
-            Statistic::Median => (sample.median, sample.median_interval, sample.quartile_std, 0.0),
+        let measured = match check.statistic {
+            Statistic::Mean => (sample.mean, sample.mean_interval(miss_chance), sample.std),
+            Statistic::Median => (sample.median, sample.median_interval, sample.quartile_std),
         };
-        let half_width = half_width(check, claim.theory).max(claim.resolution);
-        let in_value = Range::around(claim.theory, half_width);
-        let band = Range {
-            low: claim.nearby.iter().fold(in_value.low, |low, &value| low.min(value)) + bias
-                - claim.error,
-            high: claim.nearby.iter().fold(in_value.high, |high, &value| high.max(value))
-                + bias
-                + claim.error,
-        };
-        let expected = claim.theory + bias;
-        let verdict = if band.low <= interval.low && interval.high <= band.high {
-            Verdict::Agree
-        } else if !interval.meets(band)
-            && sample.runs >= RUNS_TO_REJECT
-            && !claim.leeway.holds(observed)
-        {
-            Verdict::Disagree
-        } else {
-            Verdict::Inconclusive
-        };
-        Self { expected, band, observed, interval, spread, verdict }
+        Self::of_interval(claim, measured, sample.runs, half_width(check, claim.theory))
+    }
+
+    /// For a centre that is `observed` in so many `runs`, and a tolerance in value of `half_width`.
+    pub(crate) fn of_interval(
+        claim: &Claim,
+        (observed, interval, spread): (f64, Range, f64),
+        runs: u64,
+        half_width: f64,
+    ) -> Self {
+        let Claim { theory, bias, error, .. } = *claim;
+        let in_value = Range::around(theory, half_width.max(claim.resolution));
+        let low = claim.nearby.iter().fold(in_value.low, |low, &value| low.min(value));
+        let high = claim.nearby.iter().fold(in_value.high, |high, &value| high.max(value));
+        let band = Range { low: low + bias - error, high: high + bias + error };
+        let error_of_paths = if claim.is_sampled { error } else { 0.0 };
+        let (expected, verdict) = (theory + bias, Verdict::Inconclusive);
+        let mut test = Self { expected, band, observed, interval, spread, error_of_paths, verdict };
+        if band.low <= interval.low && interval.high <= band.high && test.paths_needed() <= 1.0 {
+            test.verdict = Verdict::Agree;
+        } else if !interval.meets(band) && runs >= RUNS_TO_REJECT && !claim.leeway.holds(observed) {
+            test.verdict = Verdict::Disagree;
+        }
+        test
+    }
+
+    /// The factor on the paths that brings their error down to the width of the rest of the band.
+    /// Above one, the band would agree with too much.
+    pub(crate) fn paths_needed(&self) -> f64 {
+        let rest = self.band.high - self.band.low - 2.0 * self.error_of_paths;
+        if self.error_of_paths > 0.0 { (self.error_of_paths / rest).powi(2) } else { 0.0 }
     }
 
     /// How far the interval reaches towards the band's edge, which is at one.
@@ -108,6 +122,11 @@ impl Test {
         let above = (self.interval.high - self.expected) / (self.band.high - self.expected);
         let below = (self.expected - self.interval.low) / (self.expected - self.band.low);
         above.max(below)
+    }
+
+    /// Orders tests from the best to the worst.
+    pub(crate) fn severity(&self, other: &Self) -> Ordering {
+        self.verdict.cmp(&other.verdict).then(self.reach().total_cmp(&other.reach()))
     }
 
     /// The distance from the expected value to the nearer edge of the band.
@@ -139,7 +158,15 @@ mod tests {
 
     fn claim() -> Claim {
         let leeway = Range::around(1.0, 0.05);
-        Claim { theory: 1.0, nearby: Vec::new(), bias: 0.0, error: 0.0, resolution: 0.0, leeway }
+        Claim {
+            theory: 1.0,
+            nearby: Vec::new(),
+            bias: 0.0,
+            error: 0.0,
+            is_sampled: false,
+            resolution: 0.0,
+            leeway,
+        }
     }
 
     #[test]

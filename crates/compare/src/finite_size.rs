@@ -3,7 +3,8 @@
 //! The limit N → ∞ describes an ensemble only while the runs stay together. Once they have
 //! scattered, by measurement or by the 1/N theory, no gap counts against a theory. Until then their
 //! centre is off by a bias of second order in the fluctuations, and a gap counts if it exceeds both
-//! the spread and that bias.
+//! the spread and that bias. The paths of the diffusion predict the scatter too, so against them a gap
+//! need only exceed the terms of order 1/N that they leave out.
 
 use orderpar_model::{Case, Quantity};
 
@@ -33,6 +34,13 @@ impl FiniteSize {
     ) -> Self {
         let (alpha, cells) = (table.alphas[row], &table.rows[row]);
         let size = table.size.unwrap_or(1) as f64;
+        let cell = &cells[observable];
+        if let Some(centre) = cell.reference(case.check.statistic).filter(|_| cell.has_paths()) {
+            // The error widens the band with three standard errors, and a rejection needs twice that.
+            let doubt =
+                unpredicted_bias(centre, alpha, size) + 2.0 * cell.theory_error.unwrap_or(0.0);
+            return Self { growth: 0.0, leeway: Range::around(centre, doubt) };
+        }
         let expansion = prediction.expansion.as_ref();
         let least_size = expansion.and_then(|it| it.least_size(case, alpha, observable));
         let measured = (table.scatter[row] / MAX_SCATTER)
@@ -42,9 +50,7 @@ impl FiniteSize {
         let (bias, doubt) = match expansion.and_then(|it| it.coefficients(alpha, observable)) {
             // The orders beyond the first can undo it, or double it.
             Some((bias, _)) => (bias / size, bias.abs() / size),
-            // A bias that nothing predicts may be as large as a typical fluctuation, or as a drift
-            // of order 1/N that has built up over the whole time.
-            None => (0.0, theory.abs() * size.sqrt().recip().max(alpha / size)),
+            None => (0.0, unpredicted_bias(theory, alpha, size)),
         };
         let spread = cells[observable].sample.map_or(0.0, |sample| sample.std);
         Self {
@@ -55,12 +61,19 @@ impl FiniteSize {
 
     /// Why no gap at this point can count against the theory, if the runs have scattered.
     pub fn note(&self, table: &Table, row: usize) -> Option<Note> {
-        if table.is_undecided && table.scatter[row] > DEPARTURE_SCATTER {
+        if table.is_undecided && table.diffusion.is_none() && table.scatter[row] > DEPARTURE_SCATTER
+        {
             Some(Note::Departed)
         } else {
             (self.growth > 1.0).then_some(Note::Scattered)
         }
     }
+}
+
+/// A bias that nothing predicts may be as large as a typical fluctuation of the `value`, or as a drift of
+/// order 1/N that has built up over the whole time.
+pub(crate) fn unpredicted_bias(value: f64, alpha: f64, size: f64) -> f64 {
+    value.abs() * size.sqrt().recip().max(alpha / size)
 }
 
 /// The largest spread over the mean, among the quantities behind `observable` that are positive and

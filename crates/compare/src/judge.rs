@@ -1,16 +1,18 @@
 //! The verdict on a case, from the tests at all its points.
 
 use orderpar_math::numbers::rounded;
-use orderpar_model::{Case, Init, Observables};
+use orderpar_model::{Case, Init, Observables, Statistic};
 use serde::Serialize;
 
 use crate::control::{Control, confirm};
 use crate::equivalence::{Claim, RUNS_TO_REJECT};
+use crate::escape::QUARTILES;
 use crate::finite_size::FiniteSize;
 use crate::obstacles::obstacles;
 use crate::prediction::is_in_window;
 use crate::{
-    Advice, Alpha, Brief, Coverage, Effort, Note, Prediction, Range, Table, Test, Verdict,
+    Advice, Alpha, Brief, Coverage, Effort, EscapeTimes, Note, Prediction, Range, Table, Test,
+    Verdict,
 };
 
 /// The verdict on one case, and what it rests on.
@@ -29,6 +31,9 @@ pub struct Judgement {
     pub reasons: Vec<String>,
     /// What would decide an inconclusive case.
     pub advice: Option<Advice>,
+    /// Whether the linear theory has given up where the diffusion would not.
+    #[serde(skip)]
+    pub wants_paths: bool,
 }
 
 impl Judgement {
@@ -59,16 +64,19 @@ pub fn count_tests(cases: &[Case]) -> usize {
     let of_case = |case: &Case| {
         let size = case.simulation.largest_size();
         let alphas = case.reported_steps(size).into_iter().map(|steps| steps as f64 / size as f64);
+        let of_escape = if case.has_paths() && case.escape.is_some() { QUARTILES.len() } else { 0 };
         alphas.filter(|&alpha| is_in_window(case, alpha)).count() * case.check.observables.len()
+            + of_escape
     };
     cases.iter().filter(|case| case.has_runs()).map(of_case).sum::<usize>().max(1)
 }
 
-/// Tests the last of `tables`, which has the largest N, and leaves each test in its cell.
+/// Tests the last of `tables`, which has the largest N, and leaves each test in its cell. Under the
+/// diffusion its `escapes` are tested too.
 pub fn judge(
     case: &Case,
     prediction: &Prediction,
-    tables: &mut [Table],
+    (tables, escapes): (&mut [Table], Option<&EscapeTimes>),
     miss_chance: f64,
     control: Control<'_>,
 ) -> Judgement {
@@ -91,17 +99,26 @@ pub fn judge(
     let table = &tables[tables.len() - 1];
     let tests = || table.tests();
     let floor = if reasons.is_empty() { Verdict::Agree } else { Verdict::Inconclusive };
-    let worst = tests()
-        .max_by(|a, b| a.3.verdict.cmp(&b.3.verdict).then(a.3.reach().total_cmp(&b.3.reach())));
+    let worst = tests().max_by(|a, b| a.3.severity(b.3));
     let worst = worst.map(|(alpha, observable, _, test)| Worst {
         observable: case.observables.names()[observable].clone(),
         alpha,
         test: *test,
     });
+    let end = table.alphas[table.alphas.len() - 1];
+    let quartiles = escapes.map(|it| it.tests(case, end, miss_chance)).unwrap_or_default();
+    let of_escapes = quartiles.iter().map(|it| Worst {
+        observable: it.name.to_owned(),
+        alpha: it.test.expected,
+        test: it.test,
+    });
+    let worst = worst.into_iter().chain(of_escapes).max_by(|a, b| a.test.severity(&b.test));
     let verdict = worst.as_ref().map_or(floor, |worst| worst.test.verdict.max(floor));
 
     let is_undecided = verdict == Verdict::Inconclusive && floor == Verdict::Agree;
-    let advice = is_undecided.then(|| Advice::new(case, prediction, table, miss_chance)).flatten();
+    let advice = is_undecided
+        .then(|| Advice::new(case, prediction, (table, &quartiles), miss_chance))
+        .flatten();
     reasons.extend(worst.as_ref().and_then(|worst| worst.complaint(table.runs)));
     reasons.extend(
         confirmed_at
@@ -118,7 +135,12 @@ pub fn judge(
         let is_off = cause.is_some() || failing().any(|(.., it)| !it.interval.meets(it.band));
         reasons.extend(prediction.known_departure.filter(|_| is_off).map(str::to_owned));
     }
-    Judgement { verdict, coverage, columns_not_judged, worst, reasons, advice }
+    let has_given_up = notes().any(|(_, note)| *note == Note::TakePaths || note.is_finite_size());
+    let wants_paths = verdict == Verdict::Inconclusive && has_given_up && case.could_have_paths();
+    reasons.extend(wants_paths.then(|| {
+        "the 1/N theory gives up there; `theory.fluctuations = \"diffusion\"` predicts and judges the runs beyond it".to_owned()
+    }));
+    Judgement { verdict, coverage, columns_not_judged, worst, reasons, advice, wants_paths }
 }
 
 /// Tests one cell, if it can be judged.
@@ -130,17 +152,24 @@ fn test_point(
     miss_chance: f64,
 ) {
     let (alpha, cell) = (table.alphas[row], &table.rows[row][observable]);
-    let (None, Some(theory), Some(sample)) = (cell.obstacle(), cell.theory, cell.sample) else {
+    let (None, Some(theory), Some(sample)) =
+        (cell.obstacle(), cell.reference(case.check.statistic), cell.sample)
+    else {
         return;
     };
     let finite_size = FiniteSize::at(case, prediction, table, (row, observable));
     let scattering = finite_size.note(table, row);
     let is_excused = scattering.is_some() || cell.has_caveat() || table.diverged[row] > 0;
     let is_error = matches!(observable, Observables::EPS_G | Observables::EPS_P);
+    let is_biased = case.check.statistic == Statistic::Mean && !cell.has_paths();
     let claim = Claim {
         theory,
-        nearby: prediction.nearby(case, alpha, observable),
-        bias: cell.predicted_bias.unwrap_or(0.0),
+        nearby: match &table.diffusion {
+            Some(paths) => paths.nearby(case, prediction, (alpha, observable)),
+            None => prediction.nearby(case, alpha, observable),
+        },
+        bias: cell.predicted_bias.filter(|_| is_biased).unwrap_or(0.0),
+        is_sampled: cell.has_paths(),
         error: cell.theory_error.unwrap_or(0.0),
         resolution: if is_error { case.dynamics.resolution() } else { 0.0 },
         leeway: if is_excused { Range::EVERYTHING } else { finite_size.leeway },
@@ -199,6 +228,9 @@ impl Worst {
         let (relation, excuse) = match verdict {
             Verdict::Agree => return None,
             Verdict::Disagree => ("lies outside", String::new()),
+            _ if self.test.paths_needed() > 1.0 => {
+                ("is set against", ", which is mostly the error of too few paths".to_owned())
+            }
             _ if interval.meets(*band) => ("is not inside", String::new()),
             _ if runs < RUNS_TO_REJECT => {
                 ("lies outside", format!(", but it takes {RUNS_TO_REJECT} runs to reject a theory"))

@@ -12,6 +12,10 @@ pub enum Note {
     NoExpansion(Arc<str>),
     /// The fluctuations at this N are too large for the 1/N theory.
     BeyondExpansion,
+    /// The diffusion would give what the 1/N theory does not.
+    TakePaths,
+    /// The paths of the diffusion have no value here, for this reason.
+    NoPaths(Arc<str>),
     /// ε_g is below what the arithmetic resolves.
     Unresolved,
     /// A fast variable has not reached its stationary law.
@@ -51,6 +55,8 @@ impl fmt::Display for Note {
             Self::BeyondExpansion => {
                 f.write_str("no 1/N prediction: fluctuations are no longer small at this N")
             }
+            Self::TakePaths => f.write_str("set theory.fluctuations to diffusion for a prediction"),
+            Self::NoPaths(reason) => write!(f, "no prediction from the diffusion: {reason}"),
             Self::Unresolved => {
                 f.write_str("unresolved: below what double precision resolves and not judged")
             }

@@ -76,6 +76,9 @@ fn at_point(
             "theory.file has no number for `{name}` at α = {alpha}, though its α goes on, as when a \
              solver has failed; fill those rows in, or remove them"
         )),
+        Some(note @ Note::NoPaths(_)) if alpha.0 > 0.0 => {
+            Some(format!("`{name}` at α = {alpha} has {note}"))
+        }
         None if is_jagged(case, prediction, table, (row, observable)) => {
             let band = cell.test.as_ref().filter(|test| test.verdict != Verdict::Disagree)?.band;
             Some(format!(

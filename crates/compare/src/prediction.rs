@@ -132,6 +132,17 @@ impl Prediction {
         }
     }
 
+    /// By how much a user's table lies above the built-in theory; zero for that theory itself.
+    pub(crate) fn excess(&self, case: &Case, alpha: f64, observable: usize) -> Result<f64, Gap> {
+        if case.theory.file.is_none() {
+            return Ok(0.0);
+        }
+        let built_in = self.built_in.as_ref().ok_or(Gap::NotFinite)?.row(alpha)?[observable];
+        Some(self.value(case, alpha, observable)? - built_in)
+            .filter(|it| it.is_finite())
+            .ok_or(Gap::NotFinite)
+    }
+
     pub(crate) fn error(&self, alpha: f64, observable: usize) -> Option<f64> {
         Some(self.errors.get(self.index(alpha)?)?[observable]).filter(|error| error.is_finite())
     }
@@ -154,6 +165,6 @@ pub(crate) fn is_in_window(case: &Case, alpha: f64) -> bool {
     (case.check.alpha_min - rounding..=case.check.alpha_max + rounding).contains(&alpha)
 }
 
-fn shifted(case: &Case, alpha: f64) -> [f64; 4] {
+pub(crate) fn shifted(case: &Case, alpha: f64) -> [f64; 4] {
     SHIFTS.map(|shift| alpha * (1.0 + shift * case.check.tolerance))
 }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use orderpar_model::Case;
 
-use crate::Prediction;
 use crate::align::Alignment;
 use crate::nearest::nearest;
+use crate::{Prediction, Table};
 
 /// This many runs show whether an ensemble has split or scattered.
 const TELLING_RUNS: usize = 500;
@@ -15,7 +15,6 @@ const TELLING_RUNS: usize = 500;
 #[derive(Debug, Clone)]
 pub struct Runs<'a> {
     pub(crate) case: &'a Case,
-    pub(crate) size: usize,
     pub(crate) count: usize,
     /// The α of each record, from zero.
     pub(crate) alphas: Vec<f64>,
@@ -26,6 +25,8 @@ pub struct Runs<'a> {
     alignment: Option<Alignment>,
     /// The share of runs that end with their units in another order than the theory's, or the first run's.
     pub(crate) relabelled: f64,
+    /// The recorded row whose order of the units they are matched to.
+    pub(crate) labelling: Option<Vec<f64>>,
 }
 
 impl<'a> Runs<'a> {
@@ -40,30 +41,47 @@ impl<'a> Runs<'a> {
         prediction: Option<&Prediction>,
     ) -> Self {
         let ensemble = case.ensemble(size);
-        let mut runs = Self {
-            case,
-            size,
-            count: (values.len() / ensemble.run_length()).min(case.simulation.runs as usize),
-            first_reported: ensemble.steps.len() - case.reported_steps(size).len(),
-            alphas: ensemble.alphas(),
-            values,
-            alignment: None,
-            relabelled: 0.0,
-        };
-        let end = prediction
-            .filter(|it| it.trap.is_none())
-            .and_then(|it| it.row(runs.alphas[runs.alphas.len() - 1]).ok());
-        let target: Option<Vec<f64>> = end.map(|row| {
-            (0..runs.width()).map(|index| row[case.observables.of_recorded(index)]).collect()
-        });
-        runs.match_units(target.as_deref().filter(|row| row.iter().all(|value| value.is_finite())));
+        let mut runs = Self::unmatched(case, ensemble.alphas(), values);
+        runs.count = runs.count.min(case.simulation.runs as usize);
+        runs.first_reported = ensemble.steps.len() - case.reported_steps(size).len();
+        let last = runs.alphas.len() - 1;
+        runs.match_units(end_of_theory(case, prediction, runs.alphas[last]).as_deref(), last);
         runs
     }
 
-    /// Finds each run's relabelling towards the recorded row `target`, and keeps it if asked to.
-    fn match_units(&mut self, target: Option<&[f64]>) {
+    /// Paths of the diffusion, whose `values` are recorded at `alphas`. Their units are matched as
+    /// those of the runs in `table` are.
+    pub fn of_paths(
+        case: &'a Case,
+        table: &Table,
+        prediction: &Prediction,
+        alphas: &[f64],
+        values: Vec<f64>,
+    ) -> Self {
+        let mut paths = Self::unmatched(case, alphas.to_vec(), Arc::new(values));
+        let end = table.alphas[table.alphas.len() - 1];
+        let target = table.labelling.clone().or_else(|| end_of_theory(case, Some(prediction), end));
+        paths.match_units(target.as_deref(), nearest(alphas, end));
+        paths
+    }
+
+    fn unmatched(case: &'a Case, alphas: Vec<f64>, values: Arc<Vec<f64>>) -> Self {
+        let count = values.len() / (alphas.len() * case.observables.recorded().len());
+        Self {
+            case,
+            count,
+            alphas,
+            first_reported: 0,
+            values,
+            alignment: None,
+            relabelled: 0.0,
+            labelling: None,
+        }
+    }
+
+    /// Finds each run's relabelling towards the recorded row `target` at its `last` record, and keeps it if asked to.
+    fn match_units(&mut self, target: Option<&[f64]>, last: usize) {
         let Some(network) = self.case.dynamics.two_layer() else { return };
-        let last = self.alphas.len() - 1;
         let ends = (0..self.count).map(|run| self.raw(run, last));
         let Some(first) = ends.clone().find(|end| !end[0].is_nan()) else { return };
         let recorded = self.case.observables.recorded();
@@ -73,6 +91,7 @@ impl<'a> Runs<'a> {
         let alignment = towards(target.unwrap_or(first), needed);
         // A theory that is still on its plateau is as near to one order as to another.
         let among_runs = towards(first, TELLING_RUNS).share_relabelled();
+        self.labelling = Some(target.unwrap_or(first).to_vec());
         self.relabelled = alignment.share_relabelled().max(among_runs);
         self.alignment = self.case.align.then_some(alignment);
     }
@@ -116,6 +135,18 @@ impl<'a> Runs<'a> {
         is_alive
     }
 
+    /// Each observable at a record, by run; NaN where a run has diverged.
+    pub(crate) fn columns(&self, point: usize) -> Vec<Vec<f64>> {
+        let mut columns = vec![vec![f64::NAN; self.count]; self.case.observables.names().len()];
+        let mut row = Vec::new();
+        for run in 0..self.count {
+            if self.report(run, point, &mut row) {
+                columns.iter_mut().zip(&row).for_each(|(column, &value)| column[run] = value);
+            }
+        }
+        columns
+    }
+
     /// The mean and the standard deviation of each recorded quantity before any relabelling.
     pub(crate) fn raw_moments(&self, point: usize) -> (Vec<f64>, Vec<f64>) {
         let rows: Vec<&[f64]> = (0..self.count.min(TELLING_RUNS))
@@ -150,4 +181,12 @@ impl<'a> Runs<'a> {
         alignment.relabel(run, self.raw(run, point), buffer);
         buffer
     }
+}
+
+/// The theory's recorded row at `alpha`, if it singles out an order of the units.
+fn end_of_theory(case: &Case, prediction: Option<&Prediction>, alpha: f64) -> Option<Vec<f64>> {
+    let row = prediction.filter(|it| it.trap.is_none())?.row(alpha).ok()?;
+    let recorded =
+        (0..case.observables.recorded().len()).map(|it| row[case.observables.of_recorded(it)]);
+    recorded.map(|value| value.is_finite().then_some(value)).collect()
 }

@@ -40,12 +40,7 @@ impl Sample {
             let square = ((value - mean) / scale) * ((value - mean) / scale);
             (squares + square, fourths + square * square)
         });
-        let median_interval = match median_rank(values.len(), miss_chance) {
-            Some(rank) => {
-                Range { low: order(values, rank), high: order(values, values.len() - 1 - rank) }
-            }
-            None => Range::EVERYTHING,
-        };
+        let median_interval = quantile_interval(values, 0.5, miss_chance);
         Some(Self {
             runs: values.len() as u64,
             mean,
@@ -103,11 +98,21 @@ pub(crate) fn student_quantile(runs: f64, miss_chance: f64) -> f64 {
     -law.inverse_cdf(0.5 * miss_chance)
 }
 
-/// The largest rank, from zero, such that the median lies below it or above its mirror image with
-/// chance at most `miss_chance`.
-fn median_rank(count: usize, miss_chance: f64) -> Option<usize> {
-    let below = Binomial::new(0.5, count as u64).expect("one half is a probability");
-    let (mut low, mut high) = (0, count / 2);
+/// Order statistics that enclose the true quantile at `share`, except with chance `miss_chance`.
+pub(crate) fn quantile_interval(values: &mut [f64], share: f64, miss_chance: f64) -> Range {
+    let (count, Range { low, high }) = (values.len(), Range::EVERYTHING);
+    Range {
+        low: lower_rank(count, share, miss_chance).map_or(low, |rank| order(values, rank)),
+        high: lower_rank(count, 1.0 - share, miss_chance)
+            .map_or(high, |rank| order(values, count - 1 - rank)),
+    }
+}
+
+/// The largest rank, from zero, such that the quantile at `share` lies below it with at most half the
+/// `miss_chance`.
+fn lower_rank(count: usize, share: f64, miss_chance: f64) -> Option<usize> {
+    let below = Binomial::new(share, count as u64).expect("a share is a probability");
+    let (mut low, mut high) = (0, (share * count as f64) as usize);
     while low < high {
         let middle = (low + high) / 2;
         if 2.0 * below.cdf(middle as u64) <= miss_chance { low = middle + 1 } else { high = middle }
@@ -119,7 +124,7 @@ fn order(values: &mut [f64], rank: usize) -> f64 {
     *values.select_nth_unstable_by(rank, f64::total_cmp).1
 }
 
-fn quantile(values: &mut [f64], fraction: f64) -> f64 {
+pub(crate) fn quantile(values: &mut [f64], fraction: f64) -> f64 {
     let position = fraction * (values.len() - 1) as f64;
     let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
     let above = rest.iter().copied().reduce(f64::min).unwrap_or(below);
@@ -152,8 +157,8 @@ mod tests {
             assert!((student_quantile(runs, miss_chance) / expected - 1.0).abs() < 1e-4, "{runs}");
         }
         // The 95% interval of 100 values runs from the 40th to the 61st.
-        assert_eq!(median_rank(100, 0.05), Some(39));
-        assert!(median_rank(1_000_000, 0.05).unwrap().abs_diff(499_019) <= 1);
+        assert_eq!(lower_rank(100, 0.5, 0.05), Some(39));
+        assert!(lower_rank(1_000_000, 0.5, 0.05).unwrap().abs_diff(499_019) <= 1);
     }
 
     #[test]

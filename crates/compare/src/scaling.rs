@@ -127,7 +127,10 @@ impl Scaling {
         })?
         .slope;
         let largest = tables.last()?;
-        let holds = largest.rows[largest.nearest(alpha)][observable].predicted_std.is_some();
+        let cell = &largest.rows[largest.nearest(alpha)][observable];
+        let holds = cell.predicted_std.is_some();
+        let of_paths =
+            cell.predicted_std.zip(largest.size).map(|(std, size)| size as f64 * std * std);
         let predicted = prediction
             .expansion
             .as_ref()
@@ -142,7 +145,7 @@ impl Scaling {
             theory,
             n_bias: means.slope,
             predicted_n_bias: predicted.map(|predicted| predicted.0),
-            predicted_n_variance: predicted.map(|predicted| predicted.1),
+            predicted_n_variance: predicted.map(|predicted| predicted.1).or(of_paths),
             sizes,
         })
     }

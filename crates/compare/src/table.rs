@@ -1,8 +1,10 @@
 //! What a comparison yields.
 
+use orderpar_model::Statistic;
+
 use crate::nearest::nearest;
 use crate::note::Note;
-use crate::{Gap, Sample, Test};
+use crate::{Diffusion, Gap, Sample, Test};
 
 /// The observables of one case at one N.
 #[derive(Debug, Clone)]
@@ -11,6 +13,8 @@ pub struct Table {
     pub size: Option<usize>,
     /// The α of each row.
     pub alphas: Vec<f64>,
+    /// The α that was asked for, before it was rounded to whole examples.
+    pub asked: Vec<f64>,
     /// A cell for each α and observable.
     pub rows: Vec<Vec<Cell>>,
     /// The number of runs, diverged ones included.
@@ -23,6 +27,10 @@ pub struct Table {
     pub is_undecided: bool,
     /// Whether the runs end with their hidden units in different orders, and are averaged so.
     pub is_mixed: bool,
+    /// The recorded row to whose order of the units those of the runs were matched.
+    pub labelling: Option<Vec<f64>>,
+    /// The paths at this N, under the diffusion.
+    pub diffusion: Option<Diffusion>,
 }
 
 /// One observable at one α.
@@ -32,10 +40,12 @@ pub struct Cell {
     pub theory: Option<f64>,
     /// Its numerical error, where that is not negligible.
     pub theory_error: Option<f64>,
-    /// The mean's excess over the theory at this N, to order 1/N.
+    /// The mean's excess over the theory at this N, to order 1/N or from the paths.
     pub predicted_bias: Option<f64>,
-    /// The spread from run to run at this N, to order 1/√N.
+    /// The spread from run to run at this N, likewise.
     pub predicted_std: Option<f64>,
+    /// The median of the paths.
+    pub predicted_median: Option<f64>,
     /// What the runs gave.
     pub sample: Option<Sample>,
     /// The test, if this point is judged.
@@ -67,6 +77,20 @@ impl Table {
 }
 
 impl Cell {
+    /// Whether paths of the diffusion predict it.
+    pub fn has_paths(&self) -> bool {
+        self.predicted_median.is_some()
+    }
+
+    /// What the runs' centre is set against: that of the paths if there are any, else the limit.
+    pub fn reference(&self, statistic: Statistic) -> Option<f64> {
+        match (self.predicted_median, statistic) {
+            (None, _) => self.theory,
+            (median, Statistic::Median) => median,
+            (_, Statistic::Mean) => Some(self.theory? + self.predicted_bias?),
+        }
+    }
+
     /// Whether ε_g is too small here to mean anything.
     pub fn is_unresolved(&self) -> bool {
         self.notes.contains(&Note::Unresolved)
@@ -87,6 +111,7 @@ impl Cell {
             // The logarithm of an ε_g at round-off is not finite because it is unresolved.
             Note::NoTheory(Gap::NotFinite) => Some(2),
             Note::NoTheory(_) => Some(0),
+            Note::NoPaths(_) => Some(4),
             Note::Unresolved | Note::FastStart => Some(1),
             Note::NotFinite(_) | Note::AllDiverged => Some(3),
             _ => None,

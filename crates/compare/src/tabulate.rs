@@ -5,6 +5,7 @@ use orderpar_model::{Case, Observables, Statistic};
 use rayon::prelude::*;
 
 use crate::finite_size::DEPARTURE_SCATTER;
+use crate::nearest::nearest;
 use crate::scatter::scatter;
 use crate::{Cell, Expansion, Note, Prediction, Runs, Sample, Table};
 
@@ -53,6 +54,7 @@ pub fn tabulate(
     Table {
         size,
         alphas: points.iter().map(|point| point.1).collect(),
+        asked: points.iter().map(|point| case.alphas[nearest(&case.alphas, point.1)]).collect(),
         rows,
         runs: runs.map_or(0, |runs| runs.count as u64),
         diverged,
@@ -60,6 +62,8 @@ pub fn tabulate(
         is_undecided: relabelled >= UNDECIDED_SHARE
             || prediction.is_some_and(|prediction| prediction.trap.is_some()),
         is_mixed,
+        labelling: runs.and_then(|runs| runs.labelling.clone()),
+        diffusion: None,
     }
 }
 
@@ -67,6 +71,7 @@ impl Table {
     /// Adds the predicted bias and spread to each value of the theory that is resolved.
     pub fn add_expansion(&mut self, case: &Case, expansion: &Expansion) {
         let Some(size) = self.size else { return };
+        let remedy = case.could_have_paths().then_some(Note::TakePaths);
         for (&alpha, cells) in self.alphas.iter().zip(&mut self.rows) {
             let cells = cells.iter_mut().enumerate();
             for (observable, cell) in cells.filter(|(_, cell)| cell.theory.is_some()) {
@@ -77,7 +82,7 @@ impl Table {
                         cell.predicted_std =
                             (!case.observables.is_sampled(observable)).then_some(spread);
                     }
-                    Err(note) => cell.notes.push(note),
+                    Err(note) => cell.notes.extend([note].into_iter().chain(remedy.clone())),
                 }
             }
         }
@@ -86,15 +91,9 @@ impl Table {
 
 /// Returns the number of runs that have diverged.
 fn add_samples(cells: &mut [Cell], runs: &Runs<'_>, point: usize, miss_chance: f64) -> u64 {
-    let mut columns: Vec<Vec<f64>> = cells.iter().map(|_| Vec::with_capacity(runs.count)).collect();
-    let (mut row, mut alive) = (Vec::new(), 0);
-    for run in 0..runs.count {
-        if runs.report(run, point, &mut row) {
-            alive += 1;
-            let finite = columns.iter_mut().zip(&row).filter(|(_, value)| value.is_finite());
-            finite.for_each(|(column, &value)| column.push(value));
-        }
-    }
+    let mut columns = runs.columns(point);
+    let alive = columns[Observables::EPS_G].iter().filter(|value| !value.is_nan()).count();
+    columns.iter_mut().for_each(|column| column.retain(|value| value.is_finite()));
     for (cell, column) in cells.iter_mut().zip(&mut columns) {
         if alive == 0 && runs.count > 0 {
             cell.notes.push(Note::AllDiverged);
@@ -144,15 +143,16 @@ fn mark_fast_variables(cells: &mut [Cell], case: &Case, alpha: f64) {
 }
 
 /// Marks what follows ε_g, where both the theory and the runs put it below the resolution.
-fn mark_unresolved(cells: &mut [Cell], case: &Case, alpha: f64) {
+pub(crate) fn mark_unresolved(cells: &mut [Cell], case: &Case, alpha: f64) {
     let observables = &case.observables;
     let eps_g = &cells[Observables::EPS_G];
-    let of_theory = eps_g.theory;
-    let of_runs = eps_g.sample.map(|sample| sample.estimate(case.check.statistic).value);
+    let statistic = case.check.statistic;
+    let of_theory = eps_g.reference(statistic);
+    let of_runs = eps_g.sample.map(|sample| sample.estimate(statistic).value);
     for (index, cell) in cells.iter_mut().enumerate() {
         // The columns of a user's table need not fit together, so each speaks for itself if it can.
-        let of_theory =
-            if observables.is_derived(index) { of_theory.or(cell.theory) } else { cell.theory };
+        let own = cell.reference(statistic);
+        let of_theory = if observables.is_derived(index) { of_theory.or(own) } else { own };
         let largest = of_theory.into_iter().chain(of_runs).map(f64::abs).reduce(f64::max);
         if largest.is_some_and(|largest| largest < case.dynamics.resolution())
             && observables.follows_eps_g(index, alpha)

@@ -73,8 +73,11 @@ pub(crate) const ENGINE: Choices<Engine> =
     &[("microscopic", Engine::Microscopic), ("reduced", Engine::Reduced), ("plain", Engine::Plain)];
 pub(crate) const FAST_VARIABLES: Choices<FastVariables> =
     &[("exact", FastVariables::Exact), ("mean-field", FastVariables::AtMinimum)];
-pub(crate) const FLUCTUATIONS: Choices<FluctuationTheory> =
-    &[("linear", FluctuationTheory::Linear), ("none", FluctuationTheory::None)];
+pub(crate) const FLUCTUATIONS: Choices<FluctuationTheory> = &[
+    ("linear", FluctuationTheory::Linear),
+    ("diffusion", FluctuationTheory::Diffusion),
+    ("none", FluctuationTheory::None),
+];
 pub(crate) const STATISTIC: Choices<Statistic> =
     &[("mean", Statistic::Mean), ("median", Statistic::Median)];
 pub(crate) const METHOD: Choices<Method> =
@@ -84,8 +87,12 @@ pub(crate) const CONTROLS: Choices<Controls> = &[
     ("eta-per-unit", Controls::EtaPerUnit),
     ("eta-and-decay", Controls::EtaAndDecay),
 ];
-pub(crate) const SHOWN: Choices<Shown> =
-    &[("mean", Shown::Mean), ("median", Shown::Median), ("std", Shown::Std)];
+pub(crate) const SHOWN: Choices<Shown> = &[
+    ("mean", Shown::Mean),
+    ("median", Shown::Median),
+    ("std", Shown::Std),
+    ("collapse", Shown::Collapse),
+];
 pub(crate) const OPTIMISER: Choices<OptimiserName> = &[
     ("backprop", OptimiserName::Backprop),
     ("momentum", OptimiserName::Momentum),

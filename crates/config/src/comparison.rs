@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{
-    Check, Dynamics, Escape, FastVariables, Observables, Quantity, TabulatedCurve, TheoryOptions,
+    Check, Dynamics, Escape, FastVariables, Feature, FluctuationTheory, Observables, Quantity,
+    TabulatedCurve, TheoryOptions,
 };
 
 use crate::entry::{ANY, Bounds, NON_NEGATIVE};
@@ -91,6 +92,7 @@ pub(crate) fn theory(
     let mut options = TheoryOptions {
         fast_variables: FastVariables::Exact,
         fluctuations: reader.get("theory.fluctuations").choice(choices::FLUCTUATIONS)?,
+        paths: 0,
         start_alpha: None,
         file: None,
         unread_columns: Vec::new(),
@@ -99,8 +101,26 @@ pub(crate) fn theory(
         options.fast_variables =
             reader.get("theory.fast_variables").choice(choices::FAST_VARIABLES)?;
     }
+    let has_paths = options.fluctuations == FluctuationTheory::Diffusion;
+    let refuse_paths = |reason: &str| {
+        reader.error(
+            "theory.fluctuations",
+            format!("cannot be \"diffusion\" here: {reason}; or use \"linear\""),
+        )
+    };
+    if has_paths {
+        dynamics.supports(Feature::Diffusion).map_err(|reason| refuse_paths(&reason))?;
+        crate::simulation::check_size(reader, dynamics, 0.0, reader.size.get())?;
+        // With fewer, the median has no interval at three standard errors.
+        options.paths = reader.get("theory.paths").count(10..=10_000_000)? as usize;
+    }
     let Some(entry) = reader.written("theory.file") else {
         options.start_alpha = reader.optional_number("theory.start_alpha", &NON_NEGATIVE)?;
+        if has_paths && options.start_alpha.is_some() {
+            return Err(refuse_paths(
+                "paths take nothing from the runs, so remove `theory.start_alpha`",
+            ));
+        }
         return Ok(options);
     };
     let path = entry.text()?;

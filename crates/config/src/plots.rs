@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use orderpar_model::{ANALYSIS_FIELDS, Abscissa, AxisOptions, Case, KAPPA_FIELDS, Plot};
+use orderpar_model::{
+    ANALYSIS_FIELDS, Abscissa, AxisOptions, Case, ESCAPE_FIELD, KAPPA_FIELDS, Plot,
+};
 
 use crate::choices;
 use crate::context::Context;
@@ -40,6 +42,11 @@ fn plot(reader: &Reader<'_>, name: String, cases: &[Case]) -> Parsed<Plot> {
         Abscissa::Kappa => known = KAPPA_FIELDS.to_vec(),
         Abscissa::Key(_) => known.extend(ANALYSIS_FIELDS),
         Abscissa::Alpha | Abscissa::Size => {}
+    }
+    if matches!(x, Abscissa::Key(_) | Abscissa::Size)
+        && drawn.iter().any(|case| case.escape.is_some())
+    {
+        known.push(ESCAPE_FIELD);
     }
     let default = if x == Abscissa::Kappa { "modulation" } else { "eps_g" };
     let shown = reader.written("plot.show").map(|entry| entry.choice(choices::SHOWN));

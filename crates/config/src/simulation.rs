@@ -1,7 +1,7 @@
 //! Reads the `simulation` table, and checks it against the dynamics.
 
 use orderpar_model::two_layer::Architecture;
-use orderpar_model::{Dynamics, Feature, Simulation};
+use orderpar_model::{Dynamics, Engine, Feature, Simulation};
 
 use crate::choices;
 use crate::error::Parsed;
@@ -38,6 +38,14 @@ pub(crate) fn read(
     }
     if runs > 0 {
         check_size(reader, dynamics, premises.end, size)?;
+    }
+    // The chain gives each momentum an axis of its own.
+    if let Some(network) = dynamics.two_layer().filter(|it| it.training.optimiser.has_momentum()) {
+        let axes = 2 * network.students() + network.teachers();
+        if runs > 0 && engine == Engine::Reduced && size <= axes {
+            let problem = format!("must exceed {axes} on the reduced engine, but is {size}");
+            return Err(reader.error("simulation.N", problem));
+        }
     }
     Ok(Simulation { sizes: vec![size], runs, seed: premises.seed, engine })
 }

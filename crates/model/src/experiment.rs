@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::{
-    Dynamics, Engine, Ensemble, InputError, Model, Observables, Optimize, Plot, TabulatedCurve,
+    Dynamics, Engine, Ensemble, Feature, InputError, Model, Observables, Optimize, Plot,
+    TabulatedCurve,
 };
 
 /// The contents of an experiment file, with cases and sweeps expanded.
@@ -90,6 +91,8 @@ pub struct TheoryOptions {
     pub fast_variables: FastVariables,
     /// How the bias and the spread at finite N are predicted.
     pub fluctuations: FluctuationTheory,
+    /// How many paths the diffusion takes.
+    pub paths: usize,
     /// Start from the ensemble's mean at the recorded α nearest to this.
     pub start_alpha: Option<f64>,
     /// The user's curve for each observable that has one, in place of the built-in theory.
@@ -113,6 +116,8 @@ pub enum FastVariables {
 pub enum FluctuationTheory {
     /// To order 1/N, from the equations linearised around the curve.
     Linear,
+    /// From paths of the order parameters, which keep the noise inside the nonlinear equations.
+    Diffusion,
     /// Not at all.
     None,
 }
@@ -185,6 +190,18 @@ impl Case {
     /// Whether any network is trained, or the case is theory alone.
     pub fn has_runs(&self) -> bool {
         self.simulation.runs > 0
+    }
+
+    /// Whether the paths of the diffusion predict its runs.
+    pub fn has_paths(&self) -> bool {
+        self.theory.fluctuations == FluctuationTheory::Diffusion
+    }
+
+    /// Whether they could, in place of the linear theory that it has.
+    pub fn could_have_paths(&self) -> bool {
+        self.theory.fluctuations == FluctuationTheory::Linear
+            && self.theory.start_alpha.is_none()
+            && self.dynamics.supports(Feature::Diffusion).is_ok()
     }
 
     /// The case as it is at N = `size`.

@@ -37,7 +37,7 @@ pub use inert_cell::inert_cell;
 pub use input_error::InputError;
 pub use observables::Observables;
 pub use optimize::{Controls, Method, Optimize};
-pub use plot::{ANALYSIS_FIELDS, Abscissa, AxisOptions, KAPPA_FIELDS, Plot, Shown};
+pub use plot::{ANALYSIS_FIELDS, Abscissa, AxisOptions, ESCAPE_FIELD, KAPPA_FIELDS, Plot, Shown};
 pub use quantity::Quantity;
 pub use schedule::Schedule;
 pub use support::{Feature, LEAST_SQUARES, MOST_STUDENTS_ON_A_SET, MOST_UNITS};

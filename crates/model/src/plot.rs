@@ -3,8 +3,11 @@
 /// What `y` may be against the aligned field.
 pub const KAPPA_FIELDS: [&str; 3] = ["modulation", "p_correct", "p_wrong"];
 
+/// The `y` that stands for the times of escape, against N or a key.
+pub const ESCAPE_FIELD: &str = "escape";
+
 /// The results of the analysis of large α that `y` may be against a key.
-pub const ANALYSIS_FIELDS: [&str; 19] = [
+pub const ANALYSIS_FIELDS: [&str; 20] = [
     "exponent",
     "prefactor",
     "plateau",
@@ -19,6 +22,7 @@ pub const ANALYSIS_FIELDS: [&str; 19] = [
     "lambda_2",
     "lambda_u",
     "eps_g_exponent",
+    "eps_g_final",
     "eigenvalues",
     "escape_rate",
     "escape_eta",
@@ -73,6 +77,15 @@ pub enum Shown {
     Median,
     /// Its spread from run to run, beside the predicted one.
     Std,
+    /// N times its variance, on which all N collapse while the order 1/N holds.
+    Collapse,
+}
+
+impl Shown {
+    /// Whether it is a measure of the spread, and not of the centre.
+    pub fn is_spread(self) -> bool {
+        matches!(self, Self::Std | Self::Collapse)
+    }
 }
 
 /// The user's choices for an axis; what is absent follows from the data.

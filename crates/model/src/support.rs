@@ -14,6 +14,8 @@ pub enum Feature {
     Curve(FastVariables),
     /// The bias and the spread to order 1/N.
     Fluctuations,
+    /// The paths of the order parameters at finite N.
+    Diffusion,
     /// The behaviour at large α.
     Analysis(FastVariables),
     /// The best schedule.
@@ -65,6 +67,14 @@ impl Dynamics {
             Feature::Fluctuations => {
                 require(is_fresh && is_isotropic, "it is derived for fresh Gaussian inputs only")?;
             }
+            Feature::Diffusion => {
+                require(is_fresh, "the diffusion is derived for fresh examples only")?;
+                require(
+                    !self.perceptron().is_some_and(|it| it.is_oracle() && it.r <= 0.0),
+                    "the oracle rule divides by rho, so from rho <= 0 it has no diffusion; start \
+                     from student.R > 0 or set training.overlap = \"self\"",
+                )?;
+            }
             Feature::Analysis(_) => {
                 require(is_fresh, "large α is analysed for fresh examples only")?
             }
@@ -89,10 +99,7 @@ impl TwoLayer {
                     self.spectrum.components().is_none(),
                     "a `data.spectrum` by component, which has as many variables as the vectors",
                 )?;
-                require(
-                    optimiser.follows_gradient(),
-                    "this `training.rule`: for two layers it follows backpropagation and momentum only",
-                )
+                fits_its_optimiser(self)
             }
             Feature::Engine(_) => fits_its_optimiser(self),
             Feature::Curve(fast) => {
@@ -106,8 +113,8 @@ impl TwoLayer {
             }
             Feature::Fluctuations => {
                 require(
-                    optimiser.follows_gradient(),
-                    "the 1/N expansion covers backpropagation and momentum only",
+                    !optimiser.is_told_overlaps(),
+                    "the 1/N expansion does not cover the optimal rule",
                 )?;
                 require(
                     !self.has_fast_variables(),
@@ -127,6 +134,13 @@ impl TwoLayer {
                         "the 1/N expansion covers at most {MOST_FLUCTUATING_UNITS} hidden units in all"
                     ),
                 )
+            }
+            Feature::Diffusion => {
+                require(
+                    !self.has_fast_variables(),
+                    "the diffusion does not hold for fast variables",
+                )?;
+                self.supports(Feature::Curve(FastVariables::Exact))
             }
             Feature::Analysis(fast) => {
                 require(

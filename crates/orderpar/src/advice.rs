@@ -34,5 +34,8 @@ pub(crate) fn advised_job(experiment: &Experiment, findings: &Findings) -> Optio
     let seconds_reduced = is_reducible
         .then(|| pace * Job::new(&cases).seconds())
         .filter(|&reduced| seconds - reduced > WORTH_SAVING.max(reduced));
-    Some(AdvisedJob { effort, seconds, seconds_reduced })
+    let wants_paths =
+        findings.cases.iter().flat_map(|case| &case.judgement).any(|it| it.wants_paths);
+    let alternative = wants_paths.then_some("theory.fluctuations=diffusion");
+    Some(AdvisedJob { effort, seconds, seconds_reduced, alternative })
 }

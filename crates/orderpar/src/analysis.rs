@@ -37,6 +37,29 @@ impl Analysis {
         })
     }
 
+    pub(crate) fn of_fixed_points(
+        experiment: &Arc<Experiment>,
+        call: &Call<'_>,
+    ) -> Result<Self, Error> {
+        if let Some(case) =
+            experiment.cases.iter().find(|case| case.dynamics.perceptron().is_some())
+        {
+            let problem = format!(
+                "case `{}` is a perceptron, whose limit plain `analyze` gives; drop --fixed-points",
+                case.name
+            );
+            return Err(Error::input(experiment.error("model", problem)));
+        }
+        Ok(Self {
+            experiment: Arc::clone(experiment),
+            findings: Findings {
+                analyses: for_cases(experiment, call, |_| true, fixed_points)?,
+                ..Findings::default()
+            },
+            purpose: Purpose::FixedPoints,
+        })
+    }
+
     pub(crate) fn of_aligned_field(
         experiment: &Arc<Experiment>,
         call: &Call<'_>,
@@ -103,7 +126,8 @@ pub(crate) fn add_for_plots(
     let is_in = |index: usize, is_kind: &dyn Fn(&Plot) -> bool| {
         plots.iter().any(|plot| is_kind(plot) && plot.cases.binary_search(&index).is_ok())
     };
-    let with_plateau = plots.iter().any(|plot| draws(plot, &["plateau", "lambda_u"]));
+    let with_plateau =
+        plots.iter().any(|plot| draws(plot, &["plateau", "lambda_u", "eps_g_final"]));
     findings.analyses = for_cases(
         experiment,
         call,
@@ -151,6 +175,19 @@ fn analyze(case: &Case, with_plateau: bool) -> Result<report::Analysis, TheoryEr
     let fields = match fields {
         Err(TheoryError::Unavailable(reason)) => json!({ "note": format!("no theory: {reason}") }),
         other => other?,
+    };
+    Ok(fields.as_object().cloned().unwrap_or_default())
+}
+
+fn fixed_points(case: &Case) -> Result<report::Analysis, TheoryError> {
+    let (fast, network) =
+        (case.theory.fast_variables, case.dynamics.two_layer().expect("perceptrons are refused"));
+    let support = case.dynamics.supports(Feature::Analysis(fast)).map_err(TheoryError::Unavailable);
+    let fields = match support.and_then(|()| two_layer::fixed_points(network, fast)) {
+        Err(TheoryError::Unavailable(reason)) => {
+            json!({ "fixed_points": [], "note": format!("no theory: {reason}") })
+        }
+        found => json!(found?),
     };
     Ok(fields.as_object().cloned().unwrap_or_default())
 }

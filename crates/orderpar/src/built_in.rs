@@ -3,7 +3,8 @@
 use ndarray::Axis;
 use orderpar_model::{Case, Feature, Model, Observables};
 use orderpar_theory::{
-    Curve, Fluctuations, Start, TheoryError, perceptron, training_set, two_layer,
+    Curve, Fluctuations, PathRequest, Paths, Start, TheoryError, perceptron, training_set,
+    two_layer,
 };
 
 /// Whether the built-in theory covers the case. It answers at once.
@@ -78,6 +79,23 @@ pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, 
         order.covariance = order.covariance.select(Axis(0), &places).select(Axis(1), &places);
     }
     Ok(orders)
+}
+
+/// The paths of the diffusion.
+pub(crate) fn paths(case: &Case, request: PathRequest<'_>) -> Result<Paths, TheoryError> {
+    let mut paths = match &case.dynamics.model {
+        Model::Perceptron(model) => perceptron::paths(model, request),
+        Model::TwoLayer(network) => two_layer::paths(network, request),
+    }?;
+    for values in [&mut paths.values, &mut paths.coarse]
+        .into_iter()
+        .filter(|_| case.dynamics.data.test_examples > 0)
+    {
+        let rows = values.chunks_exact(case.observables.recorded().len() - 1);
+        *values =
+            rows.flat_map(|row| row.iter().chain([&row[Observables::EPS_G]])).copied().collect();
+    }
+    Ok(paths)
 }
 
 /// ε_g on the plateau that the start leads to, and its unstable rate.

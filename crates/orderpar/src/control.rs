@@ -9,9 +9,13 @@ use orderpar_model::{Case, Engine, Feature, Model, Simulation};
 
 use crate::Event;
 use crate::options::Call;
+use crate::paths::add_paths;
 
 /// Enough to fix the control's centre to a fifth of its spread, which is itself below the gap.
 const RUNS: u64 = 32;
+
+/// The paths beside them, whose own error is then the smaller one.
+const PATHS: usize = 256;
 
 /// The largest factor on N is 2 to this power. That leaves 6% of an effect of order 1/√N.
 const MOST_DOUBLINGS: u32 = 8;
@@ -78,5 +82,9 @@ pub(crate) fn control(
     orderpar_theory::interruption::heed();
     let records = store.load(&larger.ensemble(size), RUNS).ok()?;
     let runs = Runs::new(&larger, size, records, Some(prediction));
-    Some(tabulate(&larger, Some(size), Some(prediction), Some(&runs), 0.0))
+    let mut table = tabulate(&larger, Some(size), Some(prediction), Some(&runs), 0.0);
+    if case.has_paths() {
+        add_paths((&larger, case.theory.paths.min(PATHS)), prediction, &mut table, None);
+    }
+    Some(table)
 }

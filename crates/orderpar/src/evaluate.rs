@@ -14,6 +14,7 @@ use rayon::prelude::*;
 
 use crate::control::control;
 use crate::options::Call;
+use crate::paths::add_paths;
 use crate::predict::{Request, expand, predict};
 use crate::{Error, Event, built_in, warnings};
 
@@ -74,12 +75,12 @@ impl<'a, S: Store> Evaluation<'a, S> {
         cases.iter().map(of_case).collect()
     }
 
-    /// Adds to [`Self::curves`] the terms of order 1/N, which can take long, and the verdicts.
+    /// Adds to [`Self::curves`] the effects of finite size, which can take long, and the verdicts.
     pub fn conclude(&self, results: &mut [CaseResult], call: &Call<'_>) {
         let cases = &self.experiment.cases;
         let pairs = cases.par_iter().zip(&mut *results);
         call.progress
-            .for_cases("the terms of order 1/N", pairs, |(case, it)| self.expand(case, it));
+            .for_cases("the effects of finite size", pairs, |(case, it)| self.expand(case, it));
         for (case, result) in cases.iter().zip(results) {
             heed();
             call.tell(Event::Working("judging"));
@@ -155,20 +156,34 @@ impl<'a, S: Store> Evaluation<'a, S> {
         for (part, solved) in case.parts().iter().zip(&solved) {
             let prediction = solved.as_ref().filter(|_| is_shown);
             let theory_alone = |size| tabulate(part, size, prediction, None, 0.0);
+            let timed = |size, runs: Option<&Runs<'_>>, table: &Table| {
+                Some(EscapeTimes::new(
+                    size,
+                    runs,
+                    case.escape.zip(table.alphas.last().copied())?,
+                    prediction,
+                ))
+            };
             let sizes = part.simulation.sizes.iter().copied();
             if self.uses_runs(case) {
                 for size in sizes {
                     let runs = self.runs(part, size, solved.as_ref())?;
                     let miss_chance = self.miss_chance(case);
                     tables.push(tabulate(part, Some(size), prediction, Some(&runs), miss_chance));
-                    escapes.extend(
-                        case.escape.map(|escape| EscapeTimes::new(&runs, escape, prediction)),
-                    );
+                    escapes.extend(timed(size, Some(&runs), &tables[tables.len() - 1]));
                 }
-            } else if is_shown && has_sizes {
-                tables.extend(sizes.map(Some).map(theory_alone));
             } else if is_shown {
-                tables.push(theory_alone(None));
+                let sizes = Vec::from_iter(sizes.map(Some).filter(|_| has_sizes));
+                tables.extend(
+                    if has_sizes { sizes } else { vec![None] }.into_iter().map(theory_alone),
+                );
+                let sizes = part
+                    .simulation
+                    .sizes
+                    .iter()
+                    .filter(|_| !matches!(self.goal, Goal::Theory { finite_size: false }));
+                escapes
+                    .extend(sizes.filter_map(|&size| timed(size, None, &tables[tables.len() - 1])));
             }
         }
         let escape = (is_shown && !escapes.is_empty())
@@ -186,10 +201,18 @@ impl<'a, S: Store> Evaluation<'a, S> {
 
     /// Whether the bias and the spread are wanted.
     fn has_finite_size(&self, case: &Case) -> bool {
-        self.uses_runs(case) || matches!(self.goal, Goal::Theory { finite_size: true })
+        match self.goal {
+            Goal::Theory { finite_size } => finite_size,
+            Goal::Report(_) if case.has_paths() => true,
+            _ => case.has_runs(),
+        }
     }
 
-    fn expand(&self, case: &Case, CaseResult { tables, prediction, smaller, .. }: &mut CaseResult) {
+    fn expand(&self, case: &Case, result: &mut CaseResult) {
+        if case.has_paths() && self.has_finite_size(case) {
+            return diffuse(case, result);
+        }
+        let CaseResult { tables, prediction, smaller, .. } = result;
         let predictions =
             smaller.iter_mut().chain(prediction).filter(|_| self.has_finite_size(case));
         for (part, prediction) in case.parts().iter().zip(predictions) {
@@ -214,9 +237,26 @@ impl<'a, S: Store> Evaluation<'a, S> {
         let (cases, miss_chance) = (self.experiment.cases.len(), self.miss_chance(case));
         let largest = case.at(case.simulation.largest_size());
         let control = &mut |alphas: &[f64]| control(largest, cases, prediction, alphas, call);
-        result.judgement = Some(judge(case, prediction, &mut result.tables, miss_chance, control));
+        let escapes = result.escape.as_ref().and_then(|study| study.sizes.last());
+        result.judgement =
+            Some(judge(case, prediction, (&mut result.tables, escapes), miss_chance, control));
         result.scaling = Scaling::study(case, &result.tables, prediction, &named);
     }
+}
+
+/// Adds the paths at each N to the tables, and to the times of escape.
+fn diffuse(case: &Case, CaseResult { tables, prediction, smaller, escape, .. }: &mut CaseResult) {
+    for (position, table) in tables.iter_mut().enumerate() {
+        let Some(prediction) = smaller.get(position).or(prediction.as_ref()) else { continue };
+        let escapes = escape.as_mut().map(|study| &mut study.sizes[position]);
+        add_paths(
+            (case.at(table.size.unwrap_or(0)), case.theory.paths),
+            prediction,
+            table,
+            escapes,
+        );
+    }
+    escape.iter_mut().for_each(EscapeStudy::fit);
 }
 
 /// Marks the points where a network need not approach its theory as N grows.

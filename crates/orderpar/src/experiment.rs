@@ -171,30 +171,18 @@ impl Experiment {
         self.require_runs()?;
         options.call(|call| {
             let (store, provenance) = train::in_memory(&self.inner, |_| true, call)?;
-            let evaluation = Evaluation::new(&self.inner, &store, Goal::Simulation);
-            let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
-            call.tell(Event::Working("writing the runs"));
-            for (index, case) in
-                self.inner.cases.iter().enumerate().filter(|(_, case)| case.has_runs())
-            {
-                for part in case.parts() {
-                    let prediction = evaluation.prediction(index, part)?;
-                    for &size in &part.simulation.sizes {
-                        writer.write(
-                            part,
-                            size,
-                            &evaluation.runs(part, size, prediction.as_ref())?,
-                        )?;
-                    }
-                }
-            }
-            self.outcome(&evaluation, provenance, call)
+            self.write_runs((&store, provenance), sink, layout, call)
         })
     }
 
     /// The behaviour of each case at large α.
     pub fn analyze(&self, options: &Options) -> Result<Analysis, Error> {
         options.call(|call| Analysis::of_large_alpha(&self.inner, call))
+    }
+
+    /// The fixed points of each case's equations of motion, for two layers.
+    pub fn fixed_points(&self, options: &Options) -> Result<Analysis, Error> {
+        options.call(|call| Analysis::of_fixed_points(&self.inner, call))
     }
 
     /// Each case's perceptron rule against the aligned field κ, at its starting state.
@@ -242,7 +230,29 @@ impl Experiment {
         }
     }
 
-    fn require_runs(&self) -> Result<(), Error> {
+    pub(crate) fn write_runs(
+        &self,
+        (store, provenance): (&impl Store, Provenance),
+        sink: impl Write,
+        layout: Layout,
+        call: &Call<'_>,
+    ) -> Result<Outcome, Error> {
+        let evaluation = Evaluation::new(&self.inner, store, Goal::Simulation);
+        let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
+        call.tell(Event::Working("writing the runs"));
+        for (index, case) in self.inner.cases.iter().enumerate().filter(|(_, case)| case.has_runs())
+        {
+            for part in case.parts() {
+                let prediction = evaluation.prediction(index, part)?;
+                for &size in &part.simulation.sizes {
+                    writer.write(part, size, &evaluation.runs(part, size, prediction.as_ref())?)?;
+                }
+            }
+        }
+        self.outcome(&evaluation, provenance, call)
+    }
+
+    pub(crate) fn require_runs(&self) -> Result<(), Error> {
         if self.inner.cases.iter().any(|case| case.has_runs()) {
             return Ok(());
         }
@@ -262,7 +272,7 @@ impl Experiment {
         self.outcome(&Evaluation::new(&self.inner, &store, goal), provenance, call)
     }
 
-    fn outcome(
+    pub(crate) fn outcome(
         &self,
         evaluation: &Evaluation<'_, impl Store>,
         provenance: Provenance,

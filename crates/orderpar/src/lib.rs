@@ -34,6 +34,7 @@ mod merge;
 mod optimize;
 mod options;
 mod outcome;
+mod paths;
 mod plot_files;
 mod predict;
 mod presets;
@@ -42,6 +43,7 @@ mod publish;
 mod reproduce;
 mod schedule_files;
 mod status;
+mod stored;
 mod stored_job;
 mod train;
 mod warnings;
@@ -57,6 +59,7 @@ pub use presets::{Preset, presets};
 pub use progress::Event;
 pub use reproduce::reproduce;
 pub use status::{Status, status};
+pub use stored::Stored;
 
 /// The JSON Schema of an experiment file, for editors.
 pub fn schema() -> String {

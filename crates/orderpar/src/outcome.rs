@@ -52,6 +52,8 @@ pub struct Row<'a> {
     pub size: Option<usize>,
     /// Examples over N.
     pub alpha: f64,
+    /// The α that was asked for, before it was rounded to whole examples. It is the same at every N.
+    pub alpha_asked: f64,
     /// The observable's name.
     pub observable: &'a str,
     /// The limit N → ∞.
@@ -64,10 +66,12 @@ pub struct Row<'a> {
     pub std: Option<f64>,
     /// The median over the runs.
     pub median: Option<f64>,
-    /// The mean's excess over the theory, to order 1/N.
+    /// The mean's excess over the theory, to order 1/N or from the paths of the diffusion.
     pub predicted_bias: Option<f64>,
-    /// The standard deviation, to order 1/√N.
+    /// The standard deviation, likewise.
     pub predicted_std: Option<f64>,
+    /// The median of the paths of the diffusion.
+    pub predicted_median: Option<f64>,
     /// The theory's numerical error, where that is not negligible.
     pub theory_error: Option<f64>,
     /// The runs that enter the statistics.
@@ -133,6 +137,7 @@ impl<'a> Row<'a> {
             case: &case.name,
             size: table.size,
             alpha: table.alphas[point],
+            alpha_asked: table.asked[point],
             observable,
             theory: cell.theory,
             mean: statistic(|sample| sample.mean),
@@ -141,6 +146,7 @@ impl<'a> Row<'a> {
             median: statistic(|sample| sample.median),
             predicted_bias: cell.predicted_bias,
             predicted_std: cell.predicted_std,
+            predicted_median: cell.predicted_median,
             theory_error: cell.theory_error,
             runs: cell.sample.map_or(0, |sample| sample.runs),
             diverged: table.diverged[point],

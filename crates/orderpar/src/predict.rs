@@ -48,7 +48,7 @@ pub(crate) fn predict(
         return Ok(prediction);
     };
     let mut prediction = Prediction::from_file(case, curves, alphas, &points);
-    if request.is_compared && has_wide_band(case, &prediction, &points) {
+    if case.has_paths() || (request.is_compared && has_wide_band(case, &prediction, &points)) {
         prediction.built_in = solve(case, needed, &points, None).ok().map(Box::new);
     }
     Ok(prediction)

@@ -50,6 +50,7 @@ const PRESETS: &[Preset] = presets![
     "forgetting",
     "xor-mixture",
     "concept-drift",
+    "plateau-diffusion",
 ];
 
 /// The presets from this one on are studies of later years, which the gallery shows too.

@@ -16,9 +16,13 @@ pub(crate) struct StoredJob {
 
 impl StoredJob {
     pub fn open(path: &Path) -> Result<Self, Error> {
+        Self::open_with(path, &[])
+    }
+
+    pub fn open_with(path: &Path, overrides: &[String]) -> Result<Self, Error> {
         let directory = Directory::open(path).map_err(Error::batch)?;
         // A running job may replace or remove the file just as it is read.
-        let read = || orderpar_config::from_file(&directory.latest_experiment(), &[]);
+        let read = || orderpar_config::from_file(&directory.latest_experiment(), overrides);
         let mut experiment = read().or_else(|_| read()).map_err(Error::input)?;
         experiment.require_time().map_err(Error::input)?;
         experiment.name.clone_from(&directory.manifest().name);

@@ -1,10 +1,8 @@
 //! What a user should know about a case besides its verdict.
 
-use orderpar_compare::{
-    Alpha, Brief, CaseResult, EscapeStudy, EscapeTimes, Note, Table, idle_student,
-};
+use orderpar_compare::{Alpha, Brief, CaseResult, EscapeStudy, Note, Table, idle_student};
 use orderpar_model::two_layer::Optimiser;
-use orderpar_model::{Case, Observables, Statistic};
+use orderpar_model::{Case, Observables};
 use orderpar_theory::two_layer;
 
 use crate::built_in;
@@ -32,10 +30,7 @@ pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     warnings
         .extend(result.tables.last().into_iter().flat_map(|table| of_judged_points(case, table)));
     warnings.extend(result.escape.iter().flat_map(|study| of_escapes(case, study)));
-    if case.escape.is_some() && !case.has_runs() {
-        let remedy = "raise `simulation.runs`, or remove it";
-        warnings.push(format!("`observe.escape` times runs, and there are none; {remedy}"));
-    }
+    warnings.extend(result.tables.iter().filter_map(|table| lost_paths(case, table)));
     warnings
 }
 
@@ -63,6 +58,18 @@ fn unstable_momentum(case: &Case) -> Option<String> {
     ))
 }
 
+/// With a verdict, it is one of the reasons.
+fn lost_paths(case: &Case, table: &Table) -> Option<String> {
+    let mut cells = table.alphas.iter().zip(&table.rows).filter(|_| !case.has_runs());
+    let (alpha, note) = cells.find_map(|(&alpha, cells)| {
+        Some((
+            alpha,
+            cells[Observables::EPS_G].notes.iter().find(|it| matches!(it, Note::NoPaths(_)))?,
+        ))
+    })?;
+    Some(format!("from α = {} at N = {}: {note}", Alpha(alpha), table.size?))
+}
+
 /// A table that ends early keeps its verdict, which then speaks for less than was asked.
 fn short_table(result: &CaseResult) -> Option<String> {
     let coverage = &result.judgement.as_ref()?.coverage;
@@ -76,10 +83,16 @@ fn short_table(result: &CaseResult) -> Option<String> {
 
 fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
     let Some(prediction) = &result.prediction else { return Vec::new() };
+    let has_paths = result.tables.iter().any(|table| table.diffusion.is_some());
+    let remedy = match (case.has_paths(), case.could_have_paths()) {
+        (true, _) => "; with --finite-size, its paths leave as finite networks do",
+        (_, true) => "; `theory.fluctuations = \"diffusion\"` predicts how finite networks leave",
+        _ => "",
+    };
     // An escape study starts there on purpose, and needs no advice on a seed.
-    let trap = prediction.trap.iter().map(|trap| match case.escape {
-        Some(_) => format!("{TRAPPED}, so it never escapes"),
-        None => format!("{TRAPPED}: {trap}"),
+    let trap = prediction.trap.iter().filter(|_| !has_paths).map(|trap| match case.escape {
+        Some(_) => format!("{TRAPPED}, so it never escapes{remedy}"),
+        None => format!("{TRAPPED}: {trap}{remedy}"),
     });
     let end = result.tables.iter().enumerate().find_map(|(position, table)| {
         result.prediction_of(position)?.shortfall(*table.alphas.last().filter(|&&last| last > 0.0)?)
@@ -118,15 +131,19 @@ fn of_escapes(case: &Case, study: &EscapeStudy) -> impl Iterator<Item = String> 
             Brief(plateau)
         )
     });
-    let has_median = |times: &EscapeTimes| {
-        case.check.statistic == Statistic::Median && times.median_of_all.is_some()
-    };
-    let incomplete =
-        study.sizes.iter().filter(move |times| !times.is_complete() && !has_median(times));
-    too_high.into_iter().chain(incomplete.map(|EscapeTimes { escaped, runs, size, .. }| {
-        format!(
-            "only {escaped} of {runs} runs escape at N = {size}, which is left out of the slope; \
-             raise `time.alpha_max`"
-        )
-    }))
+    let statistic = case.check.statistic;
+    let incomplete = study.sizes.iter().filter_map(move |times| {
+        let (law, what) = match &times.predicted {
+            Some(paths) if times.runs == 0 => (paths, "paths"),
+            _ => (&times.measured, "runs"),
+        };
+        let (escaped, all, size) = (law.escaped, law.times.len(), times.size);
+        (escaped < all && law.centre(statistic).is_none()).then(|| {
+            format!(
+                "only {escaped} of {all} {what} escape at N = {size}, which is left out of the slope; \
+                 raise `time.alpha_max`"
+            )
+        })
+    });
+    too_high.into_iter().chain(incomplete)
 }

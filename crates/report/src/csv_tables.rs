@@ -7,7 +7,7 @@ use orderpar_model::{Case, Experiment, inert_cell};
 
 use crate::Findings;
 
-const TIDY_HEADER: [&str; 15] = [
+const TIDY_HEADER: [&str; 17] = [
     "case",
     "N",
     "alpha",
@@ -23,6 +23,8 @@ const TIDY_HEADER: [&str; 15] = [
     "runs",
     "diverged",
     "note",
+    "alpha_asked",
+    "predicted_median",
 ];
 
 /// The shape of a table of curves.
@@ -123,7 +125,7 @@ pub fn write_curves(
     sheet.0.flush()
 }
 
-fn tidy_cells(name: &str, cell: &Cell, table: &Table, row: usize) -> [String; 12] {
+fn tidy_cells(name: &str, cell: &Cell, table: &Table, row: usize) -> [String; 14] {
     let notes: Vec<String> = cell.notes.iter().map(ToString::to_string).collect();
     let (sample, has_runs) = (cell.sample, table.runs > 0);
     [
@@ -139,6 +141,8 @@ fn tidy_cells(name: &str, cell: &Cell, table: &Table, row: usize) -> [String; 12
         count(has_runs.then(|| sample.map_or(0, |sample| sample.runs))),
         count(has_runs.then(|| table.diverged[row])),
         inert_cell(&notes.join("; ")),
+        number(table.asked[row]),
+        number(cell.predicted_median),
     ]
 }
 
@@ -195,7 +199,7 @@ pub fn write_escapes(
     let mut sheet = Sheet::new(sink, ["case", "N", "run", "alpha"])?;
     for (case, result) in findings.by_case(experiment) {
         for at_size in result.escape.iter().flat_map(|study| &study.sizes) {
-            for (run, &time) in at_size.times.iter().enumerate() {
+            for (run, &time) in at_size.measured.times.iter().enumerate() {
                 sheet.row([
                     inert_cell(&case.name),
                     at_size.size.to_string(),

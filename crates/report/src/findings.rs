@@ -168,6 +168,7 @@ impl Findings {
             runs: a.runs.max(b.runs),
             size: a.size.max(b.size),
             alpha_max: a.alpha_max.into_iter().chain(b.alpha_max).reduce(f64::min),
+            paths: a.paths.max(b.paths),
         };
         let content = self.by_case(experiment).filter(|(_, result)| {
             result.judgement.as_ref().is_some_and(|judgement| judgement.effort().is_none())
@@ -176,6 +177,7 @@ impl Findings {
             runs: case.simulation.runs,
             size: case.simulation.largest_size() as u64,
             alpha_max: None,
+            paths: None,
         });
         Some(present.fold(advised.reduce(both)?, both))
     }

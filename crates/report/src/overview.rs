@@ -55,9 +55,18 @@ pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Ove
         table(
             "Escape times",
             &["case", "N", "escaped", "mean α", "spread", "π/(√8 λ_u)", "median of all", "theory"],
-            &escape_times,
+            &|case, result| escape_times(case, result, false),
         ),
-        table("Escape time against ln N", &["case", "slope", "1/(2 λ_u)"], &escape_slope),
+        table(
+            "Escape times of the paths",
+            &["case", "N", "escaped", "mean α", "spread", "π/(√8 λ_u)", "median of all", "theory"],
+            &|case, result| escape_times(case, result, true),
+        ),
+        table(
+            "Escape time against ln N",
+            &["case", "slope", "of the paths", "1/(2 λ_u)"],
+            &escape_slope,
+        ),
     ];
     tables.into_iter().filter(|table| !table.rows.is_empty()).collect()
 }
@@ -104,7 +113,8 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
             table.diverged_in_all().to_string(),
             Brief(table.alphas[row]).to_string(),
             format!("{}{mark}", case.observables.names()[observable]),
-            beside(cell.theory, simulated),
+            beside(cell.reference(case.check.statistic), simulated)
+                + if cell.has_paths() { " (paths)" } else { "" },
             with_error(simulated),
             or_dash(judgement.map(|Judgement { coverage, .. }| {
                 format!("{} of {}", coverage.points_judged, coverage.points_asked)
@@ -147,27 +157,42 @@ fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec
     studies.map(row).collect()
 }
 
-fn escape_times(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
+fn escape_times(case: &Case, result: &CaseResult, of_paths: bool) -> Vec<Vec<String>> {
     let Some(study) = &result.escape else { return Vec::new() };
-    let rows = study.sizes.iter().map(|times| {
-        let escaped = format!("{} of {}", times.escaped, times.runs);
-        vec![
+    let rows = study.sizes.iter().filter_map(|times| {
+        let is_measured = times.runs > 0 || times.predicted.is_none();
+        let law = if of_paths {
+            times.predicted.as_ref()
+        } else {
+            is_measured.then_some(&times.measured)
+        }?;
+        Some(vec![
             case.name.clone(),
             times.size.to_string(),
-            escaped,
-            with_error(times.mean),
-            with_error(times.std),
+            format!("{} of {}", law.escaped, law.times.len()),
+            with_error(law.mean_of_all.or(law.mean)),
+            with_error(law.std),
             brief(study.predicted_std),
-            with_error(times.median_of_all),
-            beside(times.theory, times.median_of_all),
-        ]
+            with_error(law.median_of_all),
+            beside(times.theory, law.median_of_all),
+        ])
     });
     rows.collect()
 }
 
 fn escape_slope(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
-    let studies = result.escape.iter().filter(|study| study.sizes.len() > 1);
+    let studies = result
+        .escape
+        .iter()
+        .filter(|study| study.sizes.len() > 1 && (case.has_runs() || case.has_paths()));
     studies
-        .map(|study| vec![case.name.clone(), with_error(study.slope), brief(study.predicted_slope)])
+        .map(|study| {
+            vec![
+                case.name.clone(),
+                with_error(study.slope),
+                with_error(study.slope_of_paths),
+                brief(study.predicted_slope),
+            ]
+        })
         .collect()
 }

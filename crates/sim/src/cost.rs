@@ -225,16 +225,24 @@ fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
     let (wiring, batch) = (Wiring::of(&ensemble.dynamics), ensemble.dynamics.batch());
     let moving = if is_pooled(wiring, batch) { wiring.moving() as f64 } else { 0.0 };
     let pooling = 0.5 * ENTRY * moving * moving * (moving + shape.students) / batch as f64;
+    // An optimiser that mixes the vectors takes one run at a time.
+    let mixes =
+        ensemble.dynamics.two_layer().is_some_and(|it| !it.training.optimiser.follows_gradient());
+    let mixing = Some(Overhead::of(ensemble, shape)).filter(|_| mixes);
+    let (stepping, room) = mixing.map_or((0.0, 0.0), |it| {
+        (it.nanoseconds + 4.0 * it.moving.powi(3), it.bytes + 32.0 * entries)
+    });
     Needs {
-        nanoseconds: shape.blocks
-            * (shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries) + pooling),
-        bytes: shape.blocks
-            * (32.0 * entries
-                + 200.0 * moving * moving
-                + 4.0
-                    * DRAWN_AT_ONCE as f64
-                    * (units + shape.branches + 4.0)
-                    * (shape.draws - 1.0).max(1.0)),
+        nanoseconds: stepping
+            + shape.blocks * (shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries) + pooling),
+        bytes: room
+            + shape.blocks
+                * (32.0 * entries
+                    + 200.0 * moving * moving
+                    + 4.0
+                        * DRAWN_AT_ONCE as f64
+                        * (units + shape.branches + 4.0)
+                        * (shape.draws - 1.0).max(1.0)),
         shared: 1.0,
     }
 }

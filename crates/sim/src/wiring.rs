@@ -41,6 +41,14 @@ impl Wiring {
         }
     }
 
+    /// The same for the reduced engine, where the momenta of any optimiser have axes of their own.
+    pub fn of_chain(dynamics: &Dynamics) -> Self {
+        let wiring = Self::of(dynamics);
+        let has_momentum =
+            dynamics.two_layer().is_some_and(|it| it.training.optimiser.has_momentum());
+        Self { momenta: if has_momentum { wiring.students } else { 0 }, ..wiring }
+    }
+
     /// One branch, with so many `units` in each network.
     pub const fn square(units: usize) -> Self {
         Self {

@@ -6,6 +6,7 @@
 //! Internal to `orderpar`, with no stable interface.
 
 mod budget;
+mod diffusion;
 pub mod interruption;
 mod ode;
 mod outcome;
@@ -13,4 +14,4 @@ pub mod perceptron;
 pub mod training_set;
 pub mod two_layer;
 
-pub use outcome::{Curve, Fluctuation, Fluctuations, Start, TheoryError};
+pub use outcome::{Curve, Fluctuation, Fluctuations, PathRequest, Paths, Start, TheoryError};

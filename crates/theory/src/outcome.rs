@@ -4,6 +4,7 @@
 //! case and without a full stop.
 
 use ndarray::Array2;
+use orderpar_model::Init;
 use orderpar_model::perceptron::NonFiniteModulation;
 use orderpar_model::two_layer::NonFinite;
 
@@ -38,6 +39,30 @@ pub struct Fluctuation {
 
 /// The order 1/N at each α asked for, or the reason why the expansion has no value there.
 pub type Fluctuations = Vec<Result<Fluctuation, String>>;
+
+/// Which paths of the diffusion to follow.
+#[derive(Debug, Clone, Copy)]
+pub struct PathRequest<'a> {
+    /// N.
+    pub size: usize,
+    /// How many.
+    pub count: usize,
+    /// Whether each path draws its start.
+    pub init: Init,
+    /// Where to record, increasing from zero.
+    pub alphas: &'a [f64],
+}
+
+/// An ensemble of paths of the diffusion.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Paths {
+    /// By path, α and recorded quantity; NaN from where a path is lost.
+    pub values: Vec<f64>,
+    /// The first few paths again, with the same noise and steps twice as long.
+    pub coarse: Vec<f64>,
+    /// Why the first path that is lost could not go on.
+    pub loss: Option<String>,
+}
 
 /// Why there is no result.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]

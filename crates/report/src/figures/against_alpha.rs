@@ -5,7 +5,7 @@ use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Observables, Shown};
 
 use super::subject::{Curve, Subject, is_geometric, measured, predicted};
-use super::unjudged;
+use super::{paths, unjudged};
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 
 /// With more curves than this, smaller N and shaded bands would only clutter the plot.
@@ -37,7 +37,17 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             .any(|earlier| earlier.has_runs_of(curve));
         let is_study = curves.len() == 1 && tables.len() > 1;
         let has_one_theory = curve.case.by_size.is_empty();
-        if is_study && has_one_theory && curve.shown != Shown::Std {
+        let has_paths = !curve.shown.is_spread() && tables.iter().any(|it| it.diffusion.is_some());
+        if has_paths {
+            let label = if index == 0 { Label::equation("N", "∞") } else { Label::default() };
+            let style = Style { is_faint: curves.len() > 1, ..Style::default() };
+            main.push(Series {
+                label,
+                style,
+                line: theory_line(curve, &tables[tables.len() - 1]),
+                ..Series::default()
+            });
+        } else if is_study && has_one_theory && !curve.shown.is_spread() {
             main.push(Series {
                 label: Label::plain("theory"),
                 line: theory_line(curve, &tables[0]),
@@ -54,9 +64,22 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             } else {
                 Style { is_hollow: !is_largest, ..Style::nth(index) }
             };
-            let size = table.size.filter(|_| is_study || (curves.len() == 1 && table.runs > 0));
-            let has_line =
-                curve.shown == Shown::Std || (is_largest && !is_study) || !has_one_theory;
+            let size = table
+                .size
+                .filter(|_| is_study || (curves.len() == 1 && (table.runs > 0 || has_paths)));
+            let has_line = curve.shown.is_spread() || (is_largest && !is_study) || !has_one_theory;
+            let has_band = is_largest && curves.len() <= FEW_CURVES;
+            let (line, band) = match &table.diffusion {
+                Some(diffusion) if has_paths => paths::line_and_band(curve, table, diffusion),
+                _ => (
+                    if has_line { theory_line(curve, table) } else { Vec::new() },
+                    if has_band && curve.shown == Shown::Mean {
+                        band(curve, table)
+                    } else {
+                        Vec::new()
+                    },
+                ),
+            };
             main.push(Series {
                 label: if is_study || is_largest {
                     Label::list([
@@ -67,16 +90,12 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
                     Label::default()
                 },
                 style,
-                line: if has_line { theory_line(curve, table) } else { Vec::new() },
+                line,
                 points: cells(curve, table)
                     .filter(|_| !is_repeat)
-                    .filter_map(|(alpha, cell)| measured(cell, curve.shown, alpha))
+                    .filter_map(|(alpha, cell)| measured(table, cell, curve.shown, alpha))
                     .collect(),
-                band: if curve.shown == Shown::Mean && is_largest && curves.len() <= FEW_CURVES {
-                    band(curve, table)
-                } else {
-                    Vec::new()
-                },
+                band: if has_band { band } else { Vec::new() },
             });
             if is_study || is_largest {
                 residuals.push(residual(curve, table, style, is_relative));
@@ -84,12 +103,16 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         }
     }
     residuals.retain(|series| !series.points.is_empty());
-    let caption = caption(&main, !residuals.is_empty(), is_relative);
+    let caption = if curves.iter().any(|it| it.case.has_paths() && !it.shown.is_spread()) {
+        paths::caption(!residuals.is_empty())
+    } else {
+        caption(&main, !residuals.is_empty(), is_relative)
+    };
     main.extend(size_key(&curves));
 
     let log_x = curves.first().is_some_and(|curve| is_geometric(&curve.case.alphas));
     let log_y =
-        (!is_relative && !curves.iter().all(|curve| curve.shown == Shown::Std)).then_some(false);
+        (!is_relative && !curves.iter().all(|curve| curve.shown.is_spread())).then_some(false);
     let mut figure = subject.figure(
         main,
         (Label::symbol("alpha"), Some(log_x)),
@@ -144,10 +167,10 @@ fn cells<'a>(curve: &Curve<'_>, table: &'a Table) -> impl Iterator<Item = (f64, 
 fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
     let position = curve.result.tables.iter().position(|it| it.size == table.size).unwrap_or(0);
     let Some(prediction) =
-        curve.result.prediction_of(position).filter(|_| curve.shown != Shown::Std)
+        curve.result.prediction_of(position).filter(|_| !curve.shown.is_spread())
     else {
         return cells(curve, table)
-            .map(|(alpha, cell)| (alpha, predicted(cell, curve.shown)))
+            .map(|(alpha, cell)| (alpha, predicted(table, cell, curve.shown)))
             .collect();
     };
     let case = curve.case.at(table.size.unwrap_or(0));
@@ -171,7 +194,7 @@ fn band(curve: &Curve<'_>, table: &Table) -> Vec<Point> {
     let is_relative = curve.observable == Observables::EPS_G && curve.is_error();
     let at_row = |row: usize| {
         let cell = &table.rows[row][curve.observable];
-        let unit = if is_relative { predicted(cell, Shown::Mean) } else { 1.0 };
+        let unit = if is_relative { predicted(table, cell, Shown::Mean) } else { 1.0 };
         [cell.predicted_bias, cell.predicted_std].map(|value| value.unwrap_or(f64::NAN) / unit)
     };
     let point = |(x, theory): (f64, f64)| {
@@ -192,17 +215,17 @@ fn band(curve: &Curve<'_>, table: &Table) -> Vec<Point> {
 fn residual(curve: &Curve<'_>, table: &Table, style: Style, is_relative: bool) -> Series {
     let mut series = Series { style, ..Series::default() };
     for (alpha, cell) in
-        cells(curve, table).filter(|(_, cell)| cell.is_comparable() && curve.shown != Shown::Std)
+        cells(curve, table).filter(|(_, cell)| cell.is_comparable() && !curve.shown.is_spread())
     {
-        let theory = predicted(cell, curve.shown);
+        let theory = predicted(table, cell, curve.shown);
         let unit = if is_relative { 0.01 * theory } else { 1.0 };
-        let point = measured(cell, curve.shown, alpha).map(|it| Point {
+        let point = measured(table, cell, curve.shown, alpha).map(|it| Point {
             y: (it.y - theory) / unit,
             error: it.error / unit,
             ..it
         });
         series.points.extend(point.filter(|point| point.y.is_finite()));
-        let bias = cell.predicted_bias.filter(|_| curve.shown == Shown::Mean);
+        let bias = cell.predicted_bias.filter(|_| curve.shown == Shown::Mean && !cell.has_paths());
         series.line.push((alpha, bias.map_or(f64::NAN, |bias| bias / unit)));
     }
     series

@@ -4,7 +4,9 @@ use orderpar_compare::Brief;
 use orderpar_model::Case;
 use serde_json::Value;
 
-use super::subject::{Subject, case_label, explain_lone, is_geometric, measured, predicted};
+use super::subject::{
+    Subject, case_label, explain_lone, is_geometric, measured, predicted, statistic,
+};
 use crate::plot::{Figure, Label, Point, Series, Style};
 
 /// With no more cases than this, each one on a line of the analysis gets a marker.
@@ -44,8 +46,11 @@ pub(super) fn figure(subject: &Subject<'_>, key: &str) -> Figure {
                 }]
             }
             _ => {
-                let found =
-                    observable(subject, family, name).or_else(|| field(subject, family, name));
+                let found = if subject.is_escape(name) {
+                    Some(escapes(subject, family))
+                } else {
+                    observable(subject, family, name).or_else(|| field(subject, family, name))
+                };
                 found
                     .into_iter()
                     .zip(&mut styles)
@@ -78,17 +83,25 @@ pub(super) fn figure(subject: &Subject<'_>, key: &str) -> Figure {
         .next()
         .map(|(_, case)| case)
         .filter(|case| case.observables.index(&subject.plot.y[0]).is_some());
-    let (y, caption) =
-        match first.and_then(|case| subject.plot.alpha.or(case.alphas.last().copied())) {
-            Some(alpha) => (
-                subject.y_label().then(" at ").join(Label::equation("alpha", Brief(alpha))),
-                "Lines: theory. Points: simulation at the largest N, with one standard error.",
+    let (y, caption) = match first
+        .and_then(|case| subject.plot.alpha.or(case.alphas.last().copied()))
+    {
+        Some(alpha) => (
+            subject.y_label().then(" at ").join(Label::equation("alpha", Brief(alpha))),
+            "Lines: theory. Points: simulation at the largest N, with one standard error.",
+        ),
+        None if subject.is_escape(&subject.plot.y[0]) => (
+            super::escapes::time_label(
+                subject.cases().next().map(|(_, case)| statistic(subject.shown(case))),
             ),
-            None if subject.plot.y[0] == "eigenvalues" => {
-                (Label::plain("eigenvalues"), "The spectrum at student = teacher.")
-            }
-            None => (subject.y_label(), "From the theory at large α."),
-        };
+            "Lines: the paths of the diffusion, or else when the theory crosses. Points: simulation at \
+                 the largest N, with one standard error.",
+        ),
+        None if subject.plot.y[0] == "eigenvalues" => {
+            (Label::plain("eigenvalues"), "The spectrum at student = teacher.")
+        }
+        None => (subject.y_label(), "From the theory at large α."),
+    };
     let has_gaps = first.is_some() && series.iter().flat_map(|it| &it.line).any(|it| it.1.is_nan());
     let mut figure = subject.figure(series, (Label::symbol(key), Some(log_x)), (y, None), caption);
     let gaps = "The line is missing where the theory has no value, or one below round-off.";
@@ -138,10 +151,22 @@ fn observable(subject: &Subject<'_>, family: &Family, name: &str) -> Option<Seri
         let Some(observable) = case.observables.index(name) else { continue };
         let cell =
             &table.rows[table.nearest(subject.plot.alpha.unwrap_or(f64::INFINITY))][observable];
-        series.line.push((x, predicted(cell, subject.shown(case))));
-        series.points.extend(measured(cell, subject.shown(case), x));
+        series.line.push((x, predicted(table, cell, subject.shown(case))));
+        series.points.extend(measured(table, cell, subject.shown(case), x));
     }
     (!series.line.is_empty()).then_some(series)
+}
+
+fn escapes(subject: &Subject<'_>, family: &Family) -> Series {
+    let mut series = Series::default();
+    for &(x, index) in &family.members {
+        let study = subject.findings.cases.get(index).and_then(|result| result.escape.as_ref());
+        let shown = subject.shown(&subject.experiment.cases[index]);
+        if let Some(times) = study.and_then(|study| study.sizes.last()) {
+            super::escapes::add_times(&mut series, x, times, statistic(shown));
+        }
+    }
+    series
 }
 
 fn analysed<'a>(subject: &Subject<'a>, index: usize, name: &str) -> Option<&'a Value> {

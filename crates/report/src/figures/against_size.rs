@@ -7,7 +7,7 @@ use super::subject::{Curve, Subject, explain_lone, measured, predicted};
 use crate::plot::{Figure, Label, Point, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
-    let is_spread = subject.plot.shown == Some(Shown::Std);
+    let is_spread = subject.plot.shown.is_some_and(Shown::is_spread);
     let place = |size: usize| if is_spread { size as f64 } else { 1.0 / size as f64 };
     let mut series = Vec::new();
     let mut alphas = Vec::new();
@@ -28,15 +28,23 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             .and_then(|expansion| expansion.coefficients(alpha, curve.observable));
         let points: Vec<Point> = tables
             .iter()
-            .filter_map(|table| measured(&cell(table), curve.shown, place(table.size?)))
+            .filter_map(|table| measured(table, &cell(table), curve.shown, place(table.size?)))
             .collect();
         let own_theory = |table: &Table| {
             let cell = cell(table);
-            let bias = cell.predicted_bias.filter(|_| curve.shown == Shown::Mean).unwrap_or(0.0);
-            Some((place(table.size?), predicted(&cell, curve.shown) + bias))
+            let bias = cell
+                .predicted_bias
+                .filter(|_| curve.shown == Shown::Mean && !cell.has_paths())
+                .unwrap_or(0.0);
+            Some((place(table.size?), predicted(table, &cell, curve.shown) + bias))
         };
         let line = match (coefficients, cell(last).theory) {
-            _ if !curve.case.by_size.is_empty() => tables.iter().filter_map(own_theory).collect(),
+            _ if !curve.case.by_size.is_empty()
+                || curve.case.has_paths()
+                || curve.shown == Shown::Collapse =>
+            {
+                tables.iter().filter_map(own_theory).collect()
+            }
             (Some((_, variance)), _) if is_spread => {
                 [smallest, curve.case.simulation.largest_size()]
                     .map(|size| (place(size), (variance / size as f64).sqrt()))
@@ -59,7 +67,9 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             band: Vec::new(),
         });
     }
-    series.retain(|series| !series.points.is_empty());
+    series.retain(|series| {
+        !series.points.is_empty() || subject.cases().any(|(_, case)| case.has_paths())
+    });
     if !is_spread {
         explain_lone(&mut series);
     }
@@ -73,7 +83,7 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         (
             Label::symbol("N"),
             "Points: the spread from run to run, with one standard error. \
-             Lines: the 1/N theory where there is one, else a fitted power.",
+             Lines: the prediction where there is one, else a fitted power.",
         )
     } else {
         (

@@ -1,134 +1,165 @@
 //! The times at which runs leave a plateau: their distribution, and their mean or median against N.
 
-use orderpar_compare::{Brief, EscapeStudy, EscapeTimes};
-use orderpar_model::{Experiment, Statistic};
+use orderpar_compare::{Brief, EscapeLaw, EscapeStudy, EscapeTimes};
+use orderpar_model::{Abscissa, ESCAPE_FIELD, Experiment, Plot, Statistic};
 
-use super::subject::case_label;
+use super::subject::{Subject, case_label, statistic};
 use crate::Findings;
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 
 /// The most steps drawn of a distribution.
 const MAX_STEPS: usize = 400;
 
+/// Those that every escape study gets.
 pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figure> {
-    let studies: Vec<(Label, &EscapeStudy)> = findings
-        .by_case(experiment)
-        .filter_map(|(case, result)| Some((case_label(case, true, ""), result.escape.as_ref()?)))
-        .collect();
-    let mut timed = experiment.cases.iter().filter(|case| case.escape.is_some());
-    let by_medians = timed.all(|case| case.check.statistic == Statistic::Median);
-    let (mut distributions, mut means) = (Vec::new(), Vec::new());
-    for (label, study) in &studies {
-        for times in &study.sizes {
-            let label = Label::list([label.clone(), Label::equation("N", times.size)]);
-            distributions.push(Series {
-                label,
-                style: Style::nth(distributions.len()),
-                line: distribution(times),
+    let timed = (0..findings.cases.len()).filter(|&index| findings.cases[index].escape.is_some());
+    let plot = Plot::new(
+        "escape-against-N",
+        Abscissa::Size,
+        vec![ESCAPE_FIELD.to_owned()],
+        timed.collect(),
+    );
+    let subject = Subject { experiment, findings, plot: &plot };
+    vec![against_size(&subject), distributions(&subject)]
+}
+
+fn studies<'a>(subject: &Subject<'a>) -> Vec<(Label, &'a EscapeStudy)> {
+    let study = |(index, case)| {
+        Some((
+            case_label(case, true, ""),
+            subject.findings.cases.get::<usize>(index)?.escape.as_ref()?,
+        ))
+    };
+    subject.cases().filter_map(study).collect()
+}
+
+/// Times that grow as a power of N need logarithmic axes.
+fn is_wide(studies: &[(Label, &EscapeStudy)]) -> bool {
+    let sizes = studies.iter().flat_map(|(_, study)| &study.sizes);
+    let medians = sizes.filter_map(|it| it.measured.median.or(it.predicted.as_ref()?.median));
+    medians.clone().fold(0.0, f64::max) > 10.0 * medians.fold(f64::MAX, f64::min)
+}
+
+pub(super) fn time_label(statistic: Option<Statistic>) -> Label {
+    let centre = if statistic == Some(Statistic::Median) { "median" } else { "mean" };
+    Label::plain(&format!("{centre} time of escape ")).join(Label::symbol("alpha"))
+}
+
+/// Adds the centre of the runs at `x`, and what predicts it: the paths, or else the theory's crossing.
+pub(super) fn add_times(series: &mut Series, x: f64, times: &EscapeTimes, statistic: Statistic) {
+    let predicted =
+        times.predicted.as_ref().map_or(times.theory, |paths| Some(paths.centre(statistic)?.value));
+    series.line.push((x, predicted.unwrap_or(f64::NAN)));
+    series.points.extend(times.measured.centre(statistic).map(|it| Point {
+        x,
+        y: it.value,
+        error: it.error,
+    }));
+}
+
+pub(super) fn against_size(subject: &Subject<'_>) -> Figure {
+    let studies = studies(subject);
+    let by_medians =
+        subject.cases().all(|(_, case)| statistic(subject.shown(case)) == Statistic::Median);
+    let statistic = if by_medians { Statistic::Median } else { Statistic::Mean };
+    let (mut all, mut slopes) = (Vec::new(), Vec::new());
+    for (label, study) in studies.iter().filter(|(_, study)| study.sizes.len() > 1) {
+        let mut series =
+            Series { label: label.clone(), style: Style::nth(all.len()), ..Series::default() };
+        study
+            .sizes
+            .iter()
+            .for_each(|times| add_times(&mut series, times.size as f64, times, statistic));
+        series.line.retain(|point| point.1.is_finite());
+        let ends = |points: &[(f64, f64)]| points.first().copied().zip(points.last().copied());
+        let measured = Vec::from_iter(series.points.iter().map(|point| (point.x, point.y)));
+        let has_paths = study.sizes.iter().any(|times| times.predicted.is_some());
+        let span = ends(if has_paths { &series.line } else { &measured });
+        if let (Some(fit), Some((first, last))) =
+            (study.line.filter(|_| !by_medians && !has_paths), span)
+        {
+            let slope = format!("slope {:.2} ± {:.2}", fit.slope.value, fit.slope.error);
+            series.label = Label::list([series.label, Label::plain(&slope)]);
+            series.line = [first.0, last.0].map(|size| (size, fit.at(size.ln()))).to_vec();
+        }
+        // Cases that share a plateau share its slope, which is drawn at the largest N of any.
+        if let Some((slope, (first, last))) =
+            study.predicted_slope.zip(span).filter(|_| has_paths || !by_medians)
+        {
+            slopes.push((slope, first.0, last));
+        }
+        all.push(series);
+    }
+    slopes.sort_by(|a, b| a.0.total_cmp(&b.0).then(b.2.0.total_cmp(&a.2.0)));
+    slopes.dedup_by_key(|it| it.0);
+    for (slope, smallest, (largest, time)) in slopes {
+        all.push(Series {
+            label: Label::plain("slope 1/(2")
+                .join(Label::symbol("lambda_u"))
+                .then(&format!(") = {}", Brief(slope))),
+            style: Style::nth(all.len()),
+            line: [smallest, largest]
+                .map(|size| (size, time + slope * (size / largest).ln()))
+                .to_vec(),
+            ..Series::default()
+        });
+    }
+    let caption = "Points: simulation, with one standard error. Lines: the paths of the diffusion if there \
+                   are any, else a fit to the means or the theory's own crossing. A predicted slope is \
+                   drawn through the largest N.";
+    subject.figure(
+        all,
+        (Label::symbol("N"), Some(true)),
+        (time_label(Some(statistic)), Some(is_wide(&studies))),
+        caption,
+    )
+}
+
+fn distributions(subject: &Subject<'_>) -> Figure {
+    let (studies, mut series) = (studies(subject), Vec::new());
+    let has_runs = subject.cases().any(|(_, case)| case.has_runs());
+    let sizes = studies
+        .iter()
+        .flat_map(|(label, study)| study.sizes.iter().map(move |times| (label, times)));
+    for (index, (label, times)) in
+        sizes.filter(|(_, times)| times.runs > 0 || !has_runs).enumerate()
+    {
+        let mut label = Label::list([label.clone(), Label::equation("N", times.size)]);
+        let laws = [Some(&times.measured).filter(|_| has_runs), times.predicted.as_ref()];
+        for (position, law) in laws.into_iter().flatten().enumerate() {
+            let style = Style { is_faint: position > 0, ..Style::nth(index) };
+            series.push(Series {
+                label: std::mem::take(&mut label),
+                style,
+                line: distribution(law),
                 ..Series::default()
             });
         }
-        means.extend(if by_medians { median_times } else { mean_times }(label, study, means.len()));
     }
+    let of_paths = series
+        .iter()
+        .any(|it| it.style.is_faint)
+        .then(|| "Faint lines: the paths of the diffusion.".to_owned());
     let axis = |label, log| Axis { label, log: Some(log), range: None };
-    let figure = |name: &str, caption: &str, x, y, series| Figure {
-        name: name.to_owned(),
-        title: experiment.title.clone(),
-        caption: caption.to_owned(),
-        x,
-        main: Panel { y, series, tolerance: None },
+    let share = format!("share of {} that have escaped", if has_runs { "runs" } else { "paths" });
+    Figure {
+        name: "escape-times".to_owned(),
+        title: subject.experiment.title.clone(),
+        caption: "The distribution of the times of escape.".to_owned(),
+        x: axis(Label::symbol("alpha"), is_wide(&studies)),
+        main: Panel { y: axis(Label::plain(&share), false), series, tolerance: None },
+        remarks: Vec::from_iter(of_paths),
         ..Figure::default()
-    };
-    let (caption, time) = if by_medians {
-        (
-            "Points: the median time of escape, with one standard error. Lines: when the theory crosses.",
-            "median",
-        )
-    } else {
-        (
-            "The mean time of escape, with one standard error. The predicted slope is drawn through the largest N.",
-            "mean",
-        )
-    };
-    // Times that grow as a power of N need logarithmic axes.
-    let medians = studies.iter().flat_map(|(_, study)| &study.sizes).filter_map(|it| it.median);
-    let is_wide = medians.clone().fold(0.0, f64::max) > 10.0 * medians.fold(f64::MAX, f64::min);
-    vec![
-        figure(
-            "escape-against-N",
-            caption,
-            axis(Label::symbol("N"), true),
-            axis(
-                Label::plain(&format!("{time} time of escape ")).join(Label::symbol("alpha")),
-                is_wide,
-            ),
-            means,
-        ),
-        figure(
-            "escape-times",
-            "The distribution of the times of escape.",
-            axis(Label::symbol("alpha"), is_wide),
-            axis(Label::plain("share of runs that have escaped"), false),
-            distributions,
-        ),
-    ]
+    }
 }
 
-fn distribution(times: &EscapeTimes) -> Vec<(f64, f64)> {
-    let mut sorted: Vec<f64> = times.times.iter().flatten().copied().collect();
+fn distribution(law: &EscapeLaw) -> Vec<(f64, f64)> {
+    let mut sorted: Vec<f64> = law.times.iter().flatten().copied().collect();
     sorted.sort_by(f64::total_cmp);
     let stride = sorted.len().div_ceil(MAX_STEPS).max(1);
-    let share = |count: usize| count.min(times.escaped) as f64 / times.runs as f64;
+    let share = |count: usize| count.min(law.escaped) as f64 / law.times.len() as f64;
     let steps = sorted.iter().enumerate().step_by(stride);
     steps
         .flat_map(|(before, &alpha)| [(alpha, share(before)), (alpha, share(before + stride))])
         .collect()
-}
-
-/// The measured medians, and the theory's own times.
-fn median_times(label: &Label, study: &EscapeStudy, style: usize) -> Vec<Series> {
-    let point = |times: &EscapeTimes| {
-        times.median_of_all.map(|it| Point { x: times.size as f64, y: it.value, error: it.error })
-    };
-    let line =
-        study.sizes.iter().map(|times| (times.size as f64, times.theory.unwrap_or(f64::NAN)));
-    let series = Series {
-        label: label.clone(),
-        style: Style::nth(style),
-        line: line.collect(),
-        points: study.sizes.iter().filter_map(point).collect(),
-        band: Vec::new(),
-    };
-    Vec::from_iter((study.sizes.len() > 1).then_some(series))
-}
-
-/// The measured means with their fit, and a line of the predicted slope.
-fn mean_times(label: &Label, study: &EscapeStudy, style: usize) -> Vec<Series> {
-    let point = |times: &EscapeTimes| {
-        times.mean.map(|mean| Point { x: times.size as f64, y: mean.value, error: mean.error })
-    };
-    let points: Vec<Point> =
-        study.sizes.iter().filter(|times| times.is_complete()).filter_map(point).collect();
-    let (Some(fit), &[first, .., last]) = (study.line, &points[..]) else { return Vec::new() };
-    let line =
-        |at: &dyn Fn(f64) -> f64| [first.x, last.x].map(|size| (size, at(size.ln()))).to_vec();
-    let fitted = Series {
-        label: Label::list([
-            label.clone(),
-            Label::plain(&format!("slope {:.2} ± {:.2}", fit.slope.value, fit.slope.error)),
-        ]),
-        style: Style::nth(style),
-        line: line(&|x| fit.at(x)),
-        points: points.clone(),
-        band: Vec::new(),
-    };
-    let predicted = study.predicted_slope.map(|slope| Series {
-        label: Label::plain("1/(2")
-            .join(Label::symbol("lambda_u"))
-            .then(&format!(") = {}", Brief(slope))),
-        style: Style::nth(style + 1),
-        line: line(&|x| last.y + slope * (x - last.x.ln())),
-        ..Series::default()
-    });
-    std::iter::once(fitted).chain(predicted).collect()
 }

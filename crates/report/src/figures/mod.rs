@@ -5,6 +5,7 @@ mod against_kappa;
 mod against_key;
 mod against_size;
 mod escapes;
+mod paths;
 mod phases;
 mod plan;
 mod subject;
@@ -24,6 +25,9 @@ pub fn pictures(experiment: &Experiment, findings: &Findings, plots: &[Plot]) ->
         let subject = Subject { experiment, findings, plot };
         match &plot.x {
             Abscissa::Alpha => against_alpha::figure(&subject),
+            Abscissa::Size if plot.y.iter().any(|name| subject.is_escape(name)) => {
+                escapes::against_size(&subject)
+            }
             Abscissa::Size => against_size::figure(&subject),
             Abscissa::Kappa => against_kappa::figure(&subject),
             Abscissa::Key(key) => against_key::figure(&subject, key),

@@ -1,7 +1,9 @@
 //! The plots to draw where the file names none.
 
 use orderpar_model::perceptron::Perceptron;
-use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Plot, Quantity, Shown};
+use orderpar_model::{
+    ANALYSIS_FIELDS, Abscissa, Case, ESCAPE_FIELD, Experiment, Plot, Quantity, Shown,
+};
 
 /// More curves than this cannot be told apart.
 const MAX_CURVES: usize = 12;
@@ -16,6 +18,8 @@ pub enum Purpose {
     Comparison,
     /// The behaviour at large α.
     Analysis,
+    /// The fixed points, of which nothing is drawn.
+    FixedPoints,
     /// A rule against the aligned field.
     Kappa,
 }
@@ -28,6 +32,7 @@ pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
             matches!(plot.x, Abscissa::Key(_))
                 && plot.y.iter().all(|name| ANALYSIS_FIELDS.contains(&name.as_str()))
         }
+        Purpose::FixedPoints => false,
         Purpose::Kappa => plot.x == Abscissa::Kappa,
     };
     let own: Vec<Plot> = experiment.plots.iter().filter(serves).cloned().collect();
@@ -40,6 +45,7 @@ pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
         Purpose::Analysis => {
             swept_keys(cases).into_iter().flat_map(|key| for_analysis(cases, key)).collect()
         }
+        Purpose::FixedPoints => Vec::new(),
         Purpose::Kappa => vec![
             plot("modulation", Abscissa::Kappa, &["modulation"], (0..cases.len()).collect()),
             plot("p-correct", Abscissa::Kappa, &["p_correct"], (0..cases.len()).collect()),
@@ -116,6 +122,9 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
             &["eps_g"],
             sweeping(cases, key),
         ));
+        let timed = sweeping(cases, key).into_iter().filter(|&index| cases[index].escape.is_some());
+        let name = format!("escape-against-{key}");
+        plots.push(plot(&name, Abscissa::Key(key.to_owned()), &[ESCAPE_FIELD], timed.collect()));
     }
     // An escape study has its own plots against N.
     let is_study = |case: &Case| {
@@ -148,6 +157,13 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
             title: title.clone(),
             ..plot(&format!("order-parameters{suffix}"), Abscissa::Alpha, &names, vec![index])
         });
+        if case.simulation.sizes.len() > 1 && case.has_one_limit() {
+            plots.push(Plot {
+                title: title.clone(),
+                shown: Some(Shown::Collapse),
+                ..plot(&format!("collapse{suffix}"), Abscissa::Alpha, &["eps_g"], vec![index])
+            });
+        }
         if studies.contains(&index) {
             plots.push(Plot {
                 title,

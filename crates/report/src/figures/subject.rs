@@ -1,7 +1,7 @@
 //! What a figure is of, and the parts that every kind of figure is built from.
 
-use orderpar_compare::{CaseResult, Cell, Estimate};
-use orderpar_model::{Case, Experiment, Plot, Quantity, Shown, Statistic};
+use orderpar_compare::{CaseResult, Cell, Estimate, Table};
+use orderpar_model::{Case, ESCAPE_FIELD, Experiment, Plot, Quantity, Shown, Statistic};
 
 use crate::Findings;
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series};
@@ -41,6 +41,11 @@ impl<'a> Subject<'a> {
         })
     }
 
+    /// Whether `name` stands for the times of escape, and for no observable of the user's.
+    pub fn is_escape(&self, name: &str) -> bool {
+        name == ESCAPE_FIELD && self.cases().all(|(_, case)| case.observables.index(name).is_none())
+    }
+
     pub fn curves(&self) -> Vec<Curve<'a>> {
         let of_case = |(index, case): (usize, &'a Case)| {
             self.plot.y.iter().filter_map(move |name| {
@@ -67,6 +72,7 @@ impl<'a> Subject<'a> {
         let symbols = if self.plot.y.len() > 4 { Label::plain(many) } else { symbols };
         match self.cases().next().map(|(_, case)| self.shown(case)) {
             Some(Shown::Std) => Label::plain("standard deviation of ").join(symbols),
+            Some(Shown::Collapse) => Label::symbol("N").then(" · variance of ").join(symbols),
             Some(Shown::Median) => Label::plain("median of ").join(symbols),
             _ => symbols,
         }
@@ -131,21 +137,35 @@ pub(super) fn case_label(case: &Case, with_group: bool, without: &str) -> Label 
     Label::list(with_group.then(|| Label::plain(&case.group)).into_iter().chain(swept))
 }
 
-/// What the runs gave in `cell`, drawn at `x`.
-pub(super) fn measured(cell: &Cell, shown: Shown, x: f64) -> Option<Point> {
+/// What the runs gave in a `cell` of `table`, drawn at `x`.
+pub(super) fn measured(table: &Table, cell: &Cell, shown: Shown, x: f64) -> Option<Point> {
     let sample = cell.sample.filter(|_| !cell.is_unresolved())?;
     let Estimate { value: y, error } = match shown {
-        Shown::Mean => sample.estimate(Statistic::Mean),
-        Shown::Median => sample.estimate(Statistic::Median),
+        Shown::Mean | Shown::Median => sample.estimate(statistic(shown)),
         Shown::Std => sample.spread(),
+        Shown::Collapse => {
+            let (Estimate { value, error }, size) = (sample.spread(), table.size? as f64);
+            Estimate { value: size * value * value, error: 2.0 * size * value * error }
+        }
     };
     y.is_finite().then_some(Point { x, y, error })
 }
 
-/// What the theory gives for it, or NaN.
-pub(super) fn predicted(cell: &Cell, shown: Shown) -> f64 {
-    let value = if shown == Shown::Std { cell.predicted_std } else { cell.theory };
+/// What the theory gives for it, or NaN. A centre is that of the paths, or else the limit.
+pub(super) fn predicted(table: &Table, cell: &Cell, shown: Shown) -> f64 {
+    let value = match shown {
+        Shown::Mean | Shown::Median => cell.reference(statistic(shown)),
+        Shown::Std => cell.predicted_std,
+        Shown::Collapse => {
+            cell.predicted_std.zip(table.size).map(|(std, size)| size as f64 * std * std)
+        }
+    };
     value.filter(|_| !cell.is_unresolved()).unwrap_or(f64::NAN)
+}
+
+/// The centre that goes with what is `shown`.
+pub(super) fn statistic(shown: Shown) -> Statistic {
+    if shown == Shown::Median { Statistic::Median } else { Statistic::Mean }
 }
 
 /// Whether increasing `values` look evenly spread in their logarithm rather than in themselves.

@@ -123,15 +123,7 @@ impl CommitteeLearner {
             let Self { overlaps, teacher_overlaps, fields, sensitivities, .. } = self;
             let situation =
                 Situation { overlaps, teacher_overlaps, fields, sensitivities, label, error };
-            if let Err(error) = self.stepper.step(&self.rates, &situation) {
-                // Vectors that run away make every matrix singular. That is the run's divergence,
-                // which its next record shows, and no fault of the rule.
-                let limit = self.model.divergence_bound().sqrt();
-                if self.overlaps.iter().all(|overlap| overlap.abs() < limit) {
-                    return Err(error);
-                }
-                self.stepper.matrix.fill(f64::NAN);
-            }
+            self.stepper.step(&self.rates, &situation)?;
             self.follow(bank.norm(slot));
             bank.mix_and_learn(self.mixing, slot, &self.stepper.matrix, &self.stepper.along);
         }

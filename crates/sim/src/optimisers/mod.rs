@@ -24,6 +24,8 @@ pub(crate) struct Stepper {
     pub matrix: Vec<f64>,
     pub along: Vec<f64>,
     method: Box<dyn Method>,
+    /// The overlap from which a run is on its way to divergence.
+    runaway: f64,
 }
 
 impl Stepper {
@@ -38,7 +40,12 @@ impl Stepper {
             Optimiser::Optimal => Box::new(Optimal::new(model, size)),
         };
         let vectors = model.training.optimiser.moving_vectors(model.students());
-        Some(Self { matrix: vec![0.0; vectors * vectors], along: vec![0.0; vectors], method })
+        Some(Self {
+            matrix: vec![0.0; vectors * vectors],
+            along: vec![0.0; vectors],
+            method,
+            runaway: model.divergence_bound().sqrt(),
+        })
     }
 
     /// Finds M and d, from the old weights.
@@ -47,7 +54,14 @@ impl Stepper {
         rates: &TwoLayerRates,
         situation: &Situation<'_>,
     ) -> Result<(), SimError> {
-        self.method.step(rates, situation, &mut self.matrix, &mut self.along)?;
+        if let Err(error) = self.method.step(rates, situation, &mut self.matrix, &mut self.along) {
+            // Vectors that run away make every matrix singular. That is the run's divergence, which
+            // its next record shows, and no fault of the rule.
+            if situation.overlaps.iter().all(|overlap| overlap.abs() < self.runaway) {
+                return Err(error);
+            }
+            self.matrix.fill(f64::NAN);
+        }
         let diagonal = self.matrix.iter_mut().step_by(self.along.len() + 1);
         diagonal.take(situation.sensitivities.len()).for_each(|entry| *entry += rates.keep);
         Ok(())

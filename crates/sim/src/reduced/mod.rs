@@ -5,6 +5,7 @@
 //! squared length of the rest, which is χ². So a step costs the same at any N.
 
 mod chain;
+mod committee;
 mod draws;
 mod factor;
 mod overlaps;
@@ -26,6 +27,7 @@ use orderpar_math::lanes::{Pack, Real};
 use orderpar_model::{Ensemble, Model};
 
 use crate::SimError;
+use crate::optimisers::Stepper;
 use crate::random::Purpose;
 use crate::records::Records;
 use crate::simd::{Level, dispatch};
@@ -34,6 +36,7 @@ use crate::start::{components, coordinates};
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use chain::{Chain, Streams};
+use committee::CommitteeChain;
 pub(crate) use draws::{DRAWN_AT_ONCE, LANES};
 use draws::{Draws, Last};
 use perceptron::PerceptronChain;
@@ -55,10 +58,16 @@ pub(crate) fn trainer(
             let chain = PerceptronChain::new(model, ensemble);
             Box::new(Reduced::new(chain, ensemble, &given, runs, level))
         }
-        Model::TwoLayer(model) => {
-            let chain = TwoLayerChain::new(model, ensemble, &given);
-            Box::new(Reduced::new(chain, ensemble, &given, runs, level))
-        }
+        Model::TwoLayer(model) => match Stepper::new(model, ensemble.size) {
+            Some(stepper) => {
+                let chain = CommitteeChain::new(model, ensemble, stepper, &given[0]);
+                Box::new(Reduced::new(chain, ensemble, &given, runs, level))
+            }
+            None => {
+                let chain = TwoLayerChain::new(model, ensemble, &given);
+                Box::new(Reduced::new(chain, ensemble, &given, runs, level))
+            }
+        },
     })
 }
 
@@ -87,7 +96,7 @@ impl<C: Chain> Reduced<C> {
         runs: Range<u64>,
         level: Level,
     ) -> Self {
-        let (dynamics, wiring) = (&ensemble.dynamics, Wiring::of(&ensemble.dynamics));
+        let (dynamics, wiring) = (&ensemble.dynamics, Wiring::of_chain(&ensemble.dynamics));
         let mut state = Vec::new();
         let mut live = [false; LANES];
         for (lane, run) in runs.clone().enumerate() {
@@ -103,7 +112,7 @@ impl<C: Chain> Reduced<C> {
         let each = |purpose, normals, last| draws(purpose, (normals, last), DRAWN_AT_ONCE);
         let (batch, outside) =
             (dynamics.batch(), |part| components(ensemble, part).len() - wiring.axes());
-        let is_pooled = is_pooled(wiring, batch);
+        let is_pooled = is_pooled(Wiring::of(dynamics), batch);
         let rest = |part| if is_pooled { Last::Nothing } else { Last::ChiSquared(outside(part)) };
         // Pooled steps have one branch, so the streams of the others are free for their columns.
         let columns = |block: usize| {

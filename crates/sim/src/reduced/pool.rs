@@ -151,7 +151,7 @@ impl<'a, R: Real> Pool<'a, R> {
 /// Writes the lower triangular `factor` whose `count` rows have the overlaps of those of `wide`, by
 /// modified Gram–Schmidt.
 #[inline(always)]
-fn triangulate<R: Real>(wide: &mut [R], factor: &mut [R], count: usize) {
+pub(super) fn triangulate<R: Real>(wide: &mut [R], factor: &mut [R], count: usize) {
     let (width, zero) = (wide.len() / count, wide[0].constant(0.0));
     for i in 0..count {
         let (row, later) = wide[i * width..].split_at_mut(width);

@@ -1,6 +1,6 @@
 //! The initial overlaps of a run.
 
-use ndarray::Array2;
+use ndarray::{Array2, s};
 use orderpar_model::{Ensemble, Init};
 
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
@@ -43,4 +43,18 @@ pub(super) fn initial_coordinates(
         }
     }
     vectors
+}
+
+/// A and then C of each of these `parts`, by rows, with any momenta at rest.
+pub(super) fn moving_variables(wiring: Wiring, parts: &[Array2<f64>]) -> Vec<f64> {
+    let (Wiring { teachers, students, .. }, mut state) = (wiring, Vec::new());
+    for vectors in parts {
+        let mut moving = Array2::zeros((wiring.moving(), wiring.axes()));
+        moving
+            .slice_mut(s![..students, ..vectors.ncols()])
+            .assign(&vectors.slice(s![teachers.., ..]));
+        state.extend(moving.slice(s![.., ..teachers]));
+        state.extend(moving.slice(s![.., teachers..]));
+    }
+    state
 }

@@ -25,6 +25,7 @@ use super::factor::{self, Kick, product};
 use super::overlaps::overlaps;
 use super::pool::{self, Pool};
 use super::sphere::return_to_sphere;
+use super::start::moving_variables;
 use super::structure::{Source, turn_axis};
 use super::variables::{Scratch, Variables, part_of};
 use crate::SimError;
@@ -406,15 +407,7 @@ fn weight<R: Real>(
 impl Chain for TwoLayerChain {
     fn initial_state(&self, parts: &[Array2<f64>]) -> Vec<f64> {
         let (Wiring { teachers, students, .. }, start) = (self.wiring, &self.model.student);
-        let mut state = Vec::new();
-        for vectors in parts {
-            let mut moving = Array2::zeros((self.wiring.moving(), self.wiring.axes()));
-            moving
-                .slice_mut(s![..students, ..vectors.ncols()])
-                .assign(&vectors.slice(s![teachers.., ..]));
-            state.extend(moving.slice(s![.., ..teachers]));
-            state.extend(moving.slice(s![.., teachers..]));
-        }
+        let mut state = moving_variables(self.wiring, parts);
         state.extend(start.w.iter().chain(&start.theta));
         let length = |row: usize| {
             parts.iter().map(|vectors| dot(vectors.row(row), vectors.row(row))).sum::<f64>()

@@ -6,6 +6,7 @@
 mod analysis;
 mod caveat;
 mod curve;
+mod diffusion;
 mod fields;
 mod fluctuations;
 mod motion;
@@ -21,5 +22,6 @@ mod trajectory;
 pub use analysis::{Analysis, analyze};
 pub use caveat::{known_departure, missing_limit};
 pub use curve::curve;
+pub use diffusion::paths;
 pub use fluctuations::fluctuations;
 pub use profile::{KappaPoint, kappa_profile};

@@ -25,6 +25,7 @@ const SHORT_UNDER_A_SCHEDULE: f64 = 1e-3;
 const SERIES_ERROR: f64 = 1e-7;
 
 /// The batches that follow some α.
+#[derive(Clone, Copy)]
 pub struct Batches {
     pub pace: Pace,
     first_example: f64,
@@ -59,6 +60,13 @@ impl Batches {
         Some(self.pace.time * fastest).filter(|&length| length <= SHORT)
     }
 
+    /// The same if a flow can also stand for the orbit.
+    pub fn flowing_length(&self, net: &TwoLayer, end: f64) -> Option<f64> {
+        let is_steady = net.schedules().iter().all(|(_, schedule)| schedule.constant().is_some());
+        self.short_length(net, end)
+            .filter(|_| is_steady || self.pace.time <= SHORT_UNDER_A_SCHEDULE)
+    }
+
     /// The coordinates at `alphas`, which are linear between two batches.
     pub fn orbit(
         &self,
@@ -71,9 +79,7 @@ impl Batches {
         let steps = self.done(end);
         let is_long =
             steps > FEW_STEPS && steps * equations.cost(layout.pairs().len()) > FEW_SECONDS;
-        let is_steady = net.schedules().iter().all(|(_, schedule)| schedule.constant().is_some());
-        let may_flow = is_long && (is_steady || self.pace.time <= SHORT_UNDER_A_SCHEDULE);
-        match self.short_length(net, end).filter(|_| may_flow) {
+        match self.flowing_length(net, end).filter(|_| is_long) {
             Some(length) => self.flow(equations, layout, start, alphas, length),
             None => self.iterate(equations, layout, start, alphas),
         }
@@ -121,8 +127,7 @@ impl Batches {
         Solution { states, stop: None }
     }
 
-    /// For very many short steps: integrates the flow that passes through the orbit. Its field is the
-    /// slope of the polynomial through the next few points, (Δ − Δ²/2 + Δ³/3 − …)/h.
+    /// For very many steps of this short `length`: integrates the flow that passes through the orbit.
     fn flow(
         &self,
         equations: &Equations,
@@ -131,27 +136,43 @@ impl Batches {
         alphas: &[f64],
         length: f64,
     ) -> Solution<Refusal> {
-        let (net, time) = (equations.net, self.pace.time);
-        let terms =
-            (SERIES_ERROR.max(equations.tolerance).ln() / length.ln()).ceil().max(1.0) as usize;
-        let field = |alpha: f64, at: &Array1<f64>| {
-            // A batch keeps the rates of its beginning, which on average lies half a step back.
-            let rates = Rates::at(net, (alpha - 0.5 * time).max(0.0));
-            let (mut point, mut changes) = (at.clone(), Vec::new());
-            for _ in 0..terms {
-                changes.push(equations.change(layout, &point, &rates, self.pace)?);
-                point.scaled_add(time, &changes[changes.len() - 1]);
-            }
-            let mut sum = Array1::zeros(at.len());
-            for order in 1..=terms {
-                sum.scaled_add(1.0 / order as f64, &changes[0]);
-                changes = changes.array_windows().map(|[earlier, later]| earlier - later).collect();
-            }
-            Ok(sum)
-        };
-        let mut jumps = net.breakpoints(alphas.last().copied().unwrap_or(0.0));
-        jumps.iter_mut().for_each(|alpha| *alpha += 0.5 * time);
+        let terms = Self::terms(length, SERIES_ERROR.max(equations.tolerance));
+        let field = |alpha, at: &Array1<f64>| self.field(equations, layout, (alpha, at), terms);
+        let jumps = self.breakpoints(equations.net, alphas.last().copied().unwrap_or(0.0));
         equations.follow(field, layout, (self.alpha(0.0), start), alphas, &jumps)
+    }
+
+    /// The terms of [`Self::field`] that give it a relative `error`, for steps of a short `length`.
+    pub fn terms(length: f64, error: f64) -> usize {
+        (error.ln() / length.ln()).ceil().max(1.0) as usize
+    }
+
+    /// The slope of the polynomial through the next few points, (Δ − Δ²/2 + Δ³/3 − …)/h.
+    pub fn field(
+        &self,
+        equations: &Equations,
+        layout: &Layout,
+        (alpha, at): (f64, &Array1<f64>),
+        terms: usize,
+    ) -> Result<Array1<f64>, Refusal> {
+        // A batch keeps the rates of its beginning, which on average lies half a step back.
+        let rates = Rates::at(equations.net, (alpha - 0.5 * self.pace.time).max(0.0));
+        let (mut point, mut changes) = (at.clone(), Vec::new());
+        for _ in 0..terms {
+            changes.push(equations.change(layout, &point, &rates, self.pace)?);
+            point.scaled_add(self.pace.time, &changes[changes.len() - 1]);
+        }
+        let mut sum = Array1::zeros(at.len());
+        for order in 1..=terms {
+            sum.scaled_add(1.0 / order as f64, &changes[0]);
+            changes = changes.array_windows().map(|[earlier, later]| earlier - later).collect();
+        }
+        Ok(sum)
+    }
+
+    /// Where that field jumps.
+    pub fn breakpoints(&self, net: &TwoLayer, end: f64) -> Vec<f64> {
+        net.breakpoints(end).into_iter().map(|alpha| alpha + 0.5 * self.pace.time).collect()
     }
 }
 

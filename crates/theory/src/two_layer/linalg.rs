@@ -49,9 +49,17 @@ pub fn symmetric_eigenvalues(matrix: &Array2<f64>) -> Option<Vec<f64>> {
     to_faer(matrix)?.self_adjoint_eigenvalues(Side::Lower).ok()
 }
 
+/// The real and imaginary parts of the eigenvalues.
+pub fn eigenvalues(matrix: &Array2<f64>) -> Option<Vec<(f64, f64)>> {
+    if matrix.is_empty() {
+        return Some(Vec::new());
+    }
+    Some(to_faer(matrix)?.eigenvalues().ok()?.iter().map(|value| (value.re, value.im)).collect())
+}
+
 /// The largest real part of an eigenvalue.
 pub fn growth_rate(matrix: &Array2<f64>) -> Option<f64> {
-    to_faer(matrix)?.eigenvalues().ok()?.iter().map(|value| value.re).reduce(f64::max)
+    eigenvalues(matrix)?.into_iter().map(|value| value.0).reduce(f64::max)
 }
 
 /// The x with `matrix` x = `right`.

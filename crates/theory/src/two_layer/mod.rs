@@ -12,6 +12,7 @@ mod batches;
 mod bins;
 mod curve;
 mod differences;
+mod diffusion;
 mod equations;
 mod exact;
 mod fast;
@@ -25,14 +26,17 @@ pub(crate) mod rates;
 mod refusal;
 pub(crate) mod rule;
 mod state;
-
 mod symmetry;
 mod trap;
 mod white;
 
-pub use analysis::{Analysis, Plateau, analyze, largest_stable_momentum, plateau, spectrum};
+pub use analysis::{
+    Analysis, FixedPoint, FixedPoints, Plateau, analyze, fixed_points, largest_stable_momentum,
+    plateau, spectrum,
+};
 pub use availability::availability;
 pub use curve::{check_formulas, curve, has_costly_rows};
+pub use diffusion::paths;
 pub use exact::{exact_curve, missing_limit};
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, Problem as ScheduleProblem, optimize};

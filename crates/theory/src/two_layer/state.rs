@@ -48,6 +48,23 @@ impl State {
         self.parts(vector).map(part).sum()
     }
 
+    /// Q_ii of each unit.
+    pub fn lengths(&self) -> Vec<f64> {
+        (0..self.units()).map(|unit| self.length(unit)).collect()
+    }
+
+    /// Scales each J to the squared length given. Momenta stay as they are.
+    pub fn rescale(&mut self, lengths: &[f64]) {
+        let rows = self.rows();
+        let factor =
+            |vector| lengths.get(vector).map_or(1.0, |it| (it / self.length(vector)).sqrt());
+        let factors = Vec::from_iter((0..rows).map(factor));
+        self.inside.indexed_iter_mut().for_each(|((row, _), it)| *it *= factors[row % rows]);
+        for ((row, vector), entry) in self.outside.indexed_iter_mut() {
+            *entry *= factors[row % rows] * factors[vector];
+        }
+    }
+
     /// What lies in one block.
     pub fn block(&self, block: usize) -> Self {
         let own = s![block * self.rows()..(block + 1) * self.rows(), ..];

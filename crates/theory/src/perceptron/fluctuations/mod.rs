@@ -16,6 +16,7 @@ use super::timeline::{just_before, piece_ends};
 use crate::{Fluctuation, Fluctuations, TheoryError};
 use expansion::Resolution;
 use moments::Moments;
+pub(super) use step::overlap_diffusion;
 
 /// Where the expansion holds, its value does not depend on these choices.
 const FINE: Resolution = Resolution { difference: 1e-3, delay: 1e-9, tolerance: 1e-6 };

@@ -4,7 +4,7 @@ use crate::perceptron::position::Position;
 
 pub(super) type Vector = [f64; 3];
 
-pub(super) type Matrix = [[f64; 3]; 3];
+pub(in crate::perceptron) type Matrix = [[f64; 3]; 3];
 
 /// A point of the curve, with N times the bias and the covariance of its coordinates.
 #[derive(Clone, Copy)]

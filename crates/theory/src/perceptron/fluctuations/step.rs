@@ -33,11 +33,23 @@ struct Example {
 impl Noise {
     pub fn at(perceptron: &Perceptron, alpha: f64, state: Position) -> Result<Self, AverageError> {
         let known = state.representable(perceptron).knowledge(perceptron, alpha);
+        Self::in_chart(perceptron, &known, |first, second| {
+            in_coordinates(perceptron, &known, first, second)
+        })
+    }
+
+    /// In the coordinates that `convert` gives for the terms of R/√Q and W/Q, and E.
+    fn in_chart(
+        perceptron: &Perceptron,
+        known: &Knowledge,
+        convert: impl Fn([f64; 2], [f64; 2]) -> (Vector, Vector),
+    ) -> Result<Self, AverageError> {
         let (rho, s) = (known.rho, known.one_minus_rho_squared.sqrt());
-        let (drift, decay) = (perceptron.drift.at(alpha), perceptron.weight_decay.at(alpha));
-        let rate = perceptron.estimator_rate(alpha);
+        let (drift, decay) =
+            (perceptron.drift.at(known.alpha), perceptron.weight_decay.at(known.alpha));
+        let rate = perceptron.estimator_rate(known.alpha);
         let (mut noise, mut mean) = (Self::default(), [0.0; 3]);
-        for example in examples(perceptron, &known)? {
+        for example in examples(perceptron, known)? {
             let Example { probability, relative_g: u, kappa, zeta, disagreement } = example;
             let along = u * kappa - decay;
             // The step's components along B, and across B within the plane.
@@ -48,7 +60,7 @@ impl Noise {
                 let first = [r + slip, 2.0 * s * across + u * u - 2.0 * rho * slip];
                 let from_drift = 2.0 * rho * drift * r - slip * (2.0 * r + slip);
                 let second = [-drift * r, across * across - 2.0 * u * u + from_drift];
-                let (mut f, h) = in_coordinates(perceptron, &known, first, second);
+                let (mut f, h) = convert(first, second);
                 f[2] = rate * (disagreement - known.disagreement);
                 let weight = 0.5 * probability;
                 for i in 0..3 {
@@ -63,6 +75,14 @@ impl Noise {
         }
         Ok(noise)
     }
+}
+
+/// N times the covariance that R/√Q, W/Q and E gain in a unit of α, with Q held fixed.
+pub(in crate::perceptron) fn overlap_diffusion(
+    perceptron: &Perceptron,
+    known: &Knowledge,
+) -> Result<Matrix, AverageError> {
+    Ok(Noise::in_chart(perceptron, known, |[r, w], _| ([r, w, 0.0], [0.0; 3]))?.diffusion)
 }
 
 /// A finite set of examples with the true moments of a step.

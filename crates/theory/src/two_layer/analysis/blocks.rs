@@ -18,7 +18,7 @@ use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::State;
 
 /// The neighbourhood of student = teacher.
-pub struct FixedPoint<'a> {
+pub struct PerfectStudent<'a> {
     state: State,
     rates: &'a Rates,
     layout: Layout,
@@ -26,7 +26,7 @@ pub struct FixedPoint<'a> {
     distances: [f64; 3],
 }
 
-impl<'a> FixedPoint<'a> {
+impl<'a> PerfectStudent<'a> {
     pub fn new(equations: &Equations, rates: &'a Rates) -> Self {
         let (net, units) = (equations.net, equations.net.teachers());
         let state = State {

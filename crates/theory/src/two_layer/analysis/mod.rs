@@ -2,8 +2,10 @@
 
 mod blocks;
 mod escape;
+mod fixed_points;
 mod modes;
-mod saddle;
+mod newton;
+mod route;
 mod stability;
 mod summary;
 
@@ -11,11 +13,14 @@ use orderpar_model::FastVariables;
 use orderpar_model::two_layer::TwoLayer;
 
 use crate::TheoryError;
-pub use saddle::{Plateau, plateau};
+pub use fixed_points::{FixedPoint, FixedPoints, fixed_points};
+use newton::Search;
+use route::Route;
+pub use route::{Plateau, plateau};
 pub use stability::largest_stable_momentum;
 pub use summary::Analysis;
 
-/// All of an [`Analysis`] but the plateau.
+/// All of an [`Analysis`] but what the curve visits.
 ///
 /// While η varies, the rates of the units and of slow layers keep their ratios, and fast layers
 /// keep their steps.
@@ -35,13 +40,17 @@ pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryE
     Ok(analysis)
 }
 
-/// The [`spectrum`] and the [`plateau`] together.
+/// The [`spectrum`] and what the curve visits.
 pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
     let mut analysis = spectrum(net, fast)?;
-    match plateau(net, fast) {
-        Ok(found) => {
-            analysis.plateau = found.map(|plateau| plateau.eps_g);
-            analysis.lambda_u = found.map(|plateau| plateau.lambda_u);
+    match Search::new(net, fast).map(|search| Route::of(&search, usize::MAX)) {
+        Ok(route) => {
+            (analysis.plateau, analysis.lambda_u) =
+                route.plateaus.first().map(|it| (it.eps_g, it.lambda_u)).unzip();
+            if route.end.is_none() {
+                analysis.remark(&format!("no eps_g_final: {}", route.no_end));
+            }
+            (analysis.plateaus, analysis.eps_g_final) = (Some(route.plateaus), route.end);
         }
         Err(reason) => analysis.remark(&reason.to_string()),
     }

@@ -4,7 +4,7 @@ use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Fisher, NoiseLevels, Optimiser, Plasticity, TwoLayer};
 use orderpar_model::{FastVariables, LEAST_SQUARES, Schedule};
 
-use super::blocks::FixedPoint;
+use super::blocks::PerfectStudent;
 use super::modes::Modes;
 use super::summary::Analysis;
 use crate::two_layer::availability::available_equations;
@@ -60,7 +60,7 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
     } else if seconds > budget::SPECTRUM {
         analysis.remark("the spectrum would take too long for so many hidden units of this kind");
     } else {
-        let point = FixedPoint::new(&equations, &rates);
+        let point = PerfectStudent::new(&equations, &rates);
         let modes = point.inside(&at_minimum).and_then(|inside| {
             Modes::new(&inside, point.outside(&equations)?, &net.unit).ok_or(NOT_FINITE)
         });

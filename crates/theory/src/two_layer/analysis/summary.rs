@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::Plateau;
+
 /// What is known of a network at large α. A value that is not defined is absent.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Analysis {
@@ -20,12 +22,18 @@ pub struct Analysis {
     /// The limit of d ln ε_g/dα, which is max(λ₁, 2λ₂).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub eps_g_exponent: Option<f64>,
-    /// ε_g at the saddle that the start leads to.
+    /// ε_g at the first saddle that the start leads to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plateau: Option<f64>,
     /// The rate at which that saddle is left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lambda_u: Option<f64>,
+    /// All the plateaus that the curve visits, in order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plateaus: Option<Vec<Plateau>>,
+    /// ε_g at the stable point where it ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub eps_g_final: Option<f64>,
     /// The largest λ_u of the symmetric plateau over all constant rates, for K = M, T = I and w = v = 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub escape_rate: Option<f64>,

@@ -1,9 +1,9 @@
 //! What one example does beyond the drift.
 //!
-//! With d_i = −η_i δ_i, and V ← ΛV + E Σ d ξᵀ/N as in `optimisers::gradient`, an example adds f/N:
+//! With the d and X of `optimisers::pushes`, an example adds f/N:
 //!
 //! ```text
-//! A: E d zᵀ        P: E d pᵀ + p dᵀEᵀ + E d dᵀEᵀ |ξ⊥|²/N
+//! A: d zᵀ + X A        P: d pᵀ + p dᵀ + X P + P Xᵀ + d dᵀ |ξ⊥|²/N
 //! ```
 //!
 //! Here p are the fields of the residuals as the step leaves them on average, and ξ⊥ is the input
@@ -23,7 +23,8 @@ use super::inputs::Inputs;
 use crate::two_layer::averages::{Example, Examples, Moments, add_outer};
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::{Layout, Slot};
-use crate::two_layer::optimisers::Step;
+use crate::two_layer::linalg::plus_transpose;
+use crate::two_layer::optimisers::{Pushes, outer};
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::{Basis, State};
@@ -45,6 +46,15 @@ struct Scatter {
 }
 
 impl Scatter {
+    fn new(size: usize) -> Self {
+        Self { sum: Array2::zeros((size, size)), waiting: Vec::new() }
+    }
+
+    fn total(mut self) -> Array2<f64> {
+        self.flush();
+        self.sum
+    }
+
     fn add(&mut self, vector: impl Iterator<Item = f64>) {
         self.waiting.extend(vector);
         if self.waiting.len() >= AT_ONCE * self.sum.nrows() {
@@ -57,6 +67,28 @@ impl Scatter {
         let rows = ArrayView2::from_shape(shape, &self.waiting).expect("whole vectors were added");
         general_mat_mul(1.0, &rows.t(), &rows, 1.0, &mut self.sum);
         self.waiting.clear();
+    }
+}
+
+/// One increment, as (`linear` + `varying` · t) · drive + `quadratic` · drive².
+#[derive(Clone, Copy, Default)]
+struct Terms {
+    linear: f64,
+    varying: f64,
+    quadratic: f64,
+}
+
+impl Terms {
+    /// Its Hermite components in t, which are uncorrelated, for the drive `mean` + `spread` · t.
+    #[inline]
+    fn component(self, order: usize, mean: f64, spread: f64) -> f64 {
+        let Self { linear, varying, quadratic } = self;
+        let curvature = (varying + quadratic * spread) * spread;
+        match order {
+            0 => (linear + quadratic * mean) * mean + curvature,
+            1 => (linear + 2.0 * quadratic * mean) * spread + varying * mean,
+            _ => std::f64::consts::SQRT_2 * curvature,
+        }
     }
 }
 
@@ -75,24 +107,27 @@ impl<'a> Increments<'a> {
         }
     }
 
-    /// About how many seconds [`Self::covariance`] takes for so many slots.
+    /// About how many seconds [`Self::moments`] takes for so many slots.
     pub fn cost(&self, slots: usize) -> f64 {
-        let vectors = if self.net.teacher.noise_std.is_zero() { 1.0 } else { 3.0 };
+        let follows_gradient = self.net.training.optimiser.follows_gradient();
+        let vectors =
+            if self.net.teacher.noise_std.is_zero() && follows_gradient { 1.0 } else { 3.0 };
+        let mixing = if follows_gradient { 0.0 } else { 1e-6 };
         let each = slots as f64 * (4e-9 + 6e-11 * slots as f64);
         let examples = self.examples.first();
         self.net.sources.count() as f64
-            * (examples.cost() + examples.typical_count() * vectors * each)
+            * (examples.cost() + examples.typical_count() * (vectors * each + mixing))
     }
 
-    /// D, N times the covariance of a step over its length in α, for the given slots.
-    /// `residuals` are those of [`Inputs::new`].
-    pub fn covariance(
+    /// For the given slots: what X adds to ⟨c⟩, and D, which is N times the covariance of a step over
+    /// its length `time` in α. `residuals` are those of [`Inputs::new`].
+    pub fn moments(
         &self,
         slots: &[Slot],
         state: &State,
-        (rates, step): (&Rates, &Step),
+        (rates, optimiser, time): (&Rates, &Pushes, f64),
         residuals: &[Array2<f64>],
-    ) -> Array2<f64> {
+    ) -> (Array1<f64>, Array2<f64>) {
         let (net, basis, rows, units) = (self.net, &self.basis, state.rows(), state.units());
         let whitened = Whitened::new(net, basis, state, rates.alpha, Stage::Training);
         let (examples, variances) = (self.examples.of(&whitened), &whitened.variances);
@@ -104,66 +139,84 @@ impl<'a> Increments<'a> {
             (0..state.outside.nrows()).map(|row| basis.block_of(row).share * variances[row / rows]),
         );
 
-        let mut scatter =
-            Scatter { sum: Array2::zeros((slots.len(), slots.len())), waiting: Vec::new() };
-        let (mut mean, mut terms) = (vec![0.0; slots.len()], vec![(0.0, 0.0); slots.len()]);
-        let (mut pushes, mut parts, mut kicks) =
-            (vec![0.0; rows], vec![0.0; regression.len()], Array2::zeros((rows, rows)));
+        let [mut scatter, mut counted_twice] = [(); 2].map(|()| Scatter::new(slots.len()));
+        let (mut mean, mut terms) = (vec![0.0; slots.len()], vec![Terms::default(); slots.len()]);
+        let (mut pushes, mut fields) = (vec![0.0; rows], vec![0.0; rows]);
+        let [mut parts, mut slopes] = [(); 2].map(|()| vec![0.0; regression.len()]);
+        let [mut kicks, mut of_mixing] = [(); 2].map(|()| Array2::zeros((rows, rows)));
+        let follows_gradient = net.training.optimiser.follows_gradient();
         for (source, chance) in
             net.sources.chances(rates.alpha).into_iter().enumerate().filter(|it| it.1 > 0.0)
         {
             let (means, head) =
                 (inputs.means(whitened.centre(source)), net.sources.head(source) * units);
             examples[source].for_each(&whitened.student(source), rates.noise, |example| {
-                let Example { error, noise_variance: noise, inside, outside, .. } = *example;
-                let (probability, square) = (chance * example.probability, error * error + noise);
-                for (row, push) in pushes.iter_mut().enumerate() {
-                    let (unit, gain) = step.source(row);
-                    *push = -gain * rates.eta[unit] * example.by_field[unit];
-                }
-                add_outer(&mut kicks, probability * square, &pushes, &pushes);
+                let Example { inside, outside, by_field, .. } = *example;
                 for ((part, weights), mean) in parts.iter_mut().zip(&regression).zip(&means) {
                     *part = mean + dot(weights, inside.iter().chain(outside));
                 }
+                // The other optimisers have a single block.
+                let (z, p) = parts.split_at(net.teachers());
+                for (row, field) in fields.iter_mut().enumerate().filter(|_| !follows_gradient) {
+                    *field = dot(state.inside.row(row), z) + p[row];
+                }
+                // The drive is `drive` + `spread` · t for a normal t, with which the parts may vary.
+                let drive = optimiser.drive(example.error, by_field, &fields);
+                let spread = match optimiser.rate_beside_momentum {
+                    Some(rate) => {
+                        inputs.felt(by_field, rate * rate * example.noise_variance, &mut slopes)
+                    }
+                    None => example.noise_variance.sqrt(),
+                };
+                let (probability, square) =
+                    (chance * example.probability, drive * drive + spread * spread);
+                optimiser.write(by_field, 1.0, &mut pushes);
+                add_outer(&mut kicks, probability * square, &pushes, &pushes);
+                let mixed = optimiser.mixing(&pushes, &fields).map(|mixing| {
+                    let (outside, pushed) = (mixing.dot(&state.outside), outer(&pushes, p));
+                    of_mixing.scaled_add(
+                        probability * square,
+                        &(0.5 * &outside + pushed).dot(&mixing.t()),
+                    );
+                    state.first_layer_drift(mixing.dot(&state.inside), plus_transpose(&outside))
+                });
                 for (index, (&slot, products)) in slots.iter().zip(&products).enumerate() {
-                    // The increment is `linear` · error + `quadratic` · error².
-                    let pushed =
-                        products.iter().map(|&(vector, part)| pushes[vector] * parts[part]).sum();
+                    let pushed = |parts: &[f64]| -> f64 {
+                        products.iter().map(|&(vector, part)| pushes[vector] * parts[part]).sum()
+                    };
                     let (linear, quadratic) = match slot {
-                        Slot::Inside(..) => (pushed, 0.0),
+                        Slot::Inside(..) => (pushed(&parts), 0.0),
                         Slot::Outside(row, other) => {
-                            (pushed, lengths[row] * pushes[products[0].0] * pushes[other])
+                            (pushed(&parts), lengths[row] * pushes[products[0].0] * pushes[other])
                         }
                         Slot::Weight(i) if (head..head + units).contains(&i) => {
                             (-rates.eta_w[i - head] * example.by_weight[i - head], 0.0)
                         }
                         Slot::Weight(_) => (0.0, 0.0),
-                        Slot::Threshold(i) => (-rates.eta_theta[i] * example.by_field[i], 0.0),
+                        Slot::Threshold(i) => (-rates.eta_theta[i] * by_field[i], 0.0),
                     };
-                    terms[index] = (linear, quadratic);
-                    mean[index] += probability * (linear * error + quadratic * square);
+                    terms[index] = Terms {
+                        linear: linear + mixed.as_ref().map_or(0.0, |mixed| slot.get(mixed)),
+                        varying: optimiser.rate_beside_momentum.map_or(0.0, |_| pushed(&slopes)),
+                        quadratic,
+                    };
+                    mean[index] += probability * terms[index].component(0, drive, spread);
                 }
-                // The Hermite components of f in the label noise, which are uncorrelated.
                 let root = probability.sqrt();
-                scatter.add(terms.iter().map(|(a, b)| root * (a * error + b * square)));
-                if noise > 0.0 {
-                    scatter.add(
-                        terms.iter().map(|(a, b)| root * noise.sqrt() * (a + 2.0 * b * error)),
-                    );
-                    scatter.add(
-                        terms.iter().map(|(_, b)| root * std::f64::consts::SQRT_2 * noise * b),
-                    );
+                for order in 0..if spread > 0.0 { 3 } else { 1 } {
+                    scatter.add(terms.iter().map(|it| root * it.component(order, drive, spread)));
+                }
+                if optimiser.rate_beside_momentum.is_some() {
+                    counted_twice.add(terms.iter().map(|it| root * square.sqrt() * it.varying));
                 }
             });
         }
-        scatter.flush();
         let mean = Array1::from(mean).insert_axis(Axis(1));
 
         // The pushes also meet what they do not depend on: the rest of the input, and each other's
         // inputs within a batch.
         for (block, variance) in variances.iter().enumerate() {
-            inputs
-                .widen(block, &(0.5 * step.pace.time * lengths[block * rows] * variance * &kicks));
+            inputs.widen(block, &(0.5 * time * lengths[block * rows] * variance * &kicks));
         }
         let meetings = |(first, second): (usize, usize)| {
             let with_second = |&(a, j): &(usize, usize)| {
@@ -174,7 +227,14 @@ impl<'a> Increments<'a> {
             };
             products[first].iter().map(with_second).sum::<f64>()
         };
-        Array2::from_shape_fn(scatter.sum.dim(), meetings) + scatter.sum - mean.dot(&mean.t())
+        let covariance = Array2::from_shape_fn((slots.len(), slots.len()), meetings)
+            + (scatter.total() - counted_twice.total())
+            - mean.dot(&mean.t());
+        let of_slot = |slot: &Slot| match *slot {
+            Slot::Outside(a, b) if !follows_gradient => of_mixing[[a, b]] + of_mixing[[b, a]],
+            _ => 0.0,
+        };
+        (slots.iter().map(of_slot).collect(), covariance)
     }
 }
 
@@ -187,7 +247,7 @@ pub fn excess(
     equations: &Equations,
     layout: &Layout,
     (state, moments): (&State, &[Moments]),
-    (rates, step): (&Rates, &Step),
+    (rates, optimiser): (&Rates, &Pushes),
 ) -> Result<Array1<f64>, Refusal> {
     const NUDGE: f64 = 1e-3;
     let (basis, rows) = (&equations.basis, state.rows());
@@ -200,14 +260,17 @@ pub fn excess(
             let entries =
                 state.outside.indexed_iter_mut().filter(|((row, _), _)| branch(*row) == first);
             entries.for_each(|(_, entry)| *entry *= factor);
-            Ok(equations.moments(&state, rates, layout.pairs())?.swap_remove(first / rows).square)
+            let moments =
+                equations.moments(&state, rates, layout.pairs())?.swap_remove(first / rows);
+            Ok(optimiser.driven(equations.averages(), &state, moments.square))
         };
         let slope = (scaled(1.0 + NUDGE)? - scaled(1.0 - NUDGE)?) / NUDGE;
-        let mut squares = (slope - basis.rank(first) * &own.square) / basis.block_of(first).share;
+        let square = optimiser.driven(equations.averages(), state, own.square.clone());
+        let mut squares = (slope - basis.rank(first) * square) / basis.block_of(first).share;
         if equations.net.training.batch > 1 {
             squares += &own.inside.dot(&own.inside.t());
         }
-        Ok((first, step.spread(&squares, &rates.eta)))
+        Ok((first, optimiser.spread(&squares)))
     };
     let firsts = (0..state.outside.nrows()).filter(|&row| branch(row) == row);
     let excesses = firsts.map(of_branch).collect::<Result<BTreeMap<_, _>, Refusal>>()?;

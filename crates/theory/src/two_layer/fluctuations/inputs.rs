@@ -5,7 +5,7 @@
 //! Gaussian rest that no push depends on.
 
 use ndarray::{Array1, Array2, Axis, s};
-use orderpar_math::linalg::clamped_cholesky;
+use orderpar_math::linalg::{clamped_cholesky, dot};
 
 use crate::two_layer::layout::Slot;
 use crate::two_layer::linalg::right_divide;
@@ -84,6 +84,18 @@ impl<'a> Inputs<'a> {
             }
             Slot::Weight(_) | Slot::Threshold(_) => Vec::new(),
         }
+    }
+
+    /// The spread of the rest of Σ ψ_j m_j·ξ in a single block, plus a noise of this `variance`. Writes
+    /// the `slopes` of the parts in the standard normal that the sum is a multiple of.
+    pub fn felt(&self, by_field: &[f64], variance: f64, slopes: &mut [f64]) -> f64 {
+        let first = self.rest.nrows() - by_field.len();
+        for (slope, row) in slopes.iter_mut().zip(self.rest.rows()) {
+            *slope = dot(row.slice(s![first..]), by_field);
+        }
+        let spread = (variance + dot(&slopes[first..], by_field).max(0.0)).sqrt();
+        slopes.iter_mut().for_each(|slope| *slope /= spread.max(1e-150));
+        spread
     }
 
     /// Adds `covariance` to that of the rest of p in one `block`.

@@ -2,7 +2,7 @@
 
 use std::convert::Infallible;
 
-use ndarray::{Array1, Array2, Axis, s};
+use ndarray::{Array1, Array2};
 use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::two_layer::Constraint;
 
@@ -11,7 +11,7 @@ use super::increments::{Increments, excess};
 use crate::two_layer::averages::Moments;
 use crate::two_layer::differences::{jacobian, mean_curvature};
 use crate::two_layer::layout::{Layout, Slot};
-use crate::two_layer::optimisers::{Pace, Step, gradient_drift};
+use crate::two_layer::optimisers::{Pace, Pushes, Step};
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::{Basis, State};
@@ -29,21 +29,22 @@ impl Kick {
         layout: &Layout,
         state: &State,
         rates: &Rates,
-    ) -> Self {
+    ) -> Result<Self, Refusal> {
         let training = &increments.net.training;
-        let step = Step::new(training, rates, Pace::default());
+        let pushes = Pushes::new(training, (&increments.basis, state), rates, Pace::default())?;
         let residuals = Vec::from_iter(
             (0..increments.basis.blocks.len())
                 .map(|block| clamped_cholesky(&state.block(block).outside)),
         );
-        let covariance = increments.covariance(layout.slots(), state, (rates, &step), &residuals);
-        let kick = Self { mean: Array1::zeros(covariance.nrows()), covariance };
+        let (mean, covariance) =
+            increments.moments(layout.slots(), state, (rates, &pushes, 0.0), &residuals);
+        let kick = Self { mean, covariance };
         let mut kick =
             kick.constrained(training.constraint, layout, state, &layout.pack(state.clone()));
         if rates.drift != 0.0 {
             kick.add_turn(&increments.basis, layout.slots(), state, rates.drift);
         }
-        kick
+        Ok(kick)
     }
 
     /// Adds that of a teacher who drifts at this `rate`. Each axis turns towards a random direction of
@@ -90,23 +91,19 @@ impl Kick {
         pace: Pace,
     ) -> Result<Self, Refusal> {
         let Expansion { equations, increments, full, .. } = expansion;
-        let (training, units) = (&equations.net.training, state.units());
+        let training = &equations.net.training;
+        let pushes = Pushes::new(training, (&equations.basis, state), rates, pace)?;
         let step = Step::new(training, rates, pace);
         let moments = equations.moments(state, rates, full.pairs())?;
         let moved = |(block, moments): (usize, &Moments)| {
-            let outside = state.block(block).outside;
-            let residuals = clamped_cholesky(&outside);
-            let (means, variances) = moments.along_residuals(&outside);
-            let mut pushes = Array2::zeros((units, residuals.ncols()));
-            pushes
-                .slice_mut(s![.., ..units])
-                .assign(&(means / variances.mapv(|it| it.abs().sqrt())));
-            pace.time * step.velocity(&residuals, Some((&pushes, &rates.eta))) + residuals
+            step.moved_residuals(&state.block(block).outside, moments, &rates.eta)
         };
         let residuals = Vec::from_iter(moments.iter().enumerate().map(moved));
         let kick = Self {
-            mean: excess(equations, full, (state, &moments), (rates, &step))?,
-            covariance: increments.covariance(full.slots(), state, (rates, &step), &residuals),
+            mean: excess(equations, full, (state, &moments), (rates, &pushes))?,
+            covariance: increments
+                .moments(full.slots(), state, (rates, &pushes, pace.time), &residuals)
+                .1,
         };
         let free = pace.time * full.pack(step.free_drift(state, &moments, rates));
         Ok(kick.constrained(training.constraint, full, state, &(free + full.pack(state.clone()))))
@@ -123,25 +120,13 @@ impl Kick {
         if constraint == Constraint::None {
             return self;
         }
+        let lengths = state.lengths();
         let rescaled = |coordinates: &Array1<f64>| {
             let mut moved = layout.unpack(coordinates);
-            let factor = |row: usize| {
-                let vector = row % state.rows();
-                if vector < state.units() {
-                    state.length(vector) / moved.length(vector)
-                } else {
-                    1.0
-                }
-            };
-            let factors = Array1::from_shape_fn(moved.inside.nrows(), factor).sqrt();
-            let by_rows = factors.view().insert_axis(Axis(1));
-            (moved.inside, moved.outside) = (
-                moved.inside * by_rows,
-                moved.outside * by_rows * factors.slice(s![..state.rows()]),
-            );
+            moved.rescale(&lengths);
             Ok::<_, Infallible>(layout.pack(moved))
         };
-        let least = (0..state.units()).map(|unit| state.length(unit)).fold(1.0, f64::min);
+        let least = lengths.iter().copied().fold(1.0, f64::min);
         let steps = Array1::from_elem(free.len(), 1e-3 * least);
         let Ok(slopes) = jacobian(rescaled, free, &(0.01 * &steps));
         let Ok(curvature) = mean_curvature(rescaled, free, &steps, &self.covariance);
@@ -161,17 +146,16 @@ pub fn second_order(
 ) -> Result<Array1<f64>, Refusal> {
     let Expansion { equations, full, .. } = expansion;
     let training = &equations.net.training;
-    let step = Step::new(training, rates, Pace::default());
+    let pushes = Pushes::new(training, (&equations.basis, state), rates, Pace::default())?;
     let moments = &equations.moments(state, rates, full.pairs())?;
-    let mean = excess(equations, full, (state, moments), (rates, &step))?;
+    let mean = excess(equations, full, (state, moments), (rates, &pushes))?;
     let kick = Kick { covariance: Array2::zeros((mean.len(), mean.len())), mean };
     let mean = kick.constrained(training.constraint, full, state, &full.pack(state.clone())).mean;
     if training.batch > 1 {
         return Ok(mean);
     }
     let time = 1e-4 / rates.fastest(equations.net).max(1.0);
-    let drift = |time| {
-        full.pack(gradient_drift(training, state, moments, rates, Pace { time, batched: None }))
-    };
-    Ok(mean + (drift(time) - drift(-time)) / (2.0 * time))
+    let at = full.pack(state.clone());
+    let drift = |time| equations.change(full, &at, rates, Pace { time, batched: None });
+    Ok(mean + (drift(time)? - drift(-time)?) / (2.0 * time))
 }

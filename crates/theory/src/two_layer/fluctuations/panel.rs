@@ -127,7 +127,7 @@ impl Panel {
         let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
         let jacobian = |alpha| self.fine.interpolate(alpha, |node| &nodes[node].jacobian);
 
-        let kicks = self.coarse.kicks(expansion);
+        let kicks = self.coarse.kicks(expansion).map_err(|refusal| refusal.to_string())?;
         let last = &nodes[NODES - 1];
         let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
         let variances =
@@ -235,7 +235,7 @@ impl Sampled {
     }
 
     /// The kick at each node, on a thread each.
-    fn kicks(&self, expansion: &Expansion) -> Vec<Kick> {
+    fn kicks(&self, expansion: &Expansion) -> Result<Vec<Kick>, Refusal> {
         let Expansion { increments, symmetric, full, .. } = expansion;
         let kick = |(point, &alpha): (&Array1<f64>, &f64)| {
             let rates = Rates::at(increments.net, alpha);

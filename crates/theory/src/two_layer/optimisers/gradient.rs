@@ -12,7 +12,8 @@
 //! which is the ODE at h = 1/N = 0. The last term makes Q = AAᵀ + P follow its own mean step.
 //! Each block of a spectrum does so with moments of its own.
 
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array1, Array2, Axis, aview1, s};
+use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::two_layer::{Constraint, Training};
 
 use crate::two_layer::averages::Moments;
@@ -73,7 +74,7 @@ impl Step {
     }
 
     /// Ω `vectors` + E d, where `gradient` has δ in place of d.
-    pub fn velocity(
+    fn velocity(
         &self,
         vectors: &Array2<f64>,
         gradient: Option<(&Array2<f64>, &[f64])>,
@@ -88,11 +89,28 @@ impl Step {
     }
 
     /// E X Eᵀ, from the upper triangle of X, which has δ in place of d.
-    pub fn spread(&self, squares: &Array2<f64>, eta: &[f64]) -> Array2<f64> {
+    fn spread(&self, squares: &Array2<f64>, eta: &[f64]) -> Array2<f64> {
         Array2::from_shape_fn((self.rows, self.rows), |(a, b)| {
             let ((i, first), (k, second)) = (self.source(a), self.source(b));
             first * second * eta[i] * eta[k] * squares[[i.min(k), i.max(k)]]
         })
+    }
+
+    /// The residuals of one block as a step leaves them on average, in the basis of the Cholesky
+    /// factor of its P, which is `outside`.
+    pub fn moved_residuals(
+        &self,
+        outside: &Array2<f64>,
+        moments: &Moments,
+        eta: &[f64],
+    ) -> Array2<f64> {
+        let residuals = clamped_cholesky(outside);
+        let (means, variances) = moments.along_residuals(outside);
+        let mut pushes = Array2::zeros((self.units, residuals.ncols()));
+        pushes
+            .slice_mut(s![.., ..self.units])
+            .assign(&(means / variances.mapv(|it| it.abs().sqrt())));
+        self.pace.time * self.velocity(&residuals, Some((&pushes, eta))) + residuals
     }
 
     /// The change over h, before any constraint, given the `moments` of each block.

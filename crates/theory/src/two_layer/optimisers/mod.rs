@@ -3,11 +3,12 @@
 //! A new one takes one file here and one arm in each `match`.
 
 mod gradient;
+mod mean_step;
 mod momentum;
 mod natural;
 mod optimal;
+mod pushes;
 
-use ndarray::s;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Fisher, Optimiser, TwoLayer};
 
@@ -15,8 +16,9 @@ use super::averages::{Averages, Moments};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
-pub use gradient::{Pace, Step, drift as gradient_drift, outside_terms};
+pub use gradient::{Pace, Step, outside_terms};
 use optimal::Optimal;
+pub use pushes::{Pushes, outer};
 
 /// An optimiser with what it has prepared.
 pub enum Motion {
@@ -68,28 +70,18 @@ impl Motion {
         (rates, pace): (&Rates, Pace),
         moments: impl FnOnce() -> Result<Vec<Moments>, Refusal>,
     ) -> Result<State, Refusal> {
-        let mut drift = match *self {
+        Ok(match *self {
             Self::Gradient => {
-                return Ok(gradient::drift(
-                    &averages.net.training,
-                    state,
-                    &moments()?,
-                    rates,
-                    pace,
-                ));
+                gradient::drift(&averages.net.training, state, &moments()?, rates, pace)
             }
-            Self::Natural { ridge } => natural::drift(averages, state, rates, ridge)?,
+            Self::Natural { ridge } => {
+                natural::mean_step(averages, state, rates, ridge)?.drift(state, pace.time)
+            }
             Self::Momentum { momentum, fisher } => {
-                momentum::drift(averages, state, rates, momentum, fisher)
+                momentum::mean_step(averages, state, rates, momentum, fisher)
+                    .drift(state, pace.time)
             }
             Self::Optimal(ref rule) => rule.drift(&averages.basis, state, rates)?,
-        };
-        // These leave the weight decay out.
-        let (decay, students) = (-rates.decay, s![..state.w.len(), ..]);
-        for part in [students, s![.., ..state.w.len()]] {
-            drift.outside.slice_mut(part).scaled_add(decay, &state.outside.slice(part));
-        }
-        drift.inside.slice_mut(students).scaled_add(decay, &state.inside.slice(students));
-        Ok(drift)
+        })
     }
 }

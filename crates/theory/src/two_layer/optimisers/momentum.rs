@@ -8,51 +8,53 @@ use orderpar_math::special::SQRT_2_OVER_PI;
 use orderpar_model::two_layer::Fisher;
 use orderpar_model::two_layer::fisher::FisherMatrix;
 
+use super::mean_step::MeanStep;
 use crate::two_layer::averages::{Averages, absorb_slope};
-use crate::two_layer::linalg::plus_transpose;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::state::State;
 
-pub fn drift(
+pub fn mean_step(
     averages: &Averages,
     state: &State,
     rates: &Rates,
     momentum: f64,
     form: Fisher,
-) -> State {
+) -> MeanStep {
     let (units, eta) = (state.w.len(), rates.eta[0]);
     let overlaps = state.inside.dot(&state.inside.t()) + &state.outside;
     let fisher = FisherMatrix::at(&averages.basis.order_parameters(state).q, &state.w, None);
     let a = ArrayView2::from_shape((units, units), fisher.a()).expect("A is K × K");
     let bend = fisher.apply(FisherMatrix::s, &overlaps.slice(s![units.., ..units]).to_owned());
+    // −k F m, as a combination of J and m.
+    let friction = -momentum * concatenate![Axis(1), bend, a];
     let moments = averages.all_at(state, rates.noise);
-    // Each row of A or P is linear in its own vector.
-    let velocity = |rows: &Array2<f64>, gradient: &Array2<f64>| {
-        let (j, m) = rows.view().split_at(Axis(0), units);
-        concatenate![Axis(0), m, -momentum * (eta * gradient + a.dot(&m) + bend.dot(&j))]
-    };
-    let mut kick = eta * eta * &moments.square;
+    let mut inside = -momentum * eta * moments.inside;
+    let mut outside = -momentum * eta * moments.outside;
+    let (mut steady, mut square) = (Array2::zeros(overlaps.dim()), Array2::zeros(overlaps.dim()));
+    steady.slice_mut(s![..units, ..units]).diag_mut().fill(-rates.decay);
+    steady.slice_mut(s![..units, units..]).diag_mut().fill(1.0);
+    let mut kick = eta * eta * moments.square;
     if form == Fisher::Single {
-        kick += &single_example_terms(averages, state, &overlaps, eta);
+        inside += &friction.dot(&state.inside);
+        outside += &friction.dot(&state.outside);
+        kick += &single_example_terms(averages, state, eta);
+    } else {
+        steady.slice_mut(s![units.., ..]).assign(&friction);
     }
-    let mut outside = plus_transpose(&velocity(&state.outside, &moments.outside));
-    outside.slice_mut(s![units.., units..]).scaled_add(momentum * momentum, &kick);
-    state.first_layer_drift(velocity(&state.inside, &moments.inside), outside)
+    square.slice_mut(s![units.., units..]).scaled_add(momentum * momentum, &kick);
+    let on_momenta = |rows: Array2<f64>| concatenate![Axis(0), Array2::zeros(rows.dim()), rows];
+    MeanStep { steady, inside: on_momenta(inside), outside: on_momenta(outside), square }
 }
 
 /// ⟨ψ_i ψ_l (2ηΔζ + ζ²)⟩, where ζ = Σ ψ_j m_j·ξ.
-fn single_example_terms(
-    averages: &Averages,
-    state: &State,
-    overlaps: &Array2<f64>,
-    eta: f64,
-) -> Array2<f64> {
+pub fn single_example_terms(averages: &Averages, state: &State, eta: f64) -> Array2<f64> {
+    let overlaps = state.inside.dot(&state.inside.t()) + &state.outside;
     let (teacher, units, w) = (&averages.net.teacher, state.w.len(), &state.w);
     // The fields are x, m·ξ and y, in this order.
     let r = averages.basis.overlaps(&state.inside);
     let covariance = concatenate![
         Axis(0),
-        concatenate![Axis(1), *overlaps, r],
+        concatenate![Axis(1), overlaps, r],
         concatenate![Axis(1), r.t(), teacher.t]
     ];
     let error_terms: Vec<(usize, f64)> = w

@@ -1,0 +1,64 @@
+//! Judges the runs' times of escape against the paths', by the quartiles of their laws.
+
+use orderpar_model::Case;
+
+use super::{EscapeLaw, EscapeTimes};
+use crate::diffusion::{MISS_CHANCE, STANDARD_ERRORS};
+use crate::equivalence::Claim;
+use crate::finite_size::unpredicted_bias;
+use crate::prediction::is_in_window;
+use crate::{Range, Test};
+
+/// The shares of the runs whose times are judged, with their names.
+pub(crate) const QUARTILES: [(f64, &str); 3] = [
+    (0.25, "the first quartile of the escape times"),
+    (0.5, "the median of the escape times"),
+    (0.75, "the third quartile of the escape times"),
+];
+
+/// The test of one of them.
+#[derive(Debug, Clone)]
+pub(crate) struct QuartileTest {
+    pub name: &'static str,
+    pub test: Test,
+}
+
+impl EscapeTimes {
+    /// The test of each quartile whose band lies within the records, which go up to α = `end`.
+    pub(crate) fn tests(&self, case: &Case, end: f64, miss_chance: f64) -> Vec<QuartileTest> {
+        let Some(paths) = &self.predicted else { return Vec::new() };
+        let twins = [&paths.times[..self.coarse.len()], &self.coarse]
+            .map(|times| EscapeLaw::new(times.to_vec(), end));
+        let test = |(share, name): (f64, &'static str)| {
+            let (theory, Range { low, high }) = paths.quantile(share, MISS_CHANCE)?;
+            let [fine, coarse] =
+                twins.each_ref().map(|it| it.quantile(share, 0.0).map_or(0.0, |it| it.0.min(end)));
+            let sampling = 0.5 * (high - low.max(0.0));
+            let error = sampling + (fine - coarse).abs();
+            let leeway = Range::around(
+                theory,
+                unpredicted_bias(theory, theory, self.size as f64) + 2.0 * error,
+            );
+            let claim = Claim {
+                theory,
+                nearby: Vec::new(),
+                bias: 0.0,
+                error,
+                is_sampled: true,
+                resolution: 0.0,
+                leeway,
+            };
+            let (observed, interval) = self.measured.quantile(share, miss_chance)?;
+            let spread = sampling / STANDARD_ERRORS * (paths.times.len() as f64).sqrt();
+            let test = Test::of_interval(
+                &claim,
+                (observed, interval, spread),
+                self.runs as u64,
+                case.check.tolerance * theory,
+            );
+            (test.band.high < end && is_in_window(case, theory))
+                .then_some(QuartileTest { name, test })
+        };
+        QUARTILES.into_iter().filter_map(test).collect()
+    }
+}

@@ -1,0 +1,53 @@
+//! What a model must supply for its paths.
+
+use ndarray::Array1;
+
+pub(crate) type Random = rand_xoshiro::Xoshiro256PlusPlus;
+
+/// Why a path cannot go on.
+#[derive(Debug, Clone)]
+pub(crate) struct Loss(pub String);
+
+impl<E: std::error::Error> From<E> for Loss {
+    fn from(error: E) -> Self {
+        Self(error.to_string())
+    }
+}
+
+impl Loss {
+    pub fn diverged() -> Self {
+        Self("the order parameters diverge".to_owned())
+    }
+
+    pub fn stalled() -> Self {
+        Self("the steps become too short".to_owned())
+    }
+}
+
+/// A diffusion in some coordinates.
+pub(crate) trait Process {
+    /// Begins a new path.
+    fn start(&mut self, random: &mut Random) -> Array1<f64>;
+
+    /// F.
+    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Loss>;
+
+    /// Where a kick of mean zero and covariance `variance` · D leads. The same random numbers give
+    /// nearly the same kick at nearly the same state.
+    fn kick(
+        &self,
+        alpha: f64,
+        at: &Array1<f64>,
+        variance: f64,
+        random: &mut Random,
+    ) -> Result<Array1<f64>, Loss>;
+
+    /// The size against which a change of each coordinate is measured.
+    fn scales(&self, at: &Array1<f64>) -> Array1<f64>;
+
+    /// The recorded quantities, which are finite.
+    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss>;
+
+    /// About how many seconds a slope takes, and a row.
+    fn costs(&self) -> (f64, f64);
+}

@@ -1,0 +1,137 @@
+//! The saddle points at which the learning curve lingers, and the point where it ends.
+
+use ndarray::Array1;
+use orderpar_model::FastVariables;
+use orderpar_model::two_layer::TwoLayer;
+use serde::Serialize;
+
+use super::newton::{Rest, Search, TOO_LONG};
+use crate::TheoryError;
+use crate::two_layer::layout::Layout;
+use crate::two_layer::linalg::largest;
+
+/// The curve is inspected at α that grow by this factor, up to a million relaxation times.
+const GROWTH: f64 = 1.1;
+const INSPECTIONS: i32 = 146;
+
+/// How far from a slow point its fixed point is looked for, relative to the state.
+const REACH: f64 = 0.5;
+
+/// A saddle point at which the learning curve lingers.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Plateau {
+    /// The generalisation error at the saddle.
+    pub eps_g: f64,
+    /// The largest real part of an eigenvalue of the Jacobian there.
+    pub lambda_u: f64,
+    /// About where the curve comes to it, or is slowest near it.
+    pub alpha: f64,
+}
+
+/// What the curve visits.
+#[derive(Default)]
+pub(super) struct Route {
+    pub plateaus: Vec<Plateau>,
+    /// ε_g at the stable point where it ends.
+    pub end: Option<f64>,
+    /// Why it has none.
+    pub no_end: &'static str,
+    /// Each fixed point that was found from it.
+    pub rests: Vec<Rest>,
+}
+
+/// A point of the learning curve.
+struct Visit {
+    alpha: f64,
+    coordinates: Array1<f64>,
+    eps_g: f64,
+    speed: f64,
+}
+
+/// The first plateau that the start leads to, if there is one.
+pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, TheoryError> {
+    let route = Route::of(&Search::new(net, fast)?, 1);
+    match route.plateaus.first() {
+        None if route.no_end == TOO_LONG => TheoryError::unavailable(TOO_LONG),
+        found => Ok(found.copied()),
+    }
+}
+
+impl Route {
+    /// Follows the curve until it ends, or has shown the `most` plateaus.
+    ///
+    /// Wherever the order parameters move slowest, Newton's method looks for a fixed point. It is a
+    /// plateau if it is unstable, ε_g is within a tenth of it, and ln ε_g changes by less than λ_u/10 per α.
+    pub fn of(search: &Search, most: usize) -> Self {
+        let mut route = Self { no_end: "the curve comes to no fixed point", ..Self::default() };
+        if route.follow(search, most).is_none() && search.equations.are_exhausted() {
+            route.no_end = TOO_LONG;
+        }
+        route
+    }
+
+    fn follow(&mut self, search: &Search, most: usize) -> Option<()> {
+        let (equations, net) = (&search.equations, search.equations.net);
+        let layout = &Layout::symmetric(net, &equations.basis, &net.student);
+        let visit = |alpha: f64, coordinates: Array1<f64>| {
+            let (eps_g, _) = equations.observe(&layout.unpack(&coordinates), &search.rates).ok()?;
+            Some(Visit { alpha, speed: search.speed(layout, &coordinates)?, coordinates, eps_g })
+        };
+        let fastest = Some(search.rates.fastest(net)).filter(|&rate| rate > 0.0)?;
+        let mut here = visit(0.0, layout.pack(equations.basis.state(&net.student)))?;
+        let mut was_slowing = true;
+        for inspection in 0..INSPECTIONS {
+            let alpha = GROWTH.powi(inspection) / fastest;
+            let mut solution =
+                equations.integrate(layout, (here.alpha, &here.coordinates), &[alpha], &[]);
+            let next = visit(alpha, solution.states.pop()?.into())?;
+            let flatness = (next.eps_g / here.eps_g).abs().ln().abs() / (next.alpha - here.alpha);
+            let is_slowing = next.speed < here.speed;
+            if search.is_at_rest(next.speed) || inspection + 1 == INSPECTIONS {
+                if self.inspect(search, layout, &next, 0.0) {
+                    break;
+                }
+            // No eigenvalue is large enough for a steeper stretch to count.
+            } else if was_slowing && !is_slowing && flatness < 0.1 * fastest {
+                self.inspect(search, layout, &here, flatness);
+                self.end = None;
+            }
+            if self.plateaus.len() >= most {
+                break;
+            }
+            (here, was_slowing) = (next, is_slowing);
+        }
+        Some(())
+    }
+
+    /// Takes in the fixed point near `visit`, and tells whether a curve that is at rest there stays.
+    fn inspect(&mut self, search: &Search, layout: &Layout, visit: &Visit, flatness: f64) -> bool {
+        let Some(rest) = search.rest_near(layout, &visit.coordinates, REACH) else { return false };
+        let (eps_g, stability) = (rest.eps_g, search.stability(&search.full, &rest));
+        let mut stays = true;
+        match stability.filter(|it| it.unstable() > 0) {
+            Some(stability) => {
+                let lambda_u = stability.eigenvalues[0].0;
+                let is_near = (visit.eps_g / eps_g - 1.0).abs() < 0.1 && flatness < 0.1 * lambda_u;
+                let is_new =
+                    self.plateaus.last().is_none_or(|last| (last.eps_g / eps_g - 1.0).abs() > 1e-6);
+                self.plateaus.extend((is_near && is_new).then_some(Plateau {
+                    eps_g,
+                    lambda_u,
+                    alpha: visit.alpha,
+                }));
+                stays = search.stability(layout, &rest).is_none_or(|it| it.unstable() == 0);
+                if stays && flatness == 0.0 {
+                    self.no_end = "a symmetry of the start keeps the curve on its last plateau; break it, \
+                                   as with `student.R = { normal = 1e-3 }`";
+                }
+            }
+            None => {
+                let distance = largest(&(layout.pack(rest.state.clone()) - &visit.coordinates));
+                self.end = (distance < 0.1 * (1.0 + largest(&visit.coordinates))).then_some(eps_g);
+            }
+        }
+        self.rests.push(rest);
+        stays
+    }
+}

@@ -1,0 +1,257 @@
+//! The paths of a two-layer network, in the coordinates of [`Layout::full`].
+
+mod chance;
+mod examples;
+
+use ndarray::{Array1, Axis};
+use orderpar_math::linalg::clamped_cholesky;
+use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{Constraint, TwoLayer};
+use orderpar_model::{FastVariables, Feature, Init, Quantity};
+
+use super::availability::available_equations;
+use super::batches::Batches;
+use super::equations::Equations;
+use super::layout::{Layout, Slot};
+use super::linalg::largest;
+use super::optimisers::{Pace, Step};
+use super::rates::Rates;
+use super::state::State;
+use crate::diffusion::{Loss, Path, Process, Random, Splitting, Walker, ensemble};
+use crate::{PathRequest, Paths, TheoryError};
+use examples::Sampler;
+
+/// The relative error of the flow that stands for short batches.
+const FLOW_ERROR: f64 = 3e-3;
+
+/// The paths of the recorded quantities. Batches are recorded where the nearest one ends.
+pub fn paths(net: &TwoLayer, request: PathRequest) -> Result<Paths, TheoryError> {
+    net.supports(Feature::Diffusion).map_err(TheoryError::Unavailable)?;
+    available_equations(net, FastVariables::Exact)?;
+    let PathRequest { size, alphas, .. } = request;
+    let (end, width) = (alphas.last().copied().unwrap_or(0.0), net.recorded().len());
+    let (breakpoints, flow) = match Batches::after(net, 0.0) {
+        None => (net.breakpoints(end), None),
+        Some(batches) => match batches.flowing_length(net, end) {
+            Some(length) => {
+                (batches.breakpoints(net, end), Some((batches, Batches::terms(length, FLOW_ERROR))))
+            }
+            None => {
+                let walker =
+                    || LongBatches { network: Network::new(net, request, None), batches, alphas };
+                return ensemble(request, width, walker);
+            }
+        },
+    };
+    ensemble(request, width, || {
+        Splitting::new(Network::new(net, request, flow), size, alphas, &breakpoints)
+    })
+}
+
+struct Network<'a> {
+    equations: Equations<'a>,
+    layout: Layout,
+    sampler: Sampler<'a>,
+    recorded: Vec<Quantity>,
+    size: f64,
+    init: Init,
+    /// Short batches, and the terms of their flow.
+    flow: Option<(Batches, usize)>,
+    /// Q_ii at the start of the present path.
+    lengths: Vec<f64>,
+}
+
+impl<'a> Network<'a> {
+    fn new(net: &'a TwoLayer, request: PathRequest, flow: Option<(Batches, usize)>) -> Self {
+        let mut equations = Equations::new(net, FastVariables::Exact, Resolution::Fine);
+        equations.allowance = f64::INFINITY;
+        let layout = Layout::full(net, &equations.basis);
+        Self {
+            sampler: Sampler::new(net, &equations.basis, equations.cost(layout.pairs().len())),
+            equations,
+            layout,
+            recorded: net.recorded(),
+            size: request.size as f64,
+            init: request.init,
+            flow,
+            lengths: Vec::new(),
+        }
+    }
+
+    /// What follows the step to `free`: the constraint, and a drift of the teacher that takes the share
+    /// `lost` from A. A kick may have left P negative, which is floored.
+    fn finish(
+        &self,
+        free: &Array1<f64>,
+        rates: &Rates,
+        (lost, variance): (f64, f64),
+        random: &mut Random,
+    ) -> Array1<f64> {
+        let mut state = self.layout.unpack(free);
+        if self.equations.net.training.constraint == Constraint::Sphere {
+            state.rescale(&self.lengths);
+        }
+        if rates.drift != 0.0 {
+            let turn = (lost, 2.0 * rates.drift * variance);
+            chance::turn_teacher(&self.equations.basis, &mut state, turn, random);
+        }
+        let rows = state.rows();
+        for mut outside in state.outside.axis_chunks_iter_mut(Axis(0), rows) {
+            let factor = clamped_cholesky(&outside.to_owned());
+            if factor.diag().iter().any(|&pivot| pivot == 0.0) {
+                outside.assign(&factor.dot(&factor.t()));
+            }
+        }
+        self.layout.pack(state)
+    }
+
+    /// The coordinates after one batch that begins at `alpha`.
+    fn after_batch(
+        &self,
+        alpha: f64,
+        at: &Array1<f64>,
+        pace: Pace,
+        random: &mut Random,
+    ) -> Result<Array1<f64>, Loss> {
+        let Self { equations, layout, .. } = self;
+        let (state, rates) = (self.bounded(at)?, Rates::at(equations.net, alpha));
+        let step = Step::new(&equations.net.training, &rates, pace);
+        let moments = equations.moments(&state, &rates, layout.pairs())?;
+        let moved = |(block, moments)| {
+            step.moved_residuals(&state.block(block).outside, moments, &rates.eta)
+        };
+        let moved = Vec::from_iter(moments.iter().enumerate().map(moved));
+        let variance = pace.time / self.size;
+        let kick = self.sampler.kick(
+            layout.slots(),
+            (&state, &rates),
+            (pace, Some(&moved)),
+            variance,
+            random,
+        )?;
+        let free = pace.time * layout.pack(step.free_drift(&state, &moments, &rates)) + kick + at;
+        Ok(self.finish(&free, &rates, (pace.time * rates.drift, variance), random))
+    }
+
+    fn require_bounded(&self, at: &Array1<f64>) -> Result<(), Loss> {
+        let bound = self.equations.net.divergence_bound();
+        at.iter().all(|it| it.abs() < bound).then_some(()).ok_or_else(Loss::diverged)
+    }
+
+    fn bounded(&self, at: &Array1<f64>) -> Result<State, Loss> {
+        self.require_bounded(at).map(|()| self.layout.unpack(at))
+    }
+}
+
+impl Process for Network<'_> {
+    fn start(&mut self, random: &mut Random) -> Array1<f64> {
+        let (basis, student) = (&self.equations.basis, &self.equations.net.student);
+        let state = match self.init {
+            Init::Exact => basis.state(student),
+            Init::Random => chance::random_start(basis, student, self.size, random),
+        };
+        self.lengths = state.lengths();
+        self.layout.pack(state)
+    }
+
+    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Loss> {
+        let Self { equations, layout, .. } = self;
+        self.require_bounded(at)?;
+        Ok(match &self.flow {
+            Some((batches, terms)) => batches.field(equations, layout, (alpha, at), *terms),
+            None => equations.drift(layout, at, &Rates::at(equations.net, alpha)),
+        }?)
+    }
+
+    fn kick(
+        &self,
+        alpha: f64,
+        at: &Array1<f64>,
+        variance: f64,
+        random: &mut Random,
+    ) -> Result<Array1<f64>, Loss> {
+        let (state, rates) = (self.bounded(at)?, Rates::at(self.equations.net, alpha));
+        let kick = self.sampler.kick(
+            self.layout.slots(),
+            (&state, &rates),
+            (Pace::default(), None),
+            variance,
+            random,
+        )?;
+        Ok(self.finish(&(kick + at), &rates, (0.0, variance), random))
+    }
+
+    /// P is measured against itself, since ε_g follows it down, as far as the averages resolve it.
+    fn scales(&self, at: &Array1<f64>) -> Array1<f64> {
+        let (state, floor) = (self.layout.unpack(at), 0.1 * self.equations.tolerance);
+        let (rows, units) = (state.rows(), state.units());
+        let lengths = Vec::from_iter((0..rows).map(|vector| state.length(vector).abs()));
+        let widened =
+            |square: f64, row: usize| (square.abs() + floor * lengths[row % units]).sqrt();
+        let residual = |row: usize| widened(state.outside[[row, row % rows]], row);
+        let weight = largest(&state.w).max(self.equations.net.label_scale());
+        let scale = |slot: &Slot| match *slot {
+            Slot::Inside(row, _) => widened(lengths[row % rows], row),
+            Slot::Outside(row, other) => residual(row) * residual(row - row % rows + other),
+            Slot::Weight(_) => weight,
+            Slot::Threshold(_) => 1.0,
+        };
+        self.layout.slots().iter().map(scale).collect()
+    }
+
+    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss> {
+        let row = self.equations.row(
+            &self.recorded,
+            &self.bounded(at)?,
+            &Rates::at(self.equations.net, alpha),
+        )?;
+        row.iter().all(|it| it.is_finite()).then_some(row).ok_or_else(Loss::diverged)
+    }
+
+    fn costs(&self) -> (f64, f64) {
+        let terms = self.flow.map_or(1, |(_, terms)| terms) as f64;
+        (terms * self.equations.cost(self.layout.pairs().len()), self.equations.cost_of_row())
+    }
+}
+
+/// Paths that take each batch as a step, which leaves no error to measure by a twin.
+struct LongBatches<'a> {
+    network: Network<'a>,
+    batches: Batches,
+    alphas: &'a [f64],
+}
+
+impl LongBatches<'_> {
+    fn follow(&mut self, values: &mut Vec<f64>, random: &mut Random) -> Result<(), Loss> {
+        let (mut at, mut done) = (self.network.start(random), 0.0);
+        for &alpha in self.alphas {
+            while done < self.batches.done(alpha).round() {
+                at = self.network.after_batch(
+                    self.batches.alpha(done),
+                    &at,
+                    self.batches.pace,
+                    random,
+                )?;
+                done += 1.0;
+            }
+            values.extend(self.network.row(alpha, &at)?);
+        }
+        Ok(())
+    }
+}
+
+impl Walker for LongBatches<'_> {
+    fn walk(&mut self, mut random: Random, has_twin: bool, allowance: f64) -> Path {
+        let (per_slope, per_row) = self.network.costs();
+        let steps = self.batches.done(self.alphas.last().copied().unwrap_or(0.0));
+        let seconds = 2.0 * steps * per_slope + self.alphas.len() as f64 * per_row;
+        let mut path = Path { seconds, loss: Some(Loss::stalled()), ..Path::default() };
+        if seconds <= allowance {
+            path.loss = self.follow(&mut path.values, &mut random).err();
+        }
+        if has_twin {
+            path.coarse.clone_from(&path.values);
+        }
+        path
+    }
+}
