@@ -20,7 +20,6 @@ from playwright.sync_api import Browser, Page, sync_playwright
 Scheme = Literal["light", "dark"]
 
 VIEWS: list[tuple[str, int, Scheme]] = [("desktop", 1280, "light"), ("phone", 360, "dark")]
-FIGURES = 33
 
 
 def brightness(page: Page, selector: str, style: str) -> float:
@@ -52,8 +51,9 @@ def content_faults(page: Page, path: Path) -> Iterator[str]:
         elif not (path.parent / target).is_file():
             yield f"links to the missing {target}"
     if path.name == "index.html":
-        if page.locator("section:has(figure):has(details)").count() != FIGURES:
-            yield f"does not show {FIGURES} figures, each with a plot and its file"
+        figures = len(list(path.parent.glob("*/summary.json")))
+        if not figures or page.locator("section:has(figure):has(details)").count() != figures:
+            yield f"does not show {figures} figures, each with a plot and its file"
         return
     summary = json.loads(path.with_name("summary.json").read_text(encoding="utf-8"))
     if page.locator("h1").inner_text() != summary["title"]:

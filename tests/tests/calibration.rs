@@ -1,32 +1,47 @@
 //! How often each verdict comes out, over 200 seeds, for right and for wrong theories.
 //!
-//! It takes minutes, so it runs on request, and prints the table of `docs/verdict.md`:
+//! It takes minutes, so it runs on request, and prints the rows of the table in `docs/verdict.md`:
 //! `cargo test --release -p orderpar-tests --test calibration -- --ignored --nocapture`.
 
 #![expect(clippy::print_stdout, reason = "the table is the result")]
 
-use orderpar::Verdict;
-use orderpar_tests::{Setup, first_case};
+use std::collections::BTreeMap;
+
+use orderpar::{Options, Row, Verdict};
+use orderpar_tests::{Setup, advised_overrides, first_case, rows_of};
 
 const SEEDS: usize = 200;
 
-/// A name, the last α, the α at which the tail begins, and the other keys.
-const MODELS: [(&str, f64, f64, &str); 4] = [
-    ("Rosenblatt", 20.0, 5.0, "model = 'perceptron'\nstudent.Q = 1\ntraining.rule = 'rosenblatt'"),
-    ("AdaTron", 20.0, 5.0, "model = 'perceptron'\nstudent.Q = 1\ntraining.rule = 'adatron'"),
-    (
-        "Y-network",
-        20.0,
-        10.0,
-        "model = 'two-layer'\nteacher.T = 2\nstudent.w = 0.5\ntraining.second_layer = 'slow'",
-    ),
-    (
-        "committee",
-        20.0,
-        10.0,
-        "model = 'two-layer'\nteacher = { T = [1, 2], noise_std = 0.2 }\nstudent = { Q = 0.5, R = 0.3 }",
-    ),
-];
+/// A row of the table.
+struct Model {
+    name: &'static str,
+    /// The last α, and that at which the tail begins.
+    end: f64,
+    tail: f64,
+    eta: f64,
+    keys: &'static str,
+}
+
+macro_rules! calibration {
+    ($($test:ident: $name:literal, $end:literal, $tail:literal, $eta:literal, $keys:literal;)*) => {
+        $(#[test]
+        #[ignore = "takes minutes"]
+        fn $test() {
+            calibrate(&Model { name: $name, end: $end, tail: $tail, eta: $eta, keys: $keys });
+        })*
+    };
+}
+
+calibration! {
+    rosenblatt: "Rosenblatt", 20.0, 5.0, 1.0, "model = 'perceptron'\nstudent.Q = 1\ntraining.rule = 'rosenblatt'";
+    adatron: "AdaTron", 20.0, 5.0, 1.0, "model = 'perceptron'\nstudent.Q = 1\ntraining.rule = 'adatron'";
+    y_network: "Y-network", 20.0, 10.0, 1.0,
+        "model = 'two-layer'\nteacher.T = 2\nstudent.w = 0.5\ntraining.second_layer = 'slow'";
+    committee: "committee", 20.0, 10.0, 1.0,
+        "model = 'two-layer'\nteacher = { T = [1, 2], noise_std = 0.2 }\nstudent = { Q = 0.5, R = 0.3 }";
+    diffusion: "plateau, under the diffusion", 70.0, 35.0, 1.5,
+        "model = 'two-layer'\nteacher.hidden = 2\nstudent.Q = [0.3, 0.5]\ntheory = { fluctuations = 'diffusion', paths = 300 }";
+}
 
 /// The counts of agree, inconclusive and disagree.
 #[derive(Default)]
@@ -39,63 +54,74 @@ impl Tally {
     }
 }
 
-#[test]
-#[ignore = "takes minutes"]
-fn verdicts_come_at_their_promised_rates() {
-    println!(
-        "| Model | Right, small ensemble | Right, as advised | η off by 10% | Tail exponent off by half | At the band's edge | What η moves |"
-    );
-    for (name, end, tail, keys) in MODELS {
-        let setup = Setup::new(&format!(
-            "time = {{ alpha_max = {end}, points = 10 }}\nsimulation = {{ N = 100, runs = 30, engine = 'reduced' }}\n{keys}"
-        ));
-        let fine = ["time.points=210", &format!("time.alpha_max={}", 1.05 * end)];
-        let right = setup.learning_curve(&fine);
-        let at_tail = right.iter().find(|point| point.0 >= tail).unwrap().1;
-        let steeper =
-            right.iter().map(|&(alpha, eps_g)| (alpha, eps_g * (eps_g / at_tail).min(1.0).sqrt()));
-        let faster = setup.learning_curve(&[fine[0], fine[1], "training.eta=1.1"]);
-        let shift =
-            right.iter().zip(&faster).map(|(a, b)| (b.1 / a.1 - 1.0).abs()).fold(0.0, f64::max);
-        let theories = [
-            setup.claim("rate.csv", faster),
-            setup.claim("tail.csv", steeper),
-            setup.claim(
-                "edge.csv",
-                right
-                    .iter()
-                    .map(|&(alpha, eps_g)| (alpha, if alpha > 0.0 { eps_g / 1.05 } else { eps_g })),
-            ),
+/// The overrides that make the theory wrong in each way at N = `size`, and the most that the wrong η moves ε_g.
+fn wrong_theories(model: &Model, setup: &Setup, size: u64) -> ([String; 3], f64) {
+    // Each α, the limit there, and what the runs are set against: the limit again, or the paths.
+    let curve = |eta: f64| {
+        let overrides = [
+            "time.points=210".to_owned(),
+            format!("time.alpha_max={}", 1.05 * model.end),
+            format!("training.eta={eta}"),
+            format!("simulation.N={size}"),
         ];
+        let outcome = setup
+            .load(&overrides.each_ref().map(String::as_str))
+            .finite_size_theory(&Options::new())
+            .unwrap();
+        let point = |row: Row<'_>| {
+            let limit = row.theory.unwrap();
+            (row.alpha, limit, limit + row.predicted_median.and(row.predicted_bias).unwrap_or(0.0))
+        };
+        Vec::from_iter(rows_of(&outcome, "eps_g").map(point))
+    };
+    let (right, faster) = (curve(model.eta), curve(1.1 * model.eta));
+    let at_tail = right.iter().find(|point| point.0 >= model.tail).unwrap().2;
+    // A table takes the paths with it, so it is the limit plus the error.
+    let claim = |name: &str, wrong: &dyn Fn(usize, f64) -> f64| {
+        let points = right
+            .iter()
+            .enumerate()
+            .map(|(index, &(alpha, limit, centre))| (alpha, limit + wrong(index, centre) - centre));
+        setup.claim(&format!("{name}-{size}.csv"), points)
+    };
+    let theories = [
+        claim("rate", &|index, _| faster[index].2),
+        claim("tail", &|_, eps_g| eps_g * (eps_g / at_tail).min(1.0).sqrt()),
+        claim("edge", &|index, eps_g| if index > 0 { eps_g / 1.05 } else { eps_g }),
+    ];
+    (theories, right.iter().zip(&faster).map(|(a, b)| (b.2 / a.2 - 1.0).abs()).fold(0.0, f64::max))
+}
 
-        let mut tallies: [Tally; 5] = Default::default();
-        for seed in 0..SEEDS {
-            let pilot = setup.check(&[&format!("simulation.seed={seed}")]);
-            tallies[0].add(pilot.verdict());
-            let advice = first_case(&pilot)["advice"].take();
-            let (runs, size) =
-                (advice["runs"].as_u64().unwrap_or(30), advice["N"].as_u64().unwrap_or(100));
-            let advised = [
-                format!("simulation.seed={seed}"),
-                format!("simulation.runs={runs}"),
-                format!("simulation.N={size}"),
-            ];
-            let advised = advised.each_ref().map(String::as_str);
-            tallies[1].add(setup.check(&advised).verdict());
-            for (tally, theory) in tallies[2..].iter_mut().zip(&theories) {
-                tally.add(setup.check(&[&advised[..], &[theory]].concat()).verdict());
-            }
+fn calibrate(model: &Model) {
+    let Model { name, end, eta, keys, .. } = model;
+    let setup = Setup::new(&format!(
+        "time = {{ alpha_max = {end}, points = 10 }}\nsimulation = {{ N = 100, runs = 30, engine = 'reduced' }}\ntraining.eta = {eta}\n{keys}"
+    ));
+    let (mut tallies, mut by_size) = (<[Tally; 5]>::default(), BTreeMap::new());
+    for seed in 0..SEEDS {
+        let seed = format!("simulation.seed={seed}");
+        let pilot = setup.check(&[&seed]);
+        tallies[0].add(pilot.verdict());
+        let size = first_case(&pilot)["advice"]["N"].as_u64().unwrap_or(100);
+        let advice = advised_overrides(&pilot);
+        let advised = Vec::from_iter(advice.iter().chain([&seed]).map(String::as_str));
+        tallies[1].add(setup.check(&advised).verdict());
+        let (theories, _) =
+            by_size.entry(size).or_insert_with(|| wrong_theories(model, &setup, size));
+        for (tally, theory) in tallies[2..].iter_mut().zip(theories) {
+            tally.add(setup.check(&[&advised[..], &[theory]].concat()).verdict());
         }
-        let cells = tallies.each_ref().map(|Tally([agree, inconclusive, disagree])| {
-            format!("{agree} / {inconclusive} / {disagree}")
-        });
-        println!("| {name} | {} | {:.1}% |", cells.join(" | "), 100.0 * shift);
-
-        let [pilot, advised, rate, tail, _] = tallies.map(|tally| tally.0);
-        assert!(100 * pilot[2].max(advised[2]) <= SEEDS, "a right theory was rejected too often");
-        assert!(10 * advised[0] >= 9 * SEEDS, "the advice did not decide");
-        assert_eq!(tail[0], 0, "a wrong tail was accepted");
-        // A curve that η moves by less than the tolerance does agree, by the definition of the word.
-        assert!(rate[0] == 0 || shift < 0.05, "a wrong rate was accepted");
     }
+    let shift = by_size.values().next().unwrap().1;
+    let cells = tallies.each_ref().map(|Tally([agree, inconclusive, disagree])| {
+        format!("{agree} / {inconclusive} / {disagree}")
+    });
+    println!("| {name} | {} | {:.1}% |", cells.join(" | "), 100.0 * shift);
+
+    let [pilot, advised, rate, tail, _] = tallies.map(|tally| tally.0);
+    assert!(100 * pilot[2].max(advised[2]) <= SEEDS, "a right theory was rejected too often");
+    assert!(10 * advised[0] >= 9 * SEEDS, "the advice did not decide");
+    assert_eq!(tail[0], 0, "a wrong tail was accepted");
+    // A curve that η moves by less than the tolerance does agree, by the definition of the word.
+    assert!(rate[0] == 0 || shift < 0.05, "a wrong rate was accepted");
 }

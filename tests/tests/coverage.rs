@@ -33,6 +33,7 @@ fn the_table_is_what_a_problem_supports_and_what_the_verbs_do() {
             Feature::Engine(Engine::Reduced),
             Feature::Curve(fast),
             Feature::Fluctuations,
+            Feature::Diffusion,
             Feature::Analysis(fast),
             Feature::Optimize(fast),
         ];

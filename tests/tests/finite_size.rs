@@ -8,10 +8,10 @@ use serde_json::Value;
 const NEXT_ORDER: f64 = 0.03;
 
 /// At five standard errors, the 700 comparisons of this file raise a false alarm once in 2500
-/// seeds. No bias at all, and a variance 10% too large, must each be rejected.
-fn assert_matches_a_million_runs(keys: &str) {
+/// seeds. No bias at all, and a variance 10% too large (15% with fewer runs), must each be rejected.
+fn assert_matches_many_runs(runs: u32, keys: &str) {
     let setup = Setup::new(&format!(
-        "time.alphas = [1, 2]\nsimulation = {{ N = 200, runs = 1e6, engine = 'reduced' }}\n{keys}"
+        "time.alphas = [1, 2]\nsimulation = {{ N = 200, runs = {runs}, engine = 'reduced' }}\n{keys}"
     ));
     let outcome = setup.check(&[]);
     let rows: Vec<_> = outcome.rows().filter(|row| row.std.unwrap() > 1e-9).collect();
@@ -26,9 +26,13 @@ fn assert_matches_a_million_runs(keys: &str) {
     };
     for row in &rows {
         assert!(bias_fits(row, 1.0) && variance_fits(row, 1.0), "{row:?}");
-        assert!(!variance_fits(row, 1.1), "{row:?}");
+        assert!(!variance_fits(row, if runs < 1_000_000 { 1.15 } else { 1.1 }), "{row:?}");
     }
     assert!(rows.iter().any(|row| !bias_fits(row, 0.0)));
+}
+
+fn assert_matches_a_million_runs(keys: &str) {
+    assert_matches_many_runs(1_000_000, keys);
 }
 
 #[test]
@@ -63,6 +67,25 @@ fn every_kind_of_step() {
             student = {{ Q = [[0.5, 0.05], [0.05, 0.3]], R = [[0.2], [-0.1]], w = [0.9, 0.7] }}
             training = {{ second_layer = 'slow', {step} }}"
         ));
+    }
+}
+
+#[test]
+fn optimisers_that_mix_the_vectors() {
+    for rule in [
+        "'natural-gradient', eta = 0.1, ridge = 0.05",
+        "'matrix-momentum', eta = 0.3, momentum = 1",
+        "'matrix-momentum', eta = 0.3, momentum = 0.7, fisher = 'single'",
+    ] {
+        assert_matches_many_runs(
+            60_000,
+            &format!(
+                "model = 'two-layer'
+                teacher = {{ T = 1.2, noise_std = 0.3 }}
+                student = {{ Q = [[0.5, 0.05], [0.05, 0.3]], R = [[0.2], [-0.1]], w = [0.9, 0.7] }}
+                training = {{ weight_decay = 0.1, rule = {rule} }}"
+            ),
+        );
     }
 }
 

@@ -21,7 +21,7 @@ const MOST_LOST: f64 = 0.01;
 
 /// The paths are recorded so often in all, and at α in at most this ratio, for the curve between the
 /// reported points.
-const LEAST_RECORDS: f64 = 80.0;
+const LEAST_RECORDS: f64 = 50.0;
 const LARGEST_RATIO: f64 = 1.25;
 
 /// The share of a normal law that lies more than one standard deviation below its mean.

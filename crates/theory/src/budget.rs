@@ -30,6 +30,9 @@ pub const PATHS: f64 = CURVE;
 pub const SPECTRUM: f64 = 30.0;
 pub const PLATEAU: f64 = 20.0;
 
+/// The search for fixed points from random starts.
+pub const RANDOM_STARTS: f64 = 8.0;
+
 /// The mean-field theory of a training set, which buys accuracy with time: what any curve may spend
 /// if that makes it better, and what none may exceed.
 pub const SHORT_MEAN_FIELD: f64 = 1.4;

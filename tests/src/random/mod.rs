@@ -68,6 +68,7 @@ impl Setup {
         }
         simulation(&mut draft, &network);
         comparison(&mut draft, &mut network);
+        diffusion(&mut draft);
         cases_and_plots(&mut draft, &network);
 
         let setup = Self::new(&draft.text);
@@ -158,6 +159,18 @@ fn comparison(draft: &mut Draft, network: &mut Network) {
     }
 }
 
+/// It is left out where it is refused, and where each path would take as long as a costly curve.
+fn diffusion(draft: &mut Draft) {
+    let refused = ["theory.", "training_set", "'fast'", "oracle"];
+    let costly =
+        ["activation", "target", "output", "loss", "error", "optimal", "modulation", "spectrum"];
+    if !refused.iter().chain(&costly).any(|word| draft.text.contains(word)) && draft.chance(0.3) {
+        draft.set("theory.fluctuations", "'diffusion'");
+        let paths = draft.pick(&[50, 200]);
+        draft.set("theory.paths", paths);
+    }
+}
+
 fn cases_and_plots(draft: &mut Draft, network: &Network) {
     let has_cases = draft.chance(0.06);
     if has_cases {
@@ -170,7 +183,7 @@ fn cases_and_plots(draft: &mut Draft, network: &Network) {
     draft.text += "[[plot]]\nname = 'own'\ntitle = 'Own'\nx_label = 'across'\ny_label = 'up'\n";
     draft.set_choice("x", &["alpha", "alpha", "N", "simulation.seed"]);
     draft.set("y", format!("['eps_g', '{}']", network.observables[1]));
-    draft.set_choice("show", &["mean", "median", "std"]);
+    draft.set_choice("show", &["mean", "median", "std", "collapse"]);
     draft.set_uniform("alpha", 0.0, draft.end);
     draft.set("cases", if has_cases { "['first']" } else { "['default']" });
     for axis in ["x", "y"] {

@@ -57,7 +57,7 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
     }
     let mut observables = Vec::from(["eps_p", "Q_1_1", "R_1_1", "w_1"].map(String::from));
     observables.push(format!("R_{students}_{teachers}"));
-    let mut network = Network { observables, is_reducible: is_backprop, has_memory };
+    let mut network = Network { observables, is_reducible: true, has_memory };
     if is_general && !is_tree && draft.chance(0.5) {
         data::draw(draft, teachers, &mut network);
     }

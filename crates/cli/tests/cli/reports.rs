@@ -1,6 +1,6 @@
 //! What the terminal, the page, the plots and the files say of a verdict's reach.
 
-use crate::{Folder, column};
+use crate::{Folder, MIXED, column};
 
 const HEBB: &str = "model = 'perceptron'\nsimulation.engine = 'reduced'\n";
 
@@ -44,7 +44,7 @@ fn a_plot_says_which_curves_it_leaves_out() {
 }
 
 #[test]
-fn an_escape_without_runs_is_not_ignored_and_leaves_no_empty_plot() {
+fn an_escape_without_runs_gives_the_crossings_of_the_theory() {
     let folder = Folder::with(
         "model = 'two-layer'
         teacher.hidden = 2
@@ -55,7 +55,15 @@ fn an_escape_without_runs_is_not_ignored_and_leaves_no_empty_plot() {
         observe.escape = { observable = 'eps_g', level = 0.005 }
         sweep = { 'student.R' = [1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2] }",
     );
-    folder.fails("run x.toml --out out", 0, "`observe.escape` times runs, and there are none");
+    folder.ok("run x.toml --out out");
+    let summary: serde_json::Value =
+        serde_json::from_str(&folder.read("out/summary.json")).unwrap();
+    let escape = |case: usize| &summary["cases"][case]["escape"];
+    let time = |case: usize| escape(case)["sizes"][0]["theory"].as_f64().unwrap();
+    // A seed that is a hundred times larger saves ln 100/λ_u.
+    let saved = (time(1) - time(2)) * escape(1)["lambda_u"].as_f64().unwrap();
+    assert!((saved / 100_f64.ln() - 1.0).abs() < 1e-3, "{saved}");
+    assert!(folder.read("out/escape-against-student.R.svg").contains("time of escape"));
     let plot = folder.read("out/eps_g-against-student.R.svg");
     assert!(plot.contains("m-7 0h14") && plot.contains("below round-off"));
 }
@@ -68,4 +76,20 @@ fn the_terms_of_finite_size_can_be_skipped() {
     assert!(column(&curves, "note")[0].contains("theory.fluctuations"));
     assert!(!column(&folder.curves("out", ""), "predicted_std")[0].is_empty());
     assert_eq!(folder.examples_computed("out"), 0);
+}
+
+#[test]
+fn a_stored_job_prints_its_runs_and_its_sizes_side_by_side() {
+    let folder = Folder::with(MIXED.trim_end_matches("[[plot]]\n"));
+    let curves = folder.curves("out", "--set time.alpha_max=1.3");
+    let asked = column(&curves, "alpha_asked");
+    assert!(asked.iter().all(|it| ["0", "0.325", "0.65", "0.975", "1.3"].contains(&it.as_str())));
+    assert!(
+        asked != column(&curves, "alpha") && folder.read("out/collapse-1.svg").contains("variance")
+    );
+    for flags in ["--per-run", "--per-run --wide", "", "--per-run --set simulation.runs=3"] {
+        let trained = folder.ok(&format!("simulate x.toml --set time.alpha_max=1.3 {flags}"));
+        assert_eq!(folder.ok(&format!("simulate out {flags}")), trained);
+    }
+    folder.fails("simulate out --per-run --set simulation.runs=99", 2, "runs are missing");
 }

@@ -62,3 +62,39 @@ impl EscapeTimes {
         QUARTILES.into_iter().filter_map(test).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Verdict::{self, Agree, Disagree, Inconclusive};
+
+    /// The paths' times lie evenly between 50 and 70, and all times are watched up to 80.
+    fn verdicts(runs: u32, (first, last): (f64, f64)) -> Vec<Verdict> {
+        let case = orderpar_config::from_toml("model = 'two-layer'").unwrap().cases.remove(0);
+        let law = |count: u32, first: f64, last: f64| {
+            let time = |index| {
+                Some(first + (last - first) * f64::from(index) / f64::from(count))
+                    .filter(|&it| it < 80.0)
+            };
+            EscapeLaw::new((0..count).map(time).collect(), 80.0)
+        };
+        let (measured, predicted) = (law(runs, first, last), Some(law(1000, 50.0, 70.0)));
+        let times = EscapeTimes {
+            size: 1000,
+            runs: runs as usize,
+            measured,
+            theory: None,
+            predicted,
+            coarse: Vec::new(),
+        };
+        times.tests(&case, 80.0, 0.001).iter().map(|it| it.test.verdict).collect()
+    }
+
+    #[test]
+    fn a_law_that_is_late_or_too_wide_is_rejected() {
+        assert_eq!(verdicts(1000, (51.0, 71.0)), [Agree; 3]);
+        assert_eq!(verdicts(20, (50.0, 70.0)), [Inconclusive; 3]);
+        assert_eq!(verdicts(1000, (70.0, 90.0)), [Disagree; 3]);
+        assert_eq!(verdicts(5000, (30.0, 90.0)), [Disagree, Agree, Disagree]);
+    }
+}

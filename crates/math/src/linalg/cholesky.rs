@@ -1,6 +1,6 @@
 //! The factorisation that turns overlaps into vectors.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayRef2};
 
 /// No vectors have the given overlaps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,7 +43,7 @@ pub fn semidefinite_cholesky(gram: &Array2<f64>) -> Result<Array2<f64>, NotSemid
 
 /// Like [`semidefinite_cholesky`], for overlaps that a computation has left slightly impossible: an
 /// entry is cut to what its vector has room for, and a pivot lost to round-off counts as zero.
-pub fn clamped_cholesky(gram: &Array2<f64>) -> Array2<f64> {
+pub fn clamped_cholesky(gram: &ArrayRef2<f64>) -> Array2<f64> {
     let mut factor = Array2::<f64>::zeros(gram.dim());
     for row in 0..gram.nrows() {
         let mut rest = gram[[row, row]];

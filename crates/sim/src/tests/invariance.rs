@@ -6,8 +6,9 @@ use orderpar_model::{Engine, Ensemble};
 use proptest::prelude::*;
 
 use super::{
-    ENGINES, ensemble, finish, general_settings, microscopic_settings, seeded, settings, simulate,
-    structured_settings, structured_vector_settings, tested_settings, unit_settings,
+    ENGINES, ensemble, finish, general_settings, microscopic_settings, mixing_settings, seeded,
+    settings, simulate, structured_settings, structured_vector_settings, tested_settings,
+    unit_settings,
 };
 use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
 
@@ -21,8 +22,11 @@ fn bits(values: &[f64]) -> Vec<u64> {
 /// Every setting on every engine that supports it.
 fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
     ensembles(
-        settings().chain(general_settings()).chain(structured_settings()),
-        microscopic_settings().chain(tested_settings()).chain(structured_vector_settings()),
+        settings().chain(general_settings()).chain(structured_settings()).chain(mixing_settings()),
+        microscopic_settings()
+            .filter(|it| it.contains("training_set"))
+            .chain(tested_settings())
+            .chain(structured_vector_settings()),
     )
 }
 

@@ -145,7 +145,7 @@ pub(crate) fn unit_settings() -> impl Iterator<Item = String> {
     Unit::ALL.iter().map(setting)
 }
 
-/// What the reduced engine does not support.
+/// The optimisers that mix the vectors, and training sets.
 pub(crate) fn microscopic_settings() -> impl Iterator<Item = String> {
     let start =
         "student = { Q = [[0.4, 0.05], [0.05, 0.6]], R = [[0.2, 0.05], [0, 0.1]], w = [1, -0.7] }";
@@ -166,6 +166,12 @@ pub(crate) fn microscopic_settings() -> impl Iterator<Item = String> {
         format!("model = 'two-layer'; teacher.noise_std = 0.1; {start}; training = {{ {keys}")
     };
     committees.into_iter().map(committee).chain(others.map(String::from))
+}
+
+/// Those of them that the reduced engine supports, and one with momenta from a random start.
+pub(crate) fn mixing_settings() -> impl Iterator<Item = String> {
+    let random = "model = 'two-layer'; student.init = 'random'; training = { rule = 'matrix-momentum', eta = '0.3/(1 + alpha)' }";
+    microscopic_settings().filter(|it| !it.contains("training_set")).chain([random.to_owned()])
 }
 
 /// Settings with test examples.

@@ -10,7 +10,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{ChiSquared, StandardNormal};
 
 use super::{
-    ENGINES, ensemble, general_settings, microscopic_settings, settings, simulate,
+    ENGINES, ensemble, general_settings, microscopic_settings, mixing_settings, settings, simulate,
     structured_settings, structured_vector_settings, unit_settings,
 };
 
@@ -80,6 +80,11 @@ fn all_engines_agree_at_n_20_under_any_structure() {
     assert_same_law([Engine::Microscopic, Engine::Reduced], structured_settings(), 20, 6000);
     assert_same_law([Engine::Plain, Engine::Reduced], structured_settings(), 20, 1500);
     assert_same_law([Engine::Plain, Engine::Microscopic], structured_vector_settings(), 20, 2000);
+}
+
+#[test]
+fn the_fast_engines_agree_at_n_20_where_a_step_mixes_the_vectors() {
+    assert_same_law([Engine::Microscopic, Engine::Reduced], mixing_settings(), 20, 4000);
 }
 
 #[test]

@@ -42,7 +42,7 @@ pub(crate) trait Process {
         random: &mut Random,
     ) -> Result<Array1<f64>, Loss>;
 
-    /// The size against which a change of each coordinate is measured.
+    /// The size against which a change of each coordinate is measured, given the sizes of all.
     fn scales(&self, at: &Array1<f64>) -> Array1<f64>;
 
     /// The recorded quantities, which are finite.

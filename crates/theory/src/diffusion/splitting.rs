@@ -88,8 +88,8 @@ impl<'a, P: Process> Splitting<'a, P> {
         &self,
         (from, to): (&Array1<f64>, &Array1<f64>),
     ) -> impl Fn(&Array1<f64>) -> f64 + use<P> {
-        let mut scales = self.process.scales(from);
-        scales.zip_mut_with(&self.process.scales(to), |scale, other| *scale = scale.max(*other));
+        let scales =
+            self.process.scales(&Zip::from(from).and(to).map_collect(|a, b| a.abs().max(b.abs())));
         move |change| {
             let square =
                 |sum: f64, change: &f64, scale: &f64| sum + (change / scale.max(1e-300)).powi(2);

@@ -108,6 +108,16 @@ impl<'a> Equations<'a> {
         self.net.sources.count() as f64 * self.averages().cost_of_row()
     }
 
+    /// Allows so many `seconds` of work from now on.
+    pub fn renew(&mut self, seconds: f64) {
+        self.allowance = self.spent.get() + seconds;
+    }
+
+    /// Counts about so many `seconds` of work against the allowance.
+    pub fn spend(&self, seconds: f64) {
+        self.spent.set(self.spent.get() + seconds);
+    }
+
     /// Whether the allowance is used up. Work is counted rather than timed, so that results do not
     /// depend on the machine.
     pub fn are_exhausted(&self) -> bool {
@@ -156,7 +166,9 @@ impl<'a> Equations<'a> {
         pace: Pace,
     ) -> Result<Array1<f64>, Refusal> {
         interruption::heed();
-        self.spent.set(self.spent.get() + self.cost(layout.pairs().len()));
+        if self.allowance.is_finite() {
+            self.spend(self.cost(layout.pairs().len()));
+        }
         if self.are_exhausted() {
             return Err(Refusal("the theory would take too long to go on"));
         }

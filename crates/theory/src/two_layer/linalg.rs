@@ -1,5 +1,7 @@
 //! Dense factorisations by `faer`. Each gives `None` unless input and result are finite.
 
+use std::borrow::Cow;
+
 use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2, ArrayView2};
@@ -12,7 +14,13 @@ fn to_faer(matrix: &Array2<f64>) -> Option<Mat<f64>> {
 
 /// X + Xᵀ.
 pub fn plus_transpose(matrix: &Array2<f64>) -> Array2<f64> {
-    matrix + &matrix.t()
+    Array2::from_shape_fn(matrix.dim(), |(i, k)| matrix[[i, k]] + matrix[[k, i]])
+}
+
+/// The entries of a matrix that is stored by rows. For a few units, loops over them are several times
+/// faster than ndarray's products and slices.
+pub fn entries(matrix: &Array2<f64>) -> Cow<'_, [f64]> {
+    matrix.as_slice().map_or_else(|| matrix.iter().copied().collect(), Cow::Borrowed)
 }
 
 /// X with X `factor` = `right`, for a lower triangular factor. A zero pivot gives a zero column.

@@ -10,8 +10,10 @@
 use std::sync::Arc;
 
 use ndarray::{Array2, Axis, concatenate, s};
-use orderpar_math::linalg::clamped_cholesky;
+use orderpar_math::linalg::{clamped_cholesky, dot};
 use orderpar_model::two_layer::{Architecture, Block, OrderParameters, TwoLayer};
+
+use super::linalg::entries;
 
 /// A student, or the rate at which one changes. With momentum, A and P have K more vectors.
 #[derive(Debug, Clone, PartialEq)]
@@ -43,8 +45,8 @@ impl State {
 
     /// Q_ii.
     pub fn length(&self, vector: usize) -> f64 {
-        let part =
-            |row| self.inside.row(row).dot(&self.inside.row(row)) + self.outside[[row, vector]];
+        let inside = |row| (0..self.inside.ncols()).map(move |n| self.inside[[row, n]].powi(2));
+        let part = |row| inside(row).sum::<f64>() + self.outside[[row, vector]];
         self.parts(vector).map(part).sum()
     }
 
@@ -174,17 +176,22 @@ impl Basis {
     }
 
     pub fn order_parameters(&self, state: &State) -> OrderParameters {
-        let units = state.units();
-        let part = |(index, block): (usize, &Block)| {
-            let first = index * self.rows;
-            let inside = state.inside.slice(s![first..first + units, ..]);
-            let q =
-                inside.dot(&inside.t()) + state.outside.slice(s![first..first + units, ..units]);
-            (q, block.teacher_share.sqrt() * inside.dot(&self.teacher.t()))
-        };
-        let parts = self.blocks.iter().enumerate().map(part);
-        let (q, r) =
-            parts.reduce(|sum, part| (sum.0 + part.0, sum.1 + part.1)).expect("there is a block");
+        let (units, teachers) = (state.units(), self.teacher.nrows());
+        let (inside, basis) = (entries(&state.inside), entries(&self.teacher));
+        let (mut q, mut r) = (Array2::zeros((units, units)), Array2::zeros((units, teachers)));
+        for (index, block) in self.blocks.iter().enumerate() {
+            let (first, root) = (index * self.rows, block.teacher_share.sqrt());
+            let vectors =
+                || inside[first * teachers..].chunks_exact(teachers).take(units).enumerate();
+            for (i, own) in vectors() {
+                for (k, other) in vectors() {
+                    q[[i, k]] += dot(own, other) + state.outside[[first + i, k]];
+                }
+                for (n, teacher) in basis.chunks_exact(teachers).enumerate() {
+                    r[[i, n]] += root * dot(own, teacher);
+                }
+            }
+        }
         OrderParameters { q, r, w: state.w.clone(), theta: state.theta.clone() }
     }
 

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2};
 use orderpar_model::FastVariables;
 use orderpar_model::two_layer::TwoLayer;
+use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
@@ -11,11 +12,11 @@ use serde::Serialize;
 use super::newton::{Rest, Search, Stability};
 use super::route::Route;
 use crate::two_layer::linalg::largest;
+use crate::two_layer::state::State;
 use crate::{TheoryError, budget};
 
-/// The most random starts, and the steps that one takes on average.
+/// The most random starts.
 const STARTS: usize = 1000;
-const STEPS_PER_START: f64 = 30.0;
 
 /// How far Newton's method may go from a random start, relative to the state.
 const REACH: f64 = 10.0;
@@ -63,15 +64,18 @@ pub fn fixed_points(net: &TwoLayer, fast: FastVariables) -> Result<FixedPoints, 
     let mut search = Search::new(net, fast)?;
     let mut found = Found::default();
     Route::of(&search, usize::MAX).rests.into_iter().for_each(|rest| found.add(&search, rest));
-    search.equations.allowance += budget::PLATEAU;
-    let affordable = budget::PLATEAU / (STEPS_PER_START * search.seconds_per_step);
+    search.equations.renew(budget::RANDOM_STARTS);
     let (mut random, mut starts) = (Random::seed_from_u64(0), 0);
-    while starts < STARTS.min(affordable as usize) && !search.equations.are_exhausted() {
+    while starts < STARTS && !search.equations.are_exhausted() {
         starts += 1;
-        let start = random_start(&search, &mut random);
-        if let Some(rest) = start.and_then(|start| search.rest_near(&search.full, &start, REACH)) {
-            found.add(&search, rest);
-        }
+        // In a large network a symmetric start is far cheaper, and more often leads anywhere.
+        let is_symmetric = random.random_bool(1.0 - 2.0 / (2.0 + net.students() as f64));
+        let start = pattern(&search, is_symmetric, &mut random);
+        let rest = match is_symmetric {
+            true => search.symmetric_rest_near(&start, 1e-9, REACH),
+            false => from_anywhere(&search, start, &mut random),
+        };
+        rest.into_iter().for_each(|rest| found.add(&search, rest));
     }
     let mut fixed_points = found.points;
     fixed_points.sort_by(|a, b| b.eps_g.total_cmp(&a.eps_g));
@@ -144,35 +148,52 @@ impl FixedPoint {
     }
 }
 
-/// In most fixed points each unit serves some of the teacher's units alike, and some units are twins.
-/// So a start is such a pattern, blurred by a random amount. Half of them then follow the drift for a
-/// while, which takes them to where it is slow.
-fn random_start(search: &Search, random: &mut Random) -> Option<Array1<f64>> {
-    let (equations, layout, net) = (&search.equations, &search.full, search.equations.net);
-    let (units, teachers, scale) = (net.students(), net.teachers(), largest(&net.teacher.t).sqrt());
-    let mut state = equations.basis.state(&net.student);
-    let (blur, mut residuals) =
-        (0.6 * random.random::<f64>().powi(2), Array2::zeros((state.rows(), units)));
-    let normal = |random: &mut Random| random.sample::<f64, _>(StandardNormal);
+/// In most fixed points the units fall into groups, in which each student serves all teachers alike,
+/// some with the opposite sign. This is such a pattern, exactly or else blurred by a random amount.
+fn pattern(search: &Search, is_exact: bool, random: &mut Random) -> State {
+    let (basis, net) = (&search.equations.basis, search.equations.net);
+    let (units, teachers) = (net.students(), net.teachers());
+    let groups = random.random_range(1..=units.max(teachers));
+    let group = |unit: usize| unit.min(groups - 1);
+    let mut of_teacher = Vec::from_iter((0..teachers).map(group));
+    of_teacher.shuffle(random);
+    // For each group and each of two kinds of student: the sizes of A, of P's root and of w.
+    let size =
+        |_| [(-0.6, 1.2), (0.0, 0.7), (0.3, 1.2)].map(|(low, high)| random.random_range(low..high));
+    let sizes = Vec::from_iter((0..2 * groups).map(size));
+    let blur = if is_exact { 0.0 } else { 0.6 * random.random::<f64>().powi(2) };
+    let mut state = basis.state(&net.student);
+    let mut residuals = Array2::zeros((state.rows(), units));
     for unit in 0..units {
-        let sign = if random.random_bool(0.25) { -1.0 } else { 1.0 };
-        let served = Array1::from_shape_simple_fn(teachers, || f64::from(random.random::<bool>()));
-        let shares = served * sign * random.random_range(0.3..1.2) / (teachers as f64).sqrt();
-        let inside =
-            shares.mapv(|share| share + blur * normal(random)).dot(&equations.basis.teacher);
-        state.inside.row_mut(unit).assign(&inside);
-        residuals.row_mut(unit).map_inplace(|it| *it = blur * scale * normal(random));
-        state.w[unit] =
-            net.label_scale() * (sign * random.random_range(0.3..1.2) + blur * normal(random));
-        state.theta[unit] =
-            net.teacher.theta[random.random_range(0..teachers)] + blur * normal(random);
+        let own =
+            if random.random_bool(0.2) { random.random_range(0..groups) } else { group(unit) };
+        let [inside, outside, weight] = sizes[2 * own + usize::from(random.random_bool(0.2))];
+        let mut blurred = |value: f64| value + blur * random.sample::<f64, _>(StandardNormal);
+        let served = of_teacher.iter().filter(|&&it| it == own).count().max(1) as f64;
+        let shares =
+            of_teacher.iter().map(|&it| blurred(f64::from(it == own) * inside / served.sqrt()));
+        state.inside.row_mut(unit).assign(&Array1::from_iter(shares).dot(&basis.teacher));
+        for (other, entry) in residuals.row_mut(unit).indexed_iter_mut() {
+            *entry = largest(&net.teacher.t).sqrt() * blurred(f64::from(other == unit) * outside);
+        }
+        state.w[unit] = net.label_scale() * blurred(weight);
+        state.theta[unit] = blurred(
+            of_teacher.iter().position(|&it| it == own).map_or(0.0, |n| net.teacher.theta[n]),
+        );
     }
     state.outside = residuals.dot(&residuals.t());
     // The layout drops what does not move.
-    let start = search.possible(layout, &layout.pack(state))?;
+    search.full.unpack(&search.full.pack(state))
+}
+
+/// Half of the starts first follow the drift for a while, which takes them to where it is slow.
+fn from_anywhere(search: &Search, start: State, random: &mut Random) -> Option<Rest> {
+    let (equations, layout) = (&search.equations, &search.full);
+    let mut start = search.possible(layout, &layout.pack(start))?;
     if random.random() {
-        return Some(start);
+        let time = 10_f64.powf(random.random_range(0.0..2.5))
+            / search.rates.fastest(equations.net).max(1e-9);
+        start = equations.integrate(layout, (0.0, &start), &[time], &[]).states.pop()?.into();
     }
-    let time = 10_f64.powf(random.random_range(0.0..2.5)) / search.rates.fastest(net).max(1e-9);
-    equations.integrate(layout, (0.0, &start), &[time], &[]).states.pop().map(Array1::from)
+    search.rest_near(layout, &start, REACH)
 }

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis};
 use orderpar_math::roots::{NewtonStep, newton};
-use orderpar_model::two_layer::{Constraint, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{Constraint, OrderParameters, Plasticity, TwoLayer};
 use orderpar_model::{FastVariables, Feature};
 
 use crate::two_layer::availability::available_equations;
@@ -32,8 +32,6 @@ pub(super) struct Search<'a> {
     precision: f64,
     pub rates: Rates,
     pub full: Layout,
-    /// About how many seconds one step of Newton's method takes in all coordinates.
-    pub seconds_per_step: f64,
 }
 
 /// A fixed point.
@@ -71,15 +69,14 @@ impl<'a> Search<'a> {
         }
         let full = Layout::full(net, &equations.basis);
         let size = full.slots().len() as f64;
-        let seconds_per_step =
-            2.0 * size * equations.cost(full.pairs().len()) + 2e-9 * size.powi(3);
-        if 5.0 * seconds_per_step > budget::PLATEAU {
+        let per_step = 2.0 * size * equations.cost(full.pairs().len()) + seconds_to_solve(&full);
+        if 5.0 * per_step > budget::PLATEAU {
             return TheoryError::unavailable(TOO_LONG);
         }
         // A curve only has to lead Newton's method to the right place.
         let precision = equations.tolerance;
         (equations.tolerance, equations.allowance) = (precision.max(1e-8), budget::PLATEAU);
-        Ok(Self { equations, precision, rates: Rates::at(net, 0.0), full, seconds_per_step })
+        Ok(Self { equations, precision, rates: Rates::at(net, 0.0), full })
     }
 
     /// The length of the drift.
@@ -99,6 +96,7 @@ impl<'a> Search<'a> {
             let has_strayed = largest(&(point - start)) > reach * (1.0 + largest(start));
             let drift =
                 self.equations.drift(layout, point, &self.rates).ok().filter(|_| !has_strayed)?;
+            self.equations.spend(seconds_to_solve(layout));
             let step = solve_least_norm(&self.jacobian(layout, point)?, &drift, 1e-8)?;
             let scale = 1.0 + largest(point);
             let next = point - (LONGEST_STEP * scale / largest(&step)).min(1.0) * step;
@@ -108,12 +106,32 @@ impl<'a> Search<'a> {
         })?;
         let state = layout.unpack(&root);
         let (eps_g, student) = self.equations.observe(&state, &self.rates).ok()?;
-        let eps_g = if eps_g.abs() < 1e-13 * self.equations.net.label_scale().powi(2) {
-            0.0
-        } else {
-            eps_g
-        };
+        let net = self.equations.net;
+        let can_vanish = !net.teacher.has_noise() && net.training.weight_decay.is_zero();
+        let is_zero = can_vanish && eps_g.abs() < 10.0 * self.precision * net.label_scale().powi(2);
+        let eps_g = if is_zero { 0.0 } else { eps_g };
         self.is_at_rest(self.speed(layout, &root)?).then_some(Rest { state, eps_g, student })
+    }
+
+    /// The same from `state` made symmetric: order parameters within the `gap` of each other become
+    /// equal, and stay so. A saddle with many slow directions is missed from any other start.
+    pub fn symmetric_rest_near(&self, state: &State, gap: f64, reach: f64) -> Option<Rest> {
+        let (net, basis) = (self.equations.net, &self.equations.basis);
+        let mut student = basis.order_parameters(state);
+        let (own, others) =
+            student.q.indexed_iter_mut().partition::<Vec<_>, _>(|((i, k), _)| i == k);
+        for entries in [own, others] {
+            level(entries.into_iter().map(|it| it.1), gap);
+        }
+        level(&mut student.r, gap);
+        level(student.w.iter_mut().filter(|_| net.training.second_layer != Plasticity::Fixed), gap);
+        level(
+            student.theta.iter_mut().filter(|_| net.training.thresholds != Plasticity::Fixed),
+            gap,
+        );
+        let layout = Layout::symmetric(net, basis, &student);
+        let start = self.possible(&layout, &layout.pack(basis.state(&student)))?;
+        self.rest_near(&layout, &start, reach)
     }
 
     /// The nearest coordinates that vectors can have, at the lengths that a constraint holds.
@@ -166,5 +184,24 @@ impl<'a> Search<'a> {
         let resolution =
             (1e3 * self.precision).max(if is_smooth { 1e-6 } else { 1e-4 }) * largest(&jacobian);
         Some(Stability { eigenvalues, resolution })
+    }
+}
+
+/// About how long the singular values of a Jacobian take.
+fn seconds_to_solve(layout: &Layout) -> f64 {
+    let size = layout.slots().len() as f64;
+    2e-9 * size.powi(3) + 5e-7 * size * size
+}
+
+/// Gives the mean size to each run of `values` whose sizes follow one another within the `gap`.
+fn level<'a>(values: impl IntoIterator<Item = &'a mut f64>, gap: f64) {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(|a, b| a.abs().total_cmp(&b.abs()));
+    for run in values.chunk_by_mut(|a, b| b.abs() - a.abs() <= gap) {
+        // A run that reaches down to zero has no sign to keep.
+        let is_signed = run[0].abs() > 0.5 * gap;
+        let total: f64 = run.iter().map(|it| if is_signed { it.abs() } else { **it }).sum();
+        let mean = total / run.len() as f64;
+        run.iter_mut().for_each(|it| **it = if is_signed { mean.copysign(**it) } else { mean });
     }
 }

@@ -17,6 +17,9 @@ const INSPECTIONS: i32 = 146;
 /// How far from a slow point its fixed point is looked for, relative to the state.
 const REACH: f64 = 0.5;
 
+/// Order parameters this close are taken for equal, where Newton's method needs a symmetric start.
+const GAPS: [f64; 2] = [0.01, 0.05];
+
 /// A saddle point at which the learning curve lingers.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Plateau {
@@ -61,7 +64,7 @@ impl Route {
     /// Follows the curve until it ends, or has shown the `most` plateaus.
     ///
     /// Wherever the order parameters move slowest, Newton's method looks for a fixed point. It is a
-    /// plateau if it is unstable, ε_g is within a tenth of it, and ln ε_g changes by less than λ_u/10 per α.
+    /// plateau if it is unstable, ε_g is within a tenth of it, and ln ε_g changes by less than λ_u/4 per α.
     pub fn of(search: &Search, most: usize) -> Self {
         let mut route = Self { no_end: "the curve comes to no fixed point", ..Self::default() };
         if route.follow(search, most).is_none() && search.equations.are_exhausted() {
@@ -88,13 +91,23 @@ impl Route {
             let flatness = (next.eps_g / here.eps_g).abs().ln().abs() / (next.alpha - here.alpha);
             let is_slowing = next.speed < here.speed;
             if search.is_at_rest(next.speed) || inspection + 1 == INSPECTIONS {
-                if self.inspect(search, layout, &next, 0.0) {
+                let rest = search.rest_near(layout, &next.coordinates, REACH);
+                if rest.is_some_and(|rest| self.ends_at(search, layout, rest, &next)) {
                     break;
                 }
             // No eigenvalue is large enough for a steeper stretch to count.
             } else if was_slowing && !is_slowing && flatness < 0.1 * fastest {
-                self.inspect(search, layout, &here, flatness);
-                self.end = None;
+                let (known, state) = (self.plateaus.len(), layout.unpack(&here.coordinates));
+                let plain =
+                    std::iter::once_with(|| search.rest_near(layout, &here.coordinates, REACH));
+                let symmetric =
+                    GAPS.into_iter().map(|gap| search.symmetric_rest_near(&state, gap, REACH));
+                for rest in plain.chain(symmetric).flatten() {
+                    self.add(search, rest, &here, flatness);
+                    if self.plateaus.len() > known {
+                        break;
+                    }
+                }
             }
             if self.plateaus.len() >= most {
                 break;
@@ -104,34 +117,37 @@ impl Route {
         Some(())
     }
 
-    /// Takes in the fixed point near `visit`, and tells whether a curve that is at rest there stays.
-    fn inspect(&mut self, search: &Search, layout: &Layout, visit: &Visit, flatness: f64) -> bool {
-        let Some(rest) = search.rest_near(layout, &visit.coordinates, REACH) else { return false };
+    /// Takes in a fixed point that was found from `visit`, and tells whether it is unstable.
+    fn add(&mut self, search: &Search, rest: Rest, visit: &Visit, flatness: f64) -> bool {
         let (eps_g, stability) = (rest.eps_g, search.stability(&search.full, &rest));
-        let mut stays = true;
-        match stability.filter(|it| it.unstable() > 0) {
-            Some(stability) => {
-                let lambda_u = stability.eigenvalues[0].0;
-                let is_near = (visit.eps_g / eps_g - 1.0).abs() < 0.1 && flatness < 0.1 * lambda_u;
-                let is_new =
-                    self.plateaus.last().is_none_or(|last| (last.eps_g / eps_g - 1.0).abs() > 1e-6);
-                self.plateaus.extend((is_near && is_new).then_some(Plateau {
-                    eps_g,
-                    lambda_u,
-                    alpha: visit.alpha,
-                }));
-                stays = search.stability(layout, &rest).is_none_or(|it| it.unstable() == 0);
-                if stays && flatness == 0.0 {
-                    self.no_end = "a symmetry of the start keeps the curve on its last plateau; break it, \
-                                   as with `student.R = { normal = 1e-3 }`";
-                }
-            }
-            None => {
-                let distance = largest(&(layout.pack(rest.state.clone()) - &visit.coordinates));
-                self.end = (distance < 0.1 * (1.0 + largest(&visit.coordinates))).then_some(eps_g);
-            }
-        }
         self.rests.push(rest);
+        let Some(stability) = stability.filter(|it| it.unstable() > 0) else { return false };
+        let lambda_u = stability.eigenvalues[0].0;
+        let is_near = (visit.eps_g / eps_g - 1.0).abs() < 0.1 && flatness < 0.25 * lambda_u;
+        let is_new =
+            self.plateaus.last().is_none_or(|last| (last.eps_g / eps_g - 1.0).abs() > 1e-6);
+        self.plateaus.extend((is_near && is_new).then_some(Plateau {
+            eps_g,
+            lambda_u,
+            alpha: visit.alpha,
+        }));
+        true
+    }
+
+    /// The same where the curve is at rest. Tells whether it stays there, within its `layout`.
+    fn ends_at(&mut self, search: &Search, layout: &Layout, rest: Rest, visit: &Visit) -> bool {
+        let distance = largest(&(layout.pack(rest.state.clone()) - &visit.coordinates));
+        let stays = distance < 0.1 * (1.0 + largest(&visit.coordinates))
+            && search.stability(layout, &rest).is_none_or(|it| it.unstable() == 0);
+        let eps_g = rest.eps_g;
+        match (stays, self.add(search, rest, visit, 0.0)) {
+            (true, false) => self.end = Some(eps_g),
+            (true, true) => {
+                self.no_end = "a symmetry of the start keeps the curve on a saddle; break it, as with \
+                               `student.R = { normal = 1e-3 }`";
+            }
+            (false, _) => {}
+        }
         stays
     }
 }

@@ -1,9 +1,11 @@
 //! The Gaussian fields of all hidden units, teachers first.
 
 use ndarray::{Array2, Axis};
+use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::gaussian::{Field, Resolution, mean_product};
 use orderpar_model::two_layer::{TwoLayer, Unit};
 
+use crate::two_layer::linalg::entries;
 use crate::two_layer::state::{Basis, State};
 
 /// The joint law of the units' arguments, and the weight of each unit in Δ.
@@ -15,10 +17,26 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
+    /// Those of a `state` with a single block.
     pub fn new(net: &'a TwoLayer, basis: &Basis, state: &State) -> Self {
+        let (teachers, size) = (net.teachers(), net.teachers() + state.units());
+        let (inside, axes) = (entries(&state.inside), entries(&basis.teacher));
+        let vector = |a: usize| match a.checked_sub(teachers) {
+            Some(unit) => &inside[unit * teachers..][..teachers],
+            None => &axes[a * teachers..][..teachers],
+        };
+        let mut covariance = Array2::zeros((size, size));
+        for (a, b) in (0..size).flat_map(|a| (0..=a).map(move |b| (a, b))) {
+            let entry = match (a.checked_sub(teachers), b.checked_sub(teachers)) {
+                (None, _) => net.teacher.t[[a, b]],
+                (Some(i), Some(k)) => dot(vector(a), vector(b)) + state.outside[[i, k]],
+                _ => dot(vector(a), vector(b)),
+            };
+            (covariance[[a, b]], covariance[[b, a]]) = (entry, entry);
+        }
         Self {
             net,
-            covariance: basis.order_parameters(state).gram(&net.teacher.t),
+            covariance,
             means: [net.teacher.theta.as_slice(), &state.theta].concat(),
             weights: net.teacher.v.iter().map(|v| -v).chain(state.w.iter().copied()).collect(),
         }

@@ -19,13 +19,14 @@ mod sums;
 mod tests;
 mod wedge;
 
-use ndarray::{Array2, s};
+use ndarray::Array2;
 
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{
     ClosedForm, GeneralizationError, NoiseLevels, NonFinite, TwoLayer, Unit,
 };
 
+use super::linalg::entries;
 use super::state::{Basis, State};
 pub use example::{Example, Examples, add_outer};
 pub use fields::Fields;
@@ -242,26 +243,42 @@ impl Averages {
     ) -> (Moments, Array2<f64>) {
         let (students, teachers) = (self.net.students(), self.net.teachers());
         let mut moments = Moments::zeros(students, teachers);
-        let mut derivative = Array2::<f64>::zeros((students, fields.len()));
-        let mut slopes = derivative.clone();
+        if state.rows() > students {
+            moments.outside = Array2::zeros((students, state.rows()));
+        }
+        let (mut derivative, mut slopes) =
+            (vec![0.0; fields.len()], Array2::zeros((students, fields.len())));
+        let [axes, inside, outside] =
+            [&self.basis.teacher, &state.inside, &state.outside].map(entries);
         let weights_learn = !self.net.training.second_layer.rates().is_empty();
         for (i, &w) in self.net.training.backward_weights(&state.w).iter().enumerate() {
+            derivative.fill(0.0);
             for (b, &c) in fields.weights.iter().enumerate() {
                 let response = response(teachers + i, b);
                 slopes[[i, b]] = response.slope_slope;
-                derivative[[i, b]] += w * c * response.slope_slope;
-                derivative[[i, teachers + i]] += w * c * response.curvature_value;
+                derivative[b] += w * c * response.slope_slope;
+                derivative[teachers + i] += w * c * response.curvature_value;
                 moments.threshold[i] += w * c * response.slope_value;
                 if weights_learn {
                     moments.weight[i] += c * fields.product(teachers + i, b, self.resolution);
                 }
             }
+            let (by_teacher, by_student) = derivative.split_at(teachers);
+            add_combination(&mut moments.inside, i, by_teacher, &axes);
+            add_combination(&mut moments.inside, i, by_student, &inside);
+            add_combination(&mut moments.outside, i, by_student, &outside);
+            (0..students).for_each(|k| moments.response[[i, k]] = by_student[k]);
         }
-        let by_student = derivative.slice(s![.., teachers..]);
-        moments.inside = derivative.slice(s![.., ..teachers]).dot(&self.basis.teacher)
-            + by_student.dot(&state.inside.slice(s![..students, ..]));
-        moments.outside = by_student.dot(&state.outside.slice(s![..students, ..]));
-        moments.response = by_student.to_owned();
         (moments, slopes)
+    }
+}
+
+/// Adds to one `row` of `matrix` the first of the `rows` of another, with these `weights`.
+fn add_combination(matrix: &mut Array2<f64>, row: usize, weights: &[f64], rows: &[f64]) {
+    let width = matrix.ncols();
+    let sums =
+        &mut matrix.as_slice_mut().expect("moments are stored by rows")[row * width..][..width];
+    for (weight, row) in weights.iter().zip(rows.chunks_exact(width)) {
+        sums.iter_mut().zip(row).for_each(|(sum, entry)| *sum += weight * entry);
     }
 }

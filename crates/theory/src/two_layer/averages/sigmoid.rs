@@ -13,6 +13,7 @@ use orderpar_model::two_layer::ErfTerm;
 use super::Fields;
 use super::lanes::{LANES, weighted_arcsines};
 use super::sums::{PairAverages, UnitAverages};
+use crate::two_layer::linalg::entries;
 
 pub struct Sigmoid<'a> {
     fields: &'a Fields<'a>,
@@ -81,18 +82,19 @@ impl Law {
 
 impl Steps {
     fn new(fields: &Fields, terms: &[ErfTerm]) -> Self {
-        let weights: Vec<f64> = fields
-            .weights
-            .iter()
-            .flat_map(|c| terms.iter().map(move |term| c * term.weight))
-            .collect();
+        let mut weights = Vec::with_capacity(fields.len() * terms.len());
+        for c in &fields.weights {
+            weights.extend(terms.iter().map(|term| c * term.weight));
+        }
         let mut pair_weights = Vec::with_capacity(weights.len() * (weights.len() + 1) / 2 + LANES);
         for (index, own) in weights.iter().enumerate() {
             pair_weights.extend(weights[..index].iter().map(|other| 2.0 * own * other));
             pair_weights.push(own * own);
         }
         pair_weights.resize(pair_weights.len().next_multiple_of(LANES), 0.0);
-        Self { weights, pair_weights, ..Self::default() }
+        let (scales, correlations) =
+            (Vec::with_capacity(weights.len()), Vec::with_capacity(pair_weights.len()));
+        Self { weights, scales, row: Vec::new(), pair_weights, correlations }
     }
 
     /// Finds the correlation of each pair of steps under `law`, lower triangle by rows.
@@ -144,7 +146,7 @@ impl Steps {
 impl<'a> Sigmoid<'a> {
     pub fn new(fields: &'a Fields<'a>, terms: &'static [ErfTerm]) -> Self {
         let law = Law {
-            covariance: fields.covariance.iter().copied().collect(),
+            covariance: entries(&fields.covariance).into_owned(),
             means: fields.means.clone(),
             pivot: Vec::new(),
         };

@@ -62,7 +62,7 @@ pub fn turn_teacher(
         let directions = Array2::from_shape_fn(inside.dim(), |(_, n)| {
             if basis.reaches(block * rows, n) { spread * normal(random) } else { 0.0 }
         });
-        let change = clamped_cholesky(&outside.to_owned()).dot(&directions) - lost * &inside;
+        let change = clamped_cholesky(&outside).dot(&directions) - lost * &inside;
         outside -= &plus_transpose(&change.dot(&(0.5 * &change + &inside).t()));
         inside += &change;
     }

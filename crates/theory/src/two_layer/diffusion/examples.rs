@@ -106,7 +106,7 @@ impl<'a> Sampler<'a> {
             rule,
             chances: net.sources.chances(rates.alpha),
             roots: basis.blocks.iter().map(|it| it.variance.at(rates.alpha).sqrt()).collect(),
-            residuals: blocks.map(|outside| clamped_cholesky(&outside.to_owned())).collect(),
+            residuals: blocks.map(|outside| clamped_cholesky(&outside)).collect(),
             moved,
         };
         let mut pair = [(); 2].map(|()| Example::room(net, basis));

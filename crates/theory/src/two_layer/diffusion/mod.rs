@@ -3,6 +3,8 @@
 mod chance;
 mod examples;
 
+use std::borrow::Cow;
+
 use ndarray::{Array1, Axis};
 use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::two_layer::gaussian::Resolution;
@@ -53,6 +55,9 @@ struct Network<'a> {
     layout: Layout,
     sampler: Sampler<'a>,
     recorded: Vec<Quantity>,
+    bound: f64,
+    /// The rates, if no schedule changes them.
+    steady: Option<Rates>,
     size: f64,
     init: Init,
     /// Short batches, and the terms of their flow.
@@ -71,6 +76,12 @@ impl<'a> Network<'a> {
             equations,
             layout,
             recorded: net.recorded(),
+            bound: net.divergence_bound(),
+            steady: net
+                .schedules()
+                .iter()
+                .all(|it| it.1.constant().is_some())
+                .then(|| Rates::at(net, 0.0)),
             size: request.size as f64,
             init: request.init,
             flow,
@@ -78,16 +89,19 @@ impl<'a> Network<'a> {
         }
     }
 
-    /// What follows the step to `free`: the constraint, and a drift of the teacher that takes the share
+    /// The coordinates after a `step` from `state`, the constraint, and a drift of the teacher that takes the share
     /// `lost` from A. A kick may have left P negative, which is floored.
     fn finish(
         &self,
-        free: &Array1<f64>,
+        (mut state, step): (State, Array1<f64>),
         rates: &Rates,
         (lost, variance): (f64, f64),
         random: &mut Random,
     ) -> Array1<f64> {
-        let mut state = self.layout.unpack(free);
+        for (slot, change) in self.layout.slots().iter().zip(step) {
+            let value = slot.get(&state) + change;
+            slot.set(&mut state, value);
+        }
         if self.equations.net.training.constraint == Constraint::Sphere {
             state.rescale(&self.lengths);
         }
@@ -97,7 +111,7 @@ impl<'a> Network<'a> {
         }
         let rows = state.rows();
         for mut outside in state.outside.axis_chunks_iter_mut(Axis(0), rows) {
-            let factor = clamped_cholesky(&outside.to_owned());
+            let factor = clamped_cholesky(&outside);
             if factor.diag().iter().any(|&pivot| pivot == 0.0) {
                 outside.assign(&factor.dot(&factor.t()));
             }
@@ -114,7 +128,7 @@ impl<'a> Network<'a> {
         random: &mut Random,
     ) -> Result<Array1<f64>, Loss> {
         let Self { equations, layout, .. } = self;
-        let (state, rates) = (self.bounded(at)?, Rates::at(equations.net, alpha));
+        let (state, rates) = (self.bounded(at)?, self.rates(alpha));
         let step = Step::new(&equations.net.training, &rates, pace);
         let moments = equations.moments(&state, &rates, layout.pairs())?;
         let moved = |(block, moments)| {
@@ -129,13 +143,18 @@ impl<'a> Network<'a> {
             variance,
             random,
         )?;
-        let free = pace.time * layout.pack(step.free_drift(&state, &moments, &rates)) + kick + at;
-        Ok(self.finish(&free, &rates, (pace.time * rates.drift, variance), random))
+        let free = pace.time * layout.pack(step.free_drift(&state, &moments, &rates)) + kick;
+        Ok(self.finish((state, free), &rates, (pace.time * rates.drift, variance), random))
+    }
+
+    fn rates(&self, alpha: f64) -> Cow<'_, Rates> {
+        self.steady
+            .as_ref()
+            .map_or_else(|| Cow::Owned(Rates::at(self.equations.net, alpha)), Cow::Borrowed)
     }
 
     fn require_bounded(&self, at: &Array1<f64>) -> Result<(), Loss> {
-        let bound = self.equations.net.divergence_bound();
-        at.iter().all(|it| it.abs() < bound).then_some(()).ok_or_else(Loss::diverged)
+        at.iter().all(|it| it.abs() < self.bound).then_some(()).ok_or_else(Loss::diverged)
     }
 
     fn bounded(&self, at: &Array1<f64>) -> Result<State, Loss> {
@@ -159,7 +178,7 @@ impl Process for Network<'_> {
         self.require_bounded(at)?;
         Ok(match &self.flow {
             Some((batches, terms)) => batches.field(equations, layout, (alpha, at), *terms),
-            None => equations.drift(layout, at, &Rates::at(equations.net, alpha)),
+            None => equations.drift(layout, at, &self.rates(alpha)),
         }?)
     }
 
@@ -170,7 +189,7 @@ impl Process for Network<'_> {
         variance: f64,
         random: &mut Random,
     ) -> Result<Array1<f64>, Loss> {
-        let (state, rates) = (self.bounded(at)?, Rates::at(self.equations.net, alpha));
+        let (state, rates) = (self.bounded(at)?, self.rates(alpha));
         let kick = self.sampler.kick(
             self.layout.slots(),
             (&state, &rates),
@@ -178,7 +197,7 @@ impl Process for Network<'_> {
             variance,
             random,
         )?;
-        Ok(self.finish(&(kick + at), &rates, (0.0, variance), random))
+        Ok(self.finish((state, kick), &rates, (0.0, variance), random))
     }
 
     /// P is measured against itself, since ε_g follows it down, as far as the averages resolve it.
@@ -200,11 +219,7 @@ impl Process for Network<'_> {
     }
 
     fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss> {
-        let row = self.equations.row(
-            &self.recorded,
-            &self.bounded(at)?,
-            &Rates::at(self.equations.net, alpha),
-        )?;
+        let row = self.equations.row(&self.recorded, &self.bounded(at)?, &self.rates(alpha))?;
         row.iter().all(|it| it.is_finite()).then_some(row).ok_or_else(Loss::diverged)
     }
 

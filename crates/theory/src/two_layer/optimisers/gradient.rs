@@ -129,7 +129,10 @@ impl Step {
             let midway = &half - 0.5 * self.velocity(&state.outside, None);
             half.scaled_add(time, &self.velocity(&midway.reversed_axes(), None));
         }
-        let mut outside = plus_transpose(&half) + self.spread(&moments.square, eta);
+        let mut outside = self.spread(&moments.square, eta);
+        outside
+            .indexed_iter_mut()
+            .for_each(|((a, b), entry)| *entry += half[[a, b]] + half[[b, a]]);
         if let Some(inverse_size) = batched {
             let (means, variances) = moments.along_residuals(&state.outside);
             let meetings = (time - inverse_size) * (&means / &variances).dot(&means.t())

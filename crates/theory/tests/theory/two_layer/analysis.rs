@@ -2,7 +2,7 @@
 
 use orderpar_model::FastVariables::Exact;
 use orderpar_model::Schedule;
-use orderpar_theory::two_layer::{analyze, plateau, spectrum};
+use orderpar_theory::two_layer::{analyze, fixed_points, plateau, spectrum};
 
 use super::{assert_close, column, network, rows};
 
@@ -99,5 +99,78 @@ fn what_is_not_defined_is_absent_and_explained() {
         let analysis = serde_json::to_value(analyze(&network(lines), Exact).unwrap()).unwrap();
         assert!(analysis.get(present).is_some() && analysis.get(absent).is_none(), "{analysis}");
         assert!(analysis["note"].as_str().unwrap().contains(note), "{analysis}");
+    }
+}
+
+#[test]
+fn a_large_seed_has_the_plateau_of_a_tiny_one() {
+    let found = ["1e-2", "1e-7"].map(|seed| {
+        let lines = format!("teacher.hidden = 8; student = {{ Q = 0.5, R = {{ normal = {seed} }} }}; training.eta = 0.5");
+        plateau(&network(&lines), Exact).unwrap().unwrap()
+    });
+    assert_close(found[0].eps_g, found[1].eps_g, 1e-8, 0.0, "the height");
+    assert_close(found[0].lambda_u, found[1].lambda_u, 1e-4, 0.0, "λ_u");
+}
+
+#[test]
+fn the_curve_passes_its_plateaus_and_ends_at_the_final_error() {
+    for (lines, count) in [
+        ("teacher.T = [1, 2]; student.Q = [0.45, 0.1, 0.25]", 2),
+        (
+            "teacher = { hidden = 2, noise_std = 0.2 }; student.R = { normal = 1e-4 }; training.weight_decay = 1e-3",
+            1,
+        ),
+        ("teacher = { hidden = 3, noise_std = 0.1 }; student = { hidden = 1, Q = 0.5 }", 0),
+        (
+            "network.activation = 'relu'; teacher.hidden = 2; student.R = { normal = 1e-3 }; training.eta = 0.5",
+            1,
+        ),
+    ] {
+        let net = network(lines);
+        let analysis = analyze(&net, Exact).unwrap();
+        let plateaus = analysis.plateaus.unwrap();
+        assert_eq!(plateaus.len(), count, "{lines}");
+        let alphas = Vec::from_iter(plateaus.iter().map(|it| it.alpha).chain([5000.0]));
+        let rows = rows(&net, &alphas);
+        plateaus
+            .iter()
+            .zip(&rows)
+            .for_each(|(it, row)| assert_close(it.eps_g, row[0], 0.03, 0.0, lines));
+        assert_close(analysis.eps_g_final.unwrap(), rows[count][0], 1e-6, 1e-10, lines);
+    }
+    let trapped = analyze(&network("teacher.hidden = 2; student.Q = [0.3, 0.5]"), Exact).unwrap();
+    assert!(trapped.eps_g_final.is_none() && trapped.note.unwrap().contains("symmetry"));
+}
+
+/// The heights are from a search with SciPy's `root` over Saad and Solla's equations in R and Q.
+#[test]
+fn a_committee_of_two_has_three_fixed_points() {
+    for (teacher, heights) in
+        [("[1, 1]", [0.021_156_5, 0.020_656_5, 0.0]), ("[1, 2]", [0.037_456, 0.036_236_8, 0.0])]
+    {
+        let net = network(&format!("teacher.T = {teacher}; student.Q = [0.3, 0.5]"));
+        let found = fixed_points(&net, Exact).unwrap().fixed_points;
+        assert_eq!(Vec::from_iter(found.iter().map(|it| it.unstable)), [3, 1, 0]);
+        found
+            .iter()
+            .zip(heights)
+            .for_each(|(it, height)| assert_close(it.eps_g, height, 0.0, 1e-7, teacher));
+        for (own, of_blocks) in
+            found[2].eigenvalues.iter().zip(spectrum(&net, Exact).unwrap().eigenvalues)
+        {
+            assert_close(*own, of_blocks, 1e-5, 0.0, "an eigenvalue at student = teacher");
+        }
+    }
+}
+
+#[test]
+fn a_curve_that_starts_at_a_fixed_point_stays() {
+    let rest = "teacher = { T = [1, 2], noise_std = 0.2 }; training.weight_decay = 0.002";
+    let found =
+        fixed_points(&network(&format!("{rest}; student.hidden = 3")), Exact).unwrap().fixed_points;
+    assert!(found.len() > 5 && found.iter().any(|it| it.unstable == 0));
+    for point in found {
+        let net = network(&format!("{rest}; student = {{ Q = {:?}, R = {:?} }}", point.q, point.r));
+        assert_close(rows(&net, &[5.0])[0][0], point.eps_g, 1e-6, 0.0, "the error");
     }
 }

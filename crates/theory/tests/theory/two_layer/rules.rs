@@ -157,6 +157,6 @@ fn what_a_rule_cannot_do_has_a_reason() {
     );
     assert!(stopped("teacher.hidden = 2; training.rule = 'optimal'").contains("unbounded"));
     let natural = network("training.rule = 'natural-gradient'");
-    assert!(fluctuations(&natural, Init::Exact, &[1.0]).is_err());
+    assert!(fluctuations(&network("training.rule = 'optimal'"), Init::Exact, &[1.0]).is_err());
     assert_eq!(spectrum(&natural, Exact).unwrap().eta_c, None);
 }
