@@ -39,6 +39,9 @@ const ABOUT_OPTIMIZE: &str = "\
 It minimises the theory's eps_g at time.alpha_max, for two layers. For the best constant rate:
   orderpar optimize my.toml --set optimize.method=constant
 
+For the best rule of all, for one or two erf units with label noise:
+  orderpar optimize my.toml --set optimize.controls=rule
+
 From a nearly symmetric start the curve may end on a plateau. Then raise time.alpha_max, or give
 student.R a larger seed.";
 

@@ -46,10 +46,10 @@ impl Invocation<'_> {
                 self.warn_of(&load(&target)?.simulate_runs(io::stdout(), self.layout, options)?)
             }
             Verb::Analyze { target, fixed_points: true, .. } => {
-                load(&target)?.fixed_points(options)?.write(io::stdout().lock())?
+                load_without_runs(&target)?.fixed_points(options)?.write(io::stdout().lock())?
             }
             Verb::Analyze { target, kappa, out, .. } => {
-                self.analyze(&load(&target)?, kappa, out)?
+                self.analyze(&load_without_runs(&target)?, kappa, out)?
             }
             Verb::Optimize { target, out } => self.optimize(&load(&target)?, out)?,
             Verb::Reproduce { out } => self.reproduce(&out)?,
@@ -170,6 +170,12 @@ impl Invocation<'_> {
 
 fn load(target: &Target) -> Result<Experiment, Error> {
     Experiment::load_with(&target.experiment, &target.overrides.set)
+}
+
+/// For the verbs to which N does not matter, so that it need not suit the networks.
+fn load_without_runs(target: &Target) -> Result<Experiment, Error> {
+    let overrides = target.overrides.set.iter().map(String::as_str);
+    Experiment::load_with(&target.experiment, overrides.chain(["simulation.runs=0"]))
 }
 
 /// A folder that only shares the name of a preset does not hide it.

@@ -135,6 +135,8 @@ pub fn judge(
         let is_off = cause.is_some() || failing().any(|(.., it)| !it.interval.meets(it.band));
         reasons.extend(prediction.known_departure.filter(|_| is_off).map(str::to_owned));
     }
+    reasons
+        .extend(prediction.approximation.filter(|_| verdict != Verdict::Agree).map(str::to_owned));
     let has_given_up = notes().any(|(_, note)| *note == Note::TakePaths || note.is_finite_size());
     let wants_paths = verdict == Verdict::Inconclusive && has_given_up && case.could_have_paths();
     reasons.extend(wants_paths.then(|| {

@@ -8,6 +8,8 @@ use std::sync::Arc;
 pub enum Note {
     /// The theory has no value here.
     NoTheory(Gap),
+    /// The theory is an approximation.
+    Approximate,
     /// The 1/N theory has no value here at any N, for this reason.
     NoExpansion(Arc<str>),
     /// The fluctuations at this N are too large for the 1/N theory.
@@ -51,6 +53,7 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoTheory(reason) => write!(f, "no theory: {reason}"),
+            Self::Approximate => f.write_str("the theory is approximate"),
             Self::NoExpansion(reason) => write!(f, "no 1/N prediction: {reason}"),
             Self::BeyondExpansion => {
                 f.write_str("no 1/N prediction: fluctuations are no longer small at this N")

@@ -114,6 +114,7 @@ fn add_theory(cells: &mut [Cell], case: &Case, prediction: &Prediction, alpha: f
             Ok(value) => {
                 cell.theory = Some(value);
                 cell.theory_error = prediction.error(alpha, observable);
+                cell.notes.extend(prediction.approximation.map(|_| Note::Approximate));
             }
             Err(gap) => cell.notes.push(Note::NoTheory(gap)),
         }

@@ -3,7 +3,8 @@
 use orderpar_model::perceptron::Overlap;
 use orderpar_model::two_layer::{Architecture, Constraint, Fisher, Heads, Loss, Output, Unit};
 use orderpar_model::{
-    Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Shown, Statistic,
+    Closure, Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Shown,
+    Statistic,
 };
 
 type Choices<T> = &'static [(&'static str, T)];
@@ -73,6 +74,8 @@ pub(crate) const ENGINE: Choices<Engine> =
     &[("microscopic", Engine::Microscopic), ("reduced", Engine::Reduced), ("plain", Engine::Plain)];
 pub(crate) const FAST_VARIABLES: Choices<FastVariables> =
     &[("exact", FastVariables::Exact), ("mean-field", FastVariables::AtMinimum)];
+pub(crate) const CLOSURE: Choices<Closure> =
+    &[("mean-field", Closure::MeanField), ("replica", Closure::Replica)];
 pub(crate) const FLUCTUATIONS: Choices<FluctuationTheory> = &[
     ("linear", FluctuationTheory::Linear),
     ("diffusion", FluctuationTheory::Diffusion),
@@ -86,6 +89,7 @@ pub(crate) const CONTROLS: Choices<Controls> = &[
     ("eta", Controls::Eta),
     ("eta-per-unit", Controls::EtaPerUnit),
     ("eta-and-decay", Controls::EtaAndDecay),
+    ("rule", Controls::Rule),
 ];
 pub(crate) const SHOWN: Choices<Shown> = &[
     ("mean", Shown::Mean),

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{
-    Check, Dynamics, Escape, FastVariables, Feature, FluctuationTheory, Observables, Quantity,
-    TabulatedCurve, TheoryOptions,
+    Check, Closure, Dynamics, Escape, FastVariables, Feature, FluctuationTheory, Observables,
+    Quantity, TabulatedCurve, TheoryOptions,
 };
 
 use crate::entry::{ANY, Bounds, NON_NEGATIVE};
@@ -92,6 +92,7 @@ pub(crate) fn theory(
     let mut options = TheoryOptions {
         fast_variables: FastVariables::Exact,
         fluctuations: reader.get("theory.fluctuations").choice(choices::FLUCTUATIONS)?,
+        closure: Closure::MeanField,
         paths: 0,
         start_alpha: None,
         file: None,
@@ -100,6 +101,14 @@ pub(crate) fn theory(
     if dynamics.two_layer().is_some_and(TwoLayer::has_fast_variables) {
         options.fast_variables =
             reader.get("theory.fast_variables").choice(choices::FAST_VARIABLES)?;
+    }
+    if !dynamics.data.is_fresh() {
+        options.closure = reader.get("theory.closure").choice(choices::CLOSURE)?;
+    }
+    if let (Closure::Replica, Err(reason)) = (options.closure, dynamics.supports(Feature::Replica))
+    {
+        return Err(reader
+            .error("theory.closure", format!("cannot be \"replica\" here: {reason}; remove it")));
     }
     let has_paths = options.fluctuations == FluctuationTheory::Diffusion;
     let refuse_paths = |reason: &str| {

@@ -55,7 +55,7 @@ const TASKS: &str = "two layers with `tasks.v`";
 const PERCEPTRON: &str = "model = \"perceptron\"";
 const OPTIMAL: &str = "a perceptron with rule = \"optimal\"";
 const MOMENTUM: &str = "rule = \"matrix-momentum\"";
-const BACKPROP: &str = "two layers with rule = \"backprop\" and fresh examples";
+const OPTIMIZED: &str = "two layers with fresh examples";
 const ADAPTIVE: &str = "the optimal rule with an \"adaptive\" noise level";
 
 const fn key(
@@ -107,6 +107,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("training.thresholds", PLASTICITY, "'fixed'", TWO_LAYER, "Whether θ learns, with a step of eta_theta/N (slow) or eta_theta (fast)"),
     key("training.eta_theta", Rates, "", "two layers with thresholds = \"slow\" or \"fast\"", "The rate of θ; by default eta"),
     key("training.weight_decay", Schedule, "0", "rules other than the two-layer optimal one", "γ: each example shrinks J by 1 − γ/N"),
+    key("training.L", Rates, "", "two layers with rule = \"optimal\"", "The gain of the optimal rule, as `optimize` writes it: a file, its entries by rows, or one value for its diagonal; by default the locally best"),
     key("training.ridge", Number, "0", "rule = \"natural-gradient\"", "What is added to the Fisher matrix before it is inverted"),
     key("training.momentum", Computed, "1", "rule = \"momentum\" or \"matrix-momentum\"", "k: the momentum's coefficient is β = 1 − bk/N, or the matrix I − kF/N"),
     key("training.fisher", Choice(|| words(choices::FISHER)), "'exact'", MOMENTUM, "The Fisher matrix F of all inputs, or of the present one"),
@@ -143,6 +144,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("simulation.seed", Count, "0", "", "The root of every random stream"),
     key("simulation.engine", Choice(|| words(choices::ENGINE)), "'microscopic'", "", "Real N-vectors, the exact chain of their overlaps, or the textbook loop that checks both"),
     key("theory.fast_variables", Choice(|| words(choices::FAST_VARIABLES)), "'exact'", "a fast second layer or fast thresholds", "Average over a fast variable's law, or take its mean"),
+    key("theory.closure", Choice(|| words(choices::CLOSURE)), "'mean-field'", "a `data.training_set`", "The limit N → ∞, or an approximation whose cost is linear in α"),
     key("theory.fluctuations", Choice(|| words(choices::FLUCTUATIONS)), "'linear'", "", "Predict the bias and the spread at finite N to order 1/N, from paths of the order parameters, or not at all"),
     key("theory.paths", Count, "1000", "theory.fluctuations = \"diffusion\"", "How many paths the diffusion takes at each N"),
     key("theory.start_alpha", Number, "", "the built-in theory, without theory.file", "Start the theory from the ensemble's mean at this α"),
@@ -161,11 +163,11 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("check.alpha_min", Number, "", "", "The first α that is judged"),
     key("check.alpha_max", Number, "", "", "The last α that is judged"),
     key("check.coverage", Number, "0", "", "The share of the points asked for that must be judged for `agree`"),
-    key("optimize.method", Choice(|| words(choices::METHOD)), "'global'", BACKPROP, "The best schedule, the greedy one, or the best constant"),
-    key("optimize.controls", Choice(|| words(choices::CONTROLS)), "'eta'", BACKPROP, "What the schedule sets"),
-    key("optimize.eta_max", Number, "5", BACKPROP, "The largest rate"),
+    key("optimize.method", Choice(|| words(choices::METHOD)), "'global'", OPTIMIZED, "The best schedule, the greedy one, or the best constant"),
+    key("optimize.controls", Choice(|| words(choices::CONTROLS)), "'eta'", OPTIMIZED, "What the schedule sets"),
+    key("optimize.eta_max", Number, "5", OPTIMIZED, "The largest rate"),
     key("optimize.weight_decay_max", Number, "1", "optimize.controls = \"eta-and-decay\"", "The largest weight decay"),
-    key("optimize.cells", Count, "", BACKPROP, "The pieces on which the schedule is constant; by default one for each unit of α"),
+    key("optimize.cells", Count, "", OPTIMIZED, "The pieces on which the schedule is constant; by default one for each unit of α"),
 ];
 
 /// The keys of a `[[plot]]`.

@@ -9,11 +9,10 @@ use crate::reader::Reader;
 
 const MAX_CELLS: u64 = 100_000;
 
-/// Nothing unless the case is backpropagation on fresh examples.
+/// Nothing unless the case has two layers and fresh examples.
 pub(crate) fn read(reader: &Reader<'_>, dynamics: &Dynamics, end: f64) -> Parsed<Option<Optimize>> {
-    // Whether the theory reaches this size is for the search to say; the keys are not at fault.
-    let is_backprop = dynamics.two_layer().is_some_and(|it| it.training.optimiser.is_backprop());
-    if !(is_backprop && dynamics.data.is_fresh()) {
+    // Whether the theory reaches this network is for the search to say; the keys are not at fault.
+    if dynamics.two_layer().is_none() || !dynamics.data.is_fresh() {
         return Ok(None);
     }
     let controls = reader.get("optimize.controls").choice(choices::CONTROLS)?;

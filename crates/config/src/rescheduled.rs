@@ -10,7 +10,8 @@ use crate::resolved::insert;
 use crate::sweep;
 
 /// The resolved file with its sweeps written out as cases and without its plots. Each case takes
-/// the keys in its entry of `schedules` from the file named there.
+/// the keys in its entry of `schedules` from the file named there. One that takes `training.L` changes
+/// to the optimal rule.
 pub fn rescheduled(
     experiment: &Experiment,
     schedules: &[(Vec<&str>, String)],
@@ -34,10 +35,32 @@ pub fn rescheduled(
         keys.iter().for_each(|key| {
             insert(if is_only_case { &mut root } else { &mut case }, key, schedule.clone().into())
         });
+        if takes_gain(keys) {
+            let own = if is_only_case { &mut root } else { &mut case };
+            insert(own, "training.rule", "optimal".into());
+            remove_rates(own);
+        }
         cases.extend((!is_only_case).then_some(case));
     }
     if !cases.is_empty() {
+        // What every case sets, or none reads, is refused at the top.
+        if schedules.iter().all(|(keys, _)| takes_gain(keys)) {
+            remove_rates(&mut root);
+        }
         root.insert("case".to_owned(), cases.into());
     }
     Ok(root.to_string())
+}
+
+fn takes_gain(keys: &[&str]) -> bool {
+    keys.contains(&"training.L")
+}
+
+/// Removes what the optimal rule has no use for.
+fn remove_rates(table: &mut Table) {
+    if let Some(Value::Table(training)) = table.get_mut("training") {
+        training.retain(|key, _| {
+            !["eta", "weight_decay", "ridge", "momentum", "fisher"].contains(&key)
+        });
+    }
 }

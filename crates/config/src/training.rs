@@ -6,17 +6,21 @@ use orderpar_model::two_layer::{
 };
 
 use crate::choices::{OptimiserName, Pace};
-use crate::entry::{Bounds, NON_NEGATIVE, POSITIVE};
+use crate::entry::{ANY, Bounds, Entry, NON_NEGATIVE, POSITIVE};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
-use crate::schedules::{per_unit, schedule};
+use crate::schedules::{from_columns, per_unit, schedule};
 use crate::{arrays, choices, formulas};
 
 /// Whole numbers up to here are exact as `f64`.
 const MAX_BATCH: u64 = 1 << 53;
 
-pub(crate) fn read(reader: &Reader<'_>, students: usize, premises: &Premises) -> Parsed<Training> {
+pub(crate) fn read(
+    reader: &Reader<'_>,
+    (students, teachers): (usize, usize),
+    premises: &Premises,
+) -> Parsed<Training> {
     let (optimiser, end) = (optimiser(reader)?, premises.end);
     let (eta, weight_decay) = if optimiser.is_told_overlaps() {
         (vec![Schedule::Constant(1.0); students], Schedule::Constant(0.0))
@@ -38,18 +42,49 @@ pub(crate) fn read(reader: &Reader<'_>, students: usize, premises: &Premises) ->
         })
     };
     let (feedback, batch) = (reader.written("training.feedback"), batch(reader)?);
+    let gain = optimiser.is_told_overlaps().then(|| reader.written("training.L")).flatten();
+    let gain = gain.map(|entry| gain_by_rows(&entry, (students, teachers), end));
     Ok(Training {
         second_layer: plasticity("training.second_layer", "training.eta_w")?,
         thresholds: plasticity("training.thresholds", "training.eta_theta")?,
         weight_decay,
         eta,
         optimiser,
+        gain: gain.transpose()?.unwrap_or_default(),
         loss: formulas::loss(&reader.get("training.loss"), choices::LOSS)?,
         feedback: feedback.map(|it| arrays::vector(&it, students, premises.seed)).transpose()?,
         batch,
         batch_dimension: if batch > 1 { reader.size.get() } else { 0 },
         constraint: reader.get("training.constraint").choice(choices::CONSTRAINT)?,
     })
+}
+
+/// From a file with the columns `L_1_1` and so on, a list of all entries, or one value for the diagonal.
+fn gain_by_rows(
+    entry: &Entry<'_>,
+    (students, teachers): (usize, usize),
+    end: f64,
+) -> Parsed<Vec<Schedule>> {
+    let items = entry.value.is_array().then(|| entry.items()).transpose()?.map(Vec::from_iter);
+    if let Some(count) = items.as_ref().map(Vec::len).filter(|&count| count != students * teachers)
+    {
+        return Err(entry.error(format!(
+            "has {count} entries; give the {students} × {teachers} of L in one list, by rows"
+        )));
+    }
+    let of_entry = |index: usize| {
+        let (i, n) = (index / teachers, index % teachers);
+        if items.is_none() && !entry.value.is_table() && i != n {
+            return Ok(Schedule::Constant(0.0));
+        }
+        from_columns(
+            items.as_ref().map_or(entry, |items| &items[index]),
+            &[&format!("L_{}_{}", i + 1, n + 1)],
+            &ANY,
+            end,
+        )
+    };
+    (0..students * teachers).map(of_entry).collect()
 }
 
 fn optimiser(reader: &Reader<'_>) -> Parsed<Optimiser> {

@@ -39,7 +39,7 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
         w: heads(reader, students, &sources, seed)?,
         theta: arrays::vector(&reader.get("student.theta"), students, seed)?,
     };
-    let training = training::read(reader, students, premises)?;
+    let training = training::read(reader, (students, teachers), premises)?;
     let error = reader.written("observe.error").map(|it| formulas::loss(&it, choices::ERROR));
     let network = TwoLayer {
         architecture,

@@ -64,7 +64,7 @@ pub struct Case {
     pub escape: Option<Escape>,
     /// How the verdict is reached.
     pub check: Check,
-    /// How the best schedule is sought, if this is backpropagation on fresh examples.
+    /// How the best schedule is sought, if this is a two-layer network on fresh examples.
     pub optimize: Option<Optimize>,
     /// The case at each of its N alone, if its theory depends on N: through a formula, or through
     /// the size of a batch. The other fields are then those at the largest N.
@@ -89,6 +89,8 @@ pub struct Simulation {
 pub struct TheoryOptions {
     /// How variables with steps of order one are treated.
     pub fast_variables: FastVariables,
+    /// How the equations of a training set are closed.
+    pub closure: Closure,
     /// How the bias and the spread at finite N are predicted.
     pub fluctuations: FluctuationTheory,
     /// How many paths the diffusion takes.
@@ -99,6 +101,15 @@ pub struct TheoryOptions {
     pub file: Option<Vec<Option<TabulatedCurve>>>,
     /// The columns of numbers in the user's table that are no observable.
     pub unread_columns: Vec<String>,
+}
+
+/// The theory of a training set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Closure {
+    /// The dynamical mean-field theory, which is the limit N → ∞, or a solution in closed form.
+    MeanField,
+    /// The dynamical replica theory, which approximates it at a cost linear in α.
+    Replica,
 }
 
 /// How the theory treats a variable whose step is of order one.

@@ -56,6 +56,7 @@ impl Optimize {
             Controls::Eta => "Eta",
             Controls::EtaPerUnit => "EtaPerUnit",
             Controls::EtaAndDecay => "EtaAndDecay",
+            Controls::Rule => "Rule",
         };
         let fields = json!({
             "method": method, "controls": controls, "eta_max": eta_max,
@@ -213,6 +214,7 @@ fn training(settings: &Training) -> Value {
         thresholds,
         weight_decay,
         optimiser,
+        gain,
         loss: descended,
         feedback,
         batch,
@@ -232,6 +234,7 @@ fn training(settings: &Training) -> Value {
     });
     set(&mut fields, "loss", (*descended != Loss::Square).then(|| loss(descended)));
     set(&mut fields, "feedback", feedback.as_ref().map(|feedback| json!(feedback)));
+    set(&mut fields, "gain", (!gain.is_empty()).then(|| each(gain)));
     set(&mut fields, "batch", (*batch > 1).then(|| json!(batch)));
     set(&mut fields, "constraint", (*constraint == Constraint::Sphere).then(|| json!("Sphere")));
     fields["rule"] = match optimiser {

@@ -30,8 +30,8 @@ pub use digest::digest;
 pub use dynamics::{Dynamics, Init, Model};
 pub use ensemble::{Engine, Ensemble};
 pub use experiment::{
-    Case, Check, Escape, Experiment, FastVariables, FluctuationTheory, Resolved, Simulation,
-    Statistic, TheoryOptions,
+    Case, Check, Closure, Escape, Experiment, FastVariables, FluctuationTheory, Resolved,
+    Simulation, Statistic, TheoryOptions,
 };
 pub use inert_cell::inert_cell;
 pub use input_error::InputError;

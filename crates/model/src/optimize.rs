@@ -41,4 +41,6 @@ pub enum Controls {
     EtaPerUnit,
     /// One rate, and the weight decay.
     EtaAndDecay,
+    /// The gain L of the optimal rule, in place of any rate.
+    Rule,
 }

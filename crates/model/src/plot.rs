@@ -7,7 +7,7 @@ pub const KAPPA_FIELDS: [&str; 3] = ["modulation", "p_correct", "p_wrong"];
 pub const ESCAPE_FIELD: &str = "escape";
 
 /// The results of the analysis of large α that `y` may be against a key.
-pub const ANALYSIS_FIELDS: [&str; 20] = [
+pub const ANALYSIS_FIELDS: [&str; 21] = [
     "exponent",
     "prefactor",
     "plateau",
@@ -27,6 +27,7 @@ pub const ANALYSIS_FIELDS: [&str; 20] = [
     "escape_rate",
     "escape_eta",
     "escape_exponent",
+    "trapping_time",
     "diagonal",
 ];
 

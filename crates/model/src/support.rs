@@ -12,6 +12,8 @@ pub enum Feature {
     Engine(Engine),
     /// The learning curve at N = ∞.
     Curve(FastVariables),
+    /// The replica closure of a training set.
+    Replica,
     /// The bias and the spread to order 1/N.
     Fluctuations,
     /// The paths of the order parameters at finite N.
@@ -64,6 +66,10 @@ impl Dynamics {
             Feature::Engine(_) => {}
             Feature::Curve(_) if is_fresh => {}
             Feature::Curve(_) => return self.two_layer().map_or(Ok(()), curve_on_a_set),
+            Feature::Replica => {
+                require(!is_fresh, "the replica closure is for a `data.training_set`")?;
+                self.two_layer().map_or(Ok(()), curve_on_a_set)?;
+            }
             Feature::Fluctuations => {
                 require(is_fresh && is_isotropic, "it is derived for fresh Gaussian inputs only")?;
             }
@@ -135,6 +141,12 @@ impl TwoLayer {
                     ),
                 )
             }
+            Feature::Replica => require(
+                self.students() <= 4
+                    && self.teachers() <= 3
+                    && self.architecture == Architecture::Full,
+                "the replica closure covers fully connected networks of up to 4 student and 3 teacher units",
+            ),
             Feature::Diffusion => {
                 require(
                     !self.has_fast_variables(),
@@ -155,14 +167,7 @@ impl TwoLayer {
                 self.supports(Feature::Curve(fast))
             }
             Feature::Optimize(fast) => {
-                require(
-                    optimiser.is_backprop(),
-                    "schedules are optimised for backpropagation only; change `training.rule`",
-                )?;
-                require(
-                    self.fits_by_least_squares(),
-                    format!("schedules are optimised only for {LEAST_SQUARES}"),
-                )?;
+                fits_its_optimiser(self).map_err(|reason| format!("the optimal rule {reason}"))?;
                 self.supports(Feature::Curve(fast))
             }
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Feature, Model, Plot};
 use orderpar_report::{self as report, Findings, Profile, Purpose};
+use orderpar_theory::two_layer::Wanted;
 use orderpar_theory::{TheoryError, perceptron, two_layer};
 use rayon::prelude::*;
 use serde_json::{Value, json};
@@ -29,7 +30,12 @@ impl Analysis {
         experiment: &Arc<Experiment>,
         call: &Call<'_>,
     ) -> Result<Self, Error> {
-        let analyses = for_cases(experiment, call, |_| true, |case| analyze(case, true))?;
+        let analyses = for_cases(
+            experiment,
+            call,
+            |_| true,
+            |case| analyze(case, Wanted { route: true, trapping: true }),
+        )?;
         Ok(Self {
             experiment: Arc::clone(experiment),
             findings: Findings { analyses, ..Findings::default() },
@@ -126,13 +132,16 @@ pub(crate) fn add_for_plots(
     let is_in = |index: usize, is_kind: &dyn Fn(&Plot) -> bool| {
         plots.iter().any(|plot| is_kind(plot) && plot.cases.binary_search(&index).is_ok())
     };
-    let with_plateau =
-        plots.iter().any(|plot| draws(plot, &["plateau", "lambda_u", "eps_g_final"]));
+    let any_draws = |fields: &[&str]| plots.iter().any(|plot| draws(plot, fields));
+    let wanted = Wanted {
+        route: any_draws(&["plateau", "lambda_u", "eps_g_final"]),
+        trapping: any_draws(&["trapping_time"]),
+    };
     findings.analyses = for_cases(
         experiment,
         call,
         |index| is_in(index, &|plot| draws(plot, &ANALYSIS_FIELDS)),
-        |case| analyze(case, with_plateau),
+        |case| analyze(case, wanted),
     )?;
     findings.profiles = for_cases(
         experiment,
@@ -159,19 +168,19 @@ fn for_cases<T: Send>(
     call.progress.for_cases("analysing", cases, of_case).into_iter().collect()
 }
 
-/// The search for a two-layer network's plateau is left out unless it is wanted, as it is slow.
-fn analyze(case: &Case, with_plateau: bool) -> Result<report::Analysis, TheoryError> {
+fn analyze(case: &Case, wanted: Wanted) -> Result<report::Analysis, TheoryError> {
     let fast = case.theory.fast_variables;
     let support = case.dynamics.supports(Feature::Analysis(fast)).map_err(TheoryError::Unavailable);
-    let fields = support.and_then(|()| match &case.dynamics.model {
-        Model::Perceptron(model) => perceptron::analyze(model).map(|analysis| json!(analysis)),
-        Model::TwoLayer(network) if with_plateau => {
-            two_layer::analyze(network, fast).map(|analysis| json!(analysis))
+    let fields = match &case.dynamics.model {
+        // A committee has its escape even where it is too wide for the rest.
+        Model::TwoLayer(network) if case.dynamics.data.is_fresh() => {
+            two_layer::analyze_for(network, fast, wanted).map(|analysis| json!(analysis))
         }
-        Model::TwoLayer(network) => {
-            two_layer::spectrum(network, fast).map(|analysis| json!(analysis))
+        Model::TwoLayer(_) => support.map(|()| Value::Null),
+        Model::Perceptron(model) => {
+            support.and_then(|()| perceptron::analyze(model)).map(|analysis| json!(analysis))
         }
-    });
+    };
     let fields = match fields {
         Err(TheoryError::Unavailable(reason)) => json!({ "note": format!("no theory: {reason}") }),
         other => other?,

@@ -1,7 +1,7 @@
 //! Picks the part of the built-in theory that covers a case.
 
 use ndarray::Axis;
-use orderpar_model::{Case, Feature, Model, Observables};
+use orderpar_model::{Case, Closure, Feature, Model, Observables};
 use orderpar_theory::{
     Curve, Fluctuations, PathRequest, Paths, Start, TheoryError, perceptron, training_set,
     two_layer,
@@ -32,6 +32,9 @@ pub(crate) fn curve(
 ) -> Result<Curve, TheoryError> {
     check_formulas(case)?;
     let mut curve = match &case.dynamics.model {
+        _ if case.theory.closure == Closure::Replica => {
+            training_set::replica_curve(&case.dynamics, alphas)
+        }
         _ if case.dynamics.data.training_set.is_some() => {
             training_set::curve(&case.dynamics, alphas)
         }
@@ -49,6 +52,14 @@ pub(crate) fn curve(
             .for_each(|row| row.push(row[Observables::EPS_G]));
     }
     Ok(curve)
+}
+
+/// What to know of a theory that is not the limit N → ∞.
+pub(crate) fn approximation(case: &Case) -> Option<&'static str> {
+    (case.theory.closure == Closure::Replica && case.theory.file.is_none()).then_some(
+        "the replica closure is approximate: good at p/N = 16, rough at 4 and qualitative at 1, so a gap \
+         speaks against the closure and not against the simulation",
+    )
 }
 
 /// Why runs need not follow the curve, if a spectrum is too steep for it.

@@ -78,9 +78,13 @@ impl<'a, S: Store> Evaluation<'a, S> {
     /// Adds to [`Self::curves`] the effects of finite size, which can take long, and the verdicts.
     pub fn conclude(&self, results: &mut [CaseResult], call: &Call<'_>) {
         let cases = &self.experiment.cases;
+        let step = if cases.iter().any(Case::has_paths) {
+            "the paths of the diffusion"
+        } else {
+            "the terms of order 1/N"
+        };
         let pairs = cases.par_iter().zip(&mut *results);
-        call.progress
-            .for_cases("the effects of finite size", pairs, |(case, it)| self.expand(case, it));
+        call.progress.for_cases(step, pairs, |(case, it)| self.expand(case, it));
         for (case, result) in cases.iter().zip(results) {
             heed();
             call.tell(Event::Working("judging"));

@@ -28,6 +28,11 @@ impl Schedules {
         self.cases.iter().find(|fields| fields["case"] == case)?["eps_g"].as_f64()
     }
 
+    /// The ε_g that no rule gets below, if the best rule was sought for `case`.
+    pub fn lower_bound(&self, case: &str) -> Option<f64> {
+        self.cases.iter().find(|fields| fields["case"] == case)?.get("lower_bound")?.as_f64()
+    }
+
     /// Writes a JSON list with an object for each case.
     pub fn write(&self, mut sink: impl Write) -> Result<(), Error> {
         Ok(writeln!(sink, "{:#}", json!(self.cases))?)
@@ -65,6 +70,8 @@ fn describe(case: &Case, optimum: &Optimum, schedule: &Path) -> Map<String, Valu
         ("case".to_owned(), json!(case.name)),
         ("eps_g".to_owned(), json!(optimum.eps_g)),
     ]);
+    fields
+        .extend(optimum.lower_bound.last().map(|bound| ("lower_bound".to_owned(), json!(bound.1))));
     if optimum.starts.len() == 1 {
         fields.extend(
             schedule_files::columns(optimum).map(|(name, values)| (name, json!(values[0]))),
@@ -84,10 +91,10 @@ fn problem(experiment: &Experiment, case: &Case) -> Result<ScheduleProblem, Erro
     else {
         let problem = format!(
             "case `{}` has no schedule to optimise; that needs two layers, \
-             \"backprop\", fresh examples and a last α above 0",
+             fresh examples and a last α above 0",
             case.name
         );
-        return Err(Error::input(experiment.error("training.rule", problem)));
+        return Err(Error::input(experiment.error("optimize", problem)));
     };
     // The local optimum only clamps its rate to the bound, and does not search up to it.
     if options.eta_max > MAX_RATE && options.method != Method::Local {
@@ -105,8 +112,8 @@ fn search(
     call: &Call<'_>,
 ) -> Result<Optimum, Error> {
     let notice = |text: &str| call.tell(Event::Notice(&format!("{}: {text}", case.name)));
-    if let Some(trap) =
-        built_in::trap(case).filter(|_| problem.goal.controls != Controls::EtaPerUnit)
+    if let Some(trap) = built_in::trap(case)
+        .filter(|_| matches!(problem.goal.controls, Controls::Eta | Controls::EtaAndDecay))
     {
         notice(&format!("{TRAPPED}: {trap}"));
     }

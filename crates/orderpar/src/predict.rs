@@ -5,7 +5,7 @@ use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Case, Feature, FluctuationTheory};
 use orderpar_theory::{Curve, Start, TheoryError, perceptron};
 
-use crate::built_in::{curve, fluctuations, has_costly_rows, trap};
+use crate::built_in::{approximation, curve, fluctuations, has_costly_rows, trap};
 
 /// The points of a drawn curve, on each of a linear and a logarithmic grid.
 const DRAWN_POINTS: u32 = 200;
@@ -42,7 +42,7 @@ pub(crate) fn predict(
 
     let Some(curves) = &case.theory.file else {
         let mut prediction = solve(case, alphas, &points, start)?;
-        prediction.trap = trap(case);
+        (prediction.trap, prediction.approximation) = (trap(case), approximation(case));
         prediction.known_departure =
             case.dynamics.perceptron().and_then(perceptron::known_departure);
         return Ok(prediction);

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use orderpar_batch::{Job, MemoryStore, write_together};
-use orderpar_model::Experiment;
+use orderpar_model::{Experiment, Observables, TabulatedCurve};
 use orderpar_report::{self as report, Findings, Purpose};
 use orderpar_theory::two_layer::Optimum;
 use serde_json::json;
@@ -31,7 +31,10 @@ pub(crate) fn write(
 ) -> Result<(), Error> {
     let keys = |optimum: &Optimum| {
         let decay = optimum.weight_decay.as_ref().map(|_| "training.weight_decay");
-        ["training.eta"].into_iter().chain(decay).collect()
+        [if optimum.gain.is_empty() { "training.eta" } else { "training.L" }]
+            .into_iter()
+            .chain(decay)
+            .collect()
     };
     let schedules: Vec<_> = optima.iter().map(keys).zip((0..).map(name)).collect();
     let rescheduled = orderpar_config::rescheduled(experiment, &schedules).map_err(Error::input)?;
@@ -42,7 +45,7 @@ pub(crate) fn write(
     let files =
         [(EXPERIMENT_FILE.to_owned(), text.into_bytes())].into_iter().chain(tables).chain(inputs);
     write_together(directory, files.map(plot_files::from_bytes)).map_err(Error::batch)?;
-    draw(directory, call)
+    draw(directory, optima, call)
 }
 
 /// Refuses to replace an experiment file or a schedule that someone else wrote.
@@ -70,7 +73,13 @@ pub(crate) fn columns(optimum: &Optimum) -> impl Iterator<Item = (String, &Vec<f
     let name =
         |unit: usize| if optimum.eta.len() == 1 { "eta".to_owned() } else { format!("eta_{unit}") };
     let rates = (1..).map(name).zip(&optimum.eta);
-    rates.chain(optimum.weight_decay.iter().map(|decay| ("weight_decay".to_owned(), decay)))
+    let units = optimum.gain.len().isqrt();
+    let gains = (0..).map(move |index: usize| {
+        format!("L_{}_{}", index / units.max(1) + 1, index % units.max(1) + 1)
+    });
+    rates
+        .chain(gains.zip(&optimum.gain))
+        .chain(optimum.weight_decay.iter().map(|decay| ("weight_decay".to_owned(), decay)))
 }
 
 fn table(optimum: &Optimum) -> String {
@@ -89,7 +98,7 @@ fn table(optimum: &Optimum) -> String {
 fn plots(optima: &[Optimum]) -> String {
     // Units whose best rates are equal have one observable between them.
     let names = optima.iter().flat_map(|optimum| {
-        let is_shared = optimum.eta.iter().all(|rates| *rates == optimum.eta[0]);
+        let is_shared = optimum.eta.iter().all(|rates| Some(rates) == optimum.eta.first());
         columns(optimum).map(move |(name, _)| {
             if is_shared && name.starts_with("eta") { "eta".to_owned() } else { name }
         })
@@ -99,13 +108,28 @@ fn plots(optima: &[Optimum]) -> String {
 }
 
 /// Draws the theory of the file that was just written, which also shows that it can be read.
-fn draw(directory: &Path, call: &Call<'_>) -> Result<(), Error> {
+/// A bound on all rules is drawn as one more case.
+fn draw(directory: &Path, optima: &[Optimum], call: &Call<'_>) -> Result<(), Error> {
     let mut experiment =
         orderpar_config::from_file(&directory.join(EXPERIMENT_FILE), &[]).map_err(Error::input)?;
     for case in &mut experiment.cases {
         (case.simulation.runs, case.theory.start_alpha) = (0, None);
     }
-    let plots = report::planned_plots(&experiment, Purpose::Comparison);
+    let mut plots = report::planned_plots(&experiment, Purpose::Comparison);
+    for (index, optimum) in optima.iter().enumerate().filter(|(_, it)| !it.lower_bound.is_empty()) {
+        let mut case = experiment.cases[index].clone();
+        let mut curves = vec![None; case.observables.names().len()];
+        curves[Observables::EPS_G] = Some(TabulatedCurve::new(optimum.lower_bound.clone()));
+        let of_case = if optima.iter().filter(|it| !it.gain.is_empty()).count() > 1 {
+            format!("{}, ", case.name)
+        } else {
+            String::new()
+        };
+        (case.group, case.theory.file) = (format!("{of_case}the bound on all rules"), Some(curves));
+        (case.name, case.swept, case.by_size) = (case.group.clone(), Vec::new(), Vec::new());
+        plots[0].cases.push(experiment.cases.len());
+        experiment.cases.push(case);
+    }
     let cases =
         Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
             .curves(call)?;

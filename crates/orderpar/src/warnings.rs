@@ -101,7 +101,9 @@ fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
     let is_unsaid = result.judgement.is_none() && case.theory.file.is_none();
     let steep =
         built_in::steep_spectrum(case.at(case.simulation.largest_size())).filter(|_| is_unsaid);
-    trap.chain(end).chain(steep.map(String::from)).collect()
+    trap.chain(end)
+        .chain(steep.into_iter().chain(prediction.approximation).map(String::from))
+        .collect()
 }
 
 /// The first caveat and the first unresolved value.

@@ -27,6 +27,9 @@ const TIDY_HEADER: [&str; 17] = [
     "predicted_median",
 ];
 
+/// More than the observables of the widest network that has a theory.
+const MOST_EMPTY_CELLS: usize = 30_000;
+
 /// The shape of a table of curves.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CsvLayout {
@@ -116,7 +119,15 @@ pub fn write_curves(
                     )?;
                     continue;
                 }
-                for (name, cell) in case.observables.names().iter().zip(cells) {
+                // A network that is too wide for any theory would fill a million rows with nothing.
+                let is_empty = table.runs == 0
+                    && cells.len() > MOST_EMPTY_CELLS
+                    && cells.iter().all(|it| it.theory.is_none());
+                for (name, cell) in case.observables.names().iter().zip(cells).take(if is_empty {
+                    1
+                } else {
+                    cells.len()
+                }) {
                     sheet.row(start().chain(tidy_cells(name, cell, table, row)))?;
                 }
             }

@@ -30,6 +30,9 @@ pub const PATHS: f64 = CURVE;
 pub const SPECTRUM: f64 = 30.0;
 pub const PLATEAU: f64 = 20.0;
 
+/// One of the runs of the replica closure, which go side by side.
+pub const REPLICA: f64 = 0.25 * CURVE;
+
 /// The search for fixed points from random starts.
 pub const RANDOM_STARTS: f64 = 8.0;
 

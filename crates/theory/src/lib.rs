@@ -11,6 +11,7 @@ pub mod interruption;
 mod ode;
 mod outcome;
 pub mod perceptron;
+mod small;
 pub mod training_set;
 pub mod two_layer;
 

@@ -16,7 +16,7 @@ fn the_main_job_agrees_and_leaves_its_results() {
     assert!(read("summary.json").starts_with(b"{\n  \"verdict\": \"agree\""));
     assert!(String::from_utf8(read("report.html")).unwrap().contains("<svg"));
     let curves = String::from_utf8(read("curves.csv")).unwrap();
-    let header = "case,N,alpha,observable,theory,mean,sem,std,median,predicted_bias,predicted_std,theory_error,runs,diverged,note\n";
+    let header = "case,N,alpha,observable,theory,mean,sem,std,median,predicted_bias,predicted_std,theory_error,runs,diverged,note,alpha_asked,predicted_median\n";
     assert!(curves.starts_with(header));
     assert_eq!(column(&curves, "runs"), vec!["100"; 4 * 21 * 5]);
 }

@@ -216,6 +216,10 @@ impl TwoLayer {
                 schedules.extend((1..).zip(rates).map(|(i, rate)| (format!("{name}_{i}"), rate)));
             }
         }
+        let entry = |index: usize| {
+            format!("L_{}_{}", index / self.teachers() + 1, index % self.teachers() + 1)
+        };
+        schedules.extend((0..).map(entry).zip(&training.gain));
         schedules.extend(self.data_schedules());
         schedules
     }

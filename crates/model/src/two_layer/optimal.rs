@@ -2,7 +2,7 @@
 //!
 //! With μ = ∂ε_g/∂R and ν = ∂ε_g/∂Q, it is φ = L ȳ − x, where L = −½ ν⁻¹ μ and ȳ is the mean of the
 //! teacher's fields given the student's fields x and the label. It exists while ν is positive
-//! definite.
+//! definite. The globally optimal rule has the same form, with a given L(α).
 
 use std::f64::consts::FRAC_2_PI;
 
@@ -98,14 +98,18 @@ impl OptimalRule {
         Self { teacher: teacher.clone(), cubature }
     }
 
-    /// The rule at `student`, for labels with the given noise.
+    /// The rule at `student`, for labels with the given noise. L is `given` by rows, unless that is empty.
     pub fn at(
         &self,
         student: &OrderParameters,
         noise_std: f64,
+        given: &[f64],
     ) -> Result<OptimalStep<'_>, NoOptimalStep> {
         let (teacher, (students, teachers)) = (&self.teacher, student.r.dim());
-        let gain = gain(teacher, student)?;
+        let gain = match given {
+            [] => gain(teacher, student)?,
+            _ => Array2::from_shape_fn((students, teachers), |(i, n)| given[i * teachers + n]),
+        };
         let order: Vec<usize> = (teachers..teachers + students).chain(0..teachers).collect();
         let joint = clamped_cholesky(
             &student.gram(&teacher.t).select(Axis(0), &order).select(Axis(1), &order),
@@ -134,7 +138,7 @@ impl OptimalStep<'_> {
 
     /// Runs over the law of y given x, whose mean is `mean`, finely enough to resolve the likelihood
     /// of a noisy label. `visit` also gets the clean label.
-    pub fn for_each_teacher(&self, mean: &[f64], mut visit: impl FnMut(&Node, f64)) {
+    fn for_each_teacher(&self, mean: &[f64], mut visit: impl FnMut(&Node, f64)) {
         let weights = &self.teacher.v;
         let sharpness = dot(weights, weights) / self.noise_std.powi(2);
         self.cubature.for_each(&self.prior, mean, (1.0 + 0.2 * sharpness).sqrt(), false, |node| {
@@ -225,7 +229,7 @@ mod tests {
         let (rule, vectors) =
             (OptimalRule::new(&net.teacher), clamped_cholesky(&net.student.gram(&net.teacher.t)));
         let worst = |assumed_noise: f64| {
-            let step = rule.at(&net.student, assumed_noise).unwrap();
+            let step = rule.at(&net.student, assumed_noise, &[]).unwrap();
             let mut rng = Xoshiro256PlusPlus::seed_from_u64(5);
             let mut products = Array2::zeros((SAMPLES, 8));
             for mut row in products.rows_mut() {
@@ -250,6 +254,6 @@ mod tests {
         let net =
             network(array![[0.4, 0.05], [0.05, 0.6]], array![[0.2, 0.05], [0.0, 0.1]], [1.0; 2]);
         let rule = OptimalRule::new(&net.teacher);
-        assert_eq!(rule.at(&net.student, 0.1).unwrap_err(), NoOptimalStep::Unbounded);
+        assert_eq!(rule.at(&net.student, 0.1, &[]).unwrap_err(), NoOptimalStep::Unbounded);
     }
 }

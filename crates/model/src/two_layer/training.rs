@@ -16,6 +16,8 @@ pub struct Training {
     pub weight_decay: Schedule,
     /// How the first layer steps.
     pub optimiser: Optimiser,
+    /// L of the optimal rule, by rows. If it is empty, that rule takes the L that lowers ε_g fastest.
+    pub gain: Vec<Schedule>,
     /// What is descended.
     pub loss: Loss,
     /// What stands in for w in the steps of J and θ.
@@ -41,6 +43,11 @@ impl Training {
     /// Whether each example makes a step of its own, and nothing follows that step.
     pub fn steps_freely(&self) -> bool {
         self.batch == 1 && self.constraint == Constraint::None
+    }
+
+    /// [`Self::gain`] at `alpha`.
+    pub fn gain_at(&self, alpha: f64) -> Vec<f64> {
+        self.gain.iter().map(|entry| entry.at(alpha)).collect()
     }
 
     /// What carries the error back to the units of a student with the second layer `w`.

@@ -36,7 +36,7 @@ impl Method for Optimal {
         let Situation { overlaps, teacher_overlaps, fields, label, .. } = *situation;
         self.state.q.iter_mut().zip(overlaps).for_each(|(entry, q)| *entry = *q);
         self.state.r.iter_mut().zip(teacher_overlaps).for_each(|(entry, r)| *entry = *r);
-        self.rule.at(&self.state, rates.noise.std)?.step(fields, label, along);
+        self.rule.at(&self.state, rates.noise.std, &rates.gain)?.step(fields, label, along);
         along.iter_mut().for_each(|phi| *phi *= self.slow);
         matrix.fill(0.0);
         Ok(())

@@ -157,7 +157,9 @@ impl PlainTwoLayer {
             Optimiser::Optimal => {
                 let (teacher, mut phi) = (&self.model.teacher, vec![0.0; x.len()]);
                 let (optimal, noise_std) = (OptimalRule::new(teacher), teacher.noise_std.at(alpha));
-                optimal.at(&self.order_parameters(), noise_std)?.step(x, label, &mut phi);
+                optimal
+                    .at(&self.order_parameters(), noise_std, &self.model.training.gain_at(alpha))?
+                    .step(x, label, &mut phi);
                 outer(&phi, example)
             }
         })

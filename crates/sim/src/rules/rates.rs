@@ -79,6 +79,8 @@ pub(crate) struct TwoLayerRates {
     pub first_layer: Vec<f64>,
     pub second_layer: Vec<f64>,
     pub thresholds: Vec<f64>,
+    /// L of the optimal rule by rows, if it is given.
+    pub gain: Vec<f64>,
     /// 1 − bγ/N.
     pub keep: f64,
     pub noise: NoiseLevels,
@@ -94,6 +96,7 @@ impl TwoLayerRates {
             first_layer: zeros.clone(),
             second_layer: zeros.clone(),
             thresholds: zeros,
+            gain: vec![0.0; model.training.gain.len()],
             keep: 1.0,
             noise: NoiseLevels::default(),
             size: size as f64,
@@ -125,6 +128,7 @@ impl TwoLayerRates {
         fill(&mut self.first_layer, &training.eta, slow);
         fill(&mut self.second_layer, training.second_layer.rates(), scale(&training.second_layer));
         fill(&mut self.thresholds, training.thresholds.rates(), scale(&training.thresholds));
+        fill(&mut self.gain, &training.gain, 1.0);
         self.keep = 1.0 - training.weight_decay.at(alpha) * slow * training.batch as f64;
         self.noise = model.teacher.noise(alpha);
     }

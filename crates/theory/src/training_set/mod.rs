@@ -2,19 +2,27 @@
 //!
 //! An example that comes again is not independent of the weights, so the order parameters obey no
 //! closed equations. Hebb's rule and linear networks can be solved all the same, and everything else
-//! goes to the dynamical mean-field theory. `docs/training-sets.md` writes the equations out.
+//! goes to the dynamical mean-field theory, or to the replica closure, which approximates it.
+//! `docs/training-sets.md` writes the equations out.
 
+mod description;
+mod examples;
 mod formulas;
 mod hebb;
 mod linear;
 mod mean_field;
+mod network;
+mod perceptron;
 mod quadrature;
+mod replica;
 
 use orderpar_model::{Dynamics, FastVariables, Feature, Model};
 
 use crate::{Curve, TheoryError};
 use hebb::Hebb;
 use linear::Linear;
+use network::Network;
+use perceptron::Single;
 
 /// The recorded quantities at each of `alphas`, which increase strictly.
 ///
@@ -31,5 +39,20 @@ pub fn curve(dynamics: &Dynamics, alphas: &[f64]) -> Result<Curve, TheoryError> 
         }
         Model::TwoLayer(net) => Linear::new(net, ratio).map(|linear| linear.curve(alphas)),
     };
-    exact.map_or_else(|| mean_field::curve(dynamics, ratio, alphas), Ok)
+    let mean_field = || match &dynamics.model {
+        Model::Perceptron(model) => mean_field::curve(dynamics, &Single(model), ratio, alphas),
+        Model::TwoLayer(net) => mean_field::curve(dynamics, &Network::new(net), ratio, alphas),
+    };
+    exact.map_or_else(mean_field, Ok)
+}
+
+/// The same by the replica closure. Its errors are those of sampling, and not of the approximation.
+pub fn replica_curve(dynamics: &Dynamics, alphas: &[f64]) -> Result<Curve, TheoryError> {
+    dynamics.supports(Feature::Replica).map_err(TheoryError::Unavailable)?;
+    let ratio =
+        dynamics.data.training_set.expect("the closure is supported for a training set only");
+    match &dynamics.model {
+        Model::Perceptron(model) => replica::curve(dynamics, &Single(model), ratio, alphas),
+        Model::TwoLayer(net) => replica::curve(dynamics, &Network::new(net), ratio, alphas),
+    }
 }

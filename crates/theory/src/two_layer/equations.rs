@@ -14,7 +14,7 @@ use super::bins;
 use super::fast::Fast;
 use super::layout::Layout;
 use super::linalg::largest;
-use super::optimisers::{Motion, Pace};
+use super::optimisers::{ESTIMATE_ROUGHNESS, Motion, Pace};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::{Basis, State};
@@ -61,7 +61,7 @@ impl<'a> Equations<'a> {
         // No tighter than the drift is smooth.
         let roughness =
             fast.as_ref().map_or(0.0, Fast::roughness).max(averages.first().roughness());
-        let roughness = roughness.max(if motion.uses_a_grid() { 1e-8 } else { 0.0 });
+        let roughness = roughness.max(if motion.uses_a_grid() { ESTIMATE_ROUGHNESS } else { 0.0 });
         let slack = if resolution == Resolution::Fine { 1.0 } else { 3.0 };
         Self {
             net,
@@ -200,6 +200,11 @@ impl<'a> Equations<'a> {
             student.record(recorded, |it| errors.get(it).expect("the rest are errors"), &mut row);
         }
         Ok(row)
+    }
+
+    /// ε_g alone.
+    pub fn eps_g(&self, state: &State, rates: &Rates) -> Result<f64, Refusal> {
+        Ok(self.row(&[Quantity::EpsG], state, rates)?[0])
     }
 
     fn test_fields(&self, state: &State, alpha: f64) -> Option<FieldCovariance> {

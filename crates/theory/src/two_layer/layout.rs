@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::{Constraint, OrderParameters, Plasticity, TwoLayer};
 
+use super::linalg::{plus_transpose, right_divide};
 use super::state::{Basis, State};
 use super::symmetry::{Symmetry, symmetries};
 
@@ -38,6 +39,11 @@ impl Slot {
             Self::Weight(i) => state.w[i] = value,
             Self::Threshold(i) => state.theta[i] = value,
         }
+    }
+
+    /// How many entries it sets in a state of so many `rows`.
+    fn entries(self, rows: usize) -> f64 {
+        if matches!(self, Self::Outside(i, k) if i % rows != k) { 2.0 } else { 1.0 }
     }
 
     /// Where a symmetry takes this slot, and with which sign. `Inside` stands for R here.
@@ -173,6 +179,32 @@ impl Layout {
             state.inside = basis.overlaps(&state.inside);
         }
         self.slots.iter().map(|slot| slot.get(&state)).collect()
+    }
+
+    /// The slopes in each entry of a state of `covector` · [`Self::pack`].
+    pub fn pack_transposed(&self, covector: &Array1<f64>) -> State {
+        let zeros = |matrix: &Array2<f64>| Array2::zeros(matrix.dim());
+        let mut slopes =
+            self.rest.first_layer_drift(zeros(&self.rest.inside), zeros(&self.rest.outside));
+        self.slots.iter().zip(covector).for_each(|(slot, &value)| {
+            slot.set(&mut slopes, value / slot.entries(self.rest.rows()))
+        });
+        if let Some(basis) = &self.basis {
+            slopes.inside = slopes.inside.dot(&basis.teacher);
+        }
+        slopes
+    }
+
+    /// The gradient in the coordinates of a function that has these `slopes` in the state of a single block.
+    pub fn unpack_transposed(&self, mut slopes: State) -> Array1<f64> {
+        if let Some(basis) = &self.basis {
+            slopes.inside = right_divide(slopes.inside, basis.teacher.view());
+        }
+        slopes.outside = 0.5 * plus_transpose(&slopes.outside);
+        let slope = |slot: &Slot| slot.get(&slopes) * slot.entries(slopes.rows());
+        let mut gradient: Array1<f64> = self.slots.iter().map(slope).collect();
+        self.copies.iter().for_each(|(slot, index, sign)| gradient[*index] += sign * slope(slot));
+        gradient
     }
 
     pub fn unpack(&self, coordinates: &Array1<f64>) -> State {

@@ -19,7 +19,7 @@ mod fast;
 mod fluctuations;
 mod groups;
 mod layout;
-mod linalg;
+pub(crate) mod linalg;
 mod optimisers;
 mod optimize;
 pub(crate) mod rates;
@@ -31,8 +31,8 @@ mod trap;
 mod white;
 
 pub use analysis::{
-    Analysis, FixedPoint, FixedPoints, Plateau, analyze, fixed_points, largest_stable_momentum,
-    plateau, spectrum,
+    Analysis, FixedPoint, FixedPoints, Plateau, Wanted, analyze, analyze_for, fixed_points,
+    largest_stable_momentum, plateau, spectrum,
 };
 pub use availability::availability;
 pub use curve::{check_formulas, curve, has_costly_rows};

@@ -12,6 +12,8 @@ pub struct Rates {
     pub eta: Vec<f64>,
     pub eta_w: Vec<f64>,
     pub eta_theta: Vec<f64>,
+    /// L of the optimal rule by rows, if it is given.
+    pub gain: Vec<f64>,
     pub noise: NoiseLevels,
     pub decay: f64,
     /// δ.
@@ -29,6 +31,7 @@ impl Rates {
             eta: each(&net.training.eta),
             eta_w: each(net.training.second_layer.rates()),
             eta_theta: each(net.training.thresholds.rates()),
+            gain: net.training.gain_at(alpha),
             noise: net.teacher.noise(alpha),
             decay: net.training.weight_decay.at(alpha),
             drift: net.teacher.drift.at(alpha),

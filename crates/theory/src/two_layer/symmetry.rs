@@ -75,6 +75,10 @@ fn sign_changes(q: &Array2<f64>) -> Vec<Relabelling> {
 /// Generators of the symmetries of `student`.
 pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
     let (teacher, training) = (&net.teacher, &net.training);
+    // A table of gains treats each unit in its own way.
+    if !training.gain.is_empty() {
+        return Vec::new();
+    }
     let keeps_student = |change: &Relabelling| {
         let rates = [&training.eta, training.second_layer.rates(), training.thresholds.rates()];
         // A fast variable forgets its initial value at once.

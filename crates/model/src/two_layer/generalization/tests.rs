@@ -46,6 +46,7 @@ pub(in crate::two_layer) fn network(
         },
         training: Training {
             optimiser: Optimiser::Backprop,
+            gain: Vec::new(),
             loss: Loss::Square,
             feedback: None,
             batch: 1,

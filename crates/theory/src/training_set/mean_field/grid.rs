@@ -1,14 +1,14 @@
 //! The time steps, chosen by a small pilot run, and the times at which runs are observed.
 
 use orderpar_math::numbers::rounded;
-use orderpar_model::Dynamics;
+use orderpar_model::{Dynamics, Feature};
 
-use super::description::Description;
 use super::plan::Costs;
 use super::population::Population;
 use super::rate::fastest_rate;
 use super::run::{Run, subdivide};
 use crate::TheoryError;
+use crate::training_set::description::Description;
 
 /// A cell's length times the fastest rate of the dynamics.
 const CELL: f64 = 0.5;
@@ -80,8 +80,12 @@ impl Grid {
         grid.stopped = (alpha < end).then(|| {
             format!(
                 "the mean-field theory of `data.training_set` would take too long beyond \
-                 alpha = {}; lower `time.alpha_max`",
-                rounded(alpha, 3)
+                 alpha = {}; lower `time.alpha_max`{}",
+                rounded(alpha, 3),
+                dynamics.supports(Feature::Replica).map_or(
+                    "",
+                    |()| ", or set `theory.closure = \"replica\"` for an approximation"
+                ),
             )
         });
         Ok(grid)

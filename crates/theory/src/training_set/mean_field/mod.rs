@@ -8,26 +8,23 @@
 //! same examples at three levels, halving the size and doubling the step from one to the next, and
 //! `estimate` extrapolates both errors away at once. Independent replicas give the sampling error.
 
-mod description;
 mod estimate;
 mod grid;
 mod history;
 mod interpolation;
 mod kernels;
-mod network;
 mod observation;
-mod perceptron;
 mod plan;
 mod population;
 mod rate;
 mod run;
 mod triangular;
 
-use orderpar_model::{Dynamics, Model};
+use orderpar_model::Dynamics;
 use rayon::prelude::*;
 
+use super::description::Description;
 use crate::{Curve, TheoryError};
-use description::Description;
 use estimate::Replica;
 use grid::Grid;
 use interpolation::Interpolation;
@@ -36,14 +33,7 @@ use population::Population;
 use run::Run;
 
 /// The recorded quantities at `alphas`, and bounds on their errors.
-pub fn curve(dynamics: &Dynamics, ratio: f64, alphas: &[f64]) -> Result<Curve, TheoryError> {
-    match &dynamics.model {
-        Model::Perceptron(model) => solve(dynamics, &perceptron::Single(model), ratio, alphas),
-        Model::TwoLayer(net) => solve(dynamics, &network::Network::new(net), ratio, alphas),
-    }
-}
-
-fn solve(
+pub fn curve(
     dynamics: &Dynamics,
     description: &impl Description,
     ratio: f64,

@@ -1,8 +1,8 @@
 //! How much to compute. Costs come from a formula and never from a clock, so that the result is the
 //! same on every machine. They are in rough seconds on one core.
 
-use super::description::Description;
 use crate::budget;
+use crate::training_set::description::Description;
 
 /// The numbers that one replica may hold in memory.
 const MOST_NUMBERS: f64 = 2.5e7;

@@ -6,7 +6,7 @@ use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::description::Description;
+use crate::training_set::description::Description;
 
 /// Examples are numbered in the order of their first visits, and those never visited are left out.
 pub struct Population {

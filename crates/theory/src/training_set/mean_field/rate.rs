@@ -5,9 +5,9 @@ use orderpar_math::linalg::clamped_cholesky;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::description::{Description, FrozenRule, Macrostate};
 use super::population::normals;
 use crate::TheoryError;
+use crate::training_set::description::{Description, FrozenRule, Macrostate};
 
 /// The fresh examples from which the rate is estimated.
 const SAMPLES: usize = 400;

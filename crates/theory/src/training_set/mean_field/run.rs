@@ -3,12 +3,12 @@
 use orderpar_model::Dynamics;
 use rand::Rng;
 
-use super::description::{Description, FrozenRule, Macrostate};
 use super::history::Histories;
 use super::kernels::{Kernels, add_scaled, dot};
 use super::observation::{Losses, Observation};
 use super::population::{Population, normals};
 use crate::TheoryError;
+use crate::training_set::description::{Description, FrozenRule, Macrostate};
 
 /// The histories fetched from memory at once.
 const FETCHED: usize = 16;

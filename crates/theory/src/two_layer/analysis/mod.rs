@@ -1,6 +1,7 @@
 //! The behaviour at large α: stability of student = teacher, and the plateau on the way there.
 
 mod blocks;
+mod committee;
 mod escape;
 mod fixed_points;
 mod modes;
@@ -8,11 +9,13 @@ mod newton;
 mod route;
 mod stability;
 mod summary;
+mod trapping;
 
-use orderpar_model::FastVariables;
 use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::{FastVariables, Feature};
 
 use crate::TheoryError;
+use committee::Committee;
 pub use fixed_points::{FixedPoint, FixedPoints, fixed_points};
 use newton::Search;
 use route::Route;
@@ -20,29 +23,54 @@ pub use route::{Plateau, plateau};
 pub use stability::largest_stable_momentum;
 pub use summary::Analysis;
 
-/// All of an [`Analysis`] but what the curve visits.
+/// The parts of an [`Analysis`] that take long, and can be left out.
+#[derive(Debug, Clone, Copy)]
+pub struct Wanted {
+    /// The plateaus, and the error at the end.
+    pub route: bool,
+    /// The trapping time.
+    pub trapping: bool,
+}
+
+/// All of an [`Analysis`] but those parts.
+pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
+    analyze_for(net, fast, Wanted { route: false, trapping: false })
+}
+
+/// The whole of it.
+pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
+    analyze_for(net, fast, Wanted { route: true, trapping: true })
+}
+
+/// The spectrum and what else is `wanted`.
 ///
 /// While η varies, the rates of the units and of slow layers keep their ratios, and fast layers
 /// keep their steps.
-pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
-    let escape = escape::fastest(net);
-    let mut analysis = match stability::analyze(net, fast) {
+pub fn analyze_for(
+    net: &TwoLayer,
+    fast: FastVariables,
+    wanted: Wanted,
+) -> Result<Analysis, TheoryError> {
+    let escape = Committee::of(net)
+        .and_then(|it| Some((it, it.fastest_escape()?, it.doubled().fastest_escape()?)));
+    let support = net.supports(Feature::Analysis(fast)).map_err(TheoryError::Unavailable);
+    let mut analysis = match support.and_then(|()| stability::analyze(net, fast)) {
         Err(reason) if escape.is_some() => {
             Analysis { note: Some(reason.to_string()), ..Analysis::default() }
         }
         analysis => analysis?,
     };
-    if let Some(escape) = escape {
-        analysis.escape_rate = Some(escape.rate);
-        analysis.escape_eta = Some(escape.eta);
-        analysis.escape_exponent = Some(escape.exponent);
+    if let Some((committee, own, doubled)) = escape {
+        (analysis.escape_rate, analysis.escape_eta) = (Some(own.growth), Some(own.eta));
+        analysis.escape_exponent = Some((own.growth / doubled.growth).log2());
+        analysis.trapping_time = wanted.trapping.then(|| committee.trapping_time(&own)).flatten();
+        if wanted.trapping && analysis.trapping_time.is_none() {
+            analysis.remark("the search for the trapping time has failed");
+        }
     }
-    Ok(analysis)
-}
-
-/// The [`spectrum`] and what the curve visits.
-pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
-    let mut analysis = spectrum(net, fast)?;
+    if !wanted.route {
+        return Ok(analysis);
+    }
     match Search::new(net, fast).map(|search| Route::of(&search, usize::MAX)) {
         Ok(route) => {
             (analysis.plateau, analysis.lambda_u) =

@@ -43,7 +43,10 @@ pub struct Analysis {
     /// log₂ of the escape rate at K over that at 2K.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub escape_exponent: Option<f64>,
-
+    /// The least α, over all schedules, in which such a committee gets from that plateau and a seed of
+    /// 1e-8 to half specialised.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trapping_time: Option<f64>,
     /// What the values assume, and why some are absent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,

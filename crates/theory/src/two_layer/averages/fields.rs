@@ -42,6 +42,10 @@ impl<'a> Fields<'a> {
         }
     }
 
+    pub(super) fn learns_weights(&self) -> bool {
+        !self.net.training.second_layer.rates().is_empty()
+    }
+
     pub(super) fn len(&self) -> usize {
         self.means.len()
     }

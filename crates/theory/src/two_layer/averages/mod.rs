@@ -12,6 +12,7 @@ mod linear;
 mod moments;
 mod plane;
 mod relu;
+mod reverse;
 mod sigmoid;
 mod smooth;
 mod sums;
@@ -250,7 +251,7 @@ impl Averages {
             (vec![0.0; fields.len()], Array2::zeros((students, fields.len())));
         let [axes, inside, outside] =
             [&self.basis.teacher, &state.inside, &state.outside].map(entries);
-        let weights_learn = !self.net.training.second_layer.rates().is_empty();
+        let weights_learn = fields.learns_weights();
         for (i, &w) in self.net.training.backward_weights(&state.w).iter().enumerate() {
             derivative.fill(0.0);
             for (b, &c) in fields.weights.iter().enumerate() {

@@ -96,7 +96,11 @@ impl<'a> Sampler<'a> {
     ) -> Result<Array1<f64>, Loss> {
         let (net, basis, rows) = (self.net, &self.basis, state.rows());
         let rule = match &self.optimal {
-            Some(rule) => Rule::Optimal(rule.at(&basis.order_parameters(state), rates.noise.std)?),
+            Some(rule) => Rule::Optimal(rule.at(
+                &basis.order_parameters(state),
+                rates.noise.std,
+                &rates.gain,
+            )?),
             None => Rule::Driven(Pushes::new(&net.training, (basis, state), rates, pace)?),
         };
         let blocks = state.outside.axis_chunks_iter(ndarray::Axis(0), rows);

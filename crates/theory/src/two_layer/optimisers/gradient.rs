@@ -207,3 +207,19 @@ pub fn outside_terms(moments: &Moments, eta: &[f64]) -> (Array2<f64>, Array2<f64
     let by_rows = aview1(eta).insert_axis(Axis(1));
     (plus_transpose(&(&moments.outside * &by_rows)), &moments.square * &by_rows * aview1(eta))
 }
+
+/// Under backpropagation, the drift is the decay plus a combination of the moments. These are their
+/// weights in the sum of its entries times `slopes`.
+pub fn weights_of_moments(slopes: &State, rates: &Rates) -> Moments {
+    let (by_rows, mut weights) = (
+        aview1(&rates.eta).insert_axis(Axis(1)),
+        Moments::zeros(slopes.units(), slopes.inside.ncols()),
+    );
+    weights.inside = -(&slopes.inside * &by_rows);
+    weights.outside = -2.0 * (&slopes.outside * &by_rows);
+    weights.square = Array2::from_shape_fn(slopes.outside.dim(), |(i, k)| {
+        rates.eta[i] * rates.eta[k] * slopes.outside[[i, k]] * if i == k { 1.0 } else { 2.0 }
+    });
+    weights.weight = -(&aview1(&slopes.w) * &aview1(&rates.eta_w));
+    weights
+}

@@ -2,6 +2,7 @@
 //!
 //! A new one takes one file here and one arm in each `match`.
 
+mod estimate;
 mod gradient;
 mod mean_step;
 mod momentum;
@@ -16,7 +17,8 @@ use super::averages::{Averages, Moments};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
-pub use gradient::{Pace, Step, outside_terms};
+pub use estimate::{ROUGHNESS as ESTIMATE_ROUGHNESS, mean_square};
+pub use gradient::{Pace, Step, outside_terms, weights_of_moments};
 use optimal::Optimal;
 pub use pushes::{Pushes, outer};
 
@@ -56,7 +58,7 @@ impl Motion {
                 if net.teachers() == 1 {
                     1e-4
                 } else {
-                    3e-2
+                    2e-3
                 }
             }
         }

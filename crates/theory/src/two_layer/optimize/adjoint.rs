@@ -1,18 +1,18 @@
-//! ln ε_g at the end of the window, and its gradient in the controls of every cell.
+//! The value of ε_g at the end of the window, and its gradient in the controls of every cell.
 //!
 //! The curve is taken in classical Runge-Kutta steps, and the adjoint λ goes back through the same
-//! steps. One backward pass thus gives the whole gradient, however many cells there are.
+//! steps. One backward pass thus gives the whole gradient, however many cells there are. Long batches are
+//! steps of their own.
 
 use ndarray::{Array1, Array2, ArrayView1};
 
 use super::problem::{Cells, Plant};
+use crate::two_layer::optimisers::{self, Pace, weights_of_moments};
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
 
-/// Added to ε_g under the logarithm: less than this is round-off.
-pub const FLOOR: f64 = 1e-13;
 /// How far along the step each stage lies, and its weight.
-const STAGES: [(f64, f64); 4] =
+pub(super) const STAGES: [(f64, f64); 4] =
     [(0.0, 1.0 / 6.0), (0.5, 1.0 / 3.0), (0.5, 1.0 / 3.0), (1.0, 1.0 / 6.0)];
 const MOST_STEPS: usize = 200_000;
 
@@ -45,6 +45,19 @@ impl Objective<'_> {
         let (problem, mut point, mut steps) =
             (self.plant.problem, self.plant.initial.clone(), Vec::new());
         for (cell, controls) in cells.controls.rows().into_iter().enumerate() {
+            if let Some(batches) = &self.plant.long_batches {
+                let [first, end] =
+                    [cell, cell + 1].map(|edge| batches.done(cells.edges[edge]).ceil() as usize);
+                for done in first..end.min(batches.done(problem.goal.end).round() as usize) {
+                    steps.push(self.step(
+                        &mut point,
+                        (cell, controls),
+                        batches.alpha(done as f64),
+                        batches.pace.time,
+                    )?);
+                }
+                continue;
+            }
             // At first the fast modes have not yet relaxed, and need shorter steps.
             let stride = self.stride * (0.4 + 0.1 * cell as f64).min(1.0);
             let (longest, mut left) = (stride / problem.fastest(controls), cells.width(cell));
@@ -55,26 +68,40 @@ impl Objective<'_> {
                 let (now, stops) = (cells.edges[cell + 1] - left, &self.plant.breakpoints);
                 let stop = stops.get(stops.partition_point(|&stop| stop <= now * (1.0 + 1e-12)));
                 let length = left.min(longest).min(stop.map_or(left, |stop| stop - now));
-                let alpha = now + 0.5 * length;
-                let (rates, from) = (problem.rates(alpha, controls), point.clone());
-                let mut stages: Vec<(Array1<f64>, Array1<f64>)> = Vec::with_capacity(STAGES.len());
-                for (along, weight) in STAGES {
-                    let at = stages
-                        .last()
-                        .map_or_else(|| from.clone(), |(_, drift)| along * length * drift + &from);
-                    let drift = self.plant.drift(&at, &rates)?;
-                    point.scaled_add(weight * length, &drift);
-                    stages.push((at, drift));
-                }
-                steps.push(Step { cell, alpha, length, stages });
+                steps.push(self.step(&mut point, (cell, controls), now + 0.5 * length, length)?);
                 left -= length;
             }
         }
-        let value = (self.plant.eps_g(&point, &self.final_rates(cells))? + FLOOR).ln();
+        let value = problem.value(self.plant.eps_g(&point, &self.final_rates(cells))?);
         value
             .is_finite()
             .then_some(Pass { value, steps, end: point })
             .ok_or(Refusal("the order parameters diverge"))
+    }
+
+    fn stages(&self) -> &'static [(f64, f64)] {
+        if self.plant.long_batches.is_some() { &[(0.0, 1.0)] } else { &STAGES }
+    }
+
+    /// Moves `point` by one step.
+    fn step(
+        &self,
+        point: &mut Array1<f64>,
+        (cell, controls): (usize, ArrayView1<f64>),
+        alpha: f64,
+        length: f64,
+    ) -> Result<Step, Refusal> {
+        let (rates, from) = (self.plant.problem.rates(alpha, controls), point.clone());
+        let mut stages: Vec<(Array1<f64>, Array1<f64>)> = Vec::with_capacity(STAGES.len());
+        for &(along, weight) in self.stages() {
+            let at = stages
+                .last()
+                .map_or_else(|| from.clone(), |(_, drift)| along * length * drift + &from);
+            let drift = self.plant.drift(&at, &rates)?;
+            point.scaled_add(weight * length, &drift);
+            stages.push((at, drift));
+        }
+        Ok(Step { cell, alpha, length, stages })
     }
 
     fn final_rates(&self, cells: &Cells) -> Rates {
@@ -84,12 +111,12 @@ impl Objective<'_> {
 
     /// The gradient of the pass's value, in the shape of the controls.
     pub fn backward(&self, cells: &Cells, pass: &Pass) -> Result<Array2<f64>, Refusal> {
-        let mut adjoint =
-            self.plant.eps_g_gradient(&pass.end, &self.final_rates(cells))? / pass.value.exp();
+        let mut adjoint = self.plant.eps_g_gradient(&pass.end, &self.final_rates(cells))?
+            * self.plant.problem.slope_of_value(pass.value);
         let mut gradient = Array2::zeros(cells.controls.dim());
         for step in pass.steps.iter().rev() {
             let (after, mut carried) = (adjoint.clone(), Array1::zeros(adjoint.len()));
-            for (stage, (along, weight)) in step.stages.iter().zip(STAGES).rev() {
+            for (stage, &(along, weight)) in step.stages.iter().zip(self.stages()).rev() {
                 let covector = step.length * (weight * &after + carried);
                 let (by_point, by_controls) =
                     self.pull_back(&covector, stage, step.alpha, cells.controls.row(step.cell))?;
@@ -101,8 +128,54 @@ impl Objective<'_> {
         Ok(gradient)
     }
 
-    /// The gradients of `covector` · drift in the point and in the controls, by forward differences.
+    /// The gradients of `covector` · drift in the point and in the controls.
     fn pull_back(
+        &self,
+        covector: &Array1<f64>,
+        stage: &(Array1<f64>, Array1<f64>),
+        alpha: f64,
+        controls: ArrayView1<f64>,
+    ) -> Result<(Array1<f64>, Array1<f64>), Refusal> {
+        let Plant { problem, equations, layout, .. } = &self.plant;
+        let training = &equations.net.training;
+        if !(training.optimiser.is_backprop()
+            && !equations.net.has_fast_variables()
+            && equations.averages().can_pull_back())
+        {
+            return self.pull_back_by_differences(covector, stage, alpha, controls);
+        }
+        equations.spend(3.0 * equations.cost(layout.pairs().len()));
+        let (state, rates, slopes) = (
+            layout.unpack(&stage.0),
+            problem.rates(alpha, controls),
+            layout.pack_transposed(covector),
+        );
+        let moments = equations.moments(&state, &rates, layout.pairs())?;
+        let weights = weights_of_moments(&slopes, &rates);
+        let mut by_state =
+            equations.averages().pull_back(&state, rates.noise_variance(), &moments[0], &weights);
+        by_state.inside.scaled_add(-rates.decay, &slopes.inside);
+        by_state.outside.scaled_add(-2.0 * rates.decay, &slopes.outside);
+        // At given moments the drift is quadratic in the controls, so a central difference is exact.
+        let by_control = |k: usize| {
+            let [up, down] = [0.5, -0.5].map(|shift| {
+                let mut controls = controls.to_owned();
+                controls[k] += shift;
+                let rates = problem.rates(alpha, controls.view());
+                covector.dot(
+                    &layout.pack(
+                        optimisers::Step::new(training, &rates, Pace::default())
+                            .free_drift(&state, &moments, &rates),
+                    ),
+                )
+            });
+            up - down
+        };
+        Ok((layout.unpack_transposed(by_state), (0..controls.len()).map(by_control).collect()))
+    }
+
+    /// The same for any network, with one more drift for each coordinate.
+    fn pull_back_by_differences(
         &self,
         covector: &Array1<f64>,
         (point, drift): &(Array1<f64>, Array1<f64>),
@@ -137,10 +210,16 @@ mod tests {
         for lines in [
             "optimize.controls = 'eta-per-unit'; training.second_layer = 'slow'; teacher.noise_std = 0.2",
             "optimize.controls = 'eta-and-decay'; network.activation = 'relu'",
+            "optimize.controls = 'eta-and-decay'; teacher = { T = [[1, 0.3], [0.3, 2]], v = [1, -0.6] }",
+            "optimize.controls = 'eta-and-decay'; network.architecture = 'tree'; training.second_layer = 'slow'",
+            "optimize.controls = 'eta-and-decay'; student.R = 0.3; student.Q = 0.5; teacher.hidden = 3",
+            "optimize.controls = 'eta-and-decay'; training = { rule = 'natural-gradient', ridge = 1 }",
+            "optimize.controls = 'eta-per-unit'; training = { loss = 'correlation', constraint = 'sphere' }",
+            "optimize.controls = 'eta-and-decay'; training = { batch = 250, rule = 'momentum' }; data.spectrum.variances = [0.5, 1.5]",
             "optimize.controls = 'eta-and-decay'; network.architecture = 'tree'; training.thresholds = 'slow'; teacher.theta = 0.5",
         ] {
-            let text =
-                format!("model = 'two-layer'; time.alpha_max = 3; student.R = [0.3, 0.1]; {lines}");
+            let start = if lines.contains("student.R") { "" } else { "student.R = [0.3, 0.1]" };
+            let text = format!("model = 'two-layer'; time.alpha_max = 3; {start}; {lines}");
             let experiment = orderpar_config::from_toml(&text.replace(';', "\n")).unwrap();
             let case = &experiment.cases[0];
             let problem = Problem::new(
@@ -156,7 +235,7 @@ mod tests {
                 let at = |shift: f64| {
                     let mut moved = cells.clone();
                     moved.controls[index] += shift;
-                    problem.final_error(&moved).unwrap().ln()
+                    problem.value(problem.final_error(&moved).unwrap())
                 };
                 let difference = (at(1e-4) - at(-1e-4)) / 2e-4;
                 assert!((slope - difference).abs() < 1e-5, "{slope} is not {difference}: {lines}");

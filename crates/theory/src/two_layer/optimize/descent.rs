@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use ndarray::{Array1, Array2, Axis, Zip, aview1};
 use orderpar_math::linalg::dot;
 
-use super::adjoint::{FLOOR, Objective, Pass};
+use super::adjoint::{Objective, Pass};
 use super::problem::Cells;
 use crate::two_layer::linalg::largest;
 use crate::two_layer::refusal::Refusal;
@@ -20,13 +20,13 @@ const PATIENCE: (usize, f64) = (8, 2e-6);
 /// Where a descent has come to.
 pub struct Descent {
     pub cells: Cells,
-    /// ln ε_g.
+    /// That of ε_g.
     pub value: f64,
     pub converged: bool,
 }
 
 /// The gradient times the inverse Hessian that pairs of a step and a change of gradient imply.
-fn precondition(mut vector: Array2<f64>, pairs: &[(Array2<f64>, Array2<f64>)]) -> Array2<f64> {
+pub fn precondition(mut vector: Array2<f64>, pairs: &[(Array2<f64>, Array2<f64>)]) -> Array2<f64> {
     let mut shares = Vec::with_capacity(pairs.len());
     for (step, change) in pairs.iter().rev() {
         let share = dot(step, &vector) / dot(step, change);
@@ -59,7 +59,7 @@ pub fn descend(
     let mut converged = false;
     for step in 0..steps {
         let has_settled = step >= PATIENCE.0 && values[step - PATIENCE.0] - pass.value < PATIENCE.1;
-        converged = has_settled || pass.value < (10.0 * FLOOR).ln();
+        converged = has_settled || objective.plant.problem.is_at_round_off(pass.value);
         let gradient = (!converged).then(|| objective.backward(&cells, &pass));
         let Some(Ok(gradient)) = gradient else { break };
         let (position, gradient) = (&cells.controls * &widths, gradient / &widths);
@@ -91,7 +91,7 @@ pub fn descend(
         };
         (cells, pass) = better;
         values.push(pass.value);
-        report(step + 1, pass.value.exp());
+        report(step + 1, objective.plant.problem.eps_g(pass.value));
     }
     Ok(Descent { cells, value: pass.value, converged })
 }

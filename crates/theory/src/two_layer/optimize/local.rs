@@ -123,7 +123,7 @@ fn best_controls(plant: &Plant, alpha: f64, point: &Array1<f64>) -> Result<Array
     let rates = |controls: ArrayView1<f64>| problem.rates(alpha, controls);
     let idle = rates(Array1::zeros(count).view());
     let (eps_g, gradient) = (plant.eps_g(point, &idle)?, plant.eps_g_gradient(point, &idle)?);
-    if eps_g < LEAST_EPS_G {
+    if problem.is_logarithmic() && eps_g < LEAST_EPS_G {
         return Err(LEARNT);
     }
     let fall = |raised: &[usize]| {
@@ -141,7 +141,7 @@ fn best_controls(plant: &Plant, alpha: f64, point: &Array1<f64>) -> Result<Array
     let linear = single - base - 0.5 * &hessian.diag();
     if problem.goal.controls == Controls::EtaAndDecay {
         // The decay enters linearly, so it would switch between its bounds infinitely often.
-        hessian[[1, 1]] = 1e-2 * eps_g / bounds[1].max(f64::MIN_POSITIVE);
+        hessian[[1, 1]] = 1e-2 * eps_g.abs() / bounds[1].max(f64::MIN_POSITIVE);
     }
     let mut controls = Array1::<f64>::zeros(count);
     for k in (0..count).cycle().take(1 + 400 * (count - 1)) {

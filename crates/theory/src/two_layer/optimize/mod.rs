@@ -4,24 +4,37 @@ mod adjoint;
 mod descent;
 mod local;
 mod problem;
+mod rule;
 mod search;
 
+use orderpar_model::two_layer::Constraint;
 use orderpar_model::{Controls, Feature, Method};
 
 use super::availability;
 use crate::TheoryError;
+pub(super) use descent::precondition;
 use problem::Cells;
 pub use problem::Problem;
+
+/// The points at which the bound on all rules is given.
+const BOUND_POINTS: usize = 100;
+
+/// The longest window of a search for the rule. Two units then take some minutes.
+const LONGEST_RULE: f64 = 2000.0;
 
 /// A schedule that is constant on cells.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Optimum {
     /// The α at which each cell begins, from zero.
     pub starts: Vec<f64>,
-    /// η in each cell: one column, or one for each unit.
+    /// η in each cell: one column, one for each unit, or none for the optimal rule.
     pub eta: Vec<Vec<f64>>,
     /// γ in each cell, if it is a control.
     pub weight_decay: Option<Vec<f64>>,
+    /// For the optimal rule, a column for each entry of L, by rows.
+    pub gain: Vec<Vec<f64>>,
+    /// For that rule too, pairs of an α and the ε_g that no rule gets below, up to the end of the window.
+    pub lower_bound: Vec<(f64, f64)>,
     /// The end of the learning curve under this schedule.
     pub eps_g: f64,
     /// False if the search used up its steps while ε_g was still falling.
@@ -39,25 +52,80 @@ pub fn optimize(
     let Problem { goal, net, fast } = problem;
     net.supports(Feature::Optimize(*fast)).map_err(TheoryError::Unavailable)?;
     availability(net, *fast)?;
-    let training = &net.training;
-    let has_fast_follower = (goal.eta_w_follows && training.second_layer.is_fast())
-        || (goal.eta_theta_follows && training.thresholds.is_fast());
-    if goal.method == Method::Local && has_fast_follower {
-        return TheoryError::unavailable(
-            "the local optimum needs a fast layer to have its own rate; \
-             set `training.eta_w` or `training.eta_theta`",
-        );
-    }
+    obstacle(problem).map_or(Ok(()), TheoryError::unavailable)?;
+    let is_rule = goal.controls == Controls::Rule;
     let (cells, converged) = match goal.method {
+        _ if is_rule => rule::search(net, search::default_edges(problem), progress)?,
         Method::Constant => search::constant(problem, progress)?,
         Method::Global => search::global(problem, progress)?,
         Method::Local => (local::schedule(problem, progress)?, true),
     };
-    let eps_g = problem.final_error(&cells)?;
+    let alphas = if is_rule { problem.equal_cells(BOUND_POINTS) } else { Vec::new() };
+    let bound = || if is_rule { rule::lower_bound(net, &alphas) } else { Ok(Vec::new()) };
+    let (eps_g, bound) = rayon::join(|| problem.final_error(&cells), bound);
     let Cells { mut edges, controls } = cells;
     edges.pop();
     let mut eta: Vec<Vec<f64>> =
         controls.columns().into_iter().map(|column| column.to_vec()).collect();
     let weight_decay = (goal.controls == Controls::EtaAndDecay).then(|| eta.pop()).flatten();
-    Ok(Optimum { starts: edges, eta, weight_decay, eps_g, converged })
+    let gain = if is_rule { std::mem::take(&mut eta) } else { Vec::new() };
+    let lower_bound = alphas.iter().copied().zip(bound?).collect();
+    Ok(Optimum { starts: edges, eta, weight_decay, gain, lower_bound, eps_g: eps_g?, converged })
+}
+
+/// Why this search does not suit this network, if it does not.
+fn obstacle(Problem { goal, net, .. }: &Problem) -> Option<&'static str> {
+    let (training, is_local, is_rule) =
+        (&net.training, goal.method == Method::Local, goal.controls == Controls::Rule);
+    let has_fast_follower = (goal.eta_w_follows && training.second_layer.is_fast())
+        || (goal.eta_theta_follows && training.thresholds.is_fast());
+    let is_noisy =
+        (0..=100).all(|step| net.teacher.noise_std.at(goal.end * f64::from(step) / 100.0) > 0.0);
+    let obstacles = [
+        (
+            is_local && has_fast_follower,
+            "the local optimum needs a fast layer to have its own rate; set `training.eta_w` or `training.eta_theta`",
+        ),
+        (
+            is_local && (training.optimiser.has_momentum() || training.batch > 1),
+            "the local optimum needs steps that act at once, without momentum or batches; set `optimize.method = \"global\"`",
+        ),
+        (
+            goal.controls == Controls::EtaPerUnit && !training.optimiser.follows_gradient(),
+            "this `training.rule` has one rate for all units; set `optimize.controls = \"eta\"`",
+        ),
+        (
+            goal.controls == Controls::EtaAndDecay && training.constraint == Constraint::Sphere,
+            "the sphere undoes any decay; set `optimize.controls = \"eta\"`",
+        ),
+        (
+            !is_rule && training.optimiser.is_told_overlaps(),
+            "the optimal rule has no rate; set `optimize.controls = \"rule\"`",
+        ),
+        (
+            is_rule && goal.method != Method::Global,
+            "the rule is searched for with `optimize.method = \"global\"` only; the local one is `training.rule = \"optimal\"`",
+        ),
+        (
+            is_rule && net.students() != net.teachers(),
+            "the best rule needs `student.hidden` to equal `teacher.hidden`",
+        ),
+        (
+            is_rule && !is_noisy,
+            "the best rule needs label noise at every α; raise `teacher.noise_std`",
+        ),
+        (
+            is_rule && !net.error.is_square(),
+            "the best rule is for the square error; remove `observe.error`",
+        ),
+        (
+            is_rule && !training.weight_decay.is_zero(),
+            "the best rule has no decay; remove `training.weight_decay`",
+        ),
+        (
+            is_rule && goal.end > LONGEST_RULE,
+            "the best rule is searched for up to α = 2000; lower `time.alpha_max`",
+        ),
+    ];
+    obstacles.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
 }

@@ -1,24 +1,32 @@
 //! What the controls mean.
 
 use ndarray::{Array1, Array2, ArrayView1};
-use orderpar_model::two_layer::{Plasticity, TwoLayer};
+use orderpar_model::two_layer::{Optimiser, Plasticity, TwoLayer};
 use orderpar_model::{Controls, FastVariables, Optimize, Schedule};
 
 use crate::TheoryError;
 use crate::two_layer::availability::available_equations;
+use crate::two_layer::batches::Batches;
 use crate::two_layer::curve::curve;
 use crate::two_layer::differences::jacobian;
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::Layout;
+use crate::two_layer::optimisers::Pace;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
+
+/// Added to ε_g under the logarithm: less than this is round-off.
+pub const FLOOR: f64 = 1e-13;
+
+/// The most batches that a search takes one by one.
+const MOST_BATCHES: f64 = 20_000.0;
 
 /// Controls that are constant on cells.
 #[derive(Debug, Clone)]
 pub struct Cells {
     /// From zero to the end of the window.
     pub edges: Vec<f64>,
-    /// A row for each cell: the rates, then the decay if it is a control.
+    /// A row for each cell: the rates, then the decay if it is a control; or else L, by rows.
     pub controls: Array2<f64>,
 }
 
@@ -55,12 +63,19 @@ pub struct Plant<'a> {
     pub initial: Array1<f64>,
     /// Those of the schedules that are no controls.
     pub breakpoints: Vec<f64>,
+    /// The batches, unless they are so many and so short that their mean step serves as a drift.
+    pub long_batches: Option<Batches>,
 }
 
 /// `net` under the given schedules, one for each control.
 fn controlled(net: &TwoLayer, goal: &Optimize, mut schedules: Vec<Schedule>) -> TwoLayer {
     let mut net = net.clone();
     let training = &mut net.training;
+    if goal.controls == Controls::Rule {
+        (training.optimiser, training.gain) = (Optimiser::Optimal, schedules);
+        training.eta.fill(Schedule::Constant(1.0));
+        return net;
+    }
     if goal.controls == Controls::EtaAndDecay {
         training.weight_decay = schedules.pop().expect("the decay is the last control");
     }
@@ -102,6 +117,7 @@ impl Problem {
             Controls::Eta => vec![self.goal.eta_max],
             Controls::EtaPerUnit => vec![self.goal.eta_max; self.net.students()],
             Controls::EtaAndDecay => vec![self.goal.eta_max, self.goal.weight_decay_max],
+            Controls::Rule => vec![f64::INFINITY; self.net.students() * self.net.teachers()],
         }
     }
 
@@ -117,6 +133,7 @@ impl Problem {
         match self.goal.controls {
             Controls::Eta => rates.eta.fill(controls[0]),
             Controls::EtaPerUnit => rates.eta = controls.to_vec(),
+            Controls::Rule => rates.gain = controls.to_vec(),
             Controls::EtaAndDecay => {
                 (rates.decay, rates.eta) = (controls[1], vec![controls[0]; rates.eta.len()])
             }
@@ -128,6 +145,29 @@ impl Problem {
             rates.eta_theta.clone_from(&rates.eta);
         }
         rates
+    }
+
+    /// What is minimised: ln ε_g or, for an error that can be negative, ε_g itself.
+    pub(super) fn value(&self, eps_g: f64) -> f64 {
+        if self.is_logarithmic() { (eps_g.max(0.0) + FLOOR).ln() } else { eps_g }
+    }
+
+    /// The ε_g that has this `value`.
+    pub(super) fn eps_g(&self, value: f64) -> f64 {
+        if self.is_logarithmic() { value.exp() } else { value }
+    }
+
+    /// The slope of the value in ε_g.
+    pub(super) fn slope_of_value(&self, value: f64) -> f64 {
+        if self.is_logarithmic() { (-value).exp() } else { 1.0 }
+    }
+
+    pub(super) fn is_at_round_off(&self, value: f64) -> bool {
+        self.is_logarithmic() && value.exp() < 10.0 * FLOOR
+    }
+
+    pub(super) fn is_logarithmic(&self) -> bool {
+        self.net.error.is_never_negative()
     }
 
     /// A rough bound on the relaxation rates under these controls.
@@ -161,17 +201,24 @@ impl Problem {
             layout,
             initial,
             breakpoints: self.net.breakpoints(self.goal.end),
+            long_batches: Batches::after(&self.net, 0.0)
+                .filter(|it| it.done(self.goal.end) <= MOST_BATCHES),
         })
     }
 }
 
 impl Plant<'_> {
     pub fn drift(&self, coordinates: &Array1<f64>, rates: &Rates) -> Result<Array1<f64>, Refusal> {
-        self.equations.drift(&self.layout, coordinates, rates)
+        self.equations.change(
+            &self.layout,
+            coordinates,
+            rates,
+            Pace::of(&self.problem.net.training),
+        )
     }
 
     pub fn eps_g(&self, coordinates: &Array1<f64>, rates: &Rates) -> Result<f64, Refusal> {
-        Ok(self.equations.observe(&self.layout.unpack(coordinates), rates)?.0)
+        self.equations.eps_g(&self.layout.unpack(coordinates), rates)
     }
 
     /// ∂ε_g/∂ of the coordinates.

@@ -5,9 +5,9 @@ use orderpar_math::roots::refine_grid_minimum;
 use orderpar_model::Controls;
 use rayon::prelude::*;
 
-use super::adjoint::{FLOOR, Objective};
+use super::adjoint::Objective;
 use super::descent::{Descent, descend};
-use super::problem::{Cells, Problem};
+use super::problem::{Cells, FLOOR, Problem};
 use crate::{TheoryError, budget};
 
 type Progress<'a> = &'a (dyn Fn(&str) + Sync);
@@ -50,7 +50,7 @@ pub fn global(problem: &Problem, progress: Progress) -> Result<(Cells, bool), Th
 fn best_rate(problem: &Problem, progress: Progress) -> Result<f64, TheoryError> {
     let (goal, window) = (&problem.goal, problem.equal_cells(1));
     let error = |rate: f64| problem.final_error(&Cells::from_rate(&window, |_| rate));
-    let value = |rate: f64| error(rate).map_or(f64::INFINITY, |eps_g| eps_g.max(FLOOR));
+    let value = |rate: f64| error(rate).map_or(f64::INFINITY, |eps_g| problem.value(eps_g));
     let least = (0.01 * goal.eta_max).min(1.0 / (goal.end * problem.fastest(aview1(&[1.0]))));
     // The spacing widens towards the small rates, where ε_g changes slowly.
     let falling =
@@ -65,7 +65,7 @@ fn best_rate(problem: &Problem, progress: Progress) -> Result<f64, TheoryError> 
     Ok(rate)
 }
 
-fn default_edges(problem: &Problem) -> Vec<f64> {
+pub fn default_edges(problem: &Problem) -> Vec<f64> {
     let end = problem.goal.end;
     if problem.goal.cells.is_some() || end <= LONG_WINDOW {
         return problem.equal_cells(problem.goal.cells.unwrap_or(end.ceil() as usize).max(1));
@@ -122,7 +122,7 @@ fn polish(
     progress: Progress,
 ) -> Result<(Cells, bool), TheoryError> {
     let truth = |cells: &Cells| {
-        problem.final_error(cells).map_or(f64::INFINITY, |eps_g| eps_g.max(0.0) + FLOOR)
+        problem.final_error(cells).map_or(f64::INFINITY, |it| problem.eps_g(problem.value(it)))
     };
     let mut least = truth(&cells);
     for stride in [0.4, 0.15, 0.05].map(|share| share * FIRST_STRIDE) {
@@ -134,7 +134,8 @@ fn polish(
         if eps_g < least {
             (least, cells) = (eps_g, descent.cells);
         }
-        if (eps_g - descent.value.exp()).abs() < 2e-3 * descent.value.exp() + 10.0 * FLOOR {
+        let expected = problem.eps_g(descent.value);
+        if (eps_g - expected).abs() < 2e-3 * expected.abs() + 10.0 * FLOOR {
             return Ok((cells, descent.converged));
         }
     }

@@ -1,8 +1,9 @@
-//! What the mean-field theory needs to know of a model.
+//! What the mean-field theory and the replica closure need to know of a model.
 
 use ndarray::Array2;
 use rand::Rng;
 
+use super::examples::Node;
 use crate::TheoryError;
 
 /// The macroscopic state. A fresh example has the fields x = A z + h, where z are its standard
@@ -35,6 +36,15 @@ pub trait Description: Sync {
 
     /// The label of an example with the components `z` in the teacher's span.
     fn label(&self, z: &[f64], random: &mut impl Rng) -> f64;
+
+    /// A quadrature over the examples.
+    fn nodes(&self) -> Vec<Node>;
+
+    /// Whether the step is affine in the student's fields.
+    fn is_affine(&self) -> bool;
+
+    /// A rough rate at which the parameters relax, where the steps' effect on u does not show it.
+    fn fastest(&self, alpha: f64) -> f64;
 
     /// Whether two hidden units, of either network, see the same inputs.
     fn share_inputs(&self, first: usize, second: usize) -> bool;

@@ -1,6 +1,7 @@
 //! Two-layer backpropagation as a [`Description`]. The slow parameters are w, then θ.
 
 use ndarray::{Array2, aview1, s};
+use orderpar_math::hermite::HermiteTransform;
 use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::MOST_STUDENTS_ON_A_SET;
 use orderpar_model::two_layer::{Architecture, GeneralizationError, OrderParameters, TwoLayer};
@@ -8,6 +9,7 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::description::{Description, FrozenRule, Macrostate};
+use super::examples::{Node, normal_grid};
 use crate::TheoryError;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::rule::Answer;
@@ -35,6 +37,12 @@ impl<'a> Network<'a> {
         }
     }
 
+    fn clean_label(&self, z: &[f64]) -> f64 {
+        let TwoLayer { teacher, unit, .. } = self.net;
+        let value = |n: usize| unit.value(self.teacher.row(n).dot(&aview1(z)) + teacher.theta[n]);
+        self.net.clean_label(&Vec::from_iter((0..z.len()).map(value)))
+    }
+
     fn record(&self, student: &OrderParameters) -> Vec<f64> {
         let mut row = Vec::new();
         student.record(&self.net.recorded(), |_| self.error.at(student).max(0.0), &mut row);
@@ -57,11 +65,39 @@ impl Description for Network<'_> {
     }
 
     fn label(&self, z: &[f64], random: &mut impl Rng) -> f64 {
-        let TwoLayer { teacher, unit, .. } = self.net;
-        let value = |n: usize| unit.value(self.teacher.row(n).dot(&aview1(z)) + teacher.theta[n]);
-        let noise: f64 = random.sample(StandardNormal);
-        self.net.clean_label(&Vec::from_iter((0..z.len()).map(value)))
-            + teacher.noise_std.at(0.0) * noise
+        self.clean_label(z)
+            + self.net.teacher.noise_std.at(0.0) * random.sample::<f64, _>(StandardNormal)
+    }
+
+    fn nodes(&self) -> Vec<Node> {
+        let are_used = Vec::from_iter(self.teacher.diag().iter().map(|&pivot| pivot > 0.0));
+        let longest = self.net.teacher.t.diag().fold(1.0_f64, |most, it| most.max(*it)).sqrt();
+        // Three fields would take thousands of nodes at the usual spacing.
+        let spacing = match are_used.iter().filter(|&&it| it).count() {
+            0 | 1 => 0.5 / longest,
+            2 => (0.7 / longest).max(0.4),
+            _ => 0.9,
+        };
+        let noise = self.net.teacher.noise_std.at(0.0);
+        let noises = HermiteTransform::exact_rule(if noise > 0.0 { 5 } else { 1 });
+        let labelled = |(z, weight): (Vec<f64>, f64)| {
+            let clean = self.clean_label(&z);
+            noises.iter().map(move |&(normal, share)| Node {
+                inside: z.clone(),
+                label: clean + noise * normal,
+                weight: weight * share,
+            })
+        };
+        normal_grid(&are_used, spacing, self.net.is_odd()).into_iter().flat_map(labelled).collect()
+    }
+
+    fn is_affine(&self) -> bool {
+        self.net.unit.is_linear() && self.net.output.is_linear()
+    }
+
+    fn fastest(&self, alpha: f64) -> f64 {
+        // Its bound is about twice the true rate.
+        (0.5 * Rates::at(self.net, alpha).fastest(self.net)).max(3.0 / (1.0 + alpha))
     }
 
     fn share_inputs(&self, first: usize, second: usize) -> bool {

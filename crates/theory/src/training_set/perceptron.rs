@@ -8,6 +8,7 @@ use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::description::{Description, FrozenRule, Macrostate};
+use super::examples::{Node, half_normal};
 use crate::TheoryError;
 use crate::training_set::formulas::perceptron_state;
 
@@ -51,6 +52,30 @@ impl Description for Single<'_> {
         let noise: f64 = random.sample(StandardNormal);
         let sign = (overlap * z[0] + (1.0 - overlap * overlap).sqrt() * noise).signum();
         if random.random::<f64>() < self.0.flip_probability.at(0.0) { -sign } else { sign }
+    }
+
+    /// An example and its negative, with the other label, teach the same.
+    fn nodes(&self) -> Vec<Node> {
+        let (overlap, flip) = (self.0.weight_overlap.at(0.0), self.0.flip_probability.at(0.0));
+        let labelled = |(z, weight): (f64, f64)| {
+            let right = flip
+                + (1.0 - 2.0 * flip) * normal_cdf(overlap * z / (1.0 - overlap * overlap).sqrt());
+            [(1.0, right), (-1.0, 1.0 - right)].map(|(label, chance)| Node {
+                inside: vec![z],
+                label,
+                weight: weight * chance,
+            })
+        };
+        half_normal().flat_map(labelled).filter(|node| node.weight > 0.0).collect()
+    }
+
+    fn is_affine(&self) -> bool {
+        matches!(self.0.rule, perceptron::Rule::Hebb(_))
+    }
+
+    fn fastest(&self, alpha: f64) -> f64 {
+        // A schedule may change the steps as much as α changes.
+        self.0.estimator_rate(alpha).max(3.0 / (1.0 + alpha))
     }
 
     fn share_inputs(&self, _: usize, _: usize) -> bool {

@@ -1,0 +1,100 @@
+//! The dynamical replica theory: a closure that is approximate, and whose cost is linear in α.
+//!
+//! It takes all students with the same R, Q and law of the fields on the stored examples as equally
+//! likely. At each node of teacher's fields and label, the part u of the student's fields outside the
+//! teacher's span has a mean μ and a covariance Δ, which obey the equations of `motion`. Those need the
+//! shape of that law too, which a `cloud` of particles carries, and the overlap of two such students,
+//! from the `saddle`. Independent runs give the sampling error.
+
+mod cloud;
+mod motion;
+mod run;
+mod saddle;
+
+use orderpar_model::Dynamics;
+use rayon::prelude::*;
+
+use super::description::Description;
+use crate::{Curve, TheoryError};
+use run::{Run, Sampling};
+
+/// The independent runs, and Student's quantile for their mean at 95%.
+const RUNS: u64 = 4;
+const QUANTILE: f64 = 3.18;
+
+/// What the length of the steps and the number of the particles add to the relative error. Halving the
+/// first and quadrupling the second moves the curves of the manual's table by less.
+const SYSTEMATIC_ERROR: f64 = 0.01;
+
+/// The recorded quantities at `alphas`, and their numerical errors. Those of the closure itself are
+/// not among them.
+pub fn curve(
+    dynamics: &Dynamics,
+    description: &impl Description,
+    ratio: f64,
+    alphas: &[f64],
+) -> Result<Curve, TheoryError> {
+    match description.start().outside.nrows() {
+        1 => solve::<1>(dynamics, description, ratio, alphas),
+        2 => solve::<2>(dynamics, description, ratio, alphas),
+        3 => solve::<3>(dynamics, description, ratio, alphas),
+        _ => solve::<4>(dynamics, description, ratio, alphas),
+    }
+}
+
+fn solve<const K: usize>(
+    dynamics: &Dynamics,
+    description: &impl Description,
+    ratio: f64,
+    alphas: &[f64],
+) -> Result<Curve, TheoryError> {
+    let nodes = description.nodes();
+    let follow =
+        |sampling| Run::<K, _>::new(dynamics, description, &nodes, ratio, sampling).curve(alphas);
+    let sampled = || {
+        let runs: Vec<_> =
+            (0..RUNS).into_par_iter().map(|seed| follow(Sampling::Particles(seed))).collect();
+        Ok::<_, TheoryError>(average(runs.into_iter().collect::<Result<_, _>>()?, alphas))
+    };
+    if !description.is_affine() {
+        return sampled();
+    }
+    let mut curve = follow(Sampling::Exact)?;
+    // An error rate depends on the shape of the law, even where the steps do not.
+    if dynamics.perceptron().is_some() {
+        let shapes = sampled()?;
+        curve.rows.truncate(shapes.rows.len());
+        for ((row, sampled), errors) in curve.rows.iter_mut().zip(shapes.rows).zip(shapes.errors) {
+            let last = row.len() - 1;
+            row[last] = sampled[last];
+            curve.errors.push([&vec![0.0; last], &errors[last..]].concat());
+        }
+        curve.stopped = curve.stopped.or(shapes.stopped);
+    }
+    Ok(curve)
+}
+
+/// The mean of the `runs`, as far as all of them go.
+fn average(runs: Vec<Curve>, alphas: &[f64]) -> Curve {
+    let count = runs.len() as f64;
+    let shortest = runs.iter().min_by_key(|run| run.rows.len()).expect("there are runs");
+    let mut curve = Curve { stopped: shortest.stopped.clone(), ..Curve::default() };
+    for (point, first) in shortest.rows.iter().enumerate() {
+        let estimate = |column: usize| {
+            let deviations = || runs.iter().map(|run| run.rows[point][column] - first[column]);
+            let shift = deviations().sum::<f64>() / count;
+            let variance = deviations().map(|it| (it - shift).powi(2)).sum::<f64>() / (count - 1.0);
+            let mean = first[column] + shift;
+            let systematic = if variance > 0.0 && alphas[point] > 0.0 {
+                SYSTEMATIC_ERROR * mean.abs()
+            } else {
+                0.0
+            };
+            (mean, QUANTILE * (variance / count).sqrt() + systematic)
+        };
+        let (row, errors) = (0..first.len()).map(estimate).unzip();
+        curve.rows.push(row);
+        curve.errors.push(errors);
+    }
+    curve
+}
