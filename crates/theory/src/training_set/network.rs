@@ -79,7 +79,9 @@ impl Description for Network<'_> {
             _ => 0.9,
         };
         let noise = self.net.teacher.noise_std.at(0.0);
-        let noises = HermiteTransform::exact_rule(if noise > 0.0 { 5 } else { 1 });
+        // Without particles, nodes are cheap, and set the error.
+        let degree = if self.is_affine() { 23 } else { 5 };
+        let noises = HermiteTransform::exact_rule(if noise > 0.0 { degree } else { 1 });
         let labelled = |(z, weight): (Vec<f64>, f64)| {
             let clean = self.clean_label(&z);
             noises.iter().map(move |&(normal, share)| Node {

@@ -15,8 +15,8 @@ use crate::{Curve, TheoryError, budget, interruption};
 
 /// The particles that are shared out by the nodes' weights, and the pairs that each node has besides for
 /// each unit.
-const PARTICLES: f64 = 3000.0;
-const LEAST_PAIRS: usize = 2;
+const PARTICLES: f64 = 4000.0;
+const LEAST_PAIRS: usize = 16;
 
 /// The length of a step times the fastest rate, with particles and without.
 const STRIDE: f64 = 0.3;

@@ -16,8 +16,10 @@ use crate::small::Small;
 /// How many standard deviations the rules reach.
 const REACH: f64 = 5.7;
 
-/// The relative size of the ripples that the bins and the ends of the rules leave.
-pub const ROUGHNESS: f64 = 1e-7;
+/// The relative size of the ripples that the rules leave. Steps held to less would follow them.
+pub fn roughness(teacher: &Teacher) -> f64 {
+    if teacher.units() == 1 { 1e-7 } else { 2e-6 }
+}
 
 /// The rules at one resolution.
 #[derive(Clone, Copy)]

@@ -120,13 +120,13 @@ impl<'a, const K: usize> Flow<'a, K> {
     /// The model around an exact pass.
     pub fn model(&self, base: Pass<K>) -> Model<K> {
         let slopes = |step: usize| {
-            let (_, known, square) = base.stages[STAGES.len() * step + 1];
-            // Y bends on the scale of what is still unknown. The nudge is towards less knowledge.
+            let (_, known, _) = base.stages[STAGES.len() * step + 1];
+            // Y bends on the scale of what is still unknown. Ω may be nearly singular, so it is only added to.
             let unknown = (Small::of(&self.net.teacher.t) - known).eigen().0;
-            let nudge = -3e-3 * unknown.into_iter().fold(1.0, f64::min).max(1e-9);
-            directions()
-                .map(|it| (self.mean_square(step, known + it * nudge) - square) * nudge.recip())
-                .collect()
+            let nudge = 1e-3 * unknown.into_iter().fold(1.0, f64::min).max(1e-9);
+            let inside = known + Small::identity() * nudge;
+            let square = self.mean_square(step, inside);
+            directions().map(|it| (self.mean_square(step, inside + it * nudge) - square) * nudge.recip()).collect()
         };
         Model { slopes: (0..self.steps.len()).into_par_iter().map(slopes).collect(), base }
     }

@@ -3,22 +3,19 @@
 //!
 //! No bounds are needed, since Ω′ = Y − Ω − (FL − I) Y (FL − I)ᵀ charges for each departure from L = F⁻¹.
 
+mod bound;
 mod flow;
 mod guess;
-
-use std::f64::consts::FRAC_1_PI;
 
 use ndarray::{Array2, aview1};
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::two_layer::gaussian::Resolution;
 
 use super::descent::precondition;
 use super::problem::Cells;
-use crate::ode::{self, Options};
 use crate::small::Small;
-use crate::two_layer::optimisers::{ESTIMATE_ROUGHNESS, mean_square};
 use crate::{TheoryError, interruption};
+pub use bound::lower_bound;
 use flow::{Flow, Model, Pair};
 
 /// The most models of Y, and the most steps on each.
@@ -162,57 +159,4 @@ fn descend<const K: usize>(
         (value, gradient) = (pass.value, next);
     }
     variables.gains(&position)
-}
-
-/// At each of `alphas`, the ε_g that no rule gets below.
-///
-/// Y grows with Ω, so no rule beats the flow Ω′ = Y − Ω. And no student with that Ω beats the mean of the
-/// label given its fields.
-pub fn lower_bound(net: &TwoLayer, alphas: &[f64]) -> Result<Vec<f64>, TheoryError> {
-    let (teacher, shape) = (&net.teacher, net.teacher.t.dim());
-    let start = match net.students() {
-        1 => first_known::<1>(net),
-        _ => first_known::<2>(net),
-    };
-    let matrix = |entries: &[f64]| Array2::from_shape_fn(shape, |(n, m)| entries[n * shape.1 + m]);
-    let slope = |alpha: f64, known: &[f64], slope: &mut [f64]| {
-        let square =
-            mean_square(teacher, &matrix(known), teacher.noise_std.at(alpha), Resolution::Fine);
-        slope
-            .iter_mut()
-            .zip(square.iter().zip(known))
-            .for_each(|(slope, (y, known))| *slope = y - known);
-        Ok::<(), std::convert::Infallible>(())
-    };
-    let breakpoints = &net.breakpoints(alphas[alphas.len() - 1]);
-    let options = Options {
-        relative: ESTIMATE_ROUGHNESS,
-        absolute: 1e-9,
-        breakpoints,
-        cost: 2e-3,
-        ..Options::default()
-    };
-    let solution = ode::integrate(slope, 0.0, &start, alphas, &options);
-    if let Some(stop) = solution.stop {
-        return Err(TheoryError::Numerical(format!("the bound cannot be followed: {stop}")));
-    }
-    let bound = |known: &Vec<f64>| {
-        let term = |((n, m), known): ((usize, usize), &f64)| {
-            let scale = ((1.0 + teacher.t[[n, n]]) * (1.0 + teacher.t[[m, m]])).sqrt();
-            teacher.v[n]
-                * teacher.v[m]
-                * ((teacher.t[[n, m]] / scale).asin() - (known / scale).asin())
-        };
-        FRAC_1_PI * matrix(known).indexed_iter().map(term).sum::<f64>()
-    };
-    Ok(solution.states.iter().map(bound).collect())
-}
-
-/// Ω at the start, by rows.
-fn first_known<const K: usize>(net: &TwoLayer) -> Vec<f64> {
-    Small::<K>::of(&net.student.r)
-        .t()
-        .around(Small::of(&net.student.q).inverse(f64::MIN_POSITIVE))
-        .entries()
-        .to_vec()
 }
