@@ -1,6 +1,6 @@
 //! Prints the tables of `docs/performance.md`: `cargo bench -p orderpar-benches`.
 //!
-//! Name some of `targets`, `others`, `features`, `shares`, `threads` and `theory` after `--` to print only
+//! Name some of `targets`, `others`, `features`, `shares`, `threads`, `theory` and `solvers` after `--` to print only
 //! those.
 
 #![expect(clippy::print_stdout, reason = "the tables are the benchmark's result")]
@@ -9,6 +9,7 @@ mod baseline;
 mod binary;
 mod limits;
 mod shares;
+mod solvers;
 mod timing;
 mod work;
 
@@ -24,13 +25,14 @@ type Printer = fn(&Binary);
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let tables: [(&str, Printer); 6] = [
+    let tables: [(&str, Printer); 7] = [
         ("targets", |binary| ratios(binary, &work::targets())),
         ("others", |binary| ratios(binary, &work::others())),
         ("features", features),
         ("shares", |_| shares()),
         ("threads", threads),
         ("theory", theory),
+        ("solvers", solvers::print),
     ];
     let names = tables.map(|(name, _)| name);
     assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the tables are {names:?}");

@@ -57,7 +57,11 @@ impl Setup {
         let inputs = ["gaussian", "gaussian", "gaussian", "binary", "uniform"];
         network.is_reducible &= draft.set_choice("data.inputs", &inputs) == "gaussian";
         if shared.has_training_set {
-            draft.set_uniform("data.training_set", 0.7, 8.0);
+            // The closure is an approximation, which is good only for a large set.
+            let is_large = draft.chance(0.2);
+            draft.set_choice("theory.closure", &[if is_large { "replica" } else { "mean-field" }]);
+            let (least, most) = if is_large { (16.0, 40.0) } else { (0.7, 8.0) };
+            draft.set_uniform("data.training_set", least, most);
             network.observables.push("eps_t".to_owned());
             (network.is_reducible, network.has_memory) = (false, true);
         }

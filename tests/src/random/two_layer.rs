@@ -50,6 +50,7 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
             draft.set_uniform("training.momentum", 0.2, 1.5);
             draft.set_choice("training.fisher", &["exact", "single"]);
         }
+        _ if draft.chance(0.3) => draft.set_schedule("training.L", 0.5, 1.5),
         _ => {}
     }
     if draft.chance(0.15) {

@@ -14,7 +14,7 @@ use super::bins;
 use super::fast::Fast;
 use super::layout::Layout;
 use super::linalg::largest;
-use super::optimisers::{estimate_roughness, Motion, Pace};
+use super::optimisers::{Motion, Pace, estimate_roughness};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::{Basis, State};
@@ -61,7 +61,11 @@ impl<'a> Equations<'a> {
         // No tighter than the drift is smooth.
         let roughness =
             fast.as_ref().map_or(0.0, Fast::roughness).max(averages.first().roughness());
-        let roughness = roughness.max(if motion.uses_a_grid() { estimate_roughness(&net.teacher) } else { 0.0 });
+        let roughness = roughness.max(if motion.uses_a_grid() {
+            estimate_roughness(&net.teacher)
+        } else {
+            0.0
+        });
         let slack = if resolution == Resolution::Fine { 1.0 } else { 3.0 };
         Self {
             net,

@@ -39,5 +39,5 @@ pub use curve::{check_formulas, curve, has_costly_rows};
 pub use diffusion::paths;
 pub use exact::{exact_curve, missing_limit};
 pub use fluctuations::fluctuations;
-pub use optimize::{Optimum, Problem as ScheduleProblem, optimize};
+pub use optimize::{Optimum, Problem as ScheduleProblem, optimize, schedule_gradient};
 pub use trap::symmetry_trap;

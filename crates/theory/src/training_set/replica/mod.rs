@@ -4,7 +4,8 @@
 //! likely. At each node of teacher's fields and label, the part u of the student's fields outside the
 //! teacher's span has a mean μ and a covariance Δ, which obey the equations of `motion`. Those need the
 //! shape of that law too, which a `cloud` of particles carries, and the overlap of two such students,
-//! from the `saddle`. Independent runs give the sampling error.
+//! from the `saddle`. Independent runs give the sampling error, and one more with steps twice as long gives
+//! theirs.
 
 mod cloud;
 mod motion;
@@ -21,10 +22,6 @@ use run::{Run, Sampling};
 /// The independent runs, and Student's quantile for their mean at 95%.
 const RUNS: u64 = 4;
 const QUANTILE: f64 = 3.18;
-
-/// What the length of the steps and the number of the particles add to the relative error. Halving the
-/// first and quadrupling the second moves the curves of the manual's table by less.
-const SYSTEMATIC_ERROR: f64 = 0.01;
 
 /// The recorded quantities at `alphas`, and their numerical errors. Those of the closure itself are
 /// not among them.
@@ -52,9 +49,12 @@ fn solve<const K: usize>(
     let follow =
         |sampling| Run::<K, _>::new(dynamics, description, &nodes, ratio, sampling).curve(alphas);
     let sampled = || {
-        let runs: Vec<_> =
-            (0..RUNS).into_par_iter().map(|seed| follow(Sampling::Particles(seed))).collect();
-        Ok::<_, TheoryError>(average(runs.into_iter().collect::<Result<_, _>>()?, alphas))
+        let run = |seed| {
+            follow(Sampling::Particles { seed, stretch: if seed == RUNS { 2.0 } else { 1.0 } })
+        };
+        let runs: Vec<_> = (0..=RUNS).into_par_iter().map(run).collect();
+        let runs = runs.into_iter().collect::<Result<Vec<_>, _>>()?;
+        Ok::<_, TheoryError>(average(&runs[..RUNS as usize], &runs[RUNS as usize]))
     };
     if !description.is_affine() {
         return sampled();
@@ -75,7 +75,7 @@ fn solve<const K: usize>(
 }
 
 /// The mean of the `runs`, as far as all of them go.
-fn average(runs: Vec<Curve>, alphas: &[f64]) -> Curve {
+fn average(runs: &[Curve], coarse: &Curve) -> Curve {
     let count = runs.len() as f64;
     let shortest = runs.iter().min_by_key(|run| run.rows.len()).expect("there are runs");
     let mut curve = Curve { stopped: shortest.stopped.clone(), ..Curve::default() };
@@ -85,12 +85,8 @@ fn average(runs: Vec<Curve>, alphas: &[f64]) -> Curve {
             let shift = deviations().sum::<f64>() / count;
             let variance = deviations().map(|it| (it - shift).powi(2)).sum::<f64>() / (count - 1.0);
             let mean = first[column] + shift;
-            let systematic = if variance > 0.0 && alphas[point] > 0.0 {
-                SYSTEMATIC_ERROR * mean.abs()
-            } else {
-                0.0
-            };
-            (mean, QUANTILE * (variance / count).sqrt() + systematic)
+            let of_steps = coarse.rows.get(point).map_or(mean, |row| row[column] - mean);
+            (mean, QUANTILE * (variance / count).sqrt() + of_steps.abs())
         };
         let (row, errors) = (0..first.len()).map(estimate).unzip();
         curve.rows.push(row);

@@ -25,6 +25,10 @@ use crate::training_set::examples::Node;
 /// A variance below this share of P's trace counts as that share.
 const LEAST_VARIANCE: f64 = 1e-10;
 
+/// The rate that a visit counts as. A particle's jumps are of first order in the step, and with 1 they put
+/// an error of 10% into ε_g for two units at p = N.
+const VISIT_RATE: f64 = 3.0;
+
 /// The N whose floor on ρ the oracle rule is given.
 const SIZE: f64 = 1e4;
 
@@ -165,7 +169,7 @@ impl<const K: usize, L: Description> Motion<'_, K, L> {
             );
             relaxation += node.weight * (whiten * drift * colour).norm();
         }
-        let rate = (2.0 * relaxation).max(whiten.around(diffusion).norm()) + visits;
+        let rate = (2.0 * relaxation).max(whiten.around(diffusion).norm()) + VISIT_RATE * visits;
         Ok(Slope {
             change: change.into(),
             drifts,

@@ -13,10 +13,11 @@ use crate::training_set::description::Description;
 use crate::training_set::examples::Node;
 use crate::{Curve, TheoryError, budget, interruption};
 
-/// The particles that are shared out by the nodes' weights, and the pairs that each node has besides for
-/// each unit.
-const PARTICLES: f64 = 4000.0;
-const LEAST_PAIRS: usize = 16;
+/// The particles that are shared out by the nodes' weights. Rare nodes decide the escape from a plateau,
+/// so each unit adds pairs that are shared out equally, within these bounds for one node.
+const PARTICLES: f64 = 3000.0;
+const EQUAL_PAIRS: usize = 1300;
+const EQUAL_PAIRS_BOUNDS: (usize, usize) = (3, 16);
 
 /// The length of a step times the fastest rate, with particles and without.
 const STRIDE: f64 = 0.3;
@@ -30,8 +31,9 @@ const GROWTH: f64 = 1.3;
 /// How the averages over the law of u are taken.
 #[derive(Clone, Copy)]
 pub enum Sampling {
-    /// By particles with this seed, and the two-step rule of Adams and Bashforth.
-    Particles(u64),
+    /// By particles, and the two-step rule of Adams and Bashforth. Its steps are `stretch` times the
+    /// usual length.
+    Particles { seed: u64, stretch: f64 },
     /// From μ and Δ alone, which suffices for a step that is affine in u, and Runge and Kutta's rule.
     Exact,
 }
@@ -41,6 +43,7 @@ pub struct Run<'a, const K: usize, L> {
     motion: Motion<'a, K, L>,
     /// For the particles, if there are any.
     random: Option<Random>,
+    stride: f64,
     /// About how many seconds a step takes.
     seconds: f64,
 }
@@ -60,11 +63,14 @@ impl<'a, const K: usize, L: Description> Run<'a, K, L> {
         ratio: f64,
         sampling: Sampling,
     ) -> Self {
-        let mut random = match sampling {
-            Sampling::Particles(seed) => Some(Random::seed_from_u64(seed)),
-            Sampling::Exact => None,
+        let (mut random, stride) = match sampling {
+            Sampling::Particles { seed, stretch } => {
+                (Some(Random::seed_from_u64(seed)), stretch * STRIDE)
+            }
+            Sampling::Exact => (None, EXACT_STRIDE),
         };
-        let pairs = |node: &Node| K * LEAST_PAIRS + (0.5 * PARTICLES * node.weight) as usize;
+        let equal = (EQUAL_PAIRS / nodes.len()).clamp(EQUAL_PAIRS_BOUNDS.0, EQUAL_PAIRS_BOUNDS.1);
+        let pairs = |node: &Node| K * equal + (0.5 * PARTICLES * node.weight) as usize;
         let cloud = |node| {
             random.as_mut().map_or_else(Cloud::exact, |random| Cloud::normal(pairs(node), random))
         };
@@ -73,7 +79,7 @@ impl<'a, const K: usize, L: Description> Run<'a, K, L> {
         let seconds =
             (2 * K * nodes.iter().map(pairs).sum::<usize>()) as f64 * description.seconds().0;
         let motion = Motion { description, nodes, ratio, clouds, tolerance, overlap: Small::ZERO };
-        Self { dynamics, motion, random, seconds }
+        Self { dynamics, motion, random, stride, seconds }
     }
 
     pub fn curve(mut self, alphas: &[f64]) -> Result<Curve, TheoryError> {
@@ -83,7 +89,7 @@ impl<'a, const K: usize, L: Description> Run<'a, K, L> {
             curve.rows.push([&row[..], &[self.dynamics.prediction_error(row[0], 0.0)]].concat());
         }
         let (mut alpha, mut state, mut seconds) = (0.0, self.motion.start(), 0.0);
-        let stride = if self.random.is_some() { STRIDE } else { EXACT_STRIDE };
+        let stride = self.stride;
         for piece_end in self.dynamics.breakpoints(end).into_iter().chain([end]) {
             let inset = 1e-9 * (piece_end - alpha);
             let slope = self.motion.slope(alpha + inset, &state, true)?;

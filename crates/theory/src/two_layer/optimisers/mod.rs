@@ -17,7 +17,7 @@ use super::averages::{Averages, Moments};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
-pub use estimate::{roughness as estimate_roughness, mean_square};
+pub use estimate::{mean_square, roughness as estimate_roughness};
 pub use gradient::{Pace, Step, outside_terms, weights_of_moments};
 use optimal::Optimal;
 pub use pushes::{Pushes, outer};

@@ -15,6 +15,7 @@ use crate::TheoryError;
 pub(super) use descent::precondition;
 use problem::Cells;
 pub use problem::Problem;
+pub use search::schedule_gradient;
 
 /// The points at which the bound on all rules is given.
 const BOUND_POINTS: usize = 100;

@@ -17,7 +17,9 @@ const TRIAL_STEPS: usize = 20;
 const MOST_STEPS: usize = 600;
 /// Beyond this α the cells are no longer all one unit wide.
 const LONG_WINDOW: f64 = 500.0;
+/// The length of a step times the fastest rate, while the starts race and afterwards.
 const FIRST_STRIDE: f64 = 2.5;
+const FINAL_STRIDES: [f64; 3] = [1.0, 0.375, 0.125];
 
 /// The best constant controls, and whether the search converged.
 pub fn constant(problem: &Problem, progress: Progress) -> Result<(Cells, bool), TheoryError> {
@@ -44,6 +46,16 @@ pub fn global(problem: &Problem, progress: Progress) -> Result<(Cells, bool), Th
     let (cells, converged) =
         polish(&simple, best.map_or_else(|_| level(rate), |best| best.cells), progress)?;
     widen(problem, cells, converged, progress)
+}
+
+/// The slope of ln ε_g in the rate of each cell, around a constant `rate`. It is the work of one step of
+/// the global search.
+pub fn schedule_gradient(problem: &Problem, rate: f64) -> Result<Array2<f64>, TheoryError> {
+    let problem = problem.with_one_rate();
+    let objective = Objective { plant: problem.plant(budget::DESCENT)?, stride: FINAL_STRIDES[0] };
+    let cells = Cells::from_rate(&default_edges(&problem), |_| rate);
+    let gradient = objective.forward(&cells).and_then(|pass| objective.backward(&cells, &pass));
+    gradient.map_err(|refusal| TheoryError::Numerical(refusal.to_string()))
 }
 
 /// ε_g against a constant rate can have several minima, so a scan comes first.
@@ -125,7 +137,7 @@ fn polish(
         problem.final_error(cells).map_or(f64::INFINITY, |it| problem.eps_g(problem.value(it)))
     };
     let mut least = truth(&cells);
-    for stride in [0.4, 0.15, 0.05].map(|share| share * FIRST_STRIDE) {
+    for stride in FINAL_STRIDES {
         let Ok(descent) = run(problem, cells.clone(), stride, MOST_STEPS, "best start", progress)
         else {
             continue;

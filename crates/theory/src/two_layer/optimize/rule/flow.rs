@@ -126,7 +126,9 @@ impl<'a, const K: usize> Flow<'a, K> {
             let nudge = 1e-3 * unknown.into_iter().fold(1.0, f64::min).max(1e-9);
             let inside = known + Small::identity() * nudge;
             let square = self.mean_square(step, inside);
-            directions().map(|it| (self.mean_square(step, inside + it * nudge) - square) * nudge.recip()).collect()
+            directions()
+                .map(|it| (self.mean_square(step, inside + it * nudge) - square) * nudge.recip())
+                .collect()
         };
         Model { slopes: (0..self.steps.len()).into_par_iter().map(slopes).collect(), base }
     }
