@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs the committed code in both ways that users can, and runs each binary in an empty folder.
+# The first installation is kept in the new directory $1, an absolute path, if that is given.
 set -euo pipefail
 
 repository=$(git -C "$(dirname "$0")" rev-parse --show-toplevel)
@@ -14,8 +15,8 @@ try_installed() {
 }
 
 cd "$work"
-cargo install --quiet --locked --git "file://$repository" --root "$work/from-git" orderpar-cli
-try_installed "$work/from-git"
+cargo install --quiet --locked --git "file://$repository" --root "${1:-$work/from-git}" orderpar-cli
+try_installed "${1:-$work/from-git}"
 
 # Installing from the packages compiles them all, so `cargo package` need not.
 (cd "$repository" && cargo package --quiet --locked --workspace --no-verify --target-dir "$work/built")

@@ -104,7 +104,11 @@ fn plots(optima: &[Optimum]) -> String {
         })
     });
     let names: std::collections::BTreeSet<String> = names.collect();
-    format!("\n[[plot]]\nname = \"eps_g\"\n\n[[plot]]\nname = \"schedule\"\ny = {}\n", json!(names))
+    let label = if names.len() > 1 { "y_label = \"controls\"\n" } else { "" };
+    format!(
+        "\n[[plot]]\nname = \"eps_g\"\n\n[[plot]]\nname = \"schedule\"\ny = {}\n{label}",
+        json!(names)
+    )
 }
 
 /// Draws the theory of the file that was just written, which also shows that it can be read.
