@@ -12,6 +12,7 @@ mod ode;
 mod outcome;
 pub mod perceptron;
 mod small;
+mod thinning;
 pub mod training_set;
 pub mod two_layer;
 

@@ -76,6 +76,18 @@ pub trait FrozenRule {
         slow: &mut [f64],
     ) -> Result<(), TheoryError>;
 
+    /// The same for many sets of so many `units`' fields, one after another.
+    fn kick_all(
+        &self,
+        (fields, units): (&[f64], usize),
+        label: f64,
+        kicks: &mut [f64],
+        slow: &mut [f64],
+    ) -> Result<(), TheoryError> {
+        let mut pairs = fields.chunks_exact(units).zip(kicks.chunks_exact_mut(units));
+        pairs.try_for_each(|(fields, kick)| self.kick(fields, label, kick, slow))
+    }
+
     /// What ε_t is the mean of.
     fn loss(&self, fields: &[f64], label: f64) -> f64;
 

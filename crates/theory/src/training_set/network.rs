@@ -157,6 +157,25 @@ impl Frozen<'_> {
         }
         values
     }
+
+    /// The kick where the units have these values of g, and of g′.
+    #[inline]
+    fn push(
+        &self,
+        (values, slope): (&[f64], impl Fn(usize) -> f64),
+        label: f64,
+        kick: &mut [f64],
+        slow: &mut [f64],
+    ) {
+        let (answer, rates) = (Answer::new(self.net, &self.w, values), &self.rates);
+        let descent = -answer.error(label);
+        for (i, &w) in self.w.iter().enumerate() {
+            let push = descent * answer.by_slope(w, slope(i));
+            kick[i] = rates.eta[i] * push;
+            slow[i] += rates.eta_w[i] * descent * answer.by_weight(values[i]);
+            slow[self.w.len() + i] += rates.eta_theta[i] * push;
+        }
+    }
 }
 
 impl FrozenRule for Frozen<'_> {
@@ -168,14 +187,26 @@ impl FrozenRule for Frozen<'_> {
         kick: &mut [f64],
         slow: &mut [f64],
     ) -> Result<(), TheoryError> {
-        let (values, rates) = (self.values(fields), &self.rates);
-        let answer = Answer::new(self.net, &self.w, &values);
-        let descent = -answer.error(label);
-        for (i, &w) in self.w.iter().enumerate() {
-            let push = descent * answer.by_field(w, fields[i] + self.theta[i]);
-            kick[i] = rates.eta[i] * push;
-            slow[i] += rates.eta_w[i] * descent * answer.by_weight(values[i]);
-            slow[self.w.len() + i] += rates.eta_theta[i] * push;
+        let slope = |i: usize| self.net.unit.slope(fields[i] + self.theta[i]);
+        self.push((&self.values(fields), slope), label, kick, slow);
+        Ok(())
+    }
+
+    fn kick_all(
+        &self,
+        (fields, units): (&[f64], usize),
+        label: f64,
+        kicks: &mut [f64],
+        slow: &mut [f64],
+    ) -> Result<(), TheoryError> {
+        let mut values = Vec::from_iter(
+            fields.iter().zip(self.theta.iter().cycle()).map(|(field, theta)| field + theta),
+        );
+        let mut slopes = vec![0.0; values.len()];
+        self.net.unit.on_list(&mut values, &mut slopes);
+        let responses = values.chunks_exact(units).zip(slopes.chunks_exact(units));
+        for ((values, slopes), kick) in responses.zip(kicks.chunks_exact_mut(units)) {
+            self.push((values, |i| slopes[i]), label, kick, slow);
         }
         Ok(())
     }

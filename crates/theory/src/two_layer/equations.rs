@@ -1,6 +1,6 @@
 //! The equations of motion.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ndarray::{Array1, ArrayView1};
 use orderpar_model::two_layer::gaussian::Resolution;
@@ -31,8 +31,9 @@ pub struct Equations<'a> {
     motion: Motion,
     /// The relative tolerance of an integration.
     pub tolerance: f64,
-    /// About how many seconds of work the drifts so far have been, and may be in all.
-    spent: Cell<f64>,
+    /// About how many nanoseconds of work the drifts so far have been.
+    spent: AtomicU64,
+    /// How many seconds they may be in all.
     pub allowance: f64,
 }
 
@@ -75,7 +76,7 @@ impl<'a> Equations<'a> {
             fast,
             motion,
             tolerance: slack * roughness.max(1e-10),
-            spent: Cell::new(0.0),
+            spent: AtomicU64::new(0),
             allowance: budget::CURVE,
         }
     }
@@ -114,18 +115,22 @@ impl<'a> Equations<'a> {
 
     /// Allows so many `seconds` of work from now on.
     pub fn renew(&mut self, seconds: f64) {
-        self.allowance = self.spent.get() + seconds;
+        self.allowance = self.spent() + seconds;
     }
 
     /// Counts about so many `seconds` of work against the allowance.
     pub fn spend(&self, seconds: f64) {
-        self.spent.set(self.spent.get() + seconds);
+        self.spent.fetch_add((1e9 * seconds) as u64, Relaxed);
+    }
+
+    fn spent(&self) -> f64 {
+        1e-9 * self.spent.load(Relaxed) as f64
     }
 
     /// Whether the allowance is used up. Work is counted rather than timed, so that results do not
     /// depend on the machine.
     pub fn are_exhausted(&self) -> bool {
-        self.spent.get() > self.allowance
+        self.spent() > self.allowance
     }
 
     /// For each block, the averages over the examples and the fast variables.

@@ -44,7 +44,13 @@ impl<'a> Answer<'a> {
     /// in for `w`.
     #[inline]
     pub fn by_field(self, w: f64, field: f64) -> f64 {
-        self.slope * w * self.net.unit.slope(field)
+        self.by_slope(w, self.net.unit.slope(field))
+    }
+
+    /// The same for a unit with this `slope` of g.
+    #[inline]
+    pub fn by_slope(self, w: f64, slope: f64) -> f64 {
+        self.slope * w * slope
     }
 
     /// ∂output/∂w for a unit with this `value` of g.

@@ -13,6 +13,7 @@ use orderpar_model::perceptron::Perceptron;
 use super::motion::Chart;
 use super::position::Position;
 use super::timeline::{just_before, piece_ends};
+use crate::thinning::thin;
 use crate::{Fluctuation, Fluctuations, TheoryError};
 use expansion::Resolution;
 use moments::Moments;
@@ -30,6 +31,9 @@ pub fn fluctuations(
     init: Init,
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
+    let mut thinned = perceptron.clone();
+    thinned.rates_mut().for_each(|schedule| thin(schedule, alphas));
+    let perceptron = &thinned;
     let initial = start::initial(perceptron, init, Position::initial(perceptron)?);
     let pass = |resolution: Resolution| {
         let mut reached = vec![initial; alphas.partition_point(|&alpha| alpha <= 0.0)];

@@ -95,15 +95,16 @@ impl<const K: usize> Cloud<K> {
     ) -> Result<Steps<K>, TheoryError> {
         let (mut sum, mut products, mut squares, mut loss) =
             ([0.0; K], Small::ZERO, Small::ZERO, 0.0);
-        for (shape, step) in self.shapes.iter().zip(&mut self.steps) {
-            let fields = add(centre, factor.apply(shape));
-            rule.kick(&fields, label, step, slow)?;
+        let fields =
+            Vec::from_iter(self.shapes.iter().map(|shape| add(centre, factor.apply(shape))));
+        rule.kick_all((fields.as_flattened(), K), label, self.steps.as_flattened_mut(), slow)?;
+        for ((shape, step), fields) in self.shapes.iter().zip(&self.steps).zip(&fields) {
             (sum, products, squares) = (
                 add(sum, *step),
                 products + Small::outer(step, shape),
                 squares + Small::outer(step, step),
             );
-            loss += if wants_loss { rule.loss(&fields, label) } else { 0.0 };
+            loss += if wants_loss { rule.loss(fields, label) } else { 0.0 };
         }
         let share = (self.shapes.len() as f64).recip();
         slow.iter_mut().for_each(|sum| *sum *= share);

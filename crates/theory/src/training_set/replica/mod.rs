@@ -20,8 +20,8 @@ use crate::{Curve, TheoryError};
 use run::{Run, Sampling};
 
 /// The independent runs, and Student's quantile for their mean at 95%.
-const RUNS: u64 = 4;
-const QUANTILE: f64 = 3.18;
+const RUNS: u64 = 8;
+const QUANTILE: f64 = 2.36;
 
 /// The recorded quantities at `alphas`, and their numerical errors. Those of the closure itself are
 /// not among them.

@@ -15,9 +15,9 @@ use crate::{Curve, TheoryError, budget, interruption};
 
 /// The particles that are shared out by the nodes' weights. Rare nodes decide the escape from a plateau,
 /// so each unit adds pairs that are shared out equally, within these bounds for one node.
-const PARTICLES: f64 = 3000.0;
-const EQUAL_PAIRS: usize = 1300;
-const EQUAL_PAIRS_BOUNDS: (usize, usize) = (3, 16);
+const PARTICLES: f64 = 1000.0;
+const EQUAL_PAIRS: usize = 2600;
+const EQUAL_PAIRS_BOUNDS: (usize, usize) = (3, 32);
 
 /// The length of a step times the fastest rate, with particles and without.
 const STRIDE: f64 = 0.3;

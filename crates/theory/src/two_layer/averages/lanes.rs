@@ -1,8 +1,6 @@
 //! Inverse trigonometric functions on eight lanes, to within two units in the last place.
-//!
-//! No multiply-add is fused, so every instruction set gives the same bits.
 
-use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI};
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
@@ -28,30 +26,25 @@ const ASIN: ([f64; 6], [f64; 5]) = (
     ],
 );
 
-/// (atan x − x)/x³ in the same way, for |x| ≤ 0.66, from Cephes.
-const ATAN: ([f64; 5], [f64; 6]) = (
-    [
-        -8.750_608_600_031_904e-1,
-        -1.615_753_718_733_365e1,
-        -7.500_855_792_314_705e1,
-        -1.228_866_684_490_136_1e2,
-        -6.485_021_904_942_025e1,
-    ],
-    [
-        1.0,
-        2.485_846_490_142_306_3e1,
-        1.650_270_098_316_988_5e2,
-        4.328_810_604_912_903e2,
-        4.853_903_996_359_137e2,
-        1.945_506_571_482_614e2,
-    ],
-);
+/// (atan x − x)/x³ in x² for |x| ≤ tan(π/8), through ten Chebyshev points. It leaves 6e-17 in the angle.
+const ATAN: [f64; 10] = [
+    0.022748017702417335,
+    -0.04483151242111319,
+    0.05736276504305233,
+    -0.06649604617089785,
+    0.07691054298962265,
+    -0.09090852509603123,
+    0.11111109635062964,
+    -0.14285714266073962,
+    0.19999999999898274,
+    -0.3333333333333325,
+];
 
 #[inline(always)]
 fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, coefficients: &[f64; N]) -> f64x8<S> {
     let mut sum = f64x8::splat(x.simd, coefficients[0]);
     for &coefficient in &coefficients[1..] {
-        sum = sum * x + coefficient;
+        sum = sum.mul_add(x, coefficient);
     }
     sum
 }
@@ -71,11 +64,10 @@ fn asin<S: Simd>(x: f64x8<S>) -> f64x8<S> {
 #[inline(always)]
 pub fn upper_atan2<S: Simd>(y: f64x8<S>, x: f64x8<S>) -> f64x8<S> {
     let (low, high) = (y.min(x.abs()), y.max(x.abs()));
-    let is_steep = low.simd_gt(high * 0.66);
+    let is_steep = low.simd_gt(high * (SQRT_2 - 1.0));
     let tangent = is_steep.select(low - high, low) / is_steep.select(low + high, high);
     let square = tangent * tangent;
-    let angle =
-        tangent + tangent * square * polynomial(square, &ATAN.0) / polynomial(square, &ATAN.1);
+    let angle = (tangent * square).mul_add(polynomial(square, &ATAN), tangent);
     let angle = is_steep.select(angle + FRAC_PI_4, angle);
     let angle = y.simd_gt(x.abs()).select(-angle + FRAC_PI_2, angle);
     x.simd_lt(0.0).select(-angle + PI, angle)

@@ -61,16 +61,12 @@ enum Method {
 impl Averages {
     pub fn new(net: &TwoLayer, resolution: Resolution) -> Self {
         let is_sum = net.has_linear_sums() && net.training.loss.quadratic().is_some();
-        // With thresholds, a long sum of error functions is slower than a nested rule.
-        let is_slower = net.unit.erf_terms().len() > 1
-            && net.has_thresholds()
-            && net.students() + net.teachers() <= Cubature::NESTED_FIELDS;
+        // With thresholds, a long sum of error functions is slower than the method for any smooth unit.
+        let is_slower = net.unit.erf_terms().len() > 1 && net.has_thresholds();
         let examples = || Examples::new(net, 1, resolution);
         let method = match net.common_unit().and_then(Unit::closed_form) {
             Some(form) if is_sum && !is_slower => Method::Closed(form),
-            None if is_sum && net.unit.is_smooth() && net.teacher.unit.is_smooth() => {
-                Method::Smooth
-            }
+            _ if is_sum && net.unit.is_smooth() && net.teacher.unit.is_smooth() => Method::Smooth,
             None if is_sum => Method::Kinked(examples()),
             _ => Method::General(examples()),
         };
@@ -93,6 +89,11 @@ impl Averages {
     pub fn are_analytic(&self) -> bool {
         matches!(self.method, Method::Closed(ClosedForm::Identity | ClosedForm::ErfSum(_)))
             && self.error.is_closed()
+    }
+
+    /// Whether each is a sum over pairs of units.
+    pub fn are_by_pairs(&self) -> bool {
+        matches!(self.method, Method::Closed(_) | Method::Smooth)
     }
 
     /// Whether the resolution matters.

@@ -19,6 +19,7 @@ const REACH: f64 = 6.5;
 pub struct Relu<'a> {
     fields: &'a Fields<'a>,
     vectors: Array2<f64>,
+    resolution: Resolution,
     /// The rule for each panel of an integral over the plane; none without thresholds.
     panel: Option<Vec<(f64, f64)>>,
 }
@@ -34,7 +35,7 @@ impl<'a> Relu<'a> {
     pub fn new(fields: &'a Fields<'a>, vectors: Array2<f64>, resolution: Resolution) -> Self {
         let nodes = if resolution == Resolution::Fine { 13 } else { 9 };
         let is_shifted = fields.means.iter().any(|&mean| mean != 0.0);
-        Self { fields, vectors, panel: is_shifted.then(|| gauss_legendre(nodes)) }
+        Self { fields, vectors, resolution, panel: is_shifted.then(|| gauss_legendre(nodes)) }
     }
 
     /// Integrates over the part of the plane where both units are on, with the rest in closed form.
@@ -143,7 +144,7 @@ impl UnitAverages for Relu<'_> {
         let plane = Plane::new(&self.vectors, a, b);
         match &self.panel {
             Some(panel) => self.over_plane(&plane, [a, b], panel),
-            None => wedge::squared_error(&plane, b, &self.fields.weights),
+            None => wedge::squared_error(&plane, [a, b], &self.fields.weights, self.resolution),
         }
     }
 }

@@ -6,7 +6,7 @@
 //! units and the correlations ρ of the remainders. Polynomials take Gauss-Hermite nodes in place of
 //! the trapezoid rule, and their series end, so that the result is exact.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
 use orderpar_math::special::normal_density;
 use orderpar_model::two_layer::gaussian::{PairRule, Resolution};
@@ -18,6 +18,9 @@ use super::sums::{PairAverages, UnitAverages};
 
 /// A remainder with less variance is what round-off leaves of a vector in the plane.
 const LEAST_VARIANCE: f64 = 1e-24;
+
+/// The nodes that are expanded together. Their coefficients stay in the cache.
+const AT_ONCE: usize = 128;
 
 pub struct Smooth<'a> {
     fields: &'a Fields<'a>,
@@ -118,8 +121,27 @@ impl UnitAverages for Smooth<'_> {
     }
 
     fn squared_error(&mut self, a: usize, b: usize) -> f64 {
-        let (fields, plane) = (self.fields, Plane::new(&self.vectors, a, b));
-        let (mut weights, centres) = self.nodes(&plane);
+        let plane = Plane::new(&self.vectors, a, b);
+        let (weights, centres) = self.nodes(&plane);
+        let parts = weights
+            .axis_chunks_iter(Axis(0), AT_ONCE)
+            .zip(centres.axis_chunks_iter(Axis(1), AT_ONCE));
+        parts
+            .map(|(weights, centres)| self.over_nodes(&plane, [a, b], weights.to_owned(), centres))
+            .sum()
+    }
+}
+
+impl Smooth<'_> {
+    /// The part of ⟨g′_a g′_b Δ²⟩ that some of [`Self::nodes`] have.
+    fn over_nodes(
+        &self,
+        plane: &Plane,
+        [a, b]: [usize; 2],
+        mut weights: Array1<f64>,
+        centres: ArrayView2<f64>,
+    ) -> f64 {
+        let fields = self.fields;
         for field in [a, b] {
             let (mut values, mut slopes) = (centres.row(field).to_vec(), vec![0.0; weights.len()]);
             fields.unit(field).on_list(&mut values, &mut slopes);

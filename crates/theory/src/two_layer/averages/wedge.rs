@@ -10,7 +10,9 @@ use std::sync::LazyLock;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
+use orderpar_math::lanes::{Pack, sine_wave};
 use orderpar_math::legendre::gauss_legendre;
+use orderpar_model::two_layer::gaussian::Resolution;
 
 use super::lanes::{LANES, upper_atan2};
 use super::plane::Plane;
@@ -20,10 +22,12 @@ const FLAT: f64 = 0.4;
 /// Stands in for a length or an angle of zero, at which the angles of a triangle are undefined.
 const TINY: f64 = 1e-30;
 
-/// Rules on (0, 1) for narrow and for wide panels. Their nodes crowd towards the kinks at the ends.
-static RULES: LazyLock<[Vec<(f64, f64)>; 2]> = LazyLock::new(|| {
+/// Rules on (0, 1): a coarse one, and fine ones for narrow and for wide panels. Their nodes crowd towards
+/// the kinks at the ends.
+static RULES: LazyLock<[Vec<(f64, f64)>; 3]> = LazyLock::new(|| {
     let crowd = |(x, weight): (f64, f64)| (x * x * (3.0 - 2.0 * x), 6.0 * x * (1.0 - x) * weight);
-    [2 * LANES, 4 * LANES].map(|count| gauss_legendre(count).into_iter().map(crowd).collect())
+    [LANES, 2 * LANES, 4 * LANES]
+        .map(|count| gauss_legendre(count).into_iter().map(crowd).collect())
 });
 
 /// Two units, by the angle ω between their parts outside the plane.
@@ -34,57 +38,71 @@ struct Pair {
     /// 1 − |cos ω|.
     versine: f64,
     sine: f64,
-    /// π − ω.
-    supplement: f64,
 }
 
-struct Rays<'a> {
-    weights: &'a [f64],
-    coordinates: &'a [(f64, f64)],
-    /// The length of each vector outside the plane.
-    heights: Vec<f64>,
+/// A unit that sticks out of the plane.
+struct Unit {
+    weight: f64,
+    coordinates: (f64, f64),
+    /// The length of its vector outside the plane.
+    height: f64,
+}
+
+struct Rays {
+    /// The two units that span the plane are linear on the wedge. This is their weighted sum.
+    linear: (f64, f64),
+    units: Vec<Unit>,
     /// The strict lower triangle, by rows.
     pairs: Vec<Pair>,
-    cosines: Vec<f64>,
-    sines: Vec<f64>,
+    angles: Vec<f64>,
     shares: Vec<f64>,
 }
 
-/// The average for the plane of two non-zero vectors, of which the second is number `b`.
-pub fn squared_error(plane: &Plane, b: usize, weights: &[f64]) -> f64 {
-    let heights: Vec<f64> =
-        plane.rest.diag().iter().map(|square| square.sqrt().max(TINY)).collect();
-    let pair = |k: usize, l: usize| {
-        let cosine = plane.rest[[k, l]] / (heights[k] * heights[l]);
-        let versine = (1.0 - cosine.abs()).max(TINY);
-        let sine = (versine * (2.0 - versine)).sqrt();
-        let (weight, supplement) = (2.0 * weights[k] * weights[l], sine.atan2(-cosine));
-        Pair { weight, sign: cosine.signum(), versine, sine, supplement }
+/// The average for the plane of the non-zero vectors `a` and `b`.
+pub fn squared_error(
+    plane: &Plane,
+    [a, b]: [usize; 2],
+    weights: &[f64],
+    resolution: Resolution,
+) -> f64 {
+    let (spanning, others): (Vec<usize>, Vec<usize>) =
+        (0..weights.len()).partition(|&k| k == a || k == b);
+    let linear = spanning.iter().fold((0.0, 0.0), |(first, second), &k| {
+        (first + weights[k] * plane.coordinates[k].0, second + weights[k] * plane.coordinates[k].1)
+    });
+    let unit = |&k: &usize| Unit {
+        weight: weights[k],
+        coordinates: plane.coordinates[k],
+        height: plane.rest[[k, k]].sqrt().max(TINY),
     };
-    let pairs = (0..weights.len()).flat_map(|k| (0..k).map(move |l| pair(k, l))).collect();
+    let units = Vec::from_iter(others.iter().map(unit));
+    let mut pairs = Vec::with_capacity(units.len() * units.len() / 2);
+    for (index, (one, &k)) in units.iter().zip(&others).enumerate() {
+        pairs.extend(units[..index].iter().zip(&others).map(|(other, &l)| {
+            let cosine = plane.rest[[k, l]] / (one.height * other.height);
+            let versine = (1.0 - cosine.abs()).max(TINY);
+            let sine = (versine * (2.0 - versine)).sqrt();
+            Pair { weight: 2.0 * one.weight * other.weight, sign: cosine.signum(), versine, sine }
+        }));
+    }
 
     let (along, across) = plane.coordinates[b];
     let first = across.abs().atan2(along) - FRAC_PI_2;
     let mut edges = vec![first, FRAC_PI_2];
-    for (&(along, across), height) in plane.coordinates.iter().zip(&heights) {
-        let kink = (-along / across).atan();
-        if *height < FLAT * along.hypot(across) && first + 1e-9 < kink && kink < FRAC_PI_2 - 1e-9 {
-            edges.push(kink);
+    for &Unit { coordinates: (along, across), height, .. } in &units {
+        if height * height < FLAT * FLAT * (along * along + across * across) {
+            let kink = (-along / across).atan();
+            edges.extend((first + 1e-9 < kink && kink < FRAC_PI_2 - 1e-9).then_some(kink));
         }
     }
     edges.sort_by(f64::total_cmp);
-
-    let (mut cosines, mut sines, mut shares) = (Vec::new(), Vec::new(), Vec::new());
-    for (low, width) in edges.windows(2).map(|ends| (ends[0], ends[1] - ends[0])) {
-        for &(x, share) in &RULES[usize::from(width > 0.5)] {
-            let (sine, cosine) = (low + width * x).sin_cos();
-            cosines.push(cosine);
-            sines.push(sine);
-            shares.push(width * share);
-        }
-    }
-    let rays =
-        Rays { weights, coordinates: &plane.coordinates, heights, pairs, cosines, sines, shares };
+    let panel = |&[low, high]: &[f64; 2]| {
+        let rule = &RULES
+            [if resolution == Resolution::Fine { 1 + usize::from(high - low > 0.5) } else { 0 }];
+        rule.iter().map(move |&(x, share)| (low + (high - low) * x, (high - low) * share))
+    };
+    let (angles, shares) = edges.array_windows().flat_map(panel).unzip();
+    let rays = Rays { linear, units, pairs, angles, shares };
     dispatch!(Level::new(), simd => rays.integrate(simd)) / (TAU * TAU)
 }
 
@@ -98,36 +116,61 @@ struct Projection<S: Simd> {
     cosine: f64x8<S>,
 }
 
-impl Rays<'_> {
+impl Rays {
     #[inline(always)]
     fn integrate<S: Simd>(&self, simd: S) -> f64 {
+        let supplements = self.supplements(simd);
         let mut total = f64x8::splat(simd, 0.0);
-        let mut units = Vec::with_capacity(self.weights.len());
-        for start in (0..self.shares.len()).step_by(LANES) {
-            let cosine = f64x8::from_slice(simd, &self.cosines[start..][..LANES]);
-            let sine = f64x8::from_slice(simd, &self.sines[start..][..LANES]);
-            let (mut sum, mut pairs) = (f64x8::splat(simd, 0.0), self.pairs.iter());
-            units.clear();
-            for (k, &weight) in self.weights.iter().enumerate() {
-                let along = cosine * self.coordinates[k].0 + sine * self.coordinates[k].1;
-                let height = self.heights[k];
+        let mut earlier = Vec::with_capacity(self.units.len());
+        for (&angles, &shares) in self.angles.as_chunks().0.iter().zip(self.shares.as_chunks().0) {
+            let angles = Pack([f64x8::load_array(simd, angles)]);
+            let (cosine, sine) = (sine_wave(angles, true).0[0], sine_wave(angles, false).0[0]);
+            let linear = cosine * self.linear.0 + sine * self.linear.1;
+            let (mut sum, mut pairs) =
+                (linear * linear * (4.0 * PI), self.pairs.iter().zip(&supplements));
+            earlier.clear();
+            for &Unit { weight, coordinates, height } in &self.units {
+                let along = cosine * coordinates.0 + sine * coordinates.1;
                 let length = (along * along + height * height).sqrt();
                 let unit = Projection { along, height, length, cosine: along / length };
-                sum += (along + length) * (along + length) * (PI * weight * weight);
-                for (other, pair) in units.iter().zip(&mut pairs) {
-                    sum += triple_moment(&unit, other, pair) * pair.weight;
+                // Its product with itself, and with the linear part.
+                sum += (along + length)
+                    * (along + length)
+                    * (PI * weight)
+                    * (linear * 2.0 / length + weight);
+                for (other, (pair, &supplement)) in earlier.iter().zip(&mut pairs) {
+                    sum += triple_moment(&unit, other, pair, supplement) * pair.weight;
                 }
-                units.push(unit);
+                earlier.push(unit);
             }
-            total += sum * f64x8::from_slice(simd, &self.shares[start..][..LANES]);
+            total += sum * f64x8::load_array(simd, shares);
         }
-        total.as_slice().iter().sum()
+        total.reduce_sum()
+    }
+
+    /// π − ω of each pair.
+    #[inline(always)]
+    fn supplements<S: Simd>(&self, simd: S) -> Vec<f64> {
+        let mut supplements = Vec::with_capacity(self.pairs.len() + LANES);
+        for pairs in self.pairs.chunks(LANES) {
+            let [mut sines, mut cosines] = [f64x8::splat(simd, 1.0); 2];
+            for (lane, pair) in pairs.iter().enumerate() {
+                (sines[lane], cosines[lane]) = (pair.sine, pair.sign * (1.0 - pair.versine));
+            }
+            supplements.extend_from_slice(upper_atan2(sines, -cosines).as_slice());
+        }
+        supplements
     }
 }
 
 /// (2π)^(3/2) ⟨n⁺ u_k⁺ u_l⁺⟩.
 #[inline(always)]
-fn triple_moment<S: Simd>(k: &Projection<S>, l: &Projection<S>, pair: &Pair) -> f64x8<S> {
+fn triple_moment<S: Simd>(
+    k: &Projection<S>,
+    l: &Projection<S>,
+    pair: &Pair,
+    supplement: f64,
+) -> f64x8<S> {
     let heights = k.height * l.height;
     let alongs = k.along * l.along;
     let overlap = alongs + heights * pair.sign * (1.0 - pair.versine);
@@ -137,7 +180,7 @@ fn triple_moment<S: Simd>(k: &Projection<S>, l: &Projection<S>, pair: &Pair) -> 
     let at_k = upper_atan2(k.length * (l.height * pair.sine), gap - tilt_k * pair.versine);
     let at_l =
         upper_atan2(l.length * (k.height * pair.sine), (gap + tilt_l * pair.versine) * -pair.sign);
-    (overlap + alongs) * pair.supplement
+    (overlap + alongs) * supplement
         + (l.along * k.length + k.cosine * overlap) * at_k
         + (k.along * l.length + l.cosine * overlap) * at_l
         + heights * pair.sine

@@ -1,7 +1,7 @@
 //! The values of the fast variables at which their mean step vanishes: a minimum of ε_g.
 
-use std::cell::RefCell;
 use std::convert::Infallible;
+use std::sync::{Mutex, PoisonError};
 
 use ndarray::{Array1, Array2};
 use orderpar_math::roots::{NewtonStep, newton};
@@ -25,7 +25,7 @@ pub struct Centre<'a> {
     net: &'a TwoLayer,
     slots: Vec<Slot>,
     /// The last minimum, from which the next search starts, so that it follows one branch.
-    last: RefCell<Option<Array1<f64>>>,
+    last: Mutex<Option<Array1<f64>>>,
 }
 
 impl<'a> Centre<'a> {
@@ -33,7 +33,7 @@ impl<'a> Centre<'a> {
         let units = |is_fast| 0..if is_fast { net.students() } else { 0 };
         let weights = units(net.training.second_layer.is_fast()).map(Slot::Weight);
         let thresholds = units(net.training.thresholds.is_fast()).map(Slot::Threshold);
-        Self { net, slots: weights.chain(thresholds).collect(), last: RefCell::new(None) }
+        Self { net, slots: weights.chain(thresholds).collect(), last: Mutex::new(None) }
     }
 
     fn is_quadratic(&self) -> bool {
@@ -55,10 +55,11 @@ impl<'a> Centre<'a> {
             state
         };
         let initial = || self.slots.iter().map(|slot| slot.get(state)).collect();
-        let guess = self.last.borrow().clone().unwrap_or_else(initial);
+        let mut last = self.last.lock().unwrap_or_else(PoisonError::into_inner);
+        let guess = last.clone().unwrap_or_else(initial);
         let minimum = self.minimise(averages, with, guess).ok_or(NO_MINIMUM)?;
         let state = with(&minimum);
-        self.last.replace(Some(minimum));
+        *last = Some(minimum);
         Ok(state)
     }
 

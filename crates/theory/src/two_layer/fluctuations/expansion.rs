@@ -27,6 +27,8 @@ pub(super) struct Correction {
 
 pub(super) struct Expansion<'a> {
     pub equations: Equations<'a>,
+    /// The same at a lower resolution, if that is good enough for differences.
+    pub rough: Option<Equations<'a>>,
     pub increments: Increments<'a>,
     pub symmetric: Layout,
     pub full: Layout,
@@ -47,6 +49,11 @@ pub(super) fn require_resolved(activity: f64) -> Result<(), Refusal> {
 }
 
 impl Expansion<'_> {
+    /// The drift in the full coordinates, as its derivatives take it.
+    pub fn drift(&self, at: &Array1<f64>, rates: &Rates) -> Result<Array1<f64>, Refusal> {
+        self.rough.as_ref().unwrap_or(&self.equations).drift(&self.full, at, rates)
+    }
+
     /// A positive number that varies as the squared pushes do: the square loss, if that is descended.
     pub fn activity(&self, state: &State, rates: &Rates) -> Result<f64, Refusal> {
         let (equations, net) = (&self.equations, self.equations.net);

@@ -13,13 +13,13 @@
 
 use std::collections::BTreeMap;
 
-use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2};
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{Stage, TwoLayer};
 
 use super::inputs::Inputs;
+use super::tally::{Entry, Gain, Tally};
 use crate::two_layer::averages::{Example, Examples, Moments, add_outer};
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::{Layout, Slot};
@@ -30,66 +30,10 @@ use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::{Basis, State};
 use crate::two_layer::white::{PerSource, Whitened};
 
-/// So many increments are multiplied at once.
-const AT_ONCE: usize = 256;
-
 pub struct Increments<'a> {
     pub net: &'a TwoLayer,
     pub basis: Basis,
     examples: PerSource<'a, Examples>,
-}
-
-/// Σ x xᵀ over many vectors.
-struct Scatter {
-    sum: Array2<f64>,
-    waiting: Vec<f64>,
-}
-
-impl Scatter {
-    fn new(size: usize) -> Self {
-        Self { sum: Array2::zeros((size, size)), waiting: Vec::new() }
-    }
-
-    fn total(mut self) -> Array2<f64> {
-        self.flush();
-        self.sum
-    }
-
-    fn add(&mut self, vector: impl Iterator<Item = f64>) {
-        self.waiting.extend(vector);
-        if self.waiting.len() >= AT_ONCE * self.sum.nrows() {
-            self.flush();
-        }
-    }
-
-    fn flush(&mut self) {
-        let shape = (self.waiting.len() / self.sum.nrows(), self.sum.nrows());
-        let rows = ArrayView2::from_shape(shape, &self.waiting).expect("whole vectors were added");
-        general_mat_mul(1.0, &rows.t(), &rows, 1.0, &mut self.sum);
-        self.waiting.clear();
-    }
-}
-
-/// One increment, as (`linear` + `varying` · t) · drive + `quadratic` · drive².
-#[derive(Clone, Copy, Default)]
-struct Terms {
-    linear: f64,
-    varying: f64,
-    quadratic: f64,
-}
-
-impl Terms {
-    /// Its Hermite components in t, which are uncorrelated, for the drive `mean` + `spread` · t.
-    #[inline]
-    fn component(self, order: usize, mean: f64, spread: f64) -> f64 {
-        let Self { linear, varying, quadratic } = self;
-        let curvature = (varying + quadratic * spread) * spread;
-        match order {
-            0 => (linear + quadratic * mean) * mean + curvature,
-            1 => (linear + 2.0 * quadratic * mean) * spread + varying * mean,
-            _ => std::f64::consts::SQRT_2 * curvature,
-        }
-    }
 }
 
 impl<'a> Increments<'a> {
@@ -105,6 +49,11 @@ impl<'a> Increments<'a> {
             examples: PerSource::new(net, &basis, move |white| Examples::new(white, 2, resolution)),
             basis,
         }
+    }
+
+    /// Whether [`Self::moments`] is good to a few parts in a thousand only.
+    pub fn use_a_lattice(&self) -> bool {
+        self.examples.first().cubature().is_lattice()
     }
 
     /// About how many seconds [`Self::moments`] takes for so many slots.
@@ -133,27 +82,42 @@ impl<'a> Increments<'a> {
         let (examples, variances) = (self.examples.of(&whitened), &whitened.variances);
         let white = examples[0].basis.vectors(&whitened.student(0));
         let mut inputs = Inputs::new(basis, state, variances, &white, residuals);
-        let products = Vec::from_iter(slots.iter().map(|&slot| inputs.products(slot)));
-        let regression = Vec::from_iter(inputs.regression.outer_iter().map(|row| row.to_vec()));
+        let regression =
+            Vec::from_iter(inputs.regression.columns().into_iter().map(|it| it.to_vec()));
         let lengths = Vec::from_iter(
             (0..state.outside.nrows()).map(|row| basis.block_of(row).share * variances[row / rows]),
         );
 
-        let [mut scatter, mut counted_twice] = [(); 2].map(|()| Scatter::new(slots.len()));
-        let (mut mean, mut terms) = (vec![0.0; slots.len()], vec![Terms::default(); slots.len()]);
+        let gain = |&slot: &Slot| Gain {
+            products: inputs.products(slot),
+            square: match slot {
+                Slot::Outside(row, other) => (lengths[row], [row % rows, other]),
+                _ => (0.0, [0; 2]),
+            },
+        };
+        let gains = Vec::from_iter(slots.iter().map(gain));
+        // The slots of w and θ.
+        let of_layers =
+            Vec::from_iter(slots.iter().enumerate().filter(|it| gains[it.0].products.is_empty()));
         let (mut pushes, mut fields) = (vec![0.0; rows], vec![0.0; rows]);
-        let [mut parts, mut slopes] = [(); 2].map(|()| vec![0.0; regression.len()]);
+        let mut parts = vec![0.0; inputs.regression.nrows()];
+        let mut slopes = vec![0.0; optimiser.rate_beside_momentum.map_or(0, |_| parts.len())];
+        let mut tally = Tally::new(&gains, [rows, parts.len(), slopes.len()]);
         let [mut kicks, mut of_mixing] = [(); 2].map(|()| Array2::zeros((rows, rows)));
         let follows_gradient = net.training.optimiser.follows_gradient();
         for (source, chance) in
             net.sources.chances(rates.alpha).into_iter().enumerate().filter(|it| it.1 > 0.0)
         {
             let (means, head) =
-                (inputs.means(whitened.centre(source)), net.sources.head(source) * units);
+                (inputs.means(whitened.centre(source)).to_vec(), net.sources.head(source) * units);
             examples[source].for_each(&whitened.student(source), rates.noise, |example| {
                 let Example { inside, outside, by_field, .. } = *example;
-                for ((part, weights), mean) in parts.iter_mut().zip(&regression).zip(&means) {
-                    *part = mean + dot(weights, inside.iter().chain(outside));
+                parts.copy_from_slice(&means);
+                for (normal, weights) in inside.iter().chain(outside).zip(&regression) {
+                    parts
+                        .iter_mut()
+                        .zip(weights)
+                        .for_each(|(part, weight)| *part += normal * weight);
                 }
                 // The other optimisers have a single block.
                 let (z, p) = parts.split_at(net.teachers());
@@ -172,46 +136,39 @@ impl<'a> Increments<'a> {
                     (chance * example.probability, drive * drive + spread * spread);
                 optimiser.write(by_field, 1.0, &mut pushes);
                 add_outer(&mut kicks, probability * square, &pushes, &pushes);
-                let mixed = optimiser.mixing(&pushes, &fields).map(|mixing| {
+                if let Some(mixing) = optimiser.mixing(&pushes, &fields) {
                     let (outside, pushed) = (mixing.dot(&state.outside), outer(&pushes, p));
                     of_mixing.scaled_add(
                         probability * square,
                         &(0.5 * &outside + pushed).dot(&mixing.t()),
                     );
-                    state.first_layer_drift(mixing.dot(&state.inside), plus_transpose(&outside))
-                });
-                for (index, (&slot, products)) in slots.iter().zip(&products).enumerate() {
-                    let pushed = |parts: &[f64]| -> f64 {
-                        products.iter().map(|&(vector, part)| pushes[vector] * parts[part]).sum()
-                    };
-                    let (linear, quadratic) = match slot {
-                        Slot::Inside(..) => (pushed(&parts), 0.0),
-                        Slot::Outside(row, other) => {
-                            (pushed(&parts), lengths[row] * pushes[products[0].0] * pushes[other])
-                        }
+                    let mixed = state
+                        .first_layer_drift(mixing.dot(&state.inside), plus_transpose(&outside));
+                    slots
+                        .iter()
+                        .enumerate()
+                        .for_each(|(index, slot)| tally.add_direct(index, slot.get(&mixed)));
+                }
+                for &(index, &slot) in &of_layers {
+                    let step = match slot {
                         Slot::Weight(i) if (head..head + units).contains(&i) => {
-                            (-rates.eta_w[i - head] * example.by_weight[i - head], 0.0)
+                            rates.eta_w[i - head] * example.by_weight[i - head]
                         }
-                        Slot::Weight(_) => (0.0, 0.0),
-                        Slot::Threshold(i) => (-rates.eta_theta[i] * by_field[i], 0.0),
+                        Slot::Threshold(i) => rates.eta_theta[i] * by_field[i],
+                        _ => 0.0,
                     };
-                    terms[index] = Terms {
-                        linear: linear + mixed.as_ref().map_or(0.0, |mixed| slot.get(mixed)),
-                        varying: optimiser.rate_beside_momentum.map_or(0.0, |_| pushed(&slopes)),
-                        quadratic,
-                    };
-                    mean[index] += probability * terms[index].component(0, drive, spread);
+                    tally.add_direct(index, -step);
                 }
-                let root = probability.sqrt();
-                for order in 0..if spread > 0.0 { 3 } else { 1 } {
-                    scatter.add(terms.iter().map(|it| root * it.component(order, drive, spread)));
-                }
-                if optimiser.rate_beside_momentum.is_some() {
-                    counted_twice.add(terms.iter().map(|it| root * square.sqrt() * it.varying));
-                }
+                tally.add(&Entry {
+                    probability,
+                    drive,
+                    spread,
+                    pushes: &pushes,
+                    parts: &parts,
+                    slopes: &slopes,
+                });
             });
         }
-        let mean = Array1::from(mean).insert_axis(Axis(1));
 
         // The pushes also meet what they do not depend on: the rest of the input, and each other's
         // inputs within a batch.
@@ -220,16 +177,16 @@ impl<'a> Increments<'a> {
         }
         let meetings = |(first, second): (usize, usize)| {
             let with_second = |&(a, j): &(usize, usize)| {
-                products[second]
+                gains[second]
+                    .products
                     .iter()
                     .map(|&(b, l)| kicks[[a, b]] * inputs.rest[[j, l]])
                     .sum::<f64>()
             };
-            products[first].iter().map(with_second).sum::<f64>()
+            gains[first].products.iter().map(with_second).sum::<f64>()
         };
-        let covariance = Array2::from_shape_fn((slots.len(), slots.len()), meetings)
-            + (scatter.total() - counted_twice.total())
-            - mean.dot(&mean.t());
+        let covariance =
+            Array2::from_shape_fn((slots.len(), slots.len()), meetings) + tally.covariance();
         let of_slot = |slot: &Slot| match *slot {
             Slot::Outside(a, b) if !follows_gradient => of_mixing[[a, b]] + of_mixing[[b, a]],
             _ => 0.0,

@@ -19,18 +19,22 @@ mod kick;
 mod linear;
 mod panel;
 mod recursion;
+mod tally;
 
 use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::{FastVariables, Feature, Init};
 
 use super::availability::available_equations;
 use super::batches::Batches;
 use super::differences::{jacobian, mean_curvature};
+use super::equations::Equations;
 use super::layout::{Layout, Slot};
 use super::linalg::largest;
 use super::rates::Rates;
 use super::refusal::Refusal;
+use crate::thinning::thin;
 use crate::{Fluctuation, Fluctuations, TheoryError, budget};
 use expansion::{Correction, Expansion};
 use increments::Increments;
@@ -46,6 +50,13 @@ pub fn fluctuations(
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
     net.supports(Feature::Fluctuations).map_err(TheoryError::Unavailable)?;
+    let mut thinned = net.clone();
+    // A batch takes the rates of its first example, and not their mean.
+    thinned
+        .rates_mut()
+        .filter(|_| net.training.batch == 1)
+        .for_each(|schedule| thin(schedule, alphas));
+    let net = &thinned;
     let equations = available_equations(net, FastVariables::Exact)?;
     if equations.averages().greatest_roughness() > 1e-5 {
         return TheoryError::unavailable(
@@ -53,6 +64,9 @@ pub fn fluctuations(
         );
     }
     let expansion = Expansion {
+        // Sums over pairs of units err smoothly, so a coarse rule serves for their derivatives.
+        rough: (equations.averages().are_by_pairs() && net.spectrum.components().is_none())
+            .then(|| Equations::new(net, FastVariables::Exact, Resolution::Coarse)),
         increments: Increments::new(net),
         symmetric: Layout::symmetric(net, &equations.basis, &net.student),
         full: Layout::full(net, &equations.basis),

@@ -17,6 +17,9 @@ pub const NODES: usize = 8;
 /// A panel is accepted if, in each quantity that guides it, the last two Chebyshev terms are within an
 /// allowance. D is taken at fewer nodes if the terms that this drops are within this share of it.
 const NEGLIGIBLE: f64 = 0.03;
+/// The same where D has the error of a lattice, which is then still the larger.
+const BESIDE_A_LATTICE: f64 = 1.0;
+
 pub struct Panel {
     begin: f64,
     end: f64,
@@ -48,6 +51,13 @@ struct Node {
     steps: Steps,
     jacobian: Array2<f64>,
     second_order: Array1<f64>,
+}
+
+/// The result at every node, or the refusal at the first, whichever thread comes to it.
+fn in_parallel<T: Send>(
+    results: impl ParallelIterator<Item = Result<T, Refusal>>,
+) -> Result<Vec<T>, Refusal> {
+    results.collect::<Vec<_>>().into_iter().collect()
 }
 
 /// The curve at `alphas`, which lie before the next breakpoint.
@@ -108,7 +118,7 @@ impl Panel {
         let steps = expansion.steps(&state, rates.alpha)?;
         let second_order = second_order(expansion, &state, &rates)?;
         let at = full.pack(state);
-        let jacobian = jacobian(|x| equations.drift(full, x, &rates), &at, &steps.first)?;
+        let jacobian = jacobian(|x| expansion.drift(x, &rates), &at, &steps.first)?;
         Ok(Node { at, rates, steps, jacobian, second_order })
     }
 
@@ -121,7 +131,7 @@ impl Panel {
     ) -> Result<Crossing, String> {
         let Expansion { equations, full, symmetric, .. } = expansion;
         let nodes =
-            (0..NODES).map(|index| self.node(expansion, index)).collect::<Result<Vec<_>, _>>();
+            in_parallel((0..NODES).into_par_iter().map(|index| self.node(expansion, index)));
         let nodes = nodes.map_err(|refusal| refusal.to_string())?;
         let alphas = sorted_distinct([due, &self.fine.grid.points, &[self.end]].concat());
         let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
@@ -141,17 +151,13 @@ impl Panel {
         // map, and has that term already.
         let half = if equations.net.training.batch > 1 { 0.0 } else { 0.5 };
         let source = |(node, &alpha): (&Node, &f64)| {
-            let drift = |x: &Array1<f64>| equations.drift(full, x, &node.rates);
+            let drift = |x: &Array1<f64>| expansion.drift(x, &node.rates);
             let curvature =
                 mean_curvature(drift, &node.at, &node.steps.second, &covariances[position(alpha)])?;
             let kick = self.coarse.interpolate(alpha, |node| &kicks[node].mean);
             Ok(curvature + &node.second_order + kick - half * node.jacobian.dot(&drift(&node.at)?))
         };
-        let sources = nodes
-            .iter()
-            .zip(&self.fine.grid.points)
-            .map(source)
-            .collect::<Result<Vec<_>, Refusal>>();
+        let sources = in_parallel(nodes.par_iter().zip(&self.fine.grid.points).map(source));
         let sources = sources.map_err(|refusal| refusal.to_string())?;
         let half_drift = |alpha: f64, curve: &Array1<f64>| {
             let inset = 1e-9 * (self.end - self.begin) + 1e-13 * self.end;
@@ -230,7 +236,9 @@ impl Sampled {
         let fits = |first: usize, part: f64| {
             guides.iter().all(|(values, allowed)| tail(values, first) <= part * allowed)
         };
-        let fewer = (2..NODES - 1).find(|&nodes| fits(nodes, NEGLIGIBLE));
+        let negligible =
+            if expansion.increments.use_a_lattice() { BESIDE_A_LATTICE } else { NEGLIGIBLE };
+        let fewer = (2..NODES - 1).find(|&nodes| fits(nodes, negligible));
         Ok(fewer.or(fits(NODES - 2, 1.0).then_some(NODES)))
     }
 
@@ -241,7 +249,7 @@ impl Sampled {
             let rates = Rates::at(increments.net, alpha);
             Kick::continuous(increments, full, &symmetric.unpack(point), &rates)
         };
-        self.curve.par_iter().zip(&self.grid.points).map(kick).collect()
+        in_parallel(self.curve.par_iter().zip(&self.grid.points).map(kick))
     }
 
     fn interpolate<'a, D: Dimension + 'a>(

@@ -55,7 +55,7 @@ pub fn mean_square(
     let spacings = match (teacher.units(), resolution) {
         (1, Resolution::Fine) => Spacings { mean: 0.25, field: 1.0, bin: 0.05, label: 12 },
         (1, _) => Spacings { mean: 0.35, field: 1.2, bin: 0.1, label: 8 },
-        (_, Resolution::Fine) => Spacings { mean: 0.45, field: 1.3, bin: 0.2, label: 3 },
+        (_, Resolution::Fine) => Spacings { mean: 0.45, field: 1.18, bin: 0.2, label: 3 },
         _ => Spacings { mean: 0.6, field: 1.5, bin: 0.27, label: 3 },
     };
     // A single unit gets a second one without a field.
