@@ -72,13 +72,14 @@ fn every_kind_of_step() {
 
 #[test]
 fn optimisers_that_mix_the_vectors() {
-    for rule in [
-        "'natural-gradient', eta = 0.1, ridge = 0.05",
-        "'matrix-momentum', eta = 0.3, momentum = 1",
-        "'matrix-momentum', eta = 0.3, momentum = 0.7, fisher = 'single'",
+    // With these runs, the largest predicted bias is about nine standard errors or more.
+    for (runs, rule) in [
+        (240_000, "'natural-gradient', eta = 0.2, ridge = 0.05"),
+        (60_000, "'matrix-momentum', eta = 0.3, momentum = 1"),
+        (60_000, "'matrix-momentum', eta = 0.3, momentum = 0.7, fisher = 'single'"),
     ] {
         assert_matches_many_runs(
-            60_000,
+            runs,
             &format!(
                 "model = 'two-layer'
                 teacher = {{ T = 1.2, noise_std = 0.3 }}

@@ -3,8 +3,8 @@
 use orderpar_model::perceptron::Overlap;
 use orderpar_model::two_layer::{Architecture, Constraint, Fisher, Heads, Loss, Output, Unit};
 use orderpar_model::{
-    Closure, Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Shown,
-    Statistic,
+    Closure, Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Precision,
+    Shown, Statistic,
 };
 
 type Choices<T> = &'static [(&'static str, T)];
@@ -72,6 +72,8 @@ pub(crate) const INPUTS: Choices<Inputs> =
     &[("gaussian", Inputs::Gaussian), ("binary", Inputs::Binary), ("uniform", Inputs::Uniform)];
 pub(crate) const ENGINE: Choices<Engine> =
     &[("microscopic", Engine::Microscopic), ("reduced", Engine::Reduced), ("plain", Engine::Plain)];
+pub(crate) const PRECISION: Choices<Precision> =
+    &[("auto", Precision::Auto), ("double", Precision::Double)];
 pub(crate) const FAST_VARIABLES: Choices<FastVariables> =
     &[("exact", FastVariables::Exact), ("mean-field", FastVariables::AtMinimum)];
 pub(crate) const CLOSURE: Choices<Closure> =

@@ -143,6 +143,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("simulation.runs", Count, "100", "", "Independent runs at each N; 0 for theory alone"),
     key("simulation.seed", Count, "0", "", "The root of every random stream"),
     key("simulation.engine", Choice(|| words(choices::ENGINE)), "'microscopic'", "", "Real N-vectors, the exact chain of their overlaps, or the textbook loop that checks both"),
+    key("simulation.precision", Choice(|| words(choices::PRECISION)), "'auto'", "", "Single precision over double wherever that cannot show, or double throughout"),
     key("theory.fast_variables", Choice(|| words(choices::FAST_VARIABLES)), "'exact'", "a fast second layer or fast thresholds", "Average over a fast variable's law, or take its mean"),
     key("theory.closure", Choice(|| words(choices::CLOSURE)), "'mean-field'", "a `data.training_set`", "The limit N → ∞, or an approximation whose cost is linear in α"),
     key("theory.fluctuations", Choice(|| words(choices::FLUCTUATIONS)), "'linear'", "", "Predict the bias and the spread at finite N to order 1/N, from paths of the order parameters, or not at all"),

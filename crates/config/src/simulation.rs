@@ -47,7 +47,8 @@ pub(crate) fn read(
             return Err(reader.error("simulation.N", problem));
         }
     }
-    Ok(Simulation { sizes: vec![size], runs, seed: premises.seed, engine })
+    let precision = reader.get("simulation.precision").choice(choices::PRECISION)?;
+    Ok(Simulation { sizes: vec![size], runs, seed: premises.seed, engine, precision })
 }
 
 /// Refuses an N at which the networks cannot be trained up to α = `end`.

@@ -15,6 +15,15 @@ pub enum Engine {
     Plain,
 }
 
+/// The arithmetic of the microscopic engine.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Precision {
+    /// Single precision over masters in double, wherever its floor cannot show.
+    Auto,
+    /// Double precision throughout.
+    Double,
+}
+
 /// All that a run depends on besides its index.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ensemble {
@@ -22,6 +31,8 @@ pub struct Ensemble {
     pub dynamics: Arc<Dynamics>,
     /// How they are simulated.
     pub engine: Engine,
+    /// In what arithmetic.
+    pub precision: Precision,
     /// The input dimension N; in a tree, that of one branch.
     pub size: usize,
     /// The root of every random stream.

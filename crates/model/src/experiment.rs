@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::{
-    Dynamics, Engine, Ensemble, Feature, InputError, Model, Observables, Optimize, Plot,
+    Dynamics, Engine, Ensemble, Feature, InputError, Model, Observables, Optimize, Plot, Precision,
     TabulatedCurve,
 };
 
@@ -82,6 +82,8 @@ pub struct Simulation {
     pub seed: u64,
     /// How a network is simulated.
     pub engine: Engine,
+    /// In what arithmetic.
+    pub precision: Precision,
 }
 
 /// The `theory` table.
@@ -264,6 +266,7 @@ impl Case {
         Ensemble {
             dynamics: Arc::clone(&self.at(size).dynamics),
             engine: self.simulation.engine,
+            precision: self.simulation.precision,
             size,
             seed: self.simulation.seed,
             steps: std::iter::once(0).chain(later).collect(),

@@ -14,22 +14,23 @@ use crate::two_layer::{
     Spectrum, Task, Teacher, Training, TwoLayer, Unit,
 };
 use crate::{
-    Controls, Data, Dynamics, Engine, Ensemble, Init, Inputs, Method, Model, Optimize, Schedule,
-    digest,
+    Controls, Data, Dynamics, Engine, Ensemble, Init, Inputs, Method, Model, Optimize, Precision,
+    Schedule, digest,
 };
 
 impl Ensemble {
     /// The name under which its runs are stored.
     pub fn key(&self) -> String {
-        let Self { dynamics: problem, engine, size, seed, steps } = self;
+        let Self { dynamics: problem, engine, precision, size, seed, steps } = self;
         let engine = match engine {
             Engine::Microscopic => "Microscopic",
             Engine::Reduced => "Reduced",
             Engine::Plain => "Plain",
         };
-        let fields = json!({
+        let mut fields = json!({
             "dynamics": dynamics(problem), "engine": engine, "size": size, "seed": seed, "steps": steps,
         });
+        set(&mut fields, "precision", (*precision == Precision::Double).then(|| json!("Double")));
         digest(fields.to_string())
     }
 }

@@ -28,7 +28,7 @@ pub mod two_layer;
 pub use data::{Data, Inputs};
 pub use digest::digest;
 pub use dynamics::{Dynamics, Init, Model};
-pub use ensemble::{Engine, Ensemble};
+pub use ensemble::{Engine, Ensemble, Precision};
 pub use experiment::{
     Case, Check, Closure, Escape, Experiment, FastVariables, FluctuationTheory, Resolved,
     Simulation, Statistic, TheoryOptions,

@@ -55,7 +55,7 @@ pub(crate) fn control(
             (training.batch, training.batch_dimension) =
                 (training.batch.checked_mul(factor as u64)?, sizes[0]);
         }
-        let simulation = Simulation { sizes, runs: RUNS, engine, seed: case.simulation.seed };
+        let simulation = Simulation { sizes, runs: RUNS, engine, ..case.simulation };
         Some(Case {
             alphas: alphas.to_vec(),
             simulation,

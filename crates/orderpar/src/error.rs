@@ -73,7 +73,7 @@ impl Error {
                 format!("in the theory of case `{case}`, {cause}"),
             ),
             TheoryError::Formula(cause) => {
-                Self::formula(experiment, &cause.key, format!("in case `{case}`, {cause}"))
+                Self::formula(experiment, cause.key(), format!("in case `{case}`, {cause}"))
             }
             TheoryError::Unavailable(reason) => {
                 let remedy =

@@ -134,7 +134,7 @@ fn train(
             Error::formula(experiment, "training.modulation", format!("in a run, {cause}"))
         }
         BatchError::Simulation(SimError::Formula(cause)) => {
-            Error::formula(experiment, &cause.key, format!("in a run, {cause}"))
+            Error::formula(experiment, cause.key(), format!("in a run, {cause}"))
         }
         BatchError::Simulation(
             cause @ (SimError::SingularFisher(_) | SimError::NoOptimalStep(_)),

@@ -6,6 +6,7 @@
 use orderpar_model::two_layer::{Optimiser, Unit};
 use orderpar_model::{Engine, Ensemble, Inputs, Model};
 
+use crate::microscopic::arithmetic::Arithmetic;
 use crate::microscopic::training_set::{STORED_BYTES, set_bytes};
 use crate::reduced::{DRAWN_AT_ONCE, LANES, is_pooled};
 use crate::wiring::Wiring;
@@ -199,6 +200,16 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
 
     let frozen = if ensemble.dynamics.batch() > 1 { shape.students } else { 0.0 };
     let weights = 8.0 * branches * (teachers + overhead.moving + frozen) * size;
+    // Each vector's rounding; the steps of those that move, which a state holds twice more as `f64`; and
+    // two more blocks of inputs.
+    let beside_masters = 4.0 * teachers + 24.0 * (overhead.moving + frozen);
+    let rounded = branches
+        * size
+        * match Arithmetic::of(ensemble) {
+            Arithmetic::Double => 0.0,
+            Arithmetic::Mixed => beside_masters,
+            Arithmetic::Deep => beside_masters + 32.0,
+        };
     // The scales and each cluster's mean, and the axes and five copies of a teacher that drifts.
     let shaping = ensemble
         .dynamics
@@ -210,7 +221,7 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
     Needs {
         nanoseconds: learning + overhead.nanoseconds + reviewing,
         // Saving holds the weights three times.
-        bytes: 3.0 * weights + inputs + overhead.bytes,
+        bytes: 3.0 * weights + rounded + inputs + overhead.bytes,
         shared: (SHARED_BYTES / weights).clamp(2.0, MOST_SHARED),
     }
 }

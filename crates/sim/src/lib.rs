@@ -33,5 +33,6 @@ pub use error::SimError;
 pub use simd::Simd;
 pub use task::Task;
 
-/// Changes whenever a run would record other bytes, so that runs of two versions are never mixed.
+/// Changes whenever a run would have other draws or another law, so that such runs are never mixed.
+/// Runs that differ by round-off alone may be.
 pub const STREAM_VERSION: u32 = 1;

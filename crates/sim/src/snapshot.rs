@@ -48,9 +48,12 @@ impl Reader {
         Ok(())
     }
 
+    pub fn is_spent(&self) -> bool {
+        self.generators.len() == 0 && self.numbers.len() == 0
+    }
+
     /// Fails if anything is left over.
     pub fn finish(self) -> Result<(), SimError> {
-        let is_spent = self.generators.len() == 0 && self.numbers.len() == 0;
-        if is_spent { Ok(()) } else { Err(SimError::BadSnapshot) }
+        if self.is_spent() { Ok(()) } else { Err(SimError::BadSnapshot) }
     }
 }

@@ -188,8 +188,7 @@ impl Task {
             return Err(SimError::BadSnapshot);
         };
         let (position, end) = (saved.position, task.identity.examples);
-        let can_stop =
-            position == end || position < end && position.is_multiple_of(task.trainer.stride());
+        let can_stop = position == end || position < end && task.trainer.can_resume_at(position);
         if saved.identity != task.identity || saved.records.len() != ensembles.len() || !can_stop {
             return Err(SimError::BadSnapshot);
         }

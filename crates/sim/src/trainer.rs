@@ -10,6 +10,11 @@ use crate::snapshot::{Reader, Snapshot};
 pub(crate) trait Trainer: Send {
     /// Inputs are drawn for this many examples at once, so a snapshot is whole only at multiples.
     fn stride(&self) -> u64;
+    /// Whether any release can have saved a state after so many examples.
+    fn can_resume_at(&self, position: u64) -> bool {
+        position.is_multiple_of(self.stride())
+    }
+
     /// Draws the random numbers of the stride that starts at `example`, and does nothing with them.
     fn draw_only(&mut self, example: u64);
     /// Trains on the examples with these numbers, which follow on from those of the last call.

@@ -121,6 +121,9 @@ fn simulation(draft: &mut Draft, network: &Network) {
     } else if network.is_reducible {
         draft.set_choice("simulation.engine", &["microscopic", "reduced", "reduced"]);
     }
+    if draft.chance(0.1) {
+        draft.set_choice("simulation.precision", &["auto", "double", "double"]);
+    }
 }
 
 fn comparison(draft: &mut Draft, network: &mut Network) {

@@ -188,5 +188,12 @@ fn a_stored_directory_resumes() {
     assert!(resumed.code == 0 && !resumed.err.contains("note:"), "{resumed:#?}");
     assert_eq!(folder.examples_computed("old"), total - done);
     folder.ok("run old/experiment.toml --out new");
-    assert_eq!(folder.read("old/curves.csv"), folder.read("new/curves.csv"));
+    // The stored runs are in double precision.
+    let [old, new] = ["old/curves.csv", "new/curves.csv"].map(|file| folder.read(file));
+    let [old, new] = [&old, &new].map(|text| Vec::from_iter(text.split([',', '\n'])));
+    assert_eq!(old.len(), new.len());
+    for (old, new) in old.into_iter().zip(new).filter(|(old, new)| old != new) {
+        let gap = old.parse::<f64>().unwrap() - new.parse::<f64>().unwrap();
+        assert!(gap.abs() < 1e-5, "{old} against {new}");
+    }
 }

@@ -189,4 +189,20 @@ impl Perceptron {
         }
         schedules.into_iter().map(|(name, schedule)| (name.to_owned(), schedule)).collect()
     }
+
+    /// The learning rate, the decay, the drift and the levels of noise.
+    pub fn rates_mut(&mut self) -> impl Iterator<Item = &mut Schedule> {
+        let eta = match &mut self.rule {
+            Rule::Hebb(eta) | Rule::Rosenblatt(eta) | Rule::AdaTron(eta) => Some(eta),
+            Rule::Optimal(_) | Rule::Custom(_) => None,
+        };
+        [
+            &mut self.flip_probability,
+            &mut self.weight_overlap,
+            &mut self.drift,
+            &mut self.weight_decay,
+        ]
+        .into_iter()
+        .chain(eta)
+    }
 }

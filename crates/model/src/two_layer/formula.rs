@@ -19,11 +19,22 @@ pub struct Formula {
 
 /// A formula gave infinity or NaN.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{problem}")]
-pub struct NonFinite {
+#[error("{}", .0.problem)]
+// Boxed, since a wider error would share its place in a `Result` with a vector, and the compiler would
+// then move that vector through memory in pieces.
+pub struct NonFinite(Box<Fault>);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+struct Fault {
+    key: String,
+    problem: String,
+}
+
+impl NonFinite {
     /// The key that holds the formula.
-    pub key: Box<str>,
-    problem: Box<str>,
+    pub fn key(&self) -> &str {
+        &self.0.key
+    }
 }
 
 impl PartialEq for Formula {
@@ -85,7 +96,7 @@ impl Formula {
         let named =
             self.variables.iter().zip(arguments).map(|(name, it)| format!("{name} = {it:?}"));
         let problem = format!("its {result} at {}", named.collect::<Vec<_>>().join(", "));
-        Err(NonFinite { key: self.key.as_str().into(), problem: problem.into() })
+        Err(NonFinite(Box::new(Fault { key: self.key.clone(), problem })))
     }
 
     #[inline(always)]

@@ -120,7 +120,10 @@ impl Loss {
                 },
             )
         }
-        if matches!(self, Self::Square) { Ok(label - output) } else { other(self, output, label) }
+        // The call must not write the result itself, or that would go through memory on both paths.
+        let descent =
+            if matches!(self, Self::Square) { label - output } else { other(self, output, label)? };
+        Ok(descent)
     }
 
     /// Fails if the loss, or if so asked its slope, is not finite through the fault of a formula.

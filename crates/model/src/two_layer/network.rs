@@ -224,6 +224,26 @@ impl TwoLayer {
         schedules
     }
 
+    /// The learning rates, the decay, the drift and the levels of noise.
+    pub fn rates_mut(&mut self) -> impl Iterator<Item = &mut Schedule> {
+        let Self { teacher, training, .. } = self;
+        let of_layers = [&mut training.second_layer, &mut training.thresholds]
+            .into_iter()
+            .flat_map(|it| match it {
+                Plasticity::Fixed => &mut [],
+                Plasticity::Slow(rates) | Plasticity::Fast(rates) => &mut rates[..],
+            });
+        [
+            &mut teacher.noise_std,
+            &mut teacher.flip_probability,
+            &mut teacher.drift,
+            &mut training.weight_decay,
+        ]
+        .into_iter()
+        .chain(&mut training.eta)
+        .chain(of_layers)
+    }
+
     /// Those of them that decide how examples are drawn: the drift, the variances and the shares.
     pub fn data_schedules(&self) -> Vec<(String, &Schedule)> {
         let mut schedules = vec![("drift".to_owned(), &self.teacher.drift)];

@@ -2,11 +2,13 @@
 
 use orderpar_model::{Ensemble, Model};
 
+use super::arithmetic::Arithmetic;
 use super::bank::Bank;
 use super::committee::CommitteeLearner;
 use super::learner::{Learner, Place, Places};
 use super::perceptron::PerceptronLearner;
 use super::pool::Pool;
+use super::store::Role;
 use super::two_layer::TwoLayerLearner;
 use super::vectors::initial_vectors;
 use crate::SimError;
@@ -23,19 +25,22 @@ pub(super) fn learner(
     level: Level,
 ) -> Result<Box<dyn Learner>, SimError> {
     let (dynamics, size) = (&ensemble.dynamics, ensemble.size);
-    let mut places = Places::default();
+    let (mut places, arithmetic) = (Places::default(), Arithmetic::of(ensemble));
     for (branch, bank) in banks.iter_mut().enumerate() {
         let mut vectors = initial_vectors(ensemble, run, branch, level)?;
         let students = vectors.split_off(Wiring::of(dynamics).teachers);
         let place = |row| Place { bank: branch, row };
-        let add_teacher = if dynamics.has_drift() { Bank::add } else { Bank::add_fixed };
-        places.teachers.extend(vectors.into_iter().map(|vector| place(add_teacher(bank, vector))));
+        let role = if dynamics.has_drift() { Role::Moving } else { Role::Fixed };
+        places
+            .teachers
+            .extend(vectors.into_iter().map(|vector| place(bank.add(vector, role, arithmetic))));
         for vector in students {
-            places.students.push(place(bank.add(vector)));
+            let row = bank.add(vector, Role::Moving, arithmetic);
+            places.students.push(place(row));
             // A unit is mixed with its own momentum alone, which needs the two side by side.
-            places
-                .momenta
-                .extend((Wiring::of(dynamics).momenta > 0).then(|| place(bank.add_zero())));
+            places.momenta.extend(
+                (Wiring::of(dynamics).momenta > 0).then(|| place(bank.add_zero(Role::Moving, row))),
+            );
         }
     }
     Ok(match &dynamics.model {
@@ -45,10 +50,9 @@ pub(super) fn learner(
         }
         Model::TwoLayer(model) => {
             let rates = TwoLayerRates::new(model, size, dynamics.varies());
-            // A cluster's label needs no field of the teacher.
-            places.teachers.iter().for_each(|place| {
-                banks[place.bank].watch(place.row, model.sources.clusters().is_empty())
-            });
+            // A cluster's label needs no field of the teacher, and a drifting one brings its own.
+            let is_watched = model.sources.clusters().is_empty() && !dynamics.has_drift();
+            places.teachers.iter().for_each(|place| banks[place.bank].watch(place.row, is_watched));
             match Stepper::new(model, size) {
                 None => {
                     let pool = Pool::new(&model.training, size, &mut places, &mut banks[0]);

@@ -3,37 +3,36 @@
 //! Inputs come in blocks of four. One pass over the weights applies the last block's updates and
 //! takes the fields of the next. A learner then steps through the block without touching the
 //! weights: after J ← c J + d ξ_s, a later field J·ξ_t becomes c J·ξ_t + d ξ_s·ξ_t. This is the
-//! plain rule, one example at a time, with a quarter of its traffic to memory.
+//! plain rule, one example at a time, with a quarter of its traffic to memory. The rows of a large
+//! network take two blocks to a pass, and halve it again.
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, f64x8};
-use orderpar_math::lanes::{Pack, Real};
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
 
-use super::kernels;
-use super::kernels::{Octet, SLOTS, Sums, Update};
+use super::arithmetic::Arithmetic;
+use super::block::{Block, SLOTS};
+use super::kernels::Update;
+use super::line::Octet;
 use super::mixing::Mixing;
-use crate::SimError;
-use crate::random::Chunk;
-use crate::rules::drop_negligible;
+use super::pass::{DEPTH, Pass, Products};
+use super::store::{Home, Role, Store};
+use super::vectors::{self, Vector};
 use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
 
-/// The chunks of input that every row sees before any moves on, so that they stay in the
-/// first-level cache.
-const TILE: usize = 64;
-
-/// The widest vector that a level has.
-type Native<S> = Pack<<S as Simd>::f64s>;
-
-/// One weight vector, padded with zeros to whole octets.
+/// What the learners know of one weight vector.
+#[repr(align(32))]
 struct Row {
-    weights: Vec<Octet>,
     /// What has been learnt from the current block and is not yet in the weights.
-    pending: Update,
+    pending: Update<f64>,
     /// Its products with the inputs of the current block, for the slots still to come.
     fields: [f64; SLOTS],
-    sums: Sums,
+    /// Those with the block ahead, but for what is pending.
+    fields_ahead: [f64; SLOTS],
+    home: Home,
+    /// Whether it takes two blocks to a pass when the bank has drawn ahead.
+    is_deep: bool,
     /// The live learners that use it.
     users: usize,
     /// Whether anyone will ask for its fields in the next block.
@@ -43,75 +42,95 @@ struct Row {
 pub(super) struct Bank {
     level: Level,
     rows: Vec<Row>,
-    /// The rows that never move.
-    fixed: Vec<usize>,
+    store: Store,
     /// These come before the rows' own pending updates.
     mixings: Vec<Mixing>,
     /// Room for the old `along` and `fields` of mixed rows.
     spare: Vec<[[f64; SLOTS]; 2]>,
-    current: Vec<Chunk>,
+    /// The block before the current one, if any row is deep, and the current one.
+    old: [Block; DEPTH],
     /// The block that [`Self::present`] shows next.
-    pub next: Vec<Chunk>,
-    /// The cluster or task of each of its inputs, and of those whose fields the rows hold.
-    pub next_sources: [usize; SLOTS],
+    pub next: Block,
+    /// The one after it, if any row is deep.
+    ahead: Block,
+    lead: Lead,
+    is_all_deep: bool,
+    /// The cluster or task of each input whose fields the rows hold.
     pub sources: [usize; SLOTS],
-    /// ξ_s·ξ_t in the current block, for t after s.
-    products: [[f64; SLOTS]; SLOTS],
-    /// Whether `products` has the diagonal too.
-    pub needs_norms: bool,
+    double_products: Products<f64>,
+    single_products: Products<f32>,
+}
+
+/// What the block ahead holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Lead {
+    Nothing,
+    /// The block after the next.
+    Drawn,
+    /// The block after the current one. The deep rows have its fields.
+    Measured,
 }
 
 impl Bank {
     pub fn new(level: Level, size: usize) -> Self {
-        let block = vec![Chunk::default(); size.div_ceil(8)];
         Self {
             level,
             rows: Vec::new(),
-            fixed: Vec::new(),
+            store: Store::new(level, size),
             mixings: Vec::new(),
             spare: Vec::new(),
-            current: block.clone(),
-            next: block,
-            next_sources: [0; SLOTS],
+            old: [Block::new(0), Block::new(size)],
+            next: Block::new(size),
+            ahead: Block::new(0),
+            lead: Lead::Nothing,
+            is_all_deep: true,
             sources: [0; SLOTS],
-            products: Default::default(),
-            needs_norms: false,
+            double_products: Products::default(),
+            single_products: Products::default(),
         }
     }
 
-    /// Adds a vector that one learner moves, and returns its row.
-    pub fn add(&mut self, weights: Vec<Octet>) -> usize {
-        let (fields, sums) = Default::default();
-        self.rows.push(Row {
-            weights,
-            pending: Update::NONE,
-            fields,
-            sums,
-            users: 1,
-            is_watched: true,
-        });
-        self.rows.len() - 1
-    }
-
-    /// Adds a vector of zeros that one learner moves.
-    pub fn add_zero(&mut self) -> usize {
-        self.add(vec![Octet::default(); self.next.len()])
-    }
-
-    /// Adds a vector that never moves, unless the bank already has it.
-    pub fn add_fixed(&mut self, weights: Vec<Octet>) -> usize {
-        if let Some(&row) = self.fixed.iter().find(|&&row| self.rows[row].weights == weights) {
+    /// Adds a vector for one learner, and returns its row. Equal fixed vectors share a row.
+    pub fn add(&mut self, weights: Vector, role: Role, arithmetic: Arithmetic) -> usize {
+        let home = self.store.add(weights, role, arithmetic != Arithmetic::Double);
+        if let Some(row) = self.rows.iter().position(|row| row.home == home) {
             self.rows[row].users += 1;
             return row;
         }
-        self.fixed.push(self.rows.len());
-        self.add(weights)
+        if arithmetic == Arithmetic::Deep && !self.looks_ahead() {
+            (self.old[0], self.ahead) = (self.next.clone(), self.next.clone());
+        }
+        self.rows.push(Row {
+            pending: Update::NONE,
+            fields: [0.0; SLOTS],
+            fields_ahead: [0.0; SLOTS],
+            home,
+            // When a fixed row's fields are taken changes no bit of them.
+            is_deep: arithmetic == Arithmetic::Deep
+                || role == Role::Fixed && arithmetic != Arithmetic::Double,
+            users: 1,
+            is_watched: true,
+        });
+        self.is_all_deep &= self.rows[self.rows.len() - 1].is_deep;
+        self.rows.len() - 1
+    }
+
+    /// Adds a vector of zeros, in the precision of the row `beside`.
+    pub fn add_zero(&mut self, role: Role, beside: usize) -> usize {
+        let arithmetic =
+            if self.is_rounded(beside) { Arithmetic::Mixed } else { Arithmetic::Double };
+        self.add(Vec::new(), role, arithmetic)
     }
 
     /// Lets `rows` be mixed with each other, and returns the number for [`Self::mix_and_learn`].
     pub fn add_mixing(&mut self, rows: Range<usize>) -> usize {
         self.mixings.push(Mixing::new(rows));
         self.mixings.len() - 1
+    }
+
+    /// Makes [`Self::norm`] available.
+    pub fn take_norms(&mut self) {
+        (self.double_products.has_norms, self.single_products.has_norms) = (true, true);
     }
 
     /// Says that one learner has no more use for `row`.
@@ -124,34 +143,61 @@ impl Bank {
         self.rows[row].is_watched = is_watched;
     }
 
+    /// Whether `row` is in mixed precision.
+    #[inline(always)]
+    pub fn is_rounded(&self, row: usize) -> bool {
+        matches!(self.rows[row].home, Home::Rounded(_))
+    }
+
     /// The product of `row`, with all that it has learnt, and the input in `slot`.
     #[inline(always)]
     pub fn field(&self, row: usize, slot: usize) -> f64 {
         self.rows[row].fields[slot]
     }
 
-    /// The fields of a row that never moves.
+    /// The same for every slot that is still to come.
     #[inline(always)]
     pub fn fields(&self, row: usize) -> &[f64; SLOTS] {
         &self.rows[row].fields
     }
 
-    /// ξ·ξ of the input in `slot`.
+    /// The products of the input in `slot` with the later ones, in the precision of `row`.
     #[inline(always)]
-    pub fn norm(&self, slot: usize) -> f64 {
-        self.products[slot][slot]
+    pub fn products(&self, row: usize, slot: usize) -> [f64; SLOTS] {
+        let values = if self.is_rounded(row) {
+            &self.single_products.values
+        } else {
+            &self.double_products.values
+        };
+        values[0][slot]
+    }
+
+    /// ξ·ξ of the input in `slot`, in the precision of `row`.
+    #[inline(always)]
+    pub fn norm(&self, row: usize, slot: usize) -> f64 {
+        self.products(row, slot)[slot]
     }
 
     /// J ← `keep` J + `along` ξ, with the input in `slot`. Slots are learnt in order.
     #[inline(always)]
     pub fn learn(&mut self, row: usize, slot: usize, keep: f64, along: f64) {
+        self.learn_each(row, slot, keep, &[along]);
+    }
+
+    /// The same for the rows of one learner from `first` on, each with its own push.
+    #[inline(always)]
+    pub fn learn_each(&mut self, first: usize, slot: usize, keep: f64, pushes: &[f64]) {
         if keep != 1.0 {
-            self.scale(row, keep);
+            (first..first + pushes.len()).for_each(|row| self.scale(row, keep));
         }
-        let Row { pending, fields, .. } = &mut self.rows[row];
-        pending.along[slot] = along;
-        for (field, product) in fields.iter_mut().zip(self.products[slot]) {
-            *field = along.mul_add(product, *field);
+        let products = self.products(first, slot);
+        for (Row { pending, fields, .. }, &along) in
+            self.rows[first..][..pushes.len()].iter_mut().zip(pushes)
+        {
+            pending.along[slot] = along;
+            for (field, product) in fields.iter_mut().zip(products) {
+                *field = along.mul_add(product, *field);
+            }
         }
     }
 
@@ -163,14 +209,14 @@ impl Bank {
         pending.along.iter_mut().chain(fields).for_each(|value| *value *= factor);
     }
 
-    /// The weights of a flushed row.
+    /// The weights of a settled row.
     pub fn weights(&self, row: usize) -> &[Octet] {
-        &self.rows[row].weights
+        self.store.master(self.rows[row].home)
     }
 
-    /// For a row that is moved elsewhere.
-    pub fn replace_weights(&mut self, row: usize, weights: &[Octet]) {
-        self.rows[row].weights.copy_from_slice(weights);
+    /// Lets `change` work on the weights of a flushed row.
+    pub fn change_weights(&mut self, row: usize, change: impl FnOnce(&mut [Octet])) {
+        self.store.change(self.rows[row].home, change);
     }
 
     pub fn replace_fields(&mut self, row: usize, fields: [f64; SLOTS]) {
@@ -183,10 +229,9 @@ impl Bank {
         self.rows[to].fields = self.rows[from].fields;
     }
 
-    /// The same for the weights of a flushed row.
+    /// The same for the weights of a flushed row, where `to` is a [`Role::Copy`].
     pub fn copy_weights(&mut self, from: usize, to: usize) {
-        let [from, to] = self.rows.get_disjoint_mut([from, to]).expect("the rows differ");
-        to.weights.copy_from_slice(&from.weights);
+        self.store.copy(self.rows[from].home, self.rows[to].home);
     }
 
     /// V ← `matrix` V + `along` ξᵀ for the rows V of a mixing, with the input in `slot`.
@@ -210,18 +255,109 @@ impl Bank {
         }
     }
 
-    fn apply_mixings(&mut self, within: &Range<usize>) {
-        let is_due = |it: &&mut Mixing| it.is_pending() && within.contains(&it.rows.start);
+    /// Whether any row is deep, so that blocks should be drawn in pairs.
+    pub fn looks_ahead(&self) -> bool {
+        !self.ahead.sheets.is_empty()
+    }
+
+    /// Whether the block after the current one has been drawn.
+    pub fn has_drawn_ahead(&self) -> bool {
+        self.lead != Lead::Nothing
+    }
+
+    /// Puts [`Self::next`] aside, so that the block after it can be drawn. A second call undoes that.
+    pub fn exchange_with_ahead(&mut self) {
+        std::mem::swap(&mut self.next, &mut self.ahead);
+        self.lead = Lead::Drawn;
+    }
+
+    /// Brings the weights up to date and makes the next block the current one.
+    pub fn present(&mut self) {
+        dispatch!(self.level, simd => self.present_at(simd));
+    }
+
+    #[inline(always)]
+    fn present_at<S: Simd>(&mut self, simd: S) {
+        self.hand_over(simd, 0..self.rows.len());
+        if self.lead == Lead::Measured {
+            std::mem::swap(&mut self.next, &mut self.ahead);
+            self.single_products.values[0] = self.single_products.values[1];
+        }
+        if self.lead == Lead::Measured && self.is_all_deep {
+            self.store.skip_pass();
+        } else {
+            self.pass();
+        }
+        for row in &mut self.rows {
+            if row.is_deep && self.lead == Lead::Measured {
+                row.fields = row.fields_ahead;
+            } else {
+                [row.fields, row.fields_ahead] = self.store.fields(simd, row.home);
+            }
+        }
+        self.sources = self.next.sources;
+        self.lead = if self.lead == Lead::Drawn { Lead::Measured } else { Lead::Nothing };
+        if self.looks_ahead() {
+            self.old.swap(0, 1);
+        }
+        std::mem::swap(&mut self.old[1], &mut self.next);
+    }
+
+    #[inline(always)]
+    fn pass(&mut self) {
+        let deep_blocks = match self.lead {
+            Lead::Nothing => 1,
+            Lead::Drawn => DEPTH,
+            Lead::Measured => 0,
+        };
+        for row in &self.rows {
+            let (blocks, is_needed) =
+                (if row.is_deep { deep_blocks } else { 1 }, row.users > 0 && row.is_watched);
+            self.store.ask(row.home, if is_needed { blocks } else { 0 }, blocks == 0);
+        }
+        (self.double_products.wanted, self.single_products.wanted) = (1, deep_blocks);
+        let pass =
+            Pass { level: self.level, old: self.old.each_ref(), new: [&self.next, &self.ahead] };
+        self.store.pass(pass, Some((&mut self.double_products, &mut self.single_products)));
+    }
+
+    /// Gives the store what is pending in these rows.
+    #[inline(always)]
+    fn hand_over<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
+        let is_due = |it: &&mut Mixing| it.is_pending() && rows.contains(&it.rows.start);
         for mixing in self.mixings.iter_mut().filter(is_due) {
-            let rows = self.rows[mixing.rows.clone()].iter_mut();
-            let mut vectors: Vec<_> = rows.map(|row| &mut row.weights[..]).collect();
-            dispatch!(self.level, simd => mixing.apply(simd, &mut vectors));
+            let first = mixing.rows.start;
+            if let Some(keep) = self.store.mix(mixing, self.rows[first].home) {
+                self.rows[first + 1].pending.keep *= keep;
+            }
+        }
+        for row in self.rows[rows].iter_mut().filter(|row| row.pending != Update::NONE) {
+            let pending = std::mem::replace(&mut row.pending, Update::NONE);
+            if row.is_deep && self.lead == Lead::Measured {
+                let mut fields = f64x4::load_array(simd, row.fields_ahead) * pending.keep;
+                for (&across, along) in self.single_products.values[DEPTH].iter().zip(pending.along)
+                {
+                    fields += f64x4::load_array(simd, across) * along;
+                }
+                row.fields_ahead = *fields;
+            }
+            self.store.take(simd, row.home, pending, self.old.each_ref());
         }
     }
 
     /// Takes the fields of [`Self::next`] with flushed weights, and leaves the current block be.
     pub fn probe(&mut self) {
-        self.run_pass(false);
+        self.rows
+            .iter()
+            .for_each(|row| self.store.ask(row.home, usize::from(row.users > 0), false));
+        self.store.pass(
+            Pass { level: self.level, old: self.old.each_ref(), new: [&self.next; DEPTH] },
+            None,
+        );
+        dispatch!(self.level, simd => for row in &mut self.rows {
+            row.fields = self.store.fields(simd, row.home)[0];
+        });
+        self.sources = self.next.sources;
     }
 
     /// The fields of every row, and the sources of their inputs.
@@ -235,133 +371,58 @@ impl Bank {
         self.sources = sources;
     }
 
-    /// Brings the weights up to date and makes [`Self::next`] the current block.
-    pub fn present(&mut self) {
-        self.apply_mixings(&(0..self.rows.len()));
-        self.run_pass(true);
-        std::mem::swap(&mut self.current, &mut self.next);
-    }
-
-    fn run_pass(&mut self, with_products: bool) {
-        self.sources = self.next_sources;
-        dispatch!(self.level, simd => self.pass(simd, with_products));
-    }
-
-    #[inline(always)]
-    fn pass<S: Simd>(&mut self, simd: S, with_products: bool) {
-        let mut products = [Sums::default(); SLOTS];
-        for start in (0..self.next.len()).step_by(TILE) {
-            let tile = start..self.next.len().min(start + TILE);
-            let (old, new) = (&self.current[tile.clone()], &self.next[tile.clone()]);
-            if with_products && self.needs_norms {
-                kernels::add_products::<Native<S>, true>(simd, new, &mut products);
-            } else if with_products {
-                kernels::add_products::<Native<S>, false>(simd, new, &mut products);
-            }
-            // Rows go in pairs, which share the work of widening each input to `f64`.
-            let mut rows = self.rows.iter_mut().filter(|row| row.users > 0);
-            while let Some(first) = rows.next() {
-                let mut second = rows.next();
-                update(simd, old, &tile, first, second.as_deref_mut());
-                let is_watched =
-                    first.is_watched || second.as_ref().is_some_and(|it| it.is_watched);
-                if with_products && !is_watched {
-                    continue;
-                }
-                let weights = &first.weights[tile.clone()];
-                if let Some(second) = second {
-                    let weights = [weights, &second.weights[tile.clone()]];
-                    kernels::add_fields::<Native<S>, _>(
-                        simd,
-                        new,
-                        weights,
-                        [&mut first.sums, &mut second.sums],
-                    );
-                } else {
-                    kernels::add_fields::<Native<S>, _>(simd, new, [weights], [&mut first.sums]);
-                }
-            }
-        }
-        if with_products {
-            for (totals, sums) in self.products.iter_mut().zip(&products) {
-                *totals = kernels::totals(simd, sums);
-            }
-        }
-        for row in &mut self.rows {
-            row.fields = kernels::totals(simd, &row.sums);
-            (row.sums, row.pending) = (Sums::default(), Update::NONE);
-        }
-    }
-
-    /// Brings the weights up to date. The rest of the current block can still be learnt.
+    /// Brings the weights up to date. The rest of the current block can still be learnt, and at the
+    /// end of a block it changes no bit of what follows.
     pub fn flush(&mut self) {
         self.flush_rows(0..self.rows.len());
     }
 
     /// The same for some rows, and without a change to the round-off of the others.
     pub fn flush_rows(&mut self, rows: Range<usize>) {
-        self.apply_mixings(&rows);
-        let all = 0..self.current.len();
-        for pair in self.rows[rows].chunks_mut(2) {
-            let [first, rest @ ..] = pair else { continue };
-            dispatch!(self.level, simd => update(simd, &self.current, &all, first, rest.first_mut()));
-            pair.iter_mut().for_each(|row| row.pending = Update::NONE);
+        dispatch!(self.level, simd => self.hand_over(simd, rows.clone()));
+        let old = self.old.each_ref();
+        self.store.flush(
+            self.rows[rows].iter().map(|row| row.home),
+            Pass { level: self.level, old, new: old },
+        );
+    }
+
+    /// Flushes, and folds each rounded row into its master, which can then be measured. That changes
+    /// the round-off of what follows.
+    pub fn settle(&mut self) {
+        if self.store.has_rounded() {
+            self.flush();
+            self.store.fold();
         }
     }
 
     /// Zeroes the components of a flushed `row` that have all but decayed.
     pub fn drop_negligible(&mut self, row: usize) {
-        let weights = &mut self.rows[row].weights;
-        dispatch!(self.level, simd => for octet in weights {
-            drop_negligible(Pack::<f64x8<_>>::load(simd, &octet.0)).store(&mut octet.0);
-        });
+        let level = self.level;
+        self.change_weights(row, |weights| vectors::drop_negligible(level, weights));
     }
 
-    /// The product of two flushed rows.
+    /// The product of two settled rows.
     pub fn overlap(&self, first: usize, second: usize) -> f64 {
-        let (first, second) = (&self.rows[first].weights, &self.rows[second].weights);
-        dispatch!(self.level, simd => kernels::dot(simd, first, second))
+        vectors::dot(self.level, self.weights(first), self.weights(second))
     }
 
-    /// |J − `factor` B|² of two flushed rows.
+    /// J·J of a flushed row, in its own precision.
+    pub fn squared_length(&self, row: usize) -> f64 {
+        self.store.squared_length(self.rows[row].home)
+    }
+
+    /// |J − `factor` B|² of two settled rows.
     pub fn squared_distance(&self, student: usize, factor: f64, teacher: usize) -> f64 {
-        let (student, teacher) = (&self.rows[student].weights, &self.rows[teacher].weights);
-        dispatch!(self.level, simd => kernels::squared_distance(simd, student, factor, teacher))
+        vectors::squared_distance(self.level, self.weights(student), factor, self.weights(teacher))
     }
 
-    pub fn save(&self, snapshot: &mut Snapshot) {
-        self.rows.iter().flat_map(|row| &row.weights).for_each(|octet| snapshot.add(&octet.0));
+    /// The weights, which must be flushed.
+    pub fn store(&self) -> &Store {
+        &self.store
     }
 
-    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        let mut octets = self.rows.iter_mut().flat_map(|row| &mut row.weights);
-        octets.try_for_each(|octet| reader.read(&mut octet.0))
-    }
-}
-
-/// Applies what is pending to one tile of those rows that have moved.
-#[inline(always)]
-fn update<S: Simd>(
-    simd: S,
-    block: &[Chunk],
-    tile: &Range<usize>,
-    first: &mut Row,
-    second: Option<&mut Row>,
-) {
-    let has_moved = |row: &&mut Row| row.pending != Update::NONE;
-    match (Some(first).filter(has_moved), second.filter(has_moved)) {
-        (Some(a), Some(b)) => {
-            let rows = [&mut a.weights[tile.clone()], &mut b.weights[tile.clone()]];
-            kernels::apply::<Native<S>, _>(simd, block, rows, [a.pending, b.pending]);
-        }
-        (Some(row), None) | (None, Some(row)) => {
-            kernels::apply::<Native<S>, _>(
-                simd,
-                block,
-                [&mut row.weights[tile.clone()]],
-                [row.pending],
-            );
-        }
-        (None, None) => {}
+    pub fn store_mut(&mut self) -> &mut Store {
+        &mut self.store
     }
 }

@@ -7,10 +7,11 @@ use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
 use super::bank::Bank;
-use super::kernels::SLOTS;
+use super::block::SLOTS;
 use super::learner::{Learner, Place, Places};
 use super::mixing::multiply;
 use super::noise::LabelNoise;
+use super::store::Role;
 use crate::SimError;
 use crate::optimisers::{Situation, Stepper};
 use crate::random::CHUNK;
@@ -52,10 +53,12 @@ impl CommitteeLearner {
         level: Level,
     ) -> Self {
         let (vectors, teachers) = (stepper.along.len(), model.teachers());
-        places.momenta =
-            (model.students()..vectors).map(|_| Place { bank: 0, row: bank.add_zero() }).collect();
-        let rows = places.students[0].row..places.students[0].row + vectors;
-        bank.needs_norms = true;
+        let first = places.students[0].row;
+        places.momenta = (model.students()..vectors)
+            .map(|_| Place { bank: 0, row: bank.add_zero(Role::Moving, first) })
+            .collect();
+        let rows = first..first + vectors;
+        bank.take_norms();
         let mut learner = Self {
             level,
             model: model.clone(),
@@ -124,7 +127,7 @@ impl CommitteeLearner {
             let situation =
                 Situation { overlaps, teacher_overlaps, fields, sensitivities, label, error };
             self.stepper.step(&self.rates, &situation)?;
-            self.follow(bank.norm(slot));
+            self.follow(bank.norm(self.rows.start, slot));
             bank.mix_and_learn(self.mixing, slot, &self.stepper.matrix, &self.stepper.along);
         }
         Ok(())

@@ -3,8 +3,9 @@
 use orderpar_model::{Ensemble, Inputs};
 
 use super::bank::Bank;
-use super::kernels::SLOTS;
+use super::block::{Block, SLOTS};
 use super::noise::LabelNoise;
+use super::pass::DEPTH;
 use super::shaper::Shaper;
 use super::training_set::{STORED_BYTES, TrainingSet};
 use crate::SimError;
@@ -16,12 +17,11 @@ use crate::wiring::Wiring;
 pub(super) struct Feed {
     level: Level,
     law: Inputs,
-    size: usize,
     /// One for each branch.
     inputs: Vec<Generator>,
     labels: Option<Generator>,
     /// The stream of a perceptron teacher's steps, and the block that waits for its turn.
-    drift: Option<(Generator, Vec<Chunk>)>,
+    drift: Option<(Generator, Block)>,
     /// If there is one, it stands in for `inputs` and `labels`.
     set: Option<TrainingSet>,
     /// How many test examples each record takes, and for each branch the root of their streams.
@@ -39,7 +39,6 @@ impl Feed {
         Self {
             level,
             law: first.dynamics.data.inputs,
-            size: first.size,
             // A start draws from its stream and never forks it, so the forks are free for this.
             tests: (
                 first.dynamics.data.test_examples,
@@ -48,7 +47,7 @@ impl Feed {
             inputs: branches.map(|branch| stream(Purpose::Inputs(branch))).collect(),
             labels: is_noisy.then(|| stream(Purpose::Labels)),
             drift: (first.dynamics.has_drift() && first.dynamics.perceptron().is_some())
-                .then(|| (stream(Purpose::Drift), vec![Chunk::default(); first.size.div_ceil(8)])),
+                .then(|| (stream(Purpose::Drift), Block::new(first.size))),
             set: TrainingSet::new(first, run, level, STORED_BYTES),
             shaper,
             noise: LabelNoise::default(),
@@ -61,6 +60,20 @@ impl Feed {
         (if self.drift.is_some() { SLOTS / 2 } else { SLOTS }) as u64
     }
 
+    /// Sees to it that each bank has the block that starts at `example`, and the one after it if
+    /// they take the two together.
+    pub fn supply(&mut self, example: u64, banks: &mut [Bank]) {
+        if banks[0].has_drawn_ahead() {
+            return;
+        }
+        self.draw(example, banks);
+        if banks[0].looks_ahead() && example.is_multiple_of((DEPTH * SLOTS) as u64) {
+            banks.iter_mut().for_each(Bank::exchange_with_ahead);
+            self.draw(example + SLOTS as u64, banks);
+            banks.iter_mut().for_each(Bank::exchange_with_ahead);
+        }
+    }
+
     /// Gives each bank the block that starts at `example`.
     pub fn draw(&mut self, example: u64, banks: &mut [Bank]) {
         if let Some(set) = &mut self.set {
@@ -71,13 +84,13 @@ impl Feed {
                     .iter_mut()
                     .for_each(|shaper| shaper.shape(&mut banks[0], slot, index, None));
             }
-            return banks.iter_mut().for_each(|bank| clear_padding(&mut bank.next, self.size));
+            return banks.iter_mut().for_each(|bank| bank.next.clear_padding(self.level));
         }
         if let Some(generator) = &mut self.labels
             && example.is_multiple_of(CHUNK as u64)
         {
             let mut chunk = [Chunk::default()];
-            generator.fill_normal(self.level, &mut chunk);
+            generator.fill_normal(self.level, &mut chunk[..]);
             self.noise.normals = chunk[0].0.map(f64::from);
             generator.fill_chances(self.level, &mut chunk);
             self.noise.chances = chunk[0].0.map(f64::from);
@@ -89,19 +102,19 @@ impl Feed {
         }
         for (generator, bank) in self.inputs.iter_mut().zip(banks.iter_mut()) {
             generator.fill(self.level, self.law, &mut bank.next);
-            clear_padding(&mut bank.next, self.size);
+            bank.next.clear_padding(self.level);
         }
         if let Some(shaper) = &mut self.shaper {
             shaper.shape_block(&mut banks[0], example);
         }
         if let Some((generator, steps)) = &mut self.drift {
             generator.fill_normal(self.level, steps);
-            clear_padding(steps, self.size);
+            steps.clear_padding(self.level);
             // Four inputs ξ and four steps g have been drawn. Each example needs its own pair side by
             // side, so this block becomes (ξ₀ g₀ ξ₁ g₂), and the one that waits (ξ₂ g₁ ξ₃ g₃). The
             // steps are alike, so their order is only that which moves the fewest.
-            for (first, second) in banks[0].next.iter_mut().zip(steps) {
-                let (first, second) = (first.0.as_chunks_mut::<8>().0, second.0.as_chunks_mut().0);
+            for (first, second) in banks[0].next.sheets.iter_mut().zip(&mut steps.sheets) {
+                let (first, second) = (&mut first.0, &mut second.0);
                 let inputs = [first[1], first[2], first[3]];
                 (first[1], first[2], first[3]) = (second[0], inputs[0], second[2]);
                 (second[0], second[2]) = (inputs[1], inputs[2]);
@@ -159,14 +172,5 @@ impl Feed {
         self.shaper.iter_mut().try_for_each(|shaper| shaper.restore(reader))?;
         reader.read(&mut self.noise.normals)?;
         reader.read(&mut self.noise.chances)
-    }
-}
-
-/// Zeroes the components beyond N, so that the weights there stay zero.
-fn clear_padding(block: &mut [Chunk], size: usize) {
-    if let Some(last) = block.get_mut(size / 8) {
-        for (index, value) in last.0.iter_mut().enumerate() {
-            *value = if index % 8 < size % 8 { *value } else { 0.0 };
-        }
     }
 }

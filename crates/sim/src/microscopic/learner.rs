@@ -5,7 +5,7 @@ use std::ops::Range;
 use orderpar_model::two_layer::OrderParameters;
 
 use super::bank::Bank;
-use super::kernels::SLOTS;
+use super::block::SLOTS;
 use super::noise::LabelNoise;
 use crate::SimError;
 use crate::records::{Records, Reviewed};
@@ -34,7 +34,7 @@ impl Places {
         self.teachers.iter().chain(&self.students).chain(&self.momenta).chain(&self.frozen)
     }
 
-    /// Measures Q and R in flushed banks.
+    /// Measures Q and R in settled banks.
     pub fn measure(&self, banks: &[Bank], state: &mut OrderParameters) {
         // The branches of a tree have no inputs in common.
         let overlap = |a: &Place, b: &Place| {
@@ -72,9 +72,11 @@ pub(super) trait Learner: Send {
         banks: &[Bank],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], SimError>;
-    /// Clears away the round-off that builds up over many steps. The banks are flushed.
+    /// Clears away the round-off that builds up over many steps. The banks are settled.
     fn tidy(&mut self, banks: &mut [Bank]);
-    /// Measures the vectors. The banks are flushed.
+    /// Clears away the round-off that would show in a record. The banks are settled.
+    fn polish(&mut self, _banks: &mut [Bank]) {}
+    /// Measures the vectors. The banks are settled.
     fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records);
     fn save(&self, snapshot: &mut Snapshot);
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;

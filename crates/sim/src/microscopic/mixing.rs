@@ -7,7 +7,7 @@ use std::ops::Range;
 use fearless_simd::{Simd, f64x8};
 use orderpar_math::lanes::{Pack, Real};
 
-use super::kernels::Octet;
+use super::line::Octet;
 
 /// The product of the matrices that are not yet in the weights of some consecutive rows.
 pub(super) struct Mixing {
@@ -38,6 +38,12 @@ impl Mixing {
     /// Whether there is anything for [`Self::apply`] to do.
     pub fn is_pending(&self) -> bool {
         self.is_pending
+    }
+
+    /// The matrix, for one who applies it in another way.
+    pub fn take(&mut self) -> &[f64] {
+        self.is_pending = false;
+        &self.matrix
     }
 
     /// Mixes `vectors`, which are the weights of its rows.

@@ -1,16 +1,22 @@
 //! The microscopic engine: one run of real N-vectors, for every ensemble that shares its inputs.
 
+pub(crate) mod arithmetic;
 mod assembly;
 mod bank;
+mod block;
 mod committee;
 mod feed;
 mod kernels;
 mod learner;
+mod line;
 mod mixing;
 mod noise;
+mod pass;
 mod perceptron;
 mod pool;
+mod rounded;
 mod shaper;
+mod store;
 #[cfg(test)]
 mod tests;
 pub(crate) mod training_set;
@@ -30,9 +36,11 @@ use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use assembly::learner;
 use bank::Bank;
+use block::SLOTS;
 use feed::Feed;
-use kernels::SLOTS;
 use learner::Learner;
+use pass::DEPTH;
+use rounded::FOLD_EVERY;
 use shaper::Shaper;
 
 /// The most examples between calls of [`Learner::tidy`].
@@ -86,12 +94,19 @@ fn live(learners: &mut [(Box<dyn Learner>, bool)]) -> impl Iterator<Item = &mut 
 
 impl Trainer for Microscopic {
     fn stride(&self) -> u64 {
-        SLOTS as u64
+        (if self.banks[0].looks_ahead() { DEPTH * SLOTS } else { SLOTS }) as u64
+    }
+
+    fn can_resume_at(&self, position: u64) -> bool {
+        // The first release took every block alone.
+        position.is_multiple_of(SLOTS as u64)
     }
 
     fn draw_only(&mut self, example: u64) {
-        // Under drift, the first block of a stride draws for both.
-        self.feed.draw(example, &mut self.banks);
+        // Under drift, the first block of four examples draws for both.
+        for first in (example..example + self.stride()).step_by(SLOTS) {
+            self.feed.draw(first, &mut self.banks);
+        }
     }
 
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
@@ -101,13 +116,16 @@ impl Trainer for Microscopic {
         let mut next_tidy = examples.start.next_multiple_of(*tidy_every);
         let mut start = examples.start;
         while start < examples.end {
+            if start.is_multiple_of(FOLD_EVERY) || start == next_tidy {
+                banks.iter_mut().for_each(Bank::settle);
+            }
             if start == next_tidy {
                 banks.iter_mut().for_each(Bank::flush);
                 live(learners).for_each(|learner| learner.tidy(banks));
                 next_tidy += *tidy_every;
             }
             if start & (block - 1) == 0 {
-                feed.draw(start, banks);
+                feed.supply(start, banks);
                 live(learners).for_each(|learner| learner.prepare(start, banks));
                 banks.iter_mut().for_each(Bank::present);
                 feed.shaper.iter().for_each(|shaper| shaper.correct_fields(&mut banks[0]));
@@ -156,8 +174,10 @@ impl Trainer for Microscopic {
             std::mem::take(&mut self.reviews).map(|Review { next: count, sums }| {
                 sums.into_iter().map(move |sum| sum / count as f64)
             });
+        self.banks.iter_mut().for_each(Bank::settle);
         for ((learner, is_live), records) in self.learners.iter_mut().zip(records) {
             if *is_live {
+                learner.polish(&mut self.banks);
                 let reviewed = Reviewed { training: training.next(), test: test.next() };
                 learner.record(alpha, reviewed, &self.banks, records);
             }
@@ -177,13 +197,19 @@ impl Trainer for Microscopic {
 
     fn save(&self, snapshot: &mut Snapshot) {
         self.feed.save(snapshot);
-        self.banks.iter().for_each(|bank| bank.save(snapshot));
+        self.banks.iter().for_each(|bank| bank.store().save_masters(snapshot));
         self.learners.iter().for_each(|(learner, _)| learner.save(snapshot));
+        self.banks.iter().for_each(|bank| bank.store().save_steps(snapshot));
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
         self.feed.restore(reader)?;
-        self.banks.iter_mut().try_for_each(|bank| bank.restore(reader))?;
-        self.learners.iter_mut().try_for_each(|(learner, _)| learner.restore(reader))
+        self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_masters(reader))?;
+        self.learners.iter_mut().try_for_each(|(learner, _)| learner.restore(reader))?;
+        // A state from the first release has its whole vectors in the masters, and ends here.
+        if reader.is_spent() {
+            return Ok(());
+        }
+        self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_steps(reader))
     }
 }

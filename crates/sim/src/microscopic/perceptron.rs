@@ -5,7 +5,7 @@ use std::ops::Range;
 use orderpar_model::perceptron::Perceptron;
 
 use super::bank::Bank;
-use super::kernels::SLOTS;
+use super::block::SLOTS;
 use super::learner::{Learner, Place, Places};
 use super::noise::LabelNoise;
 use crate::SimError;
@@ -34,7 +34,7 @@ impl PerceptronLearner {
         bank: &mut Bank,
         level: Level,
     ) -> Self {
-        bank.needs_norms = true;
+        bank.take_norms();
         let (r, residual) = measure(&places, bank);
         Self {
             level,
@@ -64,7 +64,7 @@ impl PerceptronLearner {
             let example = Example {
                 teacher_field: y,
                 residual_field: (-student.r).mul_add(y, bank.field(student_row, slot)),
-                residual_norm: (-y).mul_add(y, bank.norm(slot)),
+                residual_norm: (-y).mul_add(y, bank.norm(student_row, slot)),
                 noise: noise.normals[index],
                 chance: noise.chances[index],
             };
@@ -74,7 +74,7 @@ impl PerceptronLearner {
                 // The teacher moves towards e = (g − (B·g) B)/length, with g in the next slot.
                 let (slot, (cosine, sine)) = (slot + 1, rates.drift);
                 let y = bank.field(teacher_row, slot);
-                let inverse_length = 1.0 / (-y).mul_add(y, bank.norm(slot)).sqrt();
+                let inverse_length = 1.0 / (-y).mul_add(y, bank.norm(student_row, slot)).sqrt();
                 let residual_field = (-student.r).mul_add(y, bank.field(student_row, slot));
                 student.follow_drift(rates, residual_field * inverse_length);
                 let along = sine * inverse_length;

@@ -9,8 +9,10 @@ use std::ops::Range;
 use orderpar_model::two_layer::{Constraint, Training};
 
 use super::bank::Bank;
-use super::kernels::SLOTS;
+use super::block::SLOTS;
 use super::learner::{Place, Places};
+use super::store::Role;
+use super::vectors::scale;
 use crate::rules::step::{Step, shrinkage};
 
 /// Pools the pushes of a batch into a step.
@@ -47,9 +49,13 @@ impl Pool {
         if training.batch > SLOTS as u64 || !places.momenta.is_empty() {
             lengths.clear();
         }
-        bank.needs_norms |= !lengths.is_empty();
+        if !lengths.is_empty() {
+            bank.take_norms();
+        }
         if training.batch > 1 {
-            places.frozen = (0..units).map(|_| Place { bank: 0, row: bank.add_zero() }).collect();
+            places.frozen = (0..units)
+                .map(|_| Place { bank: 0, row: bank.add_zero(Role::Copy, first) })
+                .collect();
         }
         Some(Self {
             batch: training.batch,
@@ -101,7 +107,7 @@ impl Pool {
         let Some(&mixing) = self.mixings.get(unit) else {
             let row = self.rows.start + unit;
             if let Some(length) = self.lengths.get_mut(unit) {
-                *length += along * along.mul_add(bank.norm(slot), 2.0 * bank.field(row, slot));
+                *length += along * along.mul_add(bank.norm(row, slot), 2.0 * bank.field(row, slot));
             }
             return bank.learn(row, slot, keep.unwrap_or(1.0), along);
         };
@@ -125,7 +131,7 @@ impl Pool {
         if self.lengths.len() < self.inverse_lengths.len() {
             bank.flush_rows(self.rows.clone());
             for (place, inverse) in units {
-                bank.scale(place.row, shrinkage(bank.overlap(place.row, place.row) * inverse));
+                bank.scale(place.row, shrinkage(bank.squared_length(place.row) * inverse));
             }
             if !self.mixings.is_empty() {
                 // A mixing comes before any factor that is pending.
@@ -134,7 +140,19 @@ impl Pool {
         }
     }
 
-    /// Measures the lengths that it follows, in a flushed bank.
+    /// Puts rounded vectors on the sphere to the last digit, between batches and in a settled bank.
+    pub fn polish(&mut self, places: &Places, bank: &mut Bank) {
+        if self.inverse_lengths.is_empty() || !bank.is_rounded(self.rows.start) {
+            return;
+        }
+        for (place, inverse) in places.students.iter().zip(&self.inverse_lengths) {
+            let factor = shrinkage(bank.overlap(place.row, place.row) * inverse);
+            bank.change_weights(place.row, |weights| scale(weights, factor));
+        }
+        self.tidy(places, bank);
+    }
+
+    /// Measures the lengths that it follows, in a settled bank.
     pub fn tidy(&mut self, places: &Places, bank: &Bank) {
         for (length, place) in self.lengths.iter_mut().zip(&places.students) {
             *length = bank.overlap(place.row, place.row);

@@ -1,20 +1,23 @@
 //! Turns white inputs into those of a spectrum and a cluster, and keeps a drifting teacher in step.
 
+use fearless_simd::f32x16;
+use fearless_simd::prelude::*;
 use orderpar_model::Ensemble;
 use orderpar_model::two_layer::{Stage, TwoLayer};
 
 use super::bank::Bank;
-use super::kernels::{Octet, SLOTS};
-use super::vectors::{Vector, add_scaled, dot};
+use super::block::{Block, SLOTS, WIDTH};
+use super::line::Octet;
+use super::vectors::{Vector, add_scaled, dot, entries};
 use super::walk::Walk;
 use crate::SimError;
-use crate::random::{Chunk, Generator, Purpose};
+use crate::random::{Generator, Purpose};
 use crate::rules::conditions::Conditions;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
 /// A number for each component, padded with zeros as an input is.
-type Profile = Vec<[f32; 8]>;
+type Profile = Vec<[f32; WIDTH]>;
 
 /// It works on the single bank of its ensembles.
 pub(super) struct Shaper {
@@ -55,26 +58,33 @@ fn mean(level: Level, multiples: &[f64], teacher: &[&[Octet]]) -> Profile {
         .iter()
         .zip(teacher)
         .for_each(|(&multiple, vector)| add_scaled(level, &mut sum, multiple, vector));
-    sum.iter().map(|octet| octet.0.map(|it| it as f32)).collect()
+    let mut profile = vec![[0.0; WIDTH]; sum.len().div_ceil(WIDTH / 8)];
+    profile.as_flattened_mut().iter_mut().zip(entries(&sum)).for_each(|(it, sum)| *it = sum as f32);
+    profile
 }
 
 #[inline(always)]
-fn scale_and_shift(block: &mut [Chunk], slot: usize, scales: &Profile, mean: Option<&Profile>) {
-    let inputs =
-        block.iter_mut().map(|chunk| &mut chunk.0.as_chunks_mut::<8>().0[slot % SLOTS]).zip(scales);
-    match mean {
-        None => inputs
-            .for_each(|(input, scales)| *input = std::array::from_fn(|i| input[i] * scales[i])),
-        Some(mean) => inputs.zip(mean).for_each(|((input, scales), mean)| {
-            *input = std::array::from_fn(|i| input[i] * scales[i] + mean[i])
-        }),
+fn scale_and_shift<S: Simd>(
+    simd: S,
+    block: &mut Block,
+    slot: usize,
+    scales: &Profile,
+    mean: Option<&Profile>,
+) {
+    for (index, (sheet, &scales)) in block.sheets.iter_mut().zip(scales).enumerate() {
+        let input = &mut sheet.0[slot % SLOTS];
+        let scaled = f32x16::load_array(simd, *input) * f32x16::load_array(simd, scales);
+        *input = match mean {
+            None => *scaled,
+            Some(mean) => *(scaled + f32x16::load_array(simd, mean[index])),
+        };
     }
 }
 
 impl Scaling {
     fn new(model: &TwoLayer, size: usize, stage: Stage) -> Self {
         let conditions = Conditions::new(model, size, stage);
-        let mut scales = vec![[0.0; 8]; size.div_ceil(8)];
+        let mut scales = vec![[0.0; WIDTH]; size.div_ceil(WIDTH)];
         let variances = model.spectrum.variances(size, 0.0, stage);
         scales
             .as_flattened_mut()
@@ -157,8 +167,8 @@ impl Shaper {
             },
         );
         let mean = moved.as_ref().or(self.means.get(source));
-        dispatch!(self.level, _simd => scale_and_shift(&mut bank.next, slot, &scaling.scales, mean));
-        bank.next_sources[slot] = source;
+        dispatch!(self.level, simd => scale_and_shift(simd, &mut bank.next, slot, &scaling.scales, mean));
+        bank.next.sources[slot] = source;
     }
 
     /// Shapes the block of fresh examples that starts at number `first`.
@@ -170,9 +180,7 @@ impl Shaper {
         for (slot, example) in (first..).take(SLOTS).enumerate() {
             self.shape(bank, slot, example, None);
             let Some(Drift { walk, teachers, fields, .. }) = &mut self.drift else { continue };
-            let input = Vec::from_iter(
-                bank.next.iter().map(|chunk| Octet(chunk.0.as_chunks().0[slot].map(f64::from))),
-            );
+            let input = bank.next.input(self.level, slot);
             fields
                 .iter_mut()
                 .zip(&teachers[slot])
@@ -200,7 +208,7 @@ impl Shaper {
             .iter()
             .zip(self.drift.iter().flat_map(|drift| drift.teacher_at(examples)))
         {
-            bank.replace_weights(row, weights);
+            bank.change_weights(row, |old| old.copy_from_slice(weights));
         }
     }
 

@@ -1,8 +1,10 @@
 //! The engine against the plain one, on the same random numbers.
 
 use ndarray::{Array1, Array2, s};
-use orderpar_model::Engine;
+use orderpar_model::{Engine, Precision};
 
+use super::arithmetic::Arithmetic;
+use super::block::WIDTH;
 use super::noise::LabelNoise;
 use super::training_set::TrainingSet;
 use super::walk::Walk;
@@ -11,14 +13,14 @@ use crate::plain::{self, Example, Start};
 use crate::random::CHUNK;
 use crate::simd::levels;
 use crate::tests::{
-    ensemble, general_settings, microscopic_settings, settings, simulate, structured_settings,
-    structured_vector_settings, tested_settings, unit_settings,
+    DEEP_SIZE, deep_settings, ensemble, general_settings, microscopic_settings, settings, simulate,
+    structured_settings, structured_vector_settings, tested_settings, unit_settings,
 };
 
 /// The example in `slot` of the banks' next block, whose noise is at `place`.
 fn read(banks: &[Bank], size: usize, slot: usize, noise: &LabelNoise, place: usize) -> Example {
     let component =
-        |bank: &Bank, slot: usize, i: usize| bank.next[i / 8].0[8 * slot + i % 8].into();
+        |bank: &Bank, slot: usize, i: usize| bank.next.sheets[i / WIDTH].0[slot][i % WIDTH].into();
     Example {
         inputs: Array2::from_shape_fn((banks.len(), size), |(bank, i)| {
             component(&banks[bank], slot, i)
@@ -36,7 +38,7 @@ fn banks(ensemble: &Ensemble) -> Vec<Bank> {
         .collect()
 }
 
-fn entries(vector: &[kernels::Octet], size: usize) -> Array1<f64> {
+fn entries(vector: &[line::Octet], size: usize) -> Array1<f64> {
     vectors::entries(vector).take(size).collect()
 }
 
@@ -140,15 +142,31 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let test = (count > 0).then_some((0..count).map(test_error).sum::<f64>() / count as f64);
     network.record(alpha, Reviewed { training, test }, &mut last);
     let expected = last.into_table(1);
-    let records = simulate(&ensemble, 0..1);
-    assert_eq!(records.len(), ensemble.steps.len() * expected.len());
-    // The engine shapes its inputs in `f32`.
-    let tolerance = if Wiring::of(&ensemble.dynamics).has_structure { 1e-5 } else { 1e-10 };
-    for (value, plain) in records[records.len() - expected.len()..].iter().zip(&expected) {
-        assert!(
-            (value - plain).abs() < tolerance,
-            "N = {size}, {setting}: {value} against {plain}"
+    for precision in [Precision::Auto, Precision::Double] {
+        let ensemble = Ensemble { precision, ..ensemble.clone() };
+        let records = simulate(&ensemble, 0..1);
+        assert_eq!(records.len(), ensemble.steps.len() * expected.len());
+        // The engine shapes its inputs in `f32` at any precision.
+        let has_single = Wiring::of(&ensemble.dynamics).has_structure
+            || Arithmetic::of(&ensemble) != Arithmetic::Double;
+        let tolerance = if has_single { 1e-5 } else { 1e-10 };
+        for (value, plain) in records[records.len() - expected.len()..].iter().zip(&expected) {
+            assert!(
+                (value - plain).abs() < tolerance,
+                "N = {size}, {precision:?}, {setting}: {value} against {plain}"
+            );
+        }
+    }
+}
+
+#[test]
+fn two_blocks_to_a_pass_match_the_plain_rule() {
+    for setting in deep_settings() {
+        assert_eq!(
+            Arithmetic::of(&ensemble(&setting, Engine::Microscopic, DEEP_SIZE, &[0])),
+            Arithmetic::Deep
         );
+        assert_matches_the_plain_rule(&setting, DEEP_SIZE, &[0, 1, 6, 12, 275]);
     }
 }
 

@@ -3,9 +3,10 @@
 use orderpar_model::{Ensemble, Inputs};
 
 use super::bank::Bank;
+use super::block::{SLOTS, WIDTH};
 use super::noise::LabelNoise;
 use crate::random::{CHUNK, Chunk, Generator, Purpose};
-use crate::simd::Level;
+use crate::simd::{Level, dispatch};
 use crate::wiring::Wiring;
 
 /// A larger set is not stored: each example is drawn afresh whenever it is needed.
@@ -89,11 +90,11 @@ impl TrainingSet {
         let (inputs, label) =
             self.examples[held * self.stride..][..self.stride].split_at(self.stride - 1);
         for (input, bank) in inputs.chunks(inputs.len() / banks.len()).zip(banks) {
-            for (targets, chunk) in bank.next.chunks_mut(CHUNK / 8).zip(input) {
-                for (target, octet) in targets.iter_mut().zip(chunk.0.as_chunks::<8>().0) {
-                    target.0.as_chunks_mut().0[slot] = *octet;
+            dispatch!(self.level, _simd => for (sheets, chunk) in bank.next.sheets.chunks_mut(CHUNK / WIDTH).zip(input) {
+                for (sheet, components) in sheets.iter_mut().zip(chunk.0.as_chunks().0) {
+                    sheet.0[slot % SLOTS] = *components;
                 }
-            }
+            });
         }
         (noise.normals[place], noise.chances[place]) = (label[0].0[0].into(), label[0].0[1].into());
     }

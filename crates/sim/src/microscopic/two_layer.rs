@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
-use fearless_simd::{Simd, f64x4};
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
 use ndarray::Array2;
 use orderpar_math::lanes::{Pack, Real, Response};
 use orderpar_model::two_layer::{NonFinite, OrderParameters, Sources, TwoLayer};
 
 use super::bank::Bank;
-use super::kernels::SLOTS;
-use super::learner::{Learner, Place, Places};
+use super::block::SLOTS;
+use super::learner::{Learner, Places};
 use super::noise::LabelNoise;
 use super::pool::Pool;
 use crate::SimError;
@@ -39,6 +40,8 @@ struct Group {
     /// The w of both for each head but the first.
     others: Vec<[[f64; 4]; 2]>,
     feedback: Option<[f64; 4]>,
+    /// The fields of each slot that is still to come.
+    fields: [[f64; 4]; SLOTS],
     /// g and g′ on the current example.
     value: [f64; 4],
     slope: [f64; 4],
@@ -52,6 +55,8 @@ pub(super) struct TwoLayerLearner {
     places: Places,
     pool: Option<Pool>,
     groups: Vec<Group>,
+    /// Those of the current example, by groups.
+    pushes: Vec<[f64; 4]>,
     /// Room for what is recorded.
     measured: OrderParameters,
 }
@@ -88,6 +93,7 @@ impl TwoLayerLearner {
             places,
             pool,
             groups,
+            pushes: vec![[0.0; 4]; model.students().div_ceil(4)],
             measured: start.clone(),
         }
     }
@@ -110,7 +116,14 @@ impl TwoLayerLearner {
         banks: &mut [Bank],
         noise: &LabelNoise,
     ) -> Result<(), NonFinite> {
-        let (clean, batch) = (self.clean_labels(simd, banks)?, self.model.training.batch);
+        let (mut clean, batch) = ([0.0; SLOTS], self.model.training.batch);
+        self.find_clean_labels(simd, banks, &mut clean)?;
+        // The bank's fields lie by unit. Free steps are followed in the lanes too, which is quicker than
+        // to gather them for each example.
+        let follows_fields = self.pool.is_none() && banks.len() == 1;
+        if follows_fields {
+            self.gather(simd, false, banks);
+        }
         let mut done = if batch > 1 { examples.start % batch } else { 0 };
         for number in examples {
             self.rates.move_to(&self.model, number);
@@ -124,8 +137,12 @@ impl TwoLayerLearner {
             }
             let source = banks[0].sources[slot];
             self.exchange_heads(source);
-            let answer = self.forward(simd, slot, batch > 1, banks)?;
-            let error = rule::error(&self.model.training.loss, answer, label)?;
+            if !follows_fields {
+                self.gather(simd, batch > 1, banks);
+            }
+            let sum = self.forward(simd, slot)?;
+            let error =
+                rule::error(&self.model.training.loss, self.model.output.in_lanes(sum), label)?;
             self.backward(error, slot, [done == 0, done + 1 == batch], banks);
             self.exchange_heads(source);
             done += 1;
@@ -145,19 +162,26 @@ impl TwoLayerLearner {
         Ok(())
     }
 
-    /// The teacher's output for each input of the block.
+    /// Writes the teacher's output for each input of the block.
     #[inline(always)]
-    fn clean_labels<S: Simd>(&self, simd: S, banks: &[Bank]) -> Result<[f64; SLOTS], NonFinite> {
+    fn find_clean_labels<S: Simd>(
+        &self,
+        simd: S,
+        banks: &[Bank],
+        labels: &mut [f64; SLOTS],
+    ) -> Result<(), NonFinite> {
         let (teacher, sources) = (&self.model.teacher, banks[0].sources);
         if let Sources::Clusters(clusters) = &self.model.sources {
-            return Ok(sources.map(|source| clusters[source].label));
+            *labels = sources.map(|source| clusters[source].label);
+            return Ok(());
         }
         if let Some(target) = &teacher.target {
             let mut fields = Vec::with_capacity(teacher.units());
             for place in &self.places.teachers {
                 fields.push(Four::load(simd, banks[place.bank].fields(place.row)));
             }
-            return Ok(*target.in_lanes(&fields, false)?.value.0[0]);
+            target.in_lanes(&fields, false)?.value.store(labels);
+            return Ok(());
         }
         let mut sum = Four::splat(simd, 0.0);
         for (n, (place, &theta)) in self.places.teachers.iter().zip(&teacher.theta).enumerate() {
@@ -168,33 +192,39 @@ impl TwoLayerLearner {
             let fields = Four::load(simd, banks[place.bank].fields(place.row)) + theta;
             sum = sum + teacher.unit.in_lanes(fields, false)?.value * v;
         }
-        Ok(*self.model.output.in_lanes(sum).value.0[0])
+        self.model.output.in_lanes(sum).value.store(labels);
+        Ok(())
     }
 
-    /// The response of the student's output unit, in every lane.
+    /// Takes the fields from the banks.
     #[inline(always)]
-    fn forward<S: Simd>(
-        &mut self,
-        simd: S,
-        slot: usize,
-        is_frozen: bool,
-        banks: &[Bank],
-    ) -> Result<Response<Four<S>>, NonFinite> {
+    fn gather<S: Simd>(&mut self, simd: S, is_frozen: bool, banks: &[Bank]) {
         let students = if is_frozen { &self.places.frozen } else { &self.places.students };
-        let mut sum = Four::splat(simd, 0.0);
         for (group, places) in self.groups.iter_mut().zip(students.chunks(4)) {
-            let at = |place: &Place| banks[place.bank].field(place.row, slot);
-            let first = at(&places[0]);
-            let field = |lane| places.get(lane).map_or(first, at);
-            let fields = Four::load(simd, &[first, field(1), field(2), field(3)]);
-            let response =
-                self.model.unit.in_lanes(fields + Four::load(simd, &group.now.theta), true)?;
+            let mut units = [f64x4::splat(simd, 0.0); 4];
+            for (lane, fields) in units.iter_mut().enumerate() {
+                let place = places.get(lane).unwrap_or(&places[0]);
+                *fields = f64x4::load_array_ref(simd, banks[place.bank].fields(place.row));
+            }
+            let (even, odd) = (units[0].interleave(units[2]), units[1].interleave(units[3]));
+            let (early, late) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+            group.fields = [*early.0, *early.1, *late.0, *late.1];
+        }
+    }
+
+    /// Σ w g, in every lane.
+    #[inline(always)]
+    fn forward<S: Simd>(&mut self, simd: S, slot: usize) -> Result<Four<S>, NonFinite> {
+        let mut sum = Four::splat(simd, 0.0);
+        for group in &mut self.groups {
+            let fields = Four::load(simd, &group.fields[slot]) + Four::load(simd, &group.now.theta);
+            let response = self.model.unit.in_lanes(fields, true)?;
             response.value.store(&mut group.value);
             response.slope.store(&mut group.slope);
             sum = sum + Four::load(simd, &group.now.w) * response.value;
         }
         let [a, b, c, d] = *sum.0[0];
-        Ok(self.model.output.in_lanes(Four::splat(simd, (a + b) + (c + d))))
+        Ok(Four::splat(simd, (a + b) + (c + d)))
     }
 
     /// Steps every layer from the old weights, for the first example of a batch, the last, both or
@@ -208,22 +238,14 @@ impl TwoLayerLearner {
         banks: &mut [Bank],
     ) {
         let (rates, simd) = (&self.rates, error.token());
-        let groups = self.groups.iter_mut().zip(self.places.students.chunks(4));
-        for (first, (group, places)) in (0..).step_by(4).zip(groups) {
+        for (first, (group, pushes)) in
+            (0..).step_by(4).zip(self.groups.iter_mut().zip(&mut self.pushes))
+        {
             let load = |values: &[f64]| Four::load(simd, values);
             let back = load(group.feedback.as_ref().unwrap_or(&group.now.w));
             let response = Response { value: load(&group.value), slope: load(&group.slope) };
             let demand = Demand::new(back, response, error, Rounding::RateFirst);
-            let along = demand.push(load(&rates.first_layer[first..]));
-            for (unit, (place, &along)) in (first..).zip(places.iter().zip(along.0[0].iter())) {
-                let bank = &mut banks[place.bank];
-                match &mut self.pool {
-                    None => bank.learn(place.row, slot, rates.keep, along),
-                    Some(pool) => {
-                        pool.push(unit, slot, is_first.then_some(rates.keep), along, bank)
-                    }
-                }
-            }
+            demand.push(load(&rates.first_layer[first..])).store(pushes);
             let Layer { w, theta } = &mut group.next;
             let new_w = demand.step_weight(load(&rates.second_layer[first..]), load(w));
             let new_theta = demand.step_threshold(load(&rates.thresholds[first..]), load(theta));
@@ -232,6 +254,32 @@ impl TwoLayerLearner {
             if is_last {
                 new_w.store(&mut group.now.w);
                 new_theta.store(&mut group.now.theta);
+            }
+        }
+        let students = &self.places.students;
+        let pushes = &self.pushes.as_flattened()[..students.len()];
+        match (&mut self.pool, banks) {
+            (Some(pool), banks) => {
+                for (unit, &along) in pushes.iter().enumerate() {
+                    pool.push(unit, slot, is_first.then_some(rates.keep), along, &mut banks[0]);
+                }
+            }
+            (None, [bank]) => {
+                let products = bank.products(students[0].row, slot);
+                for (group, pushes) in self.groups.iter_mut().zip(&self.pushes) {
+                    for later in slot + 1..SLOTS {
+                        let kept = Four::load(simd, &group.fields[later]) * rates.keep;
+                        Four::load(simd, pushes)
+                            .mul_add(Four::splat(simd, products[later]), kept)
+                            .store(&mut group.fields[later]);
+                    }
+                }
+                bank.learn_each(students[0].row, slot, rates.keep, pushes);
+            }
+            (None, branches) => {
+                for (place, &along) in students.iter().zip(pushes) {
+                    branches[place.bank].learn(place.row, slot, rates.keep, along);
+                }
             }
         }
     }
@@ -263,10 +311,13 @@ impl Learner for TwoLayerLearner {
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], SimError> {
         dispatch!(self.level, simd => {
-            let mut losses = self.clean_labels(simd, banks)?;
+            let mut losses = [0.0; SLOTS];
+            self.find_clean_labels(simd, banks, &mut losses)?;
+            self.gather(simd, false, banks);
             for (slot, value) in losses.iter_mut().enumerate() {
                 self.exchange_heads(banks[0].sources[slot]);
-                let output = self.forward(simd, slot, false, banks)?.value.0[0][0];
+                let sum = self.forward(simd, slot)?;
+                let output = self.model.output.in_lanes(sum).value.0[0][0];
                 self.exchange_heads(banks[0].sources[slot]);
                 *value = match noise {
                     None => rule::loss(&self.model.error, output, *value)?,
@@ -289,6 +340,12 @@ impl Learner for TwoLayerLearner {
         }
         if let Some(pool) = &mut self.pool {
             pool.tidy(&self.places, &banks[0]);
+        }
+    }
+
+    fn polish(&mut self, banks: &mut [Bank]) {
+        if let Some(pool) = &mut self.pool {
+            pool.polish(&self.places, &mut banks[0]);
         }
     }
 

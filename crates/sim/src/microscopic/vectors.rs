@@ -1,10 +1,13 @@
-//! Dense initial vectors, in a random orientation.
+//! Whole vectors in double precision: their algebra, and a start in a random orientation.
 
 use std::ops::Range;
 
+use fearless_simd::f64x8;
+use fearless_simd::prelude::*;
+use orderpar_math::lanes::{Pack, Real};
 use orderpar_model::{Ensemble, Init};
 
-use super::kernels::{self, Octet};
+use super::line::{Octet, widened};
 use crate::SimError;
 use crate::random::{Chunk, Generator, Purpose};
 use crate::simd::{Level, dispatch};
@@ -96,10 +99,9 @@ fn part_vectors(
 
 pub(super) fn gaussian_vector(generator: &mut Generator, size: usize, level: Level) -> Vec<Octet> {
     let mut chunks = vec![Chunk::default(); size.div_ceil(crate::random::CHUNK)];
-    generator.fill_normal(level, &mut chunks);
-    let normals = chunks.iter().flat_map(|chunk| chunk.0.as_chunks::<8>().0);
-    let mut vector: Vec<_> =
-        normals.take(size.div_ceil(8)).map(|normals| Octet(normals.map(f64::from))).collect();
+    generator.fill_normal(level, &mut chunks[..]);
+    let mut vector =
+        widened(level, chunks.iter().flat_map(|chunk| chunk.0.as_chunks().0), size.div_ceil(8));
     if let Some(last) = vector.get_mut(size / 8) {
         last.0[size % 8..].fill(0.0);
     }
@@ -127,13 +129,46 @@ fn orthonormalise(vectors: &mut [Vec<Octet>], level: Level) {
 }
 
 pub(super) fn dot(level: Level, first: &[Octet], second: &[Octet]) -> f64 {
-    dispatch!(level, simd => kernels::dot(simd, first, second))
+    dispatch!(level, simd => {
+        let mut total = f64x8::splat(simd, 0.0);
+        for (a, b) in first.iter().zip(second) {
+            total += f64x8::simd_from(simd, a.0) * f64x8::simd_from(simd, b.0);
+        }
+        total.reduce_sum()
+    })
 }
 
+/// |`vector` − `factor` · `direction`|², from the difference itself.
+pub(super) fn squared_distance(
+    level: Level,
+    vector: &[Octet],
+    factor: f64,
+    direction: &[Octet],
+) -> f64 {
+    dispatch!(level, simd => {
+        let mut total = f64x8::splat(simd, 0.0);
+        for (a, b) in vector.iter().zip(direction) {
+            let difference = f64x8::simd_from(simd, a.0) - f64x8::simd_from(simd, b.0) * factor;
+            total += difference * difference;
+        }
+        total.reduce_sum()
+    })
+}
+
+/// `target` += `factor` · `source`.
 pub(super) fn add_scaled(level: Level, target: &mut [Octet], factor: f64, source: &[Octet]) {
-    dispatch!(level, simd => kernels::add_scaled(simd, target, factor, source));
+    dispatch!(level, simd => for (a, b) in target.iter_mut().zip(source) {
+        a.0 = *(f64x8::simd_from(simd, a.0) + f64x8::simd_from(simd, b.0) * factor);
+    });
+}
+
+/// Zeroes the components that have all but decayed.
+pub(super) fn drop_negligible(level: Level, vector: &mut [Octet]) {
+    dispatch!(level, simd => for octet in vector {
+        crate::rules::drop_negligible(Pack::<f64x8<_>>::load(simd, &octet.0)).store(&mut octet.0);
+    });
 }
 
 pub(super) fn scale(vector: &mut [Octet], factor: f64) {
-    entries_mut(vector).for_each(|weight| *weight *= factor);
+    vector.iter_mut().for_each(|octet| octet.0 = octet.0.map(|weight| weight * factor));
 }

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use orderpar_model::Ensemble;
 
-use super::kernels::Octet;
+use super::line::Octet;
 use super::vectors::{self, Vector, add_scaled, dot, gaussian_vector, insert, scale};
 use crate::SimError;
 use crate::random::{Generator, Purpose};

@@ -6,7 +6,7 @@
 
 use fearless_simd::prelude::*;
 
-use super::{CHUNK, Chunk, Generator};
+use super::{CHUNK, Chunk, Generator, draw_chances};
 use crate::simd::{Level, dispatch};
 
 impl Generator {
@@ -19,10 +19,10 @@ impl Generator {
         }
         let d = 0.5 * degrees as f64 - 1.0 / 3.0;
         let method = Method { d, spread: 1.0 / (9.0 * d).sqrt() };
-        for chunk in chunks {
+        dispatch!(level, simd => for chunk in chunks {
             let (normals, mut chances) = (*chunk, [Chunk::default()]);
-            self.fill_chances(level, &mut chances);
-            let mut doubtful = dispatch!(level, simd => method.screen(simd, &chances[0], chunk));
+            draw_chances(simd, self, &mut chances);
+            let mut doubtful = method.screen(simd, &chances[0], chunk);
             while doubtful != 0 {
                 let index = doubtful.trailing_zeros() as usize;
                 doubtful &= doubtful - 1;
@@ -30,14 +30,14 @@ impl Generator {
                     .decide(normals.0[index], chances[0].0[index])
                     .unwrap_or_else(|| self.redraw(level, method));
             }
-        }
+        });
     }
 
     #[cold]
     fn redraw(&mut self, level: Level, method: Method) -> f32 {
         loop {
             let (mut normals, mut chances) = ([Chunk::default()], [Chunk::default()]);
-            self.fill_normal(level, &mut normals);
+            self.fill_normal(level, &mut normals[..]);
             self.fill_chances(level, &mut chances);
             if let Some(value) =
                 (0..CHUNK).find_map(|index| method.decide(normals[0].0[index], chances[0].0[index]))

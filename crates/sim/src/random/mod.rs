@@ -35,6 +35,33 @@ impl Chunk {
     }
 }
 
+/// Where draws go.
+pub(crate) trait Sink {
+    /// How many chunks it takes.
+    fn chunks(&self) -> usize;
+    /// Takes the two halves of one.
+    fn put<S: Simd>(&mut self, chunk: usize, halves: [f32x16<S>; 2]);
+    /// Gives one of them back.
+    fn half<S: Simd>(&self, simd: S, chunk: usize, half: usize) -> f32x16<S>;
+}
+
+impl Sink for [Chunk] {
+    fn chunks(&self) -> usize {
+        self.len()
+    }
+
+    #[inline(always)]
+    fn put<S: Simd>(&mut self, chunk: usize, [first, second]: [f32x16<S>; 2]) {
+        self[chunk].set_half(0, first);
+        self[chunk].set_half(1, second);
+    }
+
+    #[inline(always)]
+    fn half<S: Simd>(&self, simd: S, chunk: usize, half: usize) -> f32x16<S> {
+        self[chunk].half(simd, half)
+    }
+}
+
 /// What a stream is for. Each use has its own, so that noise, drift or another start never
 /// changes the examples that a run sees.
 #[derive(Debug, Clone, Copy)]
@@ -109,7 +136,7 @@ impl Generator {
     }
 
     /// Draws from `law`, with mean zero and unit variance.
-    pub fn fill(&mut self, level: Level, law: Inputs, chunks: &mut [Chunk]) {
+    pub fn fill(&mut self, level: Level, law: Inputs, chunks: &mut (impl Sink + ?Sized)) {
         match law {
             Inputs::Gaussian => self.fill_normal(level, chunks),
             Inputs::Binary => dispatch!(level, simd => signs(simd, self, chunks)),
@@ -122,7 +149,7 @@ impl Generator {
 
     /// Draws from [0, 1], with a spacing of 2⁻³¹ near zero.
     pub fn fill_chances(&mut self, level: Level, chunks: &mut [Chunk]) {
-        dispatch!(level, simd => uniforms(simd, self, !SIGN_BIT, 1.0 / TWO_TO_31, chunks));
+        dispatch!(level, simd => draw_chances(simd, self, chunks));
     }
 }
 
@@ -166,27 +193,39 @@ fn signed<S: Simd>(words: u32x16<S>) -> f32x16<S> {
 }
 
 #[inline(always)]
-fn uniforms<S: Simd>(simd: S, from: &mut Generator, mask: u32, scale: f32, chunks: &mut [Chunk]) {
+fn uniforms<S: Simd>(
+    simd: S,
+    from: &mut Generator,
+    mask: u32,
+    scale: f32,
+    sink: &mut (impl Sink + ?Sized),
+) {
     let mut words = Words::load(simd, from);
-    for chunk in chunks {
-        for half in 0..2 {
-            chunk.set_half(half, signed(words.next() & mask) * scale);
-        }
+    for chunk in 0..sink.chunks() {
+        sink.put(chunk, [signed(words.next() & mask) * scale, signed(words.next() & mask) * scale]);
     }
     words.store(from);
 }
 
+#[inline(always)]
+fn draw_chances<S: Simd>(simd: S, from: &mut Generator, chunks: &mut [Chunk]) {
+    uniforms(simd, from, !SIGN_BIT, 1.0 / TWO_TO_31, chunks);
+}
+
 /// ±1, using every bit of each word.
 #[inline(always)]
-fn signs<S: Simd>(simd: S, from: &mut Generator, chunks: &mut [Chunk]) {
+fn signs<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
     let mut words = Words::load(simd, from);
-    for group in chunks.chunks_mut(16) {
+    let (count, one) = (sink.chunks(), 1.0_f32.to_bits());
+    for first in (0..count).step_by(16) {
         let mut bits = words.next();
-        for chunk in group {
-            for half in 0..2 {
-                chunk.set_half::<S>(half, ((bits & SIGN_BIT) | 1.0_f32.to_bits()).bitcast());
-                bits += bits;
-            }
+        for chunk in first..count.min(first + 16) {
+            let shifted = bits + bits;
+            sink.put::<S>(
+                chunk,
+                [((bits & SIGN_BIT) | one).bitcast(), ((shifted & SIGN_BIT) | one).bitcast()],
+            );
+            bits = shifted + shifted;
         }
     }
     words.store(from);

@@ -1,18 +1,15 @@
 //! Standard normals by the Box–Muller transform, in single precision.
 //!
-//! Two 32-bit words give a pair. The work is cut into three short loops, because the CPU cannot
-//! overlap the iterations of one long one.
+//! Two 32-bit words give a pair. A chunk's chain of dependent operations is too long for the CPU to
+//! overlap it with the next one's. So it is cut into three stages, which work on different chunks.
 
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_PI_2, LN_2};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
-use super::{Chunk, Generator, SIGN_BIT, TWO_TO_31, Words, signed};
+use super::{Generator, SIGN_BIT, Sink, TWO_TO_31, Words, signed};
 use crate::simd::{Level, dispatch};
-
-/// The chunks that go through the three loops together, and stay in the first-level cache.
-const GROUP: usize = 64;
 
 /// −4 artanh(s)/s in s², for |s| ≤ (√2 − 1)/(√2 + 1). Lowest power first, as below.
 const LOGARITHM: [f32; 3] = [-4.000_000_5, -1.333_043_8, -0.825_948_4];
@@ -24,53 +21,88 @@ const COSINE: [f32; 5] =
 
 impl Generator {
     /// Draws standard normals. They are right to a few units of `f32` round-off and reach 8.07.
-    pub fn fill_normal(&mut self, level: Level, chunks: &mut [Chunk]) {
-        dispatch!(level, simd => normals(simd, self, chunks));
+    pub fn fill_normal(&mut self, level: Level, sink: &mut (impl Sink + ?Sized)) {
+        dispatch!(level, simd => normals(simd, self, sink));
     }
 }
 
 #[inline(always)]
-fn normals<S: Simd>(simd: S, from: &mut Generator, chunks: &mut [Chunk]) {
-    for group in chunks.chunks_mut(GROUP) {
-        let mut words = Words::load(simd, from);
-        for chunk in group.iter_mut() {
-            prepare(words.next(), words.next(), chunk);
-        }
-        words.store(from);
-        transform(simd, group);
+fn normals<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
+    // AVX-512 has the registers to run all three stages in one loop. Narrower levels do better in three,
+    // and so do a few chunks, for which the loop would never fill.
+    if const { size_of::<S::f32s>() == 64 } && sink.chunks() > 10 {
+        in_one_loop(simd, from, sink);
+    } else {
+        in_three_loops(simd, from, sink);
     }
 }
 
-/// Stores a number uniform on (−2³¹, 0), and the angle's word.
+#[inline(always)]
+fn in_one_loop<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
+    /// The chunks by which a stage trails the one before it, and room for those that are under way.
+    const LAG: usize = 2;
+    const RING: usize = 4 * LAG;
+    let (count, mut words) = (sink.chunks(), Words::load(simd, from));
+    let mut radial = [f32x16::splat(simd, 0.0); RING];
+    let mut angular = [u32x16::splat(simd, 0); RING];
+    for first in 0..count + 2 * LAG {
+        let (second, third) = (first.wrapping_sub(LAG), first.wrapping_sub(2 * LAG));
+        if first < count {
+            let (whole, angle) = (words.next(), words.next());
+            (radial[first % RING], angular[first % RING]) = (uniform(whole, angle), angle);
+        }
+        if second < count {
+            radial[second % RING] = squared_radius(radial[second % RING]);
+        }
+        if third < count {
+            sink.put(third, pair(radial[third % RING], angular[third % RING]));
+        }
+    }
+    words.store(from);
+}
+
+#[inline(always)]
+fn in_three_loops<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
+    /// The chunks that go through them together, and stay in the first-level cache.
+    const GROUP: usize = 64;
+    for first in (0..sink.chunks()).step_by(GROUP) {
+        let (group, mut words) = (first..sink.chunks().min(first + GROUP), Words::load(simd, from));
+        for chunk in group.clone() {
+            let (whole, angle) = (words.next(), words.next());
+            sink.put(chunk, [uniform(whole, angle), angle.bitcast()]);
+        }
+        words.store(from);
+        for chunk in group.clone() {
+            sink.put(chunk, [squared_radius(sink.half(simd, chunk, 0)), sink.half(simd, chunk, 1)]);
+        }
+        for chunk in group {
+            sink.put(chunk, pair(sink.half(simd, chunk, 0), sink.half(simd, chunk, 1).to_bits()));
+        }
+    }
+}
+
+/// A number uniform on (−2³¹, 0).
 ///
 /// The integer alone would end the tails at 6.6, so the angle's lowest 16 bits fill in between the
 /// integers. Their fraction is never whole, which keeps the sum away from zero.
 #[inline(always)]
-pub(super) fn prepare<S: Simd>(radial: u32x16<S>, angular: u32x16<S>, chunk: &mut Chunk) {
+pub(super) fn uniform<S: Simd>(radial: u32x16<S>, angular: u32x16<S>) -> f32x16<S> {
     let (whole, fraction) = (signed(radial | SIGN_BIT), signed(angular | 0xffff_0001));
-    chunk.set_half(0, fraction.mul_add_precise(-1.0 / 65_536.0, whole));
-    chunk.set_half::<S>(1, angular.bitcast());
+    fraction.mul_add_precise(-1.0 / 65_536.0, whole)
 }
 
-/// Turns prepared chunks into normals.
+/// The two normals with this radius and this word for their angle.
 #[inline(always)]
-pub(super) fn transform<S: Simd>(simd: S, chunks: &mut [Chunk]) {
-    for chunk in chunks.iter_mut() {
-        chunk.set_half(0, squared_radius(chunk.half(simd, 0)));
-    }
-    for chunk in chunks {
-        // The angle covers half the circle, and its lowest bit chooses the half.
-        let angular = chunk.half(simd, 1).to_bits();
-        let radius = f32x16::from_bits(chunk.half(simd, 0).sqrt().to_bits() ^ (angular << 31));
-        let turn = signed(angular) * (1.0 / TWO_TO_31);
-        chunk.set_half(0, radius * (turn * horner(turn * turn, &SINE)));
-        chunk.set_half(1, radius * horner(turn * turn, &COSINE));
-    }
+pub(super) fn pair<S: Simd>(squared_radius: f32x16<S>, angular: u32x16<S>) -> [f32x16<S>; 2] {
+    // The angle covers half the circle, and its lowest bit chooses the half.
+    let radius = f32x16::from_bits(squared_radius.sqrt().to_bits() ^ (angular << 31));
+    let turn = signed(angular) * (1.0 / TWO_TO_31);
+    [radius * (turn * horner(turn * turn, &SINE)), radius * horner(turn * turn, &COSINE)]
 }
 
 /// −2 ln(−`uniform`/2³¹).
 #[inline(always)]
-fn squared_radius<S: Simd>(uniform: f32x16<S>) -> f32x16<S> {
+pub(super) fn squared_radius<S: Simd>(uniform: f32x16<S>) -> f32x16<S> {
     // uniform = 2ᵉ m with m within a factor √2 of −2³¹, and ln(−m/2³¹) = 2 artanh s.
     let bits = uniform.to_bits();
     let exponent = (bits - (-FRAC_1_SQRT_2 * TWO_TO_31).to_bits()) & 0xff80_0000;

@@ -93,8 +93,8 @@ fn the_transform_matches_double_precision_out_to_the_last_word() {
         let mut chunk = [Chunk::default()];
         dispatch!(level, simd => {
             let words = (u32x16::from_fn(simd, radial), u32x16::from_fn(simd, angular));
-            normal::prepare(words.0, words.1, &mut chunk[0]);
-            normal::transform(simd, &mut chunk);
+            let squared_radius = normal::squared_radius(normal::uniform(words.0, words.1));
+            chunk[..].put(0, normal::pair(squared_radius, words.1));
         });
         for lane in 0..16 {
             let fraction = 1.0 - f64::from(angular(lane) & 0xffff | 1) / 65_536.0;
@@ -127,7 +127,7 @@ fn normals_have_the_right_variance_and_tails() {
     let limits = [3.0, 3.5, 4.0, 4.5, 5.0];
     let (mut beyond, mut squares, rounds) = ([[0.0; 5]; 2], 0.0, 1 << 13);
     for _ in 0..rounds {
-        generator.fill_normal(levels()[0], &mut chunks);
+        generator.fill_normal(levels()[0], &mut chunks[..]);
         for chunk in &chunks {
             squares += f64::from(chunk.0.iter().map(|x| x * x).sum::<f32>());
             for &x in chunk.0.iter().filter(|x| x.abs() > 3.0) {

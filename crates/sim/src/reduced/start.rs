@@ -28,7 +28,7 @@ pub(super) fn initial_coordinates(
     let mut generator = Generator::new(ensemble, run, Purpose::Start(part));
     for index in wiring.teachers..wiring.vectors() {
         let mut chunks = vec![Chunk::default(); 1 + index.div_ceil(CHUNK)];
-        generator.fill_normal(level, &mut chunks);
+        generator.fill_normal(level, &mut chunks[..]);
         generator.normal_to_chi_squared(
             level,
             components(ensemble, part).len() - index,

@@ -372,9 +372,14 @@ impl TwoLayerChain {
         let (z, u) = normals[part * axes..][..axes].split_at(teachers);
         let (a, c) =
             variables.first_layer[part * students * axes..].split_at_mut(students * teachers);
+        if keep != 1.0 {
+            for entry in a.iter_mut() {
+                *entry = *entry * keep;
+            }
+        }
         for i in 0..students {
             for (entry, &z) in a[i * teachers..][..teachers].iter_mut().zip(z) {
-                *entry = along[i].mul_add(z, *entry * keep);
+                *entry = along[i].mul_add(z, *entry);
             }
         }
         let outside = outside * (self.scale(wiring, part) * self.scale(wiring, part));
@@ -437,14 +442,18 @@ impl Chain for TwoLayerChain {
                 *variable = drop_negligible(*variable);
             }
         }
+        let (zero, draws) = (state[0].constant(0.0), (streams, first));
+        let (teacher, student) = (&self.model.teacher, &self.model.unit);
+        let needed =
+            (teacher.unit.room() * teacher.units()).max(student.room() * self.model.students());
+        let (mut few, mut many) = ([zero; 4], Vec::new());
+        let for_calls = few.get_mut(..needed).unwrap_or_else(|| {
+            many.resize(needed, zero);
+            &mut many
+        });
         const ONE: Wiring = Wiring::square(1);
         const TWO: Wiring = Wiring::square(2);
         const ROOM: usize = Scratch::<f64>::room(TWO);
-        let (zero, draws) = (state[0].constant(0.0), (streams, first));
-        let (teacher, student) = (&self.model.teacher, &self.model.unit);
-        let for_calls =
-            (teacher.unit.room() * teacher.units()).max(student.room() * self.model.students());
-        let for_calls = &mut vec![zero; for_calls][..];
         Ok(match self.wiring {
             ONE => self.learn_wired(ONE, state, (&mut [zero; ROOM], for_calls), draws, examples),
             TWO => self.learn_wired(TWO, state, (&mut [zero; ROOM], for_calls), draws, examples),

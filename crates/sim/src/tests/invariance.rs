@@ -2,18 +2,22 @@
 
 use std::slice::from_ref;
 
-use orderpar_model::{Engine, Ensemble};
+use orderpar_model::{Engine, Ensemble, Precision};
 use proptest::prelude::*;
 
 use super::{
-    ENGINES, ensemble, finish, general_settings, microscopic_settings, mixing_settings, seeded,
-    settings, simulate, structured_settings, structured_vector_settings, tested_settings,
-    unit_settings,
+    DEEP_SIZE, ENGINES, deep_settings, ensemble, finish, general_settings, microscopic_settings,
+    mixing_settings, seeded, settings, simulate, structured_settings, structured_vector_settings,
+    tested_settings, unit_settings,
 };
 use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
 const STEPS: [u64; 7] = [0, 1, 2, 7, 64, 130, 203];
+
+fn in_double(ensemble: &Ensemble) -> Ensemble {
+    Ensemble { precision: Precision::Double, ..ensemble.clone() }
+}
 
 fn bits(values: &[f64]) -> Vec<u64> {
     values.iter().map(|value| value.to_bits()).collect()
@@ -48,7 +52,12 @@ fn levels_chopping_and_saving_change_nothing() {
         .into_iter()
         .filter(|simd| simd.level_name().is_ok())
         .collect();
-    for (name, ensemble) in all_ensembles() {
+    let on_vectors = all_ensembles().filter(|it| it.1.engine == Engine::Microscopic);
+    let deep = deep_settings()
+        .map(|it| (it.clone(), ensemble(&it, Engine::Microscopic, DEEP_SIZE, &[0, 1, 6, 290])));
+    for (name, ensemble) in
+        all_ensembles().chain(on_vectors.map(|it| (it.0, in_double(&it.1)))).chain(deep)
+    {
         let runs = 5..5 + cost(&ensemble).runs_per_task;
         let expected = bits(&simulate(&ensemble, runs.clone()));
         let mut task = Task::start(from_ref(&ensemble), runs.clone(), Simd::Portable).unwrap();
@@ -70,8 +79,10 @@ fn levels_chopping_and_saving_change_nothing() {
 fn long_vectors_give_the_same_bytes_on_every_level() {
     let setting = "model = 'two-layer'; teacher.hidden = 3; student.hidden = 5; training.eta = 0.3";
     let ensemble = ensemble(setting, Engine::Microscopic, 1777, &[0, 9, 22]);
-    let portable = finish(Task::start(from_ref(&ensemble), 0..1, Simd::Portable).unwrap());
-    assert_eq!(bits(&portable[0]), bits(&simulate(&ensemble, 0..1)));
+    for ensemble in [in_double(&ensemble), ensemble] {
+        let portable = finish(Task::start(from_ref(&ensemble), 0..1, Simd::Portable).unwrap());
+        assert_eq!(bits(&portable[0]), bits(&simulate(&ensemble, 0..1)));
+    }
 }
 
 #[test]
@@ -103,6 +114,11 @@ fn sharing_a_task_changes_nothing() {
     }
     // Plain, with drift, trees of two sizes, two training sets, and the records of six batch sizes.
     assert!(groups.len() >= 10 && groups[0].len() > 30);
+    // Every kind of arithmetic, with one teacher.
+    let kinds =
+        deep_settings().take(2).chain(["model = 'two-layer'; teacher.hidden = 3".to_owned()]);
+    let kinds = kinds.map(|it| ensemble(&it, Engine::Microscopic, DEEP_SIZE, &STEPS));
+    groups.push(kinds.flat_map(|it| [in_double(&it), it]).collect());
     for group in groups {
         let mut task = Task::start(&group, 3..4, Simd::Auto).unwrap();
         task.advance(100).unwrap();
@@ -115,30 +131,32 @@ fn sharing_a_task_changes_nothing() {
 
 #[test]
 fn recording_does_not_disturb_a_run_beyond_round_off() {
-    for (name, often) in all_ensembles() {
+    let precisions =
+        |(name, it): (String, Ensemble)| [(name.clone(), in_double(&it), 1e-9), (name, it, 1e-4)];
+    for (name, often, round_off) in all_ensembles().flat_map(precisions) {
         let once = Ensemble { steps: vec![0, often.examples()], ..often.clone() };
         let (often, once) = (simulate(&often, 0..1), simulate(&once, 0..1));
         let last_rows = often.iter().rev().zip(once.iter().rev()).take(once.len() / 2);
         for (a, b) in last_rows {
-            assert!((a - b).abs() < 1e-9, "{name}");
+            assert!((a - b).abs() < round_off, "{name}");
         }
     }
 }
 
-/// A digest of the records on each fast engine.
+/// A digest of the records on each fast engine, in double precision.
 fn digests(ensembles: impl Iterator<Item = (String, Ensemble)>) -> [u64; 2] {
     let mut digests = [0_u64; 2];
     // The plain engine takes the platform's maths library, and promises its bytes on one machine only.
     for (_, ensemble) in ensembles.filter(|it| it.1.engine != Engine::Plain) {
         let digest = &mut digests[usize::from(ensemble.engine == Engine::Reduced)];
-        for value in bits(&simulate(&ensemble, 0..2)) {
+        for value in bits(&simulate(&in_double(&ensemble), 0..2)) {
             *digest = (digest.rotate_left(5) ^ value).wrapping_mul(0x100_0000_01b3);
         }
     }
     digests
 }
 
-/// If this fails after a release, raise `STREAM_VERSION` along with the values.
+/// If this fails after a release by more than round-off, raise `STREAM_VERSION` along with the values.
 #[test]
 fn the_stream_is_pinned() {
     let later = digests(ensembles(unit_settings().chain(general_settings()), tested_settings()));
@@ -146,7 +164,7 @@ fn the_stream_is_pinned() {
     let digests = digests(ensembles(settings(), microscopic_settings()));
     let other_laws = ["binary", "uniform"].map(|law| {
         let setting = format!("model = 'two-layer'; data.inputs = '{law}'");
-        *simulate(&ensemble(&setting, Engine::Microscopic, 21, &STEPS), 0..1)
+        *simulate(&in_double(&ensemble(&setting, Engine::Microscopic, 21, &STEPS)), 0..1)
             .iter()
             .nth_back(1)
             .unwrap()

@@ -2,12 +2,13 @@
 
 mod extremes;
 mod invariance;
+mod precision;
 mod same_law;
 
 use std::ops::Range;
 
 use orderpar_model::two_layer::Unit;
-use orderpar_model::{Engine, Ensemble};
+use orderpar_model::{Engine, Ensemble, Precision};
 use proptest::test_runner::{Config, RngSeed};
 
 use crate::{Simd, Task, cost};
@@ -183,6 +184,22 @@ pub(crate) fn tested_settings() -> impl Iterator<Item = String> {
     tested.map(String::from).into_iter()
 }
 
+/// An N at which the [`deep_settings`] take two blocks to a pass.
+pub(crate) const DEEP_SIZE: usize = 6003;
+
+pub(crate) fn deep_settings() -> impl Iterator<Item = String> {
+    let wide =
+        "model = 'two-layer'; teacher.hidden = 3; student.hidden = 9; student.init = 'random'";
+    [
+        "training = { eta = 0.3, weight_decay = 0.5, second_layer = 'slow' }; teacher.noise_std = 0.2",
+        "student.Q = 0; training.eta = 'if(alpha < 0.002, 1e-30, 0.3)'",
+        "data.training_set = 0.005; observe.test_examples = 6",
+        "tasks.v = [[1, 0, 0], [0, 1, 1]]; data.spectrum.variances = [0.5, 1.5]",
+    ]
+    .into_iter()
+    .map(move |keys| format!("{wide}; {keys}"))
+}
+
 pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]) -> Ensemble {
     let mut lines: Vec<&str> = setting.split("; ").collect();
     lines.push("time.alpha_max = 2");
@@ -194,7 +211,7 @@ pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]
     let mut steps: Vec<u64> =
         steps.iter().map(|it| it.next_multiple_of(dynamics.batch())).collect();
     steps.dedup();
-    Ensemble { dynamics, engine, size, seed: 0, steps }
+    Ensemble { dynamics, engine, precision: Precision::Auto, size, seed: 0, steps }
 }
 
 /// The records of `runs`, from tasks that are as full as they can be.

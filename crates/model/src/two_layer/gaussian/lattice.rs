@@ -49,11 +49,18 @@ impl Lattice {
         self.quantiles.len()
     }
 
-    /// Writes the coordinates of a point and returns its weight.
-    pub(super) fn point(&self, index: usize, normals: &mut [f64]) -> f64 {
+    /// The place of the first point along each axis.
+    pub(super) fn first_places(&self) -> Vec<usize> {
+        self.axes.iter().map(|&(_, offset)| offset).collect()
+    }
+
+    /// Writes the coordinates of the point at `places`, moves those on, and returns its weight.
+    #[inline]
+    pub(super) fn next_point(&self, places: &mut [usize], normals: &mut [f64]) -> f64 {
         let mut weight = 1.0 / self.len() as f64;
-        for (normal, (stride, offset)) in normals.iter_mut().zip(&self.axes) {
-            let (value, share) = self.quantiles[(index * stride + offset) % self.len()];
+        for ((normal, place), (stride, _)) in normals.iter_mut().zip(places).zip(&self.axes) {
+            let (value, share) = self.quantiles[*place];
+            *place = (*place + stride).min((*place + stride).wrapping_sub(self.len()));
             *normal = value;
             weight *= share;
         }

@@ -1,6 +1,7 @@
 //! Goes through the nodes of a rule, one normal inside another.
 
 use ndarray::Array2;
+use orderpar_math::linalg::dot;
 use orderpar_math::roots::sign_change;
 use orderpar_math::special::normal_density;
 
@@ -51,6 +52,8 @@ struct Ball<'a> {
 pub(super) struct Walk<'a> {
     units: &'a [Unit],
     factor: &'a Array2<f64>,
+    /// Its entries by rows.
+    rows: Vec<f64>,
     means: &'a [f64],
     surfaces: Surfaces<'a>,
     last_fields: &'a [usize],
@@ -67,12 +70,15 @@ impl<'a> Walk<'a> {
         (surfaces, last_fields): (Surfaces<'a>, &'a [usize]),
     ) -> Self {
         let [normals, fields, values] = [(); 3].map(|()| vec![0.0; means.len()]);
-        Self { units, factor, means, surfaces, last_fields, normals, fields, values }
+        let rows = factor.iter().copied().collect();
+        Self { units, factor, rows, means, surfaces, last_fields, normals, fields, values }
     }
 
     /// A field as far as the first `levels` normals decide it.
+    #[inline]
     fn partial(&self, row: usize, levels: usize) -> f64 {
-        self.means[row] + (0..levels).map(|k| self.factor[[row, k]] * self.normals[k]).sum::<f64>()
+        self.means[row]
+            + dot(&self.rows[row * self.means.len()..][..levels], &self.normals[..levels])
     }
 
     fn set(&mut self, row: usize, field: f64) {
@@ -86,9 +92,10 @@ impl<'a> Walk<'a> {
 
     pub fn cover_lattice(&mut self, lattice: &Lattice, even: bool, visit: &mut impl FnMut(&Node)) {
         let is_folded = even && lattice.is_symmetric();
+        let mut places = lattice.first_places();
         for index in 0..if is_folded { lattice.len() / 2 + 1 } else { lattice.len() } {
             let copies = if is_folded && index > 0 { 2.0 } else { 1.0 };
-            let weight = copies * lattice.point(index, &mut self.normals);
+            let weight = copies * lattice.next_point(&mut places, &mut self.normals);
             (0..self.means.len()).for_each(|row| self.set(row, self.partial(row, row + 1)));
             visit(&self.node(weight));
         }

@@ -81,13 +81,23 @@ macro_rules! units {
             /// The same for one field. Unless it is `with_slope`, the slope may mean nothing.
             #[inline(always)]
             pub fn in_lanes<R: Real>(&self, x: R, with_slope: bool) -> Result<Response<R>, NonFinite> {
-                let (mut value, mut slope) = ([x], [x]);
-                match self {
-                    $(Self::$shape if $module::$shape::IS_INLINED => return Ok($module::$shape::in_lanes(x)),)*
-                    $(Self::$shape => called::<$module::$shape, R>(&mut value, &mut slope),)*
-                    Self::Typed(unit) => return unit.formula.in_lanes(&[x], with_slope),
-                }
-                Ok(Response { value: value[0], slope: slope[0] })
+                // No call may write the result itself, or it would go through memory on every path.
+                let (value, slope) = match self {
+                    $(Self::$shape if $module::$shape::IS_INLINED => {
+                        let Response { value, slope } = $module::$shape::in_lanes(x);
+                        (value, slope)
+                    })*
+                    $(Self::$shape => {
+                        let (mut value, mut slope) = ([x], [x]);
+                        called::<$module::$shape, R>(&mut value, &mut slope);
+                        (value[0], slope[0])
+                    })*
+                    Self::Typed(unit) => {
+                        let Response { value, slope } = unit.formula.in_lanes(&[x], with_slope)?;
+                        (value, slope)
+                    }
+                };
+                Ok(Response { value, slope })
             }
 
             #[inline]

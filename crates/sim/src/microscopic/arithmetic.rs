@@ -1,0 +1,79 @@
+//! Chooses how an ensemble's vectors are held. The choice follows from the ensemble alone, never from
+//! the CPU or from what else is in its task, since it changes the round-off.
+
+use orderpar_model::perceptron::Perceptron;
+use orderpar_model::two_layer::{Loss, Stage, TwoLayer};
+use orderpar_model::{Ensemble, Model, Precision};
+
+use crate::wiring::Wiring;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Arithmetic {
+    Double,
+    /// `f32` over `f64` masters.
+    Mixed,
+    /// The same, with two blocks to a pass.
+    Deep,
+}
+
+/// Two blocks to a pass halve the traffic to memory, and add two products to each example's 3K. That
+/// pays from these K and KN on, where the weights outgrow a second-level cache.
+const DEEP_UNITS: usize = 8;
+const DEEP_WEIGHTS: usize = 50_000;
+
+impl Arithmetic {
+    pub fn of(ensemble: &Ensemble) -> Self {
+        let end = ensemble.examples() as f64 / ensemble.size as f64;
+        let hides_floor = match &ensemble.dynamics.model {
+            Model::Perceptron(model) => perceptron_hides_floor(model, end),
+            Model::TwoLayer(model) => {
+                network_hides_floor(model, end, ensemble.dynamics.resolution())
+            }
+        };
+        if ensemble.precision == Precision::Double || !hides_floor {
+            return Self::Double;
+        }
+        let is_deep = |model: &TwoLayer| {
+            let units = Wiring::of(&ensemble.dynamics).students;
+            model.training.steps_freely()
+                && model.training.optimiser.is_backprop()
+                && !ensemble.dynamics.has_drift()
+                && units >= DEEP_UNITS
+                && units.saturating_mul(ensemble.size) >= DEEP_WEIGHTS
+        };
+        if ensemble.dynamics.two_layer().is_some_and(is_deep) { Self::Deep } else { Self::Mixed }
+    }
+}
+
+/// Single precision blurs an angle by about 1e-7 and Q by 2e-8, and under the optimal rule 1 − Q is the
+/// squared angle. Without queries no rule beats the Bayes bound, 1/ε_g = 1/ε_g(0) + α/0.44, so this says
+/// whether both stay far above their blur.
+fn perceptron_hides_floor(model: &Perceptron, end: f64) -> bool {
+    const LEAST_ERROR: f64 = 4e-4;
+    const BAYES: f64 = 0.44;
+    let rho = if model.q > 0.0 { model.r / model.q.sqrt() } else { 0.0 };
+    let start = libm::acos(rho.abs().min(1.0)) / std::f64::consts::PI;
+    !model.queries && start.recip() + end / BAYES <= LEAST_ERROR.recip()
+}
+
+/// Whether the round-off of the fields, which acts as noise on the labels, keeps ε_g below `resolution`.
+fn network_hides_floor(model: &TwoLayer, end: f64, resolution: f64) -> bool {
+    /// About twice the ε_g at which a noiseless run settles, for each unit of the teacher's variance.
+    const FLOOR: f64 = 5e-15;
+    /// Products of inputs with variances in this range are far from the ends of `f32`.
+    const VARIANCES: std::ops::RangeInclusive<f64> = 1e-12..=1e12;
+
+    // The other rules invert matrices of overlaps, which magnifies their round-off.
+    let is_well_conditioned = model.training.optimiser.follows_gradient();
+    // An error with a kink where the output meets the label would show that noise, and not its square.
+    // Only a loss that vanishes there lets the student come so close.
+    let is_rough = |loss: &Loss| matches!(loss, Loss::Class | Loss::Typed(_));
+    let has_margin = matches!(model.training.loss, Loss::Logistic | Loss::Hinge);
+    let is_low = |alpha| {
+        let variance =
+            model.spectrum.teacher_variance(alpha, Stage::Training) * model.teacher.t.diag().sum();
+        VARIANCES.contains(&model.spectrum.largest_variance(alpha))
+            && FLOOR * variance * model.label_scale() * model.label_scale() <= resolution
+    };
+    is_well_conditioned && (has_margin || !is_rough(&model.error)) && is_low(0.0) && is_low(end)
+}

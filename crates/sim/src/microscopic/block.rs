@@ -1,0 +1,71 @@
+//! Four inputs, laid out for the loops over N.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, f32x16};
+
+use super::line::{Octet, widened};
+use crate::random::Sink;
+use crate::simd::{Level, dispatch};
+
+/// The inputs in a block.
+pub(super) const SLOTS: usize = 4;
+/// The components of one input that lie side by side: a cache line of `f32`.
+pub(super) const WIDTH: usize = 16;
+
+/// The same [`WIDTH`] components of each input.
+#[derive(Debug, Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct Sheet(pub [[f32; WIDTH]; SLOTS]);
+
+#[derive(Clone)]
+pub(super) struct Block {
+    size: usize,
+    pub sheets: Vec<Sheet>,
+    /// The cluster or task of each input.
+    pub sources: [usize; SLOTS],
+}
+
+impl Block {
+    pub fn new(size: usize) -> Self {
+        Self { size, sheets: vec![Sheet::default(); size.div_ceil(WIDTH)], sources: [0; SLOTS] }
+    }
+
+    /// The components of the input in `slot`, with its padding.
+    pub fn input(&self, level: Level, slot: usize) -> Vec<Octet> {
+        widened(level, self.sheets.iter().map(|sheet| &sheet.0[slot]), self.size.div_ceil(8))
+    }
+
+    /// Zeroes the components beyond N, so that the weights there stay zero.
+    pub fn clear_padding(&mut self, level: Level) {
+        if let Some(last) = self.sheets.get_mut(self.size / WIDTH) {
+            let used = (self.size % WIDTH) as f32;
+            dispatch!(level, simd => for input in &mut last.0 {
+                let is_used = f32x16::from_fn(simd, |index| index as f32).simd_lt(used);
+                *input = *is_used.select(f32x16::load_array(simd, *input), f32x16::splat(simd, 0.0));
+            });
+        }
+    }
+}
+
+/// The stream gives each chunk eight components of each input, one input after another.
+impl Sink for Block {
+    fn chunks(&self) -> usize {
+        self.size.div_ceil(8)
+    }
+
+    #[inline(always)]
+    fn put<S: Simd>(&mut self, chunk: usize, [first, second]: [f32x16<S>; 2]) {
+        let (inputs, offset) = (&mut self.sheets[chunk / 2].0, 8 * (chunk % 2));
+        let ((a, b), (c, d)) = (first.split(), second.split());
+        for (input, octet) in inputs.iter_mut().zip([a, b, c, d]) {
+            octet.store_slice(&mut input[offset..][..8]);
+        }
+    }
+
+    #[inline(always)]
+    fn half<S: Simd>(&self, simd: S, chunk: usize, half: usize) -> f32x16<S> {
+        let (inputs, offset) = (&self.sheets[chunk / 2].0, 8 * (chunk % 2));
+        let low = f32x8::from_slice(simd, &inputs[2 * half][offset..][..8]);
+        low.combine(f32x8::from_slice(simd, &inputs[2 * half + 1][offset..][..8]))
+    }
+}
