@@ -9,7 +9,7 @@ use rand_distr::StandardNormal;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use crate::timing::seconds;
-use crate::work::ETA;
+use crate::work::rate;
 
 /// The seconds that one example takes, with K = M = `units` and N = `size`.
 pub fn time(units: usize, size: usize) -> f64 {
@@ -29,7 +29,7 @@ pub fn time(units: usize, size: usize) -> f64 {
             let error = output(&teacher.dot(&input)) - output(&fields);
             for (mut unit, x) in student.rows_mut().into_iter().zip(fields) {
                 let slope = FRAC_2_PI.sqrt() * (-0.5 * x * x).exp();
-                unit.scaled_add(ETA / size as f64 * error * slope, &input);
+                unit.scaled_add(rate(units) / size as f64 * error * slope, &input);
             }
         }
     });

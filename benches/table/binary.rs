@@ -10,9 +10,9 @@ use crate::timing::seconds;
 use crate::work::Work;
 
 /// About how long one call lasts on one thread.
-const SECONDS: f64 = 0.4;
+const SECONDS: f64 = 1.0;
 
-pub struct Binary(PathBuf);
+pub struct Binary(pub PathBuf);
 
 /// An experiment file on disk.
 pub struct Job {
@@ -66,7 +66,7 @@ impl Binary {
     }
 
     /// The seconds for each example of `job`, on one thread.
-    pub fn per_example(&self, job: &Job, simd: &str) -> f64 {
-        self.time("simulate", job, &["--threads", "1", "--simd", simd], 1) / job.examples
+    pub fn per_example(&self, job: &Job, flags: &[&str]) -> f64 {
+        self.time("simulate", job, &[&["--threads", "1"], flags].concat(), 1) / job.examples
     }
 }

@@ -10,7 +10,7 @@ use crate::timing::seconds;
 /// Enough independent operations to keep every unit of the core busy.
 const CHAINS: usize = 12;
 
-/// The seconds for one fused multiply-add of `f64`, from registers.
+/// The seconds for one fused multiply-add of `f32`, from registers.
 pub fn multiply_add() -> f64 {
     let (rounds, mut lanes) = (200_000, 0);
     let elapsed = seconds(|| lanes = dispatch!(Level::new(), simd => spin(simd, rounds)));
@@ -19,7 +19,7 @@ pub fn multiply_add() -> f64 {
 
 #[inline(always)]
 fn spin<S: Simd>(simd: S, rounds: usize) -> usize {
-    let half = black_box(S::f64s::splat(simd, 0.5));
+    let half = black_box(S::f32s::splat(simd, 0.5));
     let mut chains = black_box([half; CHAINS]);
     for _ in 0..rounds {
         for chain in &mut chains {
@@ -27,7 +27,7 @@ fn spin<S: Simd>(simd: S, rounds: usize) -> usize {
         }
     }
     black_box(chains);
-    S::f64s::LEN
+    S::f32s::LEN
 }
 
 /// The seconds to read one byte, when a buffer of `bytes` is read again and again.

@@ -1,13 +1,14 @@
 //! Prints the tables of `docs/performance.md`: `cargo bench -p orderpar-benches`.
 //!
-//! Name some of `targets`, `others`, `features`, `shares`, `threads`, `theory` and `solvers` after `--` to print only
-//! those.
+//! Name some of `peers`, `others`, `features`, `shares`, `threads` and `solvers` after `--` to print only those.
+//! If `ORDERPAR_OTHER` is the path of another build, `other-build` sets the two side by side.
 
 #![expect(clippy::print_stdout, reason = "the tables are the benchmark's result")]
 
 mod baseline;
 mod binary;
 mod limits;
+mod peers;
 mod shares;
 mod solvers;
 mod timing;
@@ -15,24 +16,28 @@ mod work;
 
 use binary::{Binary, Job};
 use orderpar_sim::Simd;
+use peers::{PEERS, Python};
 use timing::least;
 use work::Work;
 
 /// Each figure is the least time of this many.
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
+
+const AVX2: &[&str] = &["--simd", "avx2"];
+const DOUBLE: &[&str] = &["--set", "simulation.precision=double"];
 
 type Printer = fn(&Binary);
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     let tables: [(&str, Printer); 7] = [
-        ("targets", |binary| ratios(binary, &work::targets())),
-        ("others", |binary| ratios(binary, &work::others())),
+        ("peers", peers),
+        ("others", others),
         ("features", features),
         ("shares", |_| shares()),
         ("threads", threads),
-        ("theory", theory),
         ("solvers", solvers::print),
+        ("other-build", other_build),
     ];
     let names = tables.map(|(name, _)| name);
     assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the tables are {names:?}");
@@ -59,34 +64,67 @@ fn nanoseconds(seconds: f64) -> String {
     rounded(1e9 * seconds)
 }
 
-/// Examples per second on one thread, as multiples of the baseline's.
-fn ratios(binary: &Binary, rows: &[Work]) {
-    let best = Simd::Auto.level_name().expect("some level always exists");
-    let best_title = format!("Ratio, best level ({best})");
-    header(&["Work (K, N)", "Baseline, ns", "orderpar, ns", &best_title, "Ratio, AVX2", "Target"]);
-    for work in rows {
-        let job = Job::new(work, 1);
-        let has_wider = best == "avx512";
-        let [plain, fastest, avx2] = least(
+/// A cell stays empty where nothing was measured.
+fn row(name: &str, values: impl IntoIterator<Item = f64>) {
+    let cell = |value: f64| if value.is_normal() { rounded(value) } else { String::new() };
+    println!("| {name} | {} |", Vec::from_iter(values.into_iter().map(cell)).join(" | "));
+}
+
+/// The seconds for one example on AVX2, if the CPU has something better.
+fn on_avx2(binary: &Binary, job: &Job) -> f64 {
+    if Simd::Auto.level_name() == Ok("avx512") {
+        binary.per_example(job, AVX2)
+    } else {
+        f64::INFINITY
+    }
+}
+
+/// The nanoseconds of every program, and the speed as a multiple of the fastest peer's.
+fn peers(binary: &Binary) {
+    let python = Python::install();
+    let ours = [
+        "Plain Rust, f64",
+        "`auto`",
+        "`double`",
+        "`auto`, AVX2",
+        "Ratio, `auto`",
+        "Ratio, `double`",
+    ];
+    header(&[&["K, N"], &PEERS.map(|peer| peer[0])[..], &ours].concat());
+    for work in work::gaussian() {
+        let (job, Work { units, size, .. }) = (Job::new(&work, 1), work);
+        let times @ [.., auto, double, _] = least(
             ROUNDS,
             [
-                &|| baseline::time(work.units, work.size),
-                &|| binary.per_example(&job, "auto"),
-                &|| {
-                    if has_wider { binary.per_example(&job, "avx2") } else { f64::INFINITY }
-                },
+                &|| python.time(0, units, size),
+                &|| python.time(1, units, size),
+                &|| python.time(2, units, size),
+                &|| baseline::time(units, size),
+                &|| binary.per_example(&job, &[]),
+                &|| binary.per_example(&job, DOUBLE),
+                &|| on_avx2(binary, &job),
             ],
         );
-        let avx2 = if best == "avx2" { fastest } else { avx2 };
-        println!(
-            "| {} | {} | {} | {} | {} | {} |",
-            work.name,
-            nanoseconds(plain),
-            nanoseconds(fastest),
-            rounded(plain / fastest),
-            if avx2.is_finite() { rounded(plain / avx2) } else { String::new() },
-            work.target.map(|target| target.to_string()).unwrap_or_default(),
+        let fastest = times[..=PEERS.len()].iter().copied().fold(f64::INFINITY, f64::min);
+        row(
+            &format!("{units}, {size}"),
+            times.map(|time| 1e9 * time).into_iter().chain([fastest / auto, fastest / double]),
         );
+    }
+}
+
+/// The nanoseconds for one example, and the speed as a multiple of the plain program's.
+fn others(binary: &Binary) {
+    header(&["Work (K, N)", "`auto`", "`double`", "Ratio to plain Rust"]);
+    for work in work::others() {
+        let job = Job::new(&work, 1);
+        let [plain, auto, double] = least(
+            ROUNDS,
+            [&|| baseline::time(work.units, work.size), &|| binary.per_example(&job, &[]), &|| {
+                binary.per_example(&job, DOUBLE)
+            }],
+        );
+        row(&work.name, [1e9 * auto, 1e9 * double, plain / auto]);
     }
 }
 
@@ -97,7 +135,7 @@ fn features(binary: &Binary) {
         let [microscopic, reduced] = ["", work::REDUCED].map(|engine| {
             let plain = Work::committee("", 2, 1000, engine);
             let jobs = [Job::new(&plain, 1), Job::new(&plain.varied(1000, keys), 1)];
-            let time = |job: usize| binary.per_example(&jobs[job], "auto");
+            let time = |job: usize| binary.per_example(&jobs[job], &[]);
             let [without, with] = least(ROUNDS, [&|| time(0), &|| time(1)]);
             with / without
         });
@@ -108,9 +146,11 @@ fn features(binary: &Binary) {
 fn shares() {
     let parts = ["Random numbers", "Arithmetic", "Memory"].map(|part| [part, "At peak, ns"]);
     header(&[&["Work (K, N)"], parts.as_flattened()].concat());
-    let extremes = [(2, 100), (2, 100_000)]
+    let on_vectors = [(1, 1000), (4, 784), (8, 10_000), (2, 100), (2, 100_000)]
         .map(|(units, size)| Work::committee("Gaussian inputs", units, size, ""));
-    for work in work::gaussian().iter().chain(&extremes).chain(&work::reduced()) {
+    for work in
+        on_vectors.iter().chain([&Work::committee("Reduced engine", 2, 1000, work::REDUCED)])
+    {
         let parts = shares::measure(work, 10 * ROUNDS);
         let total: f64 = parts.iter().map(|part| part.measured).sum();
         let cells = parts.map(|part| {
@@ -125,8 +165,8 @@ fn shares() {
 /// The speed of two threads and of two processes, as multiples of one thread's.
 fn threads(binary: &Binary) {
     header(&["Work (K, N)", "Two threads", "Two processes"]);
-    let [_, small, _, large] = work::gaussian();
-    for work in [small, large, work::reduced()[1].clone()] {
+    let [_, small, _, _, large, ..] = work::gaussian();
+    for work in [small, large, Work::committee("Reduced engine", 2, 1000, work::REDUCED)] {
         let (whole, half) = (Job::new(&work, 2), Job::new(&work, 1));
         let time = |job, threads, processes| {
             binary.time("simulate", job, &["--threads", threads], processes)
@@ -139,12 +179,23 @@ fn threads(binary: &Binary) {
     }
 }
 
-fn theory(binary: &Binary) {
-    header(&["Work", "Seconds", "Baseline examples at (2, 1000)", "Target"]);
-    let job = Job::from_text(&work::theory(), 0.0);
-    let [plain, time] = least(
-        ROUNDS,
-        [&|| baseline::time(2, 1000), &|| binary.time("theory", &job, &["--threads", "1"], 1)],
-    );
-    println!("| Theory, erf, K = M = 8, to α = 1000 | {time:.3} | {:.0} | 70000 |", time / plain);
+/// The speed of this build as a multiple of another's, on the best level and on AVX2.
+fn other_build(binary: &Binary) {
+    let Some(other) = std::env::var_os("ORDERPAR_OTHER").map(|path| Binary(path.into())) else {
+        return println!("ORDERPAR_OTHER is not set.");
+    };
+    header(&["Work (K, N)", "Other, ns", "This, ns", "Ratio", "Ratio, AVX2"]);
+    for work in work::gaussian().into_iter().chain(work::others()) {
+        let job = Job::new(&work, 1);
+        let [theirs, ours, their_avx2, our_avx2] = least(
+            ROUNDS,
+            [
+                &|| other.per_example(&job, &[]),
+                &|| binary.per_example(&job, &[]),
+                &|| on_avx2(&other, &job),
+                &|| on_avx2(binary, &job),
+            ],
+        );
+        row(&work.name, [1e9 * theirs, 1e9 * ours, theirs / ours, their_avx2 / our_avx2]);
+    }
 }

@@ -59,19 +59,19 @@ pub fn measure(work: &Work, rounds: usize) -> [Part; 3] {
     if probe.0.engine == Engine::Reduced {
         return [draws, rest, 0.0].map(|measured| Part { measured, at_peak: None });
     }
-    // A component takes 8 bytes in each of 2K vectors, and 4 in each of 8 inputs.
-    let large = CACHE_BYTES / (16 * work.units + 32) / 32 * 32;
+    // A component takes 4 bytes in each of 3K arrays, and in each of 8 inputs.
+    let large = CACHE_BYTES / (12 * work.units + 32) / 32 * 32;
     let small = large / 4;
     let [low, high] = [small, large].map(|size| Probe::new(&work.varied(size, "")).split(rounds).1);
     let slope = (high - low) / (large - small) as f64;
     let arithmetic = (low + slope * (work.size - small) as f64).min(rest);
 
     let uniform = Probe::new(&work.varied(work.size, "data.inputs = 'uniform'"));
-    let weights = 16 * work.units * work.size;
+    let weights = 12 * work.units * work.size;
     let [bits, multiply_add, read] =
         least(rounds, [&|| uniform.draws(), &limits::multiply_add, &|| limits::read(weights)]);
-    // Each block of four examples reads all the weights and writes the student's half.
-    let traffic = 1.5 * weights as f64 / 4.0;
+    // Each block of four examples reads all the arrays and writes the student's steps.
+    let traffic = 4.0 / 3.0 * weights as f64 / 4.0;
     [
         Part { measured: draws, at_peak: Some(bits) },
         Part {

@@ -4,7 +4,7 @@ use orderpar_theory::two_layer::{ScheduleProblem, curve, schedule_gradient};
 
 use crate::binary::{Binary, Job};
 use crate::timing::{least, seconds};
-use crate::{header, rounded};
+use crate::{baseline, header, rounded, work};
 
 /// These take seconds each, and vary little.
 const ROUNDS: usize = 2;
@@ -29,6 +29,12 @@ pub fn print(binary: &Binary) {
         let job = Job::from_text(&format!("{base}\n{line}"), 0.0);
         binary.time("theory", &job, &[&["--threads", "1"], flags].concat(), 1)
     };
+    let curve = || theory(work::theory(), "", &[]);
+    row(
+        "The curve of K = M = 8 to α = 1000",
+        "10,000 plain examples at (2, 1000)",
+        [&curve, &|| 1e4 * baseline::time(2, 1000)],
+    );
     let paths = |size| theory(SYMMETRIC, &format!("simulation.N = {size}"), &["--finite-size"]);
     row("1000 paths to α = 100 at N = 1e9", "N = 1e3", [&|| paths(1_000_000_000), &|| paths(1000)]);
     let closure = |end| theory(TRAINING_SET, &format!("time.alphas = [{end}]"), &[]);

@@ -2,8 +2,10 @@
 
 use orderpar_model::Ensemble;
 
-/// A rate at which every network here is stable.
-pub const ETA: f64 = 0.25;
+/// A rate at which a committee of so many `units` is stable.
+pub fn rate(units: usize) -> f64 {
+    f64::min(0.25, 2.0 / units as f64)
+}
 
 pub const REDUCED: &str = "simulation.engine = 'reduced'";
 const OPTIMAL: &str = "training.rule = 'optimal'\nteacher.flip_probability = 0.1";
@@ -15,8 +17,6 @@ pub struct Work {
     /// K = M of the baseline that it is compared with.
     pub units: usize,
     pub size: usize,
-    /// The least ratio to the baseline that is aimed at with AVX-512.
-    pub target: Option<f64>,
     /// Every key but N, the runs and the time.
     keys: String,
 }
@@ -31,18 +31,14 @@ impl Work {
             keys += &format!("teacher.hidden = {units}\n");
         }
         if !keys.contains("training.eta") {
-            keys += &format!("training.eta = {ETA}\n");
+            keys += &format!("training.eta = {}\n", rate(units));
         }
-        Self { name: format!("{name} ({units}, {size})"), units, size, target: None, keys }
+        Self { name: format!("{name} ({units}, {size})"), units, size, keys }
     }
 
     fn perceptron(name: &str, size: usize, keys: &str) -> Self {
         let keys = format!("model = 'perceptron'\n{keys}\n");
-        Self { name: format!("{name} (1, {size})"), units: 1, size, target: None, keys }
-    }
-
-    fn aiming_at(self, target: f64) -> Self {
-        Self { target: Some(target), ..self }
+        Self { name: format!("{name} (1, {size})"), units: 1, size, keys }
     }
 
     /// The same work with more keys, at another N.
@@ -67,36 +63,19 @@ impl Work {
     }
 }
 
-/// The sizes at which Gaussian inputs have a target.
-pub fn gaussian() -> [Work; 4] {
-    [(1, 1000, 8.0), (2, 1000, 7.0), (4, 784, 5.5), (8, 10_000, 6.0)].map(
-        |(units, size, target)| {
-            Work::committee("Gaussian inputs", units, size, "").aiming_at(target)
-        },
-    )
-}
-
-/// The reduced engine, where it has a target.
-pub fn reduced() -> [Work; 2] {
-    [(1, 500.0), (2, 300.0)].map(|(units, target)| {
-        Work::committee("Reduced engine", units, 1000, REDUCED).aiming_at(target)
-    })
-}
-
-/// The work that has a target.
-pub fn targets() -> Vec<Work> {
-    let sweep = "sweep = { 'training.eta' = { from = 0.1, to = 0.8, points = 8 } }";
-    let others = [
-        Work::committee("Binary inputs", 2, 1000, "data.inputs = 'binary'").aiming_at(11.0),
-        Work::committee("A sweep of eight rates", 2, 1000, sweep).aiming_at(11.0),
-    ];
-    gaussian().into_iter().chain(others).chain(reduced()).collect()
+/// The committee that the peers train, at each K and N.
+pub fn gaussian() -> [Work; 7] {
+    [(1, 1000), (2, 1000), (4, 784), (5, 777), (8, 10_000), (16, 1000), (64, 1000)]
+        .map(|(units, size)| Work::committee("Gaussian inputs", units, size, ""))
 }
 
 /// Other sizes, rules, activations and architectures.
 pub fn others() -> Vec<Work> {
     let custom = "training = { rule = 'custom', modulation = 'max(0, 1 - kappa)' }";
+    let sweep = "sweep = { 'training.eta' = { from = 0.1, to = 0.8, points = 8 } }";
     vec![
+        Work::committee("Binary inputs", 2, 1000, "data.inputs = 'binary'"),
+        Work::committee("A sweep of eight rates", 2, 1000, sweep),
         Work::committee("Small N", 2, 100, ""),
         Work::committee("Large N", 2, 100_000, ""),
         Work::committee("Three teacher units", 5, 777, "teacher.hidden = 3"),
@@ -122,6 +101,8 @@ pub fn others() -> Vec<Work> {
             &format!("{OPTIMAL}\nteacher.drift = 0.1"),
         ),
         Work::perceptron("Reduced engine, optimal rule", 1000, &format!("{OPTIMAL}\n{REDUCED}")),
+        Work::committee("Reduced engine", 1, 1000, REDUCED),
+        Work::committee("Reduced engine", 2, 1000, REDUCED),
         Work::committee("Reduced engine", 8, 1000, REDUCED),
         Work::committee("Reduced engine", 2, 1_000_000, REDUCED),
     ]
@@ -149,8 +130,6 @@ pub fn features() -> Vec<(&'static str, &'static str)> {
 }
 
 /// The ODEs for erf units at K = M = 8 to α = 1000, from a start that has no symmetry.
-pub fn theory() -> String {
-    format!(
-        "model = 'two-layer'\nteacher.hidden = 8\nstudent.R = {{ normal = 1e-3 }}\ntraining.eta = {ETA}\ntime.alpha_max = 1000\n"
-    )
+pub fn theory() -> &'static str {
+    "model = 'two-layer'\nteacher.hidden = 8\nstudent.R = { normal = 1e-3 }\ntraining.eta = 0.25\ntime.alpha_max = 1000\n"
 }
