@@ -46,6 +46,20 @@ impl Directory {
         Ok(Self { path: path.to_owned(), manifest, journal, checkpoints, found, _lock: lock })
     }
 
+    /// A copy to read the finished runs from. It holds no lock and no open file, and does not depend
+    /// on the working directory.
+    pub fn for_reading(&self) -> Self {
+        let path = std::path::absolute(&self.path).unwrap_or_else(|_| self.path.clone());
+        Self {
+            manifest: self.manifest.clone(),
+            journal: Mutex::new(locked(&self.journal).for_reading()),
+            checkpoints: Checkpoints::new(&path),
+            found: Vec::new(),
+            _lock: None,
+            path,
+        }
+    }
+
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.path

@@ -74,6 +74,17 @@ impl Journal {
         Ok(journal)
     }
 
+    /// A copy of the index, with absolute paths.
+    pub fn for_reading(&self) -> Self {
+        let absolute = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        let (mut index, mut paths) = (self.index.clone(), HashMap::new());
+        for Location { path, .. } in index.values_mut().flat_map(|entry| &mut entry.1) {
+            *path =
+                Arc::clone(paths.entry(Arc::clone(path)).or_insert_with(|| absolute(path).into()));
+        }
+        Self { folder: absolute(&self.folder), index, own: None, damaged: Vec::new() }
+    }
+
     fn enter(&mut self, frame: &Frame, path: &Arc<Path>, offset: u64) {
         if let [key] = &frame.label.keys[..] {
             let (done, locations) = self.index.entry(key.clone()).or_default();

@@ -21,7 +21,8 @@ impl Invocation<'_> {
         for file in &files {
             let name = file.display().to_string();
             let result = Experiment::load_with(file, overrides)
-                .and_then(|experiment| experiment.check(&self.options));
+                .and_then(|experiment| experiment.check(&self.options))
+                .map(Outcome::without_runs);
             match &result {
                 Ok(outcome) => {
                     self.warn_of(outcome);

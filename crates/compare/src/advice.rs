@@ -51,6 +51,19 @@ pub struct Effort {
     pub paths: Option<u64>,
 }
 
+impl Effort {
+    /// The same as overrides, such as `simulation.runs=400`.
+    pub fn overrides(self) -> Vec<String> {
+        let overrides = [
+            Some(format!("simulation.runs={}", self.runs)),
+            Some(format!("simulation.N={}", self.size)),
+            self.alpha_max.map(|last| format!("check.alpha_max={last}")),
+            self.paths.map(|paths| format!("theory.paths={paths}")),
+        ];
+        overrides.into_iter().flatten().collect()
+    }
+}
+
 /// The α, observable, cell and test of a judged point.
 type Point<'a> = (f64, usize, &'a Cell, &'a Test);
 

@@ -135,6 +135,24 @@ impl<'a> Runs<'a> {
         is_alive
     }
 
+    /// Fills `values` with one observable of a run at each of [`Self::points`]; NaN once it has diverged.
+    pub fn trace(&self, run: usize, observable: usize, values: &mut [f64]) {
+        let observables = &self.case.observables;
+        let stored = (0..self.width()).find(|&it| observables.of_recorded(it) == observable);
+        let (mut buffer, mut row) = (Vec::new(), Vec::new());
+        for (value, (point, alpha)) in values.iter_mut().zip(self.points()) {
+            let recorded = self.recorded(run, point, &mut buffer);
+            *value = match stored {
+                _ if self.has_diverged(run, point) => f64::NAN,
+                Some(quantity) => recorded[quantity],
+                None => {
+                    observables.report(recorded, alpha, &mut row);
+                    row[observable]
+                }
+            };
+        }
+    }
+
     /// Each observable at a record, by run; NaN where a run has diverged.
     pub(crate) fn columns(&self, point: usize) -> Vec<Vec<f64>> {
         let mut columns = vec![vec![f64::NAN; self.count]; self.case.observables.names().len()];

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -21,15 +21,19 @@ pub(crate) struct Attachment {
     tables: RefCell<BTreeMap<Columns, Rc<Table>>>,
 }
 
-pub(crate) struct Attachments<'a> {
-    folder: &'a Path,
+#[derive(Default)]
+pub(crate) struct Attachments {
+    /// Where relative paths start.
+    folder: PathBuf,
+    /// The tables that were given in memory, by the name that stands for a path.
+    given: BTreeMap<String, Arc<[u8]>>,
     /// By the path as written.
     opened: RefCell<BTreeMap<String, Rc<Attachment>>>,
 }
 
-impl<'a> Attachments<'a> {
-    pub fn new(folder: &'a Path) -> Self {
-        Self { folder, opened: RefCell::default() }
+impl Attachments {
+    pub fn new(folder: PathBuf, given: BTreeMap<String, Arc<[u8]>>) -> Self {
+        Self { folder, given, opened: RefCell::default() }
     }
 
     /// The table at `written`, or a phrase that says what is wrong with it.
@@ -63,17 +67,21 @@ impl<'a> Attachments<'a> {
         if let Some(attachment) = self.get(written) {
             return Ok(attachment);
         }
+        let bytes = self.given.get(written).cloned().map_or_else(|| self.read(written), Ok)?;
+        let stored_as = format!("inputs/{}.csv", &digest(&bytes)[..16]);
+        let file = Rc::new(Attachment { bytes, stored_as, tables: RefCell::default() });
+        self.opened.borrow_mut().insert(written.to_owned(), Rc::clone(&file));
+        Ok(file)
+    }
+
+    fn read(&self, written: &str) -> Result<Arc<[u8]>, String> {
         let mut path = self.folder.join(written);
         if !path.exists() {
             path = self.folder.join(written.replace('\\', "/"));
         }
-        let bytes = text::read(&path, text::MAX_TABLE_MIB)
-            .map_err(|problem| format!("{problem}; paths start at the experiment's folder"))?;
-        let stored_as = format!("inputs/{}.csv", &digest(&bytes)[..16]);
-        let file =
-            Rc::new(Attachment { bytes: bytes.into(), stored_as, tables: RefCell::default() });
-        self.opened.borrow_mut().insert(written.to_owned(), Rc::clone(&file));
-        Ok(file)
+        text::read(&path, text::MAX_TABLE_MIB)
+            .map(Arc::from)
+            .map_err(|problem| format!("{problem}; paths start at the experiment's folder"))
     }
 
     pub fn get(&self, written: &str) -> Option<Rc<Attachment>> {

@@ -8,7 +8,7 @@ use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::sweep::Variant;
-use crate::{choices, comparison, dynamics, grid, optimize, simulation};
+use crate::{choices, comparison, dynamics, grid, optimize, simulation, theory};
 
 /// The case at its largest N and, if its theory depends on N, at each of them.
 pub(crate) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
@@ -42,7 +42,7 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
     let simulation = simulation::read(reader, &dynamics, &premises)?;
     let observables = comparison::observables(reader, &dynamics)?;
     let check = comparison::check(reader, &observables)?;
-    let theory = comparison::theory(reader, &variant.name, &dynamics, &observables, &check)?;
+    let theory = theory::read(reader, &variant.name, &dynamics, &observables, &check)?;
     if theory.start_alpha.is_some_and(|start| simulation.runs == 0 || start >= premises.end) {
         return Err(reader.error(
             "theory.start_alpha",
@@ -54,18 +54,19 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
                        than the order parameters; remove it";
         return Err(reader.error("theory.start_alpha", problem));
     }
+    let varied = variant.swept.iter().filter_map(|it| Some((it.setting.key.clone(), it.varied?)));
     Ok(Case {
         name: variant.name.clone(),
         group: variant.group.clone(),
         swept: variant
             .swept
             .iter()
-            .map(|(setting, label)| (setting.key.clone(), label.clone()))
+            .map(|swept| (swept.setting.key.clone(), swept.name.clone()))
             .collect(),
         align: dynamics.two_layer().is_some() && reader.get("observe.align").flag()?,
         escape: comparison::escape(reader, &observables)?,
         optimize: optimize::read(reader, &dynamics, premises.end)?,
-        numbers: reader.numbers(),
+        numbers: varied.chain(reader.numbers()).collect(),
         dynamics,
         alphas,
         simulation,

@@ -1,12 +1,8 @@
-//! Reads what is compared, with what, and how: the `observe`, `check` and `theory` tables.
+//! Reads what is compared, and how: the `observe` and `check` tables.
 
 use std::sync::Arc;
 
-use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{
-    Check, Closure, Dynamics, Escape, FastVariables, Feature, FluctuationTheory, Observables,
-    Quantity, TabulatedCurve, TheoryOptions,
-};
+use orderpar_model::{Check, Dynamics, Escape, Observables, Quantity};
 
 use crate::entry::{ANY, Bounds, NON_NEGATIVE};
 use crate::error::Parsed;
@@ -80,85 +76,4 @@ pub(crate) fn check(reader: &Reader<'_>, observables: &Observables) -> Parsed<Ch
         return Err(reader.error("check.alpha_min", "must not exceed `check.alpha_max`"));
     }
     Ok(check)
-}
-
-pub(crate) fn theory(
-    reader: &Reader<'_>,
-    case: &str,
-    dynamics: &Dynamics,
-    observables: &Observables,
-    check: &Check,
-) -> Parsed<TheoryOptions> {
-    let mut options = TheoryOptions {
-        fast_variables: FastVariables::Exact,
-        fluctuations: reader.get("theory.fluctuations").choice(choices::FLUCTUATIONS)?,
-        closure: Closure::MeanField,
-        paths: 0,
-        start_alpha: None,
-        file: None,
-        unread_columns: Vec::new(),
-    };
-    if dynamics.two_layer().is_some_and(TwoLayer::has_fast_variables) {
-        options.fast_variables =
-            reader.get("theory.fast_variables").choice(choices::FAST_VARIABLES)?;
-    }
-    if !dynamics.data.is_fresh() {
-        options.closure = reader.get("theory.closure").choice(choices::CLOSURE)?;
-    }
-    if let (Closure::Replica, Err(reason)) = (options.closure, dynamics.supports(Feature::Replica))
-    {
-        return Err(reader
-            .error("theory.closure", format!("cannot be \"replica\" here: {reason}; remove it")));
-    }
-    let has_paths = options.fluctuations == FluctuationTheory::Diffusion;
-    let refuse_paths = |reason: &str| {
-        reader.error(
-            "theory.fluctuations",
-            format!("cannot be \"diffusion\" here: {reason}; or use \"linear\""),
-        )
-    };
-    if has_paths {
-        dynamics.supports(Feature::Diffusion).map_err(|reason| refuse_paths(&reason))?;
-        crate::simulation::check_size(reader, dynamics, 0.0, reader.size.get())?;
-        // With fewer, the median has no interval at three standard errors.
-        options.paths = reader.get("theory.paths").count(10..=10_000_000)? as usize;
-    }
-    let Some(entry) = reader.written("theory.file") else {
-        options.start_alpha = reader.optional_number("theory.start_alpha", &NON_NEGATIVE)?;
-        if has_paths && options.start_alpha.is_some() {
-            return Err(refuse_paths(
-                "paths take nothing from the runs, so remove `theory.start_alpha`",
-            ));
-        }
-        return Ok(options);
-    };
-    let path = entry.text()?;
-    let blame = |problem: String| entry.error(format!("names {path}, which {problem}"));
-    let columns = crate::columns::read(reader.written("theory.columns"))?;
-    let table = reader.context.attachments.table(&path, columns).map_err(blame)?;
-    let names = observables.names();
-    let mut curves = Vec::new();
-    // A table that has rows for several N serves each with its own.
-    let size = Some(reader.size.get()).filter(|_| reader.size.is_used() || dynamics.batch() > 1);
-    for (index, points) in
-        table.curves((Some(case), size), names).map_err(blame)?.into_iter().enumerate()
-    {
-        let is_judged = check.observables.contains(&index);
-        if is_judged && points.is_none() {
-            let (name, listing) = (&names[index], table.names.listing());
-            let at_size = size.map(|size| format!(" for N = {size}")).unwrap_or_default();
-            return Err(blame(format!(
-                "has no values of `{name}`{at_size}, though `check.observables` asks for it; {listing}"
-            )));
-        }
-        let points =
-            points.filter(|it| is_judged || it.iter().any(|point| point.value.is_finite()));
-        let pairs = points.map(|it| it.iter().map(|point| (point.alpha, point.value)).collect());
-        curves.push(pairs.map(TabulatedCurve::new));
-    }
-    options.file = Some(curves);
-    if !table.is_tidy() {
-        options.unread_columns = table.names.besides(names);
-    }
-    Ok(options)
 }

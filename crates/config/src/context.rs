@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use crate::attachments::Attachments;
 use crate::error::{FileText, Place};
@@ -10,7 +9,7 @@ use crate::error::{FileText, Place};
 /// What the readers of all cases of a file share.
 pub(crate) struct Context<'a> {
     pub source: FileText<'a>,
-    pub attachments: Attachments<'a>,
+    pub attachments: Attachments,
     /// The keys whose default some case has taken.
     pub defaults_used: RefCell<BTreeSet<&'static str>>,
     /// Where a file that has perceptrons sets a key for all its cases.
@@ -18,11 +17,10 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    /// For a text whose paths start at `folder`.
-    pub fn new(source: FileText<'a>, folder: &'a Path) -> Self {
+    pub fn new(source: FileText<'a>, attachments: Attachments) -> Self {
         Self {
             source,
-            attachments: Attachments::new(folder),
+            attachments,
             defaults_used: RefCell::default(),
             shared_with_perceptrons: Vec::new(),
         }

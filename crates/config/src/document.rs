@@ -2,11 +2,11 @@
 
 use orderpar_model::InputError;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::DeValue;
 
 use crate::error::{FileText, Place};
-use crate::flatten::Walker;
-use crate::keys::PLOT_KEYS;
+use crate::flatten::{Name, Walker};
+use crate::keys::{self, CASE_KEYS, DERIVED, PLOT_KEYS};
 use crate::setting::{Layer, Section, Setting};
 
 #[derive(Debug, Default)]
@@ -24,79 +24,112 @@ pub(crate) const GRID_KEYS: [&str; 4] =
 
 impl Document {
     pub fn parse(source: FileText<'_>, overrides: &[String]) -> Result<Self, InputError> {
-        let root = DeTable::parse(source.text).map_err(|error| {
-            let place = error.span().map_or(Place::Absent, Place::File);
-            source.error(&place, &format!("not valid TOML: {}", error.message()))
-        })?;
         let walker = Walker { source, place: None };
         let mut document = Self::default();
-        for (name, value) in root.get_ref() {
-            match name.get_ref().as_ref() {
-                "case" => {
-                    for table in walker.tables("case", value)? {
-                        let mut section = Section::default();
-                        for (name, value) in table {
-                            walker.add_to_section(&mut section, "name", name, value)?;
-                        }
-                        document.cases.push(section);
-                    }
-                }
-                "plot" => {
-                    for table in walker.tables("plot", value)? {
-                        let mut layer = Layer::new();
-                        walker.flatten_table(&mut layer, PLOT_KEYS, "plot.", table)?;
-                        document.plots.push(layer);
-                    }
-                }
-                _ => walker.add_to_section(&mut document.base, "title", name, value)?,
-            }
+        for (name, value) in &source.parse()? {
+            document.add(&walker, name, value)?;
         }
         overrides.iter().try_for_each(|text| document.apply_override(source, text))?;
         Ok(document)
     }
 
+    /// Takes in one entry of the top level.
+    fn add(
+        &mut self,
+        walker: &Walker<'_>,
+        name: &Name<'_>,
+        value: &Spanned<DeValue<'_>>,
+    ) -> Result<(), InputError> {
+        match name.get_ref().as_ref() {
+            "case" => {
+                for table in walker.tables("case", value)? {
+                    let mut section = Section::default();
+                    for (name, value) in table {
+                        walker.add_to_section(&mut section, "name", name, value)?;
+                    }
+                    self.cases.push(section);
+                }
+            }
+            "plot" => {
+                for table in walker.tables("plot", value)? {
+                    let mut layer = Layer::new();
+                    walker.flatten_table(&mut layer, PLOT_KEYS, "plot.", table)?;
+                    self.plots.push(layer);
+                }
+            }
+            _ => walker.add_to_section(&mut self.base, "title", name, value)?,
+        }
+        Ok(())
+    }
+
     fn apply_override(&mut self, source: FileText<'_>, text: &str) -> Result<(), InputError> {
         let place = Place::Override(text.to_owned());
+        let bare = |key: &str| key.trim().replace('"', "");
+        if let Some(key) = text.strip_prefix('!').map(bare) {
+            return self.unset(&key).map_err(|problem| source.error(&place, &problem).at(&key));
+        }
         let Some((key, written)) = text.split_once('=') else {
-            return Err(source.error(&place, "an override needs a value, as in `training.eta=0.5`"));
+            let problem = "an override needs a value, as in `training.eta=0.5`";
+            return Err(source.error(&place, problem).at(&bare(text)));
         };
-        let (key, written) = (key.trim().replace('"', ""), written.trim());
+        let (key, written) = (bare(key), written.trim());
         let bare_word = || Spanned::new(0..0, DeValue::String(written.into()));
         let value = DeValue::parse(written).unwrap_or_else(|_| bare_word());
-        let mut section = Section::default();
-        let name = Spanned::new(0..0, key.into());
-        Walker { source, place: Some(place) }.add_to_section(
-            &mut section,
-            "title",
-            &name,
-            &value,
-        )?;
+        let mut change = Self::default();
+        let name = Spanned::new(0..0, key.as_str().into());
+        change.add(&Walker { source, place: Some(place) }, &name, &value)?;
 
-        if section.heading.is_some() {
-            self.base.heading = section.heading;
+        match key.as_str() {
+            "title" => self.base.heading = change.base.heading,
+            "case" => self.cases = change.cases,
+            "plot" => self.plots = change.plots,
+            _ => {}
         }
-        for setting in section.settings {
+        for setting in change.base.settings {
             self.remove(&setting.key);
             self.overrides.push(setting);
         }
-        for setting in section.sweep {
+        for setting in change.base.sweep {
             self.remove(&setting.key);
             self.base.sweep.push(setting);
         }
         Ok(())
     }
 
+    /// Takes out a key or a whole table, wherever it is set.
+    fn unset(&mut self, name: &str) -> Result<(), String> {
+        let is_known = CASE_KEYS.iter().any(|key| key.name == name)
+            || keys::is_table(name, CASE_KEYS)
+            || keys::child_of(DERIVED, name).is_some();
+        match name {
+            "title" => self.base.heading = None,
+            "case" => self.cases.clear(),
+            "plot" => self.plots.clear(),
+            "sweep" => {
+                self.cases.iter_mut().chain([&mut self.base]).for_each(|it| it.sweep.clear());
+            }
+            _ if is_known => {
+                self.remove_if(|key| key == name || keys::child_of(name, key).is_some());
+            }
+            _ => return Err(format!("unknown key `{name}`; {}", keys::remedy(name, CASE_KEYS))),
+        }
+        Ok(())
+    }
+
     /// Takes out every setting that an override of `key` replaces.
     fn remove(&mut self, key: &str) {
-        let replaced = |other: &str| {
+        self.remove_if(|other| {
             other == key
                 || (key == "time.alphas" && GRID_KEYS.contains(&other))
                 || (key == "time.alpha_max" && other == "time.alphas")
-        };
+        });
+    }
+
+    fn remove_if(&mut self, is_removed: impl Fn(&str) -> bool) {
         let sections = std::iter::once(&mut self.base).chain(&mut self.cases);
         let layers = sections.flat_map(|section| [&mut section.settings, &mut section.sweep]);
         for layer in layers.chain([&mut self.overrides]) {
-            layer.retain(|setting| !replaced(&setting.key));
+            layer.retain(|setting| !is_removed(&setting.key));
         }
     }
 

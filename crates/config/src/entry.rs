@@ -36,7 +36,7 @@ pub(crate) const POSITIVE: Bounds = Bounds(f64::MIN_POSITIVE..=f64::MAX, "finite
 impl<'a> Entry<'a> {
     pub fn error(&self, problem: impl Display) -> InputError {
         let problem = format!("`{}`{} {problem}", self.key, self.subject);
-        self.context.source.error(self.place, &problem)
+        self.context.source.error(self.place, &problem).at(self.key)
     }
 
     pub fn expected(&self, wanted: impl Display) -> InputError {

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
 use orderpar_model::InputError;
+use toml::Spanned;
+use toml::de::DeTable;
 
 /// Where a setting was written.
 #[derive(Debug, Clone, PartialEq)]
@@ -23,7 +25,14 @@ pub(crate) struct FileText<'a> {
     pub text: &'a str,
 }
 
-impl FileText<'_> {
+impl<'a> FileText<'a> {
+    pub fn parse(&self) -> Parsed<DeTable<'a>> {
+        DeTable::parse(self.text).map(Spanned::into_inner).map_err(|error| {
+            let place = error.span().map_or(Place::Absent, Place::File);
+            self.error(&place, &format!("not valid TOML: {}", error.message()))
+        })
+    }
+
     pub fn error(&self, place: &Place, problem: &str) -> InputError {
         let problem = abridged(problem);
         InputError::new(match place {

@@ -9,7 +9,7 @@ use crate::keys;
 use crate::keys::{CASE_KEYS, DERIVED, Key};
 use crate::setting::{Layer, Section, Setting};
 
-type Name<'i> = Spanned<toml::de::DeString<'i>>;
+pub(crate) type Name<'i> = Spanned<toml::de::DeString<'i>>;
 
 /// Walks over the tables of one text.
 pub(crate) struct Walker<'a> {
@@ -23,8 +23,8 @@ impl Walker<'_> {
         self.place.clone().unwrap_or(Place::File(span))
     }
 
-    fn error(&self, span: std::ops::Range<usize>, problem: &str) -> InputError {
-        self.source.error(&self.place(span), problem)
+    fn error(&self, key: &str, span: std::ops::Range<usize>, problem: &str) -> InputError {
+        self.source.error(&self.place(span), problem).at(key)
     }
 
     pub fn tables<'v, 'i>(
@@ -36,7 +36,7 @@ impl Walker<'_> {
             items.iter().map(|item| item.get_ref().as_table()).collect::<Option<Vec<_>>>()
         });
         let problem = format!("`{name}` must be a list of tables; begin each with `[[{name}]]`");
-        tables.ok_or_else(|| self.error(value.span(), &problem))
+        tables.ok_or_else(|| self.error(name, value.span(), &problem))
     }
 
     pub fn add_to_section(
@@ -52,14 +52,18 @@ impl Walker<'_> {
                 section.heading = Some(self.setting(key, value)?)
             }
             _ if key == heading => {
-                return Err(self.error(value.span(), &format!("`{key}` must be text in quotes")));
+                return Err(self.error(
+                    key,
+                    value.span(),
+                    &format!("`{key}` must be text in quotes"),
+                ));
             }
             ("sweep", DeValue::Table(table)) => {
                 self.flatten_table(&mut section.sweep, CASE_KEYS, "", table)?
             }
             ("sweep", _) => {
                 let problem = "`sweep` must be a table, such as `{ \"training.eta\" = [0.5, 1] }`";
-                return Err(self.error(value.span(), problem));
+                return Err(self.error(key, value.span(), problem));
             }
             _ => match keys::child_of("sweep", key) {
                 Some(swept) => self.flatten(&mut section.sweep, CASE_KEYS, swept, name, value)?,
@@ -108,12 +112,13 @@ impl Walker<'_> {
         } else {
             format!("`{key}` must be a table; {}", keys::remedy(&format!("{key}."), known))
         };
-        Err(self.error(name.span(), &problem))
+        Err(self.error(key, name.span(), &problem))
     }
 
     fn setting(&self, key: &str, value: &Spanned<DeValue<'_>>) -> Result<Setting, InputError> {
         let plain = to_value(value.get_ref()).ok_or_else(|| {
-            self.error(value.span(), &format!("`{key}` holds a date or a number that is too large"))
+            let problem = format!("`{key}` holds a date or a number that is too large");
+            self.error(key, value.span(), &problem)
         })?;
         Ok(Setting::new(key, plain, self.place(value.span())))
     }

@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 
 use orderpar_model::{
-    ANALYSIS_FIELDS, Abscissa, AxisOptions, Case, ESCAPE_FIELD, KAPPA_FIELDS, Plot,
+    ANALYSIS_FIELDS, Abscissa, AxisOptions, Case, ESCAPE_FIELD, InputError, KAPPA_FIELDS, Plot,
 };
 
+use crate::attachments::Attachments;
 use crate::choices;
 use crate::context::Context;
 use crate::entry::{ANY, NON_NEGATIVE, POSITIVE};
-use crate::error::Parsed;
+use crate::error::{FileText, Parsed};
+use crate::flatten::Walker;
+use crate::keys::PLOT_KEYS;
 use crate::reader::Reader;
 use crate::setting::Layer;
 
@@ -27,15 +30,29 @@ pub(crate) fn read(layers: &[Layer], cases: &[Case], context: &Context<'_>) -> P
         if !names.insert(name.to_lowercase()) {
             return Err(entry.error("is the name of an earlier plot; choose another"));
         }
-        plots.push(plot(&reader, name, cases)?);
+        let blank = Plot::new(&name, Abscissa::Alpha, Vec::new(), (0..cases.len()).collect());
+        plots.push(plot(&reader, blank, cases)?);
     }
     Ok(plots)
 }
 
-fn plot(reader: &Reader<'_>, name: String, cases: &[Case]) -> Parsed<Plot> {
+/// `base` with the keys of a `[[plot]]` that `text` holds laid over it.
+pub fn changed_plot(base: Plot, text: &str, cases: &[Case]) -> Result<Plot, InputError> {
+    let source = FileText { label: "<plot>", text };
+    let mut layer = Layer::new();
+    let walker = Walker { source, place: None };
+    walker.flatten_table(&mut layer, PLOT_KEYS, "plot.", &source.parse()?)?;
+    let context = Context::new(source, Attachments::default());
+    plot(&Reader::new(&context, vec![&layer], String::new()), base, cases)
+}
+
+/// `base` holds whatever the reader does not.
+fn plot(reader: &Reader<'_>, base: Plot, cases: &[Case]) -> Parsed<Plot> {
     let chosen = chosen_cases(reader, cases)?;
+    let omission = base.omission.filter(|_| chosen.is_none() && reader.written("plot.y").is_none());
+    let chosen = chosen.unwrap_or(base.cases);
     let drawn: Vec<&Case> = chosen.iter().map(|&index| &cases[index]).collect();
-    let x = abscissa(reader, &drawn)?;
+    let x = abscissa(reader, &drawn)?.unwrap_or(base.x);
     let observables = drawn.iter().flat_map(|case| case.observables.names()).map(String::as_str);
     let mut known: Vec<&str> = observables.collect::<BTreeSet<_>>().into_iter().collect();
     match x {
@@ -43,45 +60,43 @@ fn plot(reader: &Reader<'_>, name: String, cases: &[Case]) -> Parsed<Plot> {
         Abscissa::Key(_) => known.extend(ANALYSIS_FIELDS),
         Abscissa::Alpha | Abscissa::Size => {}
     }
-    if matches!(x, Abscissa::Key(_) | Abscissa::Size)
-        && drawn.iter().any(|case| case.escape.is_some())
-    {
+    if x != Abscissa::Kappa && drawn.iter().any(|case| case.escape.is_some()) {
         known.push(ESCAPE_FIELD);
     }
-    let default = if x == Abscissa::Kappa { "modulation" } else { "eps_g" };
+    let usual = if x == Abscissa::Kappa { "modulation" } else { "eps_g" };
+    let y = if base.y.is_empty() { vec![usual.to_owned()] } else { base.y };
     let shown = reader.written("plot.show").map(|entry| entry.choice(choices::SHOWN));
+    let title = reader.written("plot.title").map(|entry| entry.text());
     Ok(Plot {
-        name,
-        title: reader.written("plot.title").map(|entry| entry.text()).transpose()?,
+        name: base.name,
+        title: title.transpose()?.or(base.title),
         x,
-        y: reader
-            .get_or("plot.y", default)
-            .list(|item| Ok(known[item.one_of(&known)?].to_owned()))?,
-        shown: shown.transpose()?,
+        y: reader.get_or("plot.y", y).list(|item| Ok(known[item.one_of(&known)?].to_owned()))?,
+        shown: shown.transpose()?.or(base.shown),
         cases: chosen,
-        alpha: reader.optional_number("plot.alpha", &NON_NEGATIVE)?,
-        x_axis: axis(reader, "x")?,
-        y_axis: axis(reader, "y")?,
-        omission: None,
+        alpha: reader.optional_number("plot.alpha", &NON_NEGATIVE)?.or(base.alpha),
+        x_axis: axis(reader, "x", base.x_axis)?,
+        y_axis: axis(reader, "y", base.y_axis)?,
+        omission,
     })
 }
 
-fn chosen_cases(reader: &Reader<'_>, cases: &[Case]) -> Parsed<Vec<usize>> {
-    let Some(entry) = reader.written("plot.cases") else { return Ok((0..cases.len()).collect()) };
+fn chosen_cases(reader: &Reader<'_>, cases: &[Case]) -> Parsed<Option<Vec<usize>>> {
+    let Some(entry) = reader.written("plot.cases") else { return Ok(None) };
     let names =
         cases.iter().flat_map(|case| [&case.name, &case.group]).filter(|name| !name.is_empty());
     let names: Vec<&String> = names.collect::<BTreeSet<_>>().into_iter().collect();
     let wanted = entry.list(|item| Ok(names[item.one_of(&names)?]))?;
     let is_wanted = |case: &Case| wanted.contains(&&case.name) || wanted.contains(&&case.group);
-    Ok((0..cases.len()).filter(|&index| is_wanted(&cases[index])).collect())
+    Ok(Some((0..cases.len()).filter(|&index| is_wanted(&cases[index])).collect()))
 }
 
-fn abscissa(reader: &Reader<'_>, cases: &[&Case]) -> Parsed<Abscissa> {
+fn abscissa(reader: &Reader<'_>, cases: &[&Case]) -> Parsed<Option<Abscissa>> {
+    let Some(entry) = reader.written("plot.x") else { return Ok(None) };
     let keys: BTreeSet<&str> =
         cases.iter().flat_map(|case| case.numbers.keys()).map(String::as_str).collect();
     let known: Vec<&str> = ["alpha", "N", "kappa"].into_iter().chain(keys).collect();
-    let entry = reader.get_or("plot.x", "alpha");
-    Ok(match known[entry.one_of(&known)?] {
+    Ok(Some(match known[entry.one_of(&known)?] {
         "alpha" => Abscissa::Alpha,
         "N" => Abscissa::Size,
         "kappa" if cases.iter().any(|case| case.dynamics.two_layer().is_some()) => {
@@ -89,17 +104,18 @@ fn abscissa(reader: &Reader<'_>, cases: &[&Case]) -> Parsed<Abscissa> {
         }
         "kappa" => Abscissa::Kappa,
         key => Abscissa::Key(key.to_owned()),
-    })
+    }))
 }
 
-fn axis(reader: &Reader<'_>, name: &str) -> Parsed<AxisOptions> {
+fn axis(reader: &Reader<'_>, name: &str, base: AxisOptions) -> Parsed<AxisOptions> {
     let option = |option: &str| reader.written(&format!("plot.{name}_{option}"));
     let log = option("scale").map(|entry| entry.choice(choices::IS_LOGARITHMIC)).transpose()?;
+    let log = log.or(base.log);
     let bounds = if log == Some(true) { &POSITIVE } else { &ANY };
     let range = option("range").map(|entry| match entry.list(|end| end.number(bounds))?[..] {
         [low, high] if low < high && (high - low).is_finite() => Ok((low, high)),
         _ => Err(entry.expected("two numbers, the lower first")),
     });
     let label = option("label").map(|entry| entry.text()).transpose()?;
-    Ok(AxisOptions { label, log, range: range.transpose()? })
+    Ok(AxisOptions { label: label.or(base.label), log, range: range.transpose()?.or(base.range) })
 }

@@ -3,6 +3,7 @@
 use orderpar_model::{Experiment, InputError};
 use toml::{Table, Value};
 
+use crate::attachments::Attachments;
 use crate::context::Context;
 use crate::document::Document;
 use crate::error::FileText;
@@ -18,7 +19,7 @@ pub fn rescheduled(
 ) -> Result<String, InputError> {
     let source = FileText { label: &experiment.source, text: &experiment.resolved.toml };
     let document = Document::parse(source, &[])?;
-    let context = Context::new(source, "".as_ref());
+    let context = Context::new(source, Attachments::default());
     let mut root = Table::new();
     for setting in document.base.heading.iter().chain(&document.base.settings) {
         insert(&mut root, &setting.key, setting.value.clone());
@@ -27,7 +28,7 @@ pub fn rescheduled(
     for (variant, (keys, file)) in sweep::variants(&document, &context)?.iter().zip(schedules) {
         let mut case = Table::from_iter([("name".to_owned(), Value::from(variant.name.as_str()))]);
         let own = variant.section.into_iter().flat_map(|section| &section.settings);
-        for setting in own.chain(variant.swept.iter().map(|swept| &swept.0)) {
+        for setting in own.chain(variant.swept.iter().map(|swept| &swept.setting)) {
             insert(&mut case, &setting.key, setting.value.clone());
         }
         let is_only_case = variant.section.is_none() && variant.swept.is_empty();

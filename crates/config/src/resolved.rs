@@ -71,7 +71,7 @@ pub(crate) fn insert(table: &mut Table, key: &str, value: Value) {
     }
 }
 
-fn insert_sweep(table: &mut Table, section: &Section, attachments: &Attachments<'_>) {
+fn insert_sweep(table: &mut Table, section: &Section, attachments: &Attachments) {
     if !section.sweep.is_empty() {
         let axes = section
             .sweep
@@ -82,8 +82,8 @@ fn insert_sweep(table: &mut Table, section: &Section, attachments: &Attachments<
 }
 
 /// The value, with each path pointing at the copy in the results directory.
-fn relocated(setting: &Setting, attachments: &Attachments<'_>) -> Value {
-    fn visit(value: &mut Value, is_path: bool, attachments: &Attachments<'_>) {
+fn relocated(setting: &Setting, attachments: &Attachments) -> Value {
+    fn visit(value: &mut Value, is_path: bool, attachments: &Attachments) {
         match value {
             Value::String(path) if is_path => {
                 if let Some(file) = attachments.get(path) {
@@ -108,7 +108,7 @@ fn relocated(setting: &Setting, attachments: &Attachments<'_>) -> Value {
     value
 }
 
-fn identity(written: &[&Setting], attachments: &Attachments<'_>) -> BTreeMap<String, String> {
+fn identity(written: &[&Setting], attachments: &Attachments) -> BTreeMap<String, String> {
     let model = written
         .iter()
         .find(|setting| setting.key == "model")

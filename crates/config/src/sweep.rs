@@ -21,12 +21,22 @@ pub(crate) struct Variant<'a> {
     pub name: String,
     pub section: Option<&'a Section>,
     pub group: String,
-    /// One value of each swept key, with its part of the name.
-    pub swept: Vec<(Setting, String)>,
+    /// One value of each swept key.
+    pub swept: Vec<Swept>,
+}
+
+/// One value of a swept key.
+#[derive(Clone)]
+pub(crate) struct Swept {
+    pub setting: Setting,
+    /// Its part of the case's name, such as `eta=0.5`.
+    pub name: String,
+    /// Of a vector or a matrix, the one number in which the values of the sweep differ, if there is one.
+    pub varied: Option<f64>,
 }
 
 /// The values of one swept key.
-type Axis = Vec<(Setting, String)>;
+type Axis = Vec<Swept>;
 
 pub(crate) fn variants<'a>(
     document: &'a Document,
@@ -49,8 +59,9 @@ pub(crate) fn variants<'a>(
         let axes = axes(document, section, context)?;
         let count = axes.iter().fold(1_usize, |count, axis| count.saturating_mul(axis.len()));
         let blame = |problem: String| {
-            let setting = axes.last().map(|axis| &axis[0].0).or(heading);
-            context.source.error(setting.map_or(&Place::Absent, |setting| &setting.place), &problem)
+            let setting = axes.last().map(|axis| &axis[0].setting).or(heading);
+            let place = setting.map_or(&Place::Absent, |setting| &setting.place);
+            context.source.error(place, &problem).at(if axes.is_empty() { "case" } else { "sweep" })
         };
         if count > MAX_CASES - variants.len() {
             return Err(blame(format!(
@@ -59,7 +70,7 @@ pub(crate) fn variants<'a>(
         }
         for index in 0..count {
             let swept = combination(&axes, index);
-            let parts = std::iter::once(&group).chain(swept.iter().map(|value| &value.1));
+            let parts = std::iter::once(&group).chain(swept.iter().map(|value| &value.name));
             let parts: Vec<&str> =
                 parts.map(String::as_str).filter(|part| !part.is_empty()).collect();
             let name = if parts.is_empty() { "default".to_owned() } else { parts.join(" ") };
@@ -75,7 +86,7 @@ pub(crate) fn variants<'a>(
 }
 
 /// The last key varies fastest.
-fn combination(axes: &[Axis], mut index: usize) -> Vec<(Setting, String)> {
+fn combination(axes: &[Axis], mut index: usize) -> Vec<Swept> {
     let mut values = Vec::new();
     for axis in axes.iter().rev() {
         values.push(axis[index % axis.len()].clone());
@@ -105,16 +116,42 @@ fn axes(
         let layer = [Setting::new(&setting.key, setting.value.clone(), setting.place.clone())];
         let reader = Reader::new(context, vec![&layer], " in `sweep`".to_owned());
         let entry = reader.written(&setting.key).expect("the layer holds the key");
-        let values = values(&entry)?.into_iter().map(|(value, label)| {
+        let values = values(&entry)?;
+        let varied = varied_entry(&values);
+        let values = values.into_iter().enumerate().map(|(index, (value, label))| {
             let Setting { key, place, used, .. } = setting;
-            (
-                Setting { key: key.clone(), value, place: place.clone(), used: used.clone() },
-                format!("{name}={label}"),
-            )
+            Swept {
+                setting: Setting {
+                    key: key.clone(),
+                    value,
+                    place: place.clone(),
+                    used: used.clone(),
+                },
+                name: format!("{name}={label}"),
+                varied: varied.as_ref().map(|numbers| numbers[index]),
+            }
         });
         Ok(values.collect())
     };
     swept.iter().map(axis).collect()
+}
+
+/// If `values` are arrays of one size whose entries either stay or all take the same numbers, as the
+/// off-diagonal of a symmetric matrix does: those numbers.
+fn varied_entry(values: &[(Value, String)]) -> Option<Vec<f64>> {
+    fn entries(value: &Value) -> Option<Vec<f64>> {
+        match value {
+            Value::Array(items) => {
+                Some(items.iter().map(entries).collect::<Option<Vec<_>>>()?.concat())
+            }
+            other => Some(vec![as_number(other)?]),
+        }
+    }
+    let arrays: Vec<Vec<f64>> = values.iter().map(|it| entries(&it.0)).collect::<Option<_>>()?;
+    let size = Some(arrays[0].len()).filter(|&size| arrays.iter().all(|it| it.len() == size))?;
+    let courses = (0..size).map(|place| Vec::from_iter(arrays.iter().map(|array| array[place])));
+    let mut varying = courses.filter(|course| course.iter().any(|&number| number != course[0]));
+    varying.next().filter(|first| varying.all(|other| other == *first))
 }
 
 fn values(entry: &Entry<'_>) -> Parsed<Vec<(Value, String)>> {

@@ -1,9 +1,7 @@
 //! Experiment files: what they resolve to, and what is refused.
 
-use std::path::Path;
-
 use ndarray::array;
-use orderpar_config::Origin;
+use orderpar_config::Draft;
 use orderpar_model::two_layer::{Plasticity, TwoLayer};
 use orderpar_model::{Experiment, InputError, Schedule};
 
@@ -11,12 +9,9 @@ const TWO_LAYER: &str = "model = 'two-layer'\ntime.alpha_max = 10\n";
 const PERCEPTRON: &str = "model = 'perceptron'\ntime.alpha_max = 10\n";
 
 fn read(text: &str, overrides: &[&str]) -> Result<Experiment, InputError> {
-    let overrides: Vec<String> = overrides.iter().map(|&text| text.to_owned()).collect();
-    orderpar_config::from_text(
-        text,
-        Origin { name: "x", label: "x.toml", folder: Path::new("") },
-        &overrides,
-    )
+    let mut draft = Draft::from_text(text).set(overrides);
+    (draft.name, draft.label) = ("x".to_owned(), "x.toml".to_owned());
+    draft.read()
 }
 
 fn network(keys: &str) -> TwoLayer {

@@ -7,6 +7,8 @@
 //!
 //! Internal to `orderpar`, with no stable interface.
 
+mod case;
+mod comparison;
 mod data;
 mod digest;
 mod dynamics;
@@ -25,14 +27,15 @@ mod support;
 mod tabulated;
 pub mod two_layer;
 
+pub use case::{Case, Simulation};
+pub use comparison::{
+    Check, Closure, Escape, FastVariables, FluctuationTheory, Statistic, TheoryOptions,
+};
 pub use data::{Data, Inputs};
 pub use digest::digest;
 pub use dynamics::{Dynamics, Init, Model};
 pub use ensemble::{Engine, Ensemble, Precision};
-pub use experiment::{
-    Case, Check, Closure, Escape, Experiment, FastVariables, FluctuationTheory, Resolved,
-    Simulation, Statistic, TheoryOptions,
-};
+pub use experiment::{Experiment, Resolved};
 pub use inert_cell::inert_cell;
 pub use input_error::InputError;
 pub use observables::Observables;

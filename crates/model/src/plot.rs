@@ -1,9 +1,11 @@
 //! What a `[[plot]]` asks to see.
 
+use crate::Case;
+
 /// What `y` may be against the aligned field.
 pub const KAPPA_FIELDS: [&str; 3] = ["modulation", "p_correct", "p_wrong"];
 
-/// The `y` that stands for the times of escape, against N or a key.
+/// The `y` that stands for the times of escape: against α their distribution, and else their centre.
 pub const ESCAPE_FIELD: &str = "escape";
 
 /// The results of the analysis of large α that `y` may be against a key.
@@ -101,6 +103,13 @@ pub struct AxisOptions {
 }
 
 impl Plot {
+    /// Whether it draws an observable of any of its cases, which are among `all`, against α.
+    pub fn draws_curves(&self, all: &[Case]) -> bool {
+        let mut cases = self.cases.iter().map(|&index| &all[index]);
+        self.x == Abscissa::Alpha
+            && cases.any(|case| self.y.iter().any(|name| case.observables.index(name).is_some()))
+    }
+
     /// A plot of `cases` with every option at its default.
     pub fn new(name: &str, x: Abscissa, y: Vec<String>, cases: Vec<usize>) -> Self {
         Self {

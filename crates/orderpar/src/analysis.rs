@@ -88,27 +88,45 @@ impl Analysis {
 
     /// A number of the analysis of large α, such as `eta_c` or `prefactor`, if `case` has it.
     pub fn value(&self, case: &str, field: &str) -> Option<f64> {
-        let index = self.experiment.cases.iter().position(|known| known.name == case)?;
-        self.findings.analyses.get(index)?.as_ref()?.get(field)?.as_f64()
+        self.fields(case)?.get(field)?.as_f64()
     }
 
-    /// Writes a JSON list with an object for each case, or CSV if this is of the aligned field.
+    /// A list of numbers, such as `eigenvalues`, or `kappa` and `modulation` for the aligned field.
+    pub fn values(&self, case: &str, field: &str) -> Option<Vec<f64>> {
+        self.fields(case)?.get(field)?.as_array()?.iter().map(Value::as_f64).collect()
+    }
+
+    /// A JSON list with an object for each case.
+    pub fn to_json(&self) -> String {
+        let objects = self.experiment.cases.iter().enumerate().map(|(index, case)| {
+            let name = [("case".to_owned(), json!(case.name))];
+            Value::Object(
+                name.into_iter().chain(self.fields_at(index).unwrap_or_default()).collect(),
+            )
+        });
+        format!("{:#}", objects.collect::<Value>())
+    }
+
+    /// Writes that list, or CSV if this is of the aligned field.
     pub fn write(&self, mut sink: impl Write) -> Result<(), Error> {
         if self.purpose == Purpose::Kappa {
             return Ok(report::write_profiles(sink, &self.experiment, &self.findings)?);
         }
-        let objects =
-            self.experiment.cases.iter().zip(self.findings.analyses.iter().flatten()).map(
-                |(case, fields)| {
-                    Value::Object(
-                        [("case".to_owned(), json!(case.name))]
-                            .into_iter()
-                            .chain(fields.clone())
-                            .collect(),
-                    )
-                },
-            );
-        Ok(writeln!(sink, "{:#}", objects.collect::<Value>()).and_then(|()| sink.flush())?)
+        Ok(writeln!(sink, "{}", self.to_json()).and_then(|()| sink.flush())?)
+    }
+
+    fn fields(&self, case: &str) -> Option<report::Analysis> {
+        self.fields_at(self.experiment.cases.iter().position(|known| known.name == case)?)
+    }
+
+    fn fields_at(&self, index: usize) -> Option<report::Analysis> {
+        let Some(Some(profile)) = self.findings.profiles.get(index) else {
+            return self.findings.analyses.get(index)?.clone();
+        };
+        let column = |(place, name): (usize, &str)| {
+            (name.to_owned(), profile.iter().map(|point| point[place]).collect())
+        };
+        Some(["kappa", "modulation", "p_correct"].into_iter().enumerate().map(column).collect())
     }
 
     /// Writes its plots as SVG and PNG, and returns their paths. Large α has plots only in a sweep.
@@ -125,6 +143,9 @@ pub(crate) fn add_for_plots(
     findings: &mut Findings,
     call: &Call<'_>,
 ) -> Result<(), Error> {
+    if plots.is_empty() {
+        return Ok(());
+    }
     let draws = |plot: &Plot, fields: &[&str]| {
         matches!(plot.x, Abscissa::Key(_))
             && plot.y.iter().any(|name| fields.contains(&name.as_str()))

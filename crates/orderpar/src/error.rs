@@ -12,6 +12,7 @@ use orderpar_theory::TheoryError;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    key: Option<String>,
 }
 
 /// What sort of [`Error`] it is.
@@ -34,8 +35,13 @@ impl Error {
         self.kind
     }
 
+    /// The key of the experiment that is to blame, such as `training.eta`, or else the argument.
+    pub fn key(&self) -> Option<&str> {
+        self.key.as_deref()
+    }
+
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), key: None }
     }
 
     pub(crate) fn bad_input(message: impl Into<String>) -> Self {
@@ -43,7 +49,12 @@ impl Error {
     }
 
     pub(crate) fn input(error: InputError) -> Self {
-        Self::bad_input(error.to_string())
+        Self { key: error.key().map(str::to_owned), ..Self::bad_input(error.to_string()) }
+    }
+
+    /// For an argument of a call, which is blamed as a key would be.
+    pub(crate) fn argument(name: &str, problem: impl std::fmt::Display) -> Self {
+        Self::input(InputError::new(format!("`{name}` {problem}")).at(name))
     }
 
     pub(crate) fn batch(error: BatchError) -> Self {

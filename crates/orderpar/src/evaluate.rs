@@ -7,7 +7,7 @@ use orderpar_compare::{
     CaseResult, EscapeStudy, EscapeTimes, Note, Prediction, Runs, Scaling, Table, count_tests,
     judge, tabulate,
 };
-use orderpar_model::{Abscissa, Case, Experiment, Plot};
+use orderpar_model::{Case, Experiment, Plot};
 use orderpar_theory::interruption::heed;
 use orderpar_theory::{Start, TheoryError, perceptron};
 use rayon::prelude::*;
@@ -31,21 +31,27 @@ pub(crate) enum Goal<'a> {
     Report(&'a [Plot]),
 }
 
-pub(crate) struct Evaluation<'a, S> {
+impl<'a> Goal<'a> {
+    pub fn plots(self) -> &'a [Plot] {
+        if let Self::Report(plots) = self { plots } else { &[] }
+    }
+}
+
+pub(crate) struct Evaluation<'a> {
     experiment: &'a Experiment,
-    store: &'a S,
+    store: &'a dyn Store,
     goal: Goal<'a>,
     /// The cases whose theory is drawn against α.
     drawn: HashSet<usize>,
     tests: usize,
 }
 
-impl<'a, S: Store> Evaluation<'a, S> {
-    pub fn new(experiment: &'a Experiment, store: &'a S, goal: Goal<'a>) -> Self {
-        let plots = if let Goal::Report(plots) = goal { plots } else { &[] };
-        let drawn = plots
+impl<'a> Evaluation<'a> {
+    pub fn new(experiment: &'a Experiment, store: &'a dyn Store, goal: Goal<'a>) -> Self {
+        let drawn = goal
+            .plots()
             .iter()
-            .filter(|plot| plot.x == Abscissa::Alpha)
+            .filter(|plot| plot.draws_curves(&experiment.cases))
             .flat_map(|plot| plot.cases.iter().copied())
             .collect();
         Self { experiment, store, goal, drawn, tests: count_tests(&experiment.cases) }

@@ -1,29 +1,45 @@
-//! An experiment, and what can be done with it.
+//! An experiment: how it is read and changed. `verbs` has what can be done with it.
 
 use std::collections::BTreeSet;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orderpar_batch::{Job, Store};
-use orderpar_compare::CaseResult;
-use orderpar_config::Origin;
-use orderpar_model::{self as model, Case};
-use orderpar_report::{Findings, Provenance, RunWriter};
-use orderpar_theory::TheoryError;
+use orderpar_config::Draft;
+use orderpar_model as model;
 use serde_json::json;
 
-use crate::evaluate::{Evaluation, Goal};
-use crate::options::Call;
-use crate::{
-    Analysis, Error, Event, Layout, Options, Outcome, Preset, Schedules, Shard, Status, built_in,
-    optimize, presets, publish, train,
-};
+use crate::{Error, Preset, presets};
 
 /// A checked experiment file, with its cases and sweeps expanded.
 #[derive(Debug, Clone)]
 pub struct Experiment {
     pub(crate) inner: Arc<model::Experiment>,
+    /// What it was read from, to read again with further overrides.
+    draft: Arc<Draft>,
+}
+
+/// A table in memory, which an experiment names as it would a file.
+#[derive(Debug, Clone)]
+pub struct Table {
+    name: String,
+    contents: Arc<[u8]>,
+}
+
+impl Table {
+    /// `contents` are those that a file would have, such as CSV.
+    pub fn new(name: &str, contents: impl AsRef<[u8]>) -> Self {
+        Self { name: name.to_owned(), contents: contents.as_ref().into() }
+    }
+
+    /// What stands for its path.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its text.
+    pub fn contents(&self) -> &[u8] {
+        &self.contents
+    }
 }
 
 impl Experiment {
@@ -32,20 +48,16 @@ impl Experiment {
         Self::load_with(file_or_preset, [""; 0])
     }
 
-    /// Like [`Self::load`], with `overrides` such as `training.eta=0.5` applied to every case.
+    /// Like [`Self::load`], with `overrides` as for [`Self::set`].
     pub fn load_with(
         file_or_preset: impl AsRef<Path>,
         overrides: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self, Error> {
         let path = file_or_preset.as_ref();
-        let overrides: Vec<String> =
-            overrides.into_iter().map(|text| text.as_ref().to_owned()).collect();
-        let name = path.to_string_lossy();
         if path.exists() && !path.is_dir() {
-            return orderpar_config::from_file(path, &overrides)
-                .map(Self::new)
-                .map_err(Error::input);
+            return Self::read(Draft::from_file(path).map_err(Error::input)?.set(overrides), &[]);
         }
+        let name = path.to_string_lossy();
         let preset = presets::find(&name).map_err(|remedy| {
             let problem = if path.is_dir() {
                 "a folder, not an experiment file"
@@ -54,7 +66,7 @@ impl Experiment {
             };
             Error::bad_input(format!("{name}: {problem}; {remedy}"))
         })?;
-        Self::from_preset(preset, &overrides)
+        Self::read(draft_of(preset).set(overrides), &[])
     }
 
     /// Like [`Self::load_with`], for a run into `directory`. That directory's own `experiment.toml`
@@ -68,20 +80,37 @@ impl Experiment {
         Self::load_with(file, overrides)
     }
 
-    pub(crate) fn from_preset(preset: Preset, overrides: &[String]) -> Result<Self, Error> {
-        let origin = Origin { name: preset.name(), label: preset.name(), folder: Path::new("") };
-        orderpar_config::from_text(preset.text(), origin, overrides)
-            .map(Self::new)
-            .map_err(Error::input)
-    }
-
-    pub(crate) fn new(inner: model::Experiment) -> Self {
-        Self { inner: Arc::new(inner) }
-    }
-
     /// Reads the text of an experiment file. Paths in it start at the working directory.
     pub fn from_toml(text: &str) -> Result<Self, Error> {
-        orderpar_config::from_toml(text).map(Self::new).map_err(Error::input)
+        Self::from_toml_with(text, &[])
+    }
+
+    /// Like [`Self::from_toml`], for a text that names `tables` in place of files.
+    pub fn from_toml_with(text: &str, tables: &[Table]) -> Result<Self, Error> {
+        Self::read(Draft::from_text(text), tables)
+    }
+
+    /// A copy with `overrides` applied to every case. `training.eta=0.5` sets a key, and
+    /// `!training.eta` takes a key or a table out.
+    pub fn set(&self, overrides: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self, Error> {
+        self.set_with(overrides, &[])
+    }
+
+    /// Like [`Self::set`], for overrides that name `tables` in place of files.
+    pub fn set_with(
+        &self,
+        overrides: impl IntoIterator<Item = impl AsRef<str>>,
+        tables: &[Table],
+    ) -> Result<Self, Error> {
+        Self::read(Draft::clone(&self.draft).set(overrides), tables)
+    }
+
+    /// The file as a results directory keeps it, with overrides applied and defaults written out, and
+    /// the tables that it names. [`Self::from_toml_with`] reads them back.
+    pub fn to_toml(&self) -> (&str, Vec<Table>) {
+        let resolved = &self.inner.resolved;
+        let tables = resolved.files.iter().map(|(name, contents)| Table::new(name, contents));
+        (&resolved.toml, tables.collect())
     }
 
     /// The names of its cases.
@@ -106,183 +135,23 @@ impl Experiment {
         self.hashed_directory(&String::from_iter(searches), "-optimize")
     }
 
-    /// Simulates, solves the theory, compares, and writes everything to `directory`.
-    ///
-    /// Runs that are there already are not computed again, so this also resumes and extends.
-    pub fn run(&self, directory: impl AsRef<Path>, options: &Options) -> Result<Outcome, Error> {
-        let path = directory.as_ref();
-        options.call(|call| {
-            let (directory, provenance) =
-                train::into_directory(&self.inner, path, orderpar_batch::Shard::WHOLE, call)?;
-            let outcome = publish::publish(&self.inner, &directory, provenance, call)?;
-            directory.tidy().map_err(Error::batch)?;
-            Ok(outcome)
-        })
-    }
-
-    /// Simulates one part of the job into `directory`, for [`merge`](crate::merge) to finish.
-    pub fn run_shard(
-        &self,
-        directory: impl AsRef<Path>,
-        shard: Shard,
-        options: &Options,
-    ) -> Result<Status, Error> {
-        let path = directory.as_ref();
-        options.call(|call| {
-            let (directory, _) = train::into_directory(&self.inner, path, shard.0, call)?;
-            Ok(Status::new(Job::new(&self.inner.cases).status(&directory, shard.0), Vec::new()))
-        })
-    }
-
-    /// Compares like [`Self::run`], but writes nothing, and refuses a case that has no theory.
-    pub fn check(&self, options: &Options) -> Result<Outcome, Error> {
-        for case in
-            self.inner.cases.iter().filter(|case| case.has_runs() && case.theory.file.is_none())
-        {
-            built_in::availability(case)
-                .map_err(|error| Error::theory(&self.inner, case, error))?;
-        }
-        options.call(|call| self.evaluate(Goal::Check, |_| true, call))
-    }
-
-    /// The theory alone, at exactly the α asked for.
-    pub fn theory(&self, options: &Options) -> Result<Outcome, Error> {
-        self.solve(false, options)
-    }
-
-    /// The theory with its predicted bias and spread at each N.
-    pub fn finite_size_theory(&self, options: &Options) -> Result<Outcome, Error> {
-        self.solve(true, options)
-    }
-
-    /// The ensemble alone.
-    pub fn simulate(&self, options: &Options) -> Result<Outcome, Error> {
-        self.require_runs()?;
-        options.call(|call| self.evaluate(Goal::Simulation, |_| true, call))
-    }
-
-    /// Like [`Self::simulate`], and writes every value of every run to `sink` as CSV.
-    pub fn simulate_runs(
-        &self,
-        sink: impl Write + Send,
-        layout: Layout,
-        options: &Options,
-    ) -> Result<Outcome, Error> {
-        self.require_runs()?;
-        options.call(|call| {
-            let (store, provenance) = train::in_memory(&self.inner, |_| true, call)?;
-            self.write_runs((&store, provenance), sink, layout, call)
-        })
-    }
-
-    /// The behaviour of each case at large α.
-    pub fn analyze(&self, options: &Options) -> Result<Analysis, Error> {
-        options.call(|call| Analysis::of_large_alpha(&self.inner, call))
-    }
-
-    /// The fixed points of each case's equations of motion, for two layers.
-    pub fn fixed_points(&self, options: &Options) -> Result<Analysis, Error> {
-        options.call(|call| Analysis::of_fixed_points(&self.inner, call))
-    }
-
-    /// Each case's perceptron rule against the aligned field κ, at its starting state.
-    pub fn analyze_kappa(&self, options: &Options) -> Result<Analysis, Error> {
-        options.call(|call| Analysis::of_aligned_field(&self.inner, call))
-    }
-
-    /// Finds the schedule that ends with the least ε_g for each case. Writes it to `directory`, with
-    /// its plots and an `experiment.toml` that follows it.
-    pub fn optimize(
-        &self,
-        directory: impl AsRef<Path>,
-        options: &Options,
-    ) -> Result<Schedules, Error> {
-        let directory = directory.as_ref();
-        options.call(|call| optimize::optimize(&self.inner, directory, call))
-    }
-
     fn hashed_directory(&self, more: &str, suffix: &str) -> PathBuf {
         let hash = model::digest(format!("{}{more}", json!(self.inner.resolved.identity)));
         Path::new("results").join(format!("{}-{}{suffix}", self.inner.name, &hash[..8]))
     }
 
-    fn solve(&self, finite_size: bool, options: &Options) -> Result<Outcome, Error> {
-        let needs_runs = |case: &Case| case.theory.start_alpha.is_some();
-        let outcome =
-            options.call(|call| self.evaluate(Goal::Theory { finite_size }, needs_runs, call))?;
-        // Empty cells beside others are explained by their notes, but no value at all is an error.
-        let stop_at_start = |(case, result): (&Case, &CaseResult)| {
-            let prediction = result.prediction.as_ref()?;
-            prediction.shortfall(
-                case.theory_alphas().into_iter().find(|&alpha| alpha > 0.0).unwrap_or(0.0),
-            )?;
-            prediction.stop_reason.as_deref().map(str::to_owned)
-        };
-        let stops: Option<Vec<String>> =
-            self.inner.cases.iter().zip(&outcome.findings.cases).map(stop_at_start).collect();
-        match stops.into_iter().flatten().next() {
-            Some(reason) => Err(Error::theory(
-                &self.inner,
-                &self.inner.cases[0],
-                TheoryError::Unavailable(reason),
-            )),
-            None => Ok(outcome),
-        }
+    pub(crate) fn from_preset(preset: Preset) -> Result<Self, Error> {
+        Self::read(draft_of(preset), &[])
     }
 
-    pub(crate) fn write_runs(
-        &self,
-        (store, provenance): (&impl Store, Provenance),
-        sink: impl Write,
-        layout: Layout,
-        call: &Call<'_>,
-    ) -> Result<Outcome, Error> {
-        let evaluation = Evaluation::new(&self.inner, store, Goal::Simulation);
-        let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
-        call.tell(Event::Working("writing the runs"));
-        for (index, case) in self.inner.cases.iter().enumerate().filter(|(_, case)| case.has_runs())
-        {
-            for part in case.parts() {
-                let prediction = evaluation.prediction(index, part)?;
-                for &size in &part.simulation.sizes {
-                    writer.write(part, size, &evaluation.runs(part, size, prediction.as_ref())?)?;
-                }
-            }
-        }
-        self.outcome(&evaluation, provenance, call)
+    pub(crate) fn read(mut draft: Draft, tables: &[Table]) -> Result<Self, Error> {
+        draft.tables.extend(tables.iter().map(|it| (it.name.clone(), Arc::clone(&it.contents))));
+        Ok(Self { inner: Arc::new(draft.read().map_err(Error::input)?), draft: Arc::new(draft) })
     }
+}
 
-    pub(crate) fn require_runs(&self) -> Result<(), Error> {
-        if self.inner.cases.iter().any(|case| case.has_runs()) {
-            return Ok(());
-        }
-        Err(Error::input(self.inner.error(
-            "simulation.runs",
-            "is 0 in every case, so there is nothing to simulate; raise it",
-        )))
-    }
-
-    fn evaluate(
-        &self,
-        goal: Goal<'_>,
-        needs_runs: fn(&Case) -> bool,
-        call: &Call<'_>,
-    ) -> Result<Outcome, Error> {
-        let (store, provenance) = train::in_memory(&self.inner, needs_runs, call)?;
-        self.outcome(&Evaluation::new(&self.inner, &store, goal), provenance, call)
-    }
-
-    pub(crate) fn outcome(
-        &self,
-        evaluation: &Evaluation<'_, impl Store>,
-        provenance: Provenance,
-        call: &Call<'_>,
-    ) -> Result<Outcome, Error> {
-        let mut cases = evaluation.curves(call)?;
-        evaluation.conclude(&mut cases, call);
-        let provenance = Provenance { seconds: call.began.elapsed().as_secs_f64(), ..provenance };
-        let mut findings = Findings { cases, provenance, ..Findings::default() };
-        findings.advice = crate::advice::advised_job(&self.inner, &findings);
-        Ok(Outcome { experiment: Arc::clone(&self.inner), findings, pictures: Vec::new() })
-    }
+fn draft_of(preset: Preset) -> Draft {
+    let mut draft = Draft::from_text(preset.text());
+    (draft.name, draft.label) = (preset.name().to_owned(), preset.name().to_owned());
+    draft
 }

@@ -19,21 +19,32 @@
 //! for row in outcome.rows().filter(|row| row.observable == "eps_g") {
 //!     println!("α = {}: theory {:?}, simulation {:?}", row.alpha, row.theory, row.mean);
 //! }
+//!
+//! let larger = experiment.set(["simulation.N=1000"])?.simulate(&Options::new())?;
+//! let runs = larger.ensemble(None, None)?.runs("eps_g", &Options::new())?;
+//! assert_eq!(runs.dim(), (100, 5));
 //! # Ok::<(), orderpar::Error>(())
 //! ```
 
 mod advice;
 mod analysis;
 mod built_in;
+mod case_outcome;
+mod choice;
 mod control;
+mod drift;
+mod ensemble;
 mod error;
 mod evaluate;
 mod experiment;
+mod figure;
+mod kept_runs;
 mod memory;
 mod merge;
 mod optimize;
 mod options;
 mod outcome;
+mod own_theory;
 mod paths;
 mod plot_files;
 mod predict;
@@ -41,23 +52,32 @@ mod presets;
 mod progress;
 mod publish;
 mod reproduce;
+mod row;
 mod schedule_files;
 mod status;
 mod stored;
 mod stored_job;
 mod train;
+mod verbs;
 mod warnings;
 
 pub use analysis::Analysis;
+pub use case_outcome::CaseOutcome;
+pub use drift::State;
+pub use ensemble::Ensemble;
 pub use error::{Error, ErrorKind};
-pub use experiment::Experiment;
+pub use experiment::{Experiment, Table};
+pub use figure::Figure;
 pub use merge::merge;
+/// The arrays that runs, curves and states come in.
+pub use ndarray;
 pub use optimize::Schedules;
 pub use options::{Options, Shard, Simd};
-pub use outcome::{Layout, Outcome, Row, Verdict, write_junit};
+pub use outcome::{Layout, Outcome, Verdict, write_junit};
 pub use presets::{Preset, presets};
 pub use progress::Event;
 pub use reproduce::reproduce;
+pub use row::Row;
 pub use status::{Status, status};
 pub use stored::Stored;
 

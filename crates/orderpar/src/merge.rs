@@ -8,7 +8,7 @@ use orderpar_report::Provenance;
 use crate::memory::{Keeping, require_memory};
 use crate::stored_job::StoredJob;
 use crate::train::provenance;
-use crate::{Error, Event, Experiment, Options, Outcome, Status, publish};
+use crate::{Error, Event, Options, Outcome, Status, publish};
 
 /// Gathers the runs in `directories`, and writes the results of their experiment.
 ///
@@ -41,7 +41,7 @@ pub fn merge(
             "runs are missing: {status}; finish them, or merge with --partial"
         )));
     }
-    let experiment = Experiment::new(all.experiment);
+    let experiment = all.experiment;
     let out = match (out, &paths[..]) {
         (Some(out), _) | (None, &[out]) => out.to_owned(),
         (None, _) => experiment.default_directory(),

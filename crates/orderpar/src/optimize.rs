@@ -1,7 +1,7 @@
 //! The search for the best schedule of each case.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use orderpar_model::{Case, Controls, Experiment, Method};
 use orderpar_theory::TheoryError;
@@ -19,33 +19,55 @@ const MAX_RATE: f64 = 1e12;
 /// The best schedule of each case.
 #[derive(Debug, Clone)]
 pub struct Schedules {
-    cases: Vec<Map<String, Value>>,
+    /// Each with its case's name.
+    optima: Vec<(String, Optimum)>,
+    /// Where their files are, if they were written.
+    directory: Option<PathBuf>,
 }
 
 impl Schedules {
     /// The ε_g with which `case` ends under its best schedule.
     pub fn final_error(&self, case: &str) -> Option<f64> {
-        self.cases.iter().find(|fields| fields["case"] == case)?["eps_g"].as_f64()
+        Some(self.optimum(case)?.eps_g)
     }
 
     /// The ε_g that no rule gets below, if the best rule was sought for `case`.
     pub fn lower_bound(&self, case: &str) -> Option<f64> {
-        self.cases.iter().find(|fields| fields["case"] == case)?.get("lower_bound")?.as_f64()
+        Some(self.optimum(case)?.lower_bound.last()?.1)
     }
 
-    /// Writes a JSON list with an object for each case.
+    /// The columns of the schedule of `case`, by name: first `alpha`, at which each cell begins, and
+    /// then the value of each control in that cell.
+    pub fn schedule(&self, case: &str) -> Option<Vec<(String, &[f64])>> {
+        Some(schedule_files::table(self.optimum(case)?))
+    }
+
+    /// A JSON list with an object for each case.
+    pub fn to_json(&self) -> String {
+        let describe = |(index, (case, optimum)): (usize, &(String, Optimum))| {
+            let file = self.directory.as_ref().map(|it| it.join(schedule_files::name(index)));
+            Value::Object(describe(case, optimum, file))
+        };
+        format!("{:#}", self.optima.iter().enumerate().map(describe).collect::<Value>())
+    }
+
+    /// Writes that list.
     pub fn write(&self, mut sink: impl Write) -> Result<(), Error> {
-        Ok(writeln!(sink, "{:#}", json!(self.cases))?)
+        Ok(writeln!(sink, "{}", self.to_json())?)
+    }
+
+    fn optimum(&self, case: &str) -> Option<&Optimum> {
+        Some(&self.optima.iter().find(|(name, _)| name == case)?.1)
     }
 }
 
 pub(crate) fn optimize(
     experiment: &Experiment,
-    directory: &Path,
+    directory: Option<&Path>,
     call: &Call<'_>,
 ) -> Result<Schedules, Error> {
     experiment.require_time().map_err(Error::input)?;
-    schedule_files::require_own(directory)?;
+    directory.map(schedule_files::require_own).transpose()?;
     let problems: Vec<_> =
         experiment.cases.iter().map(|case| problem(experiment, case)).collect::<Result<_, _>>()?;
     let mut optima: Vec<Optimum> = Vec::new();
@@ -56,18 +78,14 @@ pub(crate) fn optimize(
             None => search(experiment, case, problem, call)?,
         });
     }
-    schedule_files::write(experiment, &optima, directory, call)?;
-    let describe = |(index, (case, optimum))| {
-        describe(case, optimum, &directory.join(schedule_files::name(index)))
-    };
-    Ok(Schedules {
-        cases: experiment.cases.iter().zip(&optima).enumerate().map(describe).collect(),
-    })
+    directory.map(|it| schedule_files::write(experiment, &optima, it, call)).transpose()?;
+    let names = experiment.cases.iter().map(|case| case.name.clone());
+    Ok(Schedules { optima: names.zip(optima).collect(), directory: directory.map(Path::to_owned) })
 }
 
-fn describe(case: &Case, optimum: &Optimum, schedule: &Path) -> Map<String, Value> {
+fn describe(case: &str, optimum: &Optimum, file: Option<PathBuf>) -> Map<String, Value> {
     let mut fields = Map::from_iter([
-        ("case".to_owned(), json!(case.name)),
+        ("case".to_owned(), json!(case)),
         ("eps_g".to_owned(), json!(optimum.eps_g)),
     ]);
     fields
@@ -80,8 +98,8 @@ fn describe(case: &Case, optimum: &Optimum, schedule: &Path) -> Map<String, Valu
     fields.extend([
         ("cells".to_owned(), json!(optimum.starts.len())),
         ("converged".to_owned(), json!(optimum.converged)),
-        ("schedule".to_owned(), json!(schedule.to_string_lossy())),
     ]);
+    fields.extend(file.map(|path| ("schedule".to_owned(), json!(path.to_string_lossy()))));
     fields
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use orderpar_model::InputError;
 use orderpar_theory::interruption::{Watch, unless_stopped};
 
 use crate::progress::{Event, Observer, Progress};
@@ -117,10 +118,9 @@ impl Options {
         work: impl FnOnce(&Call<'_>) -> Result<T, Error> + Send,
     ) -> Result<T, Error> {
         if !(1..=MAX_THREADS).contains(&self.threads) {
-            return Err(Error::bad_input(format!(
-                "--threads must be from 1 to {MAX_THREADS}, not {}",
-                self.threads
-            )));
+            let problem =
+                format!("--threads must be from 1 to {MAX_THREADS}, not {}", self.threads);
+            return Err(Error::input(InputError::new(problem).at("threads")));
         }
         let simd = match self.simd {
             Simd::Auto => orderpar_sim::Simd::Auto,

@@ -5,11 +5,13 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use orderpar_compare::{Cell, Table};
-use orderpar_model::Case;
-use orderpar_report::{self as report, CsvLayout, Findings, Suite};
+use orderpar_model::Plot;
+use orderpar_report::{self as report, CsvLayout, Findings, Provenance, Suite};
 
-use crate::Error;
+use crate::evaluate::{Evaluation, Goal};
+use crate::kept_runs::KeptRuns;
+use crate::options::Call;
+use crate::{Error, Row, advice, analysis};
 
 /// Whether the simulation and the theory are the same, to the tolerance of the `check` table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -34,60 +36,80 @@ pub enum Layout {
     Wide,
 }
 
-/// What a call found. It displays as a short table and the verdict.
+/// What a call found, with its runs. It displays as a short table and the verdict.
 #[derive(Debug, Clone)]
 pub struct Outcome {
     pub(crate) experiment: Arc<orderpar_model::Experiment>,
     pub(crate) findings: Findings,
+    pub(crate) runs: KeptRuns,
+    /// The plots for which the findings hold all that is drawn.
+    pub(crate) plots: Vec<Plot>,
+    /// Those that were written to a results directory.
     pub(crate) pictures: Vec<report::Picture>,
-}
-
-/// One observable of one case at one N and α: a row of `curves.csv`.
-#[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
-pub struct Row<'a> {
-    /// The case's name.
-    pub case: &'a str,
-    /// N, unless the row is of the limit alone.
-    pub size: Option<usize>,
-    /// Examples over N.
-    pub alpha: f64,
-    /// The α that was asked for, before it was rounded to whole examples. It is the same at every N.
-    pub alpha_asked: f64,
-    /// The observable's name.
-    pub observable: &'a str,
-    /// The limit N → ∞.
-    pub theory: Option<f64>,
-    /// The mean over the runs.
-    pub mean: Option<f64>,
-    /// Its standard error.
-    pub sem: Option<f64>,
-    /// The standard deviation from run to run.
-    pub std: Option<f64>,
-    /// The median over the runs.
-    pub median: Option<f64>,
-    /// The mean's excess over the theory, to order 1/N or from the paths of the diffusion.
-    pub predicted_bias: Option<f64>,
-    /// The standard deviation, likewise.
-    pub predicted_std: Option<f64>,
-    /// The median of the paths of the diffusion.
-    pub predicted_median: Option<f64>,
-    /// The theory's numerical error, where that is not negligible.
-    pub theory_error: Option<f64>,
-    /// The runs that enter the statistics.
-    pub runs: u64,
-    /// The runs that have diverged by this α.
-    pub diverged: u64,
+    /// The names of the files there.
+    pub(crate) files: Vec<String>,
 }
 
 impl Outcome {
+    /// Finds all that `goal` asks of finished `runs`.
+    pub(crate) fn of(
+        experiment: &Arc<orderpar_model::Experiment>,
+        runs: KeptRuns,
+        goal: Goal<'_>,
+        provenance: Provenance,
+        call: &Call<'_>,
+    ) -> Result<Self, Error> {
+        Self::in_stages(experiment, runs, goal, provenance, call, |_| Ok(()))
+    }
+
+    /// The same, and shows the curves to `meanwhile` before the effects of finite size are known.
+    pub(crate) fn in_stages(
+        experiment: &Arc<orderpar_model::Experiment>,
+        runs: KeptRuns,
+        goal: Goal<'_>,
+        provenance: Provenance,
+        call: &Call<'_>,
+        meanwhile: impl FnOnce(&Findings) -> Result<(), Error>,
+    ) -> Result<Self, Error> {
+        let store = runs.store()?;
+        let evaluation = Evaluation::new(experiment, &*store, goal);
+        let mut findings =
+            Findings { cases: evaluation.curves(call)?, provenance, ..Findings::default() };
+        meanwhile(&findings)?;
+        evaluation.conclude(&mut findings.cases, call);
+        findings.advice = advice::advised_job(experiment, &findings);
+        analysis::add_for_plots(experiment, goal.plots(), &mut findings, call)?;
+        findings.provenance.seconds = call.began.elapsed().as_secs_f64();
+        Ok(Self {
+            experiment: Arc::clone(experiment),
+            findings,
+            runs,
+            plots: goal.plots().to_vec(),
+            pictures: Vec::new(),
+            files: Vec::new(),
+        })
+    }
+
     /// The worst verdict of any case.
     pub fn verdict(&self) -> Verdict {
-        match self.findings.verdict() {
-            orderpar_compare::Verdict::Agree => Verdict::Agree,
-            orderpar_compare::Verdict::Inconclusive => Verdict::Inconclusive,
-            orderpar_compare::Verdict::Disagree => Verdict::Disagree,
-        }
+        Verdict::of(self.findings.verdict())
+    }
+
+    /// Why the verdict is not [`Verdict::Agree`], and what to do, a line each.
+    pub fn reasons(&self) -> Vec<String> {
+        self.findings.reasons(&self.experiment)
+    }
+
+    /// Overrides for [`Experiment::set`](crate::Experiment::set) under which every inconclusive case
+    /// that more simulation can decide should be decided.
+    pub fn advice(&self) -> Vec<String> {
+        self.findings.advice.map_or_else(Vec::new, |job| job.effort.overrides())
+    }
+
+    /// Frees the memory that its runs take. Their statistics stay.
+    #[must_use]
+    pub fn without_runs(self) -> Self {
+        Self { runs: KeptRuns::Dropped, ..self }
     }
 
     /// Whether any case has runs that were set against a theory. If not, the verdict is
@@ -124,32 +146,16 @@ impl Outcome {
 
     /// The contents of `summary.json`, with the details of each verdict and of any scaling study.
     pub fn summary_json(&self) -> String {
-        format!("{:#}", report::summary(&self.experiment, &self.findings, &[]))
+        format!("{:#}", report::summary(&self.experiment, &self.findings, &self.files))
     }
 }
 
-impl<'a> Row<'a> {
-    fn new(case: &'a Case, table: &Table, point: usize, observable: &'a str, cell: &Cell) -> Self {
-        let statistic = |of: fn(orderpar_compare::Sample) -> f64| {
-            cell.sample.map(of).filter(|value| value.is_finite())
-        };
-        Self {
-            case: &case.name,
-            size: table.size,
-            alpha: table.alphas[point],
-            alpha_asked: table.asked[point],
-            observable,
-            theory: cell.theory,
-            mean: statistic(|sample| sample.mean),
-            sem: statistic(|sample| sample.sem()),
-            std: statistic(|sample| sample.std),
-            median: statistic(|sample| sample.median),
-            predicted_bias: cell.predicted_bias,
-            predicted_std: cell.predicted_std,
-            predicted_median: cell.predicted_median,
-            theory_error: cell.theory_error,
-            runs: cell.sample.map_or(0, |sample| sample.runs),
-            diverged: table.diverged[point],
+impl Verdict {
+    pub(crate) fn of(internal: orderpar_compare::Verdict) -> Self {
+        match internal {
+            orderpar_compare::Verdict::Agree => Self::Agree,
+            orderpar_compare::Verdict::Inconclusive => Self::Inconclusive,
+            orderpar_compare::Verdict::Disagree => Self::Disagree,
         }
     }
 }

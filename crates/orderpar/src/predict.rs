@@ -54,6 +54,17 @@ pub(crate) fn predict(
     Ok(prediction)
 }
 
+/// Every α at which any call reads the theory of `case`, up to the last one asked for.
+pub(crate) fn all_alphas(case: &Case) -> Vec<f64> {
+    let of_part = |part: &Case| {
+        let last = part.alphas[part.alphas.len() - 1];
+        let judged = Prediction::alphas_for_judging(part, &reported_alphas(part, part.has_runs()));
+        let all = judged.into_iter().chain(part.alphas.iter().copied()).chain(drawn_alphas(part));
+        Vec::from_iter(all.filter(|&alpha| alpha <= last))
+    };
+    sorted_distinct(case.parts().iter().flat_map(of_part).collect())
+}
+
 /// The built-in theory at `alphas`, among which are the reported `points`.
 fn solve(
     case: &Case,

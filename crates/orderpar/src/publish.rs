@@ -8,10 +8,11 @@ use orderpar_batch::Directory;
 use orderpar_model::Experiment;
 use orderpar_report::{self as report, CsvLayout, Findings, Provenance, Purpose};
 
-use crate::evaluate::{Evaluation, Goal};
+use crate::evaluate::Goal;
+use crate::kept_runs::KeptRuns;
 use crate::options::Call;
 use crate::plot_files::{File, from_bytes, picture_files};
-use crate::{Error, Event, Outcome, analysis};
+use crate::{Error, Event, Outcome};
 
 const SUMMARY: &str = "summary.json";
 
@@ -23,36 +24,43 @@ pub(crate) fn publish(
     call: &Call<'_>,
 ) -> Result<Outcome, Error> {
     let plots = report::planned_plots(experiment, Purpose::Comparison);
-    let evaluation = Evaluation::new(experiment, directory, Goal::Report(&plots));
-    let mut findings =
-        Findings { cases: evaluation.curves(call)?, provenance, ..Findings::default() };
+    let provenance = Provenance { stream_version: directory.manifest().stream, ..provenance };
+    let runs = KeptRuns::Directory(Arc::new(directory.for_reading()));
     // The terms of order 1/N can take longer than the runs. Earlier results stay together until the
     // new ones are whole, but where there are none the curves need not wait.
-    if !directory.path().join(SUMMARY).exists() {
-        directory.publish(experiment, vec![curves(experiment, &findings)]).map_err(Error::batch)?;
-    }
-    evaluation.conclude(&mut findings.cases, call);
-    findings.advice = crate::advice::advised_job(experiment, &findings);
-    analysis::add_for_plots(experiment, &plots, &mut findings, call)?;
+    let save_curves = |findings: &Findings| {
+        if directory.path().join(SUMMARY).exists() {
+            return Ok(());
+        }
+        directory.publish(experiment, vec![curves(experiment, findings)]).map_err(Error::batch)
+    };
+    let mut outcome =
+        Outcome::in_stages(experiment, runs, Goal::Report(&plots), provenance, call, save_curves)?;
     call.tell(Event::Working("drawing and writing the results"));
-    let pictures = report::pictures(experiment, &findings, &plots);
+    let pictures = report::pictures(experiment, &outcome.findings, &plots);
+    for plot in
+        experiment.plots.iter().filter(|plot| pictures.iter().all(|it| it.name != plot.name))
+    {
+        let warning = format!("the plot `{}` has no values to show, and is left out", plot.name);
+        outcome.findings.cases.iter_mut().for_each(|case| case.warnings.push(warning.clone()));
+    }
     let mut files: Vec<File<'_>> = picture_files(&pictures)?.into_iter().map(from_bytes).collect();
-    findings.provenance.seconds = call.began.elapsed().as_secs_f64();
-    findings.provenance.stream_version = directory.manifest().stream;
+    outcome.findings.provenance.seconds = call.began.elapsed().as_secs_f64();
 
-    files.push(curves(experiment, &findings));
+    let findings = &outcome.findings;
+    files.push(curves(experiment, findings));
     if findings.cases.iter().any(|case| case.escape.is_some()) {
         files.push((
             "escape.csv".to_owned(),
-            Box::new(|file| report::write_escapes(file, experiment, &findings)),
+            Box::new(|file| report::write_escapes(file, experiment, findings)),
         ));
     }
     files.push(from_bytes((
         "report.html".to_owned(),
-        report::report_page(experiment, &findings, &pictures).into(),
+        report::report_page(experiment, findings, &pictures).into(),
     )));
     let names: Vec<String> = files.iter().map(|file| file.0.clone()).collect();
-    let summary = report::summary(experiment, &findings, &names);
+    let summary = report::summary(experiment, findings, &names);
     files.push(from_bytes((SUMMARY.to_owned(), format!("{summary:#}\n").into())));
 
     let earlier = files_listed(directory.path());
@@ -63,7 +71,7 @@ pub(crate) fn publish(
         // A plot that stays behind is harmless, and no reason to fail after a complete result.
         let _ = std::fs::remove_file(directory.path().join(outdated));
     }
-    Ok(Outcome { experiment: Arc::clone(experiment), findings, pictures })
+    Ok(Outcome { pictures, files: names, ..outcome })
 }
 
 fn curves<'a>(experiment: &'a Experiment, findings: &'a Findings) -> File<'a> {

@@ -37,7 +37,7 @@ pub fn reproduce(
         )));
         outcomes.push((
             *preset,
-            Experiment::from_preset(*preset, &[])?.run(directory.join(preset.name()), options)?,
+            Experiment::from_preset(*preset)?.run(directory.join(preset.name()), options)?,
         ));
     }
     let exhibits =

@@ -39,7 +39,7 @@ pub(crate) fn write(
     let schedules: Vec<_> = optima.iter().map(keys).zip((0..).map(name)).collect();
     let rescheduled = orderpar_config::rescheduled(experiment, &schedules).map_err(Error::input)?;
     let text = format!("{FIRST_LINE}{rescheduled}{}", plots(optima));
-    let tables = (0..).map(name).zip(optima.iter().map(|optimum| table(optimum).into_bytes()));
+    let tables = (0..).map(name).zip(optima.iter().map(|optimum| csv(optimum).into_bytes()));
     let inputs =
         experiment.resolved.files.iter().map(|(name, bytes)| (name.clone(), bytes.to_vec()));
     let files =
@@ -82,9 +82,14 @@ pub(crate) fn columns(optimum: &Optimum) -> impl Iterator<Item = (String, &Vec<f
         .chain(optimum.weight_decay.iter().map(|decay| ("weight_decay".to_owned(), decay)))
 }
 
-fn table(optimum: &Optimum) -> String {
-    let (names, columns): (Vec<String>, Vec<&Vec<f64>>) =
-        [("alpha".to_owned(), &optimum.starts)].into_iter().chain(columns(optimum)).unzip();
+/// The same after `alpha`.
+pub(crate) fn table(optimum: &Optimum) -> Vec<(String, &[f64])> {
+    let all = [("alpha".to_owned(), &optimum.starts)].into_iter().chain(columns(optimum));
+    all.map(|(name, values)| (name, values.as_slice())).collect()
+}
+
+fn csv(optimum: &Optimum) -> String {
+    let (names, columns): (Vec<String>, Vec<&[f64]>) = table(optimum).into_iter().unzip();
     let row = |cell: usize| {
         columns.iter().map(|column| format!("{:?}", column[cell])).collect::<Vec<_>>().join(",")
     };

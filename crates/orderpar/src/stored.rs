@@ -2,18 +2,22 @@
 
 use std::io::Write;
 use std::path::Path;
+use std::sync::Arc;
 
 use orderpar_batch::Directory;
+use orderpar_report::{self as report, Provenance, Purpose};
 
-use crate::evaluate::{Evaluation, Goal};
+use crate::evaluate::Goal;
+use crate::kept_runs::KeptRuns;
+use crate::options::Call;
 use crate::stored_job::StoredJob;
 use crate::train::provenance;
 use crate::{Error, Experiment, Layout, Options, Outcome, Status};
 
-/// A finished job in a results directory. Nothing here trains, or writes to the directory.
+/// A finished job in a results directory. Nothing here trains its runs, or writes to the directory.
 pub struct Stored {
     experiment: Experiment,
-    directory: Directory,
+    directory: Arc<Directory>,
     examples: u64,
 }
 
@@ -35,11 +39,8 @@ impl Stored {
                 path.display()
             )));
         }
-        Ok(Self {
-            experiment: Experiment::new(experiment),
-            directory,
-            examples: status.examples_total,
-        })
+        let directory = Arc::new(directory.for_reading());
+        Ok(Self { experiment, directory, examples: status.examples_total })
     }
 
     /// Its experiment.
@@ -47,13 +48,16 @@ impl Stored {
         &self.experiment
     }
 
+    /// Its runs beside the theory, as [`Experiment::run`] gives them. The theory is solved again.
+    pub fn outcome(&self, options: &Options) -> Result<Outcome, Error> {
+        let plots = report::planned_plots(&self.experiment.inner, Purpose::Comparison);
+        self.evaluate(Goal::Report(&plots), options)
+    }
+
     /// The statistics of its runs, as [`Experiment::simulate`] gives them.
     pub fn statistics(&self, options: &Options) -> Result<Outcome, Error> {
         self.experiment.require_runs()?;
-        let evaluation = Evaluation::new(&self.experiment.inner, &self.directory, Goal::Simulation);
-        options.call(|call| {
-            self.experiment.outcome(&evaluation, provenance(self.examples, call), call)
-        })
+        self.evaluate(Goal::Simulation, options)
     }
 
     /// The same, and writes every value of every run to `sink` as CSV.
@@ -64,13 +68,19 @@ impl Stored {
         options: &Options,
     ) -> Result<Outcome, Error> {
         self.experiment.require_runs()?;
+        options.call(|call| self.experiment.write_runs(self.runs(call), sink, layout, call))
+    }
+
+    fn evaluate(&self, goal: Goal<'_>, options: &Options) -> Result<Outcome, Error> {
         options.call(|call| {
-            self.experiment.write_runs(
-                (&self.directory, provenance(self.examples, call)),
-                sink,
-                layout,
-                call,
-            )
+            let (runs, provenance) = self.runs(call);
+            Outcome::of(&self.experiment.inner, runs, goal, provenance, call)
         })
+    }
+
+    fn runs(&self, call: &Call<'_>) -> (KeptRuns, Provenance) {
+        let stream_version = self.directory.manifest().stream;
+        let provenance = Provenance { stream_version, ..provenance(self.examples, call) };
+        (KeptRuns::Directory(Arc::clone(&self.directory)), provenance)
     }
 }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use orderpar_batch::{Directory, Job};
-use orderpar_model::Experiment;
+use orderpar_config::Draft;
 
-use crate::Error;
+use crate::{Error, Experiment};
 
 /// A directory with the experiment that it was last run for.
 pub(crate) struct StoredJob {
@@ -22,11 +22,15 @@ impl StoredJob {
     pub fn open_with(path: &Path, overrides: &[String]) -> Result<Self, Error> {
         let directory = Directory::open(path).map_err(Error::batch)?;
         // A running job may replace or remove the file just as it is read.
-        let read = || orderpar_config::from_file(&directory.latest_experiment(), overrides);
-        let mut experiment = read().or_else(|_| read()).map_err(Error::input)?;
-        experiment.require_time().map_err(Error::input)?;
-        experiment.name.clone_from(&directory.manifest().name);
-        Ok(Self { job: Job::new(&experiment.cases), directory, experiment })
+        let read = || {
+            let mut draft =
+                Draft::from_file(&directory.latest_experiment()).map_err(Error::input)?;
+            draft.name.clone_from(&directory.manifest().name);
+            Experiment::read(draft.set(overrides), &[])
+        };
+        let experiment = read().or_else(|_| read())?;
+        experiment.inner.require_time().map_err(Error::input)?;
+        Ok(Self { job: Job::new(&experiment.inner.cases), directory, experiment })
     }
 
     /// Refuses a shard of another experiment or another random stream.

@@ -89,7 +89,7 @@ fn require_finishable(experiment: &Experiment, needs_runs: fn(&Case) -> bool) ->
 }
 
 /// The theory meets every argument, so it finds a fault in a user's formula before hours of runs do.
-fn try_formulas(experiment: &Experiment) -> Result<(), Error> {
+pub(crate) fn try_formulas(experiment: &Experiment) -> Result<(), Error> {
     let is_custom = |case: &&Case| {
         case.theory.file.is_none()
             && case.dynamics.perceptron().and_then(Perceptron::custom_rule).is_some()

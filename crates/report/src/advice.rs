@@ -24,14 +24,11 @@ pub struct AdvisedJob {
 impl AdvisedJob {
     /// A sentence that ends with the overrides to copy.
     pub(crate) fn sentence(&self, experiment: &Experiment) -> String {
-        let Effort { runs, size, alpha_max, paths } = self.effort;
+        let Effort { runs, size, alpha_max, .. } = self.effort;
         let range = alpha_max.map(|last| format!("as far as α = {last} and ")).unwrap_or_default();
         let reduced =
             self.seconds_reduced.map(|it| format!(" ({} on the reduced engine)", duration(it)));
-        let settings = [format!("simulation.runs={runs}"), format!("simulation.N={size}")];
-        let settings =
-            settings.into_iter().chain(alpha_max.map(|it| format!("check.alpha_max={it}")));
-        let settings = settings.chain(paths.map(|it| format!("theory.paths={it}")));
+        let settings = self.effort.overrides().into_iter();
         // An override would also give runs to the cases that are theory alone.
         let how = if experiment.cases.iter().all(|case| case.has_runs()) {
             settings.map(|setting| format!("--set {setting}")).collect::<Vec<_>>().join(" ")

@@ -237,3 +237,15 @@ pub fn write_profiles(
     }
     sheet.0.flush()
 }
+
+/// Writes a case, an α and ε_g there in each row, as `theory.file` reads them.
+pub fn write_theory<'a>(
+    sink: impl Write,
+    points: impl IntoIterator<Item = (&'a str, f64, f64)>,
+) -> io::Result<()> {
+    let mut sheet = Sheet::new(sink, ["case", "alpha", "eps_g"])?;
+    for (case, alpha, eps_g) in points {
+        sheet.row([inert_cell(case), number(alpha), number(eps_g)])?;
+    }
+    sheet.0.flush()
+}

@@ -136,7 +136,7 @@ impl Findings {
 }
 
 /// A case's reasons, and any advice that is its own alone.
-pub(crate) fn reasons_of(result: &CaseResult) -> Vec<String> {
+pub fn reasons_of(result: &CaseResult) -> Vec<String> {
     let Some(judgement) = &result.judgement else { return Vec::new() };
     let mut reasons = judgement.reasons.clone();
     if let Some(Advice::Widen { narrow_band }) = &judgement.advice {

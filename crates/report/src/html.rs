@@ -11,6 +11,8 @@ use crate::{Findings, Picture};
 
 const GENERATOR: &str = "<meta name=\"generator\" content=\"orderpar\">";
 
+const MAX_NOTEBOOK_ROWS: usize = 20;
+
 /// The verdict with its reasons, the plots, the tables and the experiment file.
 pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Picture]) -> String {
     let mut body = verdict_box(experiment, findings) + &figure_grid(pictures);
@@ -18,7 +20,7 @@ pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Pic
     if !warnings.is_empty() {
         put!(body, "<h2>Warnings</h2>\n{}", list(&warnings));
     }
-    body.extend(overviews(experiment, findings).iter().map(table));
+    body.extend(overviews(experiment, findings).iter().map(|it| table(it, "h2")));
     put!(
         body,
         "<details><summary>The experiment</summary><pre>{}</pre></details>\n",
@@ -37,6 +39,25 @@ pub fn report_page(experiment: &Experiment, findings: &Findings, pictures: &[Pic
         facts.simd,
     );
     page(&experiment.title, &body)
+}
+
+/// The verdict, the tables and any `picture`, for a page that has its own styles.
+pub fn notebook_fragment(
+    experiment: &Experiment,
+    findings: &Findings,
+    picture: Option<&Picture>,
+) -> String {
+    // Jupyter would otherwise take text between dollar signs for a formula.
+    let mut html = "<div class=\"tex2jax_ignore mathjax_ignore\">\n".to_owned();
+    html.extend(findings.is_judged().then(|| verdict_box(experiment, findings)));
+    html += &list(&findings.warnings(experiment));
+    for mut overview in overviews(experiment, findings) {
+        let hidden = overview.rows.drain(MAX_NOTEBOOK_ROWS.min(overview.rows.len())..).len();
+        html += &table(&overview, "h4");
+        html.extend((hidden > 0).then(|| format!("<p>… and {hidden} more</p>\n")));
+    }
+    html.extend(picture.map(|picture| picture.svg.as_str()));
+    html + "</div>\n"
 }
 
 /// Whether `html` is a page that this program wrote.
@@ -119,10 +140,12 @@ fn list(items: &[String]) -> String {
     if items.is_empty() { items } else { format!("<ul>{items}</ul>\n") }
 }
 
-fn table(overview: &Overview) -> String {
+fn table(overview: &Overview, heading: &str) -> String {
     let header: String = overview.header.iter().map(|name| format!("<th>{name}</th>")).collect();
-    let mut html =
-        format!("<h2>{}</h2>\n<div class=\"scroll\"><table>\n<tr>{header}</tr>\n", overview.title);
+    let mut html = format!(
+        "<{heading}>{}</{heading}>\n<div class=\"scroll\"><table>\n<tr>{header}</tr>\n",
+        overview.title
+    );
     for row in &overview.rows {
         let cells: String = row.iter().map(|cell| format!("<td>{}</td>", Escaped(cell))).collect();
         put!(html, "<tr>{cells}</tr>\n");

@@ -16,12 +16,14 @@ mod summary;
 mod terminal;
 
 pub use advice::AdvisedJob;
-pub use csv_tables::{CsvLayout, RunWriter, write_curves, write_escapes, write_profiles};
-pub use figures::{Purpose, pictures, planned_plots};
-pub use findings::{Analysis, Findings, Profile, Provenance};
+pub use csv_tables::{
+    CsvLayout, RunWriter, write_curves, write_escapes, write_profiles, write_theory,
+};
+pub use figures::{Purpose, figure, pictures, planned_plots};
+pub use findings::{Analysis, Findings, Profile, Provenance, reasons_of};
 pub use gallery::{Exhibit, gallery_page};
-pub use html::{is_own_page, report_page};
+pub use html::{is_own_page, notebook_fragment, report_page};
 pub use junit::{Suite, junit};
-pub use plot::{Picture, Rasterizer};
+pub use plot::{Figure, Picture, Rasterizer};
 pub use summary::summary;
 pub use terminal::terminal_summary;

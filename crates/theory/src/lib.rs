@@ -17,3 +17,7 @@ pub mod training_set;
 pub mod two_layer;
 
 pub use outcome::{Curve, Fluctuation, Fluctuations, PathRequest, Paths, Start, TheoryError};
+
+/// How far a caller's overlaps may lie outside those that vectors can have, relative to their size. The
+/// trial steps of a solver leave that region by about its tolerance, which is 1e-3 by default in SciPy.
+const OVERLAP_SLACK: f64 = 1e-3;

@@ -4,9 +4,9 @@ use orderpar_compare::{Cell, Table};
 use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Observables, Shown};
 
-use super::subject::{Curve, Subject, is_geometric, measured, predicted};
+use super::subject::{Curve, SIMULATION, Subject, is_geometric, measured, predicted};
 use super::{paths, unjudged};
-use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
+use crate::plot::{Axis, Figure, Label, Mark, Panel, Point, Rule, Series, Style};
 
 /// With more curves than this, smaller N and shaded bands would only clutter the plot.
 const FEW_CURVES: usize = 6;
@@ -20,90 +20,58 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let (mut main, mut residuals) = (Vec::new(), Vec::new());
     for (index, curve) in curves.iter().enumerate() {
         let tables = &curve.result.tables;
+        let Some(largest) = tables.last() else { continue };
         if curve.case.observables.is_scheduled(curve.observable) {
-            main.push(Series {
-                label: curve.label.clone(),
-                style: Style::nth(index),
-                line: theory_line(curve, &tables[0]),
-                ..Series::default()
-            });
+            let (label, line) = (curve.label.clone(), theory_line(curve, &tables[0]));
+            main.push(Series { label, style: Style::nth(index), line, ..Series::default() });
             continue;
         }
-        // Two theories beside one ensemble: its points are drawn once.
-        let is_repeat = curves[..index]
-            .iter()
-            .rev()
-            .take(2 * FEW_CURVES)
-            .any(|earlier| earlier.has_runs_of(curve));
-        let is_study = curves.len() == 1 && tables.len() > 1;
-        let has_one_theory = curve.case.by_size.is_empty();
+        // A lone curve shows every N in a colour of its own. Several show the largest, and few the
+        // smallest too.
+        let (is_study, are_few) =
+            (curves.len() == 1 && tables.len() > 1, curves.len() <= FEW_CURVES);
         let has_paths = !curve.shown.is_spread() && tables.iter().any(|it| it.diffusion.is_some());
-        if has_paths {
-            let label = if index == 0 { Label::equation("N", "∞") } else { Label::default() };
-            let style = Style { is_faint: curves.len() > 1, ..Style::default() };
+        let has_one_line = curve.case.by_size.is_empty() && !curve.shown.is_spread();
+        if has_paths || (is_study && has_one_line) {
+            let is_named = has_paths && index == 0;
             main.push(Series {
-                label,
-                style,
-                line: theory_line(curve, &tables[tables.len() - 1]),
-                ..Series::default()
-            });
-        } else if is_study && has_one_theory && !curve.shown.is_spread() {
-            main.push(Series {
-                label: Label::plain("theory"),
-                line: theory_line(curve, &tables[0]),
+                label: if is_named { Label::equation("N", "∞") } else { Label::default() },
+                style: Style { is_faint: curves.len() > 1, ..Style::default() },
+                line: theory_line(curve, largest),
                 ..Series::default()
             });
         }
+        // Two theories beside one ensemble: its points are drawn once.
+        let mut earlier = curves[..index].iter().rev().take(2 * FEW_CURVES);
+        let is_repeat = earlier.any(|earlier| earlier.has_runs_of(curve));
         for (position, table) in tables.iter().enumerate() {
             let is_largest = position + 1 == tables.len();
-            if !(is_study || is_largest || (position == 0 && curves.len() <= FEW_CURVES)) {
+            let is_main = is_study || is_largest;
+            if !(is_main || (position == 0 && are_few)) {
                 continue;
             }
-            let style = if is_study {
-                Style::nth(position)
-            } else {
-                Style { is_hollow: !is_largest, ..Style::nth(index) }
+            let mut series = at_size(curve, table);
+            series.style = Style {
+                is_hollow: !is_main,
+                ..Style::nth(if is_study { position } else { index })
             };
-            let size = table
-                .size
-                .filter(|_| is_study || (curves.len() == 1 && (table.runs > 0 || has_paths)));
-            let has_line = curve.shown.is_spread() || (is_largest && !is_study) || !has_one_theory;
-            let has_band = is_largest && curves.len() <= FEW_CURVES;
-            let (line, band) = match &table.diffusion {
-                Some(diffusion) if has_paths => paths::line_and_band(curve, table, diffusion),
-                _ => (
-                    if has_line { theory_line(curve, table) } else { Vec::new() },
-                    if has_band && curve.shown == Shown::Mean {
-                        band(curve, table)
-                    } else {
-                        Vec::new()
-                    },
-                ),
-            };
-            main.push(Series {
-                label: if is_study || is_largest {
-                    Label::list([
-                        curve.label.clone(),
-                        size.map(|size| Label::equation("N", size)).unwrap_or_default(),
-                    ])
-                } else {
-                    Label::default()
-                },
-                style,
-                line,
-                points: cells(curve, table)
-                    .filter(|_| !is_repeat)
-                    .filter_map(|(alpha, cell)| measured(table, cell, curve.shown, alpha))
-                    .collect(),
-                band: if has_band { band } else { Vec::new() },
-            });
-            if is_study || is_largest {
-                residuals.push(residual(curve, table, style, is_relative));
+            if is_main {
+                let names_size = is_study || (curves.len() == 1 && (table.runs > 0 || has_paths));
+                let size = table.size.filter(|_| names_size).map(|size| Label::equation("N", size));
+                series.label = Label::list([curve.label.clone(), size.unwrap_or_default()]);
+                residuals.push(residual(curve, table, series.style, is_relative));
             }
+            if has_one_line && table.diffusion.is_none() && (is_study || !is_largest) {
+                series.line.clear();
+            }
+            series.points.retain(|_| !is_repeat);
+            series.band.retain(|_| is_largest && are_few);
+            main.push(series);
         }
     }
     residuals.retain(|series| !series.points.is_empty());
-    let caption = if curves.iter().any(|it| it.case.has_paths() && !it.shown.is_spread()) {
+    let has_paths = curves.iter().any(|it| it.case.has_paths() && !it.shown.is_spread());
+    let caption = if has_paths {
         paths::caption(!residuals.is_empty())
     } else {
         caption(&main, !residuals.is_empty(), is_relative)
@@ -120,42 +88,64 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         &caption,
     );
     figure.shades = unjudged::shades(&curves);
-    if !figure.shades.is_empty() {
-        let is_partial = figure.shades.iter().any(|shade| shade.share < 0.999);
-        let fainter =
-            if is_partial { "; fainter where that holds for some curves only" } else { "" };
-        figure.remarks.insert(0, format!("Ochre background: not judged{fainter}."));
-    }
-    figure.switches = switches(&curves);
-    if !figure.switches.is_empty() {
-        figure
-            .remarks
-            .push("Dashed upright lines: the shares of the tasks or clusters switch.".to_owned());
-    }
+    figure.rules = switches(&curves);
     let tolerance = curves
         .first()
         .filter(|_| is_relative)
         .map_or(0.0, |curve| 100.0 * curve.case.check.tolerance);
-    figure.residuals = (!residuals.is_empty()).then(|| Panel {
-        y: Axis {
-            label: Label::plain(if is_relative { "residual (%)" } else { "residual" }),
-            log: Some(false),
-            range: None,
-        },
-        series: residuals,
-        tolerance: Some(tolerance),
-    });
+    let label = Label::plain(if is_relative { "residual (%)" } else { "residual" });
+    let y = Axis::new(label, Some(false));
+    figure.residuals = Some(Panel { y, series: residuals, tolerance: Some(tolerance) });
+    explain(&mut figure, has_paths);
     figure
 }
 
+/// All that there is to draw of `curve` at the N of `table`.
+fn at_size(curve: &Curve<'_>, table: &Table) -> Series {
+    let (line, band) = match (&table.diffusion, curve.shown) {
+        (Some(diffusion), Shown::Mean | Shown::Median) => {
+            paths::line_and_band(curve, table, diffusion)
+        }
+        (_, Shown::Mean) => (theory_line(curve, table), band(curve, table)),
+        _ => (theory_line(curve, table), Vec::new()),
+    };
+    let points =
+        cells(curve, table).filter_map(|(alpha, cell)| measured(table, cell, curve.shown, alpha));
+    Series { line, band, points: points.collect(), ..Series::default() }
+}
+
+fn explain(figure: &mut Figure, has_paths: bool) {
+    let (line, band, residual) = if has_paths {
+        (
+            "in colour: paths of the diffusion",
+            "middle 68% of the paths",
+            "residual: simulation − paths",
+        )
+    } else {
+        ("theory", "predicted spread of runs", "residual: simulation − theory")
+    };
+    let is_partial = figure.shades.iter().any(|shade| shade.share < 0.999);
+    figure.explain(Mark::Line, line);
+    figure.explain(Mark::Points, SIMULATION);
+    figure.explain(Mark::Band, band);
+    figure.explain(
+        Mark::Shade,
+        if is_partial { "not judged (fainter: some curves)" } else { "not judged" },
+    );
+    figure.explain(Mark::Rule, "the tasks or clusters switch");
+    figure.explain(Mark::ResidualPoints, residual);
+    figure.explain(Mark::ResidualLine, "residual: predicted bias");
+    figure.explain(Mark::Tolerance, "residual: tolerance");
+}
+
 /// The α at which any case switches between its sources, unless they would fill the plot.
-fn switches(curves: &[Curve<'_>]) -> Vec<f64> {
+fn switches(curves: &[Curve<'_>]) -> Vec<Rule> {
     const MOST: usize = 60;
     let of_curve = |curve: &Curve<'_>| {
         Some(curve.case.dynamics.two_layer()?.sources.switches(*curve.case.alphas.last()?))
     };
     let all = sorted_distinct(curves.iter().filter_map(of_curve).flatten().collect());
-    if all.len() <= MOST { all } else { Vec::new() }
+    all.iter().filter(|_| all.len() <= MOST).map(|&x| Rule { x, ..Rule::default() }).collect()
 }
 
 fn cells<'a>(curve: &Curve<'_>, table: &'a Table) -> impl Iterator<Item = (f64, &'a Cell)> {
@@ -255,7 +245,7 @@ fn size_key(curves: &[Curve<'_>]) -> Vec<Series> {
 fn caption(main: &[Series], has_residuals: bool, is_relative: bool) -> String {
     let any = |has: fn(&Series) -> bool| main.iter().any(has);
     let sentences = [
-        (any(|series| series.line.iter().any(|point| point.1.is_finite())), "Lines: theory."),
+        (any(Series::has_line), "Lines: theory."),
         (any(|series| !series.points.is_empty()), "Points: simulation, with one standard error."),
         (any(|series| series.style.is_hollow), "Hollow points: the smallest N."),
         (

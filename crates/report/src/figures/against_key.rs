@@ -5,12 +5,18 @@ use orderpar_model::Case;
 use serde_json::Value;
 
 use super::subject::{
-    Subject, case_label, explain_lone, is_geometric, measured, predicted, statistic,
+    SIMULATION, Subject, are_whole, case_label, is_geometric, measured, predicted, statistic,
 };
-use crate::plot::{Figure, Label, Point, Series, Style};
+use crate::plot::{Figure, Key, Label, Mark, Point, Rule, Series, Style};
 
 /// With no more cases than this, each one on a line of the analysis gets a marker.
 const FEW_CASES: usize = 12;
+
+/// The families whose η_opt and η_c are marked. More rules would cover the plot.
+const FEW_FAMILIES: usize = 6;
+
+/// The fields of the analysis that make a plot against η one of the spectrum.
+const OF_SPECTRUM: [&str; 4] = ["eigenvalues", "lambda_1", "lambda_2", "eps_g_exponent"];
 
 /// Cases that differ in the key alone: the value of the key and the index of each, in order.
 struct Family {
@@ -20,93 +26,117 @@ struct Family {
 
 pub(super) fn figure(subject: &Subject<'_>, key: &str) -> Figure {
     let families = families(subject, key);
-    let common: Vec<&String> =
-        subject.plot.y.iter().filter(|name| is_the_same_in_all(subject, &families, name)).collect();
-    let mut series: Vec<Series> = Vec::new();
-    let mut styles = (0..).map(Style::nth);
-    for (family, name) in
-        families.iter().flat_map(|family| subject.plot.y.iter().map(move |name| (family, name)))
-    {
-        // What does not depend on the other swept keys is drawn once.
-        let is_common = common.contains(&name);
-        if is_common && !std::ptr::eq(family, &families[0]) {
-            continue;
-        }
-        let of_family = if is_common { Label::default() } else { family.label.clone() };
-        let label = Label::list([subject.quantity_label(name), of_family]);
-        let drawn = match name.as_str() {
-            "eigenvalues" => spectrum(subject, family),
-            "diagonal" => {
-                let line = family.members.iter().map(|&(x, _)| (x, x)).collect();
-                vec![Series {
-                    label: Label::plain("the true value"),
-                    style: faint(),
-                    line,
-                    ..Series::default()
-                }]
-            }
-            _ => {
-                let found = if subject.is_escape(name) {
-                    Some(escapes(subject, family))
-                } else {
-                    observable(subject, family, name).or_else(|| field(subject, family, name))
-                };
-                found
-                    .into_iter()
-                    .zip(&mut styles)
-                    .map(|(found, style)| Series { label: label.clone(), style, ..found })
-                    .collect()
-            }
-        };
-        for mut next in drawn {
-            if next.style.is_faint && series.iter().any(|earlier| earlier.label == next.label) {
-                next.label = Label::default();
-            }
-            series.push(next);
-        }
-    }
-    if series.iter().all(|series| series.style.is_faint)
-        && !subject.plot.y.iter().any(|name| name == "eigenvalues")
-    {
-        series.clear();
-    }
-    explain_lone(&mut series);
-    let xs: Vec<f64> = families
-        .first()
-        .into_iter()
-        .flat_map(|family| &family.members)
-        .map(|member| member.0)
-        .collect();
+    let (series, styles) = all_series(subject, &families);
+    let members = families.first().into_iter().flat_map(|family| &family.members);
+    let xs = Vec::from_iter(members.map(|member| member.0));
     let log_x = xs.first().is_some_and(|&x| x > 0.0) && is_geometric(&xs);
-    let first = subject
-        .cases()
-        .next()
-        .map(|(_, case)| case)
-        .filter(|case| case.observables.index(&subject.plot.y[0]).is_some());
-    let (y, caption) = match first
-        .and_then(|case| subject.plot.alpha.or(case.alphas.last().copied()))
-    {
+
+    let (name, case) = (subject.plot.y[0].as_str(), subject.cases().next().map(|(_, case)| case));
+    let observed = case.filter(|case| case.observables.index(name).is_some());
+    let alpha = observed.and_then(|case| subject.plot.alpha.or(case.alphas.last().copied()));
+    let (y, caption) = match alpha {
         Some(alpha) => (
             subject.y_label().then(" at ").join(Label::equation("alpha", Brief(alpha))),
             "Lines: theory. Points: simulation at the largest N, with one standard error.",
         ),
-        None if subject.is_escape(&subject.plot.y[0]) => (
-            super::escapes::time_label(
-                subject.cases().next().map(|(_, case)| statistic(subject.shown(case))),
-            ),
+        None if subject.is_escape(name) => (
+            super::escapes::time_label(case.map(|case| statistic(subject.shown(case)))),
             "Lines: the paths of the diffusion, or else when the theory crosses. Points: simulation at \
-                 the largest N, with one standard error.",
+             the largest N, with one standard error.",
         ),
-        None if subject.plot.y[0] == "eigenvalues" => {
+        None if name == "eigenvalues" => {
             (Label::plain("eigenvalues"), "The spectrum at student = teacher.")
         }
         None => (subject.y_label(), "From the theory at large α."),
     };
-    let has_gaps = first.is_some() && series.iter().flat_map(|it| &it.line).any(|it| it.1.is_nan());
+    let has_gaps =
+        observed.is_some() && series.iter().flat_map(|it| &it.line).any(|it| it.1.is_nan());
     let mut figure = subject.figure(series, (Label::symbol(key), Some(log_x)), (y, None), caption);
     let gaps = "The line is missing where the theory has no value, or one below round-off.";
     figure.remarks.extend(has_gaps.then(|| gaps.to_owned()));
+    figure.x.is_whole = are_whole(&xs);
+    if observed.is_some() || subject.is_escape(name) {
+        let has_paths = subject.cases().any(|(_, case)| case.has_paths());
+        figure.explain(Mark::Line, if has_paths { "paths of the diffusion" } else { "theory" });
+        figure.explain(Mark::Points, SIMULATION);
+    }
+    if key == "training.eta" && subject.plot.y.iter().any(|it| OF_SPECTRUM.contains(&it.as_str())) {
+        mark_rates(&mut figure, subject, &families, &styles);
+    }
     figure
+}
+
+/// The series of every family, and the style of each family's first.
+fn all_series(subject: &Subject<'_>, families: &[Family]) -> (Vec<Series>, Vec<Style>) {
+    let names = &subject.plot.y;
+    let are_common =
+        Vec::from_iter(names.iter().map(|name| is_the_same_in_all(subject, families, name)));
+    let (mut all, mut styles, mut next_style) = (Vec::<Series>::new(), Vec::new(), 0);
+    for (position, family) in families.iter().enumerate() {
+        styles.push(Style::nth(next_style));
+        // What does not depend on the other swept keys is drawn once.
+        for (name, &is_common) in names.iter().zip(&are_common).filter(|it| !it.1 || position == 0)
+        {
+            let of_family = if is_common { Label::default() } else { family.label.clone() };
+            for mut series in series_of(subject, family, name) {
+                if !series.style.is_faint {
+                    series.label = Label::list([subject.quantity_label(name), of_family.clone()]);
+                    series.style = Style::nth(next_style);
+                    next_style += 1;
+                } else if all.iter().any(|earlier| earlier.label == series.label) {
+                    series.label = Label::default();
+                }
+                all.push(series);
+            }
+        }
+    }
+    // A diagonal alone shows nothing.
+    if next_style == 0 && !names.iter().any(|name| name == "eigenvalues") {
+        all.clear();
+    }
+    (all, styles)
+}
+
+/// Faint series come with their labels.
+fn series_of(subject: &Subject<'_>, family: &Family, name: &str) -> Vec<Series> {
+    match name {
+        "eigenvalues" => spectrum(subject, family),
+        "diagonal" => {
+            let line = family.members.iter().map(|&(x, _)| (x, x)).collect();
+            vec![Series {
+                label: Label::plain("the true value"),
+                style: faint(),
+                line,
+                ..Series::default()
+            }]
+        }
+        _ if subject.is_escape(name) => vec![escapes(subject, family)],
+        _ => Vec::from_iter(
+            observable(subject, family, name).or_else(|| field(subject, family, name)),
+        ),
+    }
+}
+
+/// Rules at η_opt and η_c. A lone family has their values in the legend. Several have their own
+/// colours, and only the first has labels.
+fn mark_rates(figure: &mut Figure, subject: &Subject<'_>, families: &[Family], styles: &[Style]) {
+    let mut values = Vec::new();
+    for (position, (family, &style)) in families.iter().zip(styles).take(FEW_FAMILIES).enumerate() {
+        for name in ["eta_opt", "eta_c"] {
+            let value = |member: &(f64, usize)| analysed(subject, member.1, name)?.as_f64();
+            let Some(x) = family.members.iter().find_map(value) else { continue };
+            values.push(Label::equation(name, Brief(x)));
+            figure.rules.push(Rule {
+                x,
+                style: if families.len() > 1 { style } else { Style::default() },
+                label: if position == 0 { Label::symbol(name) } else { Label::default() },
+                is_label_on_the_left: name == "eta_opt",
+            });
+        }
+    }
+    let of_each = Label::list(["eta_opt", "eta_c"].map(Label::symbol)).then(" of each curve");
+    let label = if families.len() > 1 { of_each } else { Label::list(values) };
+    figure.keys.push(Key { mark: Mark::Rule, label });
 }
 
 fn is_the_same_in_all(subject: &Subject<'_>, families: &[Family], name: &str) -> bool {

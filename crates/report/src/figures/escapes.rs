@@ -1,27 +1,13 @@
 //! The times at which runs leave a plateau: their distribution, and their mean or median against N.
 
 use orderpar_compare::{Brief, EscapeLaw, EscapeStudy, EscapeTimes};
-use orderpar_model::{Abscissa, ESCAPE_FIELD, Experiment, Plot, Statistic};
+use orderpar_model::Statistic;
 
-use super::subject::{Subject, case_label, statistic};
-use crate::Findings;
-use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
+use super::subject::{SIMULATION, Subject, case_label, statistic};
+use crate::plot::{Figure, Label, Mark, Point, Series, Style};
 
 /// The most steps drawn of a distribution.
 const MAX_STEPS: usize = 400;
-
-/// Those that every escape study gets.
-pub(super) fn figures(experiment: &Experiment, findings: &Findings) -> Vec<Figure> {
-    let timed = (0..findings.cases.len()).filter(|&index| findings.cases[index].escape.is_some());
-    let plot = Plot::new(
-        "escape-against-N",
-        Abscissa::Size,
-        vec![ESCAPE_FIELD.to_owned()],
-        timed.collect(),
-    );
-    let subject = Subject { experiment, findings, plot: &plot };
-    vec![against_size(&subject), distributions(&subject)]
-}
 
 fn studies<'a>(subject: &Subject<'a>) -> Vec<(Label, &'a EscapeStudy)> {
     let study = |(index, case)| {
@@ -36,7 +22,8 @@ fn studies<'a>(subject: &Subject<'a>) -> Vec<(Label, &'a EscapeStudy)> {
 /// Times that grow as a power of N need logarithmic axes.
 fn is_wide(studies: &[(Label, &EscapeStudy)]) -> bool {
     let sizes = studies.iter().flat_map(|(_, study)| &study.sizes);
-    let medians = sizes.filter_map(|it| it.measured.median.or(it.predicted.as_ref()?.median));
+    let medians =
+        sizes.filter_map(|it| it.measured.median.or_else(|| it.predicted.as_ref()?.median));
     medians.clone().fold(0.0, f64::max) > 10.0 * medians.fold(f64::MAX, f64::min)
 }
 
@@ -63,6 +50,7 @@ pub(super) fn against_size(subject: &Subject<'_>) -> Figure {
         subject.cases().all(|(_, case)| statistic(subject.shown(case)) == Statistic::Median);
     let statistic = if by_medians { Statistic::Median } else { Statistic::Mean };
     let (mut all, mut slopes) = (Vec::new(), Vec::new());
+    let mut meaning_of_lines = "crossing of the theory";
     for (label, study) in studies.iter().filter(|(_, study)| study.sizes.len() > 1) {
         let mut series =
             Series { label: label.clone(), style: Style::nth(all.len()), ..Series::default() };
@@ -74,10 +62,14 @@ pub(super) fn against_size(subject: &Subject<'_>) -> Figure {
         let ends = |points: &[(f64, f64)]| points.first().copied().zip(points.last().copied());
         let measured = Vec::from_iter(series.points.iter().map(|point| (point.x, point.y)));
         let has_paths = study.sizes.iter().any(|times| times.predicted.is_some());
+        if has_paths {
+            meaning_of_lines = "paths of the diffusion";
+        }
         let span = ends(if has_paths { &series.line } else { &measured });
         if let (Some(fit), Some((first, last))) =
             (study.line.filter(|_| !by_medians && !has_paths), span)
         {
+            meaning_of_lines = "fit, linear in $\\ln N$";
             let slope = format!("slope {:.2} ± {:.2}", fit.slope.value, fit.slope.error);
             series.label = Label::list([series.label, Label::plain(&slope)]);
             series.line = [first.0, last.0].map(|size| (size, fit.at(size.ln()))).to_vec();
@@ -107,15 +99,19 @@ pub(super) fn against_size(subject: &Subject<'_>) -> Figure {
     let caption = "Points: simulation, with one standard error. Lines: the paths of the diffusion if there \
                    are any, else a fit to the means or the theory's own crossing. A predicted slope is \
                    drawn through the largest N.";
-    subject.figure(
+    let mut figure = subject.figure(
         all,
         (Label::symbol("N"), Some(true)),
         (time_label(Some(statistic)), Some(is_wide(&studies))),
         caption,
-    )
+    );
+    figure.x.is_whole = true;
+    figure.explain(Mark::Line, meaning_of_lines);
+    figure.explain(Mark::Points, SIMULATION);
+    figure
 }
 
-fn distributions(subject: &Subject<'_>) -> Figure {
+pub(super) fn distributions(subject: &Subject<'_>) -> Figure {
     let (studies, mut series) = (studies(subject), Vec::new());
     let has_runs = subject.cases().any(|(_, case)| case.has_runs());
     let sizes = studies
@@ -136,21 +132,16 @@ fn distributions(subject: &Subject<'_>) -> Figure {
             });
         }
     }
-    let of_paths = series
-        .iter()
-        .any(|it| it.style.is_faint)
-        .then(|| "Faint lines: the paths of the diffusion.".to_owned());
-    let axis = |label, log| Axis { label, log: Some(log), range: None };
-    let share = format!("share of {} that have escaped", if has_runs { "runs" } else { "paths" });
-    Figure {
-        name: "escape-times".to_owned(),
-        title: subject.experiment.title.clone(),
-        caption: "The distribution of the times of escape.".to_owned(),
-        x: axis(Label::symbol("alpha"), is_wide(&studies)),
-        main: Panel { y: axis(Label::plain(&share), false), series, tolerance: None },
-        remarks: Vec::from_iter(of_paths),
-        ..Figure::default()
-    }
+    let of = if has_runs { "runs" } else { "paths" };
+    let mut figure = subject.figure(
+        series,
+        (Label::symbol("alpha"), Some(is_wide(&studies))),
+        (Label::plain(&format!("share of {of} that have escaped")), Some(false)),
+        "The distribution of the times of escape.",
+    );
+    figure.explain(Mark::Line, if has_runs { "simulation" } else { "paths of the diffusion" });
+    figure.explain(Mark::FaintLine, "paths of the diffusion");
+    figure
 }
 
 fn distribution(law: &EscapeLaw) -> Vec<(f64, f64)> {

@@ -4,7 +4,7 @@ use orderpar_model::Experiment;
 use serde_json::Value;
 
 use super::plan::swept_keys;
-use super::subject::is_geometric;
+use super::subject::{are_whole, is_geometric};
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series, Style};
 use crate::{Analysis, Findings};
 
@@ -37,15 +37,12 @@ pub(super) fn figure(experiment: &Experiment, findings: &Findings) -> Option<Fig
         let mut values: Vec<f64> =
             cases.iter().filter_map(|case| case.numbers.get(key).copied()).collect();
         values.sort_by(f64::total_cmp);
-        Axis {
-            label: Label::symbol(key),
-            log: Some(values[0] > 0.0 && is_geometric(&values)),
-            range: None,
-        }
+        let log = values[0] > 0.0 && is_geometric(&values);
+        Axis { is_whole: are_whole(&values), ..Axis::new(Label::symbol(key), Some(log)) }
     };
     Some(Figure {
         name: "phase-diagram".to_owned(),
-        title: experiment.title.clone(),
+        title: Label::marked_up(&experiment.title),
         caption: "What each case does at large α, from the theory.".to_owned(),
         x: axis(x),
         main: Panel {

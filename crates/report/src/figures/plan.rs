@@ -11,6 +11,9 @@ const MAX_CURVES: usize = 12;
 /// The most cases that each get plots of their own.
 const MAX_DETAILED_CASES: usize = 4;
 
+/// The names of the centre of the escape times against N, and of their distribution.
+pub(super) const ESCAPE_PLOTS: [&str; 2] = ["escape-against-N", "escape-times"];
+
 /// What the plots are for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -24,7 +27,7 @@ pub enum Purpose {
     Kappa,
 }
 
-/// The file's own plots that serve `purpose`, or else fitting ones.
+/// The file's own plots that serve `purpose`, or else fitting ones. An escape study always has its two.
 pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
     let serves = |plot: &&Plot| match purpose {
         Purpose::Comparison => true,
@@ -35,12 +38,24 @@ pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
         Purpose::FixedPoints => false,
         Purpose::Kappa => plot.x == Abscissa::Kappa,
     };
-    let own: Vec<Plot> = experiment.plots.iter().filter(serves).cloned().collect();
-    if !own.is_empty() {
-        return own;
-    }
     let cases = &experiment.cases;
-    let mut plots = match purpose {
+    let mut plots: Vec<Plot> = experiment.plots.iter().filter(serves).cloned().collect();
+    if plots.is_empty() {
+        plots = fitting(cases, purpose);
+        plots.iter_mut().for_each(thin_out);
+    }
+    if purpose == Purpose::Comparison {
+        let timed = Vec::from_iter((0..cases.len()).filter(|&index| cases[index].escape.is_some()));
+        plots.push(plot(ESCAPE_PLOTS[0], Abscissa::Size, &[ESCAPE_FIELD], timed.clone()));
+        plots.push(plot(ESCAPE_PLOTS[1], Abscissa::Alpha, &[ESCAPE_FIELD], timed));
+    }
+    let mut names = std::collections::HashSet::new();
+    plots.retain(|plot| !plot.cases.is_empty() && names.insert(plot.name.to_lowercase()));
+    plots
+}
+
+fn fitting(cases: &[Case], purpose: Purpose) -> Vec<Plot> {
+    match purpose {
         Purpose::Comparison => for_comparison(cases),
         Purpose::Analysis => {
             swept_keys(cases).into_iter().flat_map(|key| for_analysis(cases, key)).collect()
@@ -50,11 +65,7 @@ pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
             plot("modulation", Abscissa::Kappa, &["modulation"], (0..cases.len()).collect()),
             plot("p-correct", Abscissa::Kappa, &["p_correct"], (0..cases.len()).collect()),
         ],
-    };
-    let mut names = std::collections::HashSet::new();
-    plots.retain(|plot| names.insert(plot.name.to_lowercase()));
-    plots.iter_mut().for_each(thin_out);
-    plots
+    }
 }
 
 fn plot(name: &str, x: Abscissa, y: &[&str], cases: Vec<usize>) -> Plot {

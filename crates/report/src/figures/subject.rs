@@ -3,8 +3,12 @@
 use orderpar_compare::{CaseResult, Cell, Estimate, Table};
 use orderpar_model::{Case, ESCAPE_FIELD, Experiment, Plot, Quantity, Shown, Statistic};
 
+use super::plan::ESCAPE_PLOTS;
 use crate::Findings;
 use crate::plot::{Axis, Figure, Label, Panel, Point, Series};
+
+/// What the legend says of points with bars.
+pub(super) const SIMULATION: &str = "simulation ± standard error";
 
 /// A plot to be made, and what there is to make it from.
 pub(super) struct Subject<'a> {
@@ -43,7 +47,9 @@ impl<'a> Subject<'a> {
 
     /// Whether `name` stands for the times of escape, and for no observable of the user's.
     pub fn is_escape(&self, name: &str) -> bool {
-        name == ESCAPE_FIELD && self.cases().all(|(_, case)| case.observables.index(name).is_none())
+        let is_observable = self.cases().any(|(_, case)| case.observables.index(name).is_some());
+        // The two plots that every escape study gets are of the times, whatever the user has named.
+        name == ESCAPE_FIELD && (!is_observable || ESCAPE_PLOTS.contains(&self.plot.name.as_str()))
     }
 
     pub fn curves(&self) -> Vec<Curve<'a>> {
@@ -89,10 +95,11 @@ impl<'a> Subject<'a> {
         let plot = self.plot;
         Figure {
             name: plot.name.clone(),
-            title: plot.title.clone().unwrap_or_else(|| self.experiment.title.clone()),
+            title: Label::marked_up(plot.title.as_ref().unwrap_or(&self.experiment.title)),
+            has_own_title: plot.title.is_some(),
             caption: caption.to_owned(),
-            x: Axis::new(&plot.x_axis, x.0, x.1),
-            main: Panel { y: Axis::new(&plot.y_axis, y.0, y.1), series, tolerance: None },
+            x: Axis::new(x.0, x.1).with(&plot.x_axis),
+            main: Panel { y: Axis::new(y.0, y.1).with(&plot.y_axis), series, tolerance: None },
             remarks: Vec::from_iter(plot.omission.clone()),
             ..Figure::default()
         }
@@ -134,7 +141,7 @@ pub(super) fn case_label(case: &Case, with_group: bool, without: &str) -> Label 
             Label::plain(value)
         }
     });
-    Label::list(with_group.then(|| Label::plain(&case.group)).into_iter().chain(swept))
+    Label::list(with_group.then(|| Label::marked_up(&case.group)).into_iter().chain(swept))
 }
 
 /// What the runs gave in a `cell` of `table`, drawn at `x`.
@@ -175,13 +182,7 @@ pub(super) fn is_geometric(values: &[f64]) -> bool {
     last >= 20.0 * first && positive[(positive.len() - 1) / 2] < 0.2 * last
 }
 
-/// A lone series needs no name, but its picture must still say which marks are which.
-pub(super) fn explain_lone(series: &mut [Series]) {
-    if let [Series { label, line, points, .. }] = series
-        && label.is_empty()
-        && line.iter().any(|point| point.1.is_finite())
-        && points.iter().any(|point| point.error > 0.0)
-    {
-        *label = Label::plain("line: theory; points: simulation");
-    }
+/// Whether `values` are all whole numbers.
+pub(super) fn are_whole(values: &[f64]) -> bool {
+    values.iter().all(|value| value.fract() == 0.0)
 }

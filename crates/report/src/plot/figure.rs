@@ -1,33 +1,70 @@
 //! What a plot shows, before it is laid out.
 
 use orderpar_model::AxisOptions;
+use serde::Serialize;
 
 use super::label::Label;
 
-/// What a plot shows, in the coordinates of its data.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Figure {
+/// What a plot shows, in the coordinates of its data. It is serialised for other programs to draw.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Figure {
+    /// The stem of its files.
     pub name: String,
-    pub title: String,
+    pub(crate) title: Label,
+    /// Whether the title is the plot's own, and not the experiment's.
+    pub(crate) has_own_title: bool,
     /// How to read it.
     pub caption: String,
-    pub x: Axis,
-    pub main: Panel,
-    pub residuals: Option<Panel>,
+    pub(crate) x: Axis,
+    pub(crate) main: Panel,
+    pub(crate) residuals: Option<Panel>,
     /// Ranges of x that are not judged.
-    pub shades: Vec<Shade>,
-    /// The x at which an upright line crosses all panels.
-    pub switches: Vec<f64>,
+    pub(crate) shades: Vec<Shade>,
+    /// Upright lines across all panels.
+    pub(crate) rules: Vec<Rule>,
+    /// What each kind of mark means. The legend shows these after the names of the series.
+    pub(crate) keys: Vec<Key>,
     /// What the picture leaves out, a line each under the legend.
-    pub remarks: Vec<String>,
+    pub(crate) remarks: Vec<String>,
 }
 
-/// A range of x, shaded through all panels.
-#[derive(Debug, Clone, Copy)]
+/// A range of x, shaded through all panels. An end may be infinite.
+#[derive(Debug, Clone, Copy, Serialize)]
 pub(crate) struct Shade {
     pub range: (f64, f64),
     /// Of the full darkness.
     pub share: f64,
+}
+
+/// An upright line, with any label beside its top.
+#[derive(Debug, Clone, Default, Serialize)]
+pub(crate) struct Rule {
+    pub x: f64,
+    /// Gives its colour.
+    pub style: Style,
+    pub label: Label,
+    pub is_label_on_the_left: bool,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub(crate) struct Key {
+    pub mark: Mark,
+    pub label: Label,
+}
+
+/// A kind of thing that is drawn.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Mark {
+    Line,
+    FaintLine,
+    Points,
+    Band,
+    Shade,
+    Rule,
+    ResidualPoints,
+    ResidualLine,
+    Tolerance,
 }
 
 /// A drawn figure.
@@ -41,23 +78,29 @@ pub struct Picture {
     pub svg: String,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Axis {
     pub label: Label,
     /// If absent, an axis is logarithmic where positive values span a wide range.
     pub log: Option<bool>,
     pub range: Option<(f64, f64)>,
+    /// Whether it counts something, so that only whole numbers get ticks.
+    pub is_whole: bool,
 }
 
 impl Axis {
-    /// The user's choices, and otherwise `label` and `log`.
-    pub fn new(options: &AxisOptions, label: Label, log: Option<bool>) -> Self {
-        let label = options.label.as_deref().map_or(label, Label::plain);
-        Self { label, log: options.log.or(log), range: options.range }
+    pub fn new(label: Label, log: Option<bool>) -> Self {
+        Self { label, log, ..Self::default() }
+    }
+
+    /// With the user's choices laid over it.
+    pub fn with(self, options: &AxisOptions) -> Self {
+        let label = options.label.as_deref().map_or(self.label, Label::marked_up);
+        Self { label, log: options.log.or(self.log), range: options.range, ..self }
     }
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Panel {
     pub y: Axis,
     pub series: Vec<Series>,
@@ -65,7 +108,7 @@ pub(crate) struct Panel {
     pub tolerance: Option<f64>,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Series {
     /// Its entry in the legend, if it has one.
     pub label: Label,
@@ -77,15 +120,21 @@ pub(crate) struct Series {
     pub band: Vec<Point>,
 }
 
+impl Series {
+    pub fn has_line(&self) -> bool {
+        self.line.iter().any(|point| point.1.is_finite())
+    }
+}
+
 /// y ± `error` at x.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize)]
 pub(crate) struct Point {
     pub x: f64,
     pub y: f64,
     pub error: f64,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize)]
 pub(crate) struct Style {
     /// Picks the colour, the marker and the dashes. Without one, lines are solid and in the ink.
     pub index: Option<usize>,

@@ -1,9 +1,12 @@
-//! Text with italics, subscripts and superscripts.
+//! A line of words and formulas.
 
+use serde::Serialize;
+
+use super::tex::{self, Face, Level};
 use crate::markup::{Escaped, put};
 
 /// The names that have a symbol, as its letter and its subscript.
-const SYMBOLS: [(&str, &str, &str); 32] = [
+const SYMBOLS: [(&str, &str, &str); 33] = [
     ("momentum", "k", ""),
     ("alpha", "α", ""),
     ("kappa", "κ", ""),
@@ -12,6 +15,7 @@ const SYMBOLS: [(&str, &str, &str); 32] = [
     ("eps_g", "ε", "g"),
     ("eps_p", "ε", "p"),
     ("eps_t", "ε", "t"),
+    ("eps_test", "ε", "test"),
     ("eta", "η", ""),
     ("eta_w", "η", "w"),
     ("eta_theta", "η", "θ"),
@@ -25,8 +29,8 @@ const SYMBOLS: [(&str, &str, &str); 32] = [
     ("assumed_weight_overlap", "Ω", ""),
     ("critical_assumed_flip_probability", "Λ", "c"),
     ("critical_assumed_weight_overlap", "Ω", "c"),
-    ("no_learning_assumed_flip_probability", "Λ", "½"),
-    ("no_learning_assumed_weight_overlap", "Ω", "½"),
+    ("no_learning_assumed_flip_probability", "Λ", "1/2"),
+    ("no_learning_assumed_weight_overlap", "Ω", "1/2"),
     ("weight_decay", "γ", ""),
     ("noise_std", "σ", ""),
     ("drift", "δ", ""),
@@ -38,21 +42,45 @@ const SYMBOLS: [(&str, &str, &str); 32] = [
     ("student.hidden", "K", ""),
 ];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-enum Face {
-    Upright,
-    Italic,
-    Subscript,
-    Superscript,
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Span {
+    Words(String),
+    /// TeX, without its dollar signs.
+    Formula(String),
 }
 
-/// A line of text. A user's words stay as they are; only names become symbols.
+/// A line of text. It is serialised as its spans, with Greek letters and signs as formulas, which
+/// every font and LaTeX can set.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Label(Vec<(Face, String)>);
+pub(crate) struct Label(Vec<Span>);
 
 impl Label {
     pub fn plain(text: &str) -> Self {
-        Self::default().with(Face::Upright, text)
+        Self::default().then(text)
+    }
+
+    /// A user's text, in which a formula stands between dollar signs. So that prices stay text, it
+    /// neither begins nor ends with a space, and no digit follows it.
+    pub fn marked_up(mut text: &str) -> Self {
+        let mut label = Self::default();
+        while let Some((before, after)) = text.split_once('$') {
+            let formula = after.split_once('$').filter(|(formula, rest)| {
+                !formula.is_empty()
+                    && formula.trim() == *formula
+                    && !rest.starts_with(|next: char| next.is_ascii_digit())
+            });
+            label = label.then(before);
+            (label, text) = match formula {
+                Some((formula, rest)) => (label.join(Self::formula(formula)), rest),
+                None => (label.then("$"), after),
+            };
+        }
+        label.then(text)
+    }
+
+    fn formula(tex: &str) -> Self {
+        Self(vec![Span::Formula(tex.to_owned())])
     }
 
     /// The symbol of an observable, a field or a key: `R_1_2` gives R₁₂, and `training.eta` gives η.
@@ -71,9 +99,10 @@ impl Label {
         };
         let comma = if subscript.is_empty() || indices.is_empty() { "" } else { "," };
         let separator = if indices.iter().any(|index| index.len() > 1) { "," } else { "" };
-        Self::default()
-            .with(Face::Italic, letter)
-            .with(Face::Subscript, &format!("{subscript}{comma}{}", indices.join(separator)))
+        match format!("{subscript}{comma}{}", indices.join(separator)).as_str() {
+            "" => Self::formula(letter),
+            below => Self::formula(&format!("{letter}_{{\\mathrm{{{below}}}}}")),
+        }
     }
 
     /// `name` = `value`.
@@ -83,8 +112,8 @@ impl Label {
 
     /// `mantissa` × 10^`exponent`.
     pub fn power_of_ten(mantissa: &str, exponent: i32) -> Self {
-        let base = if mantissa == "1" { "10".to_owned() } else { format!("{mantissa}×10") };
-        Self::plain(&base).with(Face::Superscript, &exponent.to_string().replace('-', "−"))
+        let factor = if mantissa == "1" { String::new() } else { format!("{mantissa}×") };
+        Self::formula(&format!("{factor}10^{{{exponent}}}"))
     }
 
     /// The labels that are not empty, between commas.
@@ -93,8 +122,9 @@ impl Label {
         labels.reduce(|list, next| list.then(", ").join(next)).unwrap_or_default()
     }
 
-    pub fn then(self, text: &str) -> Self {
-        self.with(Face::Upright, text)
+    pub fn then(mut self, text: &str) -> Self {
+        self.0.extend((!text.is_empty()).then(|| Span::Words(text.to_owned())));
+        self
     }
 
     pub fn join(mut self, other: Self) -> Self {
@@ -102,73 +132,98 @@ impl Label {
         self
     }
 
-    fn with(mut self, face: Face, text: &str) -> Self {
-        self.0.extend((!text.is_empty()).then(|| (face, text.to_owned())));
-        self
-    }
-
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// A formula that cannot be set is shown as it was written.
+    fn characters(&self) -> Vec<(Face, char)> {
+        let upright = |text: &str| Vec::from_iter(text.chars().map(|it| (Face::default(), it)));
+        let of_span = |span: &Span| match span {
+            Span::Words(text) => upright(text),
+            Span::Formula(source) => {
+                tex::typeset(source).unwrap_or_else(|| upright(&format!("${source}$")))
+            }
+        };
+        self.0.iter().flat_map(of_span).collect()
+    }
+
+    /// Its characters, all on the line.
+    pub fn words(&self) -> String {
+        self.characters().iter().map(|it| it.1).collect()
+    }
+
     /// A generous estimate of the width, in units of the font size.
     pub fn width(&self) -> f64 {
-        self.0
-            .iter()
-            .map(|(face, text)| text.chars().map(character_width).sum::<f64>() * face.size())
-            .sum()
+        self.characters().iter().map(width).sum()
     }
 
-    /// Ends the label with an ellipsis if it is wider than `width`.
-    pub fn shortened(&self, mut width: f64) -> Self {
-        if self.width() <= width {
-            return self.clone();
+    /// The contents of a `text` element whose font has this `size`. They end in an ellipsis if they
+    /// would be wider than `room`.
+    pub fn svg(&self, size: f64, room: f64) -> String {
+        let mut characters = self.characters();
+        if self.width() > room / size * (1.0 + 1e-9) {
+            let mut left = room / size - 1.0;
+            characters.retain(|it| {
+                left -= width(it);
+                left > 0.0
+            });
+            characters.push((Face::default(), '…'));
         }
-        let mut fits = |face: Face, c| {
-            width -= character_width(c) * face.size();
-            width > 1.0
-        };
-        let pieces = self
-            .0
-            .iter()
-            .map(|(face, text)| (*face, text.chars().take_while(|&c| fits(*face, c)).collect()));
-        Self(pieces.collect()).then("…")
-    }
-
-    /// The contents of a `text` element whose font has this `size`.
-    pub fn svg(&self, size: f64) -> String {
         let (mut svg, mut baseline) = (String::new(), 0.0);
-        for (face, text) in self.0.iter().filter(|piece| !piece.1.is_empty()) {
+        for piece in characters.chunk_by(|a, b| a.0 == b.0) {
+            let (face, text) = (piece[0].0, String::from_iter(piece.iter().map(|it| it.1)));
             // Relative shifts, since not every viewer knows `baseline-shift`.
-            let shift =
-                face.baseline() * size - std::mem::replace(&mut baseline, face.baseline() * size);
-            let style = if *face == Face::Italic { " font-style=\"italic\"" } else { "" };
-            match (face, shift) {
-                (Face::Upright, 0.0) => put!(svg, "{}", Escaped(text)),
-                _ => put!(
-                    svg,
-                    "<tspan dy=\"{shift:.1}\" font-size=\"{:.1}\"{style}>{}</tspan>",
-                    face.size() * size,
-                    Escaped(text)
-                ),
+            let (scale, own) = scale_and_baseline(face.level);
+            let shift = size * (own - std::mem::replace(&mut baseline, own));
+            let style = if face.is_italic { " font-style=\"italic\"" } else { "" };
+            if face == Face::default() && shift == 0.0 {
+                put!(svg, "{}", Escaped(&text));
+            } else {
+                let (size, text) = (scale * size, Escaped(&text));
+                put!(svg, "<tspan dy=\"{shift:.1}\" font-size=\"{size:.1}\"{style}>{text}</tspan>");
             }
         }
         svg
     }
 }
 
-impl Face {
-    fn size(self) -> f64 {
-        if self.baseline() == 0.0 { 1.0 } else { 0.74 }
+impl Serialize for Label {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let in_tex = |text: &str| {
+            String::from_iter(text.chars().map(|it| tex::formula_of(it).unwrap_or(it.to_string())))
+        };
+        let of_span = |span: &Span| match span {
+            Span::Formula(source) => vec![Span::Formula(in_tex(source))],
+            Span::Words(text) => {
+                let characters = text.chars().map(|it| (tex::formula_of(it).is_some(), it));
+                let characters = Vec::from_iter(characters);
+                let of_piece = |piece: &[(bool, char)]| {
+                    let text = String::from_iter(piece.iter().map(|it| it.1));
+                    if piece[0].0 {
+                        Span::Formula(format!("{{{}}}", in_tex(&text)))
+                    } else {
+                        Span::Words(text)
+                    }
+                };
+                characters.chunk_by(|a, b| a.0 == b.0).map(of_piece).collect()
+            }
+        };
+        serializer.collect_seq(self.0.iter().flat_map(of_span))
     }
+}
 
-    fn baseline(self) -> f64 {
-        match self {
-            Self::Upright | Self::Italic => 0.0,
-            Self::Subscript => 0.24,
-            Self::Superscript => -0.4,
-        }
+/// The size of the letters and how far down they stand, in units of the font size.
+fn scale_and_baseline(level: Level) -> (f64, f64) {
+    match level {
+        Level::Line => (1.0, 0.0),
+        Level::Subscript => (0.74, 0.24),
+        Level::Superscript => (0.74, -0.4),
     }
+}
+
+fn width(&(face, character): &(Face, char)) -> f64 {
+    scale_and_baseline(face.level).0 * character_width(character)
 }
 
 /// For DejaVu Sans, which is wider than the fonts that stand in for it.
@@ -180,5 +235,38 @@ fn character_width(c: char) -> f64 {
         '\u{2E80}'.. => 1.0,
         _ if c.is_uppercase() => 0.72,
         _ => 0.63,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The text as it is set, with `_` or `^` before each character off the line.
+    fn shown(text: &str) -> String {
+        let mark =
+            |(face, it): (Face, char)| format!("{}{it}", ["", "_", "^"][face.level as usize]);
+        Label::marked_up(text).characters().into_iter().map(mark).collect()
+    }
+
+    #[test]
+    fn formulas_are_set_and_all_else_stays() {
+        assert_eq!(
+            shown(r"error $\epsilon_g - 10^{-3}$ at $\sqrt{N}$"),
+            "error ε_g − 10^−^3 at √N"
+        );
+        assert_eq!(shown(r"$\eta_\mathrm{opt}/\sqrt{2\pi}$"), "η_o_p_t/√(2π)");
+        let deep = format!("${}$", "{".repeat(100_000));
+        for text in ["$5 and $6", "a $ b $ c", "$$", r"$\frac{1}{2}$", "$x_{$", "a_b^c", "$", &deep]
+        {
+            assert_eq!(shown(text), text);
+        }
+    }
+
+    #[test]
+    fn signs_are_serialised_as_formulas() {
+        let label = Label::symbol("eta_theta").then(" ± 1 $");
+        let expected = r#"[{"formula":"\\eta _{\\mathrm{\\theta }}"},{"words":" "},{"formula":"{\\pm }"},{"words":" 1 $"}]"#;
+        assert_eq!(serde_json::to_string(&label).unwrap(), expected);
     }
 }

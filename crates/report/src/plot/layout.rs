@@ -1,214 +1,173 @@
 //! Places the title, the panels with their axes, and the legend.
 
-use super::Label;
-use super::figure::{Figure, Panel, Series, Shade};
-use super::marks::Canvas;
-use super::scale::Scale;
+use super::figure::{Figure, Panel, Rule};
+use super::marks::{BAND_OPACITY, Canvas, SHADE_COLOUR, TOLERANCE_OPACITY, text};
+use super::scale::{Scale, Tick};
+use super::{Label, legend};
 use crate::markup::{Escaped, put};
 
 const WIDTH: f64 = 640.0;
-const LEFT: f64 = 88.0;
-const PANEL_WIDTH: f64 = WIDTH - LEFT - 24.0;
+/// The room for a line of text across the picture.
+const LINE: f64 = WIDTH - 20.0;
+/// The margins beside the panels. The left one grows with its labels.
+const LEAST_LEFT: f64 = 80.0;
+const RIGHT: f64 = 28.0;
 const MAIN_HEIGHT: f64 = 330.0;
 const RESIDUAL_HEIGHT: f64 = 110.0;
+/// Between two panels, so that a label at the edge of each has room.
+const PANEL_GAP: f64 = 16.0;
 const TICK_FONT: f64 = 13.0;
 const LABEL_FONT: f64 = 15.0;
-const LEGEND_ROW: f64 = 21.0;
-const LEGEND_SAMPLE: f64 = 34.0;
-const MAX_LEGEND_ENTRIES: usize = 24;
 const REMARK_FONT: f64 = 11.5;
-const SHADE_COLOUR: &str = "#B8860B";
 
+/// The figure must be settled.
 pub(super) fn svg(figure: &Figure) -> String {
-    let panels = || {
-        std::iter::once((&figure.main, MAIN_HEIGHT))
-            .chain(figure.residuals.iter().map(|panel| (panel, RESIDUAL_HEIGHT)))
-    };
-    // Where a line has no value, the axis still shows that it was asked for.
-    let series = figure.main.series.iter();
-    let along_lines = series.clone().flat_map(|series| series.line.iter().copied());
-    let x =
-        Scale::new(&figure.x, series.flat_map(extremes).chain(along_lines).map(|it| it.0), 0.02);
-    let title = Label::plain(&figure.title);
-    let title_size = ((WIDTH - 20.0) / title.width()).clamp(12.0, LABEL_FONT);
-    let mut body = text(
-        &title.shortened((WIDTH - 20.0) / title_size),
-        (WIDTH / 2.0, 22.0),
-        title_size,
-        "middle",
-    );
-    let mut top = 24.0;
-    for (panel, height) in panels() {
-        body.extend(figure.shades.iter().map(|shade| draw_shade(shade, x, top + 12.0, height)));
-        body.extend(
-            figure.switches.iter().map(|&at| draw_switch(x.fraction(at), top + 12.0, height)),
-        );
-        body += &draw_panel(panel, x, top + 12.0, height);
-        top += 12.0 + height;
+    let panels = std::iter::once((&figure.main, MAIN_HEIGHT))
+        .chain(figure.residuals.iter().map(|panel| (panel, RESIDUAL_HEIGHT)));
+    let y_labels = panels.clone().flat_map(|(panel, height)| y_ticks(panel, height));
+    let widest = y_labels.map(|tick| width_of(&tick)).fold(0.0, f64::max);
+    let left = (widest + 2.8 * LABEL_FONT).max(LEAST_LEFT).ceil();
+    let (x, width) = (Scale::of(&figure.x), WIDTH - left - RIGHT);
+    let x_ticks = x_ticks(x, width);
+
+    let title_size = (LINE / figure.title.width()).clamp(12.0, LABEL_FONT);
+    let mut body = text(&figure.title, (WIDTH / 2.0, 22.0), title_size, LINE, "middle");
+    let mut top = 20.0;
+    for (position, (panel, height)) in panels.enumerate() {
+        let canvas = Canvas { x, y: Scale::of(&panel.y), width, height };
+        top += PANEL_GAP;
+        put!(body, "<g transform=\"translate({left} {top})\">\n");
+        body += &background(figure, panel, &canvas);
+        body += &data(panel, &canvas);
+        body += &frame(panel, &canvas, &x_ticks, widest);
+        body.extend((position == 0).then(|| rule_labels(figure, &canvas)));
+        body += "</g>\n";
+        top += height;
     }
-    for tick in x.ticks(7.0) {
-        body.extend(tick.label.map(|label| {
-            text(&label, (LEFT + tick.fraction * PANEL_WIDTH, top + 19.0), TICK_FONT, "middle")
-        }));
+    for Tick { fraction, label } in &x_ticks {
+        let place = (left + fraction * width, top + 20.0);
+        body.extend(label.as_ref().map(|label| text(label, place, TICK_FONT, width, "middle")));
     }
-    body += &text(
-        &figure.x.label.shortened(PANEL_WIDTH / LABEL_FONT),
-        (LEFT + PANEL_WIDTH / 2.0, top + 41.0),
-        LABEL_FONT,
-        "middle",
-    );
-    let mut remarks = figure.remarks.clone();
-    let mut bottom = legend(&mut body, &mut remarks, &figure.main.series, top + 54.0);
-    for remark in remarks {
+    body += &text(&figure.x.label, (left + width / 2.0, top + 43.0), LABEL_FONT, width, "middle");
+    let mut bottom = legend::draw(&mut body, figure, top + 56.0, WIDTH);
+    for remark in &figure.remarks {
         bottom += 1.5 * REMARK_FONT;
-        let remark = Label::plain(&remark).shortened((WIDTH - 20.0) / REMARK_FONT);
-        body += &text(&remark, (WIDTH / 2.0, bottom - 3.0), REMARK_FONT, "middle");
+        body +=
+            &text(&Label::plain(remark), (WIDTH / 2.0, bottom - 3.0), REMARK_FONT, LINE, "middle");
     }
-    let height = bottom + 6.0;
+    let (height, title) = (bottom + 6.0, figure.title.words());
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" viewBox=\"0 0 {WIDTH} {height}\" \
          role=\"img\" color=\"#111\" font-family=\"'DejaVu Sans', Verdana, sans-serif\">\n<title>{}</title>\n\
          <rect class=\"paper\" width=\"{WIDTH}\" height=\"{height}\" fill=\"#fff\"/>\n{body}</svg>\n",
-        Escaped(&figure.title)
+        Escaped(&title)
     )
 }
 
-/// The points that the axes must hold. An error bar counts only while it is short of its value's
-/// own size, or one noisy point would set the scale.
-fn extremes(series: &Series) -> impl Iterator<Item = (f64, f64)> + Clone {
-    let ends = series.points.iter().flat_map(|point| {
-        let error = if point.error.is_finite() { point.error } else { 0.0 };
-        let low = point.y - error;
-        [
-            (point.x, point.y + error),
-            (point.x, if point.y > 0.0 { low.max(0.3 * point.y) } else { low }),
-        ]
-    });
-    series.line.iter().copied().chain(ends).filter(|point| point.1.is_finite())
+fn width_of(tick: &Tick) -> f64 {
+    tick.label.as_ref().map_or(0.0, |label| label.width() * TICK_FONT)
 }
 
-fn text(label: &Label, (x, y): (f64, f64), size: f64, anchor: &str) -> String {
-    let contents = label.svg(size);
-    format!(
-        "<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size:.1}\" text-anchor=\"{anchor}\" fill=\"currentColor\">{contents}</text>\n"
-    )
+fn y_ticks(panel: &Panel, height: f64) -> Vec<Tick> {
+    Scale::of(&panel.y).ticks((height / 42.0).max(4.5))
 }
 
-fn draw_shade(shade: &Shade, x: Scale, top: f64, height: f64) -> String {
-    let [start, end] = [shade.range.0, shade.range.1].map(|end| x.nearest_fraction(end));
-    format!(
-        "<rect class=\"not-judged\" x=\"{:.1}\" y=\"{top}\" width=\"{:.1}\" height=\"{height}\" \
-         fill=\"{SHADE_COLOUR}\" opacity=\"{:.3}\"/>\n",
-        LEFT + start * PANEL_WIDTH,
-        (end - start) * PANEL_WIDTH,
-        0.16 * shade.share
-    )
-}
-
-fn draw_switch(fraction: f64, top: f64, height: f64) -> String {
-    if !(0.0..=1.0).contains(&fraction) {
-        return String::new();
+/// As many as leave a space between their labels. A label that would leave the picture is dropped.
+fn x_ticks(x: Scale, width: f64) -> Vec<Tick> {
+    let are_apart = |ticks: &Vec<Tick>| {
+        let labelled = Vec::from_iter(ticks.iter().filter(|tick| tick.label.is_some()));
+        labelled.array_windows().all(|[a, b]| {
+            (b.fraction - a.fraction) * width > 0.5 * (width_of(a) + width_of(b)) + TICK_FONT
+        })
+    };
+    let mut ticks = [7.0, 5.0, 3.5]
+        .map(|count| x.ticks(count))
+        .into_iter()
+        .find(are_apart)
+        .unwrap_or_else(|| x.ticks(2.5));
+    for tick in &mut ticks {
+        if 0.5 * width_of(tick) > (1.0 - tick.fraction) * width + RIGHT {
+            tick.label = None;
+        }
     }
-    format!(
-        "<path class=\"switch\" d=\"M{:.1} {top}v{height}\" stroke=\"currentColor\" \
-         stroke-dasharray=\"3 4\" opacity=\"0.6\"/>\n",
-        LEFT + fraction * PANEL_WIDTH
-    )
+    ticks
 }
 
-fn draw_panel(panel: &Panel, x: Scale, top: f64, height: f64) -> String {
-    let visible = panel
-        .series
-        .iter()
-        .flat_map(extremes)
-        .filter(|point| (-0.01..=1.01).contains(&x.fraction(point.0)));
-    let zero = panel.tolerance.map(|_| 0.0);
-    let y =
-        Scale::new(&panel.y, visible.map(|point| point.1).chain(zero), 16.0 / height.max(160.0));
-    let canvas = Canvas { x, y, width: PANEL_WIDTH, height };
-
-    // A nested `svg` clips without an id, which would have to be unique on a page of many plots.
-    let mut svg = format!(
-        "<g transform=\"translate({LEFT} {top})\">\n<svg width=\"{PANEL_WIDTH}\" height=\"{height}\">\n"
-    );
-    if let Some(tolerance) = panel.tolerance {
-        let (upper, lower) = (canvas.down(tolerance), canvas.down(-tolerance));
+/// The shades, the rules, the tolerance and the line of zero.
+fn background(figure: &Figure, panel: &Panel, canvas: &Canvas) -> String {
+    let (&Canvas { x, y, width, height }, mut svg) = (canvas, String::new());
+    for shade in &figure.shades {
+        let [start, end] =
+            [shade.range.0, shade.range.1].map(|end| width * x.nearest_fraction(end));
+        let (length, opacity) = (end - start, BAND_OPACITY * shade.share);
         put!(
             svg,
-            "<path d=\"M0 {upper:.1}H{PANEL_WIDTH}V{lower:.1}H0z\" fill=\"currentColor\" opacity=\"0.08\"/>\n"
+            "<rect class=\"not-judged\" x=\"{start:.1}\" width=\"{length:.1}\" height=\"{height}\" \
+             fill=\"{SHADE_COLOUR}\" opacity=\"{opacity:.3}\"/>\n"
+        );
+    }
+    for rule in &figure.rules {
+        let at = width * x.fraction(rule.x);
+        put!(svg, "<g class=\"switch\">{}</g>\n", rule.style.rule(&format!("M{at:.1} 0v{height}")));
+    }
+    if let Some(tolerance) = panel.tolerance {
+        let [upper, lower] = [tolerance, -tolerance].map(|end| canvas.down(end).clamp(0.0, height));
+        put!(
+            svg,
+            "<path d=\"M0 {upper:.1}H{width}V{lower:.1}H0z\" fill=\"currentColor\" opacity=\"{TOLERANCE_OPACITY}\"/>\n"
         );
     }
     if (0.06..0.94).contains(&y.fraction(0.0)) {
+        let zero = canvas.down(0.0);
         put!(
             svg,
-            "<path d=\"M0 {:.1}H{PANEL_WIDTH}\" stroke=\"currentColor\" stroke-width=\"0.6\" opacity=\"0.6\"/>\n",
-            canvas.down(0.0)
+            "<path d=\"M0 {zero:.1}H{width}\" stroke=\"currentColor\" stroke-width=\"0.6\" opacity=\"0.6\"/>\n"
         );
     }
-    for layer in [Canvas::band, Canvas::line, Canvas::points] {
-        svg.extend(panel.series.iter().map(|series| layer(&canvas, series)));
-    }
-    svg += "</svg>\n";
-
-    let mut frame = format!("M0 0H{PANEL_WIDTH}V{height}H0z");
-    let length = |is_major: bool| if is_major { 6 } else { 3 };
-    for tick in x.ticks(7.0) {
-        let (at, length) = (tick.fraction * PANEL_WIDTH, length(tick.label.is_some()));
-        put!(frame, "M{at:.1} 0v{length}M{at:.1} {height}v-{length}");
-    }
-    let mut widest = 0.0_f64;
-    for tick in y.ticks((height / 42.0).max(4.5)) {
-        let (at, length) = ((1.0 - tick.fraction) * height, length(tick.label.is_some()));
-        put!(frame, "M0 {at:.1}h{length}M{PANEL_WIDTH} {at:.1}h-{length}");
-        if let Some(label) = tick.label {
-            widest = widest.max(label.width() * TICK_FONT);
-            svg += &text(&label, (-6.0, at + 4.5), TICK_FONT, "end");
-        }
-    }
-    put!(svg, "<path d=\"{frame}\" fill=\"none\" stroke=\"currentColor\" stroke-width=\"0.9\"/>\n");
-    let size = (height / panel.y.label.width()).clamp(12.0, LABEL_FONT);
-    let offset = (widest + 16.0).clamp(54.0, LEFT - 14.0);
-    let label = text(
-        &panel.y.label.shortened(1.2 * height / size),
-        (-height / 2.0, -offset),
-        size,
-        "middle",
-    );
-    put!(svg, "<g transform=\"rotate(-90)\">{label}</g>\n</g>\n");
     svg
 }
 
-/// Under the plot, where it can hide no data. Returns the height at which it ends.
-fn legend(svg: &mut String, remarks: &mut Vec<String>, series: &[Series], top: f64) -> f64 {
-    let labelled: Vec<&Series> = series.iter().filter(|series| !series.label.is_empty()).collect();
-    let entries: Vec<&Series> = labelled
-        .iter()
-        .copied()
-        .step_by(labelled.len().div_ceil(MAX_LEGEND_ENTRIES).max(1))
-        .collect();
-    if entries.len() < labelled.len() {
-        remarks.push(format!("The legend names {} of {} curves.", entries.len(), labelled.len()));
+fn data(panel: &Panel, canvas: &Canvas) -> String {
+    // A nested `svg` clips without an id, which would have to be unique on a page of many plots.
+    let mut svg = format!("<svg width=\"{}\" height=\"{}\">\n", canvas.width, canvas.height);
+    for layer in [Canvas::band, Canvas::line, Canvas::points] {
+        svg.extend(panel.series.iter().map(|series| layer(canvas, series)));
     }
-    let room = WIDTH - 32.0;
-    let widest = entries.iter().map(|series| series.label.width() * TICK_FONT).fold(0.0, f64::max);
-    let column_width = (LEGEND_SAMPLE + widest + 20.0).min(room);
-    let rows = entries.len().div_ceil((room / column_width) as usize);
-    let columns = entries.len().div_ceil(rows.max(1));
-    let used = columns as f64 * column_width;
-    let left = (LEFT + (PANEL_WIDTH - used) / 2.0).min(WIDTH - 16.0 - used);
-    for (index, series) in entries.iter().enumerate() {
-        let (x, y) = (
-            left + (index % columns) as f64 * column_width,
-            top + ((index / columns) as f64 + 0.5) * LEGEND_ROW,
+    svg + "</svg>\n"
+}
+
+/// Below the ticks. A label with no room beside its rule stays within the frame.
+fn rule_labels(figure: &Figure, canvas: &Canvas) -> String {
+    let of_rule = |rule: &Rule| {
+        let (at, length) =
+            (canvas.width * canvas.x.fraction(rule.x), rule.label.width() * LABEL_FONT);
+        let wanted = if rule.is_label_on_the_left { at - 4.0 - length } else { at + 4.0 };
+        let start = wanted.min(canvas.width - length - 8.0).max(8.0);
+        let lower = if start < wanted { 1.2 * LABEL_FONT } else { 0.0 };
+        text(&rule.label, (start, 24.0 + lower), LABEL_FONT, canvas.width, "start")
+    };
+    figure.rules.iter().filter(|rule| !rule.label.is_empty()).map(of_rule).collect()
+}
+
+/// The box with its ticks, and the labels of y. `widest` is the widest of those in any panel.
+fn frame(panel: &Panel, canvas: &Canvas, x_ticks: &[Tick], widest: f64) -> String {
+    let (&Canvas { width, height, .. }, mut svg) = (canvas, String::new());
+    let mut path = format!("M0 0H{width}V{height}H0z");
+    let length = |tick: &Tick| if tick.label.is_some() { 6 } else { 3 };
+    for tick in x_ticks {
+        let (at, length) = (tick.fraction * width, length(tick));
+        put!(path, "M{at:.1} 0v{length}M{at:.1} {height}v-{length}");
+    }
+    for tick in y_ticks(panel, height) {
+        let (at, length) = ((1.0 - tick.fraction) * height, length(&tick));
+        put!(path, "M0 {at:.1}h{length}M{width} {at:.1}h-{length}");
+        svg.extend(
+            tick.label.map(|label| text(&label, (-6.0, at + 4.5), TICK_FONT, widest, "end")),
         );
-        if series.line.iter().filter(|point| point.1.is_finite()).count() > 1 {
-            *svg += &series.style.line(&format!("M{x:.1} {y:.1}h{LEGEND_SAMPLE}"));
-        }
-        if !series.points.is_empty() {
-            *svg += &series.style.markers(std::iter::once((x + LEGEND_SAMPLE / 2.0, y)));
-        }
-        let label = series.label.shortened((room - LEGEND_SAMPLE) / TICK_FONT);
-        *svg += &text(&label, (x + LEGEND_SAMPLE + 6.0, y + 4.5), TICK_FONT, "start");
     }
-    top + rows as f64 * LEGEND_ROW
+    put!(svg, "<path d=\"{path}\" fill=\"none\" stroke=\"currentColor\" stroke-width=\"0.9\"/>\n");
+    let size = (height / panel.y.label.width()).clamp(12.0, LABEL_FONT);
+    let place = (-height / 2.0, -(widest + 1.3 * LABEL_FONT));
+    let label = text(&panel.y.label, place, size, height + PANEL_GAP, "middle");
+    svg + &format!("<g transform=\"rotate(-90)\">{label}</g>\n")
 }

@@ -1,6 +1,7 @@
-//! The lines, markers and bands of a series.
+//! The lines, markers, bands and text that a figure is made of.
 
 use super::figure::{Point, Series, Style};
+use super::label::Label;
 use super::scale::Scale;
 use crate::markup::put;
 
@@ -20,8 +21,26 @@ const MARKERS: [&str; 6] = [
 ];
 const DASHES: [&str; 5] = ["none", "8 3", "2 2.5", "9 3 2 3", "4 3"];
 
-/// More markers than this would hide the line and one another.
-const MAX_MARKERS: usize = 60;
+pub(super) const BAND_OPACITY: f64 = 0.16;
+pub(super) const TOLERANCE_OPACITY: f64 = 0.08;
+
+/// Of the ranges that are not judged.
+pub(super) const SHADE_COLOUR: &str = "#B8860B";
+
+/// A `label` of this font `size`, cut to the `room` that it has. `anchor` is as in SVG.
+pub(super) fn text(
+    label: &Label,
+    (x, y): (f64, f64),
+    size: f64,
+    room: f64,
+    anchor: &str,
+) -> String {
+    let contents = label.svg(size, room);
+    format!(
+        "<text x=\"{x:.1}\" y=\"{y:.1}\" font-size=\"{size:.1}\" text-anchor=\"{anchor}\" \
+         fill=\"currentColor\">{contents}</text>\n"
+    )
+}
 
 /// A panel's own coordinates, from its upper left corner.
 pub(super) struct Canvas {
@@ -61,7 +80,7 @@ impl Canvas {
                 upper.chain(lower).map(|(x, y)| format!("{x:.1},{y:.1} ")).collect();
             put!(
                 svg,
-                "<polygon points=\"{corners}\" fill=\"{}\" opacity=\"0.16\"/>\n",
+                "<polygon points=\"{corners}\" fill=\"{}\" opacity=\"{BAND_OPACITY}\"/>\n",
                 series.style.colour()
             );
         }
@@ -87,10 +106,7 @@ impl Canvas {
         if series.points.is_empty() {
             return String::new();
         }
-        // Only points along a curve can be thinned; those of a map each say something.
-        let is_curve = series.points.is_sorted_by(|a, b| a.x < b.x);
-        let stride = if is_curve { series.points.len().div_ceil(MAX_MARKERS) } else { 1 };
-        let shown = || series.points.iter().rev().step_by(stride);
+        let shown = || series.points.iter();
         let bars = shown()
             .filter_map(|point| self.span(point))
             .filter(|(_, top, bottom)| bottom - top > 5.0);
@@ -122,6 +138,13 @@ impl Style {
         };
         format!(
             "<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n",
+            self.colour()
+        )
+    }
+
+    pub(super) fn rule(self, path: &str) -> String {
+        format!(
+            "<path d=\"{path}\" stroke=\"{}\" stroke-dasharray=\"3 4\" opacity=\"0.6\"/>\n",
             self.colour()
         )
     }

@@ -6,23 +6,21 @@
 mod figure;
 mod label;
 mod layout;
+mod legend;
 mod marks;
 mod png;
 mod scale;
+mod settle;
+mod tex;
 
-pub use figure::Picture;
-pub(crate) use figure::{Axis, Figure, Panel, Point, Series, Shade, Style};
+pub(crate) use figure::{Axis, Key, Mark, Panel, Point, Rule, Series, Shade, Style};
+pub use figure::{Figure, Picture};
 pub(crate) use label::Label;
 pub use png::Rasterizer;
 
 impl Figure {
-    pub fn draw(self) -> Picture {
-        Picture { svg: layout::svg(&self), name: self.name, caption: self.caption }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.main.series.iter().all(|series| {
-            series.points.is_empty() && series.line.iter().all(|point| !point.1.is_finite())
-        })
+    /// Lays it out as SVG.
+    pub fn draw(&self) -> Picture {
+        Picture { svg: layout::svg(self), name: self.name.clone(), caption: self.caption.clone() }
     }
 }

@@ -9,6 +9,7 @@ const WIDE_RATIO: f64 = 20.0;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Scale {
     log: bool,
+    is_whole: bool,
     /// The ends, as logarithms on a logarithmic axis.
     low: f64,
     high: f64,
@@ -21,8 +22,13 @@ pub(super) struct Tick {
 }
 
 impl Scale {
+    /// That of an axis whose range is settled.
+    pub fn of(axis: &Axis) -> Self {
+        Self::holding(axis, std::iter::empty(), 0.0)
+    }
+
     /// Holds all `values`, with `padding` times their extent to spare at each end.
-    pub fn new(axis: &Axis, values: impl Iterator<Item = f64> + Clone, padding: f64) -> Self {
+    pub fn holding(axis: &Axis, values: impl Iterator<Item = f64> + Clone, padding: f64) -> Self {
         let extent = |values: &mut dyn Iterator<Item = f64>| {
             let finite = values.filter(|value| value.abs() < 1e300);
             finite.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), value| {
@@ -34,8 +40,9 @@ impl Scale {
             && most > 0.0
             && axis.range.is_none_or(|range| range.0 > 0.0);
         let place = |value: f64| if log { value.log10() } else { value };
+        let is_whole = axis.is_whole;
         if let Some((low, high)) = axis.range {
-            return Self { log, low: place(low), high: place(high) };
+            return Self { log, is_whole, low: place(low), high: place(high) };
         }
         let (low, high) = match extent(&mut values.map(place)) {
             (low, high) if low > high => (0.0, 1.0),
@@ -48,7 +55,25 @@ impl Scale {
         let margin = padding * (high - low);
         let starts_near_zero = !log && 0.0 < low && low < 0.2 * high;
         let low = if starts_near_zero { (low - margin).min(0.0) } else { low - margin };
-        Self { log, low, high: high + margin }
+        // The ends must survive being turned back from logarithms.
+        let high = high + margin;
+        let (low, high) = if log { (low.max(-320.0), high.min(305.0)) } else { (low, high) };
+        Self { log, is_whole, low, high }
+    }
+
+    pub fn is_log(&self) -> bool {
+        self.log
+    }
+
+    /// The values at its two ends.
+    pub fn range(&self) -> (f64, f64) {
+        let value = |place: f64| if self.log { 10_f64.powf(place) } else { place };
+        (value(self.low), value(self.high))
+    }
+
+    /// Whether `value` lies on it, or would touch its end.
+    pub fn shows(&self, value: f64) -> bool {
+        (-0.01..=1.01).contains(&self.fraction(value))
     }
 
     /// Zero at the lower end and one at the upper. NaN for a value that the axis cannot show.
@@ -66,13 +91,18 @@ impl Scale {
 
     /// Round values, of which at most about `count` have labels.
     pub fn ticks(&self, count: f64) -> Vec<Tick> {
-        let ticks = match self.log {
-            true if self.high - self.low >= 0.7 => self.decade_ticks(count),
-            true => even_ticks(10_f64.powf(self.low), 10_f64.powf(self.high), count),
-            false => even_ticks(self.low, self.high, count),
+        let (low, high) = self.range();
+        let ticks = if self.log && self.high - self.low >= 0.7 {
+            self.decade_ticks(count)
+        } else {
+            let step = (high - low) / count;
+            even_ticks(low, high, if self.is_whole { step.max(1.0) } else { step })
         };
-        let ticks =
-            ticks.into_iter().map(|(value, label)| Tick { fraction: self.fraction(value), label });
+        let is_wanted = |value: f64| !self.is_whole || (value - value.round()).abs() < 1e-6;
+        let ticks = ticks
+            .into_iter()
+            .filter(|tick| is_wanted(tick.0))
+            .map(|(value, label)| Tick { fraction: self.fraction(value), label });
         ticks.filter(|tick| (-1e-9..=1.0 + 1e-9).contains(&tick.fraction)).collect()
     }
 
@@ -101,8 +131,8 @@ impl Scale {
     }
 }
 
-fn even_ticks(low: f64, high: f64, count: f64) -> Vec<(f64, Option<Label>)> {
-    let rough = (high - low) / count;
+/// Labels at the least round distance that is no less than `rough`.
+fn even_ticks(low: f64, high: f64, rough: f64) -> Vec<(f64, Option<Label>)> {
     let exponent = rough.log10().floor();
     let unit = 10_f64.powf(exponent);
     let (multiple, parts) = [(1.0, 5), (2.0, 4), (5.0, 5)]
@@ -142,11 +172,27 @@ mod tests {
     use super::*;
 
     fn labels(values: &[f64]) -> Vec<String> {
-        let ticks = Scale::new(&Axis::default(), values.iter().copied(), 0.0).ticks(6.0);
+        labels_on(&Axis::default(), values)
+    }
+
+    fn labels_on(axis: &Axis, values: &[f64]) -> Vec<String> {
+        let ticks = Scale::holding(axis, values.iter().copied(), 0.0).ticks(6.0);
         let plain = |label: Label| {
-            label.svg(10.0).split(['<', '>']).step_by(2).collect::<Vec<_>>().join("^")
+            label
+                .svg(10.0, f64::INFINITY)
+                .split(['<', '>'])
+                .step_by(2)
+                .collect::<Vec<_>>()
+                .join("^")
         };
         ticks.into_iter().filter_map(|tick| tick.label).map(plain).collect()
+    }
+
+    #[test]
+    fn a_count_has_whole_ticks() {
+        let axis = Axis { is_whole: true, ..Axis::default() };
+        assert_eq!(labels_on(&axis, &[1.0, 3.0]), ["1", "2", "3"]);
+        assert_eq!(labels_on(&axis, &[2.0, 20.0]), ["5", "10", "15", "20"]);
     }
 
     #[test]

@@ -132,12 +132,12 @@ impl Rates {
         ]
     }
 
-    fn of_q(&self) -> f64 {
+    pub fn of_q(&self) -> f64 {
         let q = self.known.q;
         2.0 * q.sqrt() * self.averages.along + self.averages.square - 2.0 * self.decay * q
     }
 
-    fn of_disagreement(&self) -> f64 {
+    pub fn of_disagreement(&self) -> f64 {
         self.estimator_rate * (self.averages.disagreement - self.known.disagreement)
     }
 

@@ -183,8 +183,19 @@ impl<'a> Equations<'a> {
         }
         let state = layout.unpack(coordinates);
         require_vectors(&state, 0.1)?;
-        let moments = || self.moments(&state, rates, layout.pairs());
-        Ok(layout.pack(self.motion.drift(self.averages(), &state, (rates, pace), moments)?))
+        Ok(layout.pack(self.rate(&state, layout.pairs(), rates, pace)?))
+    }
+
+    /// The same for a state, of whose P only the entries at `pairs` are wanted.
+    pub fn rate(
+        &self,
+        state: &State,
+        pairs: &[(usize, usize)],
+        rates: &Rates,
+        pace: Pace,
+    ) -> Result<State, Refusal> {
+        let moments = || self.moments(state, rates, pairs);
+        self.motion.drift(self.averages(), state, (rates, pace), moments)
     }
 
     /// The `recorded` quantities.

@@ -13,6 +13,7 @@ mod bins;
 mod curve;
 mod differences;
 mod diffusion;
+mod drift;
 mod equations;
 mod exact;
 mod fast;
@@ -37,6 +38,7 @@ pub use analysis::{
 pub use availability::availability;
 pub use curve::{check_formulas, curve, has_costly_rows};
 pub use diffusion::paths;
+pub use drift::{drift, has_possible_overlaps};
 pub use exact::{exact_curve, missing_limit};
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, Problem as ScheduleProblem, optimize, schedule_gradient};
