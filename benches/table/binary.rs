@@ -12,6 +12,10 @@ use crate::work::Work;
 /// About how long one call lasts on one thread.
 const SECONDS: f64 = 1.0;
 
+/// The α beyond which a job takes more runs instead. Few studies go further, and a perceptron that does
+/// stays in double precision.
+const LONGEST_RUN: u64 = 1000;
+
 pub struct Binary(pub PathBuf);
 
 /// An experiment file on disk.
@@ -28,12 +32,14 @@ impl Job {
         Self { file, examples }
     }
 
-    /// `tasks` full tasks of `work`, each of a length that does not depend on their number.
-    pub fn new(work: &Work, tasks: u64) -> Self {
+    /// Full tasks of `work`, for so many `threads`. Each thread's part does not depend on their number.
+    pub fn new(work: &Work, threads: u64) -> Self {
         let ensembles = work.ensembles(1_000_000_000);
         let (cost, cases) = (cost(&ensembles[0]), ensembles.len() as f64);
         let per_example = cost.seconds_per_example * cost.runs_per_task as f64 * cases.sqrt();
-        let (runs, examples) = (tasks * cost.runs_per_task, (SECONDS / per_example) as u64);
+        let examples = (SECONDS / per_example) as u64;
+        let tasks = examples.div_ceil(LONGEST_RUN * work.size as u64);
+        let (runs, examples) = (threads * tasks * cost.runs_per_task, examples / tasks);
         Self::from_text(&work.file(runs, examples), (runs * examples) as f64 * cases)
     }
 }
