@@ -47,7 +47,7 @@ student.R a larger seed.";
 
 /// Trains finite teacher-student networks, solves their theory at N = ∞, and says whether the two agree
 #[derive(Debug, Parser)]
-#[command(name = "orderpar", version, after_help = AFTER_HELP)]
+#[command(name = "orderpar", bin_name = "orderpar", version, after_help = AFTER_HELP)]
 pub struct Arguments {
     #[command(subcommand)]
     pub verb: Verb,
@@ -82,7 +82,7 @@ pub enum Simd {
 
 #[derive(Debug, Args)]
 pub struct Overrides {
-    /// Set a key in every case, such as training.eta=0.5; repeatable
+    /// Set a key in every case, such as training.eta=0.5, or take it out with '!KEY'; repeatable
     #[arg(long = "set", value_name = "KEY=VALUE")]
     pub set: Vec<String>,
 }

@@ -1,0 +1,95 @@
+"""Python's values as an experiment file would have them, and back."""
+
+from __future__ import annotations
+
+import hashlib
+import numbers
+import os
+import sys
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypeGuard
+
+import numpy as np
+
+from ._errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# No key holds anything deeper, and a list that contains itself has no end.
+MAX_DEPTH = 12
+
+
+def is_frame(value: object) -> TypeGuard[DataFrame]:
+    """Whether it is a DataFrame, without importing pandas to find out."""
+    return "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame)
+
+
+def to_csv(frame: DataFrame) -> bytes:
+    """An index that has a name, such as `alpha`, becomes a column."""
+    is_column = any(name is not None and name not in frame for name in frame.index.names)
+    return frame.to_csv(index=is_column).encode()
+
+
+def plain(value: object, key: str, tables: dict[str, bytes], depth: int = 0) -> Any:
+    """`value` in the types of TOML. A DataFrame goes into `tables`, and stands for a file."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if is_frame(value):
+        contents = to_csv(value)
+        name = f"<table {hashlib.sha256(contents).hexdigest()[:12]}>"
+        tables[name] = contents
+        return name if key.split(".")[-1] == "file" else {"file": name}
+    if isinstance(value, bool | str):
+        return value
+    if isinstance(value, os.PathLike):
+        return os.path.abspath(value)
+    if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
+        return int(value)
+    if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):
+        return float(value)
+    if isinstance(value, Mapping) and depth < MAX_DEPTH:
+        prefix = f"{key}." if key else ""
+        given = ((str(name), item) for name, item in value.items() if item is not None)
+        return {name: plain(item, prefix + name, tables, depth + 1) for name, item in given}
+    if isinstance(value, Iterable) and not isinstance(value, bytes | set) and depth < MAX_DEPTH:
+        return [plain(item, key, tables, depth + 1) for item in value]
+    wanted = "a number below 2^63, text, a list, an array, a dict or a DataFrame"
+    if callable(value):
+        wanted = 'a formula as text, such as "1/(1 + alpha)", or a DataFrame of its values'
+    raise InputError(f"`{key}` cannot be this {type(value).__name__}; give {wanted}", key)
+
+
+def with_removals(changes: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The items of `changes`, each after the full name of any None in its table."""
+    for name, value in changes.items():
+        if isinstance(value, Mapping) and prefix.count(".") < MAX_DEPTH:
+            yield from (it for it in with_removals(value, f"{prefix}{name}.") if it[1] is None)
+        yield f"{prefix}{name}", value
+
+
+def whole_number(name: str, value: float | None) -> int | None:
+    """An argument that counts something, which may be written like `1e4`."""
+    if value is None:
+        return None
+    if not (isinstance(value, numbers.Real) and 0 <= float(value) < 2**63 and value == int(value)):
+        raise InputError(f"`{name}` must be a positive whole number, not {value!r}", name)
+    return int(value)
+
+
+def from_overrides(overrides: list[str]) -> dict[str, Any]:
+    """Texts such as `simulation.runs=400`, as `Experiment.set` takes them."""
+    pairs = (override.split("=", 1) for override in overrides)
+    return {key: tomllib.loads(f"value = {text}")["value"] for key, text in pairs}
+
+
+def with_arrays(value: Any) -> Any:
+    """Parsed JSON, with an array for each list of numbers or of rows."""
+    if isinstance(value, dict):
+        return {name: with_arrays(item) for name, item in value.items()}
+    if not isinstance(value, list):
+        return value
+    if value and not any(isinstance(item, dict | str) for item in value):
+        return np.array(value, dtype=float)
+    return [with_arrays(item) for item in value]
