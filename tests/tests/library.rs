@@ -121,3 +121,15 @@ fn wide_times_of_escape_get_a_logarithmic_axis() {
     let figure: serde_json::Value = serde_json::from_str(&figure.to_json()).unwrap();
     assert_eq!(figure["x"]["log"], true);
 }
+
+#[test]
+fn a_partial_merge_gives_the_runs_that_there_are() {
+    let (folder, options) = (tempfile::tempdir().unwrap(), Options::new());
+    let experiment = hebb().set(["simulation={N=10, runs=100000}"]).unwrap();
+    experiment.run_shard(&folder, "1/2".parse().unwrap(), &options).unwrap();
+    let (_, partial) = orderpar::merge(&[&folder], None, true, &options).unwrap();
+    let ensemble = partial.ensemble(None, None).unwrap();
+    let (runs, row) = (ensemble.runs("Q", &options).unwrap(), ensemble.rows("Q").unwrap()[1]);
+    assert!(runs.nrows() as u64 == row.runs && row.runs < 60_000);
+    assert!((runs.column(1).mean().unwrap() / row.mean.unwrap() - 1.0).abs() < 1e-12);
+}

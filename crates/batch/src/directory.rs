@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use orderpar_model::{Ensemble, Experiment};
 
@@ -124,7 +124,7 @@ impl Directory {
     pub fn copy_runs(&self, source: &Self, job: &Job) -> Result<(), BatchError> {
         self.require_stream(source.manifest.stream)?;
         for entry in &job.entries {
-            let locations = locked(&source.journal).locations(&entry.key);
+            let locations = locked(&source.journal).locations(&entry.key, &(0..u64::MAX));
             for location in locations
                 .iter()
                 .filter(|location| !self.gaps(&entry.key, location.runs.clone()).is_empty())
@@ -165,14 +165,14 @@ impl Store for Directory {
         locked(&self.journal).append(&Frame { label, payload })
     }
 
-    fn load(&self, ensemble: &Ensemble, runs: u64) -> Result<Arc<Vec<f64>>, BatchError> {
+    fn load_part(&self, ensemble: &Ensemble, runs: Range<u64>) -> Result<Vec<f64>, BatchError> {
         let run_length = ensemble.run_length();
-        let locations = locked(&self.journal).locations(&ensemble.key());
-        let mut records = Vec::with_capacity(runs as usize * run_length);
-        let mut next = 0;
+        let locations = locked(&self.journal).locations(&ensemble.key(), &runs);
+        let mut records = Vec::with_capacity((runs.end - runs.start) as usize * run_length);
+        let mut next = runs.start;
         for location in locations {
             let Range { start, end } = location.runs;
-            let new = start.max(next)..end.min(runs);
+            let new = start.max(next)..end.min(runs.end);
             if new.is_empty() {
                 continue;
             }
@@ -189,7 +189,7 @@ impl Store for Directory {
             records.extend(values.iter().map(|&bytes| f64::from_le_bytes(bytes)));
             next = new.end;
         }
-        Ok(Arc::new(records))
+        Ok(records)
     }
 
     fn sync(&self) -> Result<(), BatchError> {

@@ -102,8 +102,11 @@ impl Journal {
     }
 
     /// In increasing order of their first run. They may overlap.
-    pub fn locations(&self, key: &str) -> Vec<Location> {
-        let mut locations = self.index.get(key).map_or_else(Vec::new, |entry| entry.1.clone());
+    /// Those that hold any of the `wanted` runs, in order.
+    pub fn locations(&self, key: &str, wanted: &Range<u64>) -> Vec<Location> {
+        let all = self.index.get(key).into_iter().flat_map(|entry| &entry.1);
+        let is_wanted = |it: &&Location| it.runs.start < wanted.end && wanted.start < it.runs.end;
+        let mut locations = Vec::from_iter(all.filter(is_wanted).cloned());
         locations.sort_by_key(|location| location.runs.start);
         locations
     }

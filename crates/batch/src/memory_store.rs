@@ -48,4 +48,9 @@ impl Store for MemoryStore {
     fn load(&self, ensemble: &Ensemble, _runs: u64) -> Result<Arc<Vec<f64>>, BatchError> {
         Ok(Arc::clone(&locked(&self.ensembles[&ensemble.key()]).1))
     }
+
+    fn load_part(&self, ensemble: &Ensemble, runs: Range<u64>) -> Result<Vec<f64>, BatchError> {
+        let [start, end] = [runs.start, runs.end].map(|run| run as usize * ensemble.run_length());
+        Ok(self.load(ensemble, runs.end)?[start..end].to_vec())
+    }
 }

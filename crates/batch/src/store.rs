@@ -17,7 +17,12 @@ pub trait Store: Sync {
     fn add(&self, label: Label, records: &[f64]) -> Result<(), BatchError>;
 
     /// The records of those of the first `runs` that are finished, in the order of their indices.
-    fn load(&self, ensemble: &Ensemble, runs: u64) -> Result<Arc<Vec<f64>>, BatchError>;
+    fn load(&self, ensemble: &Ensemble, runs: u64) -> Result<Arc<Vec<f64>>, BatchError> {
+        self.load_part(ensemble, 0..runs).map(Arc::new)
+    }
+
+    /// The same for any range of `runs`.
+    fn load_part(&self, ensemble: &Ensemble, runs: Range<u64>) -> Result<Vec<f64>, BatchError>;
 
     /// Makes what has been added survive a loss of power.
     fn sync(&self) -> Result<(), BatchError> {

@@ -72,27 +72,31 @@ impl Alignment {
 
     /// Replaces `relabelled` by a recorded `row` of `run` in the new labels.
     pub fn relabel(&self, run: usize, row: &[f64], relabelled: &mut Vec<f64>) {
+        relabelled.clear();
+        relabelled.extend((0..self.recorded.len()).map(|column| self.value(run, row, column)));
+    }
+
+    /// One `column` of that row.
+    pub fn value(&self, run: usize, row: &[f64], column: usize) -> f64 {
         let sources = &self.sources[run * self.students..];
         let (old, flipped) =
             (|unit: usize| usize::from(sources[unit].0), |unit: usize| sources[unit].1);
-        relabelled.clear();
-        relabelled.extend(self.recorded.iter().map(|&quantity| {
-            let (source, is_negated) = match quantity {
-                Quantity::StudentOverlap(i, k) => (
-                    Quantity::StudentOverlap(old(i).min(old(k)), old(i).max(old(k))),
-                    flipped(i) != flipped(k),
-                ),
-                Quantity::TeacherOverlap(i, n) => (Quantity::TeacherOverlap(old(i), n), flipped(i)),
-                Quantity::Weight(i) => (Quantity::Weight(old(i)), self.flips_weights && flipped(i)),
-                Quantity::HeadWeight(head, i) => {
-                    (Quantity::HeadWeight(head, old(i)), self.flips_weights && flipped(i))
-                }
-                Quantity::Threshold(i) => (Quantity::Threshold(old(i)), flipped(i)),
-                other => (other, false),
-            };
-            let value = row[self.column[&source]];
-            if is_negated { -value } else { value }
-        }));
+        let (source, is_negated) = match self.recorded[column] {
+            Quantity::StudentOverlap(i, k) => (
+                Quantity::StudentOverlap(old(i).min(old(k)), old(i).max(old(k))),
+                flipped(i) != flipped(k),
+            ),
+            Quantity::TeacherOverlap(i, n) => (Quantity::TeacherOverlap(old(i), n), flipped(i)),
+            Quantity::Weight(i) => (Quantity::Weight(old(i)), self.flips_weights && flipped(i)),
+            Quantity::HeadWeight(head, i) => {
+                (Quantity::HeadWeight(head, old(i)), self.flips_weights && flipped(i))
+            }
+            Quantity::Threshold(i) => (Quantity::Threshold(old(i)), flipped(i)),
+            other => (other, false),
+        };
+        let value =
+            row[if source == self.recorded[column] { column } else { self.column[&source] }];
+        if is_negated { -value } else { value }
     }
 }
 

@@ -40,12 +40,29 @@ impl<'a> Runs<'a> {
         values: Arc<Vec<f64>>,
         prediction: Option<&Prediction>,
     ) -> Self {
+        let mut runs = Self::recorded_at(case, size, values);
+        let last = runs.alphas.len() - 1;
+        runs.match_units(end_of_theory(case, prediction, runs.alphas[last]).as_deref(), last);
+        runs
+    }
+
+    /// Some of the runs that `table` is of, to [`Self::trace`] an `observable` in.
+    pub fn part_of(case: &'a Case, table: &Table, values: Vec<f64>, observable: usize) -> Self {
+        let size = table.size.expect("a table of runs has an N");
+        let mut runs = Self::recorded_at(case, size, Arc::new(values));
+        let observables = &case.observables;
+        let is_error = |it| observables.quantity(it).is_some_and(|it| it.is_generalization_error());
+        if case.align && !observables.sources(observable).all(is_error) {
+            runs.match_units(table.labelling.as_deref(), runs.alphas.len() - 1);
+        }
+        runs
+    }
+
+    fn recorded_at(case: &'a Case, size: usize, values: Arc<Vec<f64>>) -> Self {
         let ensemble = case.ensemble(size);
         let mut runs = Self::unmatched(case, ensemble.alphas(), values);
         runs.count = runs.count.min(case.simulation.runs as usize);
         runs.first_reported = ensemble.steps.len() - case.reported_steps(size).len();
-        let last = runs.alphas.len() - 1;
-        runs.match_units(end_of_theory(case, prediction, runs.alphas[last]).as_deref(), last);
         runs
     }
 
@@ -141,12 +158,14 @@ impl<'a> Runs<'a> {
         let stored = (0..self.width()).find(|&it| observables.of_recorded(it) == observable);
         let (mut buffer, mut row) = (Vec::new(), Vec::new());
         for (value, (point, alpha)) in values.iter_mut().zip(self.points()) {
-            let recorded = self.recorded(run, point, &mut buffer);
-            *value = match stored {
+            *value = match (stored, &self.alignment) {
                 _ if self.has_diverged(run, point) => f64::NAN,
-                Some(quantity) => recorded[quantity],
-                None => {
-                    observables.report(recorded, alpha, &mut row);
+                (Some(column), None) => self.raw(run, point)[column],
+                (Some(column), Some(alignment)) => {
+                    alignment.value(run, self.raw(run, point), column)
+                }
+                (None, _) => {
+                    observables.report(self.recorded(run, point, &mut buffer), alpha, &mut row);
                     row[observable]
                 }
             };

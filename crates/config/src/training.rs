@@ -59,7 +59,7 @@ pub(crate) fn read(
     })
 }
 
-/// From a file with the columns `L_1_1` and so on, a list of all entries, or one value for the diagonal.
+/// From a file with the columns `L_1_1` and so on, a list of all entries, or one schedule for the diagonal.
 fn gain_by_rows(
     entry: &Entry<'_>,
     (students, teachers): (usize, usize),
@@ -72,17 +72,18 @@ fn gain_by_rows(
             "has {count} entries; give the {students} × {teachers} of L in one list, by rows"
         )));
     }
+    // A file without the column `L` has one for each entry.
+    let diagonal = match entry.value.is_table() {
+        true => schedule(entry, &ANY, end).ok(),
+        false => items.is_none().then(|| schedule(entry, &ANY, end)).transpose()?,
+    };
     let of_entry = |index: usize| {
         let (i, n) = (index / teachers, index % teachers);
-        if items.is_none() && !entry.value.is_table() && i != n {
-            return Ok(Schedule::Constant(0.0));
+        if let Some(diagonal) = &diagonal {
+            return Ok(if i == n { diagonal.clone() } else { Schedule::Constant(0.0) });
         }
-        from_columns(
-            items.as_ref().map_or(entry, |items| &items[index]),
-            &[&format!("L_{}_{}", i + 1, n + 1)],
-            &ANY,
-            end,
-        )
+        let own = items.as_ref().map_or(entry, |items| &items[index]);
+        from_columns(own, &[&format!("L_{}_{}", i + 1, n + 1)], &ANY, end)
     };
     (0..students * teachers).map(of_entry).collect()
 }

@@ -226,3 +226,14 @@ fn bad_input_names_the_key_and_the_cause() {
     let message = read(TWO_LAYER, &["training.etta=1"]).unwrap_err().to_string();
     assert!(message.contains("`training.eta`?") && message.contains("--set training.etta=1"));
 }
+
+#[test]
+fn a_table_with_one_gain_gives_the_diagonal() {
+    let keys =
+        "teacher = { hidden = 2, noise_std = 0.2 }\nstudent.R = 0.5\ntraining.rule = 'optimal'";
+    let mut draft = Draft::from_text(&format!("{TWO_LAYER}{keys}")).set(["training.L={file='L'}"]);
+    draft.tables.insert("L".to_owned(), b"alpha,L\n0,1\n2,3".as_slice().into());
+    let experiment = draft.read().unwrap();
+    let gain = &experiment.cases[0].dynamics.two_layer().unwrap().training.gain;
+    assert_eq!(Vec::from_iter(gain.iter().map(|it| it.at(5.0))), [3.0, 0.0, 0.0, 3.0]);
+}

@@ -1,17 +1,16 @@
 //! The curves and the runs of one case at one N, as arrays.
 
 use ndarray::{Array1, Array2};
-use orderpar_compare::Table;
+use orderpar_compare::{Runs, Table};
 use orderpar_model::Case;
 use orderpar_theory::interruption::heed;
 use rayon::prelude::*;
 
 use crate::choice::choose;
-use crate::evaluate::{Evaluation, Goal};
 use crate::{Error, Options, Outcome, Row};
 
-/// The runs that one thread takes at a time, between two looks at the stop flag.
-const RUNS_AT_ONCE: usize = 4096;
+/// The recorded values that one thread takes at a time: 4 MiB, which stay in the last-level cache.
+const VALUES_AT_ONCE: usize = 1 << 19;
 
 /// One case of an [`Outcome`] at one N, or in the limit alone.
 #[derive(Debug, Clone, Copy)]
@@ -63,23 +62,35 @@ impl<'a> Ensemble<'a> {
     /// `observable` by run and point, with NaN from where a run has diverged.
     pub fn runs(&self, observable: &str, options: &Options) -> Result<Array2<f64>, Error> {
         let (place, size) = (self.place_of(observable)?, self.size_of_runs()?);
-        let (experiment, part) = (&self.outcome.experiment, self.case().at(size));
-        let store = self.outcome.runs.store()?;
+        let (case, store) = (self.case().at(size), self.outcome.runs.store()?);
+        let (ensemble, points, asked) =
+            (case.ensemble(size), self.alphas().len(), case.simulation.runs);
+        let (key, at_once) = (ensemble.key(), VALUES_AT_ONCE.div_ceil(ensemble.run_length()));
+        let count = self.table().runs as usize;
+        let mut values = vec![0.0; count * points];
+        // A partial merge lacks some runs, so each range takes the room of those that it has.
+        let mut room = &mut values[..];
+        let with_room = |first: u64| {
+            let range = first..asked.min(first + at_once as u64);
+            let missing: u64 =
+                store.gaps(&key, range.clone()).iter().map(|it| it.end - it.start).sum();
+            let length = (range.end - range.start - missing) as usize * points;
+            (range, room.split_off_mut(..length).expect("the table has counted the same runs"))
+        };
+        let parts = Vec::from_iter((0..asked).step_by(at_once).map(with_room));
         options.call(|_| {
-            let evaluation = Evaluation::new(experiment, &*store, Goal::Simulation);
-            let runs =
-                evaluation.runs(part, size, evaluation.prediction(self.index, part)?.as_ref())?;
-            let points = runs.points().count();
-            let mut values = vec![0.0; runs.count() * points];
-            values.par_chunks_mut(RUNS_AT_ONCE * points).enumerate().for_each(|(block, values)| {
+            parts.into_par_iter().try_for_each(|(range, values)| {
                 heed();
-                for (run, values) in (block * RUNS_AT_ONCE..).zip(values.chunks_mut(points)) {
-                    runs.trace(run, place, values);
-                }
-            });
-            Ok(Array2::from_shape_vec((runs.count(), points), values)
-                .expect("the values were counted"))
-        })
+                let records = store.load_part(&ensemble, range).map_err(Error::batch)?;
+                let runs = Runs::part_of(case, self.table(), records, place);
+                values
+                    .chunks_mut(points)
+                    .enumerate()
+                    .for_each(|(run, it)| runs.trace(run, place, it));
+                Ok(())
+            })
+        })?;
+        Ok(Array2::from_shape_vec((count, points), values).expect("the values were counted"))
     }
 
     /// The α at which each run first crosses the level of `observe.escape`, or NaN if it never does.

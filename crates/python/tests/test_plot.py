@@ -111,3 +111,9 @@ def test_the_script_takes_the_same_axes_from_a_bare_table(time, scales, reposito
         patch.setattr(sys, "argv", ["plot_curves.py", "curves.csv", "a.pdf"])
         script["main"]()
     assert Path("a.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_matplotlib_knows_every_sign_that_becomes_a_formula(committee):
+    signs = "αβγδεζηθκλμνξπρστφϕχψω ΓΔΘΛΞΠΣΦΨΩ ∞±·×→≈∼∝≤≥≠⟨⟩∂∇√…ℓ⊥∥∗≪≫− x₁₂ 10⁹"
+    label = committee.theory().plot(x_label=signs).axes[0].get_xlabel()
+    assert label.isascii() and r"\$" not in label

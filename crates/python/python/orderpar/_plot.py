@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import matplotlib as mpl
@@ -11,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
+from matplotlib.text import Text
 
 from . import _marks
 from ._marks import Json, Sample
@@ -35,25 +37,17 @@ PAPER: dict[Any, Any] = {
     "legend.fontsize": "small",
     "legend.frameon": False,
     "legend.columnspacing": 1.0,
+    "legend.handlelength": 1.8,
     "legend.handletextpad": 0.5,
     "legend.labelspacing": 0.3,
     "lines.linewidth": 1.0,
-    "lines.markersize": 2.5,
-    "lines.markeredgewidth": 0.6,
+    "lines.markersize": 2.8,
+    "lines.markeredgewidth": 0.5,
     "xtick.direction": "in",
     "ytick.direction": "in",
     "xtick.top": True,
     "ytick.right": True,
 }
-
-
-class ShownOnce(Figure):
-    """A notebook would show a returned figure twice: as the cell's value, and as an open figure."""
-
-    def _repr_html_(self) -> str | None:
-        if "inline" in mpl.get_backend():
-            plt.close(self)
-        return None
 
 
 def draw(plots: list[Json], given: Sequence[Axes] | None, residuals: bool) -> Figure:
@@ -79,7 +73,10 @@ def new_figure(plots: list[Json], residuals: bool) -> Figure:
     """Each plot takes a row for each panel, and one for its legend, where that hides no data."""
     width = mpl.rcParams["figure.figsize"][0]
     line = 1.3 * mpl.rcParams["font.size"] / 72
-    figure = plt.figure(FigureClass=ShownOnce, layout="constrained")
+    figure = plt.figure(layout="constrained")
+    if "inline" in mpl.get_backend():
+        # A notebook would show it twice: as a cell's value, and as a figure that is still open.
+        vars(figure)["_repr_html_"] = partial(plt.close, figure)
     counts = [2 if residuals and plot["residuals"] else 1 for plot in plots]
     grid = figure.add_gridspec(sum(counts) + len(plots), 1, hspace=0)
     heights: list[float] = []
@@ -91,17 +88,27 @@ def new_figure(plots: list[Json], residuals: bool) -> Figure:
         for axes in [main, *below]:
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_tick_params(which="both", labelsize=axis.get_offset_text().get_fontsize())
+        shrink_to(main.yaxis.label, MAIN_HEIGHT * width)
         figure.align_ylabels([main, *below])
         room = figure.add_subplot(grid[len(heights) + count], label="legend")
         room.set_axis_off()
         room.set_navigate(False)
         remarks = textwrap.fill(" ".join(plot["remarks"]), int(2.3 * width / line))
         height = legend_in(room, samples, labels, words(remarks))
-        heights += [MAIN_HEIGHT * width, RESIDUAL_HEIGHT * width][:count] + [height]
+        heights += [MAIN_HEIGHT * width, RESIDUAL_HEIGHT * width][:count] + [height + 0.5 * line]
     grid.set_height_ratios(heights)
     titles = sum(plot["has_own_title"] for plot in plots)
     figure.set_figheight(sum(heights) + line * (4 * len(plots) + 2 * titles))
     return figure
+
+
+def shrink_to(label: Text, inches: float) -> None:
+    """Lowers the font of an upright label that is longer than its axis."""
+    figure = label.get_figure()
+    assert figure is not None
+    length = label.get_window_extent().height / figure.dpi
+    if length > inches:
+        label.set_fontsize(float(label.get_fontsize()) * inches / length)
 
 
 def legend_in(room: Axes, samples: list[Sample], labels: list[str], remarks: str) -> float:
@@ -148,12 +155,9 @@ def draw_plot(plot: Json, panels: list[Axes]) -> tuple[list[Sample], list[str]]:
         main.tick_params(which="both", labelbottom=False)
     if plot["has_own_title"]:
         main.set_title(text(plot["title"]), wrap=True)
-    for rule in (it for it in plot["rules"] if it["label"]):
-        shift, end = (-2, "right") if rule["is_label_on_the_left"] else (2, "left")
-        coordinates: Json = {"xycoords": main.get_xaxis_transform(), "textcoords": "offset points"}
-        main.annotate(
-            text(rule["label"]), (rule["x"], 1), (shift, -5), ha=end, va="top", **coordinates
-        )
+    for rule in plot["rules"]:
+        if rule["label"]:
+            name_rule(main, rule)
     for key in plot["keys"]:
         if len(panels) > 1 or not key["mark"].startswith(("residual", "tolerance")):
             entries.append((_marks.sample_of(key["mark"]), text(key["label"])))
@@ -206,3 +210,16 @@ def draw_background(axes: Axes, plot: Json, panel: Json) -> None:
     low, high = panel["y"]["range"]
     if min(-low, high) > 0.06 * (high - low):
         axes.axhline(0, **_marks.ink(linewidth=0.4, alpha=0.6, zorder=1))
+
+
+def name_rule(axes: Axes, rule: Json) -> None:
+    shift, end = (-2, "right") if rule["is_label_on_the_left"] else (2, "left")
+    axes.annotate(
+        text(rule["label"]),
+        xy=(rule["x"], 1),
+        xycoords=axes.get_xaxis_transform(),
+        xytext=(shift, -5),
+        textcoords="offset points",
+        ha=end,
+        va="top",
+    )

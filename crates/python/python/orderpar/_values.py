@@ -32,9 +32,10 @@ def to_csv(frame: DataFrame) -> bytes:
     return frame.to_csv(index=is_column).encode()
 
 
-def plain(value: object, key: str, tables: dict[str, bytes], depth: int = 0) -> Any:
+def plain(value: Any, key: str, tables: dict[str, bytes], depth: int = 0) -> Any:
     """`value` in the types of TOML. A DataFrame goes into `tables`, and stands for a file."""
-    if isinstance(value, np.ndarray | np.generic):
+    # The arrays and scalars of numpy, pandas, JAX and PyTorch all have this.
+    if hasattr(value, "tolist"):
         value = value.tolist()
     if is_frame(value):
         contents = to_csv(value)
@@ -55,9 +56,7 @@ def plain(value: object, key: str, tables: dict[str, bytes], depth: int = 0) -> 
         return {name: plain(item, prefix + name, tables, depth + 1) for name, item in given}
     if isinstance(value, Iterable) and not isinstance(value, bytes | set) and depth < MAX_DEPTH:
         return [plain(item, key, tables, depth + 1) for item in value]
-    wanted = "a number below 2^63, text, a list, an array, a dict or a DataFrame"
-    if callable(value):
-        wanted = 'a formula as text, such as "1/(1 + alpha)", or a DataFrame of its values'
+    wanted = "a number below 2^63, a word or formula as text, an array, a dict or a DataFrame"
     raise InputError(f"`{key}` cannot be this {type(value).__name__}; give {wanted}", key)
 
 

@@ -128,10 +128,8 @@ fn explain(figure: &mut Figure, has_paths: bool) {
     figure.explain(Mark::Line, line);
     figure.explain(Mark::Points, SIMULATION);
     figure.explain(Mark::Band, band);
-    figure.explain(
-        Mark::Shade,
-        if is_partial { "not judged (fainter: some curves)" } else { "not judged" },
-    );
+    figure
+        .explain(Mark::Shade, if is_partial { "not judged (pale: in part)" } else { "not judged" });
     figure.explain(Mark::Rule, "the tasks or clusters switch");
     figure.explain(Mark::ResidualPoints, residual);
     figure.explain(Mark::ResidualLine, "residual: predicted bias");

@@ -1,6 +1,6 @@
 //! What a figure is of, and the parts that every kind of figure is built from.
 
-use orderpar_compare::{CaseResult, Cell, Estimate, Table};
+use orderpar_compare::{Brief, CaseResult, Cell, Estimate, Table};
 use orderpar_model::{Case, ESCAPE_FIELD, Experiment, Plot, Quantity, Shown, Statistic};
 
 use super::plan::ESCAPE_PLOTS;
@@ -9,6 +9,9 @@ use crate::plot::{Axis, Figure, Label, Panel, Point, Series};
 
 /// What the legend says of points with bars.
 pub(super) const SIMULATION: &str = "simulation ± standard error";
+
+/// A swept number of more characters than this is rounded in a legend.
+const LONGEST_NUMBER: usize = 15;
 
 /// A plot to be made, and what there is to make it from.
 pub(super) struct Subject<'a> {
@@ -135,10 +138,13 @@ impl Curve<'_> {
 pub(super) fn case_label(case: &Case, with_group: bool, without: &str) -> Label {
     let swept = case.swept.iter().filter(|(key, _)| key != without).map(|(key, part)| {
         let value = part.split_once('=').map_or("", |(_, value)| value);
-        if case.numbers.contains_key(key) {
-            Label::equation(key, value)
-        } else {
-            Label::plain(value)
+        match (case.numbers.contains_key(key), value.parse::<f64>()) {
+            // A program's grid has values such as 0.30000000000000004.
+            (true, Ok(number)) if value.len() > LONGEST_NUMBER => {
+                Label::equation(key, Brief(number))
+            }
+            (true, _) => Label::equation(key, value),
+            (false, _) => Label::plain(value),
         }
     });
     Label::list(with_group.then(|| Label::marked_up(&case.group)).into_iter().chain(swept))

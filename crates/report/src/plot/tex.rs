@@ -5,7 +5,7 @@ use std::str::Chars;
 
 /// Each character that TeX writes as a command. Of two commands for one, the first is written.
 #[rustfmt::skip]
-const COMMANDS: [(char, &str); 58] = [
+const COMMANDS: [(char, &str); 57] = [
     ('α', "alpha"), ('β', "beta"), ('γ', "gamma"), ('δ', "delta"), ('ε', "varepsilon"),
     ('ε', "epsilon"), ('ζ', "zeta"), ('η', "eta"), ('θ', "theta"), ('κ', "kappa"), ('λ', "lambda"),
     ('μ', "mu"), ('ν', "nu"), ('ξ', "xi"), ('π', "pi"), ('ρ', "rho"), ('σ', "sigma"), ('τ', "tau"),
@@ -14,7 +14,7 @@ const COMMANDS: [(char, &str); 58] = [
     ('Φ', "Phi"), ('Ψ', "Psi"), ('Ω', "Omega"), ('∞', "infty"), ('±', "pm"), ('·', "cdot"),
     ('×', "times"), ('→', "to"), ('≈', "approx"), ('∼', "sim"), ('∝', "propto"), ('≤', "leq"),
     ('≤', "le"), ('≥', "geq"), ('≥', "ge"), ('≠', "neq"), ('⟨', "langle"), ('⟩', "rangle"),
-    ('∂', "partial"), ('∇', "nabla"), ('√', "surd"), ('…', "ldots"), ('ℓ', "ell"), ('⊥', "perp"),
+    ('∂', "partial"), ('∇', "nabla"), ('…', "ldots"), ('ℓ', "ell"), ('⊥', "perp"),
     ('∥', "parallel"), ('∗', "ast"), ('≪', "ll"), ('≫', "gg"),
 ];
 
@@ -43,7 +43,8 @@ pub(super) enum Level {
 pub(super) fn formula_of(character: char) -> Option<String> {
     let digit = |digits: &str| digits.chars().position(|it| it == character);
     let command = COMMANDS.iter().find(|it| it.0 == character).map(|it| format!("\\{} ", it.1));
-    (command.or((character == '−').then(|| "-".to_owned())))
+    let other = [('−', "-"), ('√', "\\sqrt{\\,}")].into_iter().find(|it| it.0 == character);
+    (command.or(other.map(|it| it.1.to_owned())))
         .or_else(|| digit("₀₁₂₃₄₅₆₇₈₉").map(|it| format!("{{}}_{it}")))
         .or_else(|| digit("⁰¹²³⁴⁵⁶⁷⁸⁹").map(|it| format!("{{}}^{it}")))
 }
