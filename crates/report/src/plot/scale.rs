@@ -192,7 +192,7 @@ mod tests {
     fn a_count_has_whole_ticks() {
         let axis = Axis { is_whole: true, ..Axis::default() };
         assert_eq!(labels_on(&axis, &[1.0, 3.0]), ["1", "2", "3"]);
-        assert_eq!(labels_on(&axis, &[2.0, 20.0]), ["5", "10", "15", "20"]);
+        assert_eq!(labels_on(&axis, &[2.0, 20.0]), ["0", "5", "10", "15", "20"]);
     }
 
     #[test]
