@@ -21,9 +21,10 @@ alone pip install --only-binary :all: "$wheels"/orderpar-*.whl
 alone orderpar run riegler-2.1 --out from-command | grep -x 'verdict: agree'
 alone python -c 'import orderpar; orderpar.Experiment.load("riegler-2.1").run("from-python").plot().savefig("a.pdf")'
 cmp from-command/curves.csv from-python/curves.csv
-# The binary that cargo builds simulates the same bytes.
-cmp <(alone orderpar simulate from-python --per-run) \
-    <(cd "$repository" && cargo run --quiet --locked -- simulate riegler-2.1 --per-run)
+# The binary that cargo builds simulates the same bytes. After the tests it is there already.
+(cd "$repository" && cargo test --quiet --locked --workspace --no-run)
+alone orderpar simulate from-python --per-run >wheel.csv
+"$CARGO_TARGET_DIR/debug/orderpar" simulate riegler-2.1 --per-run | cmp - wheel.csv
 
 (cd "$repository" && cargo package --quiet --locked --no-verify --target-dir "$work/built")
 patches=()
