@@ -1,6 +1,6 @@
 //! The built-in theory against random valid experiments, where finite size is at its worst.
 //!
-//! The whole study takes about an hour, so it runs on request, and prints the figures of
+//! The whole study takes hours, so it runs on request, and prints the figures of
 //! `docs/verdict.md`:
 //! `cargo test --release -p orderpar-tests --test random_experiments -- --ignored --nocapture`.
 
@@ -102,7 +102,7 @@ fn a_slice_blames_no_right_theory_and_rejects_wrong_ones() {
 }
 
 #[test]
-#[ignore = "takes about an hour"]
+#[ignore = "takes hours"]
 fn a_thousand_blame_a_right_theory_at_most_twice() {
     let tally = Tally::of(0..1000);
     for (ending, seeds) in &tally.0 {
