@@ -250,7 +250,7 @@ fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
             + shape.blocks
                 * (32.0 * entries
                     + 200.0 * moving * moving
-                    + 4.0
+                    + 8.0
                         * DRAWN_AT_ONCE as f64
                         * (units + shape.branches + 4.0)
                         * (shape.draws - 1.0).max(1.0)),

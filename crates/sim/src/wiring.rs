@@ -3,8 +3,7 @@
 use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Dynamics, Model};
 
-/// Which units see which inputs. A tree is K branches with one unit of each network; anything else
-/// is one branch.
+/// A tree is K branches with one unit of each network; anything else is one branch.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Wiring {
     pub branches: usize,

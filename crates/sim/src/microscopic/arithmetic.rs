@@ -16,10 +16,9 @@ pub(crate) enum Arithmetic {
     Deep,
 }
 
-/// Two blocks to a pass halve the traffic to memory, and add two products to each example's 3K. That
-/// pays from these K and KN on, where the weights outgrow a second-level cache.
-const DEEP_UNITS: usize = 8;
-const DEEP_WEIGHTS: usize = 50_000;
+/// Two blocks to a pass halve the loads of the weights, and add two products to each example's 3K. In timings
+/// from N = 100 to 10,000, that pays from this K on.
+const DEEP_UNITS: usize = 5;
 
 impl Arithmetic {
     pub fn of(ensemble: &Ensemble) -> Self {
@@ -34,12 +33,10 @@ impl Arithmetic {
             return Self::Double;
         }
         let is_deep = |model: &TwoLayer| {
-            let units = Wiring::of(&ensemble.dynamics).students;
             model.training.steps_freely()
                 && model.training.optimiser.is_backprop()
                 && !ensemble.dynamics.has_drift()
-                && units >= DEEP_UNITS
-                && units.saturating_mul(ensemble.size) >= DEEP_WEIGHTS
+                && Wiring::of(&ensemble.dynamics).students >= DEEP_UNITS
         };
         if ensemble.dynamics.two_layer().is_some_and(is_deep) { Self::Deep } else { Self::Mixed }
     }

@@ -56,7 +56,11 @@ pub(super) fn learner(
             match Stepper::new(model, size) {
                 None => {
                     let pool = Pool::new(&model.training, size, &mut places, &mut banks[0]);
-                    Box::new(TwoLayerLearner::new(model, size, rates, places, pool, level))
+                    if model.students() <= 4 {
+                        Box::new(TwoLayerLearner::<4>::new(model, size, rates, places, pool, level))
+                    } else {
+                        Box::new(TwoLayerLearner::<8>::new(model, size, rates, places, pool, level))
+                    }
                 }
                 Some(stepper) => Box::new(CommitteeLearner::new(
                     model,

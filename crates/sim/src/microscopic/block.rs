@@ -9,6 +9,8 @@ use crate::simd::{Level, dispatch};
 
 /// The inputs in a block.
 pub(super) const SLOTS: usize = 4;
+/// The most blocks that a pass learns from, and the most whose fields it takes.
+pub(super) const DEPTH: usize = 2;
 /// The components of one input that lie side by side: a cache line of `f32`.
 pub(super) const WIDTH: usize = 16;
 

@@ -3,9 +3,8 @@
 use orderpar_model::{Ensemble, Inputs};
 
 use super::bank::Bank;
-use super::block::{Block, SLOTS};
+use super::block::{Block, DEPTH, SLOTS};
 use super::noise::LabelNoise;
-use super::pass::DEPTH;
 use super::shaper::Shaper;
 use super::training_set::{STORED_BYTES, TrainingSet};
 use crate::SimError;
@@ -66,6 +65,7 @@ impl Feed {
         if banks[0].has_drawn_ahead() {
             return;
         }
+        banks.iter_mut().for_each(Bank::make_room);
         self.draw(example, banks);
         if banks[0].looks_ahead() && example.is_multiple_of((DEPTH * SLOTS) as u64) {
             banks.iter_mut().for_each(Bank::exchange_with_ahead);

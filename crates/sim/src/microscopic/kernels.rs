@@ -1,101 +1,13 @@
-//! The loops over N, in either precision: products of a block of inputs with weights and with
-//! itself, and the update.
-//!
-//! Every sum keeps a cache line of partial sums, eight of `f64` or sixteen of `f32`, and adds them in
-//! a fixed order at the end. A CPU with narrower vectors makes several passes, and gets the same bits.
+//! The loops over N, in either precision: the update, and the products of a block of inputs with
+//! weights and with itself. How many rows and blocks a loop takes at once changes no bit.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{SimdFloatElement, f32x4, f32x16, f64x4, f64x8};
 
 use super::block::{SLOTS, Sheet, WIDTH};
-use super::line::{Line, Octet};
-
-/// Partial sums for each input of a block.
-pub(super) type Sums<T> = [<T as Number>::Line; SLOTS];
-
-/// A precision.
-pub(super) trait Number: SimdFloatElement + Default + PartialEq + From<f32> {
-    type Line: Copy + Default + Send;
-    /// The weights that meet one [`Sheet`].
-    type Strip: Copy + Default + Send;
-    /// The numbers in a line.
-    const PER_LINE: usize = 64 / size_of::<Self>();
-    const IS_SINGLE: bool = size_of::<Self>() == 4;
-    /// The sheets after which the partial sums are added up, and go on in `f64`.
-    const SPAN: usize;
-
-    fn in_line(line: &mut Self::Line) -> &mut [Self];
-    /// The weights from `offset` to the end of their line.
-    fn in_strip(strip: &mut Self::Strip, offset: usize) -> &mut [Self];
-    /// The total of each input's partial sums.
-    fn totals<S: Simd>(simd: S, sums: &Sums<Self>) -> [f64; SLOTS];
-}
-
-impl Number for f64 {
-    type Line = Octet;
-    type Strip = [Octet; 2];
-    const SPAN: usize = 1 << 60;
-
-    #[inline(always)]
-    fn in_line(line: &mut Octet) -> &mut [f64] {
-        &mut line.0
-    }
-
-    #[inline(always)]
-    fn in_strip(strip: &mut [Octet; 2], offset: usize) -> &mut [f64] {
-        &mut strip[offset / 8].0[offset % 8..]
-    }
-
-    #[inline(always)]
-    fn totals<S: Simd>(simd: S, sums: &Sums<Self>) -> [f64; SLOTS] {
-        let mut halves = [f64x4::splat(simd, 0.0); SLOTS];
-        for slot in 0..SLOTS {
-            let (low, high) = f64x8::simd_from(simd, sums[slot].0).split();
-            halves[slot] = low + high;
-        }
-        *total_of_each(halves)
-    }
-}
-
-impl Number for f32 {
-    type Line = Line<f32, WIDTH>;
-    type Strip = Self::Line;
-    /// Round-off grows as the root of the terms in a sum. With 64, a field is good to 2e-7 at any N.
-    const SPAN: usize = 64;
-
-    #[inline(always)]
-    fn in_line(line: &mut Self::Line) -> &mut [f32] {
-        &mut line.0
-    }
-
-    #[inline(always)]
-    fn in_strip(strip: &mut Self::Strip, offset: usize) -> &mut [f32] {
-        &mut strip.0[offset..]
-    }
-
-    #[inline(always)]
-    fn totals<S: Simd>(simd: S, sums: &Sums<Self>) -> [f64; SLOTS] {
-        let mut quarters = [f32x4::splat(simd, 0.0); SLOTS];
-        for slot in 0..SLOTS {
-            let (low, high) = f32x16::simd_from(simd, sums[slot].0).split();
-            let (low, high) = (low + high).split();
-            quarters[slot] = low + high;
-        }
-        let totals = total_of_each(quarters);
-        [totals[0].into(), totals[1].into(), totals[2].into(), totals[3].into()]
-    }
-}
-
-/// The sum over each of four vectors of four lanes, as (a + b) + (c + d).
-#[inline(always)]
-fn total_of_each<S: Simd, V: SimdFloat<S>>([a, b, c, d]: [V; 4]) -> V {
-    let ((a, b), (c, d)) = (a.deinterleave(b), c.deinterleave(d));
-    let (even, odd) = (a + b).deinterleave(c + d);
-    even + odd
-}
+use super::number::{Number, Sums};
 
 /// J ← `keep` J + Σ `along` ξ over the inputs of a block.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(super) struct Update<T> {
     pub keep: T,
     pub along: [T; SLOTS],
@@ -122,7 +34,22 @@ fn load<S: Simd, V: SimdFloat<S>>(simd: S, values: &[V::Element]) -> V {
     V::from_slice(simd, &values[..V::LEN])
 }
 
-/// The components from `offset` on of each input.
+/// The components from `offset` on of the input in `slot`.
+#[inline(always)]
+fn input<S: Simd, V: SimdFloat<S, Element: Number>>(
+    simd: S,
+    sheet: &Sheet,
+    slot: usize,
+    offset: usize,
+) -> V {
+    let (mut input, values) = (zero::<S, V>(simd), &sheet.0[slot][offset..][..V::LEN]);
+    for lane in 0..V::LEN {
+        input[lane] = values[lane].into();
+    }
+    input
+}
+
+/// The same for every input.
 #[inline(always)]
 fn inputs<S: Simd, V: SimdFloat<S, Element: Number>>(
     simd: S,
@@ -131,66 +58,130 @@ fn inputs<S: Simd, V: SimdFloat<S, Element: Number>>(
 ) -> [V; SLOTS] {
     let mut inputs = [zero::<S, V>(simd); SLOTS];
     for slot in 0..SLOTS {
-        let values = &sheet.0[slot][offset..][..V::LEN];
-        for lane in 0..V::LEN {
-            inputs[slot][lane] = values[lane].into();
-        }
+        inputs[slot] = input(simd, sheet, slot, offset);
     }
     inputs
 }
 
-/// The weights of one row over some sheets.
-pub(super) type Strips<'a, T> = &'a mut [<T as Number>::Strip];
-
-/// Adds the product of each row with each input to its sums, which start afresh unless they `go_on`.
-/// A row is the sum of its `TERMS`.
+/// Applies each row's update from each of the `blocks`. Unless it `SCALES`, every `keep` is one.
 #[inline(always)]
-pub(super) fn add_fields<S, T, V, const ROWS: usize, const TERMS: usize>(
+pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALES: bool>(
     simd: S,
-    block: &[Sheet],
-    rows: [([Strips<T>; TERMS], &mut Sums<T>); ROWS],
+    blocks: [&[Sheet]; BLOCKS],
+    mut rows: [&mut [T::Strip]; ROWS],
+    updates: [[Update<T>; BLOCKS]; ROWS],
+) where
+    S: Simd,
+    T: Number,
+    V: SimdFloat<S, Element = T>,
+{
+    let (count, blocks) = of_one_length(blocks);
+    for row in &mut rows {
+        *row = &mut std::mem::take(row)[..count];
+    }
+    for index in 0..count {
+        for part in 0..WIDTH / V::LEN {
+            let offset = part * V::LEN;
+            let mut weights = [zero::<S, V>(simd); ROWS];
+            for row in 0..ROWS {
+                weights[row] = load(simd, T::in_strip(&rows[row][index], offset));
+            }
+            for block in 0..BLOCKS {
+                if SCALES {
+                    for row in 0..ROWS {
+                        weights[row] *= updates[row][block].keep;
+                    }
+                }
+                for slot in 0..SLOTS {
+                    let input: V = input(simd, &blocks[block][index], slot, offset);
+                    for row in 0..ROWS {
+                        let along = V::splat(simd, updates[row][block].along[slot]);
+                        weights[row] = input.mul_add_precise(along, weights[row]);
+                    }
+                }
+            }
+            for row in 0..ROWS {
+                let place = T::in_strip_mut(&mut rows[row][index], offset);
+                weights[row].store_slice(&mut place[..V::LEN]);
+            }
+        }
+    }
+}
+
+/// Adds the product of each row with each input of the `blocks` to its `sums`, which start afresh unless
+/// they `go_on`. A row is the sum of its `TERMS`.
+#[inline(always)]
+pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const TERMS: usize>(
+    simd: S,
+    blocks: [&[Sheet]; BLOCKS],
+    mut rows: [[&[T::Strip]; TERMS]; ROWS],
+    sums: [&mut [Sums<T>]; ROWS],
     go_on: bool,
 ) where
     S: Simd,
     T: Number,
     V: SimdFloat<S, Element = T>,
 {
-    assert!(rows.iter().flat_map(|row| &row.0).all(|row| row.len() == block.len()));
+    let (count, blocks) = of_one_length(blocks);
+    for term in rows.as_flattened_mut() {
+        *term = &term[..count];
+    }
     for part in 0..parts(T::PER_LINE / V::LEN) {
         let first = part * V::LEN % T::PER_LINE;
-        let mut totals = [[zero::<S, V>(simd); SLOTS]; ROWS];
+        let mut totals = [[[zero::<S, V>(simd); SLOTS]; BLOCKS]; ROWS];
         if go_on {
             for row in 0..ROWS {
-                for slot in 0..SLOTS {
-                    totals[row][slot] = load(simd, &T::in_line(&mut rows[row].1[slot])[first..]);
+                for block in 0..BLOCKS {
+                    for slot in 0..SLOTS {
+                        let line = T::in_line(&mut sums[row][block][slot]);
+                        totals[row][block][slot] = load(simd, &line[first..]);
+                    }
                 }
             }
         }
-        for (index, sheet) in block.iter().enumerate() {
+        for index in 0..count {
             for line in 0..WIDTH / T::PER_LINE {
                 let offset = line * T::PER_LINE + first;
-                let inputs = inputs::<S, V>(simd, sheet, offset);
+                let mut weights = [zero::<S, V>(simd); ROWS];
                 for row in 0..ROWS {
-                    let mut weights: V =
-                        load(simd, T::in_strip(&mut rows[row].0[0][index], offset));
+                    weights[row] = load(simd, T::in_strip(&rows[row][0][index], offset));
                     for term in 1..TERMS {
-                        weights +=
-                            load::<S, V>(simd, T::in_strip(&mut rows[row].0[term][index], offset));
+                        weights[row] +=
+                            load::<S, V>(simd, T::in_strip(&rows[row][term][index], offset));
                     }
+                }
+                for block in 0..BLOCKS {
                     for slot in 0..SLOTS {
-                        totals[row][slot] =
-                            weights.mul_add_precise(inputs[slot], totals[row][slot]);
+                        let input: V = input(simd, &blocks[block][index], slot, offset);
+                        for row in 0..ROWS {
+                            let total = &mut totals[row][block][slot];
+                            *total = weights[row].mul_add_precise(input, *total);
+                        }
                     }
                 }
             }
         }
         for row in 0..ROWS {
-            for slot in 0..SLOTS {
-                totals[row][slot]
-                    .store_slice(&mut T::in_line(&mut rows[row].1[slot])[first..][..V::LEN]);
+            for block in 0..BLOCKS {
+                for slot in 0..SLOTS {
+                    let line = T::in_line(&mut sums[row][block][slot]);
+                    totals[row][block][slot].store_slice(&mut line[first..][..V::LEN]);
+                }
             }
         }
     }
+}
+
+/// The length of the first of the `blocks`, and all cut to it, so that the loops need no checks.
+#[inline(always)]
+fn of_one_length<const BLOCKS: usize>(
+    mut blocks: [&[Sheet]; BLOCKS],
+) -> (usize, [&[Sheet]; BLOCKS]) {
+    let count = blocks[0].len();
+    for block in &mut blocks {
+        *block = &block[..count];
+    }
+    (count, blocks)
 }
 
 /// The pairs (s, t) whose ξ_s·ξ_t is wanted.
@@ -284,41 +275,10 @@ const fn is_wanted(pairs: u8, s: usize, t: usize) -> bool {
     t > s || pairs == pairs::ACROSS || pairs == pairs::WITH_NORMS && t == s
 }
 
-/// Applies each row's update. Unless it `SCALES`, every `keep` is one.
-#[inline(always)]
-pub(super) fn apply<S, T, V, const ROWS: usize, const SCALES: bool>(
-    simd: S,
-    block: &[Sheet],
-    rows: [Strips<T>; ROWS],
-    updates: [Update<T>; ROWS],
-) where
-    S: Simd,
-    T: Number,
-    V: SimdFloat<S, Element = T>,
-{
-    assert!(rows.iter().all(|row| row.len() == block.len()));
-    for (index, sheet) in block.iter().enumerate() {
-        for part in 0..WIDTH / V::LEN {
-            let offset = part * V::LEN;
-            let inputs = inputs::<S, V>(simd, sheet, offset);
-            for row in 0..ROWS {
-                let place = &mut T::in_strip(&mut rows[row][index], offset)[..V::LEN];
-                let mut weights = V::from_slice(simd, place);
-                if SCALES {
-                    weights *= updates[row].keep;
-                }
-                for slot in 0..SLOTS {
-                    weights = inputs[slot]
-                        .mul_add_precise(V::splat(simd, updates[row].along[slot]), weights);
-                }
-                weights.store_slice(place);
-            }
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{f32x4, f32x16, f64x4, f64x8};
+
     use super::*;
     use crate::microscopic::block::Block;
     use crate::microscopic::vectors::entries;
@@ -336,12 +296,13 @@ mod tests {
     ) -> Vec<f64> {
         let mut row = vec![T::Strip::default(); old.sheets.len()];
         for (strip, offset) in (0..SIZE).map(|index| (index / WIDTH, index % WIDTH)) {
-            T::in_strip(&mut row[strip], offset)[0] = 1.0.into();
+            T::in_strip_mut(&mut row[strip], offset)[0] = 1.0.into();
         }
         let update = Update { keep: 0.5.into(), along: ALONG.map(T::from) };
         let (mut fields, mut products): (Sums<T>, [Sums<T>; SLOTS]) = Default::default();
-        apply::<S, T, V, 1, true>(simd, &old.sheets, [&mut row], [update]);
-        add_fields::<S, T, V, 1, 1>(simd, &new.sheets, [([&mut row], &mut fields)], false);
+        apply::<S, T, V, 1, 1, true>(simd, [&old.sheets], [&mut row], [[update]]);
+        let sums = [std::slice::from_mut(&mut fields)];
+        add_fields::<S, T, V, 1, 1, 1>(simd, [&new.sheets], [[&row]], sums, false);
         add_products::<S, T, V, { pairs::ACROSS }>(
             simd,
             [&old.sheets, &new.sheets],

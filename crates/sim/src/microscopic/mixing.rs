@@ -8,6 +8,10 @@ use fearless_simd::{Simd, f64x8};
 use orderpar_math::lanes::{Pack, Real};
 
 use super::line::Octet;
+use super::weights::Weights;
+
+/// The strips that are mixed together, so that their sums hide each other's latency.
+const AT_ONCE: usize = 2;
 
 /// The product of the matrices that are not yet in the weights of some consecutive rows.
 pub(super) struct Mixing {
@@ -16,12 +20,15 @@ pub(super) struct Mixing {
     matrix: Vec<f64>,
     is_pending: bool,
     spare: Vec<f64>,
+    /// Room for some strips of each row as they were.
+    old: Vec<[[Octet; 2]; AT_ONCE]>,
 }
 
 impl Mixing {
     pub fn new(rows: Range<usize>) -> Self {
         let zeros = vec![0.0; rows.len() * rows.len()];
-        Self { rows, matrix: zeros.clone(), is_pending: false, spare: zeros }
+        let old = vec![Default::default(); rows.len()];
+        Self { rows, matrix: zeros.clone(), is_pending: false, spare: zeros, old }
     }
 
     /// Adds a step with the matrix `step`.
@@ -48,35 +55,38 @@ impl Mixing {
 
     /// Mixes `vectors`, which are the weights of its rows.
     #[inline(always)]
-    pub fn apply<S: Simd>(&mut self, simd: S, vectors: &mut [&mut [Octet]]) {
+    pub fn apply<S: Simd>(&mut self, simd: S, vectors: &mut [Weights<f64>]) {
         self.is_pending = false;
-        let (length, whole) = (vectors[0].len(), vectors[0].len() / 4 * 4);
-        self.apply_in::<S, 4>(simd, vectors, 0..whole);
+        let length = vectors[0].moving.len();
+        let whole = length - length % AT_ONCE;
+        self.apply_in::<S, AT_ONCE>(simd, vectors, 0..whole);
         self.apply_in::<S, 1>(simd, vectors, whole..length);
     }
 
     #[inline(always)]
-    fn apply_in<S: Simd, const OCTETS: usize>(
-        &self,
+    fn apply_in<S: Simd, const STRIPS: usize>(
+        &mut self,
         simd: S,
-        vectors: &mut [&mut [Octet]],
-        octets: Range<usize>,
+        vectors: &mut [Weights<f64>],
+        strips: Range<usize>,
     ) {
-        let zero = Pack::<f64x8<S>, OCTETS>::splat(simd, 0.0);
-        let mut old = vec![zero; vectors.len()];
-        for start in octets.step_by(OCTETS) {
-            for (old, vector) in old.iter_mut().zip(vectors.iter()) {
-                for (lanes, octet) in old.0.iter_mut().zip(&vector[start..start + OCTETS]) {
-                    **lanes = octet.0;
-                }
+        let zero = Pack::<f64x8<S>>::splat(simd, 0.0);
+        for start in strips.step_by(STRIPS) {
+            for (old, vector) in self.old.iter_mut().zip(vectors.iter()) {
+                old[..STRIPS].copy_from_slice(&vector.moving[start..][..STRIPS]);
             }
-            for (vector, shares) in vectors.iter_mut().zip(self.matrix.chunks_exact(old.len())) {
-                let mut sum = zero;
-                for (old, &share) in old.iter().zip(shares) {
-                    sum = old.mul_add(zero.constant(share), sum);
+            let mut shares = self.matrix.iter();
+            for vector in vectors.iter_mut() {
+                let mut sums = [[zero; 2]; STRIPS];
+                for (old, &share) in self.old.iter().zip(&mut shares) {
+                    for (sum, old) in sums.as_flattened_mut().iter_mut().zip(old.as_flattened()) {
+                        *sum = Pack::<f64x8<S>>::load(simd, &old.0)
+                            .mul_add(zero.constant(share), *sum);
+                    }
                 }
-                for (octet, lanes) in vector[start..start + OCTETS].iter_mut().zip(sum.0) {
-                    octet.0 = *lanes;
+                let octets = vector.moving[start..][..STRIPS].as_flattened_mut();
+                for (octet, sum) in octets.iter_mut().zip(sums.as_flattened()) {
+                    sum.store(&mut octet.0);
                 }
             }
         }

@@ -6,11 +6,13 @@ mod bank;
 mod block;
 mod committee;
 mod feed;
+mod group;
 mod kernels;
 mod learner;
 mod line;
 mod mixing;
 mod noise;
+mod number;
 mod pass;
 mod perceptron;
 mod pool;
@@ -23,6 +25,7 @@ pub(crate) mod training_set;
 mod two_layer;
 mod vectors;
 mod walk;
+mod weights;
 
 use std::ops::Range;
 
@@ -36,11 +39,10 @@ use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use assembly::learner;
 use bank::Bank;
-use block::SLOTS;
+use block::{DEPTH, SLOTS};
 use feed::Feed;
 use learner::Learner;
-use pass::DEPTH;
-use rounded::FOLD_EVERY;
+use rounded::fold_interval;
 use shaper::Shaper;
 
 /// The most examples between calls of [`Learner::tidy`].
@@ -53,6 +55,7 @@ pub(crate) struct Microscopic {
     /// One for each ensemble, and whether it is live.
     learners: Vec<(Box<dyn Learner>, bool)>,
     tidy_every: u64,
+    fold_every: u64,
     /// Of the training set, and of the test examples.
     reviews: [Review; 2],
 }
@@ -74,6 +77,7 @@ impl Microscopic {
             banks,
             learners,
             tidy_every,
+            fold_every: fold_interval(size),
             reviews: Default::default(),
         })
     }
@@ -110,13 +114,13 @@ impl Trainer for Microscopic {
     }
 
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
-        let Self { feed, banks, learners, tidy_every, .. } = self;
-        // A power of two.
+        let Self { feed, banks, learners, tidy_every, fold_every, .. } = self;
+        // It is a power of two, as is `fold_every`.
         let block = feed.examples_per_block();
         let mut next_tidy = examples.start.next_multiple_of(*tidy_every);
         let mut start = examples.start;
         while start < examples.end {
-            if start.is_multiple_of(FOLD_EVERY) || start == next_tidy {
+            if start & (*fold_every - 1) == 0 || start == next_tidy {
                 banks.iter_mut().for_each(Bank::settle);
             }
             if start == next_tidy {

@@ -5,69 +5,15 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::block::{Block, SLOTS, Sheet};
-use super::kernels::{self, Number, Sums, Update, pairs};
+use super::block::{Block, DEPTH, SLOTS, Sheet};
+use super::kernels::{self, Update, pairs};
+use super::number::{Number, Sums};
+use super::weights::{Orders, Weights};
 use crate::simd::{Level, dispatch};
 
-/// The most blocks that a pass learns from, and the most whose fields it takes.
-pub(super) const DEPTH: usize = 2;
-
-/// The sheets of input that every row sees before any moves on, so that they stay in the
-/// first-level cache: 16 KiB of an old and a new block. It divides every [`Number::SPAN`].
-const TILE: usize = 32;
-
-/// A vector as the kernels see it, with their orders and their results.
-#[derive(Default)]
-pub(super) struct Weights<T: Number> {
-    /// What takes the updates.
-    pub moving: Vec<T::Strip>,
-    /// What is added to that in a field, unless it is empty.
-    pub still: Vec<T::Strip>,
-    /// For each old block. A pass spends them.
-    pub updates: [Option<Update<T>>; DEPTH],
-    /// How many of the new blocks' fields the next pass takes.
-    wanted: usize,
-    /// Whether the next pass leaves it alone, so that its update moves on to the earlier block.
-    sits_out: bool,
-    pub fields: [[f64; SLOTS]; DEPTH],
-    sums: Box<[Sums<T>; DEPTH]>,
-}
-
-impl<T: Number> Weights<T> {
-    pub fn new(moving: Vec<T::Strip>, still: Vec<T::Strip>) -> Self {
-        Self { moving, still, ..Self::default() }
-    }
-
-    #[inline(always)]
-    pub fn ask(&mut self, blocks: usize, sits_out: bool) {
-        (self.wanted, self.sits_out) = (blocks, sits_out);
-    }
-
-    /// Moves its update to the earlier block, as the blocks themselves move on.
-    #[inline(always)]
-    pub fn postpone(&mut self) {
-        self.updates[0] = self.updates[1].take();
-    }
-
-    /// Neighbours with the same orders share their loads of the inputs.
-    #[inline(always)]
-    fn orders(&self) -> Option<(usize, bool)> {
-        let is_idle = self.sits_out || self.wanted == 0 && self.updates.iter().all(Option::is_none);
-        (!is_idle).then_some((self.wanted, self.still.is_empty()))
-    }
-}
-
-impl<T: Number> AsRef<Self> for Weights<T> {
-    fn as_ref(&self) -> &Self {
-        self
-    }
-}
-
-impl<T: Number> AsMut<Self> for Weights<T> {
-    fn as_mut(&mut self) -> &mut Self {
-        self
-    }
-}
+/// The sheets of input that every row sees before any moves on, so that they stay in the first-level
+/// cache: 16 KiB, of one block or two. Either share divides every [`Number::SPAN`].
+const TILE: usize = 64;
 
 /// The products of the new inputs with each other, in one precision.
 #[derive(Default)]
@@ -98,6 +44,15 @@ struct Tile {
 }
 
 impl Tile {
+    #[inline(always)]
+    fn of<'a, const BLOCKS: usize>(&self, blocks: [&'a Block; BLOCKS]) -> [&'a [Sheet]; BLOCKS] {
+        let mut sheets = [&[][..]; BLOCKS];
+        for (sheets, block) in sheets.iter_mut().zip(blocks) {
+            *sheets = &block.sheets[self.sheets.clone()];
+        }
+        sheets
+    }
+
     /// Adds the `sums` to the `totals` if they are due.
     #[inline(always)]
     fn add_up<S: Simd, T: Number>(&self, simd: S, sums: &Sums<T>, totals: &mut [f64; SLOTS]) {
@@ -138,26 +93,31 @@ impl Pass<'_> {
         mut products: Option<&mut Products<T>>,
     ) {
         let count = self.old[DEPTH - 1].sheets.len();
-        for start in (0..count).step_by(TILE) {
-            let end = count.min(start + TILE);
+        let mut length = TILE;
+        for row in rows.iter_mut().map(AsMut::as_mut) {
+            if row.begin_pass().blocks() > 1 {
+                length = TILE / 2;
+            }
+        }
+        let mut end = 0;
+        while end < count {
+            let start = end;
+            end = count.min(start + length);
             let tile = Tile {
                 sheets: start..end,
                 goes_on: !start.is_multiple_of(T::SPAN),
                 ends_span: end.is_multiple_of(T::SPAN) || end == count,
                 is_in_first_span: start < T::SPAN,
             };
+            // From the last, so that the updates are done with the old inputs before the fixed rows come.
+            for alike in rows.chunk_by_mut(|a, b| a.as_ref().orders == b.as_ref().orders).rev() {
+                self.visit_all(simd, &tile, alike);
+            }
             if let Some(products) = &mut products {
                 self.multiply(simd, &tile, products);
             }
-            for alike in rows.chunk_by_mut(|a, b| a.as_ref().orders() == b.as_ref().orders()) {
-                if alike[0].as_ref().orders().is_some() {
-                    self.visit_all(simd, &tile, alike);
-                }
-            }
         }
-        for row in rows.iter_mut().map(AsMut::as_mut) {
-            if row.sits_out { row.postpone() } else { row.updates = [None; DEPTH] }
-        }
+        rows.iter_mut().for_each(|row| row.as_mut().end_pass());
     }
 
     #[inline(always)]
@@ -183,49 +143,81 @@ impl Pass<'_> {
         }
     }
 
-    /// Takes as many rows at a time as the level has registers for: each needs four, and the inputs four.
+    /// Visits rows with the same orders, as many at a time as the level has registers for: each needs four for
+    /// each block.
     #[inline(always)]
     fn visit_all<S: Simd, T: Number>(
         &self,
         simd: S,
         tile: &Tile,
-        mut rows: &mut [impl AsMut<Weights<T>>],
+        rows: &mut [impl AsMut<Weights<T>>],
     ) {
-        if const { size_of::<S::f32s>() == 64 } {
-            rows = self.visit_by::<S, T, _, 4>(simd, tile, rows);
+        let orders = rows[0].as_mut().orders;
+        // The inputs of more than two blocks would crowd the first-level cache, so all updates then come first.
+        let stages = if orders.blocks() > 2 {
+            [Orders { new: 0, ..orders }, Orders { old: [false; DEPTH], ..orders }]
+        } else {
+            [orders, Orders::default()]
+        };
+        let is_deep = orders.old[0] || usize::from(orders.new) == DEPTH;
+        for orders in stages.into_iter().filter(|orders| orders.blocks() > 0) {
+            let mut rows = &mut rows[..];
+            while !rows.is_empty() {
+                rows = match rows.len() {
+                    4.. if const { is_wide::<S>() } && !is_deep => {
+                        self.visit::<S, T, _, 4>(simd, tile, orders, rows)
+                    }
+                    // Of four, two and two are quicker than three and one.
+                    3 | 5.. if const { is_wide::<S>() || T::IS_SINGLE && has_fma::<S>() } => {
+                        self.visit::<S, T, _, 3>(simd, tile, orders, rows)
+                    }
+                    2.. if const { has_fma::<S>() } => {
+                        self.visit::<S, T, _, 2>(simd, tile, orders, rows)
+                    }
+                    _ => self.visit::<S, T, _, 1>(simd, tile, orders, rows),
+                };
+            }
         }
-        if const { size_of::<S::f32s>() >= 32 || !cfg!(target_arch = "x86_64") } {
-            rows = self.visit_by::<S, T, _, 2>(simd, tile, rows);
-        }
-        self.visit_by::<S, T, _, 1>(simd, tile, rows);
     }
 
-    /// Returns the rows that are left over.
+    /// Visits the first `ROWS` rows, and returns the others.
     #[inline(always)]
-    fn visit_by<'r, S: Simd, T: Number, W: AsMut<Weights<T>>, const ROWS: usize>(
+    fn visit<'r, S: Simd, T: Number, W: AsMut<Weights<T>>, const ROWS: usize>(
         &self,
         simd: S,
         tile: &Tile,
+        orders: Orders,
         rows: &'r mut [W],
     ) -> &'r mut [W] {
-        let (groups, rest) = rows.as_chunks_mut::<ROWS>();
-        for group in groups {
-            let mut group = group.each_mut().map(AsMut::as_mut);
-            for (index, block) in self.old.iter().enumerate() {
-                if group.iter().all(|row| row.updates[index].is_some()) {
-                    update(simd, tile, block, index, &mut group);
-                } else if ROWS > 1 {
-                    for row in group.iter_mut().filter(|row| row.updates[index].is_some()) {
-                        update(simd, tile, block, index, &mut [&mut **row]);
-                    }
-                }
+        let (group, rest) = rows.split_first_chunk_mut::<ROWS>().expect("there are enough rows");
+        let group = &mut group.each_mut().map(AsMut::as_mut);
+        if const { T::IS_SINGLE && is_wide::<S>() && ROWS <= 3 } && orders.old == [true; DEPTH] {
+            update(simd, tile, self.old, 0, group);
+        } else {
+            for block in (0..DEPTH).filter(|&block| orders.old[block]) {
+                update(simd, tile, [self.old[block]], block, group);
             }
-            for (index, block) in self.new[..group[0].wanted].iter().enumerate() {
-                take_fields(simd, tile, block, index, &mut group);
+        }
+        if const { T::IS_SINGLE && is_wide::<S>() && ROWS <= 3 } && usize::from(orders.new) == DEPTH
+        {
+            take_fields(simd, tile, self.new, 0, group);
+        } else {
+            for block in 0..orders.new.into() {
+                take_fields(simd, tile, [self.new[block]], block, group);
             }
         }
         rest
     }
+}
+
+/// Whether the level has 32 registers of a cache line each.
+const fn is_wide<S: Simd>() -> bool {
+    size_of::<S::f32s>() == 64
+}
+
+/// Where it is emulated, more rows at a time gain nothing.
+const fn has_fma<S: Simd>() -> bool {
+    size_of::<S::f32s>() >= 32 || !cfg!(target_arch = "x86_64")
 }
 
 #[inline(always)]
@@ -242,45 +234,85 @@ fn multiply<S: Simd, T: Number, const PAIRS: u8>(
     }
 }
 
+/// Applies the updates from number `first` on, which are those from these `blocks`.
 #[inline(always)]
-fn update<S: Simd, T: Number, const ROWS: usize>(
+fn update<S: Simd, T: Number, const ROWS: usize, const BLOCKS: usize>(
     simd: S,
     tile: &Tile,
-    block: &Block,
-    index: usize,
+    blocks: [&Block; BLOCKS],
+    first: usize,
     group: &mut [&mut Weights<T>; ROWS],
 ) {
-    let updates = from_fn(|row| group[row].updates[index].expect("each row has an update"));
-    let sheets = &block.sheets[tile.sheets.clone()];
-    let rows = group.each_mut().map(|row| &mut row.moving[tile.sheets.clone()]);
-    // Multiplying by one changes no bit, and would be a fifth of the work.
-    // A rounded vector keeps its factor apart.
-    if T::IS_SINGLE || updates.iter().all(|update: &Update<T>| update.keep == 1.0.into()) {
-        kernels::apply::<S, T, T::Native<S>, ROWS, false>(simd, sheets, rows, updates);
+    // Here and below, `array::map` would not be inlined.
+    let mut updates = [[Update::default(); BLOCKS]; ROWS];
+    let mut rows: [&mut [_]; ROWS] = from_fn(|_| &mut [][..]);
+    for (row, weights) in group.iter_mut().enumerate() {
+        for block in 0..BLOCKS {
+            updates[row][block] = weights.updates[first + block].expect("the orders say so");
+        }
+        rows[row] = &mut weights.moving[tile.sheets.clone()];
+    }
+    // Multiplying by one changes no bit, and would be a fifth of the work. A rounded vector keeps its factor apart.
+    if T::IS_SINGLE || updates.as_flattened().iter().all(|update| update.keep == 1.0.into()) {
+        kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, false>(
+            simd,
+            tile.of(blocks),
+            rows,
+            updates,
+        );
     } else {
-        kernels::apply::<S, T, T::Native<S>, ROWS, true>(simd, sheets, rows, updates);
+        kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, true>(
+            simd,
+            tile.of(blocks),
+            rows,
+            updates,
+        );
+    }
+}
+
+/// Takes the fields from number `first` on, which are those of these `blocks`.
+#[inline(always)]
+fn take_fields<S: Simd, T: Number, const ROWS: usize, const BLOCKS: usize>(
+    simd: S,
+    tile: &Tile,
+    blocks: [&Block; BLOCKS],
+    first: usize,
+    group: &mut [&mut Weights<T>; ROWS],
+) {
+    if T::IS_SINGLE && group[0].orders.has_still {
+        add_fields::<S, T, ROWS, BLOCKS, 2>(simd, tile, blocks, first, group);
+    } else {
+        add_fields::<S, T, ROWS, BLOCKS, 1>(simd, tile, blocks, first, group);
+    }
+    for row in group {
+        for block in first..first + BLOCKS {
+            tile.add_up::<S, T>(simd, &row.sums[block], &mut row.fields[block]);
+        }
     }
 }
 
 #[inline(always)]
-fn take_fields<S: Simd, T: Number, const ROWS: usize>(
+fn add_fields<S: Simd, T: Number, const ROWS: usize, const BLOCKS: usize, const TERMS: usize>(
     simd: S,
     tile: &Tile,
-    block: &Block,
-    index: usize,
+    blocks: [&Block; BLOCKS],
+    first: usize,
     group: &mut [&mut Weights<T>; ROWS],
 ) {
-    let (sheets, range) = (&block.sheets[tile.sheets.clone()], || tile.sheets.clone());
-    if !T::IS_SINGLE || group[0].still.is_empty() {
-        let rows = group.each_mut().map(|it| ([&mut it.moving[range()]], &mut it.sums[index]));
-        kernels::add_fields::<S, T, T::Native<S>, ROWS, 1>(simd, sheets, rows, tile.goes_on);
-    } else {
-        let rows = group
-            .each_mut()
-            .map(|it| ([&mut it.moving[range()], &mut it.still[range()]], &mut it.sums[index]));
-        kernels::add_fields::<S, T, T::Native<S>, ROWS, 2>(simd, sheets, rows, tile.goes_on);
+    let mut rows = [[&[][..]; TERMS]; ROWS];
+    let mut sums: [&mut [_]; ROWS] = from_fn(|_| &mut [][..]);
+    for (row, weights) in group.iter_mut().enumerate() {
+        for term in 0..TERMS {
+            rows[row][term] = &[&weights.moving, &weights.still][term][tile.sheets.clone()];
+        }
+        sums[row] = &mut weights.sums[first..][..BLOCKS];
     }
-    for row in group {
-        tile.add_up::<S, T>(simd, &row.sums[index], &mut row.fields[index]);
-    }
+    let blocks = tile.of(blocks);
+    kernels::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, TERMS>(
+        simd,
+        blocks,
+        rows,
+        sums,
+        tile.goes_on,
+    );
 }

@@ -8,17 +8,22 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x4, f64x8};
 
-use super::block::{Block, WIDTH};
-use super::kernels::{Number, Update};
+use super::block::{Block, DEPTH, WIDTH};
+use super::kernels::Update;
 use super::line::{Line, Octet};
-use super::pass::{DEPTH, Pass, Weights};
+use super::number::Number;
+use super::pass::Pass;
 use super::vectors::dot;
+use super::weights::Weights;
 use crate::SimError;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
-/// The examples between folds. A fold costs about as much as four of them.
-pub(super) const FOLD_EVERY: u64 = 256;
+/// The examples between folds, for vectors of this `size`. A fold costs about as much as a dozen of them, and
+/// the steps stay short beside the vector for about N.
+pub(super) fn fold_interval(size: usize) -> u64 {
+    size.clamp(256, 4096).next_power_of_two() as u64
+}
 
 /// In units: what lies below the first is dropped, before its products become denormal and slow the
 /// CPU down. A step beyond the second goes straight to the master.

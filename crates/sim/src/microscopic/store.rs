@@ -3,13 +3,14 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
-use super::block::{Block, SLOTS, WIDTH};
+use super::block::{Block, DEPTH, SLOTS, WIDTH};
 use super::kernels::Update;
 use super::line::Octet;
 use super::mixing::Mixing;
-use super::pass::{DEPTH, Pass, Products, Weights};
+use super::pass::{Pass, Products};
 use super::rounded::Rounded;
 use super::vectors::{Vector, dot};
+use super::weights::Weights;
 use crate::SimError;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
@@ -122,9 +123,8 @@ impl Store {
     pub fn mix(&mut self, mixing: &mut Mixing, first: Home) -> Option<f64> {
         match first {
             Home::Double(first) => {
-                let rows = self.double[first..][..mixing.rows.len()].iter_mut();
-                let mut vectors = Vec::from_iter(rows.map(|row| row.moving.as_flattened_mut()));
-                dispatch!(self.level, simd => mixing.apply(simd, &mut vectors));
+                let vectors = &mut self.double[first..][..mixing.rows.len()];
+                dispatch!(self.level, simd => mixing.apply(simd, vectors));
                 None
             }
             Home::Rounded(first) => {

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
+use fearless_simd::{f64x4, f64x8};
 use ndarray::Array2;
 use orderpar_math::lanes::{Pack, Real, Response};
 use orderpar_model::two_layer::{NonFinite, OrderParameters, Sources, TwoLayer};
 
 use super::bank::Bank;
 use super::block::SLOTS;
+use super::group::{Group, Layer};
+use super::kernels::Update;
 use super::learner::{Learner, Places};
 use super::noise::LabelNoise;
 use super::pool::Pool;
@@ -22,46 +24,23 @@ use crate::rules::{drop_negligible, two_layer as rule};
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
+/// One number for each slot of a block.
 type Four<S> = Pack<f64x4<S>>;
 
-/// The second layer and the thresholds of four units.
-#[derive(Debug, Clone, Copy, Default)]
-struct Layer {
-    w: [f64; 4],
-    theta: [f64; 4],
-}
-
-/// Four of the student's units. The last group is filled up with copies whose w stays zero.
-#[derive(Debug, Clone, Default)]
-struct Group {
-    now: Layer,
-    /// The same with the steps of the current batch so far.
-    next: Layer,
-    /// The w of both for each head but the first.
-    others: Vec<[[f64; 4]; 2]>,
-    feedback: Option<[f64; 4]>,
-    /// The fields of each slot that is still to come.
-    fields: [[f64; 4]; SLOTS],
-    /// g and g′ on the current example.
-    value: [f64; 4],
-    slope: [f64; 4],
-}
-
-pub(super) struct TwoLayerLearner {
+/// It takes the student's units `WIDTH` at a time: four or eight, with the same bits.
+pub(super) struct TwoLayerLearner<const WIDTH: usize> {
     level: Level,
     model: TwoLayer,
     size: usize,
     rates: TwoLayerRates,
     places: Places,
     pool: Option<Pool>,
-    groups: Vec<Group>,
-    /// Those of the current example, by groups.
-    pushes: Vec<[f64; 4]>,
+    groups: Vec<Group<WIDTH>>,
     /// Room for what is recorded.
     measured: OrderParameters,
 }
 
-impl TwoLayerLearner {
+impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
     pub fn new(
         model: &TwoLayer,
         size: usize,
@@ -70,21 +49,7 @@ impl TwoLayerLearner {
         pool: Option<Pool>,
         level: Level,
     ) -> Self {
-        let start = &model.student;
-        let group = |first: usize| {
-            let four = |values: &[f64], filler: f64| {
-                std::array::from_fn(|lane| values.get(first + lane).copied().unwrap_or(filler))
-            };
-            let now = Layer {
-                w: four(&start.w[..model.students()], 0.0),
-                theta: four(&start.theta, start.theta[first]),
-            };
-            let feedback = model.training.feedback.as_ref().map(|feedback| four(feedback, 0.0));
-            let others =
-                start.w.chunks(model.students()).skip(1).map(|w| [four(w, 0.0); 2]).collect();
-            Group { now, next: now, others, feedback, ..Group::default() }
-        };
-        let groups = (0..model.students()).step_by(4).map(group).collect();
+        let groups = (0..model.students()).step_by(WIDTH).map(|first| Group::new(model, first));
         Self {
             level,
             model: model.clone(),
@@ -92,9 +57,8 @@ impl TwoLayerLearner {
             rates,
             places,
             pool,
-            groups,
-            pushes: vec![[0.0; 4]; model.students().div_ceil(4)],
-            measured: start.clone(),
+            groups: groups.collect(),
+            measured: model.student.clone(),
         }
     }
 
@@ -109,7 +73,7 @@ impl TwoLayerLearner {
     }
 
     #[inline(always)]
-    fn learn_each<S: Simd>(
+    fn learn_each<S: Simd, R: Real<Token = S>>(
         &mut self,
         simd: S,
         examples: Range<u64>,
@@ -117,33 +81,40 @@ impl TwoLayerLearner {
         noise: &LabelNoise,
     ) -> Result<(), NonFinite> {
         let (mut clean, batch) = ([0.0; SLOTS], self.model.training.batch);
-        self.find_clean_labels(simd, banks, &mut clean)?;
-        // The bank's fields lie by unit. Free steps are followed in the lanes too, which is quicker than
-        // to gather them for each example.
-        let follows_fields = self.pool.is_none() && banks.len() == 1;
-        if follows_fields {
+        self.find_clean_labels::<S, R>(simd, banks, &mut clean)?;
+        // The bank's fields lie by unit. A whole block of free steps is followed in the lanes instead, and
+        // handed over at its end.
+        let is_whole = self.pool.is_none()
+            && banks.len() == 1
+            && examples.end - examples.start == SLOTS as u64;
+        if is_whole {
             self.gather(simd, false, banks);
         }
+        let mut kept = 1.0;
         let mut done = if batch > 1 { examples.start % batch } else { 0 };
         for number in examples {
             self.rates.move_to(&self.model, number);
             let index = (number % CHUNK as u64) as usize;
             let (slot, normal, chance) =
                 (index % SLOTS, noise.normals[index], noise.chances[index]);
-            let label =
-                Four::splat(simd, rule::label(clean[slot], self.rates.noise, normal, chance));
+            let label = R::splat(simd, rule::label(clean[slot], self.rates.noise, normal, chance));
             if let Some(pool) = self.pool.as_ref().filter(|_| batch > 1 && done == 0) {
                 pool.begin(slot, &self.places, &mut banks[0]);
             }
             let source = banks[0].sources[slot];
             self.exchange_heads(source);
-            if !follows_fields {
+            if !is_whole {
                 self.gather(simd, batch > 1, banks);
             }
-            let sum = self.forward(simd, slot)?;
+            let sum = self.forward::<S, R>(simd, slot)?;
             let error =
                 rule::error(&self.model.training.loss, self.model.output.in_lanes(sum), label)?;
-            self.backward(error, slot, [done == 0, done + 1 == batch], banks);
+            let products = is_whole.then(|| banks[0].products(self.places.students[0].row, slot));
+            self.backward(error, slot, done + 1 == batch, products);
+            kept *= self.rates.keep;
+            if !is_whole {
+                self.hand_over(slot, done == 0, banks);
+            }
             self.exchange_heads(source);
             done += 1;
             if done == batch {
@@ -159,12 +130,20 @@ impl TwoLayerLearner {
                 }
             }
         }
+        if is_whole {
+            for (group, places) in self.groups.iter().zip(self.places.students.chunks(WIDTH)) {
+                for (lane, place) in places.iter().enumerate() {
+                    let along = group.pushes.each_ref().map(|pushes| pushes[lane]);
+                    banks[0].learn_block(place.row, Update { keep: kept, along });
+                }
+            }
+        }
         Ok(())
     }
 
     /// Writes the teacher's output for each input of the block.
     #[inline(always)]
-    fn find_clean_labels<S: Simd>(
+    fn find_clean_labels<S: Simd, R: Real<Token = S>>(
         &self,
         simd: S,
         banks: &[Bank],
@@ -184,108 +163,157 @@ impl TwoLayerLearner {
             return Ok(());
         }
         let mut sum = Four::splat(simd, 0.0);
-        for (n, (place, &theta)) in self.places.teachers.iter().zip(&teacher.theta).enumerate() {
-            let v = match self.model.sources.tasks() {
-                [] => Four::splat(simd, teacher.v[n]),
-                tasks => Four::load(simd, &sources.map(|source| tasks[source].v[n])),
-            };
-            let fields = Four::load(simd, banks[place.bank].fields(place.row)) + theta;
-            sum = sum + teacher.unit.in_lanes(fields, false)?.value * v;
+        // The lanes hold the slots of one unit or two.
+        let places = &self.places.teachers;
+        for first in (0..places.len()).step_by(WIDTH / SLOTS) {
+            let last = (first + WIDTH / SLOTS).min(places.len()) - 1;
+            let mut lanes = [0.0; WIDTH];
+            for (unit, start) in [(first, 0), (last, WIDTH - SLOTS)] {
+                let fields = Four::load(simd, banks[places[unit].bank].fields(places[unit].row));
+                (fields + teacher.theta[unit]).store(&mut lanes[start..]);
+            }
+            teacher.unit.in_lanes(R::load(simd, &lanes), false)?.value.store(&mut lanes);
+            sum = sum + Four::load(simd, &lanes) * self.teacher_weight(simd, first, sources);
+            if last > first {
+                let values = Four::load(simd, &lanes[WIDTH - SLOTS..]);
+                sum = sum + values * self.teacher_weight(simd, last, sources);
+            }
         }
         self.model.output.in_lanes(sum).value.store(labels);
         Ok(())
+    }
+
+    /// The v of a teacher's `unit`, for each of these `sources`.
+    #[inline(always)]
+    fn teacher_weight<S: Simd>(&self, simd: S, unit: usize, sources: [usize; SLOTS]) -> Four<S> {
+        match self.model.sources.tasks() {
+            [] => Four::splat(simd, self.model.teacher.v[unit]),
+            tasks => Four::load(simd, &sources.map(|source| tasks[source].v[unit])),
+        }
     }
 
     /// Takes the fields from the banks.
     #[inline(always)]
     fn gather<S: Simd>(&mut self, simd: S, is_frozen: bool, banks: &[Bank]) {
         let students = if is_frozen { &self.places.frozen } else { &self.places.students };
-        for (group, places) in self.groups.iter_mut().zip(students.chunks(4)) {
-            let mut units = [f64x4::splat(simd, 0.0); 4];
-            for (lane, fields) in units.iter_mut().enumerate() {
-                let place = places.get(lane).unwrap_or(&places[0]);
-                *fields = f64x4::load_array_ref(simd, banks[place.bank].fields(place.row));
+        for (group, places) in Group::all(&mut self.groups).iter_mut().zip(students.chunks(WIDTH)) {
+            for first in (0..WIDTH).step_by(4) {
+                let mut units = [f64x4::splat(simd, 0.0); 4];
+                for (lane, fields) in (first..).zip(&mut units) {
+                    let place = places.get(lane).unwrap_or(&places[0]);
+                    *fields = f64x4::load_array_ref(simd, banks[place.bank].fields(place.row));
+                }
+                let (even, odd) = (units[0].interleave(units[2]), units[1].interleave(units[3]));
+                let (early, late) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+                for (slot, fields) in
+                    group.fields.iter_mut().zip([early.0, early.1, late.0, late.1])
+                {
+                    fields.store_slice(&mut slot[first..][..4]);
+                }
             }
-            let (even, odd) = (units[0].interleave(units[2]), units[1].interleave(units[3]));
-            let (early, late) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
-            group.fields = [*early.0, *early.1, *late.0, *late.1];
         }
     }
 
     /// Σ w g, in every lane.
     #[inline(always)]
-    fn forward<S: Simd>(&mut self, simd: S, slot: usize) -> Result<Four<S>, NonFinite> {
+    fn forward<S: Simd, R: Real<Token = S>>(
+        &mut self,
+        simd: S,
+        slot: usize,
+    ) -> Result<R, NonFinite> {
         let mut sum = Four::splat(simd, 0.0);
-        for group in &mut self.groups {
-            let fields = Four::load(simd, &group.fields[slot]) + Four::load(simd, &group.now.theta);
+        for group in Group::all(&mut self.groups) {
+            let fields = R::load(simd, &group.fields[slot]) + R::load(simd, &group.now.theta);
             let response = self.model.unit.in_lanes(fields, true)?;
             response.value.store(&mut group.value);
             response.slope.store(&mut group.slope);
-            sum = sum + Four::load(simd, &group.now.w) * response.value;
+            let mut terms = [0.0; WIDTH];
+            (R::load(simd, &group.now.w) * response.value).store(&mut terms);
+            for terms in terms.chunks_exact(4) {
+                sum = sum + Four::load(simd, terms);
+            }
         }
         let [a, b, c, d] = *sum.0[0];
-        Ok(Four::splat(simd, (a + b) + (c + d)))
+        Ok(R::splat(simd, (a + b) + (c + d)))
     }
 
-    /// Steps every layer from the old weights, for the first example of a batch, the last, both or
-    /// neither. `error` is minus the loss's slope in Σ w g.
+    /// Finds the pushes and steps the other layers, all from the old weights. Those steps take effect if the
+    /// example `ends_batch`. `error` is minus the loss's slope in Σ w g. With `products`, the groups follow the fields.
     #[inline(always)]
-    fn backward<S: Simd>(
+    fn backward<R: Real>(
         &mut self,
-        error: Four<S>,
+        error: R,
         slot: usize,
-        [is_first, is_last]: [bool; 2],
-        banks: &mut [Bank],
+        ends_batch: bool,
+        products: Option<[f64; SLOTS]>,
     ) {
         let (rates, simd) = (&self.rates, error.token());
-        for (first, (group, pushes)) in
-            (0..).step_by(4).zip(self.groups.iter_mut().zip(&mut self.pushes))
-        {
-            let load = |values: &[f64]| Four::load(simd, values);
+        for (first, group) in (0..).step_by(WIDTH).zip(Group::all(&mut self.groups)) {
+            let load = |values: &[f64]| R::load(simd, values);
             let back = load(group.feedback.as_ref().unwrap_or(&group.now.w));
             let response = Response { value: load(&group.value), slope: load(&group.slope) };
             let demand = Demand::new(back, response, error, Rounding::RateFirst);
-            demand.push(load(&rates.first_layer[first..])).store(pushes);
+            let push = demand.push(load(&rates.first_layer[first..]));
+            push.store(&mut group.pushes[slot]);
+            if let Some(products) = products {
+                group.follow(slot, rates.keep, push, products);
+            }
             let Layer { w, theta } = &mut group.next;
             let new_w = demand.step_weight(load(&rates.second_layer[first..]), load(w));
             let new_theta = demand.step_threshold(load(&rates.thresholds[first..]), load(theta));
             new_w.store(w);
             new_theta.store(theta);
-            if is_last {
+            if ends_batch {
                 new_w.store(&mut group.now.w);
                 new_theta.store(&mut group.now.theta);
             }
         }
-        let students = &self.places.students;
-        let pushes = &self.pushes.as_flattened()[..students.len()];
-        match (&mut self.pool, banks) {
-            (Some(pool), banks) => {
-                for (unit, &along) in pushes.iter().enumerate() {
-                    pool.push(unit, slot, is_first.then_some(rates.keep), along, &mut banks[0]);
+    }
+
+    /// Gives the pushes of one example to the pool, or else to the banks.
+    #[inline(always)]
+    fn hand_over(&mut self, slot: usize, begins_batch: bool, banks: &mut [Bank]) {
+        let keep = self.rates.keep;
+        for (unit, place) in self.places.students.iter().enumerate() {
+            let along = self.groups[unit / WIDTH].pushes[slot][unit % WIDTH];
+            match &mut self.pool {
+                Some(pool) => {
+                    pool.push(unit, slot, begins_batch.then_some(keep), along, &mut banks[0])
                 }
-            }
-            (None, [bank]) => {
-                let products = bank.products(students[0].row, slot);
-                for (group, pushes) in self.groups.iter_mut().zip(&self.pushes) {
-                    for later in slot + 1..SLOTS {
-                        let kept = Four::load(simd, &group.fields[later]) * rates.keep;
-                        Four::load(simd, pushes)
-                            .mul_add(Four::splat(simd, products[later]), kept)
-                            .store(&mut group.fields[later]);
-                    }
-                }
-                bank.learn_each(students[0].row, slot, rates.keep, pushes);
-            }
-            (None, branches) => {
-                for (place, &along) in students.iter().zip(pushes) {
-                    branches[place.bank].learn(place.row, slot, rates.keep, along);
-                }
+                None => banks[place.bank].learn(place.row, slot, keep, along),
             }
         }
     }
+
+    #[inline(always)]
+    fn find_losses<S: Simd, R: Real<Token = S>>(
+        &mut self,
+        simd: S,
+        banks: &[Bank],
+        noise: Option<&LabelNoise>,
+    ) -> Result<[f64; SLOTS], NonFinite> {
+        let mut losses = [0.0; SLOTS];
+        self.find_clean_labels::<S, R>(simd, banks, &mut losses)?;
+        self.gather(simd, false, banks);
+        for (slot, value) in losses.iter_mut().enumerate() {
+            self.exchange_heads(banks[0].sources[slot]);
+            let sum = self.forward::<S, R>(simd, slot)?;
+            let mut output = [0.0; WIDTH];
+            self.model.output.in_lanes(sum).value.store(&mut output);
+            self.exchange_heads(banks[0].sources[slot]);
+            *value = match noise {
+                None => rule::loss(&self.model.error, output[0], *value)?,
+                Some(LabelNoise { normals, chances }) => {
+                    let label = rule::label(*value, self.rates.noise, normals[slot], chances[slot]);
+                    rule::loss(&self.model.training.loss, output[0], label)?
+                }
+            };
+        }
+        Ok(losses)
+    }
 }
 
-impl Learner for TwoLayerLearner {
+impl<const WIDTH: usize> Learner for TwoLayerLearner<WIDTH> {
     fn places(&self) -> &Places {
         &self.places
     }
@@ -302,7 +330,11 @@ impl Learner for TwoLayerLearner {
         banks: &mut [Bank],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        Ok(dispatch!(self.level, simd => self.learn_each(simd, examples, banks, noise))?)
+        Ok(dispatch!(self.level, simd => if const { WIDTH == 4 } {
+            self.learn_each::<_, Four<_>>(simd, examples, banks, noise)
+        } else {
+            self.learn_each::<_, Pack<f64x8<_>>>(simd, examples, banks, noise)
+        })?)
     }
 
     fn losses(
@@ -310,25 +342,11 @@ impl Learner for TwoLayerLearner {
         banks: &[Bank],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], SimError> {
-        dispatch!(self.level, simd => {
-            let mut losses = [0.0; SLOTS];
-            self.find_clean_labels(simd, banks, &mut losses)?;
-            self.gather(simd, false, banks);
-            for (slot, value) in losses.iter_mut().enumerate() {
-                self.exchange_heads(banks[0].sources[slot]);
-                let sum = self.forward(simd, slot)?;
-                let output = self.model.output.in_lanes(sum).value.0[0][0];
-                self.exchange_heads(banks[0].sources[slot]);
-                *value = match noise {
-                    None => rule::loss(&self.model.error, output, *value)?,
-                    Some(LabelNoise { normals, chances }) => {
-                        let label = rule::label(*value, self.rates.noise, normals[slot], chances[slot]);
-                        rule::loss(&self.model.training.loss, output, label)?
-                    }
-                };
-            }
-            Ok(losses)
-        })
+        Ok(dispatch!(self.level, simd => if const { WIDTH == 4 } {
+            self.find_losses::<_, Four<_>>(simd, banks, noise)
+        } else {
+            self.find_losses::<_, Pack<f64x8<_>>>(simd, banks, noise)
+        })?)
     }
 
     fn tidy(&mut self, banks: &mut [Bank]) {
@@ -354,7 +372,7 @@ impl Learner for TwoLayerLearner {
         self.places.measure(banks, state);
         let units = state.theta.len();
         for unit in 0..units {
-            let (group, lane) = (&self.groups[unit / 4], unit % 4);
+            let (group, lane) = (&self.groups[unit / WIDTH], unit % WIDTH);
             state.theta[unit] = group.now.theta[lane];
             let heads = [&group.now.w].into_iter().chain(group.others.iter().map(|[now, _]| now));
             heads.enumerate().for_each(|(head, w)| state.w[head * units + unit] = w[lane]);
@@ -370,22 +388,12 @@ impl Learner for TwoLayerLearner {
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
-        for Group { now, next, others, .. } in &self.groups {
-            snapshot.add(now.w.iter().chain(&now.theta));
-            snapshot.add(others.iter().flatten().flatten());
-            snapshot.add(next.w.iter().chain(&next.theta).filter(|_| self.pool.is_some()));
-        }
+        self.groups.iter().for_each(|group| group.save(self.pool.is_some(), snapshot));
         snapshot.add(self.pool.iter().flat_map(|pool| &pool.lengths));
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        for Group { now, next, others, .. } in &mut self.groups {
-            reader.read(now.w.iter_mut().chain(&mut now.theta))?;
-            *next = *now;
-            reader.read(others.iter_mut().flatten().flatten())?;
-            reader
-                .read(next.w.iter_mut().chain(&mut next.theta).filter(|_| self.pool.is_some()))?;
-        }
+        self.groups.iter_mut().try_for_each(|group| group.restore(self.pool.is_some(), reader))?;
         reader.read(self.pool.iter_mut().flat_map(|pool| &mut pool.lengths))
     }
 }

@@ -28,36 +28,29 @@ impl Generator {
 
 #[inline(always)]
 fn normals<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
-    // AVX-512 has the registers to run all three stages in one loop. Narrower levels do better in three,
-    // and so do a few chunks, for which the loop would never fill.
-    if const { size_of::<S::f32s>() == 64 } && sink.chunks() > 10 {
+    // AVX-512 has the registers to run all three stages in one loop. Narrower levels do better in three.
+    if const { size_of::<S::f32s>() == 64 } && sink.chunks() >= 2 {
         in_one_loop(simd, from, sink);
     } else {
         in_three_loops(simd, from, sink);
     }
 }
 
+/// Each stage trails the one before it by a chunk.
 #[inline(always)]
 fn in_one_loop<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
-    /// The chunks by which a stage trails the one before it, and room for those that are under way.
-    const LAG: usize = 2;
-    const RING: usize = 4 * LAG;
     let (count, mut words) = (sink.chunks(), Words::load(simd, from));
-    let mut radial = [f32x16::splat(simd, 0.0); RING];
-    let mut angular = [u32x16::splat(simd, 0); RING];
-    for first in 0..count + 2 * LAG {
-        let (second, third) = (first.wrapping_sub(LAG), first.wrapping_sub(2 * LAG));
-        if first < count {
-            let (whole, angle) = (words.next(), words.next());
-            (radial[first % RING], angular[first % RING]) = (uniform(whole, angle), angle);
-        }
-        if second < count {
-            radial[second % RING] = squared_radius(radial[second % RING]);
-        }
-        if third < count {
-            sink.put(third, pair(radial[third % RING], angular[third % RING]));
-        }
+    let (radial, angular) = draw(&mut words);
+    let mut ripe = (squared_radius(radial), angular);
+    let mut drawn = draw(&mut words);
+    for chunk in 0..count - 2 {
+        let (square, angular) = ripe;
+        ripe = (squared_radius(drawn.0), drawn.1);
+        drawn = draw(&mut words);
+        sink.put(chunk, pair(square, angular));
     }
+    sink.put(count - 2, pair(ripe.0, ripe.1));
+    sink.put(count - 1, pair(squared_radius(drawn.0), drawn.1));
     words.store(from);
 }
 
@@ -68,8 +61,8 @@ fn in_three_loops<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink 
     for first in (0..sink.chunks()).step_by(GROUP) {
         let (group, mut words) = (first..sink.chunks().min(first + GROUP), Words::load(simd, from));
         for chunk in group.clone() {
-            let (whole, angle) = (words.next(), words.next());
-            sink.put(chunk, [uniform(whole, angle), angle.bitcast()]);
+            let (radial, angular) = draw(&mut words);
+            sink.put(chunk, [radial, angular.bitcast()]);
         }
         words.store(from);
         for chunk in group.clone() {
@@ -79,6 +72,13 @@ fn in_three_loops<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink 
             sink.put(chunk, pair(sink.half(simd, chunk, 0), sink.half(simd, chunk, 1).to_bits()));
         }
     }
+}
+
+/// The [`uniform`] number for the radius of each pair, and the word for its angle.
+#[inline(always)]
+fn draw<S: Simd>(words: &mut Words<S>) -> (f32x16<S>, u32x16<S>) {
+    let (radial, angular) = (words.next(), words.next());
+    (uniform(radial, angular), angular)
 }
 
 /// A number uniform on (−2³¹, 0).

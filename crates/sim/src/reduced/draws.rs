@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use fearless_simd::f32x4;
 use fearless_simd::prelude::*;
 use orderpar_math::lanes::{MOST_LANES, Real};
 use orderpar_model::Ensemble;
@@ -46,7 +45,7 @@ pub(super) struct Draws {
     width: usize,
     /// The chunks that hold one variate of one run.
     span: usize,
-    /// Four runs, by run, variate and example.
+    /// By run, variate and example.
     along: Vec<Chunk>,
     /// By example and variate.
     across: Vec<Across>,
@@ -83,33 +82,62 @@ impl Draws {
             last,
             width,
             span,
-            along: vec![Chunk::default(); 4 * width * span],
+            along: vec![Chunk::default(); LANES * width * span],
             across: vec![Across::default(); count * width],
         }
     }
 
     /// Draws the next stride for the lanes that are `live`. The others get stale numbers.
     pub fn refill(&mut self, level: Level, live: &[bool; LANES]) {
-        let (generators, along, across) = (&mut self.generators, &mut self.along, &mut self.across);
-        for (group, (generators, live)) in generators.chunks_mut(4).zip(live.chunks(4)).enumerate()
-        {
-            let runs = along.chunks_mut(self.width * self.span).zip(generators).zip(live);
-            for ((chunks, generator), _) in runs.filter(|(_, is_live)| **is_live) {
-                match self.last {
-                    Last::ChiSquared(degrees) => {
-                        generator.fill_normal(level, chunks);
-                        let last = &mut chunks[self.normals * self.span..];
-                        generator.normal_to_chi_squared(level, degrees, last);
+        let runs =
+            self.along.chunks_mut(self.width * self.span).zip(&mut self.generators).zip(live);
+        for ((chunks, generator), _) in runs.filter(|(_, is_live)| **is_live) {
+            match self.last {
+                Last::ChiSquared(degrees) => {
+                    generator.fill_normal(level, chunks);
+                    let last = &mut chunks[self.normals * self.span..];
+                    generator.normal_to_chi_squared(level, degrees, last);
+                }
+                Last::Nothing => generator.fill_normal(level, chunks),
+                Last::Chance => {
+                    let (normals, last) = chunks.split_at_mut(self.normals * self.span);
+                    generator.fill_normal(level, normals);
+                    generator.fill_chances(level, last);
+                }
+            }
+        }
+        dispatch!(level, simd => self.transpose(simd));
+    }
+
+    /// Copies `along` into `across`, in squares of as many runs and examples as a vector holds.
+    #[inline(always)]
+    fn transpose<S: Simd>(&mut self, simd: S) {
+        let (side, length) = (S::f32s::LEN, self.width * self.span);
+        for first in (0..self.generators.len()).step_by(side) {
+            for (variate, part) in
+                (0..self.width).flat_map(|it| (0..self.span).map(move |part| (it, part)))
+            {
+                for start in (0..CHUNK).step_by(side) {
+                    let mut square = [S::f32s::splat(simd, 0.0); LANES];
+                    for run in 0..side {
+                        let chunk =
+                            &self.along[(first + run) * length + variate * self.span + part];
+                        square[run] = S::f32s::from_slice(simd, &chunk.0[start..][..side]);
                     }
-                    Last::Nothing => generator.fill_normal(level, chunks),
-                    Last::Chance => {
-                        let (normals, last) = chunks.split_at_mut(self.normals * self.span);
-                        generator.fill_normal(level, normals);
-                        generator.fill_chances(level, last);
+                    for _ in 0..side.ilog2() {
+                        let before = square;
+                        for row in 0..side / 2 {
+                            (square[2 * row], square[2 * row + 1]) =
+                                before[row].interleave(before[row + side / 2]);
+                        }
+                    }
+                    for offset in 0..side {
+                        let example = part * CHUNK + start + offset;
+                        let lanes = &mut self.across[example * self.width + variate].0;
+                        square[offset].store_slice(&mut lanes[first..][..side]);
                     }
                 }
             }
-            dispatch!(level, simd => transpose(simd, along, across, self.width, 4 * group));
         }
     }
 
@@ -129,27 +157,5 @@ impl Draws {
 
     pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
         self.generators.iter_mut().try_for_each(|generator| reader.read_generator(generator))
-    }
-}
-
-/// Copies four runs into the lanes from `first` on.
-#[inline(always)]
-fn transpose<S: Simd>(simd: S, along: &[Chunk], across: &mut [Across], width: usize, first: usize) {
-    let length = along.len() / 4;
-    let (span, first) = (length / width, first.min(LANES - 4));
-    for index in 0..length {
-        let chunks = [0, 1, 2, 3].map(|run| &along[run * length + index].0);
-        // A variate takes one chunk or two.
-        let (variate, part) = if span == 1 { (index, 0) } else { (index / 2, index % 2) };
-        let target = &mut across[part * CHUNK * width + variate..];
-        for start in (0..CHUNK).step_by(4) {
-            let load = |run: usize| f32x4::from_slice(simd, &chunks[run][start..start + 4]);
-            let (ac_early, ac_late) = load(0).interleave(load(2));
-            let (bd_early, bd_late) = load(1).interleave(load(3));
-            let (early, late) = (ac_early.interleave(bd_early), ac_late.interleave(bd_late));
-            for (offset, lanes) in [early.0, early.1, late.0, late.1].into_iter().enumerate() {
-                lanes.store_slice(&mut target[(start + offset) * width].0[first..first + 4]);
-            }
-        }
     }
 }

@@ -58,7 +58,6 @@ impl Conditions {
         let last = self.bounds.iter().rposition(|&chance| chance > 0.0).unwrap_or(0);
         self.bounds[last] = f64::INFINITY;
         (1..self.bounds.len()).for_each(|source| self.bounds[source] += self.bounds[source - 1]);
-        let drift = model.teacher.drift.at(alpha) * batch as f64 / self.size;
-        self.drift = (1.0 - drift, (drift * (2.0 - drift)).sqrt());
+        self.drift = super::turn(model.teacher.drift.at(alpha) * batch as f64 / self.size);
     }
 }

@@ -16,3 +16,8 @@ use orderpar_math::lanes::Real;
 pub(crate) fn drop_negligible<R: Real>(weight: R) -> R {
     weight.unless(weight.abs().below(1e-100))
 }
+
+/// The cosine and the sine of a drifting teacher's turn in one step, where the cosine is 1 − `loss`.
+fn turn(loss: f64) -> (f64, f64) {
+    (1.0 - loss, (loss * (2.0 - loss)).sqrt())
+}

@@ -53,7 +53,7 @@ impl PerceptronRates {
         self.decay = model.weight_decay.at(alpha) * self.step;
         self.flip_probability = model.flip_probability.at(alpha);
         self.weight_noise = (overlap, ((1.0 - overlap) * (1.0 + overlap)).sqrt());
-        self.drift = (1.0 - drift, (drift * (2.0 - drift)).sqrt());
+        self.drift = super::turn(drift);
         match &model.rule {
             Rule::Hebb(eta) | Rule::Rosenblatt(eta) | Rule::AdaTron(eta) => {
                 self.eta = eta.at(alpha)
@@ -72,7 +72,7 @@ impl PerceptronRates {
 }
 
 /// A two-layer network's parameters at one example. The lists have one step for each student unit,
-/// then zeros up to a multiple of four.
+/// then zeros up to a multiple of eight.
 #[derive(Debug, Clone)]
 pub(crate) struct TwoLayerRates {
     /// η/N.
@@ -91,7 +91,7 @@ pub(crate) struct TwoLayerRates {
 impl TwoLayerRates {
     /// The values at the first example. If `varies` is false they hold for ever.
     pub fn new(model: &TwoLayer, size: usize, varies: bool) -> Self {
-        let zeros = vec![0.0; model.students().next_multiple_of(4)];
+        let zeros = vec![0.0; model.students().next_multiple_of(8)];
         let mut rates = Self {
             first_layer: zeros.clone(),
             second_layer: zeros.clone(),

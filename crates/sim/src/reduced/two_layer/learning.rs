@@ -1,99 +1,27 @@
-//! The chain of a two-layer network.
-//!
-//! In each branch, let the teachers be the rows of L in an orthonormal basis of their span, and let
-//! the students have coordinates A there and residuals C outside it. With normals z and u the
-//! fields are L z and A z + C u, and a step J += d ξ gives A += d zᵀ. Then R = A Lᵀ and
-//! Q = A Aᵀ + C Cᵀ. Momenta are further rows of A and C.
-//!
-//! Each block of a spectrum has an L, an A and a C of its own. Its normals are scaled by √λ, a cluster
-//! shifts its z by Lᵀμ, and the fields are sums over the blocks.
+//! What each example does to the chain's state.
 
 use std::ops::Range;
 
-use ndarray::{Array2, s};
 use orderpar_math::lanes::{Real, Response};
-use orderpar_math::linalg::dot;
-use orderpar_model::Ensemble;
-use orderpar_model::two_layer::{
-    Constraint, FieldCovariance, NonFinite, OrderParameters, Plasticity, Sources, Spectrum, Stage,
-    TwoLayer,
-};
+use orderpar_model::two_layer::{NonFinite, Plasticity, Sources};
 
-use super::chain::{Chain, Streams};
-use super::draws::{DRAWN_AT_ONCE, Variates};
-use super::factor::{self, Kick, product};
-use super::overlaps::overlaps;
-use super::pool::{self, Pool};
-use super::sphere::return_to_sphere;
-use super::start::moving_variables;
-use super::structure::{Source, turn_axis};
-use super::variables::{Scratch, Variables, part_of};
-use crate::SimError;
-use crate::records::{Records, Reviewed};
-use crate::rules::conditions::Conditions;
-use crate::rules::rates::TwoLayerRates;
+use super::TwoLayerChain;
+use crate::reduced::chain::Streams;
+use crate::reduced::draws::{DRAWN_AT_ONCE, Variates};
+use crate::reduced::factor::{self, Kick, product};
+use crate::reduced::pool::{self, Pool};
+use crate::reduced::sphere::return_to_sphere;
+use crate::reduced::structure::{Source, turn_axis};
+use crate::reduced::variables::{Scratch, Variables, part_of};
 use crate::rules::step::Step;
-use crate::rules::two_layer::{Demand, Rounding};
-use crate::rules::{drop_negligible, two_layer as rule};
+use crate::rules::two_layer::{self as rule, Demand, Rounding};
 use crate::wiring::Wiring;
 
-pub(super) struct TwoLayerChain {
-    model: TwoLayer,
-    wiring: Wiring,
-    rates: TwoLayerRates,
-    /// Present if steps are pooled.
-    step: Option<Step>,
-    /// L of each branch or block, by rows.
-    teachers: Vec<f64>,
-    conditions: Conditions,
-    /// For each cluster in turn, Lᵀμ in each block.
-    centres: Vec<f64>,
-    /// The label of each cluster, or the v of each task in turn.
-    labelling: Vec<f64>,
-}
-
 impl TwoLayerChain {
-    /// `given` has the vectors of each branch or block, teachers first.
-    pub fn new(model: &TwoLayer, ensemble: &Ensemble, given: &[Array2<f64>]) -> Self {
-        let (wiring, training) = (Wiring::of(&ensemble.dynamics), &model.training);
-        let corner = s![..wiring.teachers, ..wiring.teachers];
-        let (clusters, tasks) = (model.sources.clusters().iter(), model.sources.tasks().iter());
-        let mut centres = Vec::new();
-        for cluster in clusters.clone() {
-            for vectors in given {
-                centres.extend(
-                    vectors
-                        .slice(corner)
-                        .columns()
-                        .into_iter()
-                        .map(|column| dot(column, &cluster.mean)),
-                );
-            }
-        }
-        Self {
-            model: model.clone(),
-            wiring,
-            rates: TwoLayerRates::new(model, ensemble.size, ensemble.dynamics.varies()),
-            step: pool::is_pooled(wiring, training.batch)
-                .then(|| Step::new(training, ensemble.size)),
-            teachers: given.iter().flat_map(|vectors| vectors.slice(corner)).copied().collect(),
-            conditions: Conditions::new(model, ensemble.size, Stage::Training),
-            centres,
-            labelling: clusters
-                .map(|it| it.label)
-                .chain(tasks.flat_map(|it| it.v.clone()))
-                .collect(),
-        }
-    }
-
-    fn is_on_sphere(&self) -> bool {
-        self.model.training.constraint == Constraint::Sphere
-    }
-
     /// With a constant `wiring`, the compiler unrolls every loop over units, and keeps `room` in
     /// registers. Whatever is not inlined must therefore work in `for_calls`.
     #[inline(always)]
-    fn learn_wired<R: Real>(
+    pub(super) fn learn_wired<R: Real>(
         &mut self,
         wiring: Wiring,
         state: &mut [R],
@@ -406,81 +334,5 @@ fn weight<R: Real>(
     match head {
         Some(source) => source.variable(&variables.w[unit..], wiring.students),
         None => variables.w[unit],
-    }
-}
-
-impl Chain for TwoLayerChain {
-    fn initial_state(&self, parts: &[Array2<f64>]) -> Vec<f64> {
-        let (Wiring { teachers, students, .. }, start) = (self.wiring, &self.model.student);
-        let mut state = moving_variables(self.wiring, parts);
-        state.extend(start.w.iter().chain(&start.theta));
-        let length = |row: usize| {
-            parts.iter().map(|vectors| dot(vectors.row(row), vectors.row(row))).sum::<f64>()
-        };
-        state.extend(
-            (teachers..teachers + students)
-                .filter(|_| self.is_on_sphere())
-                .map(|row| length(row).recip()),
-        );
-        if self.step.is_some() {
-            state.extend(start.w.iter().chain(&start.theta));
-            state.resize(state.len() + self.wiring.blocks * pool::variables(self.wiring), 0.0);
-        }
-        state
-    }
-
-    #[inline(always)]
-    fn learn<R: Real>(
-        &mut self,
-        state: &mut [R],
-        streams: &Streams,
-        first: usize,
-        examples: Range<u64>,
-    ) -> Result<(), SimError> {
-        if examples.start.is_multiple_of(DRAWN_AT_ONCE as u64) {
-            for variable in state.iter_mut() {
-                *variable = drop_negligible(*variable);
-            }
-        }
-        let (zero, draws) = (state[0].constant(0.0), (streams, first));
-        let (teacher, student) = (&self.model.teacher, &self.model.unit);
-        let needed =
-            (teacher.unit.room() * teacher.units()).max(student.room() * self.model.students());
-        let (mut few, mut many) = ([zero; 4], Vec::new());
-        let for_calls = few.get_mut(..needed).unwrap_or_else(|| {
-            many.resize(needed, zero);
-            &mut many
-        });
-        const ONE: Wiring = Wiring::square(1);
-        const TWO: Wiring = Wiring::square(2);
-        const ROOM: usize = Scratch::<f64>::room(TWO);
-        Ok(match self.wiring {
-            ONE => self.learn_wired(ONE, state, (&mut [zero; ROOM], for_calls), draws, examples),
-            TWO => self.learn_wired(TWO, state, (&mut [zero; ROOM], for_calls), draws, examples),
-            wiring => {
-                let mut room = vec![zero; Scratch::<R>::room(wiring)];
-                self.learn_wired(wiring, state, (&mut room, for_calls), draws, examples)
-            }
-        }?)
-    }
-
-    fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {
-        let (model, wiring) = (&self.model, self.wiring);
-        let (q, r) = overlaps(wiring, &self.teachers, state, |_| 1.0);
-        let fields = (model.spectrum != Spectrum::White).then(|| {
-            let (q, r) = overlaps(wiring, &self.teachers, state, |block| {
-                model.spectrum.blocks()[block].variance_at(alpha, Stage::Test)
-            });
-            FieldCovariance {
-                t: model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
-                q,
-                r,
-            }
-        });
-        let (w, rest) = state[wiring.parts() * wiring.moving() * wiring.axes()..]
-            .split_at(model.student.w.len());
-        let measured =
-            OrderParameters { q, r, w: w.to_vec(), theta: rest[..model.students()].to_vec() };
-        records.add_two_layer(run, alpha, (&measured, fields.as_ref()), Reviewed::default());
     }
 }

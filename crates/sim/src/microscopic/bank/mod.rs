@@ -3,23 +3,22 @@
 //! Inputs come in blocks of four. One pass over the weights applies the last block's updates and
 //! takes the fields of the next. A learner then steps through the block without touching the
 //! weights: after J ← c J + d ξ_s, a later field J·ξ_t becomes c J·ξ_t + d ξ_s·ξ_t. This is the
-//! plain rule, one example at a time, with a quarter of its traffic to memory. The rows of a large
+//! plain rule, one example at a time, with a quarter of its traffic to memory. The rows of a wide
 //! network take two blocks to a pass, and halve it again.
+
+mod passes;
 
 use std::ops::Range;
 
-use fearless_simd::f64x4;
-use fearless_simd::prelude::*;
-
 use super::arithmetic::Arithmetic;
-use super::block::{Block, SLOTS};
+use super::block::{Block, DEPTH, SLOTS};
 use super::kernels::Update;
 use super::line::Octet;
 use super::mixing::Mixing;
-use super::pass::{DEPTH, Pass, Products};
+use super::pass::Products;
 use super::store::{Home, Role, Store};
 use super::vectors::{self, Vector};
-use crate::simd::{Level, dispatch};
+use crate::simd::Level;
 
 /// What the learners know of one weight vector.
 #[repr(align(32))]
@@ -181,24 +180,21 @@ impl Bank {
     /// J ← `keep` J + `along` ξ, with the input in `slot`. Slots are learnt in order.
     #[inline(always)]
     pub fn learn(&mut self, row: usize, slot: usize, keep: f64, along: f64) {
-        self.learn_each(row, slot, keep, &[along]);
+        if keep != 1.0 {
+            self.scale(row, keep);
+        }
+        let products = self.products(row, slot);
+        let Row { pending, fields, .. } = &mut self.rows[row];
+        pending.along[slot] = along;
+        for (field, product) in fields.iter_mut().zip(products) {
+            *field = along.mul_add(product, *field);
+        }
     }
 
-    /// The same for the rows of one learner from `first` on, each with its own push.
+    /// The same for every slot at once, from a learner that has followed the fields itself.
     #[inline(always)]
-    pub fn learn_each(&mut self, first: usize, slot: usize, keep: f64, pushes: &[f64]) {
-        if keep != 1.0 {
-            (first..first + pushes.len()).for_each(|row| self.scale(row, keep));
-        }
-        let products = self.products(first, slot);
-        for (Row { pending, fields, .. }, &along) in
-            self.rows[first..][..pushes.len()].iter_mut().zip(pushes)
-        {
-            pending.along[slot] = along;
-            for (field, product) in fields.iter_mut().zip(products) {
-                *field = along.mul_add(product, *field);
-            }
-        }
+    pub fn learn_block(&mut self, row: usize, update: Update<f64>) {
+        self.rows[row].pending = update;
     }
 
     /// J ← `factor` J, for a row that is in no mixing or is flushed.
@@ -255,111 +251,6 @@ impl Bank {
         }
     }
 
-    /// Whether any row is deep, so that blocks should be drawn in pairs.
-    pub fn looks_ahead(&self) -> bool {
-        !self.ahead.sheets.is_empty()
-    }
-
-    /// Whether the block after the current one has been drawn.
-    pub fn has_drawn_ahead(&self) -> bool {
-        self.lead != Lead::Nothing
-    }
-
-    /// Puts [`Self::next`] aside, so that the block after it can be drawn. A second call undoes that.
-    pub fn exchange_with_ahead(&mut self) {
-        std::mem::swap(&mut self.next, &mut self.ahead);
-        self.lead = Lead::Drawn;
-    }
-
-    /// Brings the weights up to date and makes the next block the current one.
-    pub fn present(&mut self) {
-        dispatch!(self.level, simd => self.present_at(simd));
-    }
-
-    #[inline(always)]
-    fn present_at<S: Simd>(&mut self, simd: S) {
-        self.hand_over(simd, 0..self.rows.len());
-        if self.lead == Lead::Measured {
-            std::mem::swap(&mut self.next, &mut self.ahead);
-            self.single_products.values[0] = self.single_products.values[1];
-        }
-        if self.lead == Lead::Measured && self.is_all_deep {
-            self.store.skip_pass();
-        } else {
-            self.pass();
-        }
-        for row in &mut self.rows {
-            if row.is_deep && self.lead == Lead::Measured {
-                row.fields = row.fields_ahead;
-            } else {
-                [row.fields, row.fields_ahead] = self.store.fields(simd, row.home);
-            }
-        }
-        self.sources = self.next.sources;
-        self.lead = if self.lead == Lead::Drawn { Lead::Measured } else { Lead::Nothing };
-        if self.looks_ahead() {
-            self.old.swap(0, 1);
-        }
-        std::mem::swap(&mut self.old[1], &mut self.next);
-    }
-
-    #[inline(always)]
-    fn pass(&mut self) {
-        let deep_blocks = match self.lead {
-            Lead::Nothing => 1,
-            Lead::Drawn => DEPTH,
-            Lead::Measured => 0,
-        };
-        for row in &self.rows {
-            let (blocks, is_needed) =
-                (if row.is_deep { deep_blocks } else { 1 }, row.users > 0 && row.is_watched);
-            self.store.ask(row.home, if is_needed { blocks } else { 0 }, blocks == 0);
-        }
-        (self.double_products.wanted, self.single_products.wanted) = (1, deep_blocks);
-        let pass =
-            Pass { level: self.level, old: self.old.each_ref(), new: [&self.next, &self.ahead] };
-        self.store.pass(pass, Some((&mut self.double_products, &mut self.single_products)));
-    }
-
-    /// Gives the store what is pending in these rows.
-    #[inline(always)]
-    fn hand_over<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
-        let is_due = |it: &&mut Mixing| it.is_pending() && rows.contains(&it.rows.start);
-        for mixing in self.mixings.iter_mut().filter(is_due) {
-            let first = mixing.rows.start;
-            if let Some(keep) = self.store.mix(mixing, self.rows[first].home) {
-                self.rows[first + 1].pending.keep *= keep;
-            }
-        }
-        for row in self.rows[rows].iter_mut().filter(|row| row.pending != Update::NONE) {
-            let pending = std::mem::replace(&mut row.pending, Update::NONE);
-            if row.is_deep && self.lead == Lead::Measured {
-                let mut fields = f64x4::load_array(simd, row.fields_ahead) * pending.keep;
-                for (&across, along) in self.single_products.values[DEPTH].iter().zip(pending.along)
-                {
-                    fields += f64x4::load_array(simd, across) * along;
-                }
-                row.fields_ahead = *fields;
-            }
-            self.store.take(simd, row.home, pending, self.old.each_ref());
-        }
-    }
-
-    /// Takes the fields of [`Self::next`] with flushed weights, and leaves the current block be.
-    pub fn probe(&mut self) {
-        self.rows
-            .iter()
-            .for_each(|row| self.store.ask(row.home, usize::from(row.users > 0), false));
-        self.store.pass(
-            Pass { level: self.level, old: self.old.each_ref(), new: [&self.next; DEPTH] },
-            None,
-        );
-        dispatch!(self.level, simd => for row in &mut self.rows {
-            row.fields = self.store.fields(simd, row.home)[0];
-        });
-        self.sources = self.next.sources;
-    }
-
     /// The fields of every row, and the sources of their inputs.
     pub fn all_fields(&self) -> (Vec<[f64; SLOTS]>, [usize; SLOTS]) {
         (self.rows.iter().map(|row| row.fields).collect(), self.sources)
@@ -369,31 +260,6 @@ impl Bank {
     pub fn set_fields(&mut self, (fields, sources): (Vec<[f64; SLOTS]>, [usize; SLOTS])) {
         self.rows.iter_mut().zip(fields).for_each(|(row, fields)| row.fields = fields);
         self.sources = sources;
-    }
-
-    /// Brings the weights up to date. The rest of the current block can still be learnt, and at the
-    /// end of a block it changes no bit of what follows.
-    pub fn flush(&mut self) {
-        self.flush_rows(0..self.rows.len());
-    }
-
-    /// The same for some rows, and without a change to the round-off of the others.
-    pub fn flush_rows(&mut self, rows: Range<usize>) {
-        dispatch!(self.level, simd => self.hand_over(simd, rows.clone()));
-        let old = self.old.each_ref();
-        self.store.flush(
-            self.rows[rows].iter().map(|row| row.home),
-            Pass { level: self.level, old, new: old },
-        );
-    }
-
-    /// Flushes, and folds each rounded row into its master, which can then be measured. That changes
-    /// the round-off of what follows.
-    pub fn settle(&mut self) {
-        if self.store.has_rounded() {
-            self.flush();
-            self.store.fold();
-        }
     }
 
     /// Zeroes the components of a flushed `row` that have all but decayed.
