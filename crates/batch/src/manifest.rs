@@ -20,7 +20,7 @@ const FORMAT_VERSION: u32 = 1;
 pub struct Manifest {
     /// The version of the layout.
     pub format: u32,
-    /// The version of the random stream and of the arithmetic that made the runs.
+    /// The version of the random stream that made the runs.
     pub stream: u32,
     /// The experiment's name.
     pub name: String,

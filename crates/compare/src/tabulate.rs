@@ -147,7 +147,7 @@ fn mark_fast_variables(cells: &mut [Cell], case: &Case, alpha: f64) {
 pub(crate) fn mark_unresolved(cells: &mut [Cell], case: &Case, alpha: f64) {
     let observables = &case.observables;
     let eps_g = &cells[Observables::EPS_G];
-    let statistic = case.check.statistic;
+    let (statistic, resolution) = (case.check.statistic, case.dynamics.resolution());
     let of_theory = eps_g.reference(statistic);
     let of_runs = eps_g.sample.map(|sample| sample.estimate(statistic).value);
     for (index, cell) in cells.iter_mut().enumerate() {
@@ -155,7 +155,7 @@ pub(crate) fn mark_unresolved(cells: &mut [Cell], case: &Case, alpha: f64) {
         let own = cell.reference(statistic);
         let of_theory = if observables.is_derived(index) { of_theory.or(own) } else { own };
         let largest = of_theory.into_iter().chain(of_runs).map(f64::abs).reduce(f64::max);
-        if largest.is_some_and(|largest| largest < case.dynamics.resolution())
+        if largest.is_some_and(|largest| largest < resolution)
             && observables.follows_eps_g(index, alpha)
         {
             cell.notes.push(Note::Unresolved);

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use crate::attachments::Attachments;
 use crate::error::{FileText, Place};
 
-/// What the readers of all cases of a file share.
 pub(crate) struct Context<'a> {
     pub source: FileText<'a>,
     pub attachments: Attachments,

@@ -28,6 +28,9 @@ pub(crate) struct Entry<'a> {
 #[derive(Debug, Clone)]
 pub(crate) struct Bounds(pub RangeInclusive<f64>, pub &'static str);
 
+/// Whole numbers up to here are exact as `f64`.
+pub(crate) const MAX_COUNT: u64 = 1 << 53;
+
 pub(crate) const ANY: Bounds = Bounds(f64::MIN..=f64::MAX, "finite");
 pub(crate) const NON_NEGATIVE: Bounds = Bounds(0.0..=f64::MAX, "finite and not negative");
 pub(crate) const FLIP_PROBABILITY: Bounds = Bounds(0.0..=0.5, "between 0 and 0.5");

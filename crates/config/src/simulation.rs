@@ -4,13 +4,11 @@ use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Dynamics, Engine, Feature, Simulation};
 
 use crate::choices;
+use crate::entry::MAX_COUNT;
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::samples;
-
-/// Whole numbers up to here are exact as `f64`.
-const MAX_COUNT: u64 = 1 << 53;
 
 /// The values of N, in increasing order.
 pub(crate) fn sizes(reader: &Reader<'_>) -> Parsed<Vec<usize>> {

@@ -6,15 +6,12 @@ use orderpar_model::two_layer::{
 };
 
 use crate::choices::{OptimiserName, Pace};
-use crate::entry::{ANY, Bounds, Entry, NON_NEGATIVE, POSITIVE};
+use crate::entry::{ANY, Bounds, Entry, MAX_COUNT, NON_NEGATIVE, POSITIVE};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::{from_columns, per_unit, schedule};
 use crate::{arrays, choices, formulas};
-
-/// Whole numbers up to here are exact as `f64`.
-const MAX_BATCH: u64 = 1 << 53;
 
 pub(crate) fn read(
     reader: &Reader<'_>,
@@ -108,9 +105,9 @@ fn optimiser(reader: &Reader<'_>) -> Parsed<Optimiser> {
 fn batch(reader: &Reader<'_>) -> Parsed<u64> {
     let entry = reader.get("training.batch");
     if !entry.value.is_str() {
-        return entry.count(1..=MAX_BATCH);
+        return entry.count(1..=MAX_COUNT);
     }
-    Ok(entry.computed(&Bounds(0.5..=MAX_BATCH as f64, "from 1 to 2^53"))?.round() as u64)
+    Ok(entry.computed(&Bounds(0.5..=MAX_COUNT as f64, "from 1 to 2^53"))?.round() as u64)
 }
 
 /// Refuses the settings that cannot go together.

@@ -1,5 +1,6 @@
 //! The behaviour at large α, and a perceptron's rule against the aligned field.
 
+use std::borrow::Cow;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -101,7 +102,9 @@ impl Analysis {
         let objects = self.experiment.cases.iter().enumerate().map(|(index, case)| {
             let name = [("case".to_owned(), json!(case.name))];
             Value::Object(
-                name.into_iter().chain(self.fields_at(index).unwrap_or_default()).collect(),
+                name.into_iter()
+                    .chain(self.fields_at(index).unwrap_or_default().into_owned())
+                    .collect(),
             )
         });
         format!("{:#}", objects.collect::<Value>())
@@ -115,18 +118,18 @@ impl Analysis {
         Ok(writeln!(sink, "{}", self.to_json()).and_then(|()| sink.flush())?)
     }
 
-    fn fields(&self, case: &str) -> Option<report::Analysis> {
+    fn fields(&self, case: &str) -> Option<Cow<'_, report::Analysis>> {
         self.fields_at(self.experiment.cases.iter().position(|known| known.name == case)?)
     }
 
-    fn fields_at(&self, index: usize) -> Option<report::Analysis> {
+    fn fields_at(&self, index: usize) -> Option<Cow<'_, report::Analysis>> {
         let Some(Some(profile)) = self.findings.profiles.get(index) else {
-            return self.findings.analyses.get(index)?.clone();
+            return self.findings.analyses.get(index)?.as_ref().map(Cow::Borrowed);
         };
         let column = |(place, name): (usize, &str)| {
             (name.to_owned(), profile.iter().map(|point| point[place]).collect())
         };
-        Some(["kappa", "modulation", "p_correct"].into_iter().enumerate().map(column).collect())
+        Some(Cow::Owned(report::PROFILE_COLUMNS.into_iter().enumerate().map(column).collect()))
     }
 
     /// Writes its plots as SVG and PNG, and returns their paths. Large α has plots only in a sweep.

@@ -59,7 +59,10 @@ impl Outcome {
     ) -> Result<Figure, Error> {
         let cases = &self.experiment.cases;
         let base = match name {
-            Some(_) => self.planned().swap_remove(choose("name", name, self.plots())?),
+            Some(_) => {
+                let mut planned = self.planned();
+                planned.swap_remove(choose("name", name, planned.iter().map(|plot| &plot.name))?)
+            }
             None => Plot::new("plot", Abscissa::Alpha, Vec::new(), (0..cases.len()).collect()),
         };
         let plot = orderpar_config::changed_plot(base, keys, cases).map_err(Error::input)?;

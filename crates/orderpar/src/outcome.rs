@@ -67,10 +67,13 @@ impl Outcome {
         experiment: &Arc<orderpar_model::Experiment>,
         runs: KeptRuns,
         goal: Goal<'_>,
-        provenance: Provenance,
+        mut provenance: Provenance,
         call: &Call<'_>,
         meanwhile: impl FnOnce(&Findings) -> Result<(), Error>,
     ) -> Result<Self, Error> {
+        if let KeptRuns::Directory(directory) = &runs {
+            provenance.stream_version = directory.manifest().stream;
+        }
         let store = runs.store()?;
         let evaluation = Evaluation::new(experiment, &*store, goal);
         let mut findings =

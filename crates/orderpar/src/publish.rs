@@ -24,7 +24,6 @@ pub(crate) fn publish(
     call: &Call<'_>,
 ) -> Result<Outcome, Error> {
     let plots = report::planned_plots(experiment, Purpose::Comparison);
-    let provenance = Provenance { stream_version: directory.manifest().stream, ..provenance };
     let runs = KeptRuns::Directory(Arc::new(directory.for_reading()));
     // The terms of order 1/N can take longer than the runs. Earlier results stay together until the
     // new ones are whole, but where there are none the curves need not wait.
@@ -45,6 +44,7 @@ pub(crate) fn publish(
         outcome.findings.cases.iter_mut().for_each(|case| case.warnings.push(warning.clone()));
     }
     let mut files: Vec<File<'_>> = picture_files(&pictures)?.into_iter().map(from_bytes).collect();
+    // The time on the page includes the drawing.
     outcome.findings.provenance.seconds = call.began.elapsed().as_secs_f64();
 
     let findings = &outcome.findings;

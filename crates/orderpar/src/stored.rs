@@ -79,8 +79,6 @@ impl Stored {
     }
 
     fn runs(&self, call: &Call<'_>) -> (KeptRuns, Provenance) {
-        let stream_version = self.directory.manifest().stream;
-        let provenance = Provenance { stream_version, ..provenance(self.examples, call) };
-        (KeptRuns::Directory(Arc::clone(&self.directory)), provenance)
+        (KeptRuns::Directory(Arc::clone(&self.directory)), provenance(self.examples, call))
     }
 }

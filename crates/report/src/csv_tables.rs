@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use orderpar_compare::{Cell, Runs, Table};
+use orderpar_compare::{Runs, Table};
 use orderpar_model::{Case, Experiment, inert_cell};
 
 use crate::Findings;
@@ -49,7 +49,7 @@ impl<W: Write> Sheet<W> {
         Ok(sheet)
     }
 
-    fn row(&mut self, cells: impl IntoIterator<Item = String>) -> io::Result<()> {
+    fn row(&mut self, cells: impl IntoIterator<Item = impl AsRef<[u8]>>) -> io::Result<()> {
         self.0.write_record(cells).map_err(|error| match error.into_kind() {
             csv::ErrorKind::Io(error) => error,
             other => io::Error::other(format!("{other:?}")),
@@ -58,10 +58,10 @@ impl<W: Write> Sheet<W> {
 }
 
 fn number(value: impl Into<Option<f64>>) -> String {
-    let digits =
-        value.into().filter(|value| value.is_finite()).map(|value| format!("{:?}", value + 0.0));
+    let Some(value) = value.into().filter(|value| value.is_finite()) else { return String::new() };
+    let mut digits = format!("{:?}", value + 0.0);
+    digits.truncate(digits.strip_suffix(".0").map_or(digits.len(), str::len));
     digits
-        .map_or_else(String::new, |digits| digits.strip_suffix(".0").unwrap_or(&digits).to_owned())
 }
 
 fn count(value: Option<impl ToString>) -> String {
@@ -89,46 +89,19 @@ pub fn write_curves(
     findings: &Findings,
     layout: CsvLayout,
 ) -> io::Result<()> {
-    let columns = all_observables(experiment);
-    let mut sheet = match layout {
-        CsvLayout::Tidy => Sheet::new(sink, TIDY_HEADER)?,
-        CsvLayout::Wide => Sheet::new(sink, TIDY_HEADER[..3].iter().chain(&columns))?,
-    };
+    let columns = (layout == CsvLayout::Wide).then(|| all_observables(experiment));
+    let rest = columns.as_deref().unwrap_or(&TIDY_HEADER[3..]);
+    let mut sheet = Sheet::new(sink, TIDY_HEADER[..3].iter().chain(rest))?;
     for (case, result) in findings.by_case(experiment) {
-        let places = if layout == CsvLayout::Wide { places(case, &columns) } else { Vec::new() };
+        let places = columns.as_ref().map(|columns| places(case, columns));
         for table in &result.tables {
-            for (row, cells) in table.rows.iter().enumerate() {
-                let start = || {
-                    [inert_cell(&case.name), count(table.size), number(table.alphas[row])]
-                        .into_iter()
-                };
-                if layout == CsvLayout::Wide {
-                    let value = |cell: &Cell| {
-                        if table.runs > 0 {
-                            cell.sample.map(|sample| sample.mean)
-                        } else {
-                            cell.theory
-                        }
-                    };
-                    sheet.row(
-                        start().chain(
-                            places
-                                .iter()
-                                .map(|place| number(place.and_then(|place| value(&cells[place])))),
-                        ),
-                    )?;
-                    continue;
-                }
-                // A network that is too wide for any theory would fill a million rows with nothing.
-                let is_empty = table.runs == 0
-                    && cells.len() > MOST_EMPTY_CELLS
-                    && cells.iter().all(|it| it.theory.is_none());
-                for (name, cell) in case.observables.names().iter().zip(cells).take(if is_empty {
-                    1
-                } else {
-                    cells.len()
-                }) {
-                    sheet.row(start().chain(tidy_cells(name, cell, table, row)))?;
+            for (point, &alpha) in table.alphas.iter().enumerate() {
+                let start = [inert_cell(&case.name), count(table.size), number(alpha)];
+                match &places {
+                    Some(places) => {
+                        sheet.row(start.into_iter().chain(wide_cells(table, point, places)))?
+                    }
+                    None => write_tidy_rows(&mut sheet, &start, case, table, point)?,
                 }
             }
         }
@@ -136,25 +109,56 @@ pub fn write_curves(
     sheet.0.flush()
 }
 
-fn tidy_cells(name: &str, cell: &Cell, table: &Table, row: usize) -> [String; 14] {
-    let notes: Vec<String> = cell.notes.iter().map(ToString::to_string).collect();
-    let (sample, has_runs) = (cell.sample, table.runs > 0);
-    [
-        name.to_owned(),
-        number(cell.theory),
-        number(sample.map(|sample| sample.mean)),
-        number(sample.map(|sample| sample.sem())),
-        number(sample.map(|sample| sample.std)),
-        number(sample.map(|sample| sample.median)),
-        number(cell.predicted_bias),
-        number(cell.predicted_std),
-        number(cell.theory_error),
-        count(has_runs.then(|| sample.map_or(0, |sample| sample.runs))),
-        count(has_runs.then(|| table.diverged[row])),
-        inert_cell(&notes.join("; ")),
-        number(table.asked[row]),
-        number(cell.predicted_median),
-    ]
+fn wide_cells(
+    table: &Table,
+    point: usize,
+    places: &[Option<usize>],
+) -> impl Iterator<Item = String> {
+    let value = move |place: usize| {
+        let cell = &table.rows[point][place];
+        if table.runs > 0 { cell.sample.map(|sample| sample.mean) } else { cell.theory }
+    };
+    places.iter().map(move |place| number(place.and_then(value)))
+}
+
+/// Writes a row for each observable at one `point`, each after the cells of `start`.
+fn write_tidy_rows(
+    sheet: &mut Sheet<impl Write>,
+    start: &[String],
+    case: &Case,
+    table: &Table,
+    point: usize,
+) -> io::Result<()> {
+    let (cells, has_runs) = (&table.rows[point], table.runs > 0);
+    // A network that is too wide for any theory would fill a million rows with nothing.
+    let is_empty =
+        !has_runs && cells.len() > MOST_EMPTY_CELLS && cells.iter().all(|it| it.theory.is_none());
+    let (diverged, asked) =
+        (count(has_runs.then(|| table.diverged[point])), number(table.asked[point]));
+    for (name, cell) in
+        case.observables.names().iter().zip(if is_empty { &cells[..1] } else { cells })
+    {
+        let notes: Vec<String> = cell.notes.iter().map(ToString::to_string).collect();
+        let sample = cell.sample;
+        let own = [
+            name,
+            &number(cell.theory),
+            &number(sample.map(|sample| sample.mean)),
+            &number(sample.map(|sample| sample.sem())),
+            &number(sample.map(|sample| sample.std)),
+            &number(sample.map(|sample| sample.median)),
+            &number(cell.predicted_bias),
+            &number(cell.predicted_std),
+            &number(cell.theory_error),
+            &count(has_runs.then(|| sample.map_or(0, |sample| sample.runs))),
+            &diverged,
+            &inert_cell(&notes.join("; ")),
+            &asked,
+            &number(cell.predicted_median),
+        ];
+        sheet.row(start.iter().chain(own))?;
+    }
+    Ok(())
 }
 
 /// Writes every value of every run, one ensemble after another.
@@ -229,7 +233,7 @@ pub fn write_profiles(
     experiment: &Experiment,
     findings: &Findings,
 ) -> io::Result<()> {
-    let mut sheet = Sheet::new(sink, ["case", "kappa", "modulation", "p_correct"])?;
+    let mut sheet = Sheet::new(sink, ["case"].into_iter().chain(crate::PROFILE_COLUMNS))?;
     for (case, profile) in experiment.cases.iter().zip(&findings.profiles) {
         for point in profile.iter().flatten() {
             sheet.row([inert_cell(&case.name)].into_iter().chain(point.map(number)))?;

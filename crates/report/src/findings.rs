@@ -10,7 +10,10 @@ use crate::AdvisedJob;
 pub type Analysis = serde_json::Map<String, serde_json::Value>;
 
 /// κ, the modulation there, and the chance that J·ξ has the clean label's sign.
-pub type Profile = Vec<[f64; 3]>;
+pub const PROFILE_COLUMNS: [&str; 3] = ["kappa", "modulation", "p_correct"];
+
+/// The [`PROFILE_COLUMNS`] at each κ.
+pub type Profile = Vec<[f64; PROFILE_COLUMNS.len()]>;
 
 /// The results of an experiment. Each list is empty or has one entry for each case.
 #[derive(Debug, Clone, Default)]

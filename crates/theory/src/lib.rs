@@ -21,3 +21,6 @@ pub use outcome::{Curve, Fluctuation, Fluctuations, PathRequest, Paths, Start, T
 /// How far a caller's overlaps may lie outside those that vectors can have, relative to their size. The
 /// trial steps of a solver leave that region by about its tolerance, which is 1e-3 by default in SciPy.
 const OVERLAP_SLACK: f64 = 1e-3;
+
+/// The generator behind every sample that the theory takes.
+pub(crate) type Random = rand_xoshiro::Xoshiro256PlusPlus;

@@ -197,6 +197,11 @@ impl TwoLayer {
         all_stops(&self.schedules(), [], end)
     }
 
+    /// Whether all of [`Self::schedules`] are constant.
+    pub fn is_steady(&self) -> bool {
+        self.schedules().iter().all(|(_, schedule)| schedule.constant().is_some())
+    }
+
     /// Every rate, decay and noise level, under the name it has as an observable.
     pub fn schedules(&self) -> Vec<(String, &Schedule)> {
         let training = &self.training;

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ._errors import InputError
 
 Array: TypeAlias = NDArray[np.float64]
+# Q, R, w, theta and the disagreement.
 State: TypeAlias = tuple[Array, Array, Array, Array, float | None]
 
 

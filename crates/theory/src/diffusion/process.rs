@@ -2,7 +2,7 @@
 
 use ndarray::Array1;
 
-pub(crate) type Random = rand_xoshiro::Xoshiro256PlusPlus;
+pub(crate) use crate::Random;
 
 /// Why a path cannot go on.
 #[derive(Debug, Clone)]

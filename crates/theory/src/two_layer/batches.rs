@@ -62,9 +62,8 @@ impl Batches {
 
     /// The same if a flow can also stand for the orbit.
     pub fn flowing_length(&self, net: &TwoLayer, end: f64) -> Option<f64> {
-        let is_steady = net.schedules().iter().all(|(_, schedule)| schedule.constant().is_some());
         self.short_length(net, end)
-            .filter(|_| is_steady || self.pace.time <= SHORT_UNDER_A_SCHEDULE)
+            .filter(|_| net.is_steady() || self.pace.time <= SHORT_UNDER_A_SCHEDULE)
     }
 
     /// The coordinates at `alphas`, which are linear between two batches.
@@ -97,7 +96,7 @@ impl Batches {
         let next = self.pace.time * equations.change(layout, at, &rates, self.pace)? + at;
         let is_bounded = next.iter().all(|it| it.is_finite())
             && largest(&next) < equations.net.divergence_bound();
-        is_bounded.then_some(next).ok_or(Refusal("the order parameters diverge"))
+        is_bounded.then_some(next).ok_or(Refusal::DIVERGENCE)
     }
 
     fn iterate(

@@ -142,9 +142,7 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Result
         }
         require_vectors(state, (1e3 * equations.tolerance).max(1e-7))?;
         let is_bounded = row[1..].iter().all(|value| value.abs() < net.divergence_bound());
-        (is_bounded && row[0].is_finite())
-            .then_some(row)
-            .ok_or(Refusal("the order parameters diverge"))
+        (is_bounded && row[0].is_finite()).then_some(row).ok_or(Refusal::DIVERGENCE)
     };
     let (mut rows, mut stop) = (Vec::new(), solution.stop);
     for (&time, state) in alphas.iter().zip(solution.states) {

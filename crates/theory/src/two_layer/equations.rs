@@ -293,7 +293,7 @@ impl<'a> Equations<'a> {
         let bound = self.net.divergence_bound();
         let slope = |alpha: f64, coordinates: &[f64], slope: &mut [f64]| {
             if largest(coordinates) >= bound {
-                return Err(Refusal("the order parameters diverge"));
+                return Err(Refusal::DIVERGENCE);
             }
             let drift = field(alpha, &ArrayView1::from(coordinates).to_owned())?;
             slope.iter_mut().zip(drift).for_each(|(slope, drift)| *slope = drift);

@@ -9,6 +9,7 @@ mod analysis;
 mod availability;
 mod averages;
 mod batches;
+mod bfgs;
 mod bins;
 mod curve;
 mod differences;

@@ -6,6 +6,10 @@ use std::fmt;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Refusal(pub &'static str);
 
+impl Refusal {
+    pub const DIVERGENCE: Self = Self("the order parameters diverge");
+}
+
 impl std::error::Error for Refusal {}
 
 impl fmt::Display for Refusal {

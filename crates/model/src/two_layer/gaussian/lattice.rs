@@ -7,6 +7,9 @@ use orderpar_math::special::{normal_cdf, normal_density};
 pub(super) const MEDIUM: (usize, usize) = (16381, 2840);
 pub(super) const LARGE: (usize, usize) = (65521, 2652);
 
+/// The points that are taken at once, so that their sums fill the vector registers.
+pub(super) const POINTS: usize = 8;
+
 /// Equally likely normal quantiles, combined by a rank-one lattice.
 #[derive(Debug, Clone)]
 pub(super) struct Lattice {
@@ -54,16 +57,24 @@ impl Lattice {
         self.axes.iter().map(|&(_, offset)| offset).collect()
     }
 
-    /// Writes the coordinates of the point at `places`, moves those on, and returns its weight.
+    /// Writes the coordinates of the points from `places` on, moves those on, and returns the weights.
     #[inline]
-    pub(super) fn next_point(&self, places: &mut [usize], normals: &mut [f64]) -> f64 {
-        let mut weight = 1.0 / self.len() as f64;
-        for ((normal, place), (stride, _)) in normals.iter_mut().zip(places).zip(&self.axes) {
-            let (value, share) = self.quantiles[*place];
-            *place = (*place + stride).min((*place + stride).wrapping_sub(self.len()));
-            *normal = value;
-            weight *= share;
+    pub(super) fn next_points(
+        &self,
+        places: &mut [usize],
+        normals: &mut [[f64; POINTS]],
+    ) -> [f64; POINTS] {
+        let mut weights = [1.0 / self.len() as f64; POINTS];
+        for ((normals, next), (stride, _)) in normals.iter_mut().zip(places).zip(&self.axes) {
+            let mut place = *next;
+            for (normal, weight) in normals.iter_mut().zip(&mut weights) {
+                let (value, share) = self.quantiles[place];
+                place = (place + stride).min((place + stride).wrapping_sub(self.len()));
+                *normal = value;
+                *weight *= share;
+            }
+            *next = place;
         }
-        weight
+        weights
     }
 }

@@ -5,7 +5,7 @@ use orderpar_math::linalg::dot;
 use orderpar_math::roots::sign_change;
 use orderpar_math::special::normal_density;
 
-use super::lattice::Lattice;
+use super::lattice::{Lattice, POINTS};
 use crate::two_layer::{Unit, trapezoid_step};
 
 /// A line is searched for surfaces in so many cells. Two crossings within one are missed.
@@ -81,6 +81,7 @@ impl<'a> Walk<'a> {
             + dot(&self.rows[row * self.means.len()..][..levels], &self.normals[..levels])
     }
 
+    #[inline]
     fn set(&mut self, row: usize, field: f64) {
         self.fields[row] = field;
         self.values[row] = self.units[row].value(field);
@@ -92,12 +93,26 @@ impl<'a> Walk<'a> {
 
     pub fn cover_lattice(&mut self, lattice: &Lattice, even: bool, visit: &mut impl FnMut(&Node)) {
         let is_folded = even && lattice.is_symmetric();
-        let mut places = lattice.first_places();
-        for index in 0..if is_folded { lattice.len() / 2 + 1 } else { lattice.len() } {
-            let copies = if is_folded && index > 0 { 2.0 } else { 1.0 };
-            let weight = copies * lattice.next_point(&mut places, &mut self.normals);
-            (0..self.means.len()).for_each(|row| self.set(row, self.partial(row, row + 1)));
-            visit(&self.node(weight));
+        let count = if is_folded { lattice.len() / 2 + 1 } else { lattice.len() };
+        let (mut places, size) = (lattice.first_places(), self.means.len());
+        let [mut normals, mut fields] = [(); 2].map(|()| vec![[0.0; POINTS]; size]);
+        for first in (0..count).step_by(POINTS) {
+            let weights = lattice.next_points(&mut places, &mut normals);
+            for (row, fields) in fields.iter_mut().enumerate() {
+                let mut sums = [0.0; POINTS];
+                for (entry, normals) in self.rows[row * size..][..=row].iter().zip(&normals) {
+                    sums.iter_mut().zip(normals).for_each(|(sum, normal)| *sum += entry * normal);
+                }
+                *fields = sums.map(|sum| self.means[row] + sum);
+            }
+            for point in 0..POINTS.min(count - first) {
+                for row in 0..size {
+                    self.normals[row] = normals[row][point];
+                    self.set(row, fields[row][point]);
+                }
+                let copies = if is_folded && first + point > 0 { 2.0 } else { 1.0 };
+                visit(&self.node(copies * weights[point]));
+            }
         }
     }
 

@@ -4,8 +4,8 @@
 
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
-use rand_xoshiro::Xoshiro256PlusPlus;
 
+use crate::Random;
 use crate::training_set::description::Description;
 
 /// Examples are numbered in the order of their first visits, and those never visited are left out.
@@ -44,7 +44,7 @@ impl Population {
         seed: u64,
     ) -> Self {
         let (students, teachers) = description.start().inside.dim();
-        let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let mut random = Random::seed_from_u64(seed);
         let examples = (ratio * size).ceil().min(f64::MAX);
         let mut population = Self {
             size: if examples < 1e15 { examples / ratio } else { size },
@@ -92,6 +92,6 @@ impl Population {
 
     /// A stream for measurements at one node, independent of the visits.
     pub fn probing_stream(&self, node: usize) -> impl Rng + use<> {
-        Xoshiro256PlusPlus::seed_from_u64(self.seed ^ ((node as u64 + 1) << 32))
+        Random::seed_from_u64(self.seed ^ ((node as u64 + 1) << 32))
     }
 }

@@ -3,9 +3,9 @@
 use ndarray::Array1;
 use orderpar_math::linalg::clamped_cholesky;
 use rand::SeedableRng;
-use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::population::normals;
+use crate::Random;
 use crate::TheoryError;
 use crate::training_set::description::{Description, FrozenRule, Macrostate};
 
@@ -23,8 +23,7 @@ pub fn fastest_rate(
     size: f64,
 ) -> Result<f64, TheoryError> {
     let (units, teachers) = state.inside.dim();
-    let (mut random, factor) =
-        (Xoshiro256PlusPlus::seed_from_u64(0), clamped_cholesky(&state.outside));
+    let (mut random, factor) = (Random::seed_from_u64(0), clamped_cholesky(&state.outside));
     let draw = |_| {
         let z: Vec<f64> = normals(&mut random, teachers).collect();
         let label = description.label(&z, &mut random);

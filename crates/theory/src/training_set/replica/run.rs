@@ -4,10 +4,10 @@ use ndarray::{Array1, s};
 use orderpar_math::numbers::rounded;
 use orderpar_model::Dynamics;
 use rand::SeedableRng;
-use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 use super::cloud::{Cloud, Move};
 use super::motion::{Motion, Slope};
+use crate::Random;
 use crate::small::Small;
 use crate::training_set::description::Description;
 use crate::training_set::examples::Node;

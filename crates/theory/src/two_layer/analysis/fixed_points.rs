@@ -6,11 +6,11 @@ use orderpar_model::two_layer::TwoLayer;
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
-use rand_xoshiro::Xoshiro256PlusPlus as Random;
 use serde::Serialize;
 
 use super::newton::{Rest, Search, Stability};
 use super::route::Route;
+use crate::Random;
 use crate::two_layer::linalg::largest;
 use crate::two_layer::state::State;
 use crate::{TheoryError, budget};

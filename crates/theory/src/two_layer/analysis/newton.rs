@@ -64,7 +64,7 @@ impl<'a> Search<'a> {
     pub fn new(net: &'a TwoLayer, fast: FastVariables) -> Result<Self, TheoryError> {
         net.supports(Feature::Analysis(fast)).map_err(TheoryError::Unavailable)?;
         let mut equations = available_equations(net, fast)?;
-        if net.schedules().iter().any(|(_, schedule)| schedule.constant().is_none()) {
+        if !net.is_steady() {
             return TheoryError::unavailable("a plateau has no fixed height under a schedule");
         }
         let full = Layout::full(net, &equations.basis);

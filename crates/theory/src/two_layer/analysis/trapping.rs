@@ -12,15 +12,14 @@
 use std::convert::Infallible;
 
 use ndarray::{Array1, Array2, array, s};
-use orderpar_math::linalg::dot;
 use orderpar_math::roots::{NewtonStep, newton};
 
 use super::committee::{Committee, Modes};
 use super::escape::Balance;
 use crate::interruption::heed;
+use crate::two_layer::bfgs::Bfgs;
 use crate::two_layer::differences::jacobian;
 use crate::two_layer::linalg::{largest, solve};
-use crate::two_layer::optimize::precondition;
 
 /// The e^z between which the time is taken.
 const SEED: f64 = 1e-8;
@@ -129,34 +128,30 @@ impl Committee {
     }
 
     /// The logarithm of the least time, and its controls, by BFGS.
-    fn descend(
-        &self,
-        start: &Array1<f64>,
-        mut controls: Array2<f64>,
-    ) -> Option<(f64, Array2<f64>)> {
+    fn descend(&self, start: &Array1<f64>, controls: Array2<f64>) -> Option<(f64, Array2<f64>)> {
         let mut passage = self.forward(start, &controls)?;
-        let (mut gradient, mut memory) = (self.gradient(&controls, &passage)?, Vec::new());
+        let gradient = self.gradient(&controls, &passage)?;
+        let mut descent = Bfgs::new(controls, gradient);
         for _ in 0..MOST_DESCENTS {
             heed();
-            let direction = precondition(gradient.clone(), &memory);
+            let direction = descent.direction();
             // No control moves by more than one at a time.
             let direction = &direction / largest(&direction).max(1.0);
             let attempt = |halvings: i32| {
-                let step = -0.5_f64.powi(halvings) * &direction;
-                let next = self.forward(start, &(&controls + &step))?;
-                (next.ln_time < passage.ln_time).then_some((step, next))
+                let step = 0.5_f64.powi(halvings) * &direction;
+                let controls = &descent.position + &step;
+                let next = self.forward(start, &controls)?;
+                (next.ln_time < passage.ln_time).then_some((step, controls, next))
             };
-            let Some((step, next)) = (0..8).find_map(attempt) else { break };
-            controls += &step;
-            let (slopes, gain) = (self.gradient(&controls, &next)?, passage.ln_time - next.ln_time);
-            let change = &slopes - &gradient;
-            memory.extend((dot(&step, &change) > 0.0).then_some((step, change)));
-            (passage, gradient) = (next, slopes);
+            let Some((step, controls, next)) = (0..8).find_map(attempt) else { break };
+            descent.advance(step, self.gradient(&controls, &next)?);
+            let gain = passage.ln_time - next.ln_time;
+            passage = next;
             if gain < LEAST_GAIN {
                 break;
             }
         }
-        Some((passage.ln_time, controls))
+        Some((passage.ln_time, descent.position))
     }
 }
 

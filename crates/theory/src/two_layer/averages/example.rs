@@ -34,7 +34,7 @@ pub struct Examples {
 }
 
 /// Adds `scale` · `left` `right`ᵀ.
-pub fn add_outer(matrix: &mut Array2<f64>, scale: f64, left: &[f64], right: &[f64]) {
+fn add_outer(matrix: &mut Array2<f64>, scale: f64, left: &[f64], right: &[f64]) {
     let entries = matrix.as_slice_mut().expect("moments are stored by rows");
     for (row, factor) in entries.chunks_exact_mut(right.len()).zip(left) {
         row.iter_mut().zip(right).for_each(|(entry, value)| *entry += scale * factor * value);

@@ -29,7 +29,7 @@ use orderpar_model::two_layer::{
 
 use super::linalg::entries;
 use super::state::{Basis, State};
-pub use example::{Example, Examples, add_outer};
+pub use example::{Example, Examples};
 pub use fields::Fields;
 use linear::Linear;
 pub use moments::Moments;

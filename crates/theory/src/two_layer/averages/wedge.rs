@@ -24,10 +24,9 @@ const TINY: f64 = 1e-30;
 
 /// Rules on (0, 1): a coarse one, and fine ones for narrow and for wide panels. Their nodes crowd towards
 /// the kinks at the ends.
-static RULES: LazyLock<[Vec<(f64, f64)>; 3]> = LazyLock::new(|| {
+static RULES: LazyLock<[(Vec<f64>, Vec<f64>); 3]> = LazyLock::new(|| {
     let crowd = |(x, weight): (f64, f64)| (x * x * (3.0 - 2.0 * x), 6.0 * x * (1.0 - x) * weight);
-    [LANES, 2 * LANES, 4 * LANES]
-        .map(|count| gauss_legendre(count).into_iter().map(crowd).collect())
+    [LANES, 2 * LANES, 4 * LANES].map(|count| gauss_legendre(count).into_iter().map(crowd).unzip())
 });
 
 /// Two units, by the angle ω between their parts outside the plane.
@@ -54,8 +53,9 @@ struct Rays {
     units: Vec<Unit>,
     /// The strict lower triangle, by rows.
     pairs: Vec<Pair>,
-    angles: Vec<f64>,
-    shares: Vec<f64>,
+    /// The angles at which the panels end.
+    edges: Vec<f64>,
+    resolution: Resolution,
 }
 
 /// The average for the plane of the non-zero vectors `a` and `b`.
@@ -65,8 +65,9 @@ pub fn squared_error(
     weights: &[f64],
     resolution: Resolution,
 ) -> f64 {
-    let (spanning, others): (Vec<usize>, Vec<usize>) =
-        (0..weights.len()).partition(|&k| k == a || k == b);
+    let mut others = Vec::with_capacity(weights.len());
+    others.extend((0..weights.len()).filter(|&k| k != a && k != b));
+    let spanning = &[a, b][..if a == b { 1 } else { 2 }];
     let linear = spanning.iter().fold((0.0, 0.0), |(first, second), &k| {
         (first + weights[k] * plane.coordinates[k].0, second + weights[k] * plane.coordinates[k].1)
     });
@@ -96,13 +97,7 @@ pub fn squared_error(
         }
     }
     edges.sort_by(f64::total_cmp);
-    let panel = |&[low, high]: &[f64; 2]| {
-        let rule = &RULES
-            [if resolution == Resolution::Fine { 1 + usize::from(high - low > 0.5) } else { 0 }];
-        rule.iter().map(move |&(x, share)| (low + (high - low) * x, (high - low) * share))
-    };
-    let (angles, shares) = edges.array_windows().flat_map(panel).unzip();
-    let rays = Rays { linear, units, pairs, angles, shares };
+    let rays = Rays { linear, units, pairs, edges, resolution };
     dispatch!(Level::new(), simd => rays.integrate(simd)) / (TAU * TAU)
 }
 
@@ -122,30 +117,48 @@ impl Rays {
         let supplements = self.supplements(simd);
         let mut total = f64x8::splat(simd, 0.0);
         let mut earlier = Vec::with_capacity(self.units.len());
-        for (&angles, &shares) in self.angles.as_chunks().0.iter().zip(self.shares.as_chunks().0) {
-            let angles = Pack([f64x8::load_array(simd, angles)]);
-            let (cosine, sine) = (sine_wave(angles, true).0[0], sine_wave(angles, false).0[0]);
-            let linear = cosine * self.linear.0 + sine * self.linear.1;
-            let (mut sum, mut pairs) =
-                (linear * linear * (4.0 * PI), self.pairs.iter().zip(&supplements));
-            earlier.clear();
-            for &Unit { weight, coordinates, height } in &self.units {
-                let along = cosine * coordinates.0 + sine * coordinates.1;
-                let length = (along * along + height * height).sqrt();
-                let unit = Projection { along, height, length, cosine: along / length };
-                // Its product with itself, and with the linear part.
-                sum += (along + length)
-                    * (along + length)
-                    * (PI * weight)
-                    * (linear * 2.0 / length + weight);
-                for (other, (pair, &supplement)) in earlier.iter().zip(&mut pairs) {
-                    sum += triple_moment(&unit, other, pair, supplement) * pair.weight;
-                }
-                earlier.push(unit);
+        for &[low, high] in self.edges.array_windows() {
+            let is_fine = self.resolution == Resolution::Fine;
+            let (nodes, shares) =
+                &RULES[if is_fine { 1 + usize::from(high - low > 0.5) } else { 0 }];
+            for (&nodes, &shares) in nodes.as_chunks().0.iter().zip(shares.as_chunks().0) {
+                let angles = f64x8::load_array(simd, nodes) * (high - low) + low;
+                total += self.along(angles, &supplements, &mut earlier)
+                    * (f64x8::load_array(simd, shares) * (high - low));
             }
-            total += sum * f64x8::load_array(simd, shares);
         }
         total.reduce_sum()
+    }
+
+    /// The integrand on the rays at these `angles`. `earlier` is room for each unit's projection.
+    #[inline(always)]
+    fn along<S: Simd>(
+        &self,
+        angles: f64x8<S>,
+        supplements: &[f64],
+        earlier: &mut Vec<Projection<S>>,
+    ) -> f64x8<S> {
+        let angles = Pack([angles]);
+        let (cosine, sine) = (sine_wave(angles, true).0[0], sine_wave(angles, false).0[0]);
+        let linear = cosine * self.linear.0 + sine * self.linear.1;
+        let (mut sum, mut pairs) =
+            (linear * linear * (4.0 * PI), self.pairs.iter().zip(supplements));
+        earlier.clear();
+        for &Unit { weight, coordinates, height } in &self.units {
+            let along = cosine * coordinates.0 + sine * coordinates.1;
+            let length = (along * along + height * height).sqrt();
+            let unit = Projection { along, height, length, cosine: along / length };
+            // Its product with itself, and with the linear part.
+            sum += (along + length)
+                * (along + length)
+                * (PI * weight)
+                * (linear * 2.0 / length + weight);
+            for (other, (pair, &supplement)) in earlier.iter().zip(&mut pairs) {
+                sum += triple_moment(&unit, other, pair, supplement) * pair.weight;
+            }
+            earlier.push(unit);
+        }
+        sum
     }
 
     /// π − ω of each pair.

@@ -77,11 +77,7 @@ impl<'a> Network<'a> {
             layout,
             recorded: net.recorded(),
             bound: net.divergence_bound(),
-            steady: net
-                .schedules()
-                .iter()
-                .all(|it| it.1.constant().is_some())
-                .then(|| Rates::at(net, 0.0)),
+            steady: net.is_steady().then(|| Rates::at(net, 0.0)),
             size: request.size as f64,
             init: request.init,
             flow,

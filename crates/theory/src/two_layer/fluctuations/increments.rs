@@ -14,17 +14,16 @@
 use std::collections::BTreeMap;
 
 use ndarray::{Array1, Array2};
-use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{Stage, TwoLayer};
 
 use super::inputs::Inputs;
-use super::tally::{Entry, Gain, Tally};
-use crate::two_layer::averages::{Example, Examples, Moments, add_outer};
+use super::sums::{Sums, Totals};
+use super::tally::Gain;
+use crate::two_layer::averages::{Examples, Moments};
 use crate::two_layer::equations::Equations;
 use crate::two_layer::layout::{Layout, Slot};
-use crate::two_layer::linalg::plus_transpose;
-use crate::two_layer::optimisers::{Pushes, outer};
+use crate::two_layer::optimisers::Pushes;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::{Basis, State};
@@ -77,13 +76,11 @@ impl<'a> Increments<'a> {
         (rates, optimiser, time): (&Rates, &Pushes, f64),
         residuals: &[Array2<f64>],
     ) -> (Array1<f64>, Array2<f64>) {
-        let (net, basis, rows, units) = (self.net, &self.basis, state.rows(), state.units());
+        let (net, basis, rows) = (self.net, &self.basis, state.rows());
         let whitened = Whitened::new(net, basis, state, rates.alpha, Stage::Training);
         let (examples, variances) = (self.examples.of(&whitened), &whitened.variances);
         let white = examples[0].basis.vectors(&whitened.student(0));
         let mut inputs = Inputs::new(basis, state, variances, &white, residuals);
-        let regression =
-            Vec::from_iter(inputs.regression.columns().into_iter().map(|it| it.to_vec()));
         let lengths = Vec::from_iter(
             (0..state.outside.nrows()).map(|row| basis.block_of(row).share * variances[row / rows]),
         );
@@ -96,79 +93,14 @@ impl<'a> Increments<'a> {
             },
         };
         let gains = Vec::from_iter(slots.iter().map(gain));
-        // The slots of w and θ.
-        let of_layers =
-            Vec::from_iter(slots.iter().enumerate().filter(|it| gains[it.0].products.is_empty()));
-        let (mut pushes, mut fields) = (vec![0.0; rows], vec![0.0; rows]);
-        let mut parts = vec![0.0; inputs.regression.nrows()];
-        let mut slopes = vec![0.0; optimiser.rate_beside_momentum.map_or(0, |_| parts.len())];
-        let mut tally = Tally::new(&gains, [rows, parts.len(), slopes.len()]);
-        let [mut kicks, mut of_mixing] = [(); 2].map(|()| Array2::zeros((rows, rows)));
-        let follows_gradient = net.training.optimiser.follows_gradient();
+        let mut sums = Sums::new(net, (slots, &gains), state, (rates, optimiser), &inputs);
         for (source, chance) in
             net.sources.chances(rates.alpha).into_iter().enumerate().filter(|it| it.1 > 0.0)
         {
-            let (means, head) =
-                (inputs.means(whitened.centre(source)).to_vec(), net.sources.head(source) * units);
-            examples[source].for_each(&whitened.student(source), rates.noise, |example| {
-                let Example { inside, outside, by_field, .. } = *example;
-                parts.copy_from_slice(&means);
-                for (normal, weights) in inside.iter().chain(outside).zip(&regression) {
-                    parts
-                        .iter_mut()
-                        .zip(weights)
-                        .for_each(|(part, weight)| *part += normal * weight);
-                }
-                // The other optimisers have a single block.
-                let (z, p) = parts.split_at(net.teachers());
-                for (row, field) in fields.iter_mut().enumerate().filter(|_| !follows_gradient) {
-                    *field = dot(state.inside.row(row), z) + p[row];
-                }
-                // The drive is `drive` + `spread` · t for a normal t, with which the parts may vary.
-                let drive = optimiser.drive(example.error, by_field, &fields);
-                let spread = match optimiser.rate_beside_momentum {
-                    Some(rate) => {
-                        inputs.felt(by_field, rate * rate * example.noise_variance, &mut slopes)
-                    }
-                    None => example.noise_variance.sqrt(),
-                };
-                let (probability, square) =
-                    (chance * example.probability, drive * drive + spread * spread);
-                optimiser.write(by_field, 1.0, &mut pushes);
-                add_outer(&mut kicks, probability * square, &pushes, &pushes);
-                if let Some(mixing) = optimiser.mixing(&pushes, &fields) {
-                    let (outside, pushed) = (mixing.dot(&state.outside), outer(&pushes, p));
-                    of_mixing.scaled_add(
-                        probability * square,
-                        &(0.5 * &outside + pushed).dot(&mixing.t()),
-                    );
-                    let mixed = state
-                        .first_layer_drift(mixing.dot(&state.inside), plus_transpose(&outside));
-                    slots
-                        .iter()
-                        .enumerate()
-                        .for_each(|(index, slot)| tally.add_direct(index, slot.get(&mixed)));
-                }
-                for &(index, &slot) in &of_layers {
-                    let step = match slot {
-                        Slot::Weight(i) if (head..head + units).contains(&i) => {
-                            rates.eta_w[i - head] * example.by_weight[i - head]
-                        }
-                        Slot::Threshold(i) => rates.eta_theta[i] * by_field[i],
-                        _ => 0.0,
-                    };
-                    tally.add_direct(index, -step);
-                }
-                tally.add(&Entry {
-                    probability,
-                    drive,
-                    spread,
-                    pushes: &pushes,
-                    parts: &parts,
-                    slopes: &slopes,
-                });
-            });
+            sums.turn_to(source, chance, whitened.centre(source));
+            examples[source].for_each(&whitened.student(source), rates.noise, |it| sums.add(it));
         }
+        let Totals { covariance, kicks, of_mixing } = sums.finish();
 
         // The pushes also meet what they do not depend on: the rest of the input, and each other's
         // inputs within a batch.
@@ -185,12 +117,13 @@ impl<'a> Increments<'a> {
             };
             gains[first].products.iter().map(with_second).sum::<f64>()
         };
-        let covariance =
-            Array2::from_shape_fn((slots.len(), slots.len()), meetings) + tally.covariance();
         let of_slot = |slot: &Slot| match *slot {
-            Slot::Outside(a, b) if !follows_gradient => of_mixing[[a, b]] + of_mixing[[b, a]],
+            Slot::Outside(a, b) if !net.training.optimiser.follows_gradient() => {
+                of_mixing[[a, b]] + of_mixing[[b, a]]
+            }
             _ => 0.0,
         };
+        let covariance = Array2::from_shape_fn(covariance.dim(), meetings) + covariance;
         (slots.iter().map(of_slot).collect(), covariance)
     }
 }

@@ -19,6 +19,7 @@ mod kick;
 mod linear;
 mod panel;
 mod recursion;
+mod sums;
 mod tally;
 
 use ndarray::{Array1, Array2};

@@ -73,10 +73,7 @@ impl Objective<'_> {
             }
         }
         let value = problem.value(self.plant.eps_g(&point, &self.final_rates(cells))?);
-        value
-            .is_finite()
-            .then_some(Pass { value, steps, end: point })
-            .ok_or(Refusal("the order parameters diverge"))
+        value.is_finite().then_some(Pass { value, steps, end: point }).ok_or(Refusal::DIVERGENCE)
     }
 
     fn stages(&self) -> &'static [(f64, f64)] {

@@ -10,6 +10,7 @@ use orderpar_math::linalg::dot;
 
 use super::adjoint::{Objective, Pass};
 use super::problem::Cells;
+use crate::two_layer::bfgs::precondition;
 use crate::two_layer::linalg::largest;
 use crate::two_layer::refusal::Refusal;
 
@@ -23,24 +24,6 @@ pub struct Descent {
     /// That of ε_g.
     pub value: f64,
     pub converged: bool,
-}
-
-/// The gradient times the inverse Hessian that pairs of a step and a change of gradient imply.
-pub fn precondition(mut vector: Array2<f64>, pairs: &[(Array2<f64>, Array2<f64>)]) -> Array2<f64> {
-    let mut shares = Vec::with_capacity(pairs.len());
-    for (step, change) in pairs.iter().rev() {
-        let share = dot(step, &vector) / dot(step, change);
-        vector.scaled_add(-share, change);
-        shares.push(share);
-    }
-    if let Some((step, change)) = pairs.last() {
-        vector *= dot(step, change) / dot(change, change);
-    }
-    for ((step, change), share) in pairs.iter().zip(shares.into_iter().rev()) {
-        let excess = dot(change, &vector) / dot(step, change);
-        vector.scaled_add(share - excess, step);
-    }
-    vector
 }
 
 /// Descends from `cells` for at most `steps` steps, or until the equations' allowance is spent.

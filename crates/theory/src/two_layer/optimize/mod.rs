@@ -12,7 +12,6 @@ use orderpar_model::{Controls, Feature, Method};
 
 use super::availability;
 use crate::TheoryError;
-pub(super) use descent::precondition;
 use problem::Cells;
 pub use problem::Problem;
 pub use search::schedule_gradient;

@@ -11,9 +11,9 @@ use ndarray::{Array2, aview1};
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::TwoLayer;
 
-use super::descent::precondition;
 use super::problem::Cells;
 use crate::small::Small;
+use crate::two_layer::bfgs::Bfgs;
 use crate::{TheoryError, interruption};
 pub use bound::lower_bound;
 use flow::{Flow, Model, Pair};
@@ -140,23 +140,21 @@ fn descend<const K: usize>(
 ) -> Vec<Small<K>> {
     let (by_gains, beginnings) = flow.backward(gains, model, &model.base);
     let variables = Variables::new(gains, edges, beginnings);
-    let (mut value, mut gradient) = (model.base.value, variables.gradient(&by_gains));
-    let (mut position, mut memory) = (Array2::zeros(gradient.dim()), Vec::new());
+    let (mut value, gradient) = (model.base.value, variables.gradient(&by_gains));
+    let mut descent = Bfgs::new(Array2::zeros(gradient.dim()), gradient);
     for _ in 0..STEPS_PER_ROUND {
         interruption::heed();
-        let direction = precondition(gradient.clone(), &memory);
+        let direction = descent.direction();
         let attempt = |halvings: i32| {
-            let step = -0.5_f64.powi(halvings) * &direction;
-            let gains = variables.gains(&(&position + &step));
+            let step = 0.5_f64.powi(halvings) * &direction;
+            let gains = variables.gains(&(&descent.position + &step));
             let pass = flow.forward(&gains, Some(model))?;
-            (pass.value < value + 1e-4 * dot(&gradient, &step)).then_some((step, gains, pass))
+            (pass.value < value + 1e-4 * dot(&descent.gradient, &step))
+                .then_some((step, gains, pass))
         };
         let Some((step, gains, pass)) = (0..20).find_map(attempt) else { break };
-        let next = variables.gradient(&flow.backward(&gains, model, &pass).0);
-        position += &step;
-        let change = &next - &gradient;
-        memory.extend((dot(&step, &change) > 0.0).then_some((step, change)));
-        (value, gradient) = (pass.value, next);
+        descent.advance(step, variables.gradient(&flow.backward(&gains, model, &pass).0));
+        value = pass.value;
     }
-    variables.gains(&position)
+    variables.gains(&descent.position)
 }
