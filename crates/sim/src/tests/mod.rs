@@ -184,7 +184,7 @@ pub(crate) fn tested_settings() -> impl Iterator<Item = String> {
     tested.map(String::from).into_iter()
 }
 
-/// An N at which the [`deep_settings`] take two blocks to a pass.
+/// An N of many tiles, for the [`deep_settings`], which take two blocks to a pass.
 pub(crate) const DEEP_SIZE: usize = 6003;
 
 pub(crate) fn deep_settings() -> impl Iterator<Item = String> {
