@@ -337,6 +337,16 @@ where
     }
 
     #[inline(always)]
+    fn at_most(self, limit: f64) -> Self {
+        // Of a NaN and a number, x86's `min` gives the second.
+        if cfg!(target_arch = "x86_64") {
+            Self(each!(i => V::splat(self.token(), limit).min(self.0[i])))
+        } else {
+            Self::select(self.above(limit), self.constant(limit), self)
+        }
+    }
+
+    #[inline(always)]
     fn any(mask: Self::Mask) -> bool {
         let mut union = mask[0];
         for &part in &mask[1..] {

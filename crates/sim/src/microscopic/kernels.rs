@@ -1,6 +1,7 @@
 //! The loops over N, in either precision: the update, and the products of a block of inputs with
 //! weights and with itself. How many rows and blocks a loop takes at once changes no bit.
 
+use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
 use super::block::{SLOTS, Sheet, WIDTH};
@@ -8,13 +9,19 @@ use super::number::{Number, Sums};
 
 /// J ← `keep` J + Σ `along` ξ over the inputs of a block.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[repr(C)]
 pub(super) struct Update<T> {
-    pub keep: T,
     pub along: [T; SLOTS],
+    pub keep: T,
 }
 
 impl Update<f64> {
     pub const NONE: Self = Self { keep: 1.0, along: [0.0; SLOTS] };
+
+    #[inline(always)]
+    pub fn is_none<S: Simd>(&self, simd: S) -> bool {
+        f64x4::load_array_ref(simd, &self.along).simd_eq(0.0).all_true() && self.keep == 1.0
+    }
 }
 
 /// The `count` of passes that a narrow level makes. Were their loop unrolled, the sums of one would stay
@@ -109,12 +116,13 @@ pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
 }
 
 /// Adds the product of each row with each input of the `blocks` to its `sums`, which start afresh unless
-/// they `go_on`. A row is the sum of its `TERMS`.
+/// they `go_on`. The last rows count with their `still` parts added.
 #[inline(always)]
-pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const TERMS: usize>(
+pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
     simd: S,
     blocks: [&[Sheet]; BLOCKS],
-    mut rows: [[&[T::Strip]; TERMS]; ROWS],
+    mut rows: [&[T::Strip]; ROWS],
+    mut still: [&[T::Strip]; STILL],
     sums: [&mut [Sums<T>]; ROWS],
     go_on: bool,
 ) where
@@ -123,8 +131,11 @@ pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
     V: SimdFloat<S, Element = T>,
 {
     let (count, blocks) = of_one_length(blocks);
-    for term in rows.as_flattened_mut() {
-        *term = &term[..count];
+    for row in &mut rows {
+        *row = &row[..count];
+    }
+    for row in &mut still {
+        *row = &row[..count];
     }
     for part in 0..parts(T::PER_LINE / V::LEN) {
         let first = part * V::LEN % T::PER_LINE;
@@ -144,11 +155,11 @@ pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
                 let offset = line * T::PER_LINE + first;
                 let mut weights = [zero::<S, V>(simd); ROWS];
                 for row in 0..ROWS {
-                    weights[row] = load(simd, T::in_strip(&rows[row][0][index], offset));
-                    for term in 1..TERMS {
-                        weights[row] +=
-                            load::<S, V>(simd, T::in_strip(&rows[row][term][index], offset));
-                    }
+                    weights[row] = load(simd, T::in_strip(&rows[row][index], offset));
+                }
+                for row in 0..STILL {
+                    weights[ROWS - STILL + row] +=
+                        load::<S, V>(simd, T::in_strip(&still[row][index], offset));
                 }
                 for block in 0..BLOCKS {
                     for slot in 0..SLOTS {
@@ -302,7 +313,7 @@ mod tests {
         let (mut fields, mut products): (Sums<T>, [Sums<T>; SLOTS]) = Default::default();
         apply::<S, T, V, 1, 1, true>(simd, [&old.sheets], [&mut row], [[update]]);
         let sums = [std::slice::from_mut(&mut fields)];
-        add_fields::<S, T, V, 1, 1, 1>(simd, [&new.sheets], [[&row]], sums, false);
+        add_fields::<S, T, V, 1, 1, 0>(simd, [&new.sheets], [&row], [], sums, false);
         add_products::<S, T, V, { pairs::ACROSS }>(
             simd,
             [&old.sheets, &new.sheets],

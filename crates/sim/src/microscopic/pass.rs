@@ -9,7 +9,7 @@ use super::block::{Block, DEPTH, SLOTS, Sheet};
 use super::kernels::{self, Update, pairs};
 use super::number::{Number, Sums};
 use super::weights::{Orders, Weights};
-use crate::simd::{Level, dispatch};
+use crate::simd::{Level, dispatch, is_wide};
 
 /// The sheets of input that every row sees before any moves on, so that they stay in the first-level
 /// cache: 16 KiB, of one block or two. Either share divides every [`Number::SPAN`].
@@ -99,6 +99,12 @@ impl Pass<'_> {
                 length = TILE / 2;
             }
         }
+        // The four sums of a lone row would wait on each other, so a lone teacher goes with its student.
+        let is_pair = rows.len() == 2;
+        let are_alike = |a: &W, b: &W| {
+            let (a, b) = (a.as_ref(), b.as_ref());
+            a.orders == b.orders && (a.has_still() == b.has_still() || is_pair && b.has_still())
+        };
         let mut end = 0;
         while end < count {
             let start = end;
@@ -110,7 +116,7 @@ impl Pass<'_> {
                 is_in_first_span: start < T::SPAN,
             };
             // From the last, so that the updates are done with the old inputs before the fixed rows come.
-            for alike in rows.chunk_by_mut(|a, b| a.as_ref().orders == b.as_ref().orders).rev() {
+            for alike in rows.chunk_by_mut(are_alike).rev() {
                 self.visit_all(simd, &tile, alike);
             }
             if let Some(products) = &mut products {
@@ -154,13 +160,9 @@ impl Pass<'_> {
     ) {
         let orders = rows[0].as_mut().orders;
         // The inputs of more than two blocks would crowd the first-level cache, so all updates then come first.
-        let stages = if orders.blocks() > 2 {
-            [Orders { new: 0, ..orders }, Orders { old: [false; DEPTH], ..orders }]
-        } else {
-            [orders, Orders::default()]
-        };
-        let is_deep = orders.old[0] || usize::from(orders.new) == DEPTH;
-        for orders in stages.into_iter().filter(|orders| orders.blocks() > 0) {
+        let stages = if orders.blocks() > 2 { orders.split() } else { [orders, Orders::default()] };
+        let is_deep = orders.learns_from(0) || orders.new_blocks() == DEPTH;
+        for orders in stages.into_iter().filter(|&orders| orders != Orders::default()) {
             let mut rows = &mut rows[..];
             while !rows.is_empty() {
                 rows = match rows.len() {
@@ -191,28 +193,23 @@ impl Pass<'_> {
     ) -> &'r mut [W] {
         let (group, rest) = rows.split_first_chunk_mut::<ROWS>().expect("there are enough rows");
         let group = &mut group.each_mut().map(AsMut::as_mut);
-        if const { T::IS_SINGLE && is_wide::<S>() && ROWS <= 3 } && orders.old == [true; DEPTH] {
+        let fits_two_blocks = const { T::IS_SINGLE && is_wide::<S>() && ROWS <= 3 };
+        if fits_two_blocks && orders.old_blocks() == DEPTH {
             update(simd, tile, self.old, 0, group);
         } else {
-            for block in (0..DEPTH).filter(|&block| orders.old[block]) {
+            for block in (0..DEPTH).filter(|&block| orders.learns_from(block)) {
                 update(simd, tile, [self.old[block]], block, group);
             }
         }
-        if const { T::IS_SINGLE && is_wide::<S>() && ROWS <= 3 } && usize::from(orders.new) == DEPTH
-        {
+        if fits_two_blocks && orders.new_blocks() == DEPTH {
             take_fields(simd, tile, self.new, 0, group);
         } else {
-            for block in 0..orders.new.into() {
+            for block in 0..orders.new_blocks() {
                 take_fields(simd, tile, [self.new[block]], block, group);
             }
         }
         rest
     }
-}
-
-/// Whether the level has 32 registers of a cache line each.
-const fn is_wide<S: Simd>() -> bool {
-    size_of::<S::f32s>() == 64
 }
 
 /// Where it is emulated, more rows at a time gain nothing.
@@ -279,10 +276,12 @@ fn take_fields<S: Simd, T: Number, const ROWS: usize, const BLOCKS: usize>(
     first: usize,
     group: &mut [&mut Weights<T>; ROWS],
 ) {
-    if T::IS_SINGLE && group[0].orders.has_still {
-        add_fields::<S, T, ROWS, BLOCKS, 2>(simd, tile, blocks, first, group);
-    } else {
+    if T::IS_SINGLE && group[0].has_still() {
+        add_fields::<S, T, ROWS, BLOCKS, ROWS>(simd, tile, blocks, first, group);
+    } else if const { T::IS_SINGLE && ROWS == 2 } && group[ROWS - 1].has_still() {
         add_fields::<S, T, ROWS, BLOCKS, 1>(simd, tile, blocks, first, group);
+    } else {
+        add_fields::<S, T, ROWS, BLOCKS, 0>(simd, tile, blocks, first, group);
     }
     for row in group {
         for block in first..first + BLOCKS {
@@ -291,27 +290,30 @@ fn take_fields<S: Simd, T: Number, const ROWS: usize, const BLOCKS: usize>(
     }
 }
 
+/// The last `STILL` rows of the `group` have a still part.
 #[inline(always)]
-fn add_fields<S: Simd, T: Number, const ROWS: usize, const BLOCKS: usize, const TERMS: usize>(
+fn add_fields<S: Simd, T: Number, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
     simd: S,
     tile: &Tile,
     blocks: [&Block; BLOCKS],
     first: usize,
     group: &mut [&mut Weights<T>; ROWS],
 ) {
-    let mut rows = [[&[][..]; TERMS]; ROWS];
+    let (mut rows, mut still) = ([&[][..]; ROWS], [&[][..]; STILL]);
     let mut sums: [&mut [_]; ROWS] = from_fn(|_| &mut [][..]);
     for (row, weights) in group.iter_mut().enumerate() {
-        for term in 0..TERMS {
-            rows[row][term] = &[&weights.moving, &weights.still][term][tile.sheets.clone()];
+        rows[row] = &weights.moving[tile.sheets.clone()];
+        if row + STILL >= ROWS {
+            still[row + STILL - ROWS] = &weights.still[tile.sheets.clone()];
         }
         sums[row] = &mut weights.sums[first..][..BLOCKS];
     }
     let blocks = tile.of(blocks);
-    kernels::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, TERMS>(
+    kernels::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, STILL>(
         simd,
         blocks,
         rows,
+        still,
         sums,
         tile.goes_on,
     );

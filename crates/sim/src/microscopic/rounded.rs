@@ -82,7 +82,7 @@ impl Rounded {
     }
 
     fn takes_steps(&self) -> bool {
-        !self.single.still.is_empty()
+        self.single.has_still()
     }
 
     /// What turns a product with `single` into one with J.

@@ -27,6 +27,14 @@ use crate::snapshot::{Reader, Snapshot};
 /// One number for each slot of a block.
 type Four<S> = Pack<f64x4<S>>;
 
+/// Turns the slots of four units into the units of four slots, or back.
+#[inline(always)]
+fn transposed<S: Simd>([a, b, c, d]: [f64x4<S>; 4]) -> [f64x4<S>; 4] {
+    let (even, odd) = (a.interleave(c), b.interleave(d));
+    let (early, late) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
+    [early.0, early.1, late.0, late.1]
+}
+
 /// It takes the student's units `WIDTH` at a time: four or eight, with the same bits.
 pub(super) struct TwoLayerLearner<const WIDTH: usize> {
     level: Level,
@@ -132,9 +140,14 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         }
         if is_whole {
             for (group, places) in self.groups.iter().zip(self.places.students.chunks(WIDTH)) {
-                for (lane, place) in places.iter().enumerate() {
-                    let along = group.pushes.each_ref().map(|pushes| pushes[lane]);
-                    banks[0].learn_block(place.row, Update { keep: kept, along });
+                for (first, places) in (0..WIDTH).step_by(4).zip(places.chunks(4)) {
+                    let mut slots = [f64x4::splat(simd, 0.0); SLOTS];
+                    for (slot, pushes) in slots.iter_mut().zip(&group.pushes) {
+                        *slot = f64x4::from_slice(simd, &pushes[first..][..4]);
+                    }
+                    for (along, place) in transposed(slots).iter().zip(places) {
+                        banks[0].learn_block(place.row, Update { keep: kept, along: **along });
+                    }
                 }
             }
         }
@@ -203,11 +216,7 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
                     let place = places.get(lane).unwrap_or(&places[0]);
                     *fields = f64x4::load_array_ref(simd, banks[place.bank].fields(place.row));
                 }
-                let (even, odd) = (units[0].interleave(units[2]), units[1].interleave(units[3]));
-                let (early, late) = (even.0.interleave(odd.0), even.1.interleave(odd.1));
-                for (slot, fields) in
-                    group.fields.iter_mut().zip([early.0, early.1, late.0, late.1])
-                {
+                for (slot, fields) in group.fields.iter_mut().zip(transposed(units)) {
                     fields.store_slice(&mut slot[first..][..4]);
                 }
             }
@@ -233,8 +242,11 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
                 sum = sum + Four::load(simd, terms);
             }
         }
-        let [a, b, c, d] = *sum.0[0];
-        Ok(R::splat(simd, (a + b) + (c + d)))
+        // (a + b) + (c + d), by two exchanges.
+        let pairs = sum.0[0] + sum.0[0].slide_within_blocks::<1>(sum.0[0]);
+        let (total, mut lanes) = (pairs + pairs.rotate_elements_left::<2>(), [0.0; WIDTH]);
+        lanes.chunks_exact_mut(4).for_each(|lanes| total.store_slice(lanes));
+        Ok(R::load(simd, &lanes))
     }
 
     /// Finds the pushes and steps the other layers, all from the old weights. Those steps take effect if the

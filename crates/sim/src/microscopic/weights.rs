@@ -6,7 +6,9 @@ use super::number::{Number, Sums};
 
 /// The weights, with their orders and their results.
 #[derive(Default)]
+#[repr(C, align(32))]
 pub(super) struct Weights<T: Number> {
+    pub fields: [[f64; SLOTS]; DEPTH],
     /// What takes the updates.
     pub moving: Vec<T::Strip>,
     /// What is added to that in a field, unless it is empty.
@@ -19,32 +21,59 @@ pub(super) struct Weights<T: Number> {
     sits_out: bool,
     /// What follows from those for the present pass.
     pub orders: Orders,
-    pub fields: [[f64; SLOTS]; DEPTH],
     pub sums: Box<[Sums<T>; DEPTH]>,
 }
 
 /// What a pass does with a row. Neighbours with the same orders share their loads of the inputs.
 #[derive(Clone, Copy, Default, PartialEq)]
-#[repr(align(4))]
-pub(super) struct Orders {
-    /// Whether it learns from each old block.
-    pub old: [bool; DEPTH],
-    /// It takes the fields of so many new blocks.
-    pub new: u8,
-    pub has_still: bool,
-}
+pub(super) struct Orders(u8);
 
 impl Orders {
-    /// The old and new blocks together.
+    /// One byte holds all: whether it learns from each old block, then the number of new blocks. Were they apart,
+    /// a comparison would load as one word what was just stored as several, and stall.
+    const OLD: u8 = (1 << DEPTH) - 1;
+
     #[inline(always)]
-    pub fn blocks(self) -> u8 {
-        u8::from(self.old[0]) + u8::from(self.old[1]) + self.new
+    fn new(old: [bool; DEPTH], new: usize) -> Self {
+        Self(u8::from(old[0]) | u8::from(old[1]) << 1 | (new as u8) << DEPTH)
+    }
+
+    #[inline(always)]
+    pub fn learns_from(self, block: usize) -> bool {
+        self.0 & 1 << block != 0
+    }
+
+    #[inline(always)]
+    pub fn old_blocks(self) -> usize {
+        usize::from(self.learns_from(0)) + usize::from(self.learns_from(1))
+    }
+
+    /// Those whose fields it takes.
+    #[inline(always)]
+    pub fn new_blocks(self) -> usize {
+        usize::from(self.0 >> DEPTH)
+    }
+
+    #[inline(always)]
+    pub fn blocks(self) -> usize {
+        self.old_blocks() + self.new_blocks()
+    }
+
+    /// The updates alone, and the fields alone.
+    #[inline(always)]
+    pub fn split(self) -> [Self; 2] {
+        [Self(self.0 & Self::OLD), Self(self.0 & !Self::OLD)]
     }
 }
 
 impl<T: Number> Weights<T> {
     pub fn new(moving: Vec<T::Strip>, still: Vec<T::Strip>) -> Self {
         Self { moving, still, ..Self::default() }
+    }
+
+    #[inline(always)]
+    pub fn has_still(&self) -> bool {
+        !self.still.is_empty()
     }
 
     #[inline(always)]
@@ -61,10 +90,8 @@ impl<T: Number> Weights<T> {
     #[inline(always)]
     pub fn begin_pass(&mut self) -> Orders {
         let learns = |block: usize| !self.sits_out && self.updates[block].is_some();
-        let (new, has_still) = (self.wanted as u8, !self.still.is_empty());
-        let orders = Orders { old: [learns(0), learns(1)], new, has_still };
-        self.orders = orders;
-        orders
+        self.orders = Orders::new([learns(0), learns(1)], self.wanted);
+        self.orders
     }
 
     #[inline(always)]

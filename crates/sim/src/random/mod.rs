@@ -162,26 +162,39 @@ fn mix(start: u64, index: u64) -> u64 {
 }
 
 /// A [`Generator`] while it is in registers.
-struct Words<S: Simd>([u64x8<S>; 4]);
+struct Words<S: Simd> {
+    state: [u64x8<S>; 4],
+    /// Hidden from the compiler, which would otherwise make it anew in each round of a loop.
+    one: u64x8<S>,
+}
 
 impl<S: Simd> Words<S> {
     #[inline(always)]
     fn load(simd: S, generator: &Generator) -> Self {
         let [a, b, c, counter] = generator.state;
-        Self([a.simd_into(simd), b.simd_into(simd), c.simd_into(simd), counter.simd_into(simd)])
+        Self {
+            state: [
+                a.simd_into(simd),
+                b.simd_into(simd),
+                c.simd_into(simd),
+                counter.simd_into(simd),
+            ],
+            one: u64x8::splat(simd, std::hint::black_box(1)),
+        }
     }
 
     #[inline(always)]
     fn store(self, generator: &mut Generator) {
-        let [a, b, c, counter] = self.0;
+        let [a, b, c, counter] = self.state;
         generator.state = [*a, *b, *c, *counter];
     }
 
     #[inline(always)]
     fn next(&mut self) -> u32x16<S> {
-        let [a, b, c, counter] = self.0;
+        let [a, b, c, counter] = self.state;
         let output = a + b + counter;
-        self.0 = [b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + output, counter + 1];
+        self.state =
+            [b ^ (b >> 11), c + (c << 3), ((c << 24) | (c >> 40)) + output, counter + self.one];
         output.bitcast()
     }
 }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16};
 
 use super::{Generator, SIGN_BIT, Sink, TWO_TO_31, Words, signed};
-use crate::simd::{Level, dispatch};
+use crate::simd::{Level, dispatch, is_wide};
 
 /// −4 artanh(s)/s in s², for |s| ≤ (√2 − 1)/(√2 + 1). Lowest power first, as below.
 const LOGARITHM: [f32; 3] = [-4.000_000_5, -1.333_043_8, -0.825_948_4];
@@ -29,7 +29,7 @@ impl Generator {
 #[inline(always)]
 fn normals<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
     // AVX-512 has the registers to run all three stages in one loop. Narrower levels do better in three.
-    if const { size_of::<S::f32s>() == 64 } && sink.chunks() >= 2 {
+    if const { is_wide::<S>() } && sink.chunks() >= 2 {
         in_one_loop(simd, from, sink);
     } else {
         in_three_loops(simd, from, sink);

@@ -47,14 +47,15 @@ pub(super) struct Draws {
     span: usize,
     /// By run, variate and example.
     along: Vec<Chunk>,
-    /// By example and variate.
-    across: Vec<Across>,
+    /// By variate and example.
+    across: Vec<[Across; DRAWN_AT_ONCE]>,
 }
 
 /// The variates of one example, in the lanes from `first` on.
 #[derive(Clone, Copy)]
 pub(super) struct Variates<'a> {
-    values: &'a [Across],
+    values: &'a [[Across; DRAWN_AT_ONCE]],
+    example: usize,
     first: usize,
 }
 
@@ -62,7 +63,7 @@ impl Variates<'_> {
     /// Normal number `index` or, just beyond the normals, the last variate.
     #[inline(always)]
     pub fn get<R: Real>(self, token: R::Token, index: usize) -> R {
-        R::widen(token, &self.values[index].0[self.first..])
+        R::widen(token, &self.values[index][self.example].0[self.first..])
     }
 }
 
@@ -83,26 +84,26 @@ impl Draws {
             width,
             span,
             along: vec![Chunk::default(); LANES * width * span],
-            across: vec![Across::default(); count * width],
+            across: vec![[Across::default(); DRAWN_AT_ONCE]; width],
         }
     }
 
     /// Draws the next stride for the lanes that are `live`. The others get stale numbers.
     pub fn refill(&mut self, level: Level, live: &[bool; LANES]) {
-        let runs =
-            self.along.chunks_mut(self.width * self.span).zip(&mut self.generators).zip(live);
-        for ((chunks, generator), _) in runs.filter(|(_, is_live)| **is_live) {
-            match self.last {
-                Last::ChiSquared(degrees) => {
-                    generator.fill_normal(level, chunks);
-                    let last = &mut chunks[self.normals * self.span..];
-                    generator.normal_to_chi_squared(level, degrees, last);
-                }
-                Last::Nothing => generator.fill_normal(level, chunks),
-                Last::Chance => {
-                    let (normals, last) = chunks.split_at_mut(self.normals * self.span);
-                    generator.fill_normal(level, normals);
-                    generator.fill_chances(level, last);
+        let (length, normals) = (self.width * self.span, self.normals * self.span);
+        // A χ² is made from a normal.
+        let drawn = if matches!(self.last, Last::Chance) { normals } else { length };
+        // Each step goes through all the runs, which do not wait for each other.
+        for is_last in [false, true] {
+            let runs = self.along.chunks_mut(length).zip(&mut self.generators).zip(live);
+            for ((chunks, generator), _) in runs.filter(|(_, is_live)| **is_live) {
+                match self.last {
+                    _ if !is_last => generator.fill_normal(level, &mut chunks[..drawn]),
+                    Last::ChiSquared(degrees) => {
+                        generator.normal_to_chi_squared(level, degrees, &mut chunks[normals..])
+                    }
+                    Last::Chance => generator.fill_chances(level, &mut chunks[normals..]),
+                    Last::Nothing => {}
                 }
             }
         }
@@ -113,16 +114,18 @@ impl Draws {
     #[inline(always)]
     fn transpose<S: Simd>(&mut self, simd: S) {
         let (side, length) = (S::f32s::LEN, self.width * self.span);
-        for first in (0..self.generators.len()).step_by(side) {
-            for (variate, part) in
-                (0..self.width).flat_map(|it| (0..self.span).map(move |part| (it, part)))
-            {
+        let groups = self.along.chunks_exact(side * length);
+        for (first, runs) in (0..self.generators.len()).step_by(side).zip(groups) {
+            let parts = self
+                .across
+                .iter_mut()
+                .flat_map(|it| &mut it.as_chunks_mut::<CHUNK>().0[..self.span]);
+            for (chunk, examples) in parts.enumerate() {
                 for start in (0..CHUNK).step_by(side) {
-                    let mut square = [S::f32s::splat(simd, 0.0); LANES];
-                    for run in 0..side {
-                        let chunk =
-                            &self.along[(first + run) * length + variate * self.span + part];
-                        square[run] = S::f32s::from_slice(simd, &chunk.0[start..][..side]);
+                    let (mut square, mut rest) = ([S::f32s::splat(simd, 0.0); LANES], runs);
+                    for row in &mut square[..side] {
+                        *row = S::f32s::from_slice(simd, &rest[chunk].0[start..][..side]);
+                        rest = &rest[length..];
                     }
                     for _ in 0..side.ilog2() {
                         let before = square;
@@ -132,9 +135,8 @@ impl Draws {
                         }
                     }
                     for offset in 0..side {
-                        let example = part * CHUNK + start + offset;
-                        let lanes = &mut self.across[example * self.width + variate].0;
-                        square[offset].store_slice(&mut lanes[first..][..side]);
+                        square[offset]
+                            .store_slice(&mut examples[start + offset].0[first..][..side]);
                     }
                 }
             }
@@ -144,11 +146,7 @@ impl Draws {
     /// The variates of example number `example`, which is in the current stride.
     #[inline(always)]
     pub fn at(&self, example: u64, first: usize) -> Variates<'_> {
-        let width = self.width;
-        Variates {
-            values: &self.across[(example % DRAWN_AT_ONCE as u64) as usize * width..][..width],
-            first,
-        }
+        Variates { values: &self.across, example: (example % DRAWN_AT_ONCE as u64) as usize, first }
     }
 
     pub fn save(&self, snapshot: &mut Snapshot) {

@@ -42,6 +42,7 @@ use draws::{Draws, Last};
 use perceptron::PerceptronChain;
 pub(crate) use pool::is_pooled;
 use two_layer::TwoLayerChain;
+use variables::room_in;
 
 /// One variable of the chain, in every run.
 type Variable = [f64; LANES];
@@ -167,7 +168,8 @@ impl<C: Chain> Reduced<C> {
 
     #[inline(always)]
     fn learn_in<R: Real>(&mut self, token: R::Token, examples: Range<u64>) -> Result<(), SimError> {
-        let mut state = vec![R::splat(token, 0.0); self.state.len()];
+        let (mut few, mut many) = ([R::splat(token, 0.0); 12], Vec::new());
+        let state = room_in(&mut few, &mut many, self.state.len());
         for first in (0..LANES).step_by(R::LANES) {
             if !self.live[first..first + R::LANES].contains(&true) {
                 continue;
@@ -175,7 +177,7 @@ impl<C: Chain> Reduced<C> {
             for (lanes, variable) in state.iter_mut().zip(&self.state) {
                 *lanes = R::load(token, &variable[first..]);
             }
-            self.chain.learn(&mut state, &self.streams, first, examples.clone())?;
+            self.chain.learn(state, &self.streams, first, examples.clone())?;
             for (lanes, variable) in state.iter().zip(&mut self.state) {
                 lanes.store(&mut variable[first..]);
             }

@@ -71,3 +71,17 @@ pub(super) fn part_of<R>(wiring: Wiring, first_layer: &mut [R], part: usize) -> 
     let length = wiring.moving() * wiring.axes();
     &mut first_layer[part * length..][..length]
 }
+
+/// Room for `count` numbers: among the `few` on the stack if they are enough, as an aligned allocation is slow.
+#[inline(always)]
+pub(super) fn room_in<'a, R: Copy>(
+    few: &'a mut [R],
+    many: &'a mut Vec<R>,
+    count: usize,
+) -> &'a mut [R] {
+    if count <= few.len() {
+        return &mut few[..count];
+    }
+    many.resize(count, few[0]);
+    many
+}

@@ -79,6 +79,11 @@ cfg_select! {
     }
 }
 
+/// Whether the level has 32 registers of a cache line each.
+pub(crate) const fn is_wide<S: fearless_simd::Simd>() -> bool {
+    size_of::<S::f32s>() == 64
+}
+
 /// Compiles an expression once for each level, and runs it at `$level`.
 ///
 /// Everything that it calls must be `#[inline(always)]`, closures included. What is not inlined is

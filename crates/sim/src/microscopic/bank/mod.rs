@@ -21,19 +21,20 @@ use super::vectors::{self, Vector};
 use crate::simd::Level;
 
 /// What the learners know of one weight vector.
-#[repr(align(32))]
+#[repr(C, align(32))]
 struct Row {
-    /// What has been learnt from the current block and is not yet in the weights.
-    pending: Update<f64>,
     /// Its products with the inputs of the current block, for the slots still to come.
     fields: [f64; SLOTS],
     /// Those with the block ahead, but for what is pending.
     fields_ahead: [f64; SLOTS],
+    /// What has been learnt from the current block and is not yet in the weights.
+    pending: Update<f64>,
     home: Home,
     /// Whether it takes two blocks to a pass when the bank has drawn ahead.
     is_deep: bool,
+    is_fixed: bool,
     /// The live learners that use it.
-    users: usize,
+    users: u32,
     /// Whether anyone will ask for its fields in the next block.
     is_watched: bool,
 }
@@ -107,6 +108,7 @@ impl Bank {
             // When a fixed row's fields are taken changes no bit of them.
             is_deep: arithmetic == Arithmetic::Deep
                 || role == Role::Fixed && arithmetic != Arithmetic::Double,
+            is_fixed: role == Role::Fixed,
             users: 1,
             is_watched: true,
         });

@@ -107,7 +107,10 @@ impl Bank {
                 self.rows[first + 1].pending.keep *= keep;
             }
         }
-        for row in self.rows[rows].iter_mut().filter(|row| row.pending != Update::NONE) {
+        for row in self.rows[rows].iter_mut() {
+            if row.is_fixed || row.pending.is_none(simd) {
+                continue;
+            }
             let pending = std::mem::replace(&mut row.pending, Update::NONE);
             if row.is_deep && self.lead == Lead::Measured {
                 let mut fields = f64x4::load_array(simd, row.fields_ahead) * pending.keep;

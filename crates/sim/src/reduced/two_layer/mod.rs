@@ -25,7 +25,7 @@ use super::draws::DRAWN_AT_ONCE;
 use super::overlaps::overlaps;
 use super::pool;
 use super::start::moving_variables;
-use super::variables::Scratch;
+use super::variables::{Scratch, room_in};
 use crate::SimError;
 use crate::records::{Records, Reviewed};
 use crate::rules::conditions::Conditions;
@@ -112,10 +112,7 @@ impl TwoLayerChain {
             || {
                 let (zero, needed) = (state[0].constant(0.0), self.room_for_calls());
                 let (mut few, mut many) = ([zero; 4], Vec::new());
-                let for_calls = few.get_mut(..needed).unwrap_or_else(|| {
-                    many.resize(needed, zero);
-                    &mut many
-                });
+                let for_calls = room_in(&mut few, &mut many, needed);
                 let room = &mut [zero; Scratch::<f64>::room(TWO)];
                 self.learn_wired(
                     const { Wiring::square(K) },
