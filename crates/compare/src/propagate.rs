@@ -30,14 +30,17 @@ pub(crate) fn propagate(
     let mut variance = Array1::<f64>::zeros(centre.len());
     let mut kink = Array1::<f64>::zeros(centre.len());
     for direction in principal_directions(covariance) {
-        let bend = |step: f64| {
-            (report(&direction, step) + report(&direction, -step) - 2.0 * &centre) / (step * step)
+        let sides = |step: f64| (report(&direction, step), report(&direction, -step));
+        let bend = |(ahead, behind): (Array1<f64>, Array1<f64>), step: f64| {
+            (ahead + behind - 2.0 * &centre) / (step * step)
         };
-        let slope = (report(&direction, step) - report(&direction, -step)) / (2.0 * step);
+        let near = sides(step);
+        let slope = (&near.0 - &near.1) / (2.0 * step);
+        let (near, far) = (bend(near, step), bend(sides(2.0 * step), 2.0 * step));
         variance += &(&slope * &slope);
-        shift += &(0.5 * bend(step));
+        shift += &(0.5 * &near);
         // At a kink the second difference goes as 1/step instead of settling.
-        kink += &(bend(step) - bend(2.0 * step)).abs();
+        kink += &(near - far).abs();
     }
     for (observable, kink) in kink.into_iter().enumerate() {
         if kink
@@ -70,7 +73,9 @@ fn principal_directions(covariance: &Array2<f64>) -> Vec<Array1<f64>> {
             return directions;
         };
         let direction = &rest.column(pivot) / rest[[pivot, pivot]].sqrt();
-        rest.indexed_iter_mut().for_each(|((i, j), entry)| *entry -= direction[i] * direction[j]);
+        for (mut row, &entry) in rest.rows_mut().into_iter().zip(&direction) {
+            row.scaled_add(-entry, &direction);
+        }
         directions.push(direction);
     }
 }

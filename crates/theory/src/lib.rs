@@ -22,5 +22,8 @@ pub use outcome::{Curve, Fluctuation, Fluctuations, PathRequest, Paths, Start, T
 /// trial steps of a solver leave that region by about its tolerance, which is 1e-3 by default in SciPy.
 const OVERLAP_SLACK: f64 = 1e-3;
 
+/// Why a curve or a path ends at the bound on its order parameters.
+const DIVERGENCE: &str = "the order parameters diverge";
+
 /// The generator behind every sample that the theory takes.
 pub(crate) type Random = rand_xoshiro::Xoshiro256PlusPlus;

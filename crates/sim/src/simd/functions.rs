@@ -105,9 +105,12 @@ pub(crate) fn angle_over_pi<R: Real>(sine: R, cosine: R) -> R {
 mod tests {
     use std::f64::consts::PI;
 
+    use fearless_simd::f64x4;
+    use orderpar_math::lanes::Pack;
     use orderpar_model::perceptron::Modulation;
 
     use super::*;
+    use crate::simd::{dispatch, levels};
 
     fn grid() -> impl Iterator<Item = f64> {
         (-4500..=4500).map(|i| f64::from(i) * 0.01).chain([1e-9, -1e3, 1e9, -1e30])
@@ -122,6 +125,15 @@ mod tests {
                 let error = (optimal_shape(x, flip_probability) - expected).abs();
                 assert!(error < 2e-13 * expected + 1e-27, "Λ = {flip_probability}, x = {x}");
             }
+        }
+    }
+
+    #[test]
+    fn a_ceiling_keeps_nan_on_every_level() {
+        for level in levels() {
+            let mut lanes = [f64::NAN, 1.0, 3.0, f64::INFINITY];
+            dispatch!(level, simd => Pack::<f64x4<_>>::load(simd, &lanes).at_most(2.0).store(&mut lanes));
+            assert!(lanes[0].is_nan() && lanes[1..] == [1.0, 2.0, 2.0]);
         }
     }
 

@@ -41,6 +41,24 @@ fn a_noiseless_run_follows_double_precision_and_ends_below_the_resolution() {
     }
 }
 
+/// Two blocks to a pass, and a lone teacher that shares its loop with its student.
+#[test]
+fn every_grouping_of_rows_follows_double_precision_at_awkward_sizes() {
+    for (keys, size) in [
+        ("teacher.hidden = 3; student.hidden = 7", 13),
+        ("teacher.hidden = 5", 31),
+        ("teacher.hidden = 6; training.weight_decay = 0.1", 523),
+        ("teacher.hidden = 1", 1031),
+        ("teacher.hidden = 5; network.architecture = 'tree'", 523),
+    ] {
+        assert_follows(&errors(
+            &format!("model = 'two-layer'; student.init = 'random'; {keys}"),
+            size,
+            8.0,
+        ));
+    }
+}
+
 /// Each step is far below the last bit of a weight in `f32`.
 #[test]
 fn small_steps_are_not_lost() {

@@ -12,8 +12,9 @@ mod tests;
 use rand::SeedableRng;
 use rayon::prelude::*;
 
+use crate::Random;
 use crate::{PathRequest, Paths, TheoryError, budget};
-pub(crate) use process::{Loss, Process, Random};
+pub(crate) use process::{Loss, Process};
 pub(crate) use splitting::Splitting;
 
 /// One path in so many is also taken with steps twice as long.

@@ -2,7 +2,7 @@
 
 use ndarray::Array1;
 
-pub(crate) use crate::Random;
+use crate::{DIVERGENCE, Random};
 
 /// Why a path cannot go on.
 #[derive(Debug, Clone)]
@@ -16,7 +16,7 @@ impl<E: std::error::Error> From<E> for Loss {
 
 impl Loss {
     pub fn diverged() -> Self {
-        Self("the order parameters diverge".to_owned())
+        Self(DIVERGENCE.to_owned())
     }
 
     pub fn stalled() -> Self {

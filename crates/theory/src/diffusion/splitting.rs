@@ -11,8 +11,9 @@ use ndarray::{Array1, Zip};
 use orderpar_math::numbers::sorted_distinct;
 use rand::{Rng, SeedableRng};
 
-use super::process::{Loss, Process, Random};
+use super::process::{Loss, Process};
 use super::{Path, Walker};
+use crate::Random;
 use crate::interruption::heed;
 
 /// λH at the typical rate λ with which a kick relaxes. Simpson's rule then errs by about 1% in the

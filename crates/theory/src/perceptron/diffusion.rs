@@ -13,7 +13,8 @@ use rand_distr::{ChiSquared, StandardNormal};
 use super::fluctuations::overlap_diffusion;
 use super::motion::Chart;
 use super::position::Position;
-use crate::diffusion::{Loss, Process, Random, Splitting, ensemble};
+use crate::Random;
+use crate::diffusion::{Loss, Process, Splitting, ensemble};
 use crate::{PathRequest, Paths, TheoryError};
 
 /// The paths of the recorded quantities.

@@ -17,6 +17,11 @@ pub fn plus_transpose(matrix: &Array2<f64>) -> Array2<f64> {
     Array2::from_shape_fn(matrix.dim(), |(i, k)| matrix[[i, k]] + matrix[[k, i]])
 }
 
+/// The symmetric matrix with this `upper` triangle.
+pub fn from_upper(upper: &Array2<f64>) -> Array2<f64> {
+    Array2::from_shape_fn(upper.dim(), |(i, k)| upper[[i.min(k), i.max(k)]])
+}
+
 /// The entries of a matrix that is stored by rows. For a few units, loops over them are several times
 /// faster than ndarray's products and slices.
 pub fn entries(matrix: &Array2<f64>) -> Cow<'_, [f64]> {

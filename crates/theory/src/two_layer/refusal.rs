@@ -7,7 +7,7 @@ use std::fmt;
 pub struct Refusal(pub &'static str);
 
 impl Refusal {
-    pub const DIVERGENCE: Self = Self("the order parameters diverge");
+    pub const DIVERGENCE: Self = Self(crate::DIVERGENCE);
 }
 
 impl std::error::Error for Refusal {}

@@ -13,8 +13,9 @@ pub(super) const POINTS: usize = 8;
 /// Equally likely normal quantiles, combined by a rank-one lattice.
 #[derive(Debug, Clone)]
 pub(super) struct Lattice {
-    /// Each value and its share of a point's weight.
-    quantiles: Vec<(f64, f64)>,
+    /// Each value and its share of a point's weight. Single precision is far finer than the rule, and lets
+    /// the table stay in the cache.
+    quantiles: Vec<[f32; 2]>,
     /// The stride and the first index of each dimension.
     axes: Vec<(usize, usize)>,
 }
@@ -24,7 +25,7 @@ impl Lattice {
         // Sampling a wider normal makes the weighted integrand vanish on the faces of the cube,
         // so that it is periodic, as a lattice needs.
         let width = (1.0 + 5.0 / dimensions as f64).sqrt();
-        let mut quantiles = vec![(0.0, width); points];
+        let mut quantiles = vec![[0.0, width as f32]; points];
         let mut x = 0.0;
         for index in 1..=points / 2 {
             let tail = 0.5 - index as f64 / points as f64;
@@ -32,8 +33,8 @@ impl Lattice {
                 x += (normal_cdf(-x) - tail) / normal_density(x);
             }
             let weight = width * libm::exp(0.5 * x * x * (1.0 - width * width));
-            quantiles[index] = (width * x, weight);
-            quantiles[points - index] = (-width * x, weight);
+            quantiles[index] = [width * x, weight].map(|it| it as f32);
+            quantiles[points - index] = [-width * x, weight].map(|it| it as f32);
         }
         let powers = std::iter::successors(Some(1), |power| Some(power * multiplier % points));
         // Powers of a number, modulo a prime, are as good as random. Those of zero are no shift.
@@ -68,7 +69,7 @@ impl Lattice {
         for ((normals, next), (stride, _)) in normals.iter_mut().zip(places).zip(&self.axes) {
             let mut place = *next;
             for (normal, weight) in normals.iter_mut().zip(&mut weights) {
-                let (value, share) = self.quantiles[place];
+                let [value, share] = self.quantiles[place].map(f64::from);
                 place = (place + stride).min((place + stride).wrapping_sub(self.len()));
                 *normal = value;
                 *weight *= share;

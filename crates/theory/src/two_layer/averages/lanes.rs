@@ -1,6 +1,6 @@
-//! Inverse trigonometric functions on eight lanes, to within two units in the last place.
+//! Inverse trigonometric functions on eight lanes, to within 1e-15.
 
-use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, PI, SQRT_2};
+use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, FRAC_PI_8, SQRT_2};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f64x8};
@@ -26,8 +26,8 @@ const ASIN: ([f64; 6], [f64; 5]) = (
     ],
 );
 
-/// (atan x − x)/x³ in x² for |x| ≤ tan(π/8), through ten Chebyshev points. It leaves 6e-17 in the angle.
-const ATAN: [f64; 10] = [
+/// atan(x)/x in x² for |x| ≤ tan(π/8), through ten Chebyshev points. It leaves 6e-17 in the angle.
+const ATAN: [f64; 11] = [
     0.022748017702417335,
     -0.04483151242111319,
     0.05736276504305233,
@@ -38,6 +38,7 @@ const ATAN: [f64; 10] = [
     -0.14285714266073962,
     0.19999999999898274,
     -0.3333333333333325,
+    1.0,
 ];
 
 #[inline(always)]
@@ -63,14 +64,13 @@ fn asin<S: Simd>(x: f64x8<S>) -> f64x8<S> {
 /// atan2(`y`, `x`) for `y` > 0.
 #[inline(always)]
 pub fn upper_atan2<S: Simd>(y: f64x8<S>, x: f64x8<S>) -> f64x8<S> {
-    let (low, high) = (y.min(x.abs()), y.max(x.abs()));
-    let is_steep = low.simd_gt(high * (SQRT_2 - 1.0));
-    let tangent = is_steep.select(low - high, low) / is_steep.select(low + high, high);
-    let square = tangent * tangent;
-    let angle = (tangent * square).mul_add(polynomial(square, &ATAN), tangent);
-    let angle = is_steep.select(angle + FRAC_PI_4, angle);
-    let angle = y.simd_gt(x.abs()).select(-angle + FRAC_PI_2, angle);
-    x.simd_lt(0.0).select(-angle + PI, angle)
+    const TAN_PI_8: f64 = SQRT_2 - 1.0;
+    // The angle from the nearer diagonal is atan(|gap|/sum), or π/8 + atan(`tangent`).
+    let (gap, sum) = (y - x.abs(), y + x.abs());
+    let tangent = sum.mul_add(-TAN_PI_8, gap.abs()) / gap.abs().mul_add(TAN_PI_8, sum);
+    let from_diagonal = tangent.mul_add(polynomial(tangent * tangent, &ATAN), FRAC_PI_8);
+    let from_upright = from_diagonal.copysign(gap) - FRAC_PI_4;
+    -from_upright.copysign(x) + FRAC_PI_2
 }
 
 /// Σ `weights` · asin `sines`, over a multiple of [`LANES`] terms.

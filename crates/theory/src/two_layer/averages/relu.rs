@@ -7,9 +7,10 @@ use orderpar_math::special::{normal_cdf, normal_density};
 use orderpar_model::two_layer::Unit;
 use orderpar_model::two_layer::gaussian::{Field, Resolution, mean_product, mean_value};
 
+use super::Fields;
 use super::plane::Plane;
 use super::sums::{PairAverages, UnitAverages};
-use super::{Fields, wedge};
+use super::wedge::Wedge;
 
 /// So many standard deviations from its kink, a unit is always on or always off.
 const CERTAIN: f64 = 40.0;
@@ -18,8 +19,8 @@ const REACH: f64 = 6.5;
 
 pub struct Relu<'a> {
     fields: &'a Fields<'a>,
-    vectors: Array2<f64>,
-    resolution: Resolution,
+    plane: Plane,
+    wedge: Wedge,
     /// The rule for each panel of an integral over the plane; none without thresholds.
     panel: Option<Vec<(f64, f64)>>,
 }
@@ -35,12 +36,17 @@ impl<'a> Relu<'a> {
     pub fn new(fields: &'a Fields<'a>, vectors: Array2<f64>, resolution: Resolution) -> Self {
         let nodes = if resolution == Resolution::Fine { 13 } else { 9 };
         let is_shifted = fields.means.iter().any(|&mean| mean != 0.0);
-        Self { fields, vectors, resolution, panel: is_shifted.then(|| gauss_legendre(nodes)) }
+        Self {
+            fields,
+            plane: Plane::new(&vectors),
+            wedge: Wedge::new(resolution),
+            panel: is_shifted.then(|| gauss_legendre(nodes)),
+        }
     }
 
     /// Integrates over the part of the plane where both units are on, with the rest in closed form.
-    fn over_plane(&self, plane: &Plane, units: [usize; 2], panel: &[(f64, f64)]) -> f64 {
-        let (means, weights) = (&self.fields.means, &self.fields.weights);
+    fn over_plane(&self, units: [usize; 2], panel: &[(f64, f64)]) -> f64 {
+        let (plane, means, weights) = (&self.plane, &self.fields.means, &self.fields.weights);
         let is_on = |means: &[f64]| units.iter().all(|&unit| means[unit] > 0.0);
         let moved = |means: &[f64], slopes: &[f64], by: f64| -> Vec<f64> {
             means.iter().zip(slopes).map(|(mean, slope)| mean + slope * by).collect()
@@ -141,10 +147,10 @@ impl UnitAverages for Relu<'_> {
         if [a, b].iter().any(|&unit| standardise(self.fields.field(unit)).1 == -CERTAIN) {
             return 0.0;
         }
-        let plane = Plane::new(&self.vectors, a, b);
+        self.plane.turn_to(a, b);
         match &self.panel {
-            Some(panel) => self.over_plane(&plane, [a, b], panel),
-            None => wedge::squared_error(&plane, [a, b], &self.fields.weights, self.resolution),
+            Some(panel) => self.over_plane([a, b], panel),
+            None => self.wedge.squared_error(&self.plane, [a, b], &self.fields.weights),
         }
     }
 }

@@ -121,7 +121,8 @@ impl UnitAverages for Smooth<'_> {
     }
 
     fn squared_error(&mut self, a: usize, b: usize) -> f64 {
-        let plane = Plane::new(&self.vectors, a, b);
+        let mut plane = Plane::new(&self.vectors);
+        plane.turn_to(a, b);
         let (weights, centres) = self.nodes(&plane);
         let parts = weights
             .axis_chunks_iter(Axis(0), AT_ONCE)

@@ -102,12 +102,9 @@ fn relu_units_in_one_plane_match_a_sum_over_angles() {
             if field(a) * field(b) > 0.0 { 2.0 * error * error / f64::from(points) } else { 0.0 }
         };
         let plain: f64 = (0..points).map(at).sum();
-        let closed = wedge::squared_error(
-            &plane::Plane::new(&vectors, a, b),
-            [a, b],
-            &weights,
-            Resolution::Fine,
-        );
+        let mut plane = plane::Plane::new(&vectors);
+        plane.turn_to(a, b);
+        let closed = wedge::Wedge::new(Resolution::Fine).squared_error(&plane, [a, b], &weights);
 
         assert!((closed / plain - 1.0).abs() < 2e-6, "{a}, {b}: {closed} is not {plain}");
     }

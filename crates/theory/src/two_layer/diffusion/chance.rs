@@ -6,7 +6,7 @@ use orderpar_model::two_layer::OrderParameters;
 use rand::Rng;
 use rand_distr::{ChiSquared, StandardNormal};
 
-use crate::diffusion::Random;
+use crate::Random;
 use crate::two_layer::linalg::plus_transpose;
 use crate::two_layer::state::{Basis, State};
 

@@ -11,7 +11,8 @@ use orderpar_model::two_layer::optimal::{OptimalRule, OptimalStep};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
-use crate::diffusion::{Loss, Random};
+use crate::Random;
+use crate::diffusion::Loss;
 use crate::two_layer::layout::Slot;
 use crate::two_layer::linalg::plus_transpose;
 use crate::two_layer::optimisers::{Pace, Pushes};

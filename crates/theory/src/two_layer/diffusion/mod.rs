@@ -19,7 +19,8 @@ use super::linalg::largest;
 use super::optimisers::{Pace, Step};
 use super::rates::Rates;
 use super::state::State;
-use crate::diffusion::{Loss, Path, Process, Random, Splitting, Walker, ensemble};
+use crate::Random;
+use crate::diffusion::{Loss, Path, Process, Splitting, Walker, ensemble};
 use crate::{PathRequest, Paths, TheoryError};
 use examples::Sampler;
 

@@ -117,6 +117,7 @@ impl<'a> Increments<'a> {
             };
             gains[first].products.iter().map(with_second).sum::<f64>()
         };
+        // Only these optimisers have an X, and they take a single block, as `of_mixing` does.
         let of_slot = |slot: &Slot| match *slot {
             Slot::Outside(a, b) if !net.training.optimiser.follows_gradient() => {
                 of_mixing[[a, b]] + of_mixing[[b, a]]

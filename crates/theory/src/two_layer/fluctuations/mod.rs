@@ -12,6 +12,7 @@
 //! take the same equations without the last term, and long ones a `recursion`.
 
 mod chebyshev;
+mod columns;
 mod expansion;
 mod increments;
 mod inputs;
@@ -26,6 +27,7 @@ use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::{FastVariables, Feature, Init};
+use rayon::prelude::*;
 
 use super::availability::available_equations;
 use super::batches::Batches;
@@ -123,7 +125,7 @@ impl Expansion<'_> {
                 let waiting = &alphas[points.len()..];
                 let due = &waiting[..waiting.partition_point(|&alpha| alpha <= panel.end())];
                 let crossing = panel.cross(self, &here, due)?;
-                points.extend(crossing.due.iter().map(|point| self.observe(point)));
+                points.par_extend(crossing.due.par_iter().map(|point| self.observe(point)));
                 (here, length) = (crossing.end, crossing.next_length);
                 if largest(&here.covariance) > net.divergence_bound() {
                     return Err("the fluctuations have outgrown the 1/N expansion".to_owned());

@@ -1,6 +1,6 @@
 //! Turns each example of a cubature into its drive, its pushes and its steps of w and θ.
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2};
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::TwoLayer;
 
@@ -27,6 +27,7 @@ pub struct Sums<'a> {
     head: usize,
     /// Room for those of the current example.
     pushes: Vec<f64>,
+    parts: Vec<f64>,
     fields: Vec<f64>,
     slopes: Vec<f64>,
     tally: Tally<'a>,
@@ -64,9 +65,10 @@ impl<'a> Sums<'a> {
             chance: 1.0,
             head: 0,
             pushes: vec![0.0; rows],
+            parts: vec![0.0; inputs.regression.nrows()],
             fields: vec![0.0; rows],
             slopes: vec![0.0; slopes],
-            tally: Tally::new(gains, &inputs.regression, [rows, slopes]),
+            tally: Tally::new(gains, &inputs.regression, -&optimiser.gains, slopes),
             of_mixing: Array2::zeros((rows, rows)),
         }
     }
@@ -81,8 +83,10 @@ impl<'a> Sums<'a> {
     pub fn add(&mut self, example: &Example) {
         let (normals, by_field) = ([example.inside, example.outside], example.by_field);
         // Only the other optimisers need the fields.
-        let residuals =
-            (!self.net.training.optimiser.follows_gradient()).then(|| self.find_fields(normals));
+        let needs_fields = !self.net.training.optimiser.follows_gradient();
+        if needs_fields {
+            self.find_fields(normals);
+        }
         // The drive is `drive` + `spread` · t for a normal t, with which the parts may vary.
         let drive = self.optimiser.drive(example.error, by_field, &self.fields);
         let spread = match self.optimiser.rate_beside_momentum {
@@ -92,9 +96,8 @@ impl<'a> Sums<'a> {
             None => example.noise_variance.sqrt(),
         };
         let probability = self.chance * example.probability;
-        self.optimiser.write(by_field, 1.0, &mut self.pushes);
-        if let Some(residuals) = residuals {
-            self.add_mixing(probability * (drive * drive + spread * spread), &residuals);
+        if needs_fields {
+            self.add_mixing(probability * (drive * drive + spread * spread), by_field);
         }
         for &index in &self.of_layers {
             let step = match self.slots[index] {
@@ -106,22 +109,29 @@ impl<'a> Sums<'a> {
             };
             self.tally.add_direct(index, -step);
         }
-        let (pushes, slopes) = (&self.pushes, &self.slopes);
-        self.tally.add(&Entry { probability, drive, spread, pushes, normals, slopes });
+        self.tally.add(&Entry {
+            probability,
+            drive,
+            spread,
+            by_field,
+            normals,
+            slopes: &self.slopes,
+        });
     }
 
-    /// Finds the fields of all vectors in a single block, and returns p.
-    fn find_fields(&mut self, normals: [&[f64]; 2]) -> Vec<f64> {
-        let parts = self.tally.parts(normals);
-        let residuals = parts.slice(s![self.net.teachers()..]).to_vec();
+    /// Finds the fields of all vectors in a single block.
+    fn find_fields(&mut self, normals: [&[f64]; 2]) {
+        self.tally.write_parts(normals, &mut self.parts);
+        let (inside, residuals) = self.parts.split_at(self.net.teachers());
         for (row, field) in self.fields.iter_mut().enumerate() {
-            *field = dot(self.state.inside.row(row), &parts) + residuals[row];
+            *field = dot(self.state.inside.row(row), inside) + residuals[row];
         }
-        residuals
     }
 
     /// Adds what X does, if there is any. `square` is the example's share of the mean squared drive.
-    fn add_mixing(&mut self, square: f64, residuals: &[f64]) {
+    fn add_mixing(&mut self, square: f64, by_field: &[f64]) {
+        self.optimiser.write(by_field, 1.0, &mut self.pushes);
+        let residuals = &self.parts[self.net.teachers()..];
         let Some(mixing) = self.optimiser.mixing(&self.pushes, &self.fields) else { return };
         let (outside, pushed) = (mixing.dot(&self.state.outside), outer(&self.pushes, residuals));
         self.of_mixing.scaled_add(square, &(0.5 * &outside + pushed).dot(&mixing.t()));

@@ -11,6 +11,7 @@ use orderpar_model::two_layer::{Fisher, Optimiser, Training};
 use super::gradient::{Pace, Step};
 use super::{momentum, natural};
 use crate::two_layer::averages::Averages;
+use crate::two_layer::linalg::from_upper;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::{Basis, State};
@@ -18,7 +19,7 @@ use crate::two_layer::state::{Basis, State};
 /// An optimiser at one state.
 pub struct Pushes {
     /// E, with a row for each vector and a column for each unit.
-    gains: Array2<f64>,
+    pub gains: Array2<f64>,
     /// η, if the drive has a part from the momentum.
     pub rate_beside_momentum: Option<f64>,
     /// That of natural gradient, whose X is `c[d xᵀ]`.
@@ -89,8 +90,7 @@ impl Pushes {
 
     /// E Y Eᵀ, from the upper triangle of Y.
     pub fn spread(&self, upper: &Array2<f64>) -> Array2<f64> {
-        let whole = Array2::from_shape_fn(upper.dim(), |(i, k)| upper[[i.min(k), i.max(k)]]);
-        self.gains.dot(&whole).dot(&self.gains.t())
+        self.gains.dot(&from_upper(upper)).dot(&self.gains.t())
     }
 }
 
