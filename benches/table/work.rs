@@ -46,11 +46,11 @@ impl Work {
         Self { size, keys: format!("{}{keys}\n", self.keys), ..self.clone() }
     }
 
-    /// The file for `runs` runs of `examples` examples each.
+    /// The file for `runs` runs of `examples` examples each, with a record at each end.
     pub fn file(&self, runs: u64, examples: u64) -> String {
         let (size, alpha) = (self.size, examples as f64 / self.size as f64);
         format!(
-            "{}simulation.N = {size}\nsimulation.runs = {runs}\ntime = {{ alpha_max = {alpha:e}, points = 10 }}\n",
+            "{}simulation.N = {size}\nsimulation.runs = {runs}\ntime = {{ alpha_max = {alpha:e}, points = 1 }}\n",
             self.keys
         )
     }

@@ -42,10 +42,10 @@ use bank::Bank;
 use block::{DEPTH, SLOTS};
 use feed::Feed;
 use learner::Learner;
-use rounded::fold_interval;
 use shaper::Shaper;
 
-/// The most examples between calls of [`Learner::tidy`].
+/// The most examples between folds of the rounded vectors, and calls of [`Learner::tidy`]. Together they cost as
+/// much as a few dozen examples.
 const TIDY_EVERY: u64 = 4096;
 
 pub(crate) struct Microscopic {
@@ -55,7 +55,6 @@ pub(crate) struct Microscopic {
     /// One for each ensemble, and whether it is live.
     learners: Vec<(Box<dyn Learner>, bool)>,
     tidy_every: u64,
-    fold_every: u64,
     /// Of the training set, and of the test examples.
     reviews: [Review; 2],
 }
@@ -77,7 +76,6 @@ impl Microscopic {
             banks,
             learners,
             tidy_every,
-            fold_every: fold_interval(size),
             reviews: Default::default(),
         })
     }
@@ -114,16 +112,14 @@ impl Trainer for Microscopic {
     }
 
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
-        let Self { feed, banks, learners, tidy_every, fold_every, .. } = self;
-        // It is a power of two, as is `fold_every`.
+        let Self { feed, banks, learners, tidy_every, .. } = self;
+        // It is a power of two.
         let block = feed.examples_per_block();
         let mut next_tidy = examples.start.next_multiple_of(*tidy_every);
         let mut start = examples.start;
         while start < examples.end {
-            if start & (*fold_every - 1) == 0 || start == next_tidy {
-                banks.iter_mut().for_each(Bank::settle);
-            }
             if start == next_tidy {
+                banks.iter_mut().for_each(Bank::settle);
                 banks.iter_mut().for_each(Bank::flush);
                 live(learners).for_each(|learner| learner.tidy(banks));
                 next_tidy += *tidy_every;

@@ -19,12 +19,6 @@ use crate::SimError;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
 
-/// The examples between folds, for vectors of this `size`. A fold costs about as much as a dozen of them, and
-/// the steps stay short beside the vector for about N.
-pub(super) fn fold_interval(size: usize) -> u64 {
-    size.clamp(256, 4096).next_power_of_two() as u64
-}
-
 /// In units: what lies below the first is dropped, before its products become denormal and slow the
 /// CPU down. A step beyond the second goes straight to the master.
 const NEGLIGIBLE: f64 = 1e-24;
