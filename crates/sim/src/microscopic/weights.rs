@@ -4,7 +4,7 @@ use super::block::{DEPTH, SLOTS};
 use super::kernels::Update;
 use super::number::{Number, Sums};
 
-/// The weights, with their orders and their results.
+/// The weights, with their orders and their results. The fields come first, to be aligned for vector loads.
 #[derive(Default)]
 #[repr(C, align(32))]
 pub(super) struct Weights<T: Number> {
@@ -25,12 +25,14 @@ pub(super) struct Weights<T: Number> {
 }
 
 /// What a pass does with a row. Neighbours with the same orders share their loads of the inputs.
+///
+/// One byte holds all: whether it learns from each old block, then the number of new blocks. Were they apart,
+/// a comparison would load as one word what was just stored as several, and stall.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Orders(u8);
 
 impl Orders {
-    /// One byte holds all: whether it learns from each old block, then the number of new blocks. Were they apart,
-    /// a comparison would load as one word what was just stored as several, and stall.
+    /// The bits of the old blocks.
     const OLD: u8 = (1 << DEPTH) - 1;
 
     #[inline(always)]

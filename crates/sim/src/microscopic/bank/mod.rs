@@ -20,7 +20,7 @@ use super::store::{Home, Role, Store};
 use super::vectors::{self, Vector};
 use crate::simd::Level;
 
-/// What the learners know of one weight vector.
+/// What the learners know of one weight vector. Its arrays come first, to be aligned for vector loads.
 #[repr(C, align(32))]
 struct Row {
     /// Its products with the inputs of the current block, for the slots still to come.
