@@ -12,8 +12,7 @@ mod tests;
 use rand::SeedableRng;
 use rayon::prelude::*;
 
-use crate::Random;
-use crate::{PathRequest, Paths, TheoryError, budget};
+use crate::{PathRequest, Paths, Random, TheoryError, budget};
 pub(crate) use process::{Loss, Process};
 pub(crate) use splitting::Splitting;
 

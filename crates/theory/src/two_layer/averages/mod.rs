@@ -27,7 +27,7 @@ use orderpar_model::two_layer::{
     ClosedForm, GeneralizationError, NoiseLevels, NonFinite, TwoLayer, Unit,
 };
 
-use super::linalg::entries;
+use super::linalg::{entries, from_upper};
 use super::state::{Basis, State};
 pub use example::{Example, Examples};
 pub use fields::Fields;
@@ -198,7 +198,7 @@ impl Averages {
         let units = self.net.students();
         let pairs: Vec<_> = (0..units).flat_map(|i| (i..units).map(move |k| (i, k))).collect();
         let mut moments = self.at(state, noise, &pairs);
-        pairs.iter().for_each(|&(i, k)| moments.square[[k, i]] = moments.square[[i, k]]);
+        moments.square = from_upper(&moments.square);
         moments
     }
 

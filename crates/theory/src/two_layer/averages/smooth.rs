@@ -24,7 +24,7 @@ const AT_ONCE: usize = 128;
 
 pub struct Smooth<'a> {
     fields: &'a Fields<'a>,
-    vectors: Array2<f64>,
+    plane: Plane,
     resolution: Resolution,
     /// The higher of the two units' degrees, if both are polynomials.
     degree: Option<u32>,
@@ -62,7 +62,14 @@ impl<'a> Smooth<'a> {
             Grid { radius: 6.0, least_step: 0.12, most_terms: MOST_TERMS / 2, terms: 3.4 }
         };
         let steepness = net.unit.steepness().max(net.teacher.unit.steepness());
-        Self { fields, vectors, resolution, degree: exact_degree(net), steepness, grid }
+        Self {
+            fields,
+            plane: Plane::new(&vectors),
+            resolution,
+            degree: exact_degree(net),
+            steepness,
+            grid,
+        }
     }
 
     /// The nodes and weights along an axis on which the fields have these `coordinates`.
@@ -121,14 +128,14 @@ impl UnitAverages for Smooth<'_> {
     }
 
     fn squared_error(&mut self, a: usize, b: usize) -> f64 {
-        let mut plane = Plane::new(&self.vectors);
-        plane.turn_to(a, b);
-        let (weights, centres) = self.nodes(&plane);
+        self.plane.turn_to(a, b);
+        let plane = &self.plane;
+        let (weights, centres) = self.nodes(plane);
         let parts = weights
             .axis_chunks_iter(Axis(0), AT_ONCE)
             .zip(centres.axis_chunks_iter(Axis(1), AT_ONCE));
         parts
-            .map(|(weights, centres)| self.over_nodes(&plane, [a, b], weights.to_owned(), centres))
+            .map(|(weights, centres)| self.over_nodes(plane, [a, b], weights.to_owned(), centres))
             .sum()
     }
 }

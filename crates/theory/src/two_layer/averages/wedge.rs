@@ -63,7 +63,7 @@ pub struct Wedge {
     pairs: Vec<Pair>,
     /// The angles at which the panels end.
     edges: Vec<f64>,
-    /// Of the units, on the current rays. They are plain arrays, since an aligned allocation is slow.
+    /// Of the units, on the current rays. They are plain arrays, since a vector's type depends on the CPU.
     projections: Vec<Projection<[f64; LANES]>>,
 }
 

@@ -147,18 +147,19 @@ impl<'a> Tally<'a> {
         for (index, push) in self.pushes.iter_mut().enumerate() {
             *push = Column::combine(0.0, self.to_pushes.row(index), &self.by_field);
         }
-        let has_spread = self.drives[2].iter().any(|&spread| spread > 0.0);
-        self.find_components(simd, has_spread);
+        // The root of each example's share of the mean squared drive.
+        let ([root, drive, spread], mut size) = (&self.drives, Column::ZERO);
+        for i in 0..LENGTH {
+            size[i] = root[i] * (drive[i] * drive[i] + spread[i] * spread[i]).sqrt();
+        }
+        let has_spread = spread.iter().any(|&spread| spread > 0.0);
+        self.find_components(simd, &size, has_spread);
         let has_slopes = !self.slopes.is_empty();
         let signs = [1.0, f64::from(has_spread), f64::from(has_spread), -f64::from(has_slopes)];
         for (columns, sign) in self.components.iter().zip(signs).filter(|it| it.1 != 0.0) {
             add_gram(simd, &mut self.scatter, sign, columns);
         }
 
-        let ([root, drive, spread], mut size) = (&self.drives, Column::ZERO);
-        for i in 0..LENGTH {
-            size[i] = root[i] * (drive[i] * drive[i] + spread[i] * spread[i]).sqrt();
-        }
         for push in &mut self.pushes {
             for i in 0..LENGTH {
                 push[i] *= size[i];
@@ -168,7 +169,7 @@ impl<'a> Tally<'a> {
     }
 
     #[inline(always)]
-    fn find_components<S: Simd>(&mut self, simd: S, has_spread: bool) {
+    fn find_components<S: Simd>(&mut self, simd: S, size: &Column, has_spread: bool) {
         let [root, drive, spread] = &self.drives;
         for (slot, Gain { products, square: (length, [a, b]) }) in self.gains.iter().enumerate() {
             let (mut linear, mut varying) =
@@ -196,7 +197,7 @@ impl<'a> Tally<'a> {
             }
             self.mean[slot] += root.dot(simd, constant);
             for i in 0..if self.slopes.is_empty() { 0 } else { LENGTH } {
-                twice[i] = root[i] * drive[i].hypot(spread[i]) * varying[i];
+                twice[i] = size[i] * varying[i];
             }
         }
     }
