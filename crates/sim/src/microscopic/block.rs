@@ -5,7 +5,7 @@ use fearless_simd::{f32x8, f32x16};
 
 use super::line::{Octet, widened};
 use crate::random::Sink;
-use crate::simd::{Level, dispatch};
+use crate::simd::Level;
 
 /// The inputs in a block.
 pub(super) const SLOTS: usize = 4;
@@ -38,13 +38,12 @@ impl Block {
     }
 
     /// Zeroes the components beyond N, so that the weights there stay zero.
-    pub fn clear_padding(&mut self, level: Level) {
+    pub fn clear_padding(&mut self) {
         if let Some(last) = self.sheets.get_mut(self.size / WIDTH) {
-            let used = (self.size % WIDTH) as f32;
-            dispatch!(level, simd => for input in &mut last.0 {
-                let is_used = f32x16::from_fn(simd, |index| index as f32).simd_lt(used);
-                *input = *is_used.select(f32x16::load_array(simd, *input), f32x16::splat(simd, 0.0));
-            });
+            // A mask would have to load what has just been drawn, and wait for it.
+            for lane in self.size % WIDTH..WIDTH {
+                last.0.iter_mut().for_each(|input| input[lane] = 0.0);
+            }
         }
     }
 }

@@ -84,7 +84,7 @@ impl Feed {
                     .iter_mut()
                     .for_each(|shaper| shaper.shape(&mut banks[0], slot, index, None));
             }
-            return banks.iter_mut().for_each(|bank| bank.next.clear_padding(self.level));
+            return banks.iter_mut().for_each(|bank| bank.next.clear_padding());
         }
         if let Some(generator) = &mut self.labels
             && example.is_multiple_of(CHUNK as u64)
@@ -102,14 +102,14 @@ impl Feed {
         }
         for (generator, bank) in self.inputs.iter_mut().zip(banks.iter_mut()) {
             generator.fill(self.level, self.law, &mut bank.next);
-            bank.next.clear_padding(self.level);
+            bank.next.clear_padding();
         }
         if let Some(shaper) = &mut self.shaper {
             shaper.shape_block(&mut banks[0], example);
         }
         if let Some((generator, steps)) = &mut self.drift {
             generator.fill_normal(self.level, steps);
-            steps.clear_padding(self.level);
+            steps.clear_padding();
             // Four inputs ξ and four steps g have been drawn. Each example needs its own pair side by
             // side, so this block becomes (ξ₀ g₀ ξ₁ g₂), and the one that waits (ξ₂ g₁ ξ₃ g₃). The
             // steps are alike, so their order is only that which moves the fewest.

@@ -8,7 +8,7 @@ use super::block::{SLOTS, Sheet, WIDTH};
 use super::number::{Number, Sums};
 
 /// J ← `keep` J + Σ `along` ξ over the inputs of a block.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct Update<T> {
     pub along: [T; SLOTS],
@@ -24,11 +24,10 @@ impl Update<f64> {
     }
 }
 
-/// The `count` of passes that a narrow level makes. Were their loop unrolled, the sums of one would stay
-/// in registers that the next needs.
+/// The `count` of passes that a narrow level makes. Unrolling more than two would only lengthen the build.
 #[inline(always)]
 fn parts(count: usize) -> usize {
-    if count == 1 { 1 } else { std::hint::black_box(count) }
+    if count <= 2 { count } else { std::hint::black_box(count) }
 }
 
 #[inline(always)]

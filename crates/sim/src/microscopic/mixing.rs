@@ -8,7 +8,6 @@ use fearless_simd::{Simd, f64x8};
 use orderpar_math::lanes::{Pack, Real};
 
 use super::line::Octet;
-use super::weights::Weights;
 
 /// The strips that are mixed together, so that their sums hide each other's latency.
 const AT_ONCE: usize = 2;
@@ -53,30 +52,31 @@ impl Mixing {
         &self.matrix
     }
 
-    /// Mixes `vectors`, which are the weights of its rows.
+    /// Mixes `vectors`, which are the weights of its rows, one after another.
     #[inline(always)]
-    pub fn apply<S: Simd>(&mut self, simd: S, vectors: &mut [Weights<f64>]) {
+    pub fn apply<S: Simd>(&mut self, simd: S, vectors: &mut [[Octet; 2]]) {
         self.is_pending = false;
-        let length = vectors[0].moving.len();
+        let length = vectors.len() / self.rows.len();
         let whole = length - length % AT_ONCE;
-        self.apply_in::<S, AT_ONCE>(simd, vectors, 0..whole);
-        self.apply_in::<S, 1>(simd, vectors, whole..length);
+        self.apply_in::<S, AT_ONCE>(simd, vectors, length, 0..whole);
+        self.apply_in::<S, 1>(simd, vectors, length, whole..length);
     }
 
     #[inline(always)]
     fn apply_in<S: Simd, const STRIPS: usize>(
         &mut self,
         simd: S,
-        vectors: &mut [Weights<f64>],
+        vectors: &mut [[Octet; 2]],
+        length: usize,
         strips: Range<usize>,
     ) {
         let zero = Pack::<f64x8<S>>::splat(simd, 0.0);
         for start in strips.step_by(STRIPS) {
-            for (old, vector) in self.old.iter_mut().zip(vectors.iter()) {
-                old[..STRIPS].copy_from_slice(&vector.moving[start..][..STRIPS]);
+            for (row, old) in self.old.iter_mut().enumerate() {
+                old[..STRIPS].copy_from_slice(&vectors[row * length + start..][..STRIPS]);
             }
             let mut shares = self.matrix.iter();
-            for vector in vectors.iter_mut() {
+            for row in 0..self.old.len() {
                 let mut sums = [[zero; 2]; STRIPS];
                 for (old, &share) in self.old.iter().zip(&mut shares) {
                     for (sum, old) in sums.as_flattened_mut().iter_mut().zip(old.as_flattened()) {
@@ -84,7 +84,7 @@ impl Mixing {
                             .mul_add(zero.constant(share), *sum);
                     }
                 }
-                let octets = vector.moving[start..][..STRIPS].as_flattened_mut();
+                let octets = vectors[row * length + start..][..STRIPS].as_flattened_mut();
                 for (octet, sum) in octets.iter_mut().zip(sums.as_flattened()) {
                     sum.store(&mut octet.0);
                 }

@@ -16,16 +16,18 @@ mod number;
 mod pass;
 mod perceptron;
 mod pool;
+mod rack;
 mod rounded;
 mod shaper;
+mod shelf;
 mod store;
 #[cfg(test)]
 mod tests;
 pub(crate) mod training_set;
 mod two_layer;
 mod vectors;
+mod visit;
 mod walk;
-mod weights;
 
 use std::ops::Range;
 
@@ -67,6 +69,7 @@ impl Microscopic {
         for ensemble in ensembles {
             learners.push((learner(ensemble, run, &mut banks, level)?, true));
         }
+        banks.iter_mut().for_each(Bank::arrange);
         // At small N, a perceptron's 1 − ρ² can fall by many decades in a few hundred examples.
         let tidy_every = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
         let teacher_rows = learners[0].0.places().teachers.iter().map(|place| place.row).collect();
@@ -120,7 +123,6 @@ impl Trainer for Microscopic {
         while start < examples.end {
             if start == next_tidy {
                 banks.iter_mut().for_each(Bank::settle);
-                banks.iter_mut().for_each(Bank::flush);
                 live(learners).for_each(|learner| learner.tidy(banks));
                 next_tidy += *tidy_every;
             }

@@ -15,6 +15,8 @@ pub(super) type Sums<T> = [<T as Number>::Line; SLOTS];
 /// A precision.
 pub(super) trait Number: SimdFloatElement + Default + PartialEq + From<f32> {
     type Line: Copy + Default + Send;
+    /// A line in registers, however many it takes.
+    type Whole<S: Simd>: SimdFloat<S, Element = Self>;
     /// The weights that meet one sheet of inputs.
     type Strip: Copy + Default + Send;
     /// The numbers in a line.
@@ -33,6 +35,7 @@ pub(super) trait Number: SimdFloatElement + Default + PartialEq + From<f32> {
 
 impl Number for f64 {
     type Line = Octet;
+    type Whole<S: Simd> = f64x8<S>;
     type Strip = [Octet; 2];
     const SPAN: usize = 1 << 60;
 
@@ -58,12 +61,16 @@ impl Number for f64 {
             let (low, high) = f64x8::simd_from(simd, sums[slot].0).split();
             halves[slot] = low + high;
         }
-        *total_of_each(halves)
+        let [a, b, c, d] = halves;
+        let ((a, b), (c, d)) = (a.deinterleave(b), c.deinterleave(d));
+        let (even, odd) = (a + b).deinterleave(c + d);
+        *(even + odd)
     }
 }
 
 impl Number for f32 {
     type Line = Line<f32, WIDTH>;
+    type Whole<S: Simd> = f32x16<S>;
     type Strip = Self::Line;
     /// Round-off grows as the root of the terms in a sum. With 64, a field is good to 2e-7 at any N.
     const SPAN: usize = 64;
@@ -91,15 +98,11 @@ impl Number for f32 {
             let (low, high) = (low + high).split();
             quarters[slot] = low + high;
         }
-        let totals = total_of_each(quarters);
-        [totals[0].into(), totals[1].into(), totals[2].into(), totals[3].into()]
+        // Sums of neighbours would compile to horizontal additions, which are slow.
+        let [a, b, c, d] = quarters;
+        let ((a, c), (b, d)) = (a.interleave(c), b.interleave(d));
+        let (early, late) = (a + c).interleave(b + d);
+        let totals = early + late;
+        *totals.combine(totals).widen().0
     }
-}
-
-/// The sum over each of four vectors of four lanes, as (a + b) + (c + d).
-#[inline(always)]
-fn total_of_each<S: Simd, V: SimdFloat<S>>([a, b, c, d]: [V; 4]) -> V {
-    let ((a, b), (c, d)) = (a.deinterleave(b), c.deinterleave(d));
-    let (even, odd) = (a + b).deinterleave(c + d);
-    even + odd
 }

@@ -1,20 +1,22 @@
-//! A vector in mixed precision: J = decay · (master + unit · steps).
+//! Vectors in mixed precision: J = decay · (master + unit · steps).
 //!
 //! The inputs are `f32`, so fields in `f64` would gain nothing. Only the sum of many small steps needs
 //! more. The steps since the last fold are therefore kept in an `f32` array of their own, and a field
 //! is taken from those plus the master's rounding. Both are in a unit near the master's length, so
 //! that a vector of any length fits the range of `f32`.
 
+use std::ops::Range;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x4, f64x8};
 
-use super::block::{Block, DEPTH, WIDTH};
+use super::block::{Block, DEPTH, SLOTS, WIDTH};
 use super::kernels::Update;
 use super::line::{Line, Octet};
-use super::number::Number;
 use super::pass::Pass;
+use super::rack::{Rack, SHORT_TILE};
+use super::shelf::tiles;
 use super::vectors::dot;
-use super::weights::Weights;
 use crate::SimError;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
@@ -29,26 +31,32 @@ const DECAYS: std::ops::RangeInclusive<f64> = 1e-4..=2.0;
 
 pub(super) struct Rounded {
     level: Level,
-    pub master: Box<Weights<f64>>,
-    /// The steps are its `moving` part and the rounding is `still`. A vector that takes no steps has
-    /// the rounding alone, as `moving`.
-    pub single: Weights<f32>,
+    masters: Rack<f64>,
+    /// The steps are a row's moving part and the rounding is still. A vector that takes no steps has
+    /// the rounding alone, as its moving part.
+    pub singles: Rack<f32>,
+    scales: Vec<Scale>,
+}
+
+#[derive(Clone, Copy)]
+struct Scale {
     /// A power of two, so that vectors that are nearly equal are rounded alike.
     unit: f64,
     decay: f64,
-    /// 1/(`decay` · `unit`).
+    /// The inverse of [`Self::factor`].
     to_steps: f64,
 }
 
-impl AsRef<Weights<f32>> for Rounded {
-    fn as_ref(&self) -> &Weights<f32> {
-        &self.single
+impl Scale {
+    #[inline(always)]
+    fn new(unit: f64, decay: f64) -> Self {
+        Self { unit, decay, to_steps: 1.0 / (decay * unit) }
     }
-}
 
-impl AsMut<Weights<f32>> for Rounded {
-    fn as_mut(&mut self) -> &mut Weights<f32> {
-        &mut self.single
+    /// What turns a row of singles into J.
+    #[inline(always)]
+    fn factor(&self) -> f64 {
+        self.decay * self.unit
     }
 }
 
@@ -58,168 +66,222 @@ fn significant<S: Simd, V: SimdFloat<S, Element = f64>>(values: V) -> V {
     values.abs().simd_lt(NEGLIGIBLE).select(V::splat(values.token(), 0.0), values)
 }
 
-/// The steps plus the rounding, line by line.
 #[inline(always)]
-fn whole<S: Simd>(simd: S, weights: &Weights<f32>, line: usize) -> f32x16<S> {
-    f32x16::load_array(simd, weights.moving[line].0)
-        + f32x16::load_array(simd, weights.still[line].0)
+fn load<S: Simd>(simd: S, line: &Line<f32, WIDTH>) -> f32x16<S> {
+    f32x16::load_array(simd, line.0)
 }
 
 impl Rounded {
-    pub fn new(master: Vec<[Octet; 2]>, takes_steps: bool, level: Level) -> Self {
-        let zeros = |is_needed| vec![Line::default(); if is_needed { master.len() } else { 0 }];
-        let single = Weights::new(zeros(true), zeros(takes_steps));
-        let master = Box::new(Weights::new(master, Vec::new()));
-        let mut rounded = Self { level, master, single, unit: 1.0, decay: 1.0, to_steps: 1.0 };
-        rounded.round();
-        rounded
+    /// For vectors of so many `sheets`.
+    pub fn new(level: Level, sheets: usize) -> Self {
+        Self { level, masters: Rack::new(sheets), singles: Rack::new(sheets), scales: Vec::new() }
     }
 
-    fn takes_steps(&self) -> bool {
-        self.single.has_still()
+    /// Adds a vector of zeros, and returns its row.
+    pub fn add(&mut self, takes_steps: bool) -> usize {
+        self.scales.push(Scale::new(1.0, 1.0));
+        self.masters.add(false);
+        self.singles.add(takes_steps)
     }
 
-    /// What turns a product with `single` into one with J.
+    /// Rounds the masters, once all have been added, for passes with this `tile`.
+    pub fn arrange(&mut self, tile: usize) {
+        self.singles.tile = tile;
+        self.singles.moving.interleave(tile);
+        self.singles.still.interleave(tile);
+        (0..self.singles.rows()).for_each(|row| self.round(row));
+    }
+
+    /// The vector as of its last fold.
+    pub fn master(&self, row: usize) -> &[[Octet; 2]] {
+        self.masters.moving.row(row)
+    }
+
+    /// For use before [`Self::arrange`].
+    pub fn master_mut(&mut self, row: usize) -> &mut [[Octet; 2]] {
+        self.masters.moving.row_mut(row)
+    }
+
+    /// Pieces of a row that lie within a tile, whichever its length.
     #[inline(always)]
-    pub fn scale(&self) -> f64 {
-        self.decay * self.unit
+    fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        tiles(self.singles.moving.length(), SHORT_TILE)
     }
 
-    fn set_decay(&mut self, decay: f64) {
-        (self.decay, self.to_steps) = (decay, 1.0 / (decay * self.unit));
+    fn takes_steps(&self, row: usize) -> bool {
+        self.singles.orders[row].has_still()
     }
 
-    /// Takes on an update from the later of the `old` blocks. It waits for the next pass if it can.
+    /// The fields that the last pass took.
     #[inline(always)]
-    pub fn take<S: Simd>(&mut self, simd: S, update: Update<f64>, old: [&Block; DEPTH]) {
-        let decay = self.decay * update.keep;
-        let to_steps = if update.keep == 1.0 { self.to_steps } else { 1.0 / (decay * self.unit) };
+    pub fn fields<S: Simd>(&self, simd: S, row: usize) -> [[f64; SLOTS]; DEPTH] {
+        let ([first, second], factor) =
+            (self.singles.entries[row].fields, self.scales[row].factor());
+        [*(f64x4::load_array(simd, first) * factor), *(f64x4::load_array(simd, second) * factor)]
+    }
+
+    /// Takes on an update from the `current` block, which will be that old `block` of the next pass. It waits
+    /// for the pass if it can.
+    #[inline(always)]
+    pub fn take<S: Simd>(
+        &mut self,
+        simd: S,
+        (row, block): (usize, usize),
+        update: Update<f64>,
+        old: &[Block; DEPTH],
+    ) {
+        let scale = &mut self.scales[row];
+        let decay = scale.decay * update.keep;
+        let to_steps = if update.keep == 1.0 { scale.to_steps } else { 1.0 / (decay * scale.unit) };
         let along = f64x4::load_array(simd, update.along) * to_steps;
         if DECAYS.contains(&decay) && along.abs().simd_le(LONGEST_STEP).all_true() {
-            (self.decay, self.to_steps) = (decay, to_steps);
+            (scale.decay, scale.to_steps) = (decay, to_steps);
             let (low, high) = significant(along).split();
-            self.single.updates[DEPTH - 1] = Some(Update { keep: 1.0, along: *low.narrow(high) });
+            self.singles.take(row, block, Update { keep: 1.0, along: *low.narrow(high) });
         } else {
-            self.take_in_double(update, old);
+            self.masters.take(row, DEPTH - 1, update);
+            self.update_master(row, old.each_ref());
         }
     }
 
+    /// Carries out the orders of the singles, and then those of the master.
     #[cold]
-    fn take_in_double(&mut self, update: Update<f64>, old: [&Block; DEPTH]) {
+    fn update_master(&mut self, row: usize, old: [&Block; DEPTH]) {
         let pass = Pass { level: self.level, old, new: old };
-        self.single.ask(0, false);
-        pass.run(std::slice::from_mut(self), None);
-        self.master.updates[DEPTH - 1] = Some(update);
-        self.change(|master| pass.run(std::slice::from_mut(master), None));
+        pass.run(&mut self.singles, row..row + 1, None);
+        self.add_steps_to_master(row);
+        pass.run(&mut self.masters, row..row + 1, None);
+        self.round(row);
     }
 
-    /// Lets `change` work on J itself, as the master. No update may be waiting.
-    pub fn change<T>(&mut self, change: impl FnOnce(&mut Weights<f64>) -> T) -> T {
-        self.add_steps_to_master();
-        let result = change(&mut self.master);
-        self.round();
+    /// Lets `change` work on J itself, as the master. No update may be waiting, here or below.
+    pub fn change<T>(&mut self, row: usize, change: impl FnOnce(&mut [[Octet; 2]]) -> T) -> T {
+        self.add_steps_to_master(row);
+        let result = change(self.master_mut(row));
+        self.round(row);
         result
     }
 
-    /// Makes the master equal to J. No update may be waiting.
-    pub fn fold(&mut self) {
-        if self.takes_steps() {
-            self.change(|_| {});
+    /// Makes the master equal to J.
+    pub fn fold(&mut self, row: usize) {
+        if self.takes_steps(row) {
+            self.change(row, |_| {});
         }
     }
 
-    fn add_steps_to_master(&mut self) {
-        if !self.takes_steps() {
+    fn add_steps_to_master(&mut self, row: usize) {
+        if !self.takes_steps(row) {
             return;
         }
-        let (decay, scale) = (self.decay, self.scale());
-        let strips = self.master.moving.iter_mut().zip(&mut self.single.moving);
-        dispatch!(self.level, simd => for (master, steps) in strips {
-            let (low, high) = f32x16::load_array(simd, std::mem::take(steps).0).widen();
-            for (octet, steps) in master.iter_mut().zip([low, high]) {
-                octet.0 = *(f64x8::load_array(simd, octet.0) * decay + steps * scale);
+        let (decay, factor) = (self.scales[row].decay, self.scales[row].factor());
+        dispatch!(self.level, simd => for sheets in self.pieces() {
+            let master = self.masters.moving.piece_mut(row, &sheets);
+            for (master, steps) in master.iter_mut().zip(self.singles.moving.piece_mut(row, &sheets)) {
+                let (low, high) = load(simd, &std::mem::take(steps)).widen();
+                for (octet, steps) in master.iter_mut().zip([low, high]) {
+                    octet.0 = *(f64x8::load_array(simd, octet.0) * decay + steps * factor);
+                }
             }
         });
     }
 
     /// Starts afresh from a master that is equal to J, with no steps.
-    fn round(&mut self) {
-        let master = self.master.moving.as_flattened();
+    fn round(&mut self, row: usize) {
+        let master = self.master(row).as_flattened();
         let exponent = libm::ilogb(dot(self.level, master, master)).clamp(-1000, 1000) / 2;
-        self.unit = libm::scalbn(1.0, exponent);
-        self.set_decay(1.0);
-        let (inverse, takes_steps) = (self.to_steps, self.takes_steps());
-        let rounding = if takes_steps { &mut self.single.still } else { &mut self.single.moving };
-        let strips = rounding.iter_mut().zip(&self.master.moving);
-        dispatch!(self.level, simd => for (rounding, [low, high]) in strips {
-            let low = significant(f64x8::load_array(simd, low.0) * inverse);
-            rounding.0 = *low.narrow(significant(f64x8::load_array(simd, high.0) * inverse));
+        self.scales[row] = Scale::new(libm::scalbn(1.0, exponent), 1.0);
+        let (inverse, pieces) = (self.scales[row].to_steps, self.pieces());
+        let (shelf, place) = if self.takes_steps(row) {
+            (&mut self.singles.still, self.singles.entries[row].still)
+        } else {
+            (&mut self.singles.moving, row)
+        };
+        dispatch!(self.level, simd => for sheets in pieces {
+            let master = self.masters.moving.piece(row, &sheets);
+            for (rounding, [low, high]) in shelf.piece_mut(place, &sheets).iter_mut().zip(master) {
+                let low = significant(f64x8::load_array(simd, low.0) * inverse);
+                rounding.0 = *low.narrow(significant(f64x8::load_array(simd, high.0) * inverse));
+            }
         });
     }
 
-    /// Makes this vector, which takes no steps, give the fields of `other`. Its master is left behind.
-    pub fn copy_from(&mut self, other: &Self) {
-        (self.unit, self.decay) = (other.unit, other.decay);
-        let lines = self.single.moving.iter_mut().enumerate();
-        dispatch!(self.level, simd => for (line, copy) in lines {
-            copy.0 = *whole(simd, &other.single, line);
-        });
+    /// Replaces each line of the moving part of `to` by `combine` of it and the steps plus rounding of `from`.
+    #[inline(always)]
+    fn combine<S: Simd>(
+        &mut self,
+        simd: S,
+        [from, to]: [usize; 2],
+        combine: impl Fn(f32x16<S>, f32x16<S>) -> f32x16<S>,
+    ) {
+        for sheets in self.pieces() {
+            let rounding = self.singles.still.piece(self.singles.entries[from].still, &sheets);
+            let [steps, own] = self.singles.moving.pair_mut([from, to], &sheets);
+            for ((own, steps), rounding) in own.iter_mut().zip(steps).zip(rounding) {
+                own.0 = *combine(load(simd, own), load(simd, steps) + load(simd, rounding));
+            }
+        }
     }
 
-    /// J·J, to single precision. No update may be waiting.
-    pub fn squared_length(&self) -> f64 {
-        let (mut total, count) = (0.0, self.single.moving.len());
-        dispatch!(self.level, simd => for first in (0..count).step_by(f32::SPAN) {
-            let mut sums = f32x16::splat(simd, 0.0);
-            for line in first..count.min(first + f32::SPAN) {
-                let weights = whole(simd, &self.single, line);
+    /// Makes the vector `to`, which takes no steps, give the fields of `from`. Its master is left behind.
+    pub fn copy(&mut self, from: usize, to: usize) {
+        self.scales[to] = self.scales[from];
+        dispatch!(self.level, simd => self.combine(simd, [from, to], #[inline(always)] |_, other| other));
+    }
+
+    /// J·J, to single precision.
+    pub fn squared_length(&self, row: usize) -> f64 {
+        let (mut total, Rack { moving, still, entries, .. }) = (0.0, &self.singles);
+        dispatch!(self.level, simd => for sheets in self.pieces() {
+            let (mut sums, rounding) = (f32x16::splat(simd, 0.0), still.piece(entries[row].still, &sheets));
+            for (steps, rounding) in moving.piece(row, &sheets).iter().zip(rounding) {
+                let weights = load(simd, steps) + load(simd, rounding);
                 sums += weights * weights;
             }
             total += f64::from(sums.reduce_sum());
         });
-        total * self.scale() * self.scale()
+        total * self.scales[row].factor() * self.scales[row].factor()
     }
 
-    /// J ← `keep` J + `share` · `other`. No update may be waiting in either.
-    pub fn mix_in(&mut self, keep: f64, share: f64, other: &mut Self) {
-        let decay = self.decay * keep;
-        let factor = share * other.scale() / (decay * self.unit);
-        if !(DECAYS.contains(&decay) && factor.abs() <= LONGEST_STEP) {
-            other.fold();
-            return self.change(|master| {
-                let pairs = master
-                    .moving
-                    .as_flattened_mut()
-                    .iter_mut()
-                    .zip(other.master.moving.as_flattened());
-                pairs.for_each(|(own, other)| {
-                    own.0 = std::array::from_fn(|i| keep * own.0[i] + share * other.0[i])
-                });
-            });
+    /// J ← `keep` J + `share` times the vector in the row `other`.
+    pub fn mix_in(&mut self, row: usize, keep: f64, share: f64, other: usize) {
+        let scale = Scale::new(self.scales[row].unit, self.scales[row].decay * keep);
+        let factor = share * self.scales[other].factor() / scale.factor();
+        if !(DECAYS.contains(&scale.decay) && factor.abs() <= LONGEST_STEP) {
+            self.fold(other);
+            self.add_steps_to_master(row);
+            let sheets = 0..self.masters.moving.length();
+            let [own, other] = self.masters.moving.pair_mut([row, other], &sheets);
+            for (own, other) in own.as_flattened_mut().iter_mut().zip(other.as_flattened()) {
+                own.0 = std::array::from_fn(|i| keep * own.0[i] + share * other.0[i]);
+            }
+            return self.round(row);
         }
-        self.set_decay(decay);
+        self.scales[row] = scale;
         let factor = if factor.abs() < NEGLIGIBLE { 0.0 } else { factor as f32 };
-        let lines = self.single.moving.iter_mut().enumerate();
-        dispatch!(self.level, simd => for (line, own) in lines {
-            own.0 = *(f32x16::load_array(simd, own.0) + whole(simd, &other.single, line) * factor);
+        dispatch!(self.level, simd => {
+            self.combine(simd, [other, row], #[inline(always)] |own, other| own + other * factor)
         });
     }
 
     /// What does not follow from the master.
-    pub fn save(&self, snapshot: &mut Snapshot) {
-        snapshot.add([&self.unit, &self.decay]);
-        self.single.moving.iter().for_each(|line| snapshot.add(&line.0.map(f64::from)));
+    pub fn save(&self, row: usize, snapshot: &mut Snapshot) {
+        snapshot.add([&self.scales[row].unit, &self.scales[row].decay]);
+        for line in self.pieces().flat_map(|sheets| self.singles.moving.piece(row, &sheets)) {
+            snapshot.add(&line.0.map(f64::from));
+        }
     }
 
     /// Reads that, once the master has been restored and rounded.
-    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        let mut decay = 0.0;
-        reader.read([&mut self.unit, &mut decay])?;
-        self.set_decay(decay);
-        for line in &mut self.single.moving {
-            let mut values = [0.0; WIDTH];
-            reader.read(&mut values)?;
-            line.0 = values.map(|value| value as f32);
+    pub fn restore(&mut self, row: usize, reader: &mut Reader) -> Result<(), SimError> {
+        let (mut unit, mut decay) = (0.0, 0.0);
+        reader.read([&mut unit, &mut decay])?;
+        self.scales[row] = Scale::new(unit, decay);
+        for sheets in self.pieces() {
+            for line in self.singles.moving.piece_mut(row, &sheets) {
+                let mut values = [0.0; WIDTH];
+                reader.read(&mut values)?;
+                line.0 = values.map(|value| value as f32);
+            }
         }
         Ok(())
     }

@@ -1,16 +1,15 @@
 //! The weights of a bank, each in double or in mixed precision.
 
-use fearless_simd::f64x4;
-use fearless_simd::prelude::*;
+use fearless_simd::Simd;
 
 use super::block::{Block, DEPTH, SLOTS, WIDTH};
 use super::kernels::Update;
 use super::line::Octet;
 use super::mixing::Mixing;
 use super::pass::{Pass, Products};
+use super::rack::Rack;
 use super::rounded::Rounded;
 use super::vectors::{Vector, dot};
-use super::weights::Weights;
 use crate::SimError;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{Reader, Snapshot};
@@ -35,8 +34,8 @@ pub(super) struct Store {
     level: Level,
     /// The octets that N components take. The weights are padded with zeros to whole sheets.
     octets: usize,
-    double: Vec<Weights<f64>>,
-    rounded: Vec<Rounded>,
+    double: Rack<f64>,
+    rounded: Rounded,
     /// Every vector, in the order in which they came.
     all: Vec<(Home, Role)>,
     /// Those whose masters a snapshot holds: a fixed vector once, whatever its precisions.
@@ -45,12 +44,20 @@ pub(super) struct Store {
 
 impl Store {
     pub fn new(level: Level, size: usize) -> Self {
-        let (double, rounded, all, saved) = Default::default();
-        Self { level, octets: size.div_ceil(8), double, rounded, all, saved }
+        let sheets = size.div_ceil(WIDTH);
+        let (double, rounded) = (Rack::new(sheets), Rounded::new(level, sheets));
+        Self {
+            level,
+            octets: size.div_ceil(8),
+            double,
+            rounded,
+            all: Vec::new(),
+            saved: Vec::new(),
+        }
     }
 
     /// Finds or makes a home for `vector`, which may leave out zeros at its end.
-    pub fn add(&mut self, mut vector: Vector, role: Role, is_rounded: bool) -> Home {
+    pub fn add(&mut self, vector: Vector, role: Role, is_rounded: bool) -> Home {
         let is_twin = |it: &&(Home, Role)| {
             (role, it.1) == (Role::Fixed, Role::Fixed) && self.master(it.0) == vector
         };
@@ -60,53 +67,51 @@ impl Store {
         {
             return home;
         }
-        vector.resize(self.octets.next_multiple_of(WIDTH / 8), Octet::default());
-        let strips = vector.as_chunks().0.to_vec();
-        let home = if is_rounded {
-            self.rounded.push(Rounded::new(strips, role == Role::Moving, self.level));
-            Home::Rounded(self.rounded.len() - 1)
+        let (home, master) = if is_rounded {
+            let row = self.rounded.add(role == Role::Moving);
+            (Home::Rounded(row), self.rounded.master_mut(row))
         } else {
-            self.double.push(Weights::new(strips, Vec::new()));
-            Home::Double(self.double.len() - 1)
+            let row = self.double.add(false);
+            (Home::Double(row), self.double.moving.row_mut(row))
         };
+        master.as_flattened_mut()[..vector.len()].copy_from_slice(&vector);
         self.all.push((home, role));
         self.saved.extend(twins.is_empty().then_some(home));
         home
     }
 
-    pub fn has_rounded(&self) -> bool {
-        !self.rounded.is_empty()
+    /// Prepares for passes with this `tile`. Until then vectors can only be added, and their masters read.
+    pub fn arrange(&mut self, tile: usize) {
+        self.double.tile = tile;
+        self.rounded.arrange(tile);
     }
 
     /// The vector as of its last fold.
     pub fn master(&self, home: Home) -> &[Octet] {
         let master = match home {
-            Home::Double(index) => &self.double[index],
-            Home::Rounded(index) => &self.rounded[index].master,
+            Home::Double(row) => self.double.moving.row(row),
+            Home::Rounded(row) => self.rounded.master(row),
         };
-        &master.moving.as_flattened()[..self.octets]
+        &master.as_flattened()[..self.octets]
     }
 
     pub fn change<T>(&mut self, home: Home, change: impl FnOnce(&mut [Octet]) -> T) -> T {
         let octets = self.octets;
-        let change =
-            |master: &mut Weights<f64>| change(&mut master.moving.as_flattened_mut()[..octets]);
+        let change = |master: &mut [[Octet; 2]]| change(&mut master.as_flattened_mut()[..octets]);
         match home {
-            Home::Double(index) => change(&mut self.double[index]),
-            Home::Rounded(index) => self.rounded[index].change(change),
+            Home::Double(row) => change(self.double.moving.row_mut(row)),
+            Home::Rounded(row) => self.rounded.change(row, change),
         }
     }
 
     pub fn copy(&mut self, from: Home, to: Home) {
         match (from, to) {
             (Home::Double(from), Home::Double(to)) => {
-                let [from, to] = self.double.get_disjoint_mut([from, to]).expect("they differ");
-                to.moving.copy_from_slice(&from.moving);
+                let sheets = 0..self.double.moving.length();
+                let [from, to] = self.double.moving.pair_mut([from, to], &sheets);
+                to.copy_from_slice(from);
             }
-            (Home::Rounded(from), Home::Rounded(to)) => {
-                let [from, to] = self.rounded.get_disjoint_mut([from, to]).expect("they differ");
-                to.copy_from(from);
-            }
+            (Home::Rounded(from), Home::Rounded(to)) => self.rounded.copy(from, to),
             _ => unreachable!("a copy has the precision of its original"),
         }
     }
@@ -114,7 +119,7 @@ impl Store {
     pub fn squared_length(&self, home: Home) -> f64 {
         match home {
             Home::Double(_) => dot(self.level, self.master(home), self.master(home)),
-            Home::Rounded(index) => self.rounded[index].squared_length(),
+            Home::Rounded(row) => self.rounded.squared_length(row),
         }
     }
 
@@ -123,72 +128,58 @@ impl Store {
     pub fn mix(&mut self, mixing: &mut Mixing, first: Home) -> Option<f64> {
         match first {
             Home::Double(first) => {
-                let vectors = &mut self.double[first..][..mixing.rows.len()];
+                let vectors = self.double.moving.rows_mut(first..first + mixing.rows.len());
                 dispatch!(self.level, simd => mixing.apply(simd, vectors));
                 None
             }
             Home::Rounded(first) => {
-                let (&[keep, share, _, decay], [unit, momentum, ..]) =
-                    (mixing.take(), &mut self.rounded[first..])
-                else {
+                let &[keep, share, _, decay] = mixing.take() else {
                     unreachable!("only a heavy ball mixes rounded vectors");
                 };
-                unit.mix_in(keep, share, momentum);
+                self.rounded.mix_in(first, keep, share, first + 1);
                 Some(decay)
             }
         }
     }
 
-    /// Takes on an update from the later of the `old` blocks, for the next pass or flush.
+    /// Takes on an update from the later of the `old` blocks, which will be that `block` of the next pass.
     #[inline(always)]
     pub fn take<S: Simd>(
         &mut self,
         simd: S,
-        home: Home,
+        (home, block): (Home, usize),
         update: Update<f64>,
-        old: [&Block; DEPTH],
+        old: &[Block; DEPTH],
     ) {
         match home {
-            Home::Double(index) => self.double[index].updates[DEPTH - 1] = Some(update),
-            Home::Rounded(index) => self.rounded[index].take(simd, update, old),
+            Home::Double(row) => self.double.take(row, block, update),
+            Home::Rounded(row) => self.rounded.take(simd, (row, block), update, old),
         }
     }
 
-    /// Asks the next pass for the fields of so many `blocks`. A vector that `sits_out` keeps its
-    /// update for the pass after that.
+    /// Asks the next pass for the fields of so many `blocks`.
     #[inline(always)]
-    pub fn ask(&mut self, home: Home, blocks: usize, sits_out: bool) {
+    pub fn ask(&mut self, home: Home, blocks: usize) {
         match home {
-            Home::Double(index) => self.double[index].ask(blocks, sits_out),
-            Home::Rounded(index) => self.rounded[index].single.ask(blocks, sits_out),
+            Home::Double(row) => self.double.ask(row, blocks),
+            Home::Rounded(row) => self.rounded.singles.ask(row, blocks),
         }
     }
 
     #[inline(always)]
     pub fn pass(&mut self, pass: Pass, products: Option<(&mut Products<f64>, &mut Products<f32>)>) {
-        let (double, single) = products.unzip();
-        pass.run(&mut self.double, double);
-        pass.run(&mut self.rounded, single);
-    }
-
-    /// The same if every vector is rounded and sits out.
-    pub fn skip_pass(&mut self) {
-        self.rounded.iter_mut().for_each(|it| it.single.postpone());
+        let ((double, single), singles) = (products.unzip(), &mut self.rounded.singles);
+        let (double_rows, single_rows) = (0..self.double.rows(), 0..singles.rows());
+        pass.run(&mut self.double, double_rows, double);
+        pass.run(singles, single_rows, single);
     }
 
     /// The fields that the last pass took.
     #[inline(always)]
     pub fn fields<S: Simd>(&self, simd: S, home: Home) -> [[f64; SLOTS]; DEPTH] {
         match home {
-            Home::Double(index) => self.double[index].fields,
-            Home::Rounded(index) => {
-                let ([first, second], scale) =
-                    (self.rounded[index].single.fields, self.rounded[index].scale());
-                [
-                    *(f64x4::load_array(simd, first) * scale),
-                    *(f64x4::load_array(simd, second) * scale),
-                ]
-            }
+            Home::Double(row) => self.double.entries[row].fields,
+            Home::Rounded(row) => self.rounded.fields(simd, row),
         }
     }
 
@@ -196,19 +187,22 @@ impl Store {
     pub fn flush(&mut self, homes: impl Iterator<Item = Home>, pass: Pass) {
         let [mut double, mut rounded] = [None, None];
         for home in homes {
-            self.ask(home, 0, false);
             match home {
-                Home::Double(index) => double.get_or_insert(index..index).end = index + 1,
-                Home::Rounded(index) => rounded.get_or_insert(index..index).end = index + 1,
+                Home::Double(row) => double.get_or_insert(row..row).end = row + 1,
+                Home::Rounded(row) => rounded.get_or_insert(row..row).end = row + 1,
             }
         }
-        pass.run(&mut self.double[double.unwrap_or_default()], None);
-        pass.run(&mut self.rounded[rounded.unwrap_or_default()], None);
+        pass.run(&mut self.double, double.unwrap_or_default(), None);
+        pass.run(&mut self.rounded.singles, rounded.unwrap_or_default(), None);
+    }
+
+    pub fn has_rounded(&self) -> bool {
+        self.rounded.singles.rows() > 0
     }
 
     /// No update may be waiting, here or in what follows.
     pub fn fold(&mut self) {
-        self.rounded.iter_mut().for_each(Rounded::fold);
+        (0..self.rounded.singles.rows()).for_each(|row| self.rounded.fold(row));
     }
 
     pub fn save_masters(&self, snapshot: &mut Snapshot) {
@@ -226,20 +220,20 @@ impl Store {
         })
     }
 
-    /// The indices of the rounded vectors that can differ from their masters.
+    /// The rows of the rounded vectors that can differ from their masters.
     fn unsettled(&self) -> Vec<usize> {
-        let index = |&(home, role): &(Home, Role)| match home {
-            Home::Rounded(index) if role != Role::Fixed => Some(index),
+        let row = |&(home, role): &(Home, Role)| match home {
+            Home::Rounded(row) if role != Role::Fixed => Some(row),
             _ => None,
         };
-        self.all.iter().filter_map(index).collect()
+        self.all.iter().filter_map(row).collect()
     }
 
     pub fn save_steps(&self, snapshot: &mut Snapshot) {
-        self.unsettled().into_iter().for_each(|index| self.rounded[index].save(snapshot));
+        self.unsettled().into_iter().for_each(|row| self.rounded.save(row, snapshot));
     }
 
     pub fn restore_steps(&mut self, reader: &mut Reader) -> Result<(), SimError> {
-        self.unsettled().into_iter().try_for_each(|index| self.rounded[index].restore(reader))
+        self.unsettled().into_iter().try_for_each(|row| self.rounded.restore(row, reader))
     }
 }

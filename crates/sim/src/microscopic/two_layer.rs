@@ -230,7 +230,8 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         simd: S,
         slot: usize,
     ) -> Result<R, NonFinite> {
-        let mut sum = Four::splat(simd, 0.0);
+        // Adding to −0 changes no number, so the compiler drops that step.
+        let mut sum = Four::splat(simd, -0.0);
         for group in Group::all(&mut self.groups) {
             let fields = R::load(simd, &group.fields[slot]) + R::load(simd, &group.now.theta);
             let response = self.model.unit.in_lanes(fields, true)?;

@@ -65,8 +65,17 @@ fn in_three_loops<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink 
             sink.put(chunk, [radial, angular.bitcast()]);
         }
         words.store(from);
-        for chunk in group.clone() {
-            sink.put(chunk, [squared_radius(sink.half(simd, chunk, 0)), sink.half(simd, chunk, 1)]);
+        // Two at a time, so that both divisions are under way before anything waits for them.
+        for two in group.start / 2..group.end / 2 {
+            let (even, odd) = (2 * two, 2 * two + 1);
+            let early = Logarithm::begin(sink.half(simd, even, 0));
+            let late = Logarithm::begin(sink.half(simd, odd, 0));
+            sink.put(even, [early.end(), sink.half(simd, even, 1)]);
+            sink.put(odd, [late.end(), sink.half(simd, odd, 1)]);
+        }
+        if group.end % 2 == 1 {
+            let last = group.end - 1;
+            sink.put(last, [squared_radius(sink.half(simd, last, 0)), sink.half(simd, last, 1)]);
         }
         for chunk in group {
             sink.put(chunk, pair(sink.half(simd, chunk, 0), sink.half(simd, chunk, 1).to_bits()));
@@ -103,12 +112,33 @@ pub(super) fn pair<S: Simd>(squared_radius: f32x16<S>, angular: u32x16<S>) -> [f
 /// −2 ln(−`uniform`/2³¹).
 #[inline(always)]
 pub(super) fn squared_radius<S: Simd>(uniform: f32x16<S>) -> f32x16<S> {
-    // uniform = 2ᵉ m with m within a factor √2 of −2³¹, and ln(−m/2³¹) = 2 artanh s.
-    let bits = uniform.to_bits();
-    let exponent = (bits - (-FRAC_1_SQRT_2 * TWO_TO_31).to_bits()) & 0xff80_0000;
-    let mantissa = f32x16::from_bits(bits - exponent);
-    let s = (mantissa + TWO_TO_31) / (mantissa - TWO_TO_31);
-    s.mul_add_precise(horner(s * s, &LOGARITHM), signed(exponent) * (-2.0 * LN_2 / 8_388_608.0))
+    Logarithm::begin(uniform).end()
+}
+
+/// That logarithm when it is half done: uniform = 2ᵉ m with m within a factor √2 of −2³¹, and
+/// ln(−m/2³¹) = 2 artanh s.
+struct Logarithm<S: Simd> {
+    s: f32x16<S>,
+    /// −2 ln 2ᵉ.
+    of_exponent: f32x16<S>,
+}
+
+impl<S: Simd> Logarithm<S> {
+    #[inline(always)]
+    fn begin(uniform: f32x16<S>) -> Self {
+        let bits = uniform.to_bits();
+        let exponent = (bits - (-FRAC_1_SQRT_2 * TWO_TO_31).to_bits()) & 0xff80_0000;
+        let mantissa = f32x16::from_bits(bits - exponent);
+        Self {
+            s: (mantissa + TWO_TO_31) / (mantissa - TWO_TO_31),
+            of_exponent: signed(exponent) * (-2.0 * LN_2 / 8_388_608.0),
+        }
+    }
+
+    #[inline(always)]
+    fn end(self) -> f32x16<S> {
+        self.s.mul_add_precise(horner(self.s * self.s, &LOGARITHM), self.of_exponent)
+    }
 }
 
 #[inline(always)]

@@ -7,6 +7,7 @@
 //! network take two blocks to a pass, and halve it again.
 
 mod passes;
+mod row;
 
 use std::ops::Range;
 
@@ -19,25 +20,7 @@ use super::pass::Products;
 use super::store::{Home, Role, Store};
 use super::vectors::{self, Vector};
 use crate::simd::Level;
-
-/// What the learners know of one weight vector. Its arrays come first, to be aligned for vector loads.
-#[repr(C, align(32))]
-struct Row {
-    /// Its products with the inputs of the current block, for the slots still to come.
-    fields: [f64; SLOTS],
-    /// Those with the block ahead, but for what is pending.
-    fields_ahead: [f64; SLOTS],
-    /// What has been learnt from the current block and is not yet in the weights.
-    pending: Update<f64>,
-    home: Home,
-    /// Whether it takes two blocks to a pass when the bank has drawn ahead.
-    is_deep: bool,
-    is_fixed: bool,
-    /// The live learners that use it.
-    users: u32,
-    /// Whether anyone will ask for its fields in the next block.
-    is_watched: bool,
-}
+use row::Row;
 
 pub(super) struct Bank {
     level: Level,
@@ -55,6 +38,8 @@ pub(super) struct Bank {
     ahead: Block,
     lead: Lead,
     is_all_deep: bool,
+    /// See [`Self::make_room`].
+    updates_apart: bool,
     /// The cluster or task of each input whose fields the rows hold.
     pub sources: [usize; SLOTS],
     double_products: Products<f64>,
@@ -84,6 +69,7 @@ impl Bank {
             ahead: Block::new(0),
             lead: Lead::Nothing,
             is_all_deep: true,
+            updates_apart: false,
             sources: [0; SLOTS],
             double_products: Products::default(),
             single_products: Products::default(),
@@ -108,7 +94,6 @@ impl Bank {
             // When a fixed row's fields are taken changes no bit of them.
             is_deep: arithmetic == Arithmetic::Deep
                 || role == Role::Fixed && arithmetic != Arithmetic::Double,
-            is_fixed: role == Role::Fixed,
             users: 1,
             is_watched: true,
         });

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use fearless_simd::f64x4;
-use fearless_simd::prelude::*;
+use fearless_simd::Simd;
 
+use super::row::Row;
 use super::{Bank, Lead};
 use crate::microscopic::block::DEPTH;
-use crate::microscopic::kernels::Update;
 use crate::microscopic::mixing::Mixing;
 use crate::microscopic::pass::Pass;
+use crate::microscopic::rack::{LONG_TILE, SHORT_TILE};
 use crate::simd::dispatch;
 
 impl Bank {
@@ -29,19 +29,23 @@ impl Bank {
         self.lead = Lead::Drawn;
     }
 
+    /// Readies the weights for passes, once all rows have been added.
+    pub fn arrange(&mut self) {
+        // Timings show a gain within these.
+        let most_rows = if self.store.has_rounded() { 10 } else { 2 };
+        self.updates_apart = self.rows.len() <= most_rows
+            && self.next.sheets.len() >= SHORT_TILE
+            && !self.looks_ahead();
+        self.store.arrange(if self.updates_apart { LONG_TILE } else { SHORT_TILE });
+    }
+
     /// Prepares for the drawing of [`Self::next`], once the current block has been learnt.
     ///
     /// Beside a few rows, the inputs take most of the first-level cache. It then pays to update the weights in a
     /// pass of their own, so that the new block can take the memory of the old. That changes no bit.
     #[inline(always)]
     pub fn make_room(&mut self) {
-        /// Timings show a gain within these.
-        const MOST_ROWS: usize = 10;
-        const LEAST_SHEETS: usize = 32;
-        if self.rows.len() <= MOST_ROWS
-            && self.next.sheets.len() >= LEAST_SHEETS
-            && !self.looks_ahead()
-        {
+        if self.updates_apart {
             self.flush();
             std::mem::swap(&mut self.old[1], &mut self.next);
         }
@@ -54,22 +58,11 @@ impl Bank {
 
     #[inline(always)]
     fn present_at<S: Simd>(&mut self, simd: S) {
-        self.hand_over(simd, 0..self.rows.len());
         if self.lead == Lead::Measured {
-            std::mem::swap(&mut self.next, &mut self.ahead);
-            self.single_products.values[0] = self.single_products.values[1];
-        }
-        if self.lead == Lead::Measured && self.is_all_deep {
-            self.store.skip_pass();
+            self.present_ahead(simd);
         } else {
-            self.pass();
-        }
-        for row in &mut self.rows {
-            if row.is_deep && self.lead == Lead::Measured {
-                row.fields = row.fields_ahead;
-            } else {
-                [row.fields, row.fields_ahead] = self.store.fields(simd, row.home);
-            }
+            let deep_blocks = if self.lead == Lead::Drawn { DEPTH } else { 1 };
+            self.pass(simd, deep_blocks);
         }
         self.sources = self.next.sources;
         self.lead = if self.lead == Lead::Drawn { Lead::Measured } else { Lead::Nothing };
@@ -79,27 +72,48 @@ impl Bank {
         std::mem::swap(&mut self.old[1], &mut self.next);
     }
 
+    /// The deep rows have the fields of the block ahead, and keep their updates for the pass after this one.
     #[inline(always)]
-    fn pass(&mut self) {
-        let deep_blocks = match self.lead {
-            Lead::Nothing => 1,
-            Lead::Drawn => DEPTH,
-            Lead::Measured => 0,
-        };
-        for row in &self.rows {
-            let (blocks, is_needed) =
-                (if row.is_deep { deep_blocks } else { 1 }, row.users > 0 && row.is_watched);
-            self.store.ask(row.home, if is_needed { blocks } else { 0 }, blocks == 0);
+    fn present_ahead<S: Simd>(&mut self, simd: S) {
+        std::mem::swap(&mut self.next, &mut self.ahead);
+        if !self.is_all_deep {
+            self.pass(simd, 0);
+        }
+        self.single_products.values[0] = self.single_products.values[1];
+        for row in self.rows.iter_mut().filter(|row| row.is_deep) {
+            if let Some(update) = row.take_pending(simd) {
+                row.follow_ahead(simd, &update, &self.single_products.values[DEPTH]);
+                self.store.take(simd, (row.home, 0), update, &self.old);
+            }
+            row.fields = row.fields_ahead;
+        }
+    }
+
+    /// Updates the rows and takes their fields. The deep ones take so many blocks, and sit out if that is none.
+    #[inline(always)]
+    fn pass<S: Simd>(&mut self, simd: S, deep_blocks: usize) {
+        self.mix(0..self.rows.len());
+        let blocks = |row: &Row| if row.is_deep { deep_blocks } else { 1 };
+        for row in self.rows.iter_mut().filter(|row| blocks(row) > 0) {
+            if let Some(update) = row.take_pending(simd) {
+                self.store.take(simd, (row.home, DEPTH - 1), update, &self.old);
+            }
+            if row.users > 0 && row.is_watched {
+                self.store.ask(row.home, blocks(row));
+            }
         }
         (self.double_products.wanted, self.single_products.wanted) = (1, deep_blocks);
         let pass =
             Pass { level: self.level, old: self.old.each_ref(), new: [&self.next, &self.ahead] };
         self.store.pass(pass, Some((&mut self.double_products, &mut self.single_products)));
+        for row in self.rows.iter_mut().filter(|row| blocks(row) > 0) {
+            [row.fields, row.fields_ahead] = self.store.fields(simd, row.home);
+        }
     }
 
-    /// Gives the store what is pending in these rows.
+    /// Applies the mixings of these rows, which come before their own pending updates.
     #[inline(always)]
-    fn hand_over<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
+    fn mix(&mut self, rows: Range<usize>) {
         let is_due = |it: &&mut Mixing| it.is_pending() && rows.contains(&it.rows.start);
         for mixing in self.mixings.iter_mut().filter(is_due) {
             let first = mixing.rows.start;
@@ -107,28 +121,11 @@ impl Bank {
                 self.rows[first + 1].pending.keep *= keep;
             }
         }
-        for row in self.rows[rows].iter_mut() {
-            if row.is_fixed || row.pending.is_none(simd) {
-                continue;
-            }
-            let pending = std::mem::replace(&mut row.pending, Update::NONE);
-            if row.is_deep && self.lead == Lead::Measured {
-                let mut fields = f64x4::load_array(simd, row.fields_ahead) * pending.keep;
-                for (&across, along) in self.single_products.values[DEPTH].iter().zip(pending.along)
-                {
-                    fields += f64x4::load_array(simd, across) * along;
-                }
-                row.fields_ahead = *fields;
-            }
-            self.store.take(simd, row.home, pending, self.old.each_ref());
-        }
     }
 
     /// Takes the fields of [`Self::next`] with flushed weights, and leaves the current block be.
     pub fn probe(&mut self) {
-        self.rows
-            .iter()
-            .for_each(|row| self.store.ask(row.home, usize::from(row.users > 0), false));
+        self.rows.iter().for_each(|row| self.store.ask(row.home, usize::from(row.users > 0)));
         self.store.pass(
             Pass { level: self.level, old: self.old.each_ref(), new: [&self.next; DEPTH] },
             None,
@@ -147,7 +144,15 @@ impl Bank {
 
     /// The same for some rows, and without a change to the round-off of the others.
     pub fn flush_rows(&mut self, rows: Range<usize>) {
-        dispatch!(self.level, simd => self.hand_over(simd, rows.clone()));
+        self.mix(rows.clone());
+        dispatch!(self.level, simd => for row in &mut self.rows[rows.clone()] {
+            if let Some(update) = row.take_pending(simd) {
+                if row.is_deep && self.lead == Lead::Measured {
+                    row.follow_ahead(simd, &update, &self.single_products.values[DEPTH]);
+                }
+                self.store.take(simd, (row.home, DEPTH - 1), update, &self.old);
+            }
+        });
         let old = self.old.each_ref();
         self.store.flush(
             self.rows[rows].iter().map(|row| row.home),
@@ -158,9 +163,7 @@ impl Bank {
     /// Flushes, and folds each rounded row into its master, which can then be measured. That changes
     /// the round-off of what follows.
     pub fn settle(&mut self) {
-        if self.store.has_rounded() {
-            self.flush();
-            self.store.fold();
-        }
+        self.flush();
+        self.store.fold();
     }
 }

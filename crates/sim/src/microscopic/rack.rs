@@ -1,0 +1,133 @@
+//! Vectors of one precision as a pass sees them: the weights, with their orders and their results.
+
+use std::ops::Range;
+
+use super::block::{DEPTH, SLOTS};
+use super::kernels::Update;
+use super::number::{Number, Sums};
+use super::shelf::Shelf;
+
+/// The sheets of input that every row sees before any moves on, so that they stay in the first-level cache: 16 KiB
+/// of one block. Either length divides every [`Number::SPAN`].
+pub(super) const LONG_TILE: usize = 64;
+/// The same for a pass that goes through two blocks at a time.
+pub(super) const SHORT_TILE: usize = LONG_TILE / 2;
+
+pub(super) struct Rack<T: Number> {
+    /// What takes the updates.
+    pub moving: Shelf<T::Strip>,
+    /// What some rows add to that in a field.
+    pub still: Shelf<T::Strip>,
+    pub orders: Vec<Orders>,
+    pub entries: Vec<Entry<T>>,
+    pub sums: Vec<[Sums<T>; DEPTH]>,
+    /// One of the two lengths above.
+    pub tile: usize,
+}
+
+/// The numbers that go with a row's orders. The fields come first, to be aligned for vector loads.
+#[derive(Default)]
+#[repr(C, align(32))]
+pub(super) struct Entry<T> {
+    pub fields: [[f64; SLOTS]; DEPTH],
+    /// For each old block.
+    pub updates: [Update<T>; DEPTH],
+    /// Its row on the still shelf, if it has one.
+    pub still: usize,
+}
+
+/// What the next pass does with a row. Neighbours with the same orders share their loads of the inputs.
+///
+/// One byte holds all, so that they are quick to compare.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Orders(u8);
+
+impl Orders {
+    /// A bit for each old block that it learns from, a bit for each new block whose fields it takes, and the only
+    /// one that outlasts a pass.
+    const OLD: u8 = (1 << DEPTH) - 1;
+    const NEW: u8 = Self::OLD << DEPTH;
+    const STILL: u8 = 1 << (2 * DEPTH);
+
+    #[inline(always)]
+    pub fn learns_from(self, block: usize) -> bool {
+        self.0 & 1 << block != 0
+    }
+
+    #[inline(always)]
+    pub fn measures(self, block: usize) -> bool {
+        self.0 & 1 << (DEPTH + block) != 0
+    }
+
+    #[inline(always)]
+    pub fn old_blocks(self) -> Range<usize> {
+        usize::from(!self.learns_from(0))..1 + usize::from(self.learns_from(1))
+    }
+
+    #[inline(always)]
+    pub fn new_blocks(self) -> Range<usize> {
+        0..usize::from(self.measures(0)) + usize::from(self.measures(1))
+    }
+
+    #[inline(always)]
+    pub fn blocks(self) -> u32 {
+        (self.0 & !Self::STILL).count_ones()
+    }
+
+    #[inline(always)]
+    pub fn has_still(self) -> bool {
+        self.0 & Self::STILL != 0
+    }
+
+    #[inline(always)]
+    pub fn without_still(self) -> Self {
+        Self(self.0 & !Self::STILL)
+    }
+
+    /// The updates alone, and the fields alone.
+    #[inline(always)]
+    pub fn split(self) -> [Self; 2] {
+        [Self(self.0 & !Self::NEW), Self(self.0 & !Self::OLD)]
+    }
+
+    #[inline(always)]
+    pub fn spend(&mut self) {
+        self.0 &= Self::STILL;
+    }
+}
+
+impl<T: Number> Rack<T> {
+    /// For vectors of so many `sheets`.
+    pub fn new(sheets: usize) -> Self {
+        let (orders, entries, sums) = Default::default();
+        let [moving, still] = [sheets; 2].map(Shelf::new);
+        Self { moving, still, orders, entries, sums, tile: SHORT_TILE }
+    }
+
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        self.orders.len()
+    }
+
+    /// Adds a row of zeros, and returns its number.
+    pub fn add(&mut self, has_still: bool) -> usize {
+        let still = if has_still { self.still.add() } else { 0 };
+        self.orders.push(Orders(if has_still { Orders::STILL } else { 0 }));
+        self.entries.push(Entry { still, ..Entry::default() });
+        self.sums.push(Default::default());
+        self.moving.add()
+    }
+
+    /// Orders an update from an old `block`.
+    #[inline(always)]
+    pub fn take(&mut self, row: usize, block: usize, update: Update<T>) {
+        self.entries[row].updates[block] = update;
+        self.orders[row].0 |= 1 << block;
+    }
+
+    /// Orders the fields of so many new `blocks`.
+    #[inline(always)]
+    pub fn ask(&mut self, row: usize, blocks: usize) {
+        self.orders[row].0 |= ((1 << blocks) - 1) << DEPTH;
+    }
+}

@@ -1,0 +1,198 @@
+//! One tile of a pass, for rows that have the same orders: as many at a time as the registers hold.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use fearless_simd::Simd;
+
+use super::block::{DEPTH, SLOTS, Sheet};
+use super::kernels::{self, Update};
+use super::number::{Number, Sums};
+use super::rack::{Entry, Orders};
+use crate::simd::is_wide;
+
+/// Some sheets of the inputs, and where they lie within their [`Number::SPAN`].
+pub(super) struct Tile<'a> {
+    pub old: [&'a [Sheet]; DEPTH],
+    pub new: [&'a [Sheet]; DEPTH],
+    pub goes_on: bool,
+    pub ends_span: bool,
+    pub is_in_first_span: bool,
+}
+
+impl Tile<'_> {
+    /// Adds the `sums` to the `totals` if they are due.
+    #[inline(always)]
+    pub fn add_up<S: Simd, T: Number>(&self, simd: S, sums: &Sums<T>, totals: &mut [f64; SLOTS]) {
+        if self.ends_span {
+            let new = T::totals(simd, sums);
+            *totals =
+                if self.is_in_first_span { new } else { from_fn(|slot| totals[slot] + new[slot]) };
+        }
+    }
+}
+
+/// What a rack holds for one tile.
+pub(super) struct Visit<'a, T: Number> {
+    pub tile: &'a Tile<'a>,
+    /// On both shelves, each row's strips begin a `stride` after those of the row before.
+    pub moving: &'a mut [T::Strip],
+    pub still: &'a [T::Strip],
+    pub stride: usize,
+    pub orders: &'a [Orders],
+    pub entries: &'a mut [Entry<T>],
+    pub sums: &'a mut [[Sums<T>; DEPTH]],
+}
+
+impl<T: Number> Visit<'_, T> {
+    /// Carries out the orders that these `rows` share. The first of two may lack the other's still part.
+    #[inline(always)]
+    pub fn all<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
+        let mut orders = self.orders[rows.end - 1];
+        let is_deep = T::IS_SINGLE && (orders.learns_from(0) || orders.measures(1));
+        while orders.blocks() > 0 {
+            // The inputs of more than two blocks would crowd the first-level cache, so all updates then come first.
+            let [now, later] = if is_deep && orders.blocks() > 2 {
+                orders.split()
+            } else {
+                [orders, Orders::default()]
+            };
+            // A narrow level has registers for two blocks of one row. That adds the still part once, not twice.
+            let goes_alone = T::IS_SINGLE && !is_wide::<S>() && now.measures(1) && now.has_still();
+            let mut first = rows.start;
+            while first < rows.end {
+                first += match rows.end - first {
+                    _ if goes_alone => self.group::<S, 1>(simd, now, first),
+                    4.. if const { is_wide::<S>() } && !is_deep => {
+                        self.group::<S, 4>(simd, now, first)
+                    }
+                    // Of four, two and two are quicker than three and one.
+                    3 | 5.. if const { is_wide::<S>() || T::IS_SINGLE && has_fma::<S>() } => {
+                        self.group::<S, 3>(simd, now, first)
+                    }
+                    2.. if const { has_fma::<S>() } => self.group::<S, 2>(simd, now, first),
+                    _ => self.group::<S, 1>(simd, now, first),
+                };
+            }
+            orders = later;
+        }
+    }
+
+    /// Visits `ROWS` rows from the `first` on, and returns their number. Each needs four registers for each block.
+    #[inline(always)]
+    fn group<S: Simd, const ROWS: usize>(
+        &mut self,
+        simd: S,
+        orders: Orders,
+        first: usize,
+    ) -> usize {
+        let Tile { old, new, .. } = self.tile;
+        let fits_two_blocks = const { T::IS_SINGLE && ROWS <= if is_wide::<S>() { 3 } else { 1 } };
+        if fits_two_blocks && orders.old_blocks().len() == DEPTH {
+            self.update::<S, ROWS, DEPTH>(simd, first, *old, 0);
+        } else {
+            for block in orders.old_blocks() {
+                self.update::<S, ROWS, 1>(simd, first, [old[block]], block);
+            }
+        }
+        if fits_two_blocks && orders.measures(1) {
+            self.measure::<S, ROWS, DEPTH>(simd, first, *new, 0);
+        } else {
+            for block in orders.new_blocks() {
+                self.measure::<S, ROWS, 1>(simd, first, [new[block]], block);
+            }
+        }
+        ROWS
+    }
+
+    /// Applies the updates from number `earliest` on, which are those from these `blocks`.
+    #[inline(always)]
+    fn update<S: Simd, const ROWS: usize, const BLOCKS: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        blocks: [&[Sheet]; BLOCKS],
+        earliest: usize,
+    ) {
+        let (entries, count) = (&self.entries[first..first + ROWS], blocks[0].len());
+        // Here and below, `array::map` would not be inlined.
+        let mut updates = [[Update::default(); BLOCKS]; ROWS];
+        let mut rows: [&mut [_]; ROWS] = from_fn(|_| &mut [][..]);
+        let mut rest = &mut self.moving[first * self.stride..];
+        for row in 0..ROWS {
+            updates[row].copy_from_slice(&entries[row].updates[earliest..][..BLOCKS]);
+            (rows[row], rest) = rest.split_at_mut(if row + 1 < ROWS { self.stride } else { count });
+        }
+        // Multiplying by one changes no bit, and would be a fifth of the work. A rounded vector keeps its factor apart.
+        if T::IS_SINGLE || updates.as_flattened().iter().all(|update| update.keep == 1.0.into()) {
+            kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, false>(simd, blocks, rows, updates);
+        } else {
+            kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, true>(simd, blocks, rows, updates);
+        }
+    }
+
+    /// Takes the fields from number `earliest` on, which are those of these `blocks`.
+    #[inline(always)]
+    fn measure<S: Simd, const ROWS: usize, const BLOCKS: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        blocks: [&[Sheet]; BLOCKS],
+        earliest: usize,
+    ) {
+        if T::IS_SINGLE && self.orders[first].has_still() {
+            self.add_fields::<S, ROWS, BLOCKS, ROWS>(simd, first, blocks, earliest);
+        } else if const { T::IS_SINGLE && ROWS == 2 } && self.orders[first + 1].has_still() {
+            self.add_fields::<S, ROWS, BLOCKS, 1>(simd, first, blocks, earliest);
+        } else {
+            self.add_fields::<S, ROWS, BLOCKS, 0>(simd, first, blocks, earliest);
+        }
+    }
+
+    /// The last `STILL` rows have a still part.
+    #[inline(always)]
+    fn add_fields<S: Simd, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
+        &mut self,
+        simd: S,
+        first: usize,
+        blocks: [&[Sheet]; BLOCKS],
+        earliest: usize,
+    ) {
+        let entries = &mut self.entries[first..first + ROWS];
+        let all_sums = &mut self.sums[first..first + ROWS];
+        let (mut rows, mut still) = ([&[][..]; ROWS], [&[][..]; STILL]);
+        let mut sums: [&mut [_]; ROWS] = from_fn(|_| &mut [][..]);
+        for (row, all) in all_sums.iter_mut().enumerate() {
+            rows[row] = &self.moving[(first + row) * self.stride..];
+            sums[row] = &mut all[earliest..][..BLOCKS];
+        }
+        for row in 0..STILL {
+            still[row] = &self.still[entries[ROWS - STILL + row].still * self.stride..];
+        }
+        let goes_on = self.tile.goes_on;
+        // Four narrow sums would wait on each other.
+        if const { ROWS * BLOCKS == 1 && has_fma::<S>() } {
+            kernels::add_fields::<S, T, T::Whole<S>, ROWS, BLOCKS, STILL>(
+                simd, blocks, rows, still, sums, goes_on,
+            );
+        } else {
+            kernels::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, STILL>(
+                simd, blocks, rows, still, sums, goes_on,
+            );
+        }
+        for row in 0..ROWS {
+            for block in earliest..earliest + BLOCKS {
+                self.tile.add_up::<S, T>(
+                    simd,
+                    &all_sums[row][block],
+                    &mut entries[row].fields[block],
+                );
+            }
+        }
+    }
+}
+
+/// Where it is emulated, more rows at a time gain nothing.
+const fn has_fma<S: Simd>() -> bool {
+    size_of::<S::f32s>() >= 32 || !cfg!(target_arch = "x86_64")
+}
