@@ -8,4 +8,4 @@ pub use elementary::{exp_anywhere, hermite, lane_by_lane, ln, sine_wave};
 pub use functions::{
     GAUSSIAN_REACH, ROUNDER, Response, artanh_series, exp, mean_sign, polynomial, tanh,
 };
-pub use real::{MOST_LANES, Pack, Real};
+pub use real::{MOST_LANES, Pack, Real, Responder};

@@ -4,8 +4,16 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
 
+use super::Response;
+
 /// The most numbers that move in step: two vectors of AVX-512, or four of AVX2.
 pub const MOST_LANES: usize = 16;
+
+/// A function and its slope, for lanes of any width.
+pub trait Responder {
+    /// Both at `x`.
+    fn at<R: Real>(x: R) -> Response<R>;
+}
 
 /// Lanes of `f64`. Each operation rounds every lane exactly as `f64` itself does.
 #[expect(missing_docs, reason = "the rest mean what they do for `f64`")]
@@ -50,6 +58,12 @@ pub trait Real:
     fn lt(self, other: Self) -> Self::Mask;
     fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
     fn any(mask: Self::Mask) -> bool;
+
+    /// `F` at `self`, in parts that are small enough for a long formula to stay in registers.
+    #[inline(always)]
+    fn respond<F: Responder>(self) -> Response<Self> {
+        F::at(self)
+    }
 
     /// `value` in every lane of a number like this one.
     #[inline(always)]
@@ -257,6 +271,22 @@ where
     #[inline(always)]
     fn with_instructions<T>(token: S, body: impl FnOnce() -> T) -> T {
         token.vectorize(body)
+    }
+
+    #[inline(always)]
+    fn respond<F: Responder>(self) -> Response<Self> {
+        // AVX2 has the registers for erf of two vectors.
+        if COUNT <= 2 {
+            return F::at(self);
+        }
+        let (mut value, mut slope) = (self, self);
+        for first in (0..COUNT).step_by(2) {
+            let last = (first + 1).min(COUNT - 1);
+            let part = F::at(Pack([self.0[first], self.0[last]]));
+            [value.0[first], value.0[last]] = part.value.0;
+            [slope.0[first], slope.0[last]] = part.slope.0;
+        }
+        Response { value, slope }
     }
 
     #[inline(always)]

@@ -94,20 +94,26 @@ impl Draws {
         // A χ² is made from a normal.
         let drawn = if matches!(self.last, Last::Chance) { normals } else { length };
         // Each step goes through all the runs, which do not wait for each other.
-        for is_last in [false, true] {
-            let runs = self.along.chunks_mut(length).zip(&mut self.generators).zip(live);
-            for ((chunks, generator), _) in runs.filter(|(_, is_live)| **is_live) {
-                match self.last {
-                    _ if !is_last => generator.fill_normal(level, &mut chunks[..drawn]),
-                    Last::ChiSquared(degrees) => {
-                        generator.normal_to_chi_squared(level, degrees, &mut chunks[normals..])
-                    }
-                    Last::Chance => generator.fill_chances(level, &mut chunks[normals..]),
-                    Last::Nothing => {}
+        let last = self.last;
+        for (chunks, generator) in self.live_runs(live) {
+            generator.fill_normal(level, &mut chunks[..drawn]);
+        }
+        for (chunks, generator) in self.live_runs(live) {
+            match last {
+                Last::ChiSquared(degrees) => {
+                    generator.normal_to_chi_squared(level, degrees, &mut chunks[normals..])
                 }
+                Last::Chance => generator.fill_chances(level, &mut chunks[normals..]),
+                Last::Nothing => {}
             }
         }
         dispatch!(level, simd => self.transpose(simd));
+    }
+
+    /// The chunks and the stream of each.
+    fn live_runs(&mut self, live: &[bool]) -> impl Iterator<Item = (&mut [Chunk], &mut Generator)> {
+        let runs = self.along.chunks_mut(self.width * self.span).zip(&mut self.generators);
+        runs.zip(live).filter_map(|(run, &is_live)| is_live.then_some(run))
     }
 
     /// Copies `along` into `across`, in squares of as many runs and examples as a vector holds.

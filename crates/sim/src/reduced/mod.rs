@@ -168,6 +168,7 @@ impl<C: Chain> Reduced<C> {
 
     #[inline(always)]
     fn learn_in<R: Real>(&mut self, token: R::Token, examples: Range<u64>) -> Result<(), SimError> {
+        // The state of K = M = 2 stays on the stack.
         let (mut few, mut many) = ([R::splat(token, 0.0); 12], Vec::new());
         let state = room_in(&mut few, &mut many, self.state.len());
         for first in (0..LANES).step_by(R::LANES) {

@@ -6,7 +6,7 @@ mod typed;
 
 use std::sync::Arc;
 
-use orderpar_math::lanes::{Real, Response};
+use orderpar_math::lanes::{Real, Responder, Response};
 
 use super::formula::{Formula, NonFinite};
 pub use shape::{ClosedForm, ErfTerm};
@@ -120,10 +120,20 @@ units! {
     softplus::Softplus,
 }
 
+/// The kernel of a shape.
+struct Kernel<S>(S);
+
+impl<S: Shape> Responder for Kernel<S> {
+    #[inline(always)]
+    fn at<R: Real>(x: R) -> Response<R> {
+        S::in_lanes(x)
+    }
+}
+
 #[inline(always)]
 fn inlined<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
     for (place, field) in fields.iter_mut().enumerate() {
-        let response = S::in_lanes(*field);
+        let response = field.respond::<Kernel<S>>();
         *field = response.value;
         if let Some(slope) = slopes.get_mut(place) {
             *slope = response.slope;
