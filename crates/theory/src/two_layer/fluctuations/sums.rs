@@ -96,7 +96,7 @@ impl<'a> Sums<'a> {
             None => example.noise_variance.sqrt(),
         };
         let probability = self.chance * example.probability;
-        if needs_fields {
+        if self.optimiser.mixes() {
             self.add_mixing(probability * (drive * drive + spread * spread), by_field);
         }
         for &index in &self.of_layers {

@@ -74,6 +74,11 @@ impl Pushes {
         }
     }
 
+    /// Whether there is an X.
+    pub fn mixes(&self) -> bool {
+        self.fisher.is_some()
+    }
+
     /// X, if there is any.
     pub fn mixing(&self, pushes: &[f64], fields: &[f64]) -> Option<Array2<f64>> {
         let fisher = self.fisher.as_ref()?;
