@@ -69,7 +69,7 @@ fn inputs<S: Simd, V: SimdFloat<S, Element: Number>>(
     inputs
 }
 
-/// Applies each row's update from each of the `blocks`. Unless it `SCALES`, every `keep` is one.
+/// Applies each row's update from each of the `blocks`, as far as they reach. Unless it `SCALES`, every `keep` is one.
 #[inline(always)]
 pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALES: bool>(
     simd: S,

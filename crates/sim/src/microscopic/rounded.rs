@@ -120,8 +120,8 @@ impl Rounded {
         [*(f64x4::load_array(simd, first) * factor), *(f64x4::load_array(simd, second) * factor)]
     }
 
-    /// Takes on an update from the `current` block, which will be that old `block` of the next pass. It waits
-    /// for the pass if it can.
+    /// Takes on an update from the later of the `old` blocks, which will be that `block` of the next pass. It
+    /// waits for the pass if it can.
     #[inline(always)]
     pub fn take<S: Simd>(
         &mut self,
