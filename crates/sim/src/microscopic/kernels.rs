@@ -75,7 +75,7 @@ pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
     simd: S,
     blocks: [&[Sheet]; BLOCKS],
     mut rows: [&mut [T::Strip]; ROWS],
-    updates: [[Update<T>; BLOCKS]; ROWS],
+    updates: [&[Update<T>]; ROWS],
 ) where
     S: Simd,
     T: Number,
@@ -84,6 +84,17 @@ pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
     let (count, blocks) = of_one_length(blocks);
     for row in &mut rows {
         *row = &mut std::mem::take(row)[..count];
+    }
+    // Spread straight from memory. Of a copy, the compiler would shuffle the lanes apart.
+    let mut along = [[[zero::<S, V>(simd); SLOTS]; BLOCKS]; ROWS];
+    let mut keep = [[zero::<S, V>(simd); BLOCKS]; ROWS];
+    for row in 0..ROWS {
+        for block in 0..BLOCKS {
+            keep[row][block] = V::splat(simd, updates[row][block].keep);
+            for slot in 0..SLOTS {
+                along[row][block][slot] = V::splat(simd, updates[row][block].along[slot]);
+            }
+        }
     }
     for index in 0..count {
         for part in 0..WIDTH / V::LEN {
@@ -95,14 +106,13 @@ pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
             for block in 0..BLOCKS {
                 if SCALES {
                     for row in 0..ROWS {
-                        weights[row] *= updates[row][block].keep;
+                        weights[row] *= keep[row][block];
                     }
                 }
                 for slot in 0..SLOTS {
                     let input: V = input(simd, &blocks[block][index], slot, offset);
                     for row in 0..ROWS {
-                        let along = V::splat(simd, updates[row][block].along[slot]);
-                        weights[row] = input.mul_add_precise(along, weights[row]);
+                        weights[row] = input.mul_add_precise(along[row][block][slot], weights[row]);
                     }
                 }
             }
@@ -310,7 +320,7 @@ mod tests {
         }
         let update = Update { keep: 0.5.into(), along: ALONG.map(T::from) };
         let (mut fields, mut products): (Sums<T>, [Sums<T>; SLOTS]) = Default::default();
-        apply::<S, T, V, 1, 1, true>(simd, [&old.sheets], [&mut row], [[update]]);
+        apply::<S, T, V, 1, 1, true>(simd, [&old.sheets], [&mut row], [&[update]]);
         let sums = [std::slice::from_mut(&mut fields)];
         add_fields::<S, T, V, 1, 1, 0>(simd, [&new.sheets], [&row], [], sums, false);
         add_products::<S, T, V, { pairs::ACROSS }>(

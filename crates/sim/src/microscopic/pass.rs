@@ -41,23 +41,29 @@ impl Pass<'_> {
         rows: Range<usize>,
         products: Option<&mut Products<T>>,
     ) {
-        if !rows.is_empty() {
-            self.dispatch(rack, rows, products);
+        if rows.is_empty() {
+            return;
+        }
+        // Only a bank with deep rows keeps an earlier block. The shorter code for all others is worth 5% at N = 100.
+        if T::IS_SINGLE && !self.old[0].sheets.is_empty() {
+            self.dispatch::<T, true>(rack, rows, products);
+        } else {
+            self.dispatch::<T, false>(rack, rows, products);
         }
     }
 
     #[inline(never)]
-    fn dispatch<T: Number>(
+    fn dispatch<T: Number, const DEEP: bool>(
         &self,
         rack: &mut Rack<T>,
         rows: Range<usize>,
         products: Option<&mut Products<T>>,
     ) {
-        dispatch!(self.level, simd => self.go_through_tiles(simd, rack, rows, products));
+        dispatch!(self.level, simd => self.go_through_tiles::<_, T, DEEP>(simd, rack, rows, products));
     }
 
     #[inline(always)]
-    fn go_through_tiles<S: Simd, T: Number>(
+    fn go_through_tiles<S: Simd, T: Number, const DEEP: bool>(
         &self,
         simd: S,
         rack: &mut Rack<T>,
@@ -76,7 +82,8 @@ impl Pass<'_> {
             let Rack { moving, still, orders, entries, sums, .. } = rack;
             let stride = moving.stride(&sheets);
             let (moving, still) = (moving.onward_mut(0, &sheets), still.onward(0, &sheets));
-            let mut visit = Visit { tile: &tile, moving, still, stride, orders, entries, sums };
+            let mut visit =
+                Visit::<T, DEEP> { tile: &tile, moving, still, stride, orders, entries, sums };
             // From the last, so that the updates are done with the old inputs before the fixed rows come.
             let mut end = rows.end;
             while end > rows.start {
@@ -85,7 +92,7 @@ impl Pass<'_> {
                 end = start;
             }
             if let Some(products) = &mut products {
-                products.add(simd, &tile);
+                products.add::<S, DEEP>(simd, &tile);
             }
         }
         rack.orders[rows].iter_mut().for_each(Orders::spend);
@@ -114,8 +121,8 @@ fn alike_at_end(orders: &[Orders]) -> usize {
 
 impl<T: Number> Products<T> {
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, tile: &Tile) {
-        for block in 0..self.wanted {
+    fn add<S: Simd, const DEEP: bool>(&mut self, simd: S, tile: &Tile) {
+        for block in 0..if DEEP { self.wanted } else { 1 } {
             let both = [tile.new[block]; 2];
             if self.has_norms {
                 self.add_pairs::<S, { pairs::WITH_NORMS }>(simd, tile, both, block);
@@ -123,7 +130,7 @@ impl<T: Number> Products<T> {
                 self.add_pairs::<S, { pairs::LATER }>(simd, tile, both, block);
             }
         }
-        if T::IS_SINGLE && self.wanted == DEPTH {
+        if DEEP && self.wanted == DEPTH {
             self.add_pairs::<S, { pairs::ACROSS }>(simd, tile, tile.new, DEPTH);
         }
     }

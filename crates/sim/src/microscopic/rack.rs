@@ -59,14 +59,16 @@ impl Orders {
         self.0 & 1 << (DEPTH + block) != 0
     }
 
+    /// Those that it learns from. Unless the pass is `DEEP`, that is at most the later one.
     #[inline(always)]
-    pub fn old_blocks(self) -> Range<usize> {
-        usize::from(!self.learns_from(0))..1 + usize::from(self.learns_from(1))
+    pub fn old_blocks<const DEEP: bool>(self) -> Range<usize> {
+        usize::from(!(DEEP && self.learns_from(0)))..1 + usize::from(self.learns_from(1))
     }
 
+    /// Those that it measures. Unless the pass is `DEEP`, that is at most the first.
     #[inline(always)]
-    pub fn new_blocks(self) -> Range<usize> {
-        0..usize::from(self.measures(0)) + usize::from(self.measures(1))
+    pub fn new_blocks<const DEEP: bool>(self) -> Range<usize> {
+        0..usize::from(self.measures(0)) + usize::from(DEEP && self.measures(1))
     }
 
     #[inline(always)]

@@ -32,8 +32,8 @@ impl Tile<'_> {
     }
 }
 
-/// What a rack holds for one tile.
-pub(super) struct Visit<'a, T: Number> {
+/// What a rack holds for one tile. Unless it is `DEEP`, no row has orders for two blocks.
+pub(super) struct Visit<'a, T: Number, const DEEP: bool> {
     pub tile: &'a Tile<'a>,
     /// On both shelves, each row's strips begin a `stride` after those of the row before.
     pub moving: &'a mut [T::Strip],
@@ -44,12 +44,12 @@ pub(super) struct Visit<'a, T: Number> {
     pub sums: &'a mut [[Sums<T>; DEPTH]],
 }
 
-impl<T: Number> Visit<'_, T> {
+impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
     /// Carries out the orders that these `rows` share. The first of two may lack the other's still part.
     #[inline(always)]
     pub fn all<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
         let mut orders = self.orders[rows.end - 1];
-        let is_deep = T::IS_SINGLE && (orders.learns_from(0) || orders.measures(1));
+        let is_deep = DEEP && (orders.learns_from(0) || orders.measures(1));
         while orders.blocks() > 0 {
             // The inputs of more than two blocks would crowd the first-level cache, so all updates then come first.
             let [now, later] = if is_deep && orders.blocks() > 2 {
@@ -58,7 +58,7 @@ impl<T: Number> Visit<'_, T> {
                 [orders, Orders::default()]
             };
             // A narrow level has registers for two blocks of one row. That adds the still part once, not twice.
-            let goes_alone = T::IS_SINGLE && !is_wide::<S>() && now.measures(1) && now.has_still();
+            let goes_alone = DEEP && !is_wide::<S>() && now.measures(1) && now.has_still();
             let mut first = rows.start;
             while first < rows.end {
                 first += match rows.end - first {
@@ -87,18 +87,18 @@ impl<T: Number> Visit<'_, T> {
         first: usize,
     ) -> usize {
         let Tile { old, new, .. } = self.tile;
-        let fits_two_blocks = const { T::IS_SINGLE && ROWS <= if is_wide::<S>() { 3 } else { 1 } };
-        if fits_two_blocks && orders.old_blocks().len() == DEPTH {
+        let fits_two_blocks = const { DEEP && ROWS <= if is_wide::<S>() { 3 } else { 1 } };
+        if fits_two_blocks && orders.old_blocks::<DEEP>().len() == DEPTH {
             self.update::<S, ROWS, DEPTH>(simd, first, *old, 0);
         } else {
-            for block in orders.old_blocks() {
+            for block in orders.old_blocks::<DEEP>() {
                 self.update::<S, ROWS, 1>(simd, first, [old[block]], block);
             }
         }
         if fits_two_blocks && orders.measures(1) {
             self.measure::<S, ROWS, DEPTH>(simd, first, *new, 0);
         } else {
-            for block in orders.new_blocks() {
+            for block in orders.new_blocks::<DEEP>() {
                 self.measure::<S, ROWS, 1>(simd, first, [new[block]], block);
             }
         }
@@ -116,15 +116,16 @@ impl<T: Number> Visit<'_, T> {
     ) {
         let (entries, count) = (&self.entries[first..first + ROWS], blocks[0].len());
         // Here and below, `array::map` would not be inlined.
-        let mut updates = [[Update::default(); BLOCKS]; ROWS];
+        let mut updates = [&[][..]; ROWS];
         let mut rows: [&mut [_]; ROWS] = from_fn(|_| &mut [][..]);
         let mut rest = &mut self.moving[first * self.stride..];
         for row in 0..ROWS {
-            updates[row].copy_from_slice(&entries[row].updates[earliest..][..BLOCKS]);
+            updates[row] = &entries[row].updates[earliest..][..BLOCKS];
             (rows[row], rest) = rest.split_at_mut(if row + 1 < ROWS { self.stride } else { count });
         }
         // Multiplying by one changes no bit, and would be a fifth of the work. A rounded vector keeps its factor apart.
-        if T::IS_SINGLE || updates.as_flattened().iter().all(|update| update.keep == 1.0.into()) {
+        let is_kept = |update: &Update<T>| update.keep == 1.0.into();
+        if T::IS_SINGLE || updates.iter().all(|updates| updates.iter().all(is_kept)) {
             kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, false>(simd, blocks, rows, updates);
         } else {
             kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, true>(simd, blocks, rows, updates);
