@@ -131,13 +131,29 @@ impl<S: Shape> Responder for Kernel<S> {
 }
 
 #[inline(always)]
+fn on_one<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R], place: usize) {
+    let response = fields[place].respond::<Kernel<S>>();
+    fields[place] = response.value;
+    if let Some(slope) = slopes.get_mut(place) {
+        *slope = response.slope;
+    }
+}
+
+#[inline(always)]
+fn in_a_loop<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
+    for place in 0..fields.len() {
+        on_one::<S, R>(fields, slopes, place);
+    }
+}
+
+#[inline(always)]
 fn inlined<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
-    for (place, field) in fields.iter_mut().enumerate() {
-        let response = field.respond::<Kernel<S>>();
-        *field = response.value;
-        if let Some(slope) = slopes.get_mut(place) {
-            *slope = response.slope;
-        }
+    // On Zen 3, a loop of two long rounds is up to a fifth slower, depending on where its code lies.
+    if fields.len() == 2 {
+        on_one::<S, R>(fields, slopes, 0);
+        on_one::<S, R>(fields, slopes, 1);
+    } else {
+        in_a_loop::<S, R>(fields, slopes);
     }
 }
 
@@ -146,7 +162,7 @@ fn called<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
     R::with_instructions(
         fields[0].token(),
         #[inline(always)]
-        || inlined::<S, R>(fields, slopes),
+        || in_a_loop::<S, R>(fields, slopes),
     );
 }
 
