@@ -15,7 +15,7 @@ use crate::simd::{Level, dispatch};
 /// The products of the new inputs with each other, in one precision.
 #[derive(Default)]
 pub(super) struct Products<T: Number> {
-    /// For how many of the new blocks the next pass takes them.
+    /// For how many of the new blocks a deep pass takes them. Any other takes them for one.
     pub wanted: usize,
     /// Whether ξ_s·ξ_s is among them.
     pub has_norms: bool,

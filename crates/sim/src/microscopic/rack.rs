@@ -10,7 +10,7 @@ use super::shelf::Shelf;
 /// The sheets of input that every row sees before any moves on, so that they stay in the first-level cache: 16 KiB
 /// of one block. Either length divides every [`Number::SPAN`].
 pub(super) const LONG_TILE: usize = 64;
-/// The same for a pass that goes through two blocks at a time.
+/// The same where a pass may go through two blocks at a time.
 pub(super) const SHORT_TILE: usize = LONG_TILE / 2;
 
 pub(super) struct Rack<T: Number> {
@@ -43,10 +43,11 @@ pub(super) struct Entry<T> {
 pub(super) struct Orders(u8);
 
 impl Orders {
-    /// A bit for each old block that it learns from, a bit for each new block whose fields it takes, and the only
-    /// one that outlasts a pass.
+    /// A bit for each old block that it learns from.
     const OLD: u8 = (1 << DEPTH) - 1;
+    /// A bit for each new block whose fields it takes.
     const NEW: u8 = Self::OLD << DEPTH;
+    /// Whether it has a still part. Only this bit outlasts a pass.
     const STILL: u8 = 1 << (2 * DEPTH);
 
     #[inline(always)]

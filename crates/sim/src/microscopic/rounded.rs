@@ -97,7 +97,7 @@ impl Rounded {
         self.masters.moving.row(row)
     }
 
-    /// For use before [`Self::arrange`].
+    /// The rounding does not follow, so after [`Self::arrange`] use [`Self::change`].
     pub fn master_mut(&mut self, row: usize) -> &mut [[Octet; 2]] {
         self.masters.moving.row_mut(row)
     }

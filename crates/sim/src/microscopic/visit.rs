@@ -32,7 +32,7 @@ impl Tile<'_> {
     }
 }
 
-/// What a rack holds for one tile. Unless it is `DEEP`, no row has orders for two blocks.
+/// What a rack holds for one tile. Unless it is `DEEP`, a row has orders for one old and one new block at most.
 pub(super) struct Visit<'a, T: Number, const DEEP: bool> {
     pub tile: &'a Tile<'a>,
     /// On both shelves, each row's strips begin a `stride` after those of the row before.

@@ -102,7 +102,7 @@ impl Bank {
                 self.store.ask(row.home, blocks(row));
             }
         }
-        (self.double_products.wanted, self.single_products.wanted) = (1, deep_blocks);
+        self.single_products.wanted = deep_blocks;
         let pass =
             Pass { level: self.level, old: self.old.each_ref(), new: [&self.next, &self.ahead] };
         self.store.pass(pass, Some((&mut self.double_products, &mut self.single_products)));
