@@ -2,9 +2,10 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16};
+use orderpar_model::Inputs;
 
 use super::line::{Octet, widened};
-use crate::random::Sink;
+use crate::random::{Generator, Sink};
 use crate::simd::Level;
 
 /// The inputs in a block.
@@ -37,21 +38,28 @@ impl Block {
         widened(level, self.sheets.iter().map(|sheet| &sheet.0[slot]), self.size.div_ceil(8))
     }
 
-    /// Zeroes the components beyond N, so that the weights there stay zero.
-    pub fn clear_padding(&mut self) {
+    /// Draws all four inputs from `law`. The components beyond N stay zero, and so do the weights there.
+    pub fn draw(&mut self, level: Level, law: Inputs, generator: &mut Generator) {
+        generator.fill(level, law, Inlet { chunks: self.size.div_ceil(8), sheets: &mut self.sheets });
         if let Some(last) = self.sheets.get_mut(self.size / WIDTH) {
             // A mask would have to load what has just been drawn, and wait for it.
-            for lane in self.size % WIDTH..WIDTH {
-                last.0.iter_mut().for_each(|input| input[lane] = 0.0);
+            for component in self.size..self.size.next_multiple_of(8) {
+                last.0.iter_mut().for_each(|input| input[component % WIDTH] = 0.0);
             }
         }
     }
 }
 
+/// A block while it is drawn.
+struct Inlet<'a> {
+    sheets: &'a mut [Sheet],
+    chunks: usize,
+}
+
 /// The stream gives each chunk eight components of each input, one input after another.
-impl Sink for Block {
+impl Sink for Inlet<'_> {
     fn chunks(&self) -> usize {
-        self.size.div_ceil(8)
+        self.chunks
     }
 
     #[inline(always)]

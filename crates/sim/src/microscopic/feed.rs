@@ -8,7 +8,7 @@ use super::noise::LabelNoise;
 use super::shaper::Shaper;
 use super::training_set::{STORED_BYTES, TrainingSet};
 use crate::SimError;
-use crate::random::{CHUNK, Chunk, Generator, Purpose};
+use crate::random::{CHUNK, Generator, Purpose};
 use crate::simd::Level;
 use crate::snapshot::{Reader, Snapshot};
 use crate::wiring::Wiring;
@@ -84,16 +84,12 @@ impl Feed {
                     .iter_mut()
                     .for_each(|shaper| shaper.shape(&mut banks[0], slot, index, None));
             }
-            return banks.iter_mut().for_each(|bank| bank.next.clear_padding());
+            return;
         }
         if let Some(generator) = &mut self.labels
             && example.is_multiple_of(CHUNK as u64)
         {
-            let mut chunk = [Chunk::default()];
-            generator.fill_normal(self.level, &mut chunk[..]);
-            self.noise.normals = chunk[0].0.map(f64::from);
-            generator.fill_chances(self.level, &mut chunk);
-            self.noise.chances = chunk[0].0.map(f64::from);
+            self.noise.draw(self.level, generator);
         }
         if let Some((_, waiting)) = &mut self.drift
             && !example.is_multiple_of(SLOTS as u64)
@@ -101,15 +97,13 @@ impl Feed {
             return std::mem::swap(&mut banks[0].next, waiting);
         }
         for (generator, bank) in self.inputs.iter_mut().zip(banks.iter_mut()) {
-            generator.fill(self.level, self.law, &mut bank.next);
-            bank.next.clear_padding();
+            bank.next.draw(self.level, self.law, generator);
         }
         if let Some(shaper) = &mut self.shaper {
             shaper.shape_block(&mut banks[0], example);
         }
         if let Some((generator, steps)) = &mut self.drift {
-            generator.fill_normal(self.level, steps);
-            steps.clear_padding();
+            steps.draw(self.level, Inputs::Gaussian, generator);
             // Four inputs ξ and four steps g have been drawn. Each example needs its own pair side by
             // side, so this block becomes (ξ₀ g₀ ξ₁ g₂), and the one that waits (ξ₂ g₁ ξ₃ g₃). The
             // steps are alike, so their order is only that which moves the fewest.
@@ -130,7 +124,7 @@ impl Feed {
     /// Gives each bank the test examples from `first` on of the record at `position`.
     pub fn draw_tests(&mut self, position: u64, first: u64, banks: &mut [Bank]) {
         for (root, bank) in self.tests.1.iter().zip(banks.iter_mut()) {
-            root.fork(position).fork(first).fill(self.level, self.law, &mut bank.next);
+            bank.next.draw(self.level, self.law, &mut root.fork(position).fork(first));
         }
         if let Some(shaper) = &mut self.shaper {
             (0..SLOTS).for_each(|slot| {

@@ -298,6 +298,7 @@ const fn is_wanted(pairs: u8, s: usize, t: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use fearless_simd::{f32x4, f32x16, f64x4, f64x8};
+    use orderpar_model::Inputs;
 
     use super::*;
     use crate::microscopic::block::Block;
@@ -337,7 +338,7 @@ mod tests {
     fn every_width_gives_the_same_bits_and_the_plain_sums() {
         let (level, mut blocks) = (levels()[0], [Block::new(SIZE), Block::new(SIZE)]);
         let mut generator = Generator::from_key(0, 0, 0, Purpose::Drift);
-        blocks.iter_mut().for_each(|block| generator.fill_normal(level, block));
+        blocks.iter_mut().for_each(|block| block.draw(level, Inputs::Gaussian, &mut generator));
         let [double, narrow_double, single, narrow_single] = dispatch!(level, simd => [
             run::<_, f64, f64x8<_>>(simd, &blocks),
             run::<_, f64, f64x4<_>>(simd, &blocks),

@@ -30,6 +30,7 @@ pub(crate) fn set_bytes(ensemble: &Ensemble) -> f64 {
 pub(super) struct TrainingSet {
     level: Level,
     law: Inputs,
+    size: usize,
     count: u64,
     /// The root of every example's stream.
     root: Generator,
@@ -51,6 +52,7 @@ impl TrainingSet {
         let mut set = Self {
             level,
             law: ensemble.dynamics.data.inputs,
+            size: ensemble.size,
             count,
             root: Generator::new(ensemble, run, Purpose::Inputs(0)),
             picks: Generator::new(ensemble, run, Purpose::Labels),
@@ -103,9 +105,15 @@ impl TrainingSet {
         let mut generator = self.root.fork(index);
         let (inputs, label) =
             self.examples[held * self.stride..][..self.stride].split_at_mut(self.stride - 1);
-        generator.fill(self.level, self.law, inputs);
+        generator.fill(self.level, self.law, &mut *inputs);
+        // The weights beyond N stay zero only if the inputs there are.
+        for input in inputs.chunks_mut(self.size.div_ceil(CHUNK)) {
+            if let Some(last) = input.get_mut(self.size / CHUNK) {
+                last.0[self.size % CHUNK..].fill(0.0);
+            }
+        }
         let mut chances = [Chunk::default()];
-        generator.fill_normal(self.level, label);
+        generator.fill_normal(self.level, &mut *label);
         generator.fill_chances(self.level, &mut chances);
         label[0].0[1] = chances[0].0[0];
     }

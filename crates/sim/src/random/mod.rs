@@ -35,7 +35,7 @@ impl Chunk {
     }
 }
 
-/// Where draws go.
+/// Where draws go. It is passed by value, so that a loop keeps its address and length in registers.
 pub(crate) trait Sink {
     /// How many chunks it takes.
     fn chunks(&self) -> usize;
@@ -45,7 +45,7 @@ pub(crate) trait Sink {
     fn half<S: Simd>(&self, simd: S, chunk: usize, half: usize) -> f32x16<S>;
 }
 
-impl Sink for [Chunk] {
+impl Sink for &mut [Chunk] {
     fn chunks(&self) -> usize {
         self.len()
     }
@@ -136,7 +136,8 @@ impl Generator {
     }
 
     /// Draws from `law`, with mean zero and unit variance.
-    pub fn fill(&mut self, level: Level, law: Inputs, chunks: &mut (impl Sink + ?Sized)) {
+    #[inline(always)]
+    pub fn fill(&mut self, level: Level, law: Inputs, chunks: impl Sink) {
         match law {
             Inputs::Gaussian => self.fill_normal(level, chunks),
             Inputs::Binary => dispatch!(level, simd => signs(simd, self, chunks)),
@@ -211,7 +212,7 @@ fn uniforms<S: Simd>(
     from: &mut Generator,
     mask: u32,
     scale: f32,
-    sink: &mut (impl Sink + ?Sized),
+    mut sink: impl Sink,
 ) {
     let mut words = Words::load(simd, from);
     for chunk in 0..sink.chunks() {
@@ -227,7 +228,7 @@ fn draw_chances<S: Simd>(simd: S, from: &mut Generator, chunks: &mut [Chunk]) {
 
 /// ±1, using every bit of each word.
 #[inline(always)]
-fn signs<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
+fn signs<S: Simd>(simd: S, from: &mut Generator, mut sink: impl Sink) {
     let mut words = Words::load(simd, from);
     let (count, one) = (sink.chunks(), 1.0_f32.to_bits());
     for first in (0..count).step_by(16) {

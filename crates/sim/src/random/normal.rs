@@ -21,13 +21,14 @@ const COSINE: [f32; 5] =
 
 impl Generator {
     /// Draws standard normals. They are right to a few units of `f32` round-off and reach 8.07.
-    pub fn fill_normal(&mut self, level: Level, sink: &mut (impl Sink + ?Sized)) {
+    #[inline(always)]
+    pub fn fill_normal(&mut self, level: Level, sink: impl Sink) {
         dispatch!(level, simd => normals(simd, self, sink));
     }
 }
 
 #[inline(always)]
-fn normals<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
+fn normals<S: Simd>(simd: S, from: &mut Generator, sink: impl Sink) {
     // AVX-512 has the registers to run all three stages in one loop. Narrower levels do better in three.
     if const { is_wide::<S>() } && sink.chunks() >= 2 {
         in_one_loop(simd, from, sink);
@@ -38,7 +39,7 @@ fn normals<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Size
 
 /// Each stage trails the one before it by a chunk.
 #[inline(always)]
-fn in_one_loop<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
+fn in_one_loop<S: Simd>(simd: S, from: &mut Generator, mut sink: impl Sink) {
     let (count, mut words) = (sink.chunks(), Words::load(simd, from));
     let (radial, angular) = draw(&mut words);
     let mut ripe = (squared_radius(radial), angular);
@@ -55,7 +56,7 @@ fn in_one_loop<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?
 }
 
 #[inline(always)]
-fn in_three_loops<S: Simd>(simd: S, from: &mut Generator, sink: &mut (impl Sink + ?Sized)) {
+fn in_three_loops<S: Simd>(simd: S, from: &mut Generator, mut sink: impl Sink) {
     /// The chunks that go through them together, and stay in the first-level cache.
     const GROUP: usize = 64;
     for first in (0..sink.chunks()).step_by(GROUP) {
