@@ -40,7 +40,11 @@ impl Block {
 
     /// Draws all four inputs from `law`. The components beyond N stay zero, and so do the weights there.
     pub fn draw(&mut self, level: Level, law: Inputs, generator: &mut Generator) {
-        generator.fill(level, law, Inlet { chunks: self.size.div_ceil(8), sheets: &mut self.sheets });
+        generator.fill(
+            level,
+            law,
+            Inlet { chunks: self.size.div_ceil(8), sheets: &mut self.sheets },
+        );
         if let Some(last) = self.sheets.get_mut(self.size / WIDTH) {
             // A mask would have to load what has just been drawn, and wait for it.
             for component in self.size..self.size.next_multiple_of(8) {

@@ -82,6 +82,12 @@ impl<const WIDTH: usize> Group<WIDTH> {
         }
     }
 
+    /// Lets the steps of a batch take effect in every head.
+    pub fn step_heads(&mut self) {
+        self.now.w = self.next.w;
+        self.others.iter_mut().for_each(|[now, next]| *now = *next);
+    }
+
     /// A saved state holds the units four at a time, whatever the width.
     fn quartets(&self) -> impl Iterator<Item = Range<usize>> + use<WIDTH> {
         (0..self.units).step_by(4).map(|first| first..first + 4)

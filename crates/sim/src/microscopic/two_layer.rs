@@ -35,6 +35,14 @@ fn transposed<S: Simd>([a, b, c, d]: [f64x4<S>; 4]) -> [f64x4<S>; 4] {
     [early.0, early.1, late.0, late.1]
 }
 
+/// What the labels of a block follow from.
+#[derive(Clone, Copy)]
+struct Labels<'a> {
+    /// The teacher's output in each slot.
+    clean: &'a [f64; SLOTS],
+    noise: &'a LabelNoise,
+}
+
 /// It takes the student's units `WIDTH` at a time: four or eight, with the same bits.
 pub(super) struct TwoLayerLearner<const WIDTH: usize> {
     level: Level,
@@ -81,75 +89,107 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
     }
 
     #[inline(always)]
-    fn learn_each<S: Simd, R: Real<Token = S>>(
+    fn learn_in_lanes<S: Simd, R: Real<Token = S>>(
         &mut self,
         simd: S,
         examples: Range<u64>,
         banks: &mut [Bank],
         noise: &LabelNoise,
     ) -> Result<(), NonFinite> {
-        let (mut clean, batch) = ([0.0; SLOTS], self.model.training.batch);
+        let mut clean = [0.0; SLOTS];
         self.find_clean_labels::<S, R>(simd, banks, &mut clean)?;
-        // The bank's fields lie by unit. A whole block of free steps is followed in the lanes instead, and
-        // handed over at its end.
-        let is_whole = self.pool.is_none()
-            && banks.len() == 1
-            && examples.end - examples.start == SLOTS as u64;
-        if is_whole {
-            self.gather(simd, false, banks);
+        let labels = Labels { clean: &clean, noise };
+        match banks {
+            [bank] if self.pool.is_none() && examples.end - examples.start == SLOTS as u64 => {
+                self.learn_block::<S, R>(simd, examples.start, bank, labels)
+            }
+            _ => self.learn_each::<S, R>(simd, examples, banks, labels),
         }
-        let mut kept = 1.0;
+    }
+
+    /// A whole block of free steps, from example number `first` on. The bank's fields lie by unit, so they are
+    /// followed in the lanes instead, and the pushes are handed over at the end.
+    #[inline(always)]
+    fn learn_block<S: Simd, R: Real<Token = S>>(
+        &mut self,
+        simd: S,
+        first: u64,
+        bank: &mut Bank,
+        labels: Labels,
+    ) -> Result<(), NonFinite> {
+        self.gather(simd, false, std::slice::from_ref(bank));
+        let (row, mut kept) = (self.places.students[0].row, 1.0);
+        for (slot, number) in (0..SLOTS).zip(first..) {
+            let products = bank.products(row, slot);
+            self.step::<S, R>(simd, number, labels, bank.sources[slot], true, Some(products))?;
+            kept *= self.rates.keep;
+        }
+        for (group, places) in
+            Group::all(&mut self.groups).iter().zip(self.places.students.chunks(WIDTH))
+        {
+            for (first, places) in (0..WIDTH).step_by(4).zip(places.chunks(4)) {
+                let mut slots = [f64x4::splat(simd, 0.0); SLOTS];
+                for (slot, pushes) in slots.iter_mut().zip(&group.pushes) {
+                    *slot = f64x4::from_slice(simd, &pushes[first..][..4]);
+                }
+                for (along, place) in transposed(slots).iter().zip(places) {
+                    bank.learn_block(place.row, Update { keep: kept, along: **along });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Any examples of one block, with the banks following the fields.
+    #[inline(always)]
+    fn learn_each<S: Simd, R: Real<Token = S>>(
+        &mut self,
+        simd: S,
+        examples: Range<u64>,
+        banks: &mut [Bank],
+        labels: Labels,
+    ) -> Result<(), NonFinite> {
+        let batch = self.model.training.batch;
         let mut done = if batch > 1 { examples.start % batch } else { 0 };
         for number in examples {
-            self.rates.move_to(&self.model, number);
-            let index = (number % CHUNK as u64) as usize;
-            let (slot, normal, chance) =
-                (index % SLOTS, noise.normals[index], noise.chances[index]);
-            let label = R::splat(simd, rule::label(clean[slot], self.rates.noise, normal, chance));
+            let (slot, ends_batch) = (number as usize % SLOTS, done + 1 == batch);
             if let Some(pool) = self.pool.as_ref().filter(|_| batch > 1 && done == 0) {
                 pool.begin(slot, &self.places, &mut banks[0]);
             }
-            let source = banks[0].sources[slot];
-            self.exchange_heads(source);
-            if !is_whole {
-                self.gather(simd, batch > 1, banks);
+            self.gather(simd, batch > 1, banks);
+            self.step::<S, R>(simd, number, labels, banks[0].sources[slot], ends_batch, None)?;
+            self.hand_over(slot, done == 0, banks);
+            if let Some(pool) = self.pool.as_mut().filter(|_| ends_batch) {
+                pool.end(&self.places, &mut banks[0]);
             }
-            let sum = self.forward::<S, R>(simd, slot)?;
-            let error =
-                rule::error(&self.model.training.loss, self.model.output.in_lanes(sum), label)?;
-            let products = is_whole.then(|| banks[0].products(self.places.students[0].row, slot));
-            self.backward(error, slot, done + 1 == batch, products);
-            kept *= self.rates.keep;
-            if !is_whole {
-                self.hand_over(slot, done == 0, banks);
-            }
-            self.exchange_heads(source);
-            done += 1;
-            if done == batch {
-                done = 0;
-                for Group { now, next, others, .. } in
-                    self.groups.iter_mut().filter(|it| !it.others.is_empty())
-                {
-                    now.w = next.w;
-                    others.iter_mut().for_each(|[now, next]| *now = *next);
-                }
-                if let Some(pool) = &mut self.pool {
-                    pool.end(&self.places, &mut banks[0]);
-                }
-            }
+            done = if ends_batch { 0 } else { done + 1 };
         }
-        if is_whole {
-            for (group, places) in self.groups.iter().zip(self.places.students.chunks(WIDTH)) {
-                for (first, places) in (0..WIDTH).step_by(4).zip(places.chunks(4)) {
-                    let mut slots = [f64x4::splat(simd, 0.0); SLOTS];
-                    for (slot, pushes) in slots.iter_mut().zip(&group.pushes) {
-                        *slot = f64x4::from_slice(simd, &pushes[first..][..4]);
-                    }
-                    for (along, place) in transposed(slots).iter().zip(places) {
-                        banks[0].learn_block(place.row, Update { keep: kept, along: **along });
-                    }
-                }
-            }
+        Ok(())
+    }
+
+    /// The groups' part in learning example `number`, which comes from `source`. See [`Self::backward`].
+    #[inline(always)]
+    fn step<S: Simd, R: Real<Token = S>>(
+        &mut self,
+        simd: S,
+        number: u64,
+        Labels { clean, noise }: Labels,
+        source: usize,
+        ends_batch: bool,
+        products: Option<[f64; SLOTS]>,
+    ) -> Result<(), NonFinite> {
+        self.rates.move_to(&self.model, number);
+        let (slot, index) = (number as usize % SLOTS, number as usize % CHUNK);
+        let label =
+            rule::label(clean[slot], self.rates.noise, noise.normals[index], noise.chances[index]);
+        self.exchange_heads(source);
+        let sum = self.forward::<S, R>(simd, slot)?;
+        let answer = self.model.output.in_lanes(sum);
+        let error = rule::error(&self.model.training.loss, answer, R::splat(simd, label))?;
+        self.backward(error, slot, ends_batch, products);
+        self.exchange_heads(source);
+        if ends_batch && !self.groups[0].others.is_empty() {
+            self.groups.iter_mut().for_each(Group::step_heads);
         }
         Ok(())
     }
@@ -243,9 +283,16 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
                 sum = sum + Four::load(simd, terms);
             }
         }
-        // (a + b) + (c + d), by two exchanges.
-        let pairs = sum.0[0] + sum.0[0].slide_within_blocks::<1>(sum.0[0]);
-        let (total, mut lanes) = (pairs + pairs.rotate_elements_left::<2>(), [0.0; WIDTH]);
+        // (a + b) + (c + d), by two exchanges. The next example waits for it, and the second exchange is slow.
+        let total = if WIDTH == 4 && self.places.students.len() <= 2 {
+            let low = sum.0[0].split().0;
+            let pair = low + low.slide_within_blocks::<1>(low);
+            pair.combine(pair)
+        } else {
+            let pairs = sum.0[0] + sum.0[0].slide_within_blocks::<1>(sum.0[0]);
+            pairs + pairs.rotate_elements_left::<2>()
+        };
+        let mut lanes = [0.0; WIDTH];
         lanes.chunks_exact_mut(4).for_each(|lanes| total.store_slice(lanes));
         Ok(R::load(simd, &lanes))
     }
@@ -344,9 +391,9 @@ impl<const WIDTH: usize> Learner for TwoLayerLearner<WIDTH> {
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
         Ok(dispatch!(self.level, simd => if const { WIDTH == 4 } {
-            self.learn_each::<_, Four<_>>(simd, examples, banks, noise)
+            self.learn_in_lanes::<_, Four<_>>(simd, examples, banks, noise)
         } else {
-            self.learn_each::<_, Pack<f64x8<_>>>(simd, examples, banks, noise)
+            self.learn_in_lanes::<_, Pack<f64x8<_>>>(simd, examples, banks, noise)
         })?)
     }
 

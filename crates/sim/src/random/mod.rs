@@ -207,13 +207,7 @@ fn signed<S: Simd>(words: u32x16<S>) -> f32x16<S> {
 }
 
 #[inline(always)]
-fn uniforms<S: Simd>(
-    simd: S,
-    from: &mut Generator,
-    mask: u32,
-    scale: f32,
-    mut sink: impl Sink,
-) {
+fn uniforms<S: Simd>(simd: S, from: &mut Generator, mask: u32, scale: f32, mut sink: impl Sink) {
     let mut words = Words::load(simd, from);
     for chunk in 0..sink.chunks() {
         sink.put(chunk, [signed(words.next() & mask) * scale, signed(words.next() & mask) * scale]);
