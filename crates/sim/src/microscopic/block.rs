@@ -54,6 +54,39 @@ impl Block {
     }
 }
 
+/// The blocks that updates may be pending from: the current one and, if passes are deep, the one before it.
+pub(super) struct Past([Block; DEPTH]);
+
+impl Past {
+    pub fn new(size: usize) -> Self {
+        Self([Block::new(0), Block::new(size)])
+    }
+
+    pub fn deepen(&mut self) {
+        self.0[0] = self.0[1].clone();
+    }
+
+    #[inline(always)]
+    pub fn is_deep(&self) -> bool {
+        !self.0[0].sheets.is_empty()
+    }
+
+    /// The earlier one first.
+    #[inline(always)]
+    pub fn blocks(&self) -> [&Block; DEPTH] {
+        self.0.each_ref()
+    }
+
+    /// Makes `block` the current one, and leaves the memory of the oldest in its place.
+    #[inline(always)]
+    pub fn push(&mut self, block: &mut Block) {
+        if self.is_deep() {
+            self.0.swap(0, 1);
+        }
+        std::mem::swap(&mut self.0[1], block);
+    }
+}
+
 /// A block while it is drawn.
 struct Inlet<'a> {
     sheets: &'a mut [Sheet],

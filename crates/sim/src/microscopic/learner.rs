@@ -72,7 +72,7 @@ pub(super) trait Learner: Send {
         banks: &[Bank],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], SimError>;
-    /// Clears away the round-off that builds up over many steps. The banks are settled.
+    /// Settles its rows in the flushed banks, and clears away the round-off that builds up over many steps.
     fn tidy(&mut self, banks: &mut [Bank]);
     /// Clears away the round-off that would show in a record. The banks are settled.
     fn polish(&mut self, _banks: &mut [Bank]) {}

@@ -46,8 +46,7 @@ use feed::Feed;
 use learner::Learner;
 use shaper::Shaper;
 
-/// The most examples between folds of the rounded vectors, and calls of [`Learner::tidy`]. Together they cost as
-/// much as a few dozen examples.
+/// The most examples between calls of [`Learner::tidy`], which costs as much as a few dozen examples.
 const TIDY_EVERY: u64 = 4096;
 
 pub(crate) struct Microscopic {
@@ -122,7 +121,7 @@ impl Trainer for Microscopic {
         let mut start = examples.start;
         while start < examples.end {
             if start == next_tidy {
-                banks.iter_mut().for_each(Bank::settle);
+                banks.iter_mut().for_each(Bank::flush);
                 live(learners).for_each(|learner| learner.tidy(banks));
                 next_tidy += *tidy_every;
             }

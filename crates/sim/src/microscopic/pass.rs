@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::block::{Block, DEPTH, SLOTS, Sheet};
+use super::block::{Block, DEPTH, Past, SLOTS, Sheet};
 use super::kernels::{self, pairs};
 use super::number::{Number, Sums};
 use super::rack::{Orders, Rack};
-use super::shelf::tiles;
 use super::visit::{Tile, Visit};
 use crate::simd::{Level, dispatch};
 
@@ -28,11 +27,17 @@ pub(super) struct Products<T: Number> {
 #[derive(Clone, Copy)]
 pub(super) struct Pass<'a> {
     pub level: Level,
-    pub old: [&'a Block; DEPTH],
+    pub old: &'a Past,
     pub new: [&'a Block; DEPTH],
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
+    /// For rows that ask for no fields.
+    #[inline(always)]
+    pub fn of_updates(level: Level, old: &'a Past) -> Self {
+        Self { level, old, new: old.blocks() }
+    }
+
     /// Carries out the orders of some `rows`.
     #[inline(always)]
     pub fn run<T: Number>(
@@ -44,8 +49,8 @@ impl Pass<'_> {
         if rows.is_empty() {
             return;
         }
-        // Only a bank with deep rows keeps an earlier block. The shorter code for all others is worth 5% at N = 100.
-        if T::IS_SINGLE && !self.old[0].sheets.is_empty() {
+        // The shorter code for banks without deep rows is worth 5% at N = 100.
+        if T::IS_SINGLE && self.old.is_deep() {
             self.dispatch::<T, true>(rack, rows, products);
         } else {
             self.dispatch::<T, false>(rack, rows, products);
@@ -71,9 +76,9 @@ impl Pass<'_> {
         mut products: Option<&mut Products<T>>,
     ) {
         let count = rack.moving.length();
-        for sheets in tiles(count, rack.tile) {
+        for sheets in rack.tiles() {
             let tile = Tile {
-                old: cut(self.old, &sheets),
+                old: cut(self.old.blocks(), &sheets),
                 new: cut(self.new, &sheets),
                 goes_on: !sheets.start.is_multiple_of(T::SPAN),
                 ends_span: sheets.end.is_multiple_of(T::SPAN) || sheets.end == count,

@@ -121,6 +121,7 @@ impl Learner for PerceptronLearner {
     }
 
     fn tidy(&mut self, banks: &mut [Bank]) {
+        self.places.iter().for_each(|place| banks[0].fold(place.row));
         (self.student.r, self.student.residual) = measure(&self.places, &banks[0]);
     }
 

@@ -152,7 +152,7 @@ impl Pool {
         self.tidy(places, bank);
     }
 
-    /// Measures the lengths that it follows, in a settled bank.
+    /// Measures the lengths that it follows, once its rows are settled.
     pub fn tidy(&mut self, places: &Places, bank: &Bank) {
         for (length, place) in self.lengths.iter_mut().zip(&places.students) {
             *length = bank.overlap(place.row, place.row);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::{DEPTH, SLOTS};
 use super::kernels::Update;
 use super::number::{Number, Sums};
-use super::shelf::Shelf;
+use super::shelf::{Shelf, tiles};
 
 /// The sheets of input that every row sees before any moves on, so that they stay in the first-level cache: 16 KiB
 /// of one block. Either length divides every [`Number::SPAN`].
@@ -22,7 +22,7 @@ pub(super) struct Rack<T: Number> {
     pub entries: Vec<Entry<T>>,
     pub sums: Vec<[Sums<T>; DEPTH]>,
     /// One of the two lengths above.
-    pub tile: usize,
+    tile: usize,
 }
 
 /// The numbers that go with a row's orders. The fields come first, to be aligned for vector loads.
@@ -119,6 +119,21 @@ impl<T: Number> Rack<T> {
         self.entries.push(Entry { still, ..Entry::default() });
         self.sums.push(Default::default());
         self.moving.add()
+    }
+
+    /// Prepares for passes with this `tile`. Rows in `f64` stay whole, since they are also measured and mixed.
+    pub fn arrange(&mut self, tile: usize) {
+        self.tile = tile;
+        if T::IS_SINGLE {
+            self.moving.interleave(tile);
+            self.still.interleave(tile);
+        }
+    }
+
+    /// The sheets of each tile.
+    #[inline(always)]
+    pub fn tiles(&self) -> impl Iterator<Item = Range<usize>> + use<T> {
+        tiles(self.moving.length(), self.tile)
     }
 
     /// Orders an update from an old `block`.

@@ -10,7 +10,7 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x4, f64x8};
 
-use super::block::{Block, DEPTH, SLOTS, WIDTH};
+use super::block::{DEPTH, Past, SLOTS, WIDTH};
 use super::kernels::Update;
 use super::line::{Line, Octet};
 use super::pass::Pass;
@@ -86,9 +86,7 @@ impl Rounded {
 
     /// Rounds the masters, once all have been added, for passes with this `tile`.
     pub fn arrange(&mut self, tile: usize) {
-        self.singles.tile = tile;
-        self.singles.moving.interleave(tile);
-        self.singles.still.interleave(tile);
+        self.singles.arrange(tile);
         (0..self.singles.rows()).for_each(|row| self.round(row));
     }
 
@@ -102,7 +100,7 @@ impl Rounded {
         self.masters.moving.row_mut(row)
     }
 
-    /// Pieces of a row that lie within a tile, whichever its length.
+    /// Pieces of a row that lie within a tile. They do not depend on its length, and so neither does a sum over them.
     #[inline(always)]
     fn pieces(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         tiles(self.singles.moving.length(), SHORT_TILE)
@@ -128,7 +126,7 @@ impl Rounded {
         simd: S,
         (row, block): (usize, usize),
         update: Update<f64>,
-        old: &[Block; DEPTH],
+        old: &Past,
     ) {
         let scale = &mut self.scales[row];
         let decay = scale.decay * update.keep;
@@ -140,14 +138,14 @@ impl Rounded {
             self.singles.take(row, block, Update { keep: 1.0, along: *low.narrow(high) });
         } else {
             self.masters.take(row, DEPTH - 1, update);
-            self.update_master(row, old.each_ref());
+            self.update_master(row, old);
         }
     }
 
     /// Carries out the orders of the singles, and then those of the master.
     #[cold]
-    fn update_master(&mut self, row: usize, old: [&Block; DEPTH]) {
-        let pass = Pass { level: self.level, old, new: old };
+    fn update_master(&mut self, row: usize, old: &Past) {
+        let pass = Pass::of_updates(self.level, old);
         pass.run(&mut self.singles, row..row + 1, None);
         self.add_steps_to_master(row);
         pass.run(&mut self.masters, row..row + 1, None);

@@ -2,7 +2,7 @@
 
 use fearless_simd::Simd;
 
-use super::block::{Block, DEPTH, SLOTS, WIDTH};
+use super::block::{DEPTH, Past, SLOTS, WIDTH};
 use super::kernels::Update;
 use super::line::Octet;
 use super::mixing::Mixing;
@@ -82,7 +82,7 @@ impl Store {
 
     /// Prepares for passes with this `tile`. Until then vectors can only be added, and their masters read.
     pub fn arrange(&mut self, tile: usize) {
-        self.double.tile = tile;
+        self.double.arrange(tile);
         self.rounded.arrange(tile);
     }
 
@@ -149,7 +149,7 @@ impl Store {
         simd: S,
         (home, block): (Home, usize),
         update: Update<f64>,
-        old: &[Block; DEPTH],
+        old: &Past,
     ) {
         match home {
             Home::Double(row) => self.double.take(row, block, update),
@@ -201,8 +201,10 @@ impl Store {
     }
 
     /// No update may be waiting, here or in what follows.
-    pub fn fold(&mut self) {
-        (0..self.rounded.singles.rows()).for_each(|row| self.rounded.fold(row));
+    pub fn fold(&mut self, home: Home) {
+        if let Home::Rounded(row) = home {
+            self.rounded.fold(row);
+        }
     }
 
     pub fn save_masters(&self, snapshot: &mut Snapshot) {

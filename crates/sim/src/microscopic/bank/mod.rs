@@ -12,7 +12,7 @@ mod row;
 use std::ops::Range;
 
 use super::arithmetic::Arithmetic;
-use super::block::{Block, DEPTH, SLOTS};
+use super::block::{Block, Past, SLOTS};
 use super::kernels::Update;
 use super::line::Octet;
 use super::mixing::Mixing;
@@ -30,8 +30,7 @@ pub(super) struct Bank {
     mixings: Vec<Mixing>,
     /// Room for the old `along` and `fields` of mixed rows.
     spare: Vec<[[f64; SLOTS]; 2]>,
-    /// The block before the current one, if any row is deep, and the current one.
-    old: [Block; DEPTH],
+    old: Past,
     /// The block that [`Self::present`] shows next.
     pub next: Block,
     /// The one after it, if any row is deep.
@@ -64,7 +63,7 @@ impl Bank {
             store: Store::new(level, size),
             mixings: Vec::new(),
             spare: Vec::new(),
-            old: [Block::new(0), Block::new(size)],
+            old: Past::new(size),
             next: Block::new(size),
             ahead: Block::new(0),
             lead: Lead::Nothing,
@@ -84,7 +83,8 @@ impl Bank {
             return row;
         }
         if arithmetic == Arithmetic::Deep && !self.looks_ahead() {
-            (self.old[0], self.ahead) = (self.next.clone(), self.next.clone());
+            self.old.deepen();
+            self.ahead = self.next.clone();
         }
         self.rows.push(Row {
             pending: Update::NONE,
@@ -249,7 +249,12 @@ impl Bank {
         self.sources = sources;
     }
 
-    /// Zeroes the components of a flushed `row` that have all but decayed.
+    /// Settles a flushed `row` alone.
+    pub fn fold(&mut self, row: usize) {
+        self.store.fold(self.rows[row].home);
+    }
+
+    /// The same, and zeroes the components that have all but decayed.
     pub fn drop_negligible(&mut self, row: usize) {
         let level = self.level;
         self.change_weights(row, |weights| vectors::drop_negligible(level, weights));

@@ -15,7 +15,7 @@ use crate::simd::dispatch;
 impl Bank {
     /// Whether any row is deep, so that blocks should be drawn in pairs.
     pub fn looks_ahead(&self) -> bool {
-        !self.ahead.sheets.is_empty()
+        self.old.is_deep()
     }
 
     /// Whether the block after the current one has been drawn.
@@ -47,7 +47,7 @@ impl Bank {
     pub fn make_room(&mut self) {
         if self.updates_apart {
             self.flush();
-            std::mem::swap(&mut self.old[1], &mut self.next);
+            self.old.push(&mut self.next);
         }
     }
 
@@ -66,10 +66,7 @@ impl Bank {
         }
         self.sources = self.next.sources;
         self.lead = if self.lead == Lead::Drawn { Lead::Measured } else { Lead::Nothing };
-        if self.looks_ahead() {
-            self.old.swap(0, 1);
-        }
-        std::mem::swap(&mut self.old[1], &mut self.next);
+        self.old.push(&mut self.next);
     }
 
     /// The deep rows have the fields of the block ahead, and keep their updates for the pass after this one.
@@ -80,12 +77,29 @@ impl Bank {
             self.pass(simd, 0);
         }
         self.single_products.values[0] = self.single_products.values[1];
+        self.hand_over(simd, 0..self.rows.len(), 0, |row| row.is_deep);
         for row in self.rows.iter_mut().filter(|row| row.is_deep) {
-            if let Some(update) = row.take_pending(simd) {
-                row.follow_ahead(simd, &update, &self.single_products.values[DEPTH]);
-                self.store.take(simd, (row.home, 0), update, &self.old);
-            }
             row.fields = row.fields_ahead;
+        }
+    }
+
+    /// Gives the store what the `chosen` of some `rows` have learnt from the current block, which will be that
+    /// old `block` of the next pass.
+    #[inline(always)]
+    fn hand_over<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: Range<usize>,
+        block: usize,
+        chosen: impl Fn(&Row) -> bool,
+    ) {
+        for row in self.rows[rows].iter_mut().filter(|row| chosen(row)) {
+            if let Some(update) = row.take_pending(simd) {
+                if row.is_deep && self.lead == Lead::Measured {
+                    row.follow_ahead(simd, &update, &self.single_products.values[DEPTH]);
+                }
+                self.store.take(simd, (row.home, block), update, &self.old);
+            }
         }
     }
 
@@ -94,17 +108,12 @@ impl Bank {
     fn pass<S: Simd>(&mut self, simd: S, deep_blocks: usize) {
         self.mix(0..self.rows.len());
         let blocks = |row: &Row| if row.is_deep { deep_blocks } else { 1 };
-        for row in self.rows.iter_mut().filter(|row| blocks(row) > 0) {
-            if let Some(update) = row.take_pending(simd) {
-                self.store.take(simd, (row.home, DEPTH - 1), update, &self.old);
-            }
-            if row.users > 0 && row.is_watched {
-                self.store.ask(row.home, blocks(row));
-            }
+        self.hand_over(simd, 0..self.rows.len(), DEPTH - 1, |row| blocks(row) > 0);
+        for row in self.rows.iter().filter(|row| row.users > 0 && row.is_watched) {
+            self.store.ask(row.home, blocks(row));
         }
         self.single_products.wanted = deep_blocks;
-        let pass =
-            Pass { level: self.level, old: self.old.each_ref(), new: [&self.next, &self.ahead] };
+        let pass = Pass { level: self.level, old: &self.old, new: [&self.next, &self.ahead] };
         self.store.pass(pass, Some((&mut self.double_products, &mut self.single_products)));
         for row in self.rows.iter_mut().filter(|row| blocks(row) > 0) {
             [row.fields, row.fields_ahead] = self.store.fields(simd, row.home);
@@ -126,10 +135,7 @@ impl Bank {
     /// Takes the fields of [`Self::next`] with flushed weights, and leaves the current block be.
     pub fn probe(&mut self) {
         self.rows.iter().for_each(|row| self.store.ask(row.home, usize::from(row.users > 0)));
-        self.store.pass(
-            Pass { level: self.level, old: self.old.each_ref(), new: [&self.next; DEPTH] },
-            None,
-        );
+        self.store.pass(Pass { level: self.level, old: &self.old, new: [&self.next; DEPTH] }, None);
         dispatch!(self.level, simd => for row in &mut self.rows {
             row.fields = self.store.fields(simd, row.home)[0];
         });
@@ -145,25 +151,15 @@ impl Bank {
     /// The same for some rows, and without a change to the round-off of the others.
     pub fn flush_rows(&mut self, rows: Range<usize>) {
         self.mix(rows.clone());
-        dispatch!(self.level, simd => for row in &mut self.rows[rows.clone()] {
-            if let Some(update) = row.take_pending(simd) {
-                if row.is_deep && self.lead == Lead::Measured {
-                    row.follow_ahead(simd, &update, &self.single_products.values[DEPTH]);
-                }
-                self.store.take(simd, (row.home, DEPTH - 1), update, &self.old);
-            }
-        });
-        let old = self.old.each_ref();
-        self.store.flush(
-            self.rows[rows].iter().map(|row| row.home),
-            Pass { level: self.level, old, new: old },
-        );
+        dispatch!(self.level, simd => self.hand_over(simd, rows.clone(), DEPTH - 1, |_| true));
+        let homes = self.rows[rows].iter().map(|row| row.home);
+        self.store.flush(homes, Pass::of_updates(self.level, &self.old));
     }
 
     /// Flushes, and folds each rounded row into its master, which can then be measured. That changes
     /// the round-off of what follows.
     pub fn settle(&mut self) {
         self.flush();
-        self.store.fold();
+        (0..self.rows.len()).for_each(|row| self.fold(row));
     }
 }
