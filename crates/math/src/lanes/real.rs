@@ -163,7 +163,8 @@ impl Real for f64 {
 
     #[inline(always)]
     fn shift_exponent(self, exponent: Self) -> Self {
-        Self::from_bits(self.to_bits().wrapping_add(exponent.to_bits() << 52))
+        // A product is exact too, and spares `self` the way to an integer register and back.
+        self * Self::from_bits(1_f64.to_bits().wrapping_add(exponent.to_bits() << 52))
     }
 
     #[inline(always)]

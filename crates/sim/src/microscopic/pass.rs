@@ -93,8 +93,12 @@ impl<'a> Pass<'a> {
             let mut end = rows.end;
             while end > rows.start {
                 let start = end - alike_at_end(&orders[rows.start..end]);
-                visit.all(simd, start..end);
-                end = start;
+                let shares = start > rows.start && visit.leaves_one_to_share::<S>(start..end);
+                visit.all(simd, start + usize::from(shares)..end);
+                if shares {
+                    visit.with_row_before(simd, start);
+                }
+                end = start - usize::from(shares);
             }
             if let Some(products) = &mut products {
                 products.add::<S, DEEP>(simd, &tile);

@@ -78,6 +78,25 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         }
     }
 
+    /// Whether pairs would leave one of these `rows` over, which could be measured with the row before them. The two
+    /// then share the widening of the inputs to `f64`, which takes a narrow level as long as the products.
+    #[inline(always)]
+    pub fn leaves_one_to_share<S: Simd>(&self, rows: Range<usize>) -> bool {
+        let [_, fields] = self.orders[rows.start].split();
+        (const { !T::IS_SINGLE && has_fma::<S>() && !is_wide::<S>() })
+            && rows.len() % 2 == 1
+            && fields.measures(0)
+            && self.orders[rows.start - 1] == fields
+    }
+
+    /// Updates that `row`, and measures both.
+    #[inline(always)]
+    pub fn with_row_before<S: Simd>(&mut self, simd: S, row: usize) {
+        let Tile { old, new, .. } = self.tile;
+        self.update::<S, 1, 1>(simd, row, [old[DEPTH - 1]], DEPTH - 1);
+        self.measure::<S, 2, 1>(simd, row - 1, [new[0]], 0);
+    }
+
     /// Visits `ROWS` rows from the `first` on, and returns their number. Each needs four registers for each block.
     #[inline(always)]
     fn group<S: Simd, const ROWS: usize>(

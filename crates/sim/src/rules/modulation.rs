@@ -22,7 +22,7 @@ pub(super) fn modulation<R: Real>(
         Rule::Hebb(_) => aligned.constant(rates.eta),
         Rule::Rosenblatt(_) => aligned.constant(rates.eta).unless(aligned.above(0.0)),
         Rule::AdaTron(_) => aligned.at_most(0.0) * -rates.eta,
-        Rule::Optimal(rule) => optimal(rule, rates, student, aligned),
+        Rule::Optimal(rule) => optimal(rule, model.queries, rates, student, aligned),
         Rule::Custom(expression) => custom(expression, rates.alpha, student, aligned)?,
     })
 }
@@ -30,6 +30,7 @@ pub(super) fn modulation<R: Real>(
 #[inline(always)]
 fn optimal<R: Real>(
     rule: &OptimalRule,
+    is_query: bool,
     rates: &PerceptronRates,
     student: &Student<R>,
     aligned: R,
@@ -54,7 +55,9 @@ fn optimal<R: Real>(
         }
     };
     let slope = overlap / uncertainty(overlap, complement);
-    let g = (scale * complement * slope) * optimal_shape(slope * field, flip_probability);
+    // A query's field is zero. Saying so frees the CPU from waiting for the last step before it finds the shape.
+    let argument = if is_query { one.constant(0.0) } else { slope * field };
+    let g = (scale * complement * slope) * optimal_shape(argument, flip_probability);
     g.only(complement.above(0.0))
 }
 
