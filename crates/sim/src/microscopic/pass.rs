@@ -121,11 +121,7 @@ fn cut<'a>([first, second]: [&'a Block; DEPTH], sheets: &Range<usize>) -> [&'a [
 #[inline(always)]
 fn alike_at_end(orders: &[Orders]) -> usize {
     let last = orders[orders.len() - 1];
-    match orders {
-        // A lone student shares its loads of the inputs with a teacher.
-        [.., before, _] if last.has_still() && *before == last.without_still() => 2,
-        _ => orders.iter().rev().take_while(|&&orders| orders == last).count(),
-    }
+    orders.iter().rev().take_while(|&&orders| orders == last).count()
 }
 
 impl<T: Number> Products<T> {

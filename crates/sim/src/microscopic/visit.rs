@@ -45,7 +45,7 @@ pub(super) struct Visit<'a, T: Number, const DEEP: bool> {
 }
 
 impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
-    /// Carries out the orders that these `rows` share. The first of two may lack the other's still part.
+    /// Carries out the orders that these `rows` share.
     #[inline(always)]
     pub fn all<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
         let mut orders = self.orders[rows.end - 1];
@@ -67,7 +67,7 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
                         self.group::<S, 4>(simd, now, first)
                     }
                     // Of four, two and two are quicker than three and one.
-                    3 | 5.. if const { is_wide::<S>() || T::IS_SINGLE && has_fma::<S>() } => {
+                    3 | 5.. if const { takes_three::<S, T>() } => {
                         self.group::<S, 3>(simd, now, first)
                     }
                     2.. if const { has_fma::<S>() } => self.group::<S, 2>(simd, now, first),
@@ -78,13 +78,15 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         }
     }
 
-    /// Whether pairs would leave one of these `rows` over, which could be measured with the row before them. The two
-    /// then share the widening of the inputs to `f64`, which takes a narrow level as long as the products.
+    /// Whether the first of these `rows` would go alone, and can share its loads of the inputs with the row before
+    /// them instead. That is the case for a student beside a teacher.
     #[inline(always)]
     pub fn leaves_one_to_share<S: Simd>(&self, rows: Range<usize>) -> bool {
-        let [_, fields] = self.orders[rows.start].split();
-        (const { !T::IS_SINGLE && has_fma::<S>() && !is_wide::<S>() })
-            && rows.len() % 2 == 1
+        let is_left = rows.len() == 1 || !takes_three::<S, T>() && rows.len() % 2 == 1;
+        let fields = self.orders[rows.start].split()[1].without_still();
+        !DEEP
+            && has_fma::<S>()
+            && is_left
             && fields.measures(0)
             && self.orders[rows.start - 1] == fields
     }
@@ -93,8 +95,14 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
     #[inline(always)]
     pub fn with_row_before<S: Simd>(&mut self, simd: S, row: usize) {
         let Tile { old, new, .. } = self.tile;
-        self.update::<S, 1, 1>(simd, row, [old[DEPTH - 1]], DEPTH - 1);
-        self.measure::<S, 2, 1>(simd, row - 1, [new[0]], 0);
+        if self.orders[row].learns_from(DEPTH - 1) {
+            self.update::<S, 1, 1>(simd, row, [old[DEPTH - 1]], DEPTH - 1);
+        }
+        if T::IS_SINGLE && self.orders[row].has_still() {
+            self.add_fields::<S, 2, 1, 1>(simd, row - 1, [new[0]], 0);
+        } else {
+            self.add_fields::<S, 2, 1, 0>(simd, row - 1, [new[0]], 0);
+        }
     }
 
     /// Visits `ROWS` rows from the `first` on, and returns their number. Each needs four registers for each block.
@@ -162,8 +170,6 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
     ) {
         if T::IS_SINGLE && self.orders[first].has_still() {
             self.add_fields::<S, ROWS, BLOCKS, ROWS>(simd, first, blocks, earliest);
-        } else if const { T::IS_SINGLE && ROWS == 2 } && self.orders[first + 1].has_still() {
-            self.add_fields::<S, ROWS, BLOCKS, 1>(simd, first, blocks, earliest);
         } else {
             self.add_fields::<S, ROWS, BLOCKS, 0>(simd, first, blocks, earliest);
         }
@@ -215,4 +221,9 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
 /// Where it is emulated, more rows at a time gain nothing.
 const fn has_fma<S: Simd>() -> bool {
     size_of::<S::f32s>() >= 32 || !cfg!(target_arch = "x86_64")
+}
+
+/// Whether three rows at a time fit in the registers. Inputs that are widened to `f64` need some too.
+const fn takes_three<S: Simd, T: Number>() -> bool {
+    is_wide::<S>() || T::IS_SINGLE && has_fma::<S>()
 }
