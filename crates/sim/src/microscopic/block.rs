@@ -39,6 +39,7 @@ impl Block {
     }
 
     /// Draws all four inputs from `law`. The components beyond N stay zero, and so do the weights there.
+    #[inline(always)]
     pub fn draw(&mut self, level: Level, law: Inputs, generator: &mut Generator) {
         generator.fill(
             level,

@@ -61,6 +61,7 @@ impl Feed {
 
     /// Sees to it that each bank has the block that starts at `example`, and the one after it if
     /// they take the two together.
+    #[inline(always)]
     pub fn supply(&mut self, example: u64, banks: &mut [Bank]) {
         if banks[0].has_drawn_ahead() {
             return;

@@ -57,7 +57,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn dispatch<T: Number, const DEEP: bool>(
         &self,
         rack: &mut Rack<T>,

@@ -219,7 +219,7 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         // The lanes hold the slots of one unit or two.
         let places = &self.places.teachers;
         for first in (0..places.len()).step_by(WIDTH / SLOTS) {
-            let last = (first + WIDTH / SLOTS).min(places.len()) - 1;
+            let last = if WIDTH == SLOTS { first } else { (first + 1).min(places.len() - 1) };
             let mut lanes = [0.0; WIDTH];
             for (unit, start) in [(first, 0), (last, WIDTH - SLOTS)] {
                 let fields = Four::load(simd, banks[places[unit].bank].fields(places[unit].row));

@@ -23,7 +23,7 @@ pub(super) fn modulation<R: Real>(
         Rule::Rosenblatt(_) => aligned.constant(rates.eta).unless(aligned.above(0.0)),
         Rule::AdaTron(_) => aligned.at_most(0.0) * -rates.eta,
         Rule::Optimal(rule) => optimal(rule, model.queries, rates, student, aligned),
-        Rule::Custom(expression) => custom(expression, rates.alpha, student, aligned)?,
+        Rule::Custom(expression) => custom(expression, rates.alpha(), student, aligned)?,
     })
 }
 

@@ -7,7 +7,6 @@ use orderpar_model::two_layer::{NoiseLevels, Plasticity, TwoLayer};
 /// A perceptron's parameters at one example.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct PerceptronRates {
-    pub alpha: f64,
     /// 1/N.
     pub step: f64,
     /// 1/√N, the least ρ that the oracle rule is told.
@@ -24,6 +23,7 @@ pub(crate) struct PerceptronRates {
     pub assumed: (f64, f64),
     /// The estimator's rate over N.
     pub estimator: f64,
+    example: u64,
     size: f64,
     varies: bool,
 }
@@ -41,14 +41,19 @@ impl PerceptronRates {
     /// Moves to example number `example`, from zero.
     #[inline(always)]
     pub fn move_to(&mut self, model: &Perceptron, example: u64) {
-        self.alpha = example as f64 / self.size;
+        self.example = example;
         if self.varies {
             self.evaluate(model);
         }
     }
 
+    #[inline(always)]
+    pub fn alpha(&self) -> f64 {
+        self.example as f64 / self.size
+    }
+
     fn evaluate(&mut self, model: &Perceptron) {
-        let alpha = self.alpha;
+        let alpha = self.alpha();
         let (overlap, drift) = (model.weight_overlap.at(alpha), model.drift.at(alpha) * self.step);
         self.decay = model.weight_decay.at(alpha) * self.step;
         self.flip_probability = model.flip_probability.at(alpha);

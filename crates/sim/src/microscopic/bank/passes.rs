@@ -52,6 +52,7 @@ impl Bank {
     }
 
     /// Brings the weights up to date and makes the next block the current one.
+    #[inline(always)]
     pub fn present(&mut self) {
         dispatch!(self.level, simd => self.present_at(simd));
     }
