@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 
 use super::block::{SLOTS, Sheet, WIDTH};
 use super::number::{Number, Sums};
+use crate::simd::prefetch;
 
 /// J ← `keep` J + Σ `along` ξ over the inputs of a block.
 #[derive(Debug, Clone, Copy, Default)]
@@ -125,7 +126,8 @@ pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
 }
 
 /// Adds the product of each row with each input of the `blocks` to its `sums`, which start afresh unless
-/// they `go_on`. The last rows count with their `still` parts added.
+/// they `go_on`. The last rows count with their `still` parts added. If it `fetches_ahead`, as many rows again
+/// are brought into the cache from right behind these.
 #[inline(always)]
 pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
     simd: S,
@@ -134,6 +136,7 @@ pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
     mut still: [&[T::Strip]; STILL],
     sums: [&mut [Sums<T>]; ROWS],
     go_on: bool,
+    fetches_ahead: bool,
 ) where
     S: Simd,
     T: Number,
@@ -160,6 +163,12 @@ pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
             }
         }
         for index in 0..count {
+            // By the last part, these rows are in the cache, and the way from memory is free.
+            if fetches_ahead && part + 1 == T::PER_LINE / V::LEN {
+                for row in 0..ROWS {
+                    prefetch(simd, rows[row].as_ptr().wrapping_add(ROWS * count + index));
+                }
+            }
             for line in 0..WIDTH / T::PER_LINE {
                 let offset = line * T::PER_LINE + first;
                 let mut weights = [zero::<S, V>(simd); ROWS];
@@ -323,7 +332,7 @@ mod tests {
         let (mut fields, mut products): (Sums<T>, [Sums<T>; SLOTS]) = Default::default();
         apply::<S, T, V, 1, 1, true>(simd, [&old.sheets], [&mut row], [&[update]]);
         let sums = [std::slice::from_mut(&mut fields)];
-        add_fields::<S, T, V, 1, 1, 0>(simd, [&new.sheets], [&row], [], sums, false);
+        add_fields::<S, T, V, 1, 1, 0>(simd, [&new.sheets], [&row], [], sums, false, true);
         add_products::<S, T, V, { pairs::ACROSS }>(
             simd,
             [&old.sheets, &new.sheets],

@@ -11,6 +11,9 @@ use super::number::{Number, Sums};
 use super::rack::{Entry, Orders};
 use crate::simd::is_wide;
 
+/// From so many rows on, fetching ahead gains 1.5% on Zen 3. With a few, it loses 5%.
+const MANY_ROWS: usize = 64;
+
 /// Some sheets of the inputs, and where they lie within their [`Number::SPAN`].
 pub(super) struct Tile<'a> {
     pub old: [&'a [Sheet]; DEPTH],
@@ -196,14 +199,30 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
             still[row] = &self.still[entries[ROWS - STILL + row].still * self.stride..];
         }
         let goes_on = self.tile.goes_on;
+        // A narrow level reads such rows in a burst, and then goes over them three more times.
+        let fetches_ahead = const { DEEP && STILL == 0 && !is_wide::<S>() }
+            && earliest == DEPTH - 1
+            && self.orders.len() >= MANY_ROWS;
         // Four narrow sums would wait on each other.
         if const { ROWS * BLOCKS == 1 && has_fma::<S>() } {
             kernels::add_fields::<S, T, T::Whole<S>, ROWS, BLOCKS, STILL>(
-                simd, blocks, rows, still, sums, goes_on,
+                simd,
+                blocks,
+                rows,
+                still,
+                sums,
+                goes_on,
+                fetches_ahead,
             );
         } else {
             kernels::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, STILL>(
-                simd, blocks, rows, still, sums, goes_on,
+                simd,
+                blocks,
+                rows,
+                still,
+                sums,
+                goes_on,
+                fetches_ahead,
             );
         }
         for row in 0..ROWS {
