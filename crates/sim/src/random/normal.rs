@@ -78,10 +78,21 @@ fn in_three_loops<S: Simd>(simd: S, from: &mut Generator, mut sink: impl Sink) {
             let last = group.end - 1;
             sink.put(last, [squared_radius(sink.half(simd, last, 0)), sink.half(simd, last, 1)]);
         }
-        for chunk in group {
-            sink.put(chunk, pair(sink.half(simd, chunk, 0), sink.half(simd, chunk, 1).to_bits()));
+        // Two chunks of a block share their address.
+        for two in group.start / 2..group.end / 2 {
+            make_pairs(simd, &mut sink, 2 * two);
+            make_pairs(simd, &mut sink, 2 * two + 1);
+        }
+        if group.end % 2 == 1 {
+            make_pairs(simd, &mut sink, group.end - 1);
         }
     }
+}
+
+/// The last stage, for a `chunk` that holds squared radii and the words for their angles.
+#[inline(always)]
+fn make_pairs<S: Simd>(simd: S, sink: &mut impl Sink, chunk: usize) {
+    sink.put(chunk, pair(sink.half(simd, chunk, 0), sink.half(simd, chunk, 1).to_bits()));
 }
 
 /// The [`uniform`] number for the radius of each pair, and the word for its angle.
