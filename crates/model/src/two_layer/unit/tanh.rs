@@ -28,6 +28,8 @@ impl Shape for Tanh {
         closed_form: Some(ClosedForm::ErfSum(&AS_ERF_SUM)),
     };
 
+    const IS_INLINED: bool = true;
+
     #[inline]
     fn value(x: f64) -> f64 {
         libm::tanh(x)
