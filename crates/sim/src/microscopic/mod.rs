@@ -6,7 +6,6 @@ mod bank;
 mod block;
 mod committee;
 mod feed;
-mod group;
 mod kernels;
 mod learner;
 mod line;

@@ -147,21 +147,20 @@ impl Bank {
         &self.rows[row].fields
     }
 
-    /// The products of the input in `slot` with the later ones, in the precision of `row`.
+    /// The products of each input with the later ones, in the precision of `row`.
     #[inline(always)]
-    pub fn products(&self, row: usize, slot: usize) -> [f64; SLOTS] {
-        let values = if self.is_rounded(row) {
-            &self.single_products.values
+    pub fn products(&self, row: usize) -> &[[f64; SLOTS]; SLOTS] {
+        if self.is_rounded(row) {
+            &self.single_products.values[0]
         } else {
-            &self.double_products.values
-        };
-        values[0][slot]
+            &self.double_products.values[0]
+        }
     }
 
     /// ξ·ξ of the input in `slot`, in the precision of `row`.
     #[inline(always)]
     pub fn norm(&self, row: usize, slot: usize) -> f64 {
-        self.products(row, slot)[slot]
+        self.products(row)[slot][slot]
     }
 
     /// J ← `keep` J + `along` ξ, with the input in `slot`. Slots are learnt in order.
@@ -170,7 +169,7 @@ impl Bank {
         if keep != 1.0 {
             self.scale(row, keep);
         }
-        let products = self.products(row, slot);
+        let products = self.products(row)[slot];
         let Row { pending, fields, .. } = &mut self.rows[row];
         pending.along[slot] = along;
         for (field, product) in fields.iter_mut().zip(products) {

@@ -6,8 +6,8 @@ use std::ops::Range;
 use orderpar_math::lanes::Real;
 use orderpar_model::two_layer::TwoLayer;
 
-use super::block::SLOTS;
 use crate::SimError;
+use crate::microscopic::block::SLOTS;
 use crate::snapshot::{Reader, Snapshot};
 
 /// The second layer and the thresholds.
@@ -70,7 +70,7 @@ impl<const WIDTH: usize> Group<WIDTH> {
 
     /// Follows J ← `keep` J + `push` ξ as a bank does, given the `products` of the input in `slot`.
     #[inline(always)]
-    pub fn follow<R: Real>(&mut self, slot: usize, keep: f64, push: R, products: [f64; SLOTS]) {
+    pub fn follow<R: Real>(&mut self, slot: usize, keep: f64, push: R, products: &[f64; SLOTS]) {
         for later in slot + 1..SLOTS {
             let kept = R::load(push.token(), &self.fields[later]) * keep;
             push.mul_add(push.constant(products[later]), kept).store(&mut self.fields[later]);
@@ -79,6 +79,15 @@ impl<const WIDTH: usize> Group<WIDTH> {
             for earlier in &mut self.pushes[..slot] {
                 (R::load(push.token(), earlier) * keep).store(earlier);
             }
+        }
+    }
+
+    /// The w of a `head`, now and next.
+    #[inline(always)]
+    pub fn head_mut(&mut self, head: usize) -> [&mut [f64; WIDTH]; 2] {
+        match head.checked_sub(1) {
+            None => [&mut self.now.w, &mut self.next.w],
+            Some(other) => self.others[other].each_mut(),
         }
     }
 
