@@ -41,11 +41,8 @@ impl Block {
     /// Draws all four inputs from `law`. The components beyond N stay zero, and so do the weights there.
     #[inline(always)]
     pub fn draw(&mut self, level: Level, law: Inputs, generator: &mut Generator) {
-        generator.fill(
-            level,
-            law,
-            Inlet { chunks: self.size.div_ceil(8), sheets: &mut self.sheets },
-        );
+        let inlet = Inlet { chunks: self.size.div_ceil(8), sheets: &mut self.sheets };
+        generator.fill(level, law, inlet);
         if let Some(last) = self.sheets.get_mut(self.size / WIDTH) {
             // A mask would have to load what has just been drawn, and wait for it.
             for component in self.size..self.size.next_multiple_of(8) {
@@ -63,6 +60,7 @@ impl Past {
         Self([Block::new(0), Block::new(size)])
     }
 
+    /// Keeps the block before the current one too, from now on.
     pub fn deepen(&mut self) {
         self.0[0] = self.0[1].clone();
     }

@@ -170,6 +170,22 @@ fn two_blocks_to_a_pass_match_the_plain_rule() {
     }
 }
 
+/// A pass takes its rows in ones, twos and threes, and a student that is left over may go with a teacher.
+#[test]
+fn every_grouping_of_rows_matches_the_plain_rule() {
+    let few = (1..=7).flat_map(|students| (1..=3).map(move |teachers| (students, teachers)));
+    for (students, teachers) in few.chain([(33, 32)]) {
+        let setting = format!(
+            "model = 'two-layer'; student = {{ hidden = {students}, init = 'random' }}; \
+             teacher.hidden = {teachers}; training.eta = 0.1"
+        );
+        // At the second N, a few rows are updated in a pass of their own.
+        for size in [99, 530] {
+            assert_matches_the_plain_rule(&setting, size, &[0, 6, 35]);
+        }
+    }
+}
+
 #[test]
 fn second_order_rules_and_training_sets_match_the_plain_rule() {
     for setting in microscopic_settings().chain(tested_settings()) {

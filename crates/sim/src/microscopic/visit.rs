@@ -200,29 +200,17 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         }
         let goes_on = self.tile.goes_on;
         // A narrow level reads such rows in a burst, and then goes over them three more times.
-        let fetches_ahead = const { DEEP && STILL == 0 && !is_wide::<S>() }
+        let fetches = const { DEEP && STILL == 0 && !is_wide::<S>() }
             && earliest == DEPTH - 1
             && self.orders.len() >= MANY_ROWS;
         // Four narrow sums would wait on each other.
         if const { ROWS * BLOCKS == 1 && has_fma::<S>() } {
             kernels::add_fields::<S, T, T::Whole<S>, ROWS, BLOCKS, STILL>(
-                simd,
-                blocks,
-                rows,
-                still,
-                sums,
-                goes_on,
-                fetches_ahead,
+                simd, blocks, rows, still, sums, goes_on, fetches,
             );
         } else {
             kernels::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, STILL>(
-                simd,
-                blocks,
-                rows,
-                still,
-                sums,
-                goes_on,
-                fetches_ahead,
+                simd, blocks, rows, still, sums, goes_on, fetches,
             );
         }
         for row in 0..ROWS {

@@ -30,7 +30,7 @@ fn sample(mut generator: Generator, law: Inputs, count: usize) -> Vec<f64> {
 fn chi_squared(level: Level, degrees: usize, count: usize) -> Vec<f64> {
     let mut generator = generator(1);
     draw(count, |chunks| {
-        generator.fill_normal(level, chunks);
+        generator.fill_normal(level, &mut *chunks);
         generator.normal_to_chi_squared(level, degrees, chunks);
     })
 }
@@ -94,7 +94,7 @@ fn the_transform_matches_double_precision_out_to_the_last_word() {
         dispatch!(level, simd => {
             let words = (u32x16::from_fn(simd, radial), u32x16::from_fn(simd, angular));
             let squared_radius = normal::squared_radius(normal::uniform(words.0, words.1));
-            chunk[..].put(0, normal::pair(squared_radius, words.1));
+            chunk.as_mut_slice().put(0, normal::pair(squared_radius, words.1));
         });
         for lane in 0..16 {
             let fraction = 1.0 - f64::from(angular(lane) & 0xffff | 1) / 65_536.0;

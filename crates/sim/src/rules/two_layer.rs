@@ -35,8 +35,8 @@ pub(crate) fn sensitivity<R: Real>(w: R, response: Response<R>) -> R {
     w * response.slope
 }
 
-/// The order of the product rate · ψ · e. It changes only the last bit, which each fast engine must
-/// keep for its stored runs to stay valid.
+/// The order of the product rate · ψ · e. It changes only the last bit. Each fast engine keeps its own, so
+/// that a run in double precision has the same bytes in every release.
 #[derive(Clone, Copy)]
 pub(crate) enum Rounding {
     RateFirst,

@@ -63,6 +63,7 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         }
     }
 
+    /// Learns some `examples` of one block.
     #[inline(always)]
     fn learn_in_lanes<S: Simd, R: Real<Token = S>>(
         &mut self,

@@ -28,19 +28,11 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         self.gather(simd, false, std::slice::from_ref(bank));
         let (products, mut kept) = (bank.products(self.places.students[0].row), 1.0);
         for (slot, number) in (0..SLOTS).zip(first..) {
-            self.step::<S, R>(
-                simd,
-                number,
-                labels,
-                bank.sources[slot],
-                true,
-                Some(&products[slot]),
-            )?;
+            let (source, products) = (bank.sources[slot], Some(&products[slot]));
+            self.step::<S, R>(simd, number, labels, source, true, products)?;
             kept *= self.rates.keep;
         }
-        for (group, places) in
-            Group::all(&mut self.groups).iter().zip(self.places.students.chunks(WIDTH))
-        {
+        for (group, places) in self.groups.iter().zip(self.places.students.chunks(WIDTH)) {
             for (first, places) in (0..WIDTH).step_by(4).zip(places.chunks(4)) {
                 let mut pushes = [Four::splat(simd, 0.0); SLOTS];
                 for slot in 0..SLOTS {
@@ -120,9 +112,8 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         let students = if is_frozen { &self.places.frozen } else { &self.places.students };
         for (group, places) in Group::all(&mut self.groups).iter_mut().zip(students.chunks(WIDTH)) {
             for first in (0..WIDTH).step_by(4) {
-                for (slot, fields) in
-                    group.fields.iter_mut().zip(fields_by_slot(simd, banks, places, first))
-                {
+                let by_slot = fields_by_slot(simd, banks, places, first);
+                for (slot, fields) in group.fields.iter_mut().zip(by_slot) {
                     fields.store(&mut slot[first..]);
                 }
             }
