@@ -51,20 +51,10 @@ impl<'a> Pass<'a> {
         }
         // The shorter code for banks without deep rows is worth 5% at N = 100.
         if T::IS_SINGLE && self.old.is_deep() {
-            self.dispatch::<T, true>(rack, rows, products);
+            dispatch!(self.level, simd => self.go_through_tiles::<_, T, true>(simd, rack, rows, products));
         } else {
-            self.dispatch::<T, false>(rack, rows, products);
+            dispatch!(self.level, simd => self.go_through_tiles::<_, T, false>(simd, rack, rows, products));
         }
-    }
-
-    #[inline(always)]
-    fn dispatch<T: Number, const DEEP: bool>(
-        &self,
-        rack: &mut Rack<T>,
-        rows: Range<usize>,
-        products: Option<&mut Products<T>>,
-    ) {
-        dispatch!(self.level, simd => self.go_through_tiles::<_, T, DEEP>(simd, rack, rows, products));
     }
 
     #[inline(always)]

@@ -36,7 +36,7 @@ pub(crate) fn sensitivity<R: Real>(w: R, response: Response<R>) -> R {
 }
 
 /// The order of the product rate · ψ · e. It changes only the last bit. Each fast engine keeps its own, so
-/// that a run in double precision has the same bytes in every release.
+/// that its steps in double precision stay those of stored runs.
 #[derive(Clone, Copy)]
 pub(crate) enum Rounding {
     RateFirst,

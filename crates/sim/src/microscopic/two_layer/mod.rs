@@ -94,19 +94,18 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         banks: &[Bank],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], NonFinite> {
-        let mut losses = [0.0; SLOTS];
-        self.find_clean_labels::<S, R>(simd, banks, &mut losses)?;
+        let [mut clean, mut losses] = [[0.0; SLOTS]; 2];
+        self.find_clean_labels::<S, R>(simd, banks, &mut clean)?;
         self.gather(simd, false, banks);
         for (slot, value) in losses.iter_mut().enumerate() {
-            self.exchange_heads(banks[0].sources[slot]);
-            let sum = self.forward::<S, R>(simd, slot)?;
+            let head = self.model.sources.head(banks[0].sources[slot]);
+            let sum = self.forward::<S, R>(simd, slot, head)?;
             let mut output = [0.0; WIDTH];
             self.model.output.in_lanes(sum).value.store(&mut output);
-            self.exchange_heads(banks[0].sources[slot]);
             *value = match noise {
-                None => rule::loss(&self.model.error, output[0], *value)?,
-                Some(LabelNoise { normals, chances }) => {
-                    let label = rule::label(*value, self.rates.noise, normals[slot], chances[slot]);
+                None => rule::loss(&self.model.error, output[0], clean[slot])?,
+                Some(noise) => {
+                    let label = Labels { clean: &clean, noise }.of(slot as u64, self.rates.noise);
                     rule::loss(&self.model.training.loss, output[0], label)?
                 }
             };

@@ -7,7 +7,7 @@ use orderpar_math::lanes::{Real, Response};
 use orderpar_model::two_layer::NonFinite;
 
 use super::TwoLayerLearner;
-use super::group::{Group, Layer};
+use super::group::Group;
 use super::labels::Labels;
 use super::lanes::{Four, fields_by_slot, hand_over_block, total};
 use crate::microscopic::bank::Bank;
@@ -84,26 +84,15 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
     ) -> Result<(), NonFinite> {
         self.rates.move_to(&self.model, number);
         let (slot, label) = (number as usize % SLOTS, labels.of(number, self.rates.noise));
-        self.exchange_heads(source);
-        let sum = self.forward::<S, R>(simd, slot)?;
+        let head = self.model.sources.head(source);
+        let sum = self.forward::<S, R>(simd, slot, head)?;
         let answer = self.model.output.in_lanes(sum);
         let error = rule::error(&self.model.training.loss, answer, R::splat(simd, label))?;
-        self.backward(error, slot, ends_batch, products);
-        self.exchange_heads(source);
+        self.backward(error, slot, head, ends_batch, products);
         if ends_batch && !self.groups[0].others.is_empty() {
             self.groups.iter_mut().for_each(Group::step_heads);
         }
         Ok(())
-    }
-
-    /// Exchanges the first head with that of `source`, so that a second call undoes it.
-    #[inline(always)]
-    pub(super) fn exchange_heads(&mut self, source: usize) {
-        if let Some(other) = self.model.sources.head(source).checked_sub(1) {
-            for Group { now, next, others, .. } in &mut self.groups {
-                [now.w, next.w] = std::mem::replace(&mut others[other], [now.w, next.w]);
-            }
-        }
     }
 
     /// Takes the fields from the banks.
@@ -120,12 +109,13 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         }
     }
 
-    /// Σ w g, in every lane.
+    /// Σ w g with the w of a `head`, in every lane.
     #[inline(always)]
     pub(super) fn forward<S: Simd, R: Real<Token = S>>(
         &mut self,
         simd: S,
         slot: usize,
+        head: usize,
     ) -> Result<R, NonFinite> {
         // Adding to −0 changes no number, so the compiler drops that step.
         let mut sum = Four::splat(simd, -0.0);
@@ -135,7 +125,7 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
             response.value.store(&mut group.value);
             response.slope.store(&mut group.slope);
             let mut terms = [0.0; WIDTH];
-            (R::load(simd, &group.now.w) * response.value).store(&mut terms);
+            (R::load(simd, group.head_mut(head)[0]) * response.value).store(&mut terms);
             for terms in terms.chunks_exact(4) {
                 sum = sum + Four::load(simd, terms);
             }
@@ -152,13 +142,17 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
         &mut self,
         error: R,
         slot: usize,
+        head: usize,
         ends_batch: bool,
         products: Option<&[f64; SLOTS]>,
     ) {
         let (rates, simd) = (&self.rates, error.token());
         for (first, group) in (0..).step_by(WIDTH).zip(Group::all(&mut self.groups)) {
             let load = |values: &[f64]| R::load(simd, values);
-            let back = load(group.feedback.as_ref().unwrap_or(&group.now.w));
+            let back = match &group.feedback {
+                Some(feedback) => load(feedback),
+                None => load(group.head_mut(head)[0]),
+            };
             let response = Response { value: load(&group.value), slope: load(&group.slope) };
             let demand = Demand::new(back, response, error, Rounding::RateFirst);
             let push = demand.push(load(&rates.first_layer[first..]));
@@ -166,14 +160,17 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
             if let Some(products) = products {
                 group.follow(slot, rates.keep, push, products);
             }
-            let Layer { w, theta } = &mut group.next;
-            let new_w = demand.step_weight(load(&rates.second_layer[first..]), load(w));
-            let new_theta = demand.step_threshold(load(&rates.thresholds[first..]), load(theta));
-            new_w.store(w);
-            new_theta.store(theta);
+            let [now, next] = group.head_mut(head);
+            let w = demand.step_weight(load(&rates.second_layer[first..]), load(next));
+            w.store(next);
             if ends_batch {
-                new_w.store(&mut group.now.w);
-                new_theta.store(&mut group.now.theta);
+                w.store(now);
+            }
+            let theta =
+                demand.step_threshold(load(&rates.thresholds[first..]), load(&group.next.theta));
+            theta.store(&mut group.next.theta);
+            if ends_batch {
+                theta.store(&mut group.now.theta);
             }
         }
     }
