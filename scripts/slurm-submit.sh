@@ -158,6 +158,12 @@ submit() {
         --signal=B:USR1@30 --open-mode=append --output="$logs/shard-%a.log" \
         ${for_sbatch[@]+"${for_sbatch[@]}"} \
         "$script" --shard "$orderpar" "$directory" "$shards" ${for_shards[@]+"${for_shards[@]}"})
+    # --test-only submits nothing, and -Q keeps the id from us.
+    if [[ -z $tasks ]]; then
+        printf '%s: sbatch gave no job id, so no merge job follows; once any shards are done, run: orderpar merge %q\n' \
+            "${0##*/}" "$directory" >&2
+        return
+    fi
     # After any end, so that the log names the shards that failed.
     merge=$(sbatch --parsable --job-name=orderpar-merge --output="$logs/merge.log" \
         ${for_sbatch[@]+"${for_sbatch[@]}"} --dependency="afterany:${tasks%%;*}" \

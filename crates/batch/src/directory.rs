@@ -12,7 +12,10 @@ use crate::frame::{Frame, Label};
 use crate::journal::Journal;
 use crate::lock::{self, Lock};
 use crate::mutex::locked;
-use crate::{BatchError, Contents, Job, Manifest, Shard, Store, experiment_files, staging};
+use crate::{
+    BatchError, Contents, Earlier, Job, Manifest, Shard, Store, experiment_files, migration,
+    staging,
+};
 
 /// The runs, checkpoints and experiment file of one job.
 #[derive(Debug)]
@@ -100,18 +103,26 @@ impl Directory {
         experiment_files::latest(&self.path)
     }
 
-    /// Keeps the resolved experiment and the tables that it refers to, as the latest.
-    pub fn save_experiment(&self, experiment: &Experiment) -> Result<(), BatchError> {
+    /// The file of the experiment that the results here are for.
+    pub fn published_experiment(&self) -> PathBuf {
+        experiment_files::published(&self.path)
+    }
+
+    /// Keeps the resolved experiment and the tables that it refers to, as the latest. Returns the folder
+    /// that keeps a user's edits to an earlier one, if there are any.
+    pub fn save_experiment(&self, experiment: &Experiment) -> Result<Option<PathBuf>, BatchError> {
         experiment_files::save(&self.path, &experiment.resolved)
     }
 
     /// Writes `results` together with the experiment that they are for, or else changes nothing.
+    /// Returns the folder that keeps the `earlier` ones, if they would be lost.
     pub fn publish<'a>(
         &self,
         experiment: &'a Experiment,
         results: Vec<(String, Contents<'a>)>,
-    ) -> Result<(), BatchError> {
-        experiment_files::publish(&self.path, &experiment.resolved, results)
+        earlier: &Earlier,
+    ) -> Result<Option<PathBuf>, BatchError> {
+        experiment_files::publish(&self.path, &experiment.resolved, results, earlier)
     }
 
     /// Counts the finished runs of `other` as present here, without copying them.
@@ -177,16 +188,17 @@ impl Store for Directory {
                 continue;
             }
             let payload = location.read()?.payload;
-            let (values, _) = payload.as_chunks();
+            let values =
+                Vec::from_iter(payload.as_chunks().0.iter().map(|&it| f64::from_le_bytes(it)));
+            let values = migration::with_audit(ensemble, end - start, values);
             if values.len() as u64 != (end - start).saturating_mul(run_length as u64) {
                 return Err(refused(
                     &self.path,
                     "holds runs that do not fit their experiment; use another directory",
                 ));
             }
-            let values = &values[(new.start - start) as usize * run_length
-                ..(new.end - start) as usize * run_length];
-            records.extend(values.iter().map(|&bytes| f64::from_le_bytes(bytes)));
+            let [from, to] = [new.start, new.end].map(|run| (run - start) as usize * run_length);
+            records.extend(&values[from..to]);
             next = new.end;
         }
         Ok(records)

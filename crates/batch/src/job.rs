@@ -61,6 +61,15 @@ impl Job {
         other.entries.iter().all(|entry| positions.contains_key(entry.key.as_str()))
     }
 
+    /// Whether every run of `other` is one of this job's.
+    pub fn contains(&self, other: &Self) -> bool {
+        let positions = self.positions();
+        let has = |it: &Entry| {
+            positions.get(&*it.key).is_some_and(|&at| self.entries[at].runs >= it.runs)
+        };
+        other.entries.iter().all(has)
+    }
+
     /// A rough time on one core, the same on every machine.
     pub fn seconds(&self) -> f64 {
         self.entries.iter().map(|entry| entry.runs as f64 * entry.seconds_per_run()).sum()

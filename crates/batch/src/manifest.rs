@@ -13,7 +13,7 @@ use crate::{BatchError, staging};
 const FILE: &str = "orderpar.json";
 
 /// The layout of a results directory.
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
 /// What a results directory is for. It never changes.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -18,24 +18,42 @@ pub(crate) const PREFIX: &str = ".orderpar-";
 /// What writes a file.
 pub type Contents<'a> = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()> + 'a>;
 
-/// Writes all `files` under `directory`, and replaces none until all are safely written.
-pub fn write_together<W>(
-    directory: &Path,
-    files: impl IntoIterator<Item = (String, W)>,
-) -> Result<(), BatchError>
-where
-    W: FnOnce(&mut dyn Write) -> io::Result<()>,
-{
-    let stage = |(name, write): (String, W)| {
-        let path = directory.join(name);
-        Ok((stage(&path, write)?, path))
-    };
-    let staged: Vec<(TempPath, PathBuf)> =
-        files.into_iter().map(stage).collect::<Result<_, BatchError>>()?;
-    let folders: BTreeSet<PathBuf> =
-        staged.iter().map(|(_, path)| folder_of(path).to_owned()).collect();
-    staged.into_iter().try_for_each(|(file, path)| file.persist(&path).during("write", &path))?;
-    folders.iter().try_for_each(|folder| sync_folder(folder).during("write", folder))
+/// Files that are safely written, and have not yet replaced anything.
+pub(crate) struct Staged<'a> {
+    directory: &'a Path,
+    files: Vec<(String, TempPath)>,
+}
+
+impl<'a> Staged<'a> {
+    pub fn new<'b>(
+        directory: &'a Path,
+        files: impl IntoIterator<Item = (String, Contents<'b>)>,
+    ) -> Result<Self, BatchError> {
+        let stage =
+            |(name, write): (String, _)| stage(&directory.join(&name), write).map(|it| (name, it));
+        Ok(Self { directory, files: files.into_iter().map(stage).collect::<Result<_, _>>()? })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.files.iter().map(|file| file.0.as_str())
+    }
+
+    /// Tells `note` the name and the contents of each file, and then puts them all in place.
+    pub fn commit(
+        self,
+        note: impl Fn(&str, &[u8]) -> Result<(), BatchError>,
+    ) -> Result<(), BatchError> {
+        for (name, file) in &self.files {
+            note(name, &fs::read(file).during("read", file)?)?;
+        }
+        let mut folders = BTreeSet::new();
+        for (name, file) in self.files {
+            let path = self.directory.join(name);
+            file.persist(&path).during("write", &path)?;
+            folders.insert(folder_of(&path).to_owned());
+        }
+        folders.iter().try_for_each(|folder| sync_folder(folder).during("write", folder))
+    }
 }
 
 /// Replaces the file at `path`.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use orderpar::{Error, ErrorKind, Experiment, Outcome};
+use walkdir::{DirEntry, WalkDir};
 
 use crate::exit::Exit;
 use crate::verbs::{Invocation, print};
@@ -16,6 +17,7 @@ impl Invocation<'_> {
         overrides: &[String],
         junit: Option<&Path>,
     ) -> Result<Exit, Error> {
+        junit.map(orderpar::require_junit_path).transpose()?;
         let files: Vec<PathBuf> = paths.iter().flat_map(|path| experiment_files(path)).collect();
         let mut checks = Vec::new();
         for file in &files {
@@ -55,13 +57,24 @@ fn exit_of(result: &Result<Outcome, Error>) -> Exit {
     result.as_ref().map_or_else(Exit::of_error, |outcome| Exit::of_verdict(outcome.verdict()))
 }
 
-/// The TOML files in a folder, by name. Any other path, and a folder without one, stands for itself.
+/// The TOML files in a folder and those below it, by name, but for hidden folders and results directories.
+/// Any other path, and a folder without such a file, stands for itself.
 fn experiment_files(path: &Path) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<PathBuf> = entries
-        .filter(|file| file.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml")))
-        .collect();
-    files.sort();
+    let is_skipped = |entry: &DirEntry| {
+        let is_hidden = entry.file_name().to_string_lossy().starts_with('.');
+        let is_output =
+            ["orderpar.json", ".orderpar.written"].iter().any(|it| entry.path().join(it).exists());
+        entry.depth() > 0 && entry.file_type().is_dir() && (is_hidden || is_output)
+    };
+    let walk = WalkDir::new(orderpar::expanded_path(path)).follow_links(true).sort_by_file_name();
+    let entries = walk.into_iter().filter_entry(|entry| !is_skipped(entry));
+    // What cannot be read, such as a broken link, is reported when it is loaded.
+    let paths = entries.filter_map(|it| {
+        it.map_or_else(|error| error.path().map(Path::to_owned), |it| Some(it.into_path()))
+    });
+    let files = Vec::from_iter(
+        paths.filter(|it| it.extension().is_some_and(|end| end.eq_ignore_ascii_case("toml"))),
+    );
     if files.is_empty() { vec![path.to_owned()] } else { files }
 }
 

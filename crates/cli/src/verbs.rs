@@ -113,8 +113,14 @@ impl Invocation<'_> {
         };
         let printed = analysis.write(io::stdout().lock());
         let directory = out.unwrap_or_else(|| analysis_directory(experiment));
-        if !analysis.draw(&directory)?.is_empty() {
-            self.console.note(format!("plots: {}", directory.display()));
+        if let Some(last) = analysis.draw(&directory)?.last() {
+            let kept =
+                last.is_dir().then(|| format!("; the earlier ones are kept in {}", last.display()));
+            self.console.note(format!(
+                "plots: {}{}",
+                directory.display(),
+                kept.unwrap_or_default()
+            ));
         }
         printed
     }
@@ -180,6 +186,7 @@ fn load_without_runs(target: &Target) -> Result<Experiment, Error> {
 
 /// A folder that only shares the name of a preset does not hide it.
 fn holds_results(path: &Path) -> bool {
+    let path = orderpar::expanded_path(path);
     path.is_dir()
         && (path.join("orderpar.json").exists() || Preset::named(&path.to_string_lossy()).is_err())
 }

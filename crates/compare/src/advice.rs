@@ -16,6 +16,10 @@ use crate::{Cell, Note, Prediction, Table, Test, Verdict};
 /// The share of the margin that is set aside for unknown bias.
 const BIAS_SHARE: f64 = 0.3;
 
+/// The share of the margin that the error of the paths may take, and the most paths that are allowed.
+const PATHS_SHARE: f64 = 0.35;
+const MOST_PATHS: f64 = 1e7;
+
 /// Standard errors kept free for the chance position of the next ensemble's mean.
 const POWER: f64 = 2.0;
 
@@ -52,6 +56,17 @@ pub struct Effort {
 }
 
 impl Effort {
+    /// The settings that serve both this and `other`.
+    #[must_use]
+    pub fn max(self, other: Self) -> Self {
+        Self {
+            runs: self.runs.max(other.runs),
+            size: self.size.max(other.size),
+            alpha_max: self.alpha_max.into_iter().chain(other.alpha_max).reduce(f64::min),
+            paths: self.paths.max(other.paths),
+        }
+    }
+
     /// The same as overrides, such as `simulation.runs=400`.
     pub fn overrides(self) -> Vec<String> {
         let overrides = [
@@ -77,7 +92,17 @@ impl Advice {
     ) -> Option<Self> {
         let points: Vec<Point<'_>> = table.tests().collect();
         let misses = |(_, _, _, test): &Point<'_>| !test.interval.meets(test.band);
-        if points.iter().any(|point| point.2.has_caveat() && misses(point)) {
+        // No number of runs makes up for the error of a table or of a quadrature.
+        let is_blurred = |(.., test): &Point<'_>| {
+            test.verdict != Verdict::Agree
+                && test.errors.fixed() > room(test).max(test.spread * 1e-3)
+        };
+        // A teacher that rests on a few components keeps its fields from being Gaussian at any N.
+        let has_no_limit = table.is_measured && case.dynamics.spectrum().components().is_some();
+        let is_hopeless = |point: &Point<'_>| {
+            ((has_no_limit || point.2.has_caveat()) && misses(point)) || is_blurred(point)
+        };
+        if points.iter().any(is_hopeless) {
             return None;
         }
         let to_decide =
@@ -119,14 +144,17 @@ impl Advice {
             let is_finite_size_spread = case.observables.follows_eps_g(observable, alpha)
                 && case.dynamics.has_error_floor()
                 && !case.has_paths()
-                && !has_spread_of_its_own(case, observable);
+                && !has_spread_of_its_own(case, cell, observable);
             let suggested =
                 if is_finite_size_spread { growth_for_spread(test, order) } else { 0.0 };
             // A gap that the expansion would explain at a larger N needs no more than that N.
             let is_explained = cell.notes.contains(&Note::BeyondExpansion);
             let error = cell.sample.map_or(0.0, |sample| sample.sem());
             let shown = if is_explained { 0.0 } else { growth_for_gap(test, error) };
-            (if to_gather > 1.0 { 2.0 * to_gather } else { 1.0 }).max(suggested).max(shown)
+            let for_paths = test.errors.left_out / (0.5 * BIAS_SHARE * test.margin());
+            [if to_gather > 1.0 { 2.0 * to_gather } else { 1.0 }, suggested, shown, for_paths]
+                .into_iter()
+                .fold(1.0, f64::max)
         };
         let can_grow = case.dynamics.spectrum().components().is_none_or(|it| it.gains_from_size);
         let of_escapes = quartiles
@@ -138,16 +166,17 @@ impl Advice {
 
         let tests =
             || points.iter().map(|point| point.3).chain(quartiles.iter().map(|it| &it.test));
-        // Enough to bring their error well inside the tolerance, which narrows the margin too.
-        let more_paths =
-            Some(4.0 * tests().map(Test::paths_needed).fold(0.0, f64::max)).filter(|&it| it > 4.0);
+        // The paths' error falls as the root of their number.
+        let for_paths = |test: &Test| (test.errors.paths / (PATHS_SHARE * test.margin())).powi(2);
+        let more_paths = tests().map(for_paths).fold(1.0, f64::max);
+        let paths = (more_paths > 1.0).then(|| round_up(more_paths * case.theory.paths as f64));
         let to_fit = |spread: f64, test: &Test| {
-            let saved = test.error_of_paths * (1.0 - more_paths.unwrap_or(1.0).sqrt().recip());
-            runs_to_fit(spread / ((1.0 - BIAS_SHARE) * (test.margin() - saved)), miss_chance)
+            let errors = test.errors.fixed() + test.errors.paths / more_paths.sqrt();
+            runs_to_fit(spread / (room(test) - errors).max(0.1 * test.margin()), miss_chance)
         };
         let needed = |&(_, observable, cell, test): &Point<'_>| {
             // Runs that leave a plateau are as far apart at any N.
-            let shrinkage = if has_spread_of_its_own(case, observable) || case.has_paths() {
+            let shrinkage = if has_spread_of_its_own(case, cell, observable) || case.has_paths() {
                 1.0
             } else {
                 (size / new_size).sqrt()
@@ -158,7 +187,9 @@ impl Advice {
         let escaping = case.escape.map_or(0, |it| it.observable);
         let of_escapes = quartiles.iter().map(|it| (escaping, to_fit(it.test.spread, &it.test)));
         match points.iter().map(needed).chain(of_escapes).max_by(|a, b| a.1.total_cmp(&b.1)) {
-            Some((observable, runs)) if runs * growth > HOPELESS_RUNS => {
+            Some((observable, runs))
+                if runs * growth > HOPELESS_RUNS || paths > Some(MOST_PATHS) =>
+            {
                 Self::Widen { narrow_band: case.observables.names()[observable].clone() }
             }
             most => {
@@ -169,8 +200,7 @@ impl Advice {
                     runs: round_up(most.map_or(0.0, |most| most.1).max(least)) as u64,
                     size: new_size as u64,
                     alpha_max: None,
-                    paths: more_paths
-                        .map(|factor| round_up(factor * case.theory.paths as f64) as u64),
+                    paths: paths.map(|paths| paths as u64),
                 })
             }
         }
@@ -178,15 +208,20 @@ impl Advice {
 }
 
 /// Whether the spread from run to run stays as N grows.
-fn has_spread_of_its_own(case: &Case, observable: usize) -> bool {
-    case.observables.follows_fast_variable(observable) || case.observables.is_sampled(observable)
+fn has_spread_of_its_own(case: &Case, cell: &Cell, observable: usize) -> bool {
+    case.observables.follows_fast_variable(observable) || cell.is_sampled
+}
+
+/// The part of the margin that the interval may fill.
+fn room(test: &Test) -> f64 {
+    (1.0 - BIAS_SHARE) * test.margin()
 }
 
 /// The factor on N that shrinks a gap, if the runs show one beyond their noise, to its share of the
 /// margin.
 fn growth_for_gap(test: &Test, standard_error: f64) -> f64 {
     let room = BIAS_SHARE * test.margin();
-    let noise = 3.0 * standard_error + test.error_of_paths;
+    let noise = 3.0 * standard_error + test.errors.total();
     let gap = (test.observed - test.expected).abs();
     if gap - noise > room { gap / room } else { 0.0 }
 }

@@ -6,12 +6,17 @@
 
 use std::collections::HashMap;
 
+use ndarray::Array2;
 use orderpar_math::linalg::dot;
 use orderpar_model::Quantity;
 use orderpar_model::two_layer::{Architecture, Plasticity, TwoLayer};
 
-/// A relabelling counts as real when it removes this share of the target's squared size.
-const REAL_GAIN: f64 = 0.1;
+/// A relabelling is real when it moves R by this share of its squared size. A smaller one only sorts the
+/// fluctuations of units that are alike, which would bias their means.
+const REAL_MOVE: f64 = 0.2;
+
+/// The size of R counts as at least that of units with this cosine to a teacher.
+const CHANCE_COSINE: f64 = 0.5;
 
 /// One signed permutation for each run.
 #[derive(Debug, Clone)]
@@ -21,49 +26,99 @@ pub(crate) struct Alignment {
     students: usize,
     /// Whether w changes sign with its unit.
     flips_weights: bool,
-    /// By run and new label: the old label, and whether the unit changes sign.
-    sources: Vec<(u16, bool)>,
+    /// By run and new label.
+    sources: Vec<Source>,
     relabelled: usize,
 }
 
+/// A student unit's old label, and whether it changes sign.
+type Source = (u16, bool);
+
+/// The sources that bring the overlaps `r` nearest to `target`, among those that leave the fixed w and θ
+/// as they are.
+fn best_sources(network: &TwoLayer, target: &Array2<f64>, r: &Array2<f64>) -> Vec<Source> {
+    let (students, training, start) = (network.students(), &network.training, &network.student);
+    let (is_odd, is_even) = (network.unit.is_odd(), network.unit.is_even());
+    let is_symmetry = |new: usize, old: usize, sign: f64| {
+        let keeps = |layer: &Plasticity, values: &[f64], sign: f64| {
+            *layer != Plasticity::Fixed
+                || values.chunks(students).all(|it| it[new] == sign * it[old])
+        };
+        (sign > 0.0 || is_odd || is_even)
+            && (new == old || network.architecture == Architecture::Full)
+            && keeps(&training.second_layer, &start.w, if is_odd { sign } else { 1.0 })
+            && keeps(&training.thresholds, &start.theta, sign)
+    };
+    // The squared distance falls by twice the sum of these gains.
+    let best_sign = |new: usize, old: usize| {
+        let overlap = dot(target.row(new), r.row(old));
+        let signs = [-1.0, 1.0].into_iter().filter(|&sign| is_symmetry(new, old, sign));
+        signs.map(|sign| (sign * overlap + 0.0, sign < 0.0)).max_by(|a, b| a.0.total_cmp(&b.0))
+    };
+    let size = dot(target, target).sqrt() * dot(r, r).sqrt();
+    let gain = |new, old| best_sign(new, old).map_or(-4.0, |it| it.0 / size);
+    let best = best_assignment(students, gain).unwrap_or_else(|| (0..students).collect());
+    let source = |(new, old)| (old as u16, best_sign(new, old).is_some_and(|it| it.1));
+    best.into_iter().enumerate().map(source).collect()
+}
+
+fn relabelled_overlaps(r: &Array2<f64>, sources: &[Source]) -> Array2<f64> {
+    Array2::from_shape_fn(r.dim(), |(new, n)| {
+        let (old, is_flipped) = sources[new];
+        r[[usize::from(old), n]] * if is_flipped { -1.0 } else { 1.0 }
+    })
+}
+
+/// A target in which student i goes with teacher i. The overlaps of one `run` settle what that leaves
+/// open, such as the order of spare units.
+pub(crate) fn in_order_of_teacher(network: &TwoLayer, run: &Array2<f64>) -> Array2<f64> {
+    let diagonal = Array2::from_shape_fn(run.dim(), |(i, n)| {
+        // A fixed w of the other sign than v needs an odd unit that points the other way.
+        let is_opposed = network.unit.is_odd()
+            && network.training.second_layer == Plasticity::Fixed
+            && network.student.w[i] * network.teacher.v[n] < 0.0;
+        f64::from(i == n) * if is_opposed { -1.0 } else { 1.0 }
+    });
+    let sorted = relabelled_overlaps(run, &best_sources(network, &diagonal, run));
+    let size = dot(run, run).sqrt().max(f64::MIN_POSITIVE);
+    diagonal + sorted * (0.5 / size)
+}
+
 impl Alignment {
-    /// Minimises the squared distance from each final R in `ends` to that of `target`.
+    /// Minimises the squared distance from the R in each recorded row of `ends` to `target`.
     pub fn new<'a>(
         network: &TwoLayer,
         recorded: &[Quantity],
-        target: &[f64],
+        target: &Array2<f64>,
         ends: impl Iterator<Item = &'a [f64]>,
     ) -> Self {
         let (recorded, students) = (recorded.to_vec(), network.students());
-        let may_permute = network.architecture == Architecture::Full && students > 1;
-        let flips_weights =
-            network.unit.is_odd() && network.training.second_layer != Plasticity::Fixed;
-        let may_flip = flips_weights || network.unit.is_even();
         let mut state = network.student.clone();
-        state.read(&recorded, target);
-        let target = state.r.clone();
-        let size = dot(&target, &target);
-
         let (mut sources, mut relabelled) = (Vec::new(), 0);
         for end in ends {
             state.read(&recorded, end);
-            // The squared distance falls by twice the sum of these.
-            let overlap = |new: usize, old: usize| dot(target.row(new), state.r.row(old));
-            let gain = |new: usize, old: usize| {
-                if may_flip { overlap(new, old).abs() } else { overlap(new, old) }
-            };
-            let best = may_permute.then(|| best_assignment(students, gain)).flatten();
-            let best = best.unwrap_or_else(|| (0..students).collect());
-            let improvement: f64 =
-                (0..students).map(|new| gain(new, best[new]) - overlap(new, new)).sum();
-            relabelled += usize::from(2.0 * improvement > REAL_GAIN * size);
-            sources.extend(
-                (0..students)
-                    .map(|new| (best[new] as u16, may_flip && overlap(new, best[new]) < 0.0)),
-            );
+            let best = best_sources(network, target, &state.r);
+            let moved = relabelled_overlaps(&state.r, &best) - &state.r;
+            // Overlaps that are still those of chance tell nothing of the order.
+            let chance = CHANCE_COSINE.powi(2)
+                * state.q.diag().sum()
+                * network.teacher.t.diag().mean().unwrap_or(0.0);
+            if dot(&moved, &moved) > REAL_MOVE * dot(&state.r, &state.r).max(chance) {
+                relabelled += 1;
+                sources.extend(best);
+            } else {
+                sources.extend((0..students as u16).map(|unit| (unit, false)));
+            }
         }
         let column = recorded.iter().copied().zip(0..).collect();
-        Self { recorded, column, students, flips_weights, sources, relabelled }
+        Self {
+            recorded,
+            column,
+            students,
+            flips_weights: network.unit.is_odd(),
+            sources,
+            relabelled,
+        }
     }
 
     pub fn share_relabelled(&self) -> f64 {
@@ -135,8 +190,9 @@ mod tests {
     #[test]
     fn a_permuted_and_flipped_student_is_restored() {
         let row = |keys: &str| {
-            let text =
-                format!("model = 'two-layer'\ntraining.second_layer = 'slow'\n[student]\n{keys}");
+            let text = format!(
+                "model = 'two-layer'\ntraining = {{ second_layer = 'slow', thresholds = 'slow' }}\n[student]\n{keys}"
+            );
             let network = orderpar_config::from_toml(&text).unwrap().cases[0]
                 .dynamics
                 .two_layer()
@@ -156,7 +212,7 @@ mod tests {
         let alignment = Alignment::new(
             &network,
             &network.recorded(),
-            &target,
+            &network.student.r,
             [&target, &end, &diverged, &target].into_iter().map(Vec::as_slice),
         );
         let mut restored = Vec::new();

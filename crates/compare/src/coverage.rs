@@ -17,6 +17,9 @@ pub struct Coverage {
     pub not_judged: Vec<Omission>,
     /// Those before `check.alpha_min` or after `check.alpha_max`.
     pub points_outside_range: usize,
+    /// Those after α = 0 that the user's table does not reach.
+    #[serde(skip)]
+    pub(crate) beyond_table: usize,
 }
 
 /// Points that are not judged for one reason.
@@ -30,8 +33,10 @@ pub struct Omission {
 
 impl Coverage {
     /// Counts a point that was asked for.
-    pub(crate) fn count(&mut self, cell: &Cell) {
+    pub(crate) fn count(&mut self, alpha: f64, cell: &Cell) {
         self.points_asked += 1;
+        self.beyond_table +=
+            usize::from(alpha > 0.0 && cell.obstacle() == Some(&Note::NoTheory(Gap::NotCovered)));
         match cell.test {
             Some(_) => self.points_judged += 1,
             None => self.omit(Omission { points: 1, reason: reason(cell) }),
@@ -46,12 +51,6 @@ impl Coverage {
         other.not_judged.iter().for_each(|omission| self.omit(omission.clone()));
     }
 
-    /// How many points lie beyond the ends of the user's table.
-    pub fn beyond_table(&self) -> usize {
-        let omission = self.not_judged.iter().find(|it| it.reason == BEYOND_TABLE);
-        omission.map_or(0, |omission| omission.points)
-    }
-
     fn omit(&mut self, omission: Omission) {
         match self.not_judged.iter_mut().find(|known| known.reason == omission.reason) {
             Some(known) => known.points += omission.points,
@@ -60,17 +59,17 @@ impl Coverage {
     }
 }
 
-const BEYOND_TABLE: &str = "beyond the ends of theory.file";
-
 fn reason(cell: &Cell) -> &'static str {
     match cell.obstacle() {
         Some(Note::NoTheory(Gap::Stopped(_))) => "without a theory",
         Some(Note::NoTheory(Gap::BeforeStart)) => "before theory.start_alpha",
-        Some(Note::NoTheory(Gap::NotCovered)) => BEYOND_TABLE,
+        Some(Note::NoTheory(Gap::NotCovered)) => "beyond the ends of theory.file",
         Some(Note::NoTheory(Gap::Blank)) => "without a number in theory.file",
         Some(Note::NoTheory(Gap::NotFinite) | Note::NotFinite(_)) => "not finite",
         Some(Note::NoPaths(_)) => "without a prediction from the paths",
         Some(Note::Unresolved) => "below what double precision resolves",
+        Some(Note::RoundOff) => "below the round-off of mixed precision",
+        Some(Note::Unmeasured) => "without a measured value",
         Some(Note::FastStart) => "at α = 0, where a fast variable has not relaxed",
         _ => "without a run",
     }
@@ -78,7 +77,7 @@ fn reason(cell: &Cell) -> &'static str {
 
 impl fmt::Display for Coverage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { points_judged, points_asked, not_judged, points_outside_range } = self;
+        let Self { points_judged, points_asked, not_judged, points_outside_range, .. } = self;
         let noun = if *points_asked == 1 { "point" } else { "points" };
         write!(f, "{points_judged} of {points_asked} {noun} judged")?;
         for Omission { points, reason } in not_judged {

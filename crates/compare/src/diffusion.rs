@@ -6,11 +6,11 @@ use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Case, Statistic, TabulatedCurve};
 use rayon::prelude::*;
 
+use crate::course::shifted;
 use crate::nearest::nearest;
-use crate::prediction::shifted;
 use crate::sample::quantile;
 use crate::tabulate::mark_unresolved;
-use crate::{Cell, Note, Prediction, Range, Runs, Sample, Table};
+use crate::{Cell, Note, Prediction, Range, Risk, Runs, Sample, Table};
 
 /// The paths' sampling error counts with three standard errors, which miss with this chance.
 pub(crate) const STANDARD_ERRORS: f64 = 3.0;
@@ -116,43 +116,31 @@ impl Diffusion {
         row.ok_or_else(|| Note::NoPaths(Arc::clone(&self.stop_reason)))
     }
 
-    /// What is expected of the runs within the tolerance in α, as far as it is known.
-    pub(crate) fn nearby(
-        &self,
-        case: &Case,
-        prediction: &Prediction,
-        (alpha, observable): (f64, usize),
-    ) -> Vec<f64> {
-        let [earliest, .., latest] = shifted(case, alpha);
-        // A cubic piece rests on two records to either side.
-        let first = self.alphas.partition_point(|&it| it < earliest).saturating_sub(2);
-        let end = (self.alphas.partition_point(|&it| it < latest) + 2).min(self.alphas.len());
-        let centre = |point: usize| {
-            let sample =
-                self.rows[point][observable].map(|it| it.sample.estimate(case.check.statistic));
-            (self.alphas[point], sample.map_or(f64::NAN, |it| it.value))
+    /// The paths' mean or median of one observable.
+    pub(crate) fn centres(&self, observable: usize, statistic: Statistic) -> TabulatedCurve {
+        let point = |(&alpha, row): (&f64, &Vec<Option<PathSample>>)| {
+            Some((alpha, row[observable]?.sample.estimate(statistic).value))
         };
-        let centres = TabulatedCurve::new((first..end).map(centre).collect());
-        let expected =
-            |near| Some(centres.at(near)? + prediction.excess(case, near, observable).ok()?);
-        shifted(case, alpha).into_iter().filter_map(expected).collect()
+        TabulatedCurve::new(self.alphas.iter().zip(&self.rows).filter_map(point).collect())
     }
 }
 
 impl PathSample {
     fn new(values: &[f64], twins: &[f64], statistic: Statistic) -> Option<Self> {
         let mut finite = Vec::from_iter(values.iter().copied().filter(|value| value.is_finite()));
-        let sample = Sample::new(&mut finite, MISS_CHANCE)?;
+        let sample = Sample::new(&mut finite, Risk { accepting: MISS_CHANCE, rejecting: 0.0 })?;
         let [low, high] =
             [ONE_SIGMA_TAIL, 1.0 - ONE_SIGMA_TAIL].map(|share| quantile(&mut finite, share));
         let sampling = match statistic {
             Statistic::Mean => STANDARD_ERRORS * sample.sem(),
-            Statistic::Median => 0.5 * (sample.median_interval.high - sample.median_interval.low),
+            Statistic::Median => {
+                0.5 * (sample.median_intervals[0].high - sample.median_intervals[0].low)
+            }
         };
         let pairs = values.iter().zip(twins).filter(|(value, twin)| (*value + *twin).is_finite());
         let (mut fine, mut coarse): (Vec<f64>, Vec<f64>) = pairs.unzip();
         let centre = |values: &mut [f64]| {
-            Sample::new(values, 0.0).map_or(0.0, |it| it.estimate(statistic).value)
+            Sample::new(values, Risk::default()).map_or(0.0, |it| it.estimate(statistic).value)
         };
         let error = sampling + (centre(&mut fine) - centre(&mut coarse)).abs();
         Some(Self { sample, middle: Range { low, high }, error })
@@ -184,18 +172,13 @@ impl Table {
                 });
                 match paths {
                     Ok((paths, excess)) => {
-                        cell.add_paths(
-                            &paths,
-                            theory,
-                            excess,
-                            !case.observables.is_sampled(observable),
-                        );
+                        cell.add_paths(&paths, theory, excess);
                         let is_error = case.dynamics.has_error_floor()
                             && case
                                 .observables
                                 .quantity(observable)
                                 .is_some_and(|it| it.is_generalization_error());
-                        let is_resolved = paths.sample.mean > case.dynamics.resolution();
+                        let is_resolved = paths.sample.mean > case.observables.resolution();
                         if is_mean_judged
                             && is_error
                             && is_resolved
@@ -219,10 +202,10 @@ impl Table {
 
 impl Cell {
     /// A user's `theory` lies by `excess` above the built-in one, and takes the paths with it.
-    fn add_paths(&mut self, paths: &PathSample, theory: f64, excess: f64, has_spread: bool) {
+    fn add_paths(&mut self, paths: &PathSample, theory: f64, excess: f64) {
         self.predicted_bias = Some(paths.sample.mean - (theory - excess));
         self.predicted_median = Some(paths.sample.median + excess);
-        self.predicted_std = has_spread.then_some(paths.sample.std);
+        self.predicted_std = (!self.is_sampled).then_some(paths.sample.std);
         self.theory_error = Some(self.theory_error.unwrap_or(0.0) + paths.error);
     }
 }

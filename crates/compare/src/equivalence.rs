@@ -7,13 +7,36 @@ use orderpar_model::{Check, Statistic};
 use serde::Serialize;
 
 use crate::Sample;
+use crate::claim::{Claim, Errors};
 use crate::range::Range;
 
 /// With fewer runs, skew puts Student's interval on the wrong side too often to reject a theory.
 pub(crate) const RUNS_TO_REJECT: u64 = 30;
 
-/// Round-off in the theory and in a run.
-const LEAST_HALF_WIDTH: f64 = 1e-12;
+/// The chance that one interval misses its true value, for each of its two uses.
+///
+/// `agree` needs every interval inside its band, so it is false only if the interval at a wrong point
+/// misses: an intersection-union test, in which each point may spend the whole risk. `disagree` needs only
+/// one interval outside, so there the points share it (Bonferroni), however strongly they are correlated.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Risk {
+    /// For the interval that must lie inside the band.
+    pub accepting: f64,
+    /// For the interval that must lie outside it.
+    pub rejecting: f64,
+}
+
+impl Risk {
+    /// For one of so many `tests`.
+    pub fn new(check: &Check, tests: usize) -> Self {
+        let accepting = 1.0 - check.confidence;
+        Self { accepting, rejecting: accepting / tests as f64 }
+    }
+
+    pub(crate) fn both(self) -> [f64; 2] {
+        [self.accepting, self.rejecting]
+    }
+}
 
 /// The outcome of a comparison, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -37,25 +60,31 @@ impl fmt::Display for Verdict {
     }
 }
 
-/// What the theory says at one point.
-#[derive(Debug, Clone)]
-pub(crate) struct Claim {
-    pub theory: f64,
-    /// The theory at other α within the tolerance.
-    pub nearby: Vec<f64>,
-    pub bias: f64,
-    pub error: f64,
-    /// Whether that error comes from too few paths, and so can be made smaller.
-    pub is_sampled: bool,
-    /// The least difference that the arithmetic resolves.
-    pub resolution: f64,
-    /// The centres that finite size may explain.
-    pub leeway: Range,
-}
-
 /// The tolerance in value.
 pub(crate) fn half_width(check: &Check, theory: f64) -> f64 {
-    (check.tolerance * theory.abs()).max(check.absolute).max(LEAST_HALF_WIDTH)
+    (check.tolerance * theory.abs()).max(check.absolute)
+}
+
+/// What the runs say at one point.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Evidence {
+    pub observed: f64,
+    /// The intervals for the two kinds of [`Risk`].
+    pub intervals: [Range; 2],
+    pub spread: f64,
+    pub runs: u64,
+}
+
+impl Evidence {
+    pub fn new(sample: &Sample, statistic: Statistic, risk: Risk) -> Self {
+        let (observed, intervals, spread) = match statistic {
+            Statistic::Mean => {
+                (sample.mean, risk.both().map(|it| sample.mean_interval(it)), sample.std)
+            }
+            Statistic::Median => (sample.median, sample.median_intervals, sample.quartile_std),
+        };
+        Self { observed, intervals, spread, runs: sample.runs }
+    }
 }
 
 /// The test at one point.
@@ -67,61 +96,43 @@ pub struct Test {
     pub band: Range,
     /// The ensemble's mean or median.
     pub observed: f64,
-    /// Where the true mean or median lies.
+    /// Where the true mean or median lies, widened by every error of the theory.
     pub interval: Range,
     /// The spread from run to run.
     pub spread: f64,
-    /// The part of each side of the band that the error of the paths makes up.
-    #[serde(skip)]
-    pub error_of_paths: f64,
     /// The outcome at this point alone.
     pub verdict: Verdict,
+    #[serde(skip)]
+    pub(crate) errors: Errors,
+    /// Whether the interval lies outside the band, and the gap is more than finite size would leave.
+    #[serde(skip)]
+    pub(crate) is_plain_miss: bool,
 }
 
 impl Test {
-    pub(crate) fn new(claim: &Claim, sample: &Sample, check: &Check, miss_chance: f64) -> Self {
-        let measured = match check.statistic {
-            Statistic::Mean => (sample.mean, sample.mean_interval(miss_chance), sample.std),
-            Statistic::Median => (sample.median, sample.median_interval, sample.quartile_std),
+    pub(crate) fn new(claim: &Claim, evidence: &Evidence) -> Self {
+        let (&Claim { tolerance, errors, .. }, &Evidence { observed, spread, .. }) =
+            (claim, evidence);
+        let expected = claim.theory + claim.bias;
+        let band = Range { low: expected + tolerance.low, high: expected + tolerance.high };
+        let [accepting, rejecting] = evidence.intervals.map(|it| it.widened(errors.total()));
+        let is_plain_miss = !rejecting.meets(band) && !claim.leeway.holds(observed);
+        let verdict = match is_plain_miss {
+            true if evidence.runs >= RUNS_TO_REJECT => Verdict::Disagree,
+            _ if band.contains(accepting) => Verdict::Agree,
+            _ => Verdict::Inconclusive,
         };
-        Self::of_interval(claim, measured, sample.runs, half_width(check, claim.theory))
-    }
-
-    /// For a centre that is `observed` in so many `runs`, and a tolerance in value of `half_width`.
-    pub(crate) fn of_interval(
-        claim: &Claim,
-        (observed, interval, spread): (f64, Range, f64),
-        runs: u64,
-        half_width: f64,
-    ) -> Self {
-        let Claim { theory, bias, error, .. } = *claim;
-        let in_value = Range::around(theory, half_width.max(claim.resolution));
-        let low = claim.nearby.iter().fold(in_value.low, |low, &value| low.min(value));
-        let high = claim.nearby.iter().fold(in_value.high, |high, &value| high.max(value));
-        let band = Range { low: low + bias - error, high: high + bias + error };
-        let error_of_paths = if claim.is_sampled { error } else { 0.0 };
-        let (expected, verdict) = (theory + bias, Verdict::Inconclusive);
-        let mut test = Self { expected, band, observed, interval, spread, error_of_paths, verdict };
-        if band.low <= interval.low && interval.high <= band.high && test.paths_needed() <= 1.0 {
-            test.verdict = Verdict::Agree;
-        } else if !interval.meets(band) && runs >= RUNS_TO_REJECT && !claim.leeway.holds(observed) {
-            test.verdict = Verdict::Disagree;
-        }
-        test
-    }
-
-    /// The factor on the paths that brings their error down to the width of the rest of the band.
-    /// Above one, the band would agree with too much.
-    pub(crate) fn paths_needed(&self) -> f64 {
-        let rest = self.band.high - self.band.low - 2.0 * self.error_of_paths;
-        if self.error_of_paths > 0.0 { (self.error_of_paths / rest).powi(2) } else { 0.0 }
+        let interval = if rejecting.meets(band) { accepting } else { rejecting };
+        Self { expected, band, observed, interval, spread, verdict, errors, is_plain_miss }
     }
 
     /// How far the interval reaches towards the band's edge, which is at one.
     pub fn reach(&self) -> f64 {
-        let above = (self.interval.high - self.expected) / (self.band.high - self.expected);
-        let below = (self.expected - self.interval.low) / (self.expected - self.band.low);
-        above.max(below)
+        let towards = |end: f64, edge: f64| match end - self.expected {
+            0.0 => 0.0,
+            distance => distance / (edge - self.expected),
+        };
+        towards(self.interval.high, self.band.high).max(towards(self.interval.low, self.band.low))
     }
 
     /// Orders tests from the best to the worst.
@@ -139,34 +150,17 @@ impl Test {
 mod tests {
     use super::*;
 
-    const CHECK: Check = Check {
-        observables: Vec::new(),
-        tolerance: 0.05,
-        absolute: 0.0,
-        confidence: 0.99,
-        statistic: Statistic::Mean,
-        alpha_min: 0.0,
-        alpha_max: f64::INFINITY,
-        coverage: 0.0,
-    };
-
     fn verdict(claim: &Claim, mean: f64, std: f64, runs: usize) -> Verdict {
         let mut values: Vec<f64> =
             (0..runs).map(|run| mean + if run % 2 == 0 { std } else { -std }).collect();
-        Test::new(claim, &Sample::new(&mut values, 0.01).unwrap(), &CHECK, 0.01).verdict
+        let risk = Risk { accepting: 0.01, rejecting: 1e-6 };
+        let sample = Sample::new(&mut values, risk).unwrap();
+        Test::new(claim, &Evidence::new(&sample, Statistic::Mean, risk)).verdict
     }
 
     fn claim() -> Claim {
-        let leeway = Range::around(1.0, 0.05);
-        Claim {
-            theory: 1.0,
-            nearby: Vec::new(),
-            bias: 0.0,
-            error: 0.0,
-            is_sampled: false,
-            resolution: 0.0,
-            leeway,
-        }
+        let (tolerance, leeway) = (Range::around(0.0, 0.05), Range::around(1.0, 0.05));
+        Claim { theory: 1.0, bias: 0.0, tolerance, errors: Errors::default(), leeway }
     }
 
     #[test]
@@ -178,17 +172,30 @@ mod tests {
         let loose = Claim { leeway: Range::around(1.0, 0.3), ..claim() };
         assert_eq!(verdict(&loose, 1.2, 0.3, 10_000), Verdict::Inconclusive, "within the spread");
         assert_eq!(verdict(&claim(), 1.0, 0.0, 1), Verdict::Inconclusive, "one run");
+        assert_eq!(verdict(&Claim { bias: 0.2, ..claim() }, 1.2, 0.05, 100), Verdict::Agree);
+    }
+
+    /// Four standard errors from an edge lie between the quantiles of the two risks, 2.6 and 5.2.
+    #[test]
+    fn only_a_rejection_shares_its_risk() {
+        assert_eq!(verdict(&claim(), 1.01, 0.1, 100), Verdict::Agree);
+        assert_eq!(verdict(&claim(), 1.09, 0.1, 100), Verdict::Inconclusive);
     }
 
     #[test]
-    fn the_band_allows_for_alpha_bias_and_error() {
-        for allowing in [
-            Claim { nearby: vec![1.3, 0.8], ..claim() },
-            Claim { bias: 0.2, ..claim() },
-            Claim { error: 0.2, ..claim() },
-        ] {
-            assert_eq!(verdict(&allowing, 1.2, 0.05, 100), Verdict::Agree);
+    fn an_error_can_only_withdraw_a_verdict() {
+        let unsure = |paths| Claim { errors: Errors { paths, ..Errors::default() }, ..claim() };
+        for mean in (0..40).map(|step| 1.0 + 0.01 * f64::from(step)) {
+            let exact = verdict(&claim(), mean, 0.05, 100);
+            for error in [0.01, 0.1, 1.0] {
+                assert!([exact, Verdict::Inconclusive].contains(&verdict(
+                    &unsure(error),
+                    mean,
+                    0.05,
+                    100
+                )));
+            }
+            assert_eq!(verdict(&unsure(1.0), mean, 0.05, 100), Verdict::Inconclusive);
         }
-        assert_eq!(verdict(&Claim { bias: 0.2, ..claim() }, 0.9, 0.05, 100), Verdict::Disagree);
     }
 }

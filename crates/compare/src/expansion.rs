@@ -72,7 +72,7 @@ impl Expansion {
                 self.least_size.max(for_spread).max(scatter(case, recorded, &shifts) / MAX_SHIFT);
             // An error that can be negative may pass through zero, which is then no scale for it.
             let floor = if case.dynamics.has_error_floor() {
-                case.dynamics.resolution()
+                case.observables.resolution()
             } else {
                 f64::INFINITY
             };

@@ -36,7 +36,7 @@ impl FiniteSize {
         let size = table.size.unwrap_or(1) as f64;
         let cell = &cells[observable];
         if let Some(centre) = cell.reference(case.check.statistic).filter(|_| cell.has_paths()) {
-            // The error widens the band with three standard errors, and a rejection needs twice that.
+            // The paths' error has three standard errors, and a rejection needs twice that.
             let doubt =
                 unpredicted_bias(centre, alpha, size) + 2.0 * cell.theory_error.unwrap_or(0.0);
             return Self { growth: 0.0, leeway: Range::around(centre, doubt) };
@@ -99,8 +99,9 @@ fn relative_spread(case: &Case, cells: &[Cell], alpha: f64, observable: usize) -
     let recorded = observables.recorded().iter().enumerate();
     let samples = recorded
         .filter(|(_, quantity)| matters(**quantity))
-        .filter_map(|(index, _)| cells[observables.of_recorded(index)].sample);
+        .map(|(index, _)| &cells[observables.of_recorded(index)])
+        .filter_map(|cell| cell.sample.filter(|_| !cell.is_sampled));
     // Round-off is no fluctuation.
-    let floor = case.dynamics.resolution();
+    let floor = case.observables.resolution();
     samples.map(|sample| sample.std / sample.mean.max(floor)).fold(0.0, f64::max)
 }

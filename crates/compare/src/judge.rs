@@ -1,18 +1,18 @@
 //! The verdict on a case, from the tests at all its points.
 
 use orderpar_math::numbers::rounded;
-use orderpar_model::{Case, Init, Observables, Statistic};
+use orderpar_model::{Case, Init};
 use serde::Serialize;
 
 use crate::control::{Control, confirm};
-use crate::equivalence::{Claim, RUNS_TO_REJECT};
+use crate::equivalence::RUNS_TO_REJECT;
 use crate::escape::QUARTILES;
-use crate::finite_size::FiniteSize;
-use crate::obstacles::obstacles;
+use crate::obstacles::{lost_runs, obstacles};
+use crate::points::{drop_undecided_extras, test_points, tested_observables};
 use crate::prediction::is_in_window;
 use crate::{
-    Advice, Alpha, Brief, Coverage, Effort, EscapeTimes, Note, Prediction, Range, Table, Test,
-    Verdict,
+    Advice, Alpha, Brief, CaseResult, Coverage, Effort, EscapeTimes, Note, Prediction, Risk, Table,
+    Test, Verdict,
 };
 
 /// The verdict on one case, and what it rests on.
@@ -23,7 +23,7 @@ pub struct Judgement {
     /// The points that were tested, and those that were not.
     #[serde(flatten)]
     pub coverage: Coverage,
-    /// The columns of the user's table that are not judged.
+    /// The columns of the user's table that are no observable, and so cannot be judged.
     pub columns_not_judged: Vec<String>,
     /// The point that decides the verdict, or comes nearest to it.
     pub worst: Option<Worst>,
@@ -44,6 +44,19 @@ impl Judgement {
             _ => None,
         }
     }
+
+    /// The verdict on two N together. It takes the reasons of the worse, or else of the `larger`.
+    fn with(self, larger: Self) -> Self {
+        let (mut worse, better) =
+            if self.verdict > larger.verdict { (self, larger) } else { (larger, self) };
+        worse.coverage.add(&better.coverage);
+        worse.wants_paths |= better.wants_paths;
+        if let (Some(Advice::Simulate(effort)), Some(other)) = (&mut worse.advice, better.effort())
+        {
+            *effort = effort.max(other);
+        }
+        worse
+    }
 }
 
 /// A tested point.
@@ -53,148 +66,112 @@ pub struct Worst {
     pub observable: String,
     /// Its α.
     pub alpha: f64,
+    /// Its N.
+    #[serde(rename = "N")]
+    pub size: Option<usize>,
     /// Its test.
     #[serde(flatten)]
     pub test: Test,
 }
 
-/// The number of intervals that share the chance of a miss (Bonferroni), which is valid however
-/// strongly the points of a curve are correlated.
+/// The number of intervals that share the chance of a false `disagree`.
 pub fn count_tests(cases: &[Case]) -> usize {
-    let of_case = |case: &Case| {
+    let of_part = |case: &Case| {
         let size = case.simulation.largest_size();
         let alphas = case.reported_steps(size).into_iter().map(|steps| steps as f64 / size as f64);
         let of_escape = if case.has_paths() && case.escape.is_some() { QUARTILES.len() } else { 0 };
-        alphas.filter(|&alpha| is_in_window(case, alpha)).count() * case.check.observables.len()
+        alphas.filter(|&alpha| is_in_window(case, alpha)).count() * tested_observables(case).len()
             + of_escape
+    };
+    let of_case = |case: &Case| -> usize {
+        case.judged_sizes().iter().map(|&size| of_part(case.at(size))).sum()
     };
     cases.iter().filter(|case| case.has_runs()).map(of_case).sum::<usize>().max(1)
 }
 
-/// Tests the last of `tables`, which has the largest N, and leaves each test in its cell. Under the
-/// diffusion its `escapes` are tested too.
-pub fn judge(
-    case: &Case,
-    prediction: &Prediction,
-    (tables, escapes): (&mut [Table], Option<&EscapeTimes>),
-    miss_chance: f64,
+/// Tests each of the [`Case::judged_sizes`] of a `result` that has runs and a theory, and leaves each test
+/// in its cell. Under the diffusion the times of escape are tested too.
+pub fn judge(case: &Case, result: &mut CaseResult, risk: Risk, control: Control<'_>) -> Judgement {
+    let CaseResult { tables, prediction, smaller, escape, .. } = result;
+    let lost = Vec::from_iter(tables.iter().filter_map(|table| lost_runs(case, table)));
+    let (sizes, count) = (case.judged_sizes(), tables.len());
+    let at_size = |(position, table): (usize, &mut Table)| {
+        let (size, prediction) = (table.size?, smaller.get(position).or(prediction.as_ref())?);
+        let escapes = escape.as_ref().map(|study| &study.sizes[position]);
+        let part = (case.at(size), prediction);
+        let mut judgement = judge_table(part, (table, escapes), lost.clone(), risk, control);
+        if sizes.len() > 1 {
+            let own = judgement.reasons.iter_mut().skip(lost.len());
+            own.for_each(|reason| *reason = format!("at N = {size}, {reason}"));
+        }
+        Some(judgement)
+    };
+    let judged = tables.iter_mut().enumerate().skip(count - sizes.len()).filter_map(at_size);
+    judged.reduce(Judgement::with).expect("a case with runs has a table")
+}
+
+/// The verdict at one N, of which there may be `reasons` already.
+fn judge_table(
+    (case, prediction): (&Case, &Prediction),
+    (table, escapes): (&mut Table, Option<&EscapeTimes>),
+    mut reasons: Vec<String>,
+    risk: Risk,
     control: Control<'_>,
 ) -> Judgement {
-    let table = tables.last_mut().expect("a case with runs has a table");
-    let (asked, outside): (Vec<usize>, Vec<usize>) =
-        (0..table.alphas.len()).partition(|&row| is_in_window(case, table.alphas[row]));
-    let mut coverage = Coverage::default();
-    for &observable in &case.check.observables {
-        for &row in &asked {
-            test_point(case, prediction, table, (row, observable), miss_chance);
-            coverage.count(&table.rows[row][observable]);
-        }
-        outside.iter().for_each(|&row| table.rows[row][observable].notes.push(Note::OutsideRange));
-        coverage.points_outside_range += outside.len();
-    }
+    let coverage = test_points(case, prediction, table, risk);
     let confirmed_at = confirm(case, prediction, table, control);
-    let columns_not_judged = mark_other_columns(case, table);
-
-    let mut reasons = obstacles(case, prediction, tables, &asked, &coverage);
-    let table = &tables[tables.len() - 1];
-    let tests = || table.tests();
+    drop_undecided_extras(case, table);
+    let table = &*table;
+    reasons.extend(obstacles(case, prediction, table, &coverage, !reasons.is_empty()));
     let floor = if reasons.is_empty() { Verdict::Agree } else { Verdict::Inconclusive };
-    let worst = tests().max_by(|a, b| a.3.severity(b.3));
-    let worst = worst.map(|(alpha, observable, _, test)| Worst {
-        observable: case.observables.names()[observable].clone(),
-        alpha,
-        test: *test,
-    });
+
     let end = table.alphas[table.alphas.len() - 1];
-    let quartiles = escapes.map(|it| it.tests(case, end, miss_chance)).unwrap_or_default();
-    let of_escapes = quartiles.iter().map(|it| Worst {
-        observable: it.name.to_owned(),
-        alpha: it.test.expected,
-        test: it.test,
+    let quartiles = escapes.map(|it| it.tests(case, end, risk)).unwrap_or_default();
+    let names = case.observables.names();
+    let points =
+        table.tests().map(|(alpha, observable, _, test)| (&*names[observable], alpha, test));
+    let of_escapes = quartiles.iter().map(|it| (it.name, it.test.expected, &it.test));
+    let worst = points.chain(of_escapes).max_by(|a, b| a.2.severity(b.2));
+    let worst = worst.map(|(name, alpha, &test)| Worst {
+        observable: name.to_owned(),
+        alpha,
+        size: table.size,
+        test,
     });
-    let worst = worst.into_iter().chain(of_escapes).max_by(|a, b| a.test.severity(&b.test));
     let verdict = worst.as_ref().map_or(floor, |worst| worst.test.verdict.max(floor));
 
     let is_undecided = verdict == Verdict::Inconclusive && floor == Verdict::Agree;
     let advice = is_undecided
-        .then(|| Advice::new(case, prediction, (table, &quartiles), miss_chance))
+        .then(|| Advice::new(case, prediction, (table, &quartiles), risk.accepting))
         .flatten();
     reasons.extend(worst.as_ref().and_then(|worst| worst.complaint(table.runs)));
     reasons.extend(
         confirmed_at
             .map(|size| format!("a gap stays at N = {size}, so it is not one of finite size")),
     );
-    let failing = || tests().filter(|(.., test)| test.verdict != Verdict::Agree);
+    let failing = || table.tests().filter(|(.., test)| test.verdict != Verdict::Agree);
     let notes =
         || failing().flat_map(|(alpha, _, cell, _)| cell.notes.iter().map(move |it| (alpha, it)));
     // The most specific cause is told, and not the earliest.
     let cause = notes().find(|(_, note)| matches!(note, Note::Departed | Note::Caveat(_)));
     let cause = cause.or_else(|| notes().find(|(_, note)| note.is_finite_size()));
+    let is_off = cause.is_some() || failing().any(|(.., it)| !it.interval.meets(it.band));
     if verdict != Verdict::Disagree {
         reasons.extend(cause.map(|(alpha, note)| explain(note, alpha, case, prediction)));
-        let is_off = cause.is_some() || failing().any(|(.., it)| !it.interval.meets(it.band));
         reasons.extend(prediction.known_departure.filter(|_| is_off).map(str::to_owned));
     }
-    reasons
-        .extend(prediction.approximation.filter(|_| verdict != Verdict::Agree).map(str::to_owned));
+    if verdict != Verdict::Agree {
+        reasons.extend(table.why_measured(case).filter(|_| is_off));
+        reasons.extend(prediction.approximation.map(str::to_owned));
+    }
     let has_given_up = notes().any(|(_, note)| *note == Note::TakePaths || note.is_finite_size());
-    let wants_paths = verdict == Verdict::Inconclusive && has_given_up && case.could_have_paths();
+    let could_help = case.could_have_paths() && !table.is_measured;
+    let wants_paths = verdict == Verdict::Inconclusive && has_given_up && could_help;
     reasons.extend(wants_paths.then(|| {
         "the 1/N theory gives up there; `theory.fluctuations = \"diffusion\"` predicts and judges the runs beyond it".to_owned()
     }));
+    let columns_not_judged = case.theory.unread_columns.clone();
     Judgement { verdict, coverage, columns_not_judged, worst, reasons, advice, wants_paths }
-}
-
-/// Tests one cell, if it can be judged.
-fn test_point(
-    case: &Case,
-    prediction: &Prediction,
-    table: &mut Table,
-    (row, observable): (usize, usize),
-    miss_chance: f64,
-) {
-    let (alpha, cell) = (table.alphas[row], &table.rows[row][observable]);
-    let (None, Some(theory), Some(sample)) =
-        (cell.obstacle(), cell.reference(case.check.statistic), cell.sample)
-    else {
-        return;
-    };
-    let finite_size = FiniteSize::at(case, prediction, table, (row, observable));
-    let scattering = finite_size.note(table, row);
-    let is_excused = scattering.is_some() || cell.has_caveat() || table.diverged[row] > 0;
-    let is_error = matches!(observable, Observables::EPS_G | Observables::EPS_P);
-    let is_biased = case.check.statistic == Statistic::Mean && !cell.has_paths();
-    let claim = Claim {
-        theory,
-        nearby: match &table.diffusion {
-            Some(paths) => paths.nearby(case, prediction, (alpha, observable)),
-            None => prediction.nearby(case, alpha, observable),
-        },
-        bias: cell.predicted_bias.filter(|_| is_biased).unwrap_or(0.0),
-        is_sampled: cell.has_paths(),
-        error: cell.theory_error.unwrap_or(0.0),
-        resolution: if is_error { case.dynamics.resolution() } else { 0.0 },
-        leeway: if is_excused { Range::EVERYTHING } else { finite_size.leeway },
-    };
-    let test = Test::new(&claim, &sample, &case.check, miss_chance);
-    let cell = &mut table.rows[row][observable];
-    cell.notes.extend(scattering.filter(|_| test.verdict != Verdict::Agree));
-    cell.test = Some(Box::new(test));
-}
-
-/// Notes the values of the user's table that nobody asked to judge, and names their columns.
-fn mark_other_columns(case: &Case, table: &mut Table) -> Vec<String> {
-    let curves = case.theory.file.iter().flatten().enumerate();
-    let others =
-        curves.filter(|(index, curve)| curve.is_some() && !case.check.observables.contains(index));
-    let mut names = Vec::new();
-    for (observable, _) in others {
-        let cells = table.rows.iter_mut().map(|cells| &mut cells[observable]);
-        cells.filter(|cell| cell.theory.is_some()).for_each(|cell| cell.notes.push(Note::NotAsked));
-        names.push(case.observables.names()[observable].clone());
-    }
-    names.extend(case.theory.unread_columns.iter().cloned());
-    names
 }
 
 fn explain(note: &Note, alpha: f64, case: &Case, prediction: &Prediction) -> String {
@@ -226,12 +203,21 @@ fn explain(note: &Note, alpha: f64, case: &Case, prediction: &Prediction) -> Str
 
 impl Worst {
     fn complaint(&self, runs: u64) -> Option<String> {
-        let Self { observable, alpha, test: Test { interval, band, verdict, .. } } = self;
-        let (relation, excuse) = match verdict {
-            Verdict::Agree => return None,
-            Verdict::Disagree => ("lies outside", String::new()),
-            _ if self.test.paths_needed() > 1.0 => {
-                ("is set against", ", which is mostly the error of too few paths".to_owned())
+        let Self { observable, alpha, test: Test { interval, band, verdict, errors, .. }, .. } =
+            self;
+        let sources = [
+            (errors.paths, "the error of too few paths"),
+            (errors.left_out, "what the diffusion leaves out at so small an N"),
+            (errors.interpolation, "the error of interpolating theory.file; give that a row there"),
+            (errors.numerical, "the theory's numerical error"),
+        ];
+        let largest = sources.into_iter().max_by(|a, b| a.0.total_cmp(&b.0));
+        let largest = largest.filter(|it| 4.0 * it.0 >= interval.high - interval.low);
+        let (relation, excuse) = match (verdict, largest) {
+            (Verdict::Agree, _) => return None,
+            (Verdict::Disagree, _) => ("lies outside", String::new()),
+            (_, Some((_, source))) if interval.meets(*band) => {
+                ("is not inside", format!("; most of that interval is {source}"))
             }
             _ if interval.meets(*band) => ("is not inside", String::new()),
             _ if runs < RUNS_TO_REJECT => {

@@ -20,6 +20,12 @@ pub enum Note {
     NoPaths(Arc<str>),
     /// ε_g is below what the arithmetic resolves.
     Unresolved,
+    /// The value is below what mixed precision resolves.
+    RoundOff,
+    /// ε_g is measured on examples, since its formula does not hold.
+    Measured,
+    /// The formula for this error does not hold either, and it has no examples of its own.
+    Unmeasured,
     /// A fast variable has not reached its stationary law.
     FastStart,
     /// A derived observable is infinite or NaN in this many runs.
@@ -32,11 +38,15 @@ pub enum Note {
     Scattered,
     /// The gap to the theory is much smaller at this larger N.
     Shrinks(usize),
+    /// The runs have not come to their limit even at this larger N.
+    ShortOfLimit(usize),
+    /// No larger N can show whether the gap is one of finite size, for this reason.
+    NoControl(&'static str),
     /// Networks of any size need not meet the theory here, for this reason.
     Caveat(&'static str),
     /// The point lies outside the range of α that is to be judged.
     OutsideRange,
-    /// The user's table has the observable, but it is not to be judged.
+    /// The user's table has the observable, which is not in `check.observables` and misses nothing plainly.
     NotAsked,
     /// Some runs have not been computed.
     Partial,
@@ -45,7 +55,14 @@ pub enum Note {
 impl Note {
     /// Whether it marks a point that fails, and puts that down to the runs' N.
     pub(crate) fn is_finite_size(&self) -> bool {
-        matches!(self, Self::Departed | Self::Scattered | Self::Shrinks(_))
+        matches!(
+            self,
+            Self::Departed
+                | Self::Scattered
+                | Self::Shrinks(_)
+                | Self::ShortOfLimit(_)
+                | Self::NoControl(_)
+        )
     }
 }
 
@@ -75,9 +92,19 @@ impl fmt::Display for Note {
             Self::Shrinks(size) => {
                 write!(f, "the gap is one of finite size: it shrinks at N = {size}")
             }
+            Self::ShortOfLimit(size) => write!(
+                f,
+                "the gap may be one of finite size: the runs have not reached their limit even at N = {size}"
+            ),
+            Self::NoControl(reason) => write!(f, "the gap may be one of finite size: {reason}"),
+            Self::RoundOff => f.write_str(
+                "not judged: below the round-off of mixed precision; simulation.precision = double resolves it",
+            ),
+            Self::Measured => f.write_str("measured on examples"),
+            Self::Unmeasured => f.write_str("no value: its formula fails the check on examples"),
             Self::Caveat(reason) => f.write_str(reason),
             Self::OutsideRange => f.write_str("not judged: outside check.alpha_min and alpha_max"),
-            Self::NotAsked => f.write_str("not judged: not in check.observables"),
+            Self::NotAsked => f.write_str("not in check.observables, and no plain disagreement"),
             Self::Partial => f.write_str("partial: some runs are missing"),
         }
     }

@@ -2,26 +2,27 @@
 
 use orderpar_model::{Case, Quantity};
 
-use crate::jagged::is_jagged;
-use crate::{Alpha, Coverage, Gap, Note, Prediction, Table, Verdict};
+use crate::prediction::is_in_window;
+use crate::{Alpha, Coverage, Gap, Note, Prediction, Table};
 
-/// Each obstacle with its remedy. The last of `tables` has been tested at its `asked` rows.
+/// Each obstacle in a tested `table`, with its remedy. It `is_explained` if runs are known to be lost.
 pub(crate) fn obstacles(
     case: &Case,
     prediction: &Prediction,
-    tables: &[Table],
-    asked: &[usize],
+    table: &Table,
     coverage: &Coverage,
+    is_explained: bool,
 ) -> Vec<String> {
-    let table = &tables[tables.len() - 1];
-    let mut found: Vec<String> = tables.iter().filter_map(|it| lost_runs(case, it)).collect();
-    found.extend(asked.iter().find_map(|&row| prediction.shortfall(table.alphas[row])));
-    let is_explained = !found.is_empty();
+    let asked =
+        Vec::from_iter((0..table.alphas.len()).filter(|&it| is_in_window(case, table.alphas[it])));
+    let mut found =
+        Vec::from_iter(asked.iter().find_map(|&row| prediction.shortfall(table.alphas[row])));
+    let is_explained = is_explained || !found.is_empty();
     for &observable in &case.check.observables {
         let name = &case.observables.names()[observable];
         let is_judged =
             |&row: &usize| table.alphas[row] > 0.0 && table.rows[row][observable].test.is_some();
-        let at_point = |&row: &usize| at_point(case, prediction, table, (row, observable));
+        let at_point = |&row: &usize| at_point(case, table, (row, observable));
         found.extend(asked.iter().find_map(at_point).or_else(|| {
             (!is_explained && !asked.iter().any(is_judged)).then(|| {
                 format!("nothing is left to judge of `{name}`: no point after α = 0 is judged")
@@ -29,19 +30,17 @@ pub(crate) fn obstacles(
         }));
     }
     found.extend(idle_student(case, table));
-    let Coverage { points_judged, points_asked, .. } = *coverage;
-    if (points_judged as f64 / points_asked as f64) < case.check.coverage {
+    let Coverage { beyond_table, points_asked, .. } = *coverage;
+    if ((points_asked - beyond_table) as f64) < case.check.coverage * points_asked as f64 {
         found.push(format!(
-            "only {points_judged} of {points_asked} points are judged, less than `check.coverage` = \
-             {} demands; leave the others out with `check.alpha_min` and `check.alpha_max`, or \
-             lower it",
-            case.check.coverage
+            "theory.file does not reach {beyond_table} of the points after α = 0; extend it, leave \
+             them out with `check.alpha_min` and `check.alpha_max`, or lower `check.coverage`"
         ));
     }
     found
 }
 
-fn lost_runs(case: &Case, table: &Table) -> Option<String> {
+pub(crate) fn lost_runs(case: &Case, table: &Table) -> Option<String> {
     let (size, runs, wanted) = (table.size?, table.runs, case.simulation.runs);
     if let Some(first) = table.diverged.iter().position(|&count| count > 0) {
         let (count, alpha) = (table.diverged_in_all(), Alpha(table.alphas[first]));
@@ -53,12 +52,7 @@ fn lost_runs(case: &Case, table: &Table) -> Option<String> {
     (runs < wanted).then(|| format!("partial: only {runs} of {wanted} runs are done at N = {size}"))
 }
 
-fn at_point(
-    case: &Case,
-    prediction: &Prediction,
-    table: &Table,
-    (row, observable): (usize, usize),
-) -> Option<String> {
+fn at_point(case: &Case, table: &Table, (row, observable): (usize, usize)) -> Option<String> {
     let (alpha, cell) = (Alpha(table.alphas[row]), &table.rows[row][observable]);
     let name = &case.observables.names()[observable];
     let not_finite = |place: &str| {
@@ -79,14 +73,10 @@ fn at_point(
         Some(note @ Note::NoPaths(_)) if alpha.0 > 0.0 => {
             Some(format!("`{name}` at α = {alpha} has {note}"))
         }
-        None if is_jagged(case, prediction, table, (row, observable)) => {
-            let band = cell.test.as_ref().filter(|test| test.verdict != Verdict::Disagree)?.band;
-            Some(format!(
-                "theory.file is jagged: around α = {alpha} its `{name}` moves far more than the runs \
-                 do, and widens the band to {band}; smooth the table, or record more points if the \
-                 curve is really that steep"
-            ))
-        }
+        Some(Note::Unmeasured) => Some(format!(
+            "the runs have no `{name}`, since only eps_g is measured where the formula fails; judge \
+             eps_g in its place"
+        )),
         _ => None,
     }
 }

@@ -5,11 +5,9 @@ use std::sync::Arc;
 use orderpar_model::{Case, TabulatedCurve};
 
 use crate::Expansion;
+use crate::course::needed_alphas;
 use crate::nearest::nearest;
 use crate::note::Gap;
-
-/// Where the band looks at the theory, in units of the tolerance in α.
-const SHIFTS: [f64; 4] = [-1.0, -0.5, 0.5, 1.0];
 
 /// A curve of reported rows, with its 1/N corrections.
 #[derive(Debug, Clone, Default)]
@@ -39,10 +37,10 @@ pub struct Prediction {
 }
 
 impl Prediction {
-    /// `points`, and around each one that may be judged, the α that its band spans.
+    /// `points`, and the α that the bands of those that may be judged rest on.
     pub fn alphas_for_judging(case: &Case, points: &[f64]) -> Vec<f64> {
-        let judged = points.iter().filter(|&&alpha| is_in_window(case, alpha));
-        judged.flat_map(|&alpha| shifted(case, alpha)).chain(points.iter().copied()).collect()
+        let judged = points.iter().copied().filter(|&alpha| is_in_window(case, alpha));
+        [needed_alphas(case, &Vec::from_iter(judged)).as_slice(), points].concat()
     }
 
     /// A theory that does not exist.
@@ -67,21 +65,8 @@ impl Prediction {
         let before = || std::iter::repeat_n(vec![f64::NAN; observables.names().len()], skipped);
         let rows = recorded.iter().zip(&alphas[skipped..]).map(|(row, &alpha)| report(row, alpha));
         let rows: Vec<Vec<f64>> = before().chain(rows).collect();
-        // Each quantity's error, carried into the observables and added without cancellation.
-        let carried = |(point, errors): (usize, &Vec<f64>)| {
-            let (row, alpha) = (&rows[skipped + point], alphas[skipped + point]);
-            let mut total = vec![0.0; row.len()];
-            for (quantity, error) in errors.iter().enumerate().filter(|(_, error)| **error > 0.0) {
-                let mut moved = recorded[point].clone();
-                moved[quantity] += error;
-                for ((total, moved), value) in total.iter_mut().zip(report(&moved, alpha)).zip(row)
-                {
-                    *total += (moved - value).abs();
-                }
-            }
-            total
-        };
-        let later = errors.iter().take(recorded.len()).enumerate().map(carried);
+        let known = recorded.iter().zip(&alphas[skipped..]).zip(errors);
+        let later = known.map(|((row, &alpha), errors)| observables.carry(row, alpha, errors));
         let errors = if errors.is_empty() { Vec::new() } else { before().chain(later).collect() };
         Self { alphas, rows, errors, skipped, ..Self::default() }
     }
@@ -149,10 +134,11 @@ impl Prediction {
         Some(self.errors.get(self.index(alpha)?)?[observable]).filter(|error| error.is_finite())
     }
 
-    /// The theory within the tolerance in α, as far as it is known.
-    pub(crate) fn nearby(&self, case: &Case, alpha: f64, observable: usize) -> Vec<f64> {
-        let value = |near| self.value(case, near, observable).ok();
-        shifted(case, alpha).into_iter().filter_map(value).collect()
+    /// One observable at all α that have a value.
+    pub(crate) fn curve(&self, observable: usize) -> TabulatedCurve {
+        let points =
+            self.alphas.iter().zip(&self.rows).map(|(&alpha, row)| (alpha, row[observable]));
+        TabulatedCurve::new(points.filter(|point| point.1.is_finite()).collect())
     }
 
     fn index(&self, alpha: f64) -> Option<usize> {
@@ -165,8 +151,4 @@ pub(crate) fn is_in_window(case: &Case, alpha: f64) -> bool {
     let rounding = 0.5 * case.dynamics.batch() as f64 / case.simulation.largest_size() as f64
         + 4.0 * f64::EPSILON * alpha;
     (case.check.alpha_min - rounding..=case.check.alpha_max + rounding).contains(&alpha)
-}
-
-pub(crate) fn shifted(case: &Case, alpha: f64) -> [f64; 4] {
-    SHIFTS.map(|shift| alpha * (1.0 + shift * case.check.tolerance))
 }

@@ -26,6 +26,19 @@ impl Range {
         (self.low..=self.high).contains(&value)
     }
 
+    pub(crate) fn contains(self, other: Self) -> bool {
+        self.low <= other.low && other.high <= self.high
+    }
+
+    pub(crate) fn widened(self, margin: f64) -> Self {
+        Self { low: self.low - margin, high: self.high + margin }
+    }
+
+    /// The least range that holds this one and `value`.
+    pub(crate) fn including(self, value: f64) -> Self {
+        Self { low: self.low.min(value), high: self.high.max(value) }
+    }
+
     pub(crate) fn meets(self, other: Self) -> bool {
         !(self.high < other.low || other.high < self.low)
     }

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use ndarray::Array2;
 use orderpar_model::Case;
 
-use crate::align::Alignment;
+use crate::align::{Alignment, in_order_of_teacher};
+use crate::audit::{formula_fails, is_unmeasured};
 use crate::nearest::nearest;
 use crate::{Prediction, Table};
 
@@ -20,30 +22,47 @@ pub struct Runs<'a> {
     pub(crate) alphas: Vec<f64>,
     /// The first record that the case reports.
     pub(crate) first_reported: usize,
-    /// By run, record and quantity; NaN from where a run has diverged.
+    /// For each run, its rows, which are NaN from where it has diverged, and any measured ε_g.
     values: Arc<Vec<f64>>,
+    run_length: usize,
     alignment: Option<Alignment>,
     /// The share of runs that end with their units in another order than the theory's, or the first run's.
     pub(crate) relabelled: f64,
-    /// The recorded row whose order of the units they are matched to.
-    pub(crate) labelling: Option<Vec<f64>>,
+    /// The R whose order of the units they are matched to.
+    pub(crate) labelling: Option<Array2<f64>>,
+    /// Whether ε_g is the measured one, since its formula has failed the audit.
+    pub(crate) is_measured: bool,
 }
 
 impl<'a> Runs<'a> {
     /// Takes as many runs of `case.ensemble(size)` from `values` as the case asks for and there are.
-    ///
-    /// Their hidden units are matched to those at the end of `prediction`, or to the first
-    /// surviving run's if the theory has no end or singles out no order.
-    pub fn new(
-        case: &'a Case,
-        size: usize,
-        values: Arc<Vec<f64>>,
-        prediction: Option<&Prediction>,
-    ) -> Self {
+    /// Their hidden units are not yet matched.
+    pub fn new(case: &'a Case, size: usize, values: Arc<Vec<f64>>) -> Self {
         let mut runs = Self::recorded_at(case, size, values);
-        let last = runs.alphas.len() - 1;
-        runs.match_units(end_of_theory(case, prediction, runs.alphas[last]).as_deref(), last);
+        let pair = |run, point| [runs.raw(run, point)[0], runs.measured(run, point)];
+        let fails = |audit| formula_fails(case, audit, (runs.count, runs.alphas.len()), &pair);
+        if case.ensemble(size).audit().is_some_and(fails) {
+            runs.take_measured_errors();
+        }
         runs
+    }
+
+    /// Whether some runs end with their hidden units in another order than the first.
+    pub fn differ_in_order(&self) -> bool {
+        let last = self.alphas.len() - 1;
+        let first =
+            self.first_end(last).and_then(|first| self.alignment(&first, last, TELLING_RUNS));
+        first.is_some_and(|it| it.share_relabelled() > 0.0)
+    }
+
+    /// Matches the hidden units to those at the end of `prediction`. If that singles out no order, student
+    /// i goes with teacher i.
+    #[must_use]
+    pub fn matched_to(mut self, prediction: Option<&Prediction>) -> Self {
+        let last = self.alphas.len() - 1;
+        let target = self.target(prediction, last);
+        self.match_units(target, last);
+        self
     }
 
     /// Some of the runs that `table` is of, to [`Self::trace`] an `observable` in.
@@ -53,14 +72,17 @@ impl<'a> Runs<'a> {
         let observables = &case.observables;
         let is_error = |it| observables.quantity(it).is_some_and(|it| it.is_generalization_error());
         if case.align && !observables.sources(observable).all(is_error) {
-            runs.match_units(table.labelling.as_deref(), runs.alphas.len() - 1);
+            runs.match_units(table.labelling.clone(), runs.alphas.len() - 1);
+        }
+        if table.is_measured {
+            runs.take_measured_errors();
         }
         runs
     }
 
     fn recorded_at(case: &'a Case, size: usize, values: Arc<Vec<f64>>) -> Self {
         let ensemble = case.ensemble(size);
-        let mut runs = Self::unmatched(case, ensemble.alphas(), values);
+        let mut runs = Self::unmatched(case, ensemble.alphas(), values, ensemble.run_length());
         runs.count = runs.count.min(case.simulation.runs as usize);
         runs.first_reported = ensemble.steps.len() - case.reported_steps(size).len();
         runs
@@ -75,42 +97,94 @@ impl<'a> Runs<'a> {
         alphas: &[f64],
         values: Vec<f64>,
     ) -> Self {
-        let mut paths = Self::unmatched(case, alphas.to_vec(), Arc::new(values));
-        let end = table.alphas[table.alphas.len() - 1];
-        let target = table.labelling.clone().or_else(|| end_of_theory(case, Some(prediction), end));
-        paths.match_units(target.as_deref(), nearest(alphas, end));
+        let length = alphas.len() * case.observables.recorded().len();
+        let mut paths = Self::unmatched(case, alphas.to_vec(), Arc::new(values), length);
+        let last = nearest(alphas, table.alphas[table.alphas.len() - 1]);
+        let target = table.labelling.clone().or_else(|| paths.target(Some(prediction), last));
+        paths.match_units(target, last);
         paths
     }
 
-    fn unmatched(case: &'a Case, alphas: Vec<f64>, values: Arc<Vec<f64>>) -> Self {
-        let count = values.len() / (alphas.len() * case.observables.recorded().len());
+    fn unmatched(
+        case: &'a Case,
+        alphas: Vec<f64>,
+        values: Arc<Vec<f64>>,
+        run_length: usize,
+    ) -> Self {
         Self {
             case,
-            count,
+            count: values.len() / run_length,
             alphas,
             first_reported: 0,
             values,
+            run_length,
             alignment: None,
             relabelled: 0.0,
             labelling: None,
+            is_measured: false,
         }
     }
 
-    /// Finds each run's relabelling towards the recorded row `target` at its `last` record, and keeps it if asked to.
-    fn match_units(&mut self, target: Option<&[f64]>, last: usize) {
-        let Some(network) = self.case.dynamics.two_layer() else { return };
-        let ends = (0..self.count).map(|run| self.raw(run, last));
-        let Some(first) = ends.clone().find(|end| !end[0].is_nan()) else { return };
+    /// Puts the measured ε_g in the place of the formula's, and takes out the errors that have none. A
+    /// run that was stored without one gets the mean of the others.
+    fn take_measured_errors(&mut self) {
+        let (recorded, width) = (self.case.observables.recorded(), self.width());
+        for point in 0..self.alphas.len() {
+            let measured = Vec::from_iter((0..self.count).map(|run| self.measured(run, point)));
+            let known = || measured.iter().filter(|it| it.is_finite());
+            let mean =
+                Some(known().sum::<f64>() / known().count() as f64).filter(|it| it.is_finite());
+            let runs = Arc::make_mut(&mut self.values).chunks_mut(self.run_length);
+            for (values, &own) in runs.zip(&measured).filter(|it| !it.0[point * width].is_nan()) {
+                let row = &mut values[point * width..][..width];
+                row[0] = if own.is_finite() { own } else { mean.unwrap_or(row[0]) };
+                let others = row.iter_mut().zip(recorded).filter(|it| is_unmeasured(*it.1));
+                others.for_each(|(value, _)| *value = f64::NAN);
+            }
+        }
+        self.is_measured = true;
+    }
+
+    /// The R that the runs are to be near at their `last` record.
+    fn target(&self, prediction: Option<&Prediction>, last: usize) -> Option<Array2<f64>> {
+        let network = self.case.dynamics.two_layer()?;
+        let of_theory = |prediction: &Prediction| {
+            let row =
+                prediction.row(self.alphas[last]).ok().filter(|_| prediction.trap.is_none())?;
+            let overlaps = overlaps_in(self.case, &self.case.observables.recorded_in(row))?;
+            overlaps.iter().all(|it| it.is_finite()).then_some(overlaps)
+        };
+        let told =
+            prediction.and_then(|it| of_theory(it).or_else(|| of_theory(it.built_in.as_ref()?)));
+        told.or_else(|| match self.differ_in_order() || prediction.is_some() {
+            true => Some(in_order_of_teacher(network, &self.first_end(last)?)),
+            false => self.first_end(last),
+        })
+    }
+
+    /// The R of the first run that is alive at its `last` record.
+    fn first_end(&self, last: usize) -> Option<Array2<f64>> {
+        let alive = (0..self.count).find(|&run| !self.has_diverged(run, last))?;
+        overlaps_in(self.case, self.raw(alive, last))
+    }
+
+    /// The relabelling of each of the first `runs` towards `target` at its `last` record.
+    fn alignment(&self, target: &Array2<f64>, last: usize, runs: usize) -> Option<Alignment> {
+        let ends = (0..self.count.min(runs)).map(|run| self.raw(run, last));
         let recorded = self.case.observables.recorded();
-        let towards =
-            |target, runs| Alignment::new(network, recorded, target, ends.clone().take(runs));
+        Some(Alignment::new(self.case.dynamics.two_layer()?, recorded, target, ends))
+    }
+
+    /// Finds each run's relabelling towards `target` at its `last` record, and keeps it if asked to.
+    fn match_units(&mut self, target: Option<Array2<f64>>, last: usize) {
         let needed = if self.case.align { self.count } else { TELLING_RUNS };
-        let alignment = towards(target.unwrap_or(first), needed);
+        let alignment = target.as_ref().and_then(|target| self.alignment(target, last, needed));
         // A theory that is still on its plateau is as near to one order as to another.
-        let among_runs = towards(first, TELLING_RUNS).share_relabelled();
-        self.labelling = Some(target.unwrap_or(first).to_vec());
-        self.relabelled = alignment.share_relabelled().max(among_runs);
-        self.alignment = self.case.align.then_some(alignment);
+        let among_runs =
+            self.first_end(last).and_then(|it| self.alignment(&it, last, TELLING_RUNS));
+        let shares = alignment.iter().chain(&among_runs).map(Alignment::share_relabelled);
+        (self.relabelled, self.labelling) = (shares.fold(0.0, f64::max), target);
+        self.alignment = alignment.filter(|it| self.case.align && it.share_relabelled() > 0.0);
     }
 
     /// The number of runs.
@@ -210,7 +284,12 @@ impl<'a> Runs<'a> {
     }
 
     fn raw(&self, run: usize, point: usize) -> &[f64] {
-        &self.values[(run * self.alphas.len() + point) * self.width()..][..self.width()]
+        &self.values[run * self.run_length + point * self.width()..][..self.width()]
+    }
+
+    /// The ε_g that an audited run has measured.
+    fn measured(&self, run: usize, point: usize) -> f64 {
+        self.values[(run + 1) * self.run_length - self.alphas.len() + point]
     }
 
     fn recorded<'b>(&'b self, run: usize, point: usize, buffer: &'b mut Vec<f64>) -> &'b [f64] {
@@ -220,10 +299,9 @@ impl<'a> Runs<'a> {
     }
 }
 
-/// The theory's recorded row at `alpha`, if it singles out an order of the units.
-fn end_of_theory(case: &Case, prediction: Option<&Prediction>, alpha: f64) -> Option<Vec<f64>> {
-    let row = prediction.filter(|it| it.trap.is_none())?.row(alpha).ok()?;
-    let recorded =
-        (0..case.observables.recorded().len()).map(|it| row[case.observables.of_recorded(it)]);
-    recorded.map(|value| value.is_finite().then_some(value)).collect()
+/// The R in a `recorded` row of two layers.
+fn overlaps_in(case: &Case, recorded: &[f64]) -> Option<Array2<f64>> {
+    let mut state = case.dynamics.two_layer()?.student.clone();
+    state.read(case.observables.recorded(), recorded);
+    Some(state.r)
 }

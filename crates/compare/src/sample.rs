@@ -3,7 +3,7 @@
 use orderpar_model::Statistic;
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
 
-use crate::{Estimate, Range};
+use crate::{Estimate, Range, Risk};
 
 /// The interquartile range of a standard normal.
 const NORMAL_IQR: f64 = 1.348_979_500_392_163_4;
@@ -23,13 +23,13 @@ pub struct Sample {
     pub median: f64,
     /// The interquartile range, scaled to equal `std` for a normal law.
     pub quartile_std: f64,
-    /// Order statistics that enclose the true median, except with the chance given to [`Self::new`].
-    pub median_interval: Range,
+    /// Order statistics that enclose the true median, for each kind of [`Risk`].
+    pub median_intervals: [Range; 2],
 }
 
 impl Sample {
     /// Summarises finite `values`, given in run order, and shuffles them.
-    pub fn new(values: &mut [f64], miss_chance: f64) -> Option<Self> {
+    pub fn new(values: &mut [f64], risk: Risk) -> Option<Self> {
         // Sums about the first value are exact when all runs agree, as they do at an exact start.
         let origin = *values.first()?;
         let count = values.len() as f64;
@@ -40,7 +40,7 @@ impl Sample {
             let square = ((value - mean) / scale) * ((value - mean) / scale);
             (squares + square, fourths + square * square)
         });
-        let median_interval = quantile_interval(values, 0.5, miss_chance);
+        let median_intervals = risk.both().map(|chance| quantile_interval(values, 0.5, chance));
         Some(Self {
             runs: values.len() as u64,
             mean,
@@ -48,7 +48,7 @@ impl Sample {
             kurtosis: if squares > 0.0 { count * fourths / (squares * squares) } else { 3.0 },
             median: quantile(values, 0.5),
             quartile_std: (quantile(values, 0.75) - quantile(values, 0.25)) / NORMAL_IQR,
-            median_interval,
+            median_intervals,
         })
     }
 
@@ -135,15 +135,16 @@ pub(crate) fn quantile(values: &mut [f64], fraction: f64) -> f64 {
 mod tests {
     use super::*;
 
+    const RISK: Risk = Risk { accepting: 0.01, rejecting: 0.007 };
+
     #[test]
     fn a_small_sample_has_its_textbook_statistics() {
-        let sample = Sample::new(&mut [4.0, 2.0, 9.0, 4.0, 5.0, 7.0, 4.0, 5.0], 0.01).unwrap();
+        let sample = Sample::new(&mut [4.0, 2.0, 9.0, 4.0, 5.0, 7.0, 4.0, 5.0], RISK).unwrap();
         assert_eq!((sample.mean, sample.median), (5.0, 4.5));
         assert!((sample.std - (32.0_f64 / 7.0).sqrt()).abs() < 1e-15);
         assert!((sample.kurtosis - 2.78125).abs() < 1e-14);
         // All eight values fall on one side of the median with chance 2/256.
-        assert_eq!(sample.median_interval, Range { low: 2.0, high: 9.0 });
-        assert_eq!(Sample::new(&mut [1.0; 8], 0.007).unwrap().median_interval, Range::EVERYTHING);
+        assert_eq!(sample.median_intervals, [Range { low: 2.0, high: 9.0 }, Range::EVERYTHING]);
     }
 
     #[test]
@@ -163,8 +164,8 @@ mod tests {
 
     #[test]
     fn equal_and_huge_values_keep_their_digits() {
-        let same = Sample::new(&mut [0.1; 1000], 0.01).unwrap();
+        let same = Sample::new(&mut [0.1; 1000], RISK).unwrap();
         assert_eq!((same.mean, same.std), (0.1, 0.0));
-        assert!(Sample::new(&mut [1e200, -1e200, 0.0], 0.01).unwrap().std == 1e200);
+        assert!(Sample::new(&mut [1e200, -1e200, 0.0], RISK).unwrap().std == 1e200);
     }
 }

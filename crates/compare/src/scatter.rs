@@ -41,3 +41,25 @@ pub(crate) fn scatter(case: &Case, recorded: &[f64], spreads: &[f64]) -> f64 {
     });
     relative.fold(0.0, f64::max)
 }
+
+/// The size against which the round-off of each `recorded` order parameter is measured, and nothing for
+/// the errors.
+pub(crate) fn magnitudes(case: &Case, recorded: &[f64]) -> Vec<Option<f64>> {
+    let quantities = case.observables.recorded();
+    let network = case.dynamics.two_layer();
+    let mut state = network.map(|network| network.student.clone());
+    state.iter_mut().for_each(|state| state.read(quantities, recorded));
+    let student = |unit: usize| state.as_ref().map_or(1.0, |it| it.q[[unit, unit]].abs().sqrt());
+    let length = quantities.iter().position(|&it| it == Quantity::Q).map(|at| recorded[at].abs());
+    let of = |&quantity: &Quantity| match quantity {
+        Quantity::StudentOverlap(i, k) => Some(student(i) * student(k)),
+        Quantity::TeacherOverlap(i, n) => Some(student(i) * network?.teacher.t[[n, n]].sqrt()),
+        Quantity::Q => length,
+        Quantity::R => length.map(f64::sqrt),
+        Quantity::EpsP | Quantity::EpsT => None,
+        error if error.is_generalization_error() => None,
+        weight if weight.is_weight() => Some(network?.label_scale()),
+        _ => Some(1.0),
+    };
+    quantities.iter().map(of).collect()
+}

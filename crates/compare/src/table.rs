@@ -1,6 +1,7 @@
 //! What a comparison yields.
 
-use orderpar_model::Statistic;
+use ndarray::Array2;
+use orderpar_model::{Case, Inputs, Statistic};
 
 use crate::nearest::nearest;
 use crate::note::Note;
@@ -25,10 +26,12 @@ pub struct Table {
     pub scatter: Vec<f64>,
     /// Whether fluctuations, and not the start, decide where the runs go once they scatter.
     pub is_undecided: bool,
-    /// Whether the runs end with their hidden units in different orders, and are averaged so.
-    pub is_mixed: bool,
-    /// The recorded row to whose order of the units those of the runs were matched.
-    pub labelling: Option<Vec<f64>>,
+    /// The R to whose order of the units those of the runs were matched.
+    pub labelling: Option<Array2<f64>>,
+    /// Whether the runs' ε_g is measured on examples, since its formula has failed their check.
+    pub is_measured: bool,
+    /// The relative error that single precision may have left in the runs' order parameters.
+    pub round_off: f64,
     /// The paths at this N, under the diffusion.
     pub diffusion: Option<Diffusion>,
 }
@@ -50,6 +53,10 @@ pub struct Cell {
     pub sample: Option<Sample>,
     /// The test, if this point is judged.
     pub test: Option<Box<Test>>,
+    /// Whether that test is of the built-in theory, or of a table that says the same.
+    pub(crate) is_built_in: bool,
+    /// Whether the runs' values rest on examples, whose noise does not vanish as N grows.
+    pub(crate) is_sampled: bool,
     /// Why something is missing or not judged.
     pub notes: Vec<Note>,
 }
@@ -68,6 +75,21 @@ impl Table {
                 Some((alpha, observable, cell, cell.test.as_deref()?))
             })
         })
+    }
+
+    /// Why the runs' ε_g is measured, if it is.
+    pub fn why_measured(&self, case: &Case) -> Option<String> {
+        let cause = match case.dynamics.data.inputs {
+            Inputs::Gaussian => {
+                "the quadrature of eps_g does not resolve this formula or state".to_owned()
+            }
+            law => format!(
+                "the {} inputs do not give Gaussian fields, which the built-in theory and the formula \
+                 for eps_g assume",
+                if law == Inputs::Binary { "binary" } else { "uniform" }
+            ),
+        };
+        self.is_measured.then(|| format!("{cause}, so the runs' eps_g is measured on examples"))
     }
 
     /// How many runs diverge in all.
@@ -98,7 +120,10 @@ impl Cell {
 
     /// Whether the runs can be expected to meet the theory here.
     pub fn is_comparable(&self) -> bool {
-        !self.is_unresolved() && !self.notes.contains(&Note::FastStart)
+        !self
+            .notes
+            .iter()
+            .any(|it| matches!(it, Note::Unresolved | Note::RoundOff | Note::FastStart))
     }
 
     pub(crate) fn has_caveat(&self) -> bool {
@@ -112,7 +137,7 @@ impl Cell {
             Note::NoTheory(Gap::NotFinite) => Some(2),
             Note::NoTheory(_) => Some(0),
             Note::NoPaths(_) => Some(4),
-            Note::Unresolved | Note::FastStart => Some(1),
+            Note::Unresolved | Note::RoundOff | Note::FastStart | Note::Unmeasured => Some(1),
             Note::NotFinite(_) | Note::AllDiverged => Some(3),
             _ => None,
         };

@@ -1,13 +1,13 @@
 //! Sets the statistics of the runs beside the theory, point by point.
 
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{Case, Observables, Statistic};
+use orderpar_model::{Case, Observables, Quantity, Statistic};
 use rayon::prelude::*;
 
-use crate::finite_size::DEPARTURE_SCATTER;
+use crate::audit::is_unmeasured;
 use crate::nearest::nearest;
 use crate::scatter::scatter;
-use crate::{Cell, Expansion, Note, Prediction, Runs, Sample, Table};
+use crate::{Cell, Expansion, Note, Prediction, Risk, Runs, Sample, Table};
 
 /// The share of relabelled runs from which the start no longer decides where they go.
 const UNDECIDED_SHARE: f64 = 0.05;
@@ -16,21 +16,23 @@ const UNDECIDED_SHARE: f64 = 0.05;
 ///
 /// Runs are compared at the α of whole examples; the theory alone is given at the α asked for,
 /// or at whole batches.
-/// `miss_chance` is that of each median's interval.
+/// `risk` is that of each median's intervals.
 pub fn tabulate(
     case: &Case,
     size: Option<usize>,
     prediction: Option<&Prediction>,
     runs: Option<&Runs<'_>>,
-    miss_chance: f64,
+    risk: Risk,
 ) -> Table {
     let points: Vec<(usize, f64)> = match runs {
         Some(runs) => runs.points().collect(),
         None => case.theory_alphas().into_iter().enumerate().collect(),
     };
     let row = |&(point, alpha): &(usize, f64)| {
-        let mut cells = vec![Cell::default(); case.observables.names().len()];
-        let diverged = runs.map_or(0, |runs| add_samples(&mut cells, runs, point, miss_chance));
+        let cell =
+            |index| Cell { is_sampled: case.observables.is_sampled(index), ..Cell::default() };
+        let mut cells = Vec::from_iter((0..case.observables.names().len()).map(cell));
+        let diverged = runs.map_or(0, |runs| add_samples(&mut cells, runs, point, risk));
         if let Some(prediction) = prediction {
             add_theory(&mut cells, case, prediction, alpha);
         }
@@ -47,7 +49,6 @@ pub fn tabulate(
     };
     let mut scatter: Vec<f64> = points.par_iter().map(scatter_at).collect();
     let relabelled = runs.map_or(0.0, |runs| runs.relabelled);
-    let is_mixed = !case.align && relabelled > 0.0 && scatter.last() > Some(&DEPARTURE_SCATTER);
     for row in 1..scatter.len() {
         scatter[row] = scatter[row].max(scatter[row - 1]);
     }
@@ -61,7 +62,8 @@ pub fn tabulate(
         scatter,
         is_undecided: relabelled >= UNDECIDED_SHARE
             || prediction.is_some_and(|prediction| prediction.trap.is_some()),
-        is_mixed,
+        is_measured: runs.is_some_and(|runs| runs.is_measured),
+        round_off: 0.0,
         labelling: runs.and_then(|runs| runs.labelling.clone()),
         diffusion: None,
     }
@@ -79,8 +81,7 @@ impl Table {
                     Ok(_) | Err(Note::BeyondExpansion) if cell.is_unresolved() => {}
                     Ok((bias, spread)) => {
                         cell.predicted_bias = Some(bias);
-                        cell.predicted_std =
-                            (!case.observables.is_sampled(observable)).then_some(spread);
+                        cell.predicted_std = (!cell.is_sampled).then_some(spread);
                     }
                     Err(note) => cell.notes.extend([note].into_iter().chain(remedy.clone())),
                 }
@@ -90,20 +91,31 @@ impl Table {
 }
 
 /// Returns the number of runs that have diverged.
-fn add_samples(cells: &mut [Cell], runs: &Runs<'_>, point: usize, miss_chance: f64) -> u64 {
+fn add_samples(cells: &mut [Cell], runs: &Runs<'_>, point: usize, risk: Risk) -> u64 {
     let mut columns = runs.columns(point);
     let alive = columns[Observables::EPS_G].iter().filter(|value| !value.is_nan()).count();
     columns.iter_mut().for_each(|column| column.retain(|value| value.is_finite()));
-    for (cell, column) in cells.iter_mut().zip(&mut columns) {
+    let observables = &runs.case.observables;
+    for (index, (cell, column)) in cells.iter_mut().zip(&mut columns).enumerate() {
+        let rests_on = |is_it: fn(Quantity) -> bool| {
+            runs.is_measured
+                && observables.sources(index).any(|it| observables.quantity(it).is_some_and(is_it))
+        };
+        if rests_on(|it| it == Quantity::EpsG) {
+            cell.is_sampled = true;
+            cell.notes.push(Note::Measured);
+        }
         if alive == 0 && runs.count > 0 {
             cell.notes.push(Note::AllDiverged);
+        } else if rests_on(is_unmeasured) {
+            cell.notes.push(Note::Unmeasured);
         } else if column.len() < alive {
             cell.notes.push(Note::NotFinite((alive - column.len()) as u64));
         }
         if (runs.count as u64) < runs.case.simulation.runs {
             cell.notes.push(Note::Partial);
         }
-        cell.sample = Sample::new(column, miss_chance);
+        cell.sample = Sample::new(column, risk);
     }
     (runs.count - alive) as u64
 }
@@ -147,7 +159,7 @@ fn mark_fast_variables(cells: &mut [Cell], case: &Case, alpha: f64) {
 pub(crate) fn mark_unresolved(cells: &mut [Cell], case: &Case, alpha: f64) {
     let observables = &case.observables;
     let eps_g = &cells[Observables::EPS_G];
-    let (statistic, resolution) = (case.check.statistic, case.dynamics.resolution());
+    let (statistic, resolution) = (case.check.statistic, observables.resolution());
     let of_theory = eps_g.reference(statistic);
     let of_runs = eps_g.sample.map(|sample| sample.estimate(statistic).value);
     for (index, cell) in cells.iter_mut().enumerate() {

@@ -10,6 +10,7 @@ use toml::Value;
 
 use crate::entry::{Bounds, Entry};
 use crate::error::Parsed;
+use crate::shares::ROUND_OFF;
 
 /// Overlaps and weights this large would overflow when the theory multiplies them.
 pub(crate) const MODERATE: Bounds = Bounds(-1e30..=1e30, "a number between -1e30 and 1e30");
@@ -65,6 +66,23 @@ pub(crate) fn matrix(
         return Ok(Array2::from_shape_fn(shape, |(i, j)| if i == j { diagonal[i] } else { 0.0 }));
     };
     Ok(Array2::from_shape_vec(shape, entries).expect("the entries were counted"))
+}
+
+/// The overlaps of so many `units` with each other, as for [`matrix`]. Two entries that differ by
+/// round-off become their mean.
+pub(crate) fn symmetric(entry: &Entry<'_>, units: usize, seed: u64) -> Parsed<Array2<f64>> {
+    let given = matrix(entry, (units, units), Drawn::Diagonal, seed)?;
+    let scale = |i: usize, k: usize| (given[[i, i]] * given[[k, k]]).abs().sqrt();
+    let differs = |&((i, k), value): &((usize, usize), &f64)| {
+        (value - given[[k, i]]).abs() > ROUND_OFF * scale(i, k)
+    };
+    match given.indexed_iter().find(differs).map(|((i, k), _)| (i + 1, k + 1)) {
+        Some((i, k)) => {
+            Err(entry
+                .error(format!("must be symmetric, but entries ({i}, {k}) and ({k}, {i}) differ")))
+        }
+        None => Ok(0.5 * (&given + &given.t())),
+    }
 }
 
 /// Each key has its own stream, so that changing one draw leaves the others as they were.

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use orderpar_model::digest;
 
 use crate::entry::Bounds;
-use crate::table::{self, Columns, Table};
+use crate::table::{self, Columns, Read, Table};
 use crate::text::Decoded;
-use crate::{migration, text};
+use crate::{expanded, migration, text};
 
 pub(crate) struct Attachment {
     pub bytes: Arc<[u8]>,
@@ -19,6 +19,22 @@ pub(crate) struct Attachment {
     pub stored_as: String,
     /// The table under each naming of its columns that has been asked for.
     tables: RefCell<BTreeMap<Columns, Rc<Table>>>,
+}
+
+impl Attachment {
+    /// Whether the path `written` is that of the copy in a results directory.
+    fn is_copy(&self, written: &str) -> bool {
+        written.ends_with(&self.stored_as)
+    }
+
+    /// Refuses a table of which some part was left unread, unless a job has stored it and so was run
+    /// without that part.
+    fn accept<T>(&self, written: &str, parsed: Result<Read<T>, String>) -> Result<T, String> {
+        match parsed {
+            Ok((_, Some(unread))) if !self.is_copy(written) => Err(unread),
+            parsed => parsed.map(|read| read.0),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -43,11 +59,11 @@ impl Attachments {
             return Ok(Rc::clone(table));
         }
         let parse = |bytes: &[u8]| Table::parse(&Decoded::new(bytes), &columns);
-        let table = Rc::new(parse(&file.bytes).or_else(|problem| {
-            let is_stored_copy = written.ends_with(&file.stored_as);
-            let migrated = is_stored_copy.then(|| migration::to_utf8(&file.bytes)).flatten();
+        let parsed = parse(&file.bytes).or_else(|problem| {
+            let migrated = file.is_copy(written).then(|| migration::to_utf8(&file.bytes)).flatten();
             migrated.map_or(Err(problem), |text| parse(text.as_bytes()))
-        })?);
+        });
+        let table = Rc::new(file.accept(written, parsed)?);
         file.tables.borrow_mut().insert(columns, Rc::clone(&table));
         Ok(table)
     }
@@ -60,7 +76,8 @@ impl Attachments {
         wanted: [&str; N],
         bounds: &Bounds,
     ) -> Result<[Option<Vec<f64>>; N], String> {
-        table::lists(&Decoded::new(&self.open(written)?.bytes), columns, wanted, bounds)
+        let file = self.open(written)?;
+        file.accept(written, table::lists(&Decoded::new(&file.bytes), columns, wanted, bounds))
     }
 
     fn open(&self, written: &str) -> Result<Rc<Attachment>, String> {
@@ -75,7 +92,7 @@ impl Attachments {
     }
 
     fn read(&self, written: &str) -> Result<Arc<[u8]>, String> {
-        let mut path = self.folder.join(written);
+        let mut path = self.folder.join(expanded(written));
         if !path.exists() {
             path = self.folder.join(written.replace('\\', "/"));
         }

@@ -133,14 +133,6 @@ impl Document {
         }
     }
 
-    /// The places of the settings outside any case, if some case may be a perceptron.
-    pub fn shared_with_perceptrons(&self) -> Vec<Place> {
-        let names_one = |it: &Setting| it.value.to_string().to_lowercase().contains("perceptron");
-        let has_one = self.settings().any(|setting| setting.key == "model" && names_one(setting));
-        let shared = self.base.settings.iter().chain(&self.base.sweep).chain(&self.overrides);
-        shared.filter(|_| has_one).map(|setting| setting.place.clone()).collect()
-    }
-
     /// Every setting that cases are made from.
     pub fn settings(&self) -> impl Iterator<Item = &Setting> {
         let sections = std::iter::once(&self.base).chain(&self.cases);

@@ -13,7 +13,7 @@ use crate::error::{FileText, Parsed, Place};
 use crate::reader::Reader;
 use crate::setting::Setting;
 use crate::text::{Decoded, MAX_EXPERIMENT_MIB};
-use crate::{case, keys, plots, resolved, sweep, text};
+use crate::{case, keys, migration, plots, resolved, sweep, text};
 
 /// The most memory that the expanded cases may take, before anything is computed.
 const MAX_CASE_BYTES: usize = 2 << 30;
@@ -56,7 +56,7 @@ impl Draft {
         decoded.require_text().map_err(blame)?;
         let text =
             decoded.text.trim_end_matches('\u{1A}').replace("\r\n", "\n").replace('\r', "\n");
-        let mut draft = Self::from_text(&text);
+        let mut draft = Self::from_text(&migration::stored_experiment(path, &text).unwrap_or(text));
         draft.name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         draft.label = label;
         draft.folder.extend(path.parent());
@@ -76,10 +76,8 @@ impl Draft {
             .map_err(|problem| InputError::new(format!("{} {problem}", self.label)))?;
         let source = FileText { label: &self.label, text: &self.text };
         let document = Document::parse(source, &self.overrides)?;
-        let context = Context {
-            shared_with_perceptrons: document.shared_with_perceptrons(),
-            ..Context::new(source, Attachments::new(self.folder.clone(), self.tables.clone()))
-        };
+        let context =
+            Context::new(source, Attachments::new(self.folder.clone(), self.tables.clone()));
         let cases = read_cases(&document, &context)?;
         if let Some(Setting { key, place, .. }) = document.settings().find(|it| !it.used.get()) {
             return Err(source.error(place, &why_unused(key)).at(key));

@@ -20,6 +20,7 @@ mod error;
 mod flatten;
 mod formulas;
 mod grid;
+mod home;
 mod keys;
 mod migration;
 mod optimize;
@@ -48,6 +49,7 @@ mod two_layer;
 use orderpar_model::{Experiment, InputError};
 
 pub use draft::Draft;
+pub use home::expanded;
 pub use plots::changed_plot;
 pub use rescheduled::rescheduled;
 pub use schema::json_schema;

@@ -22,7 +22,7 @@ pub(crate) fn read(reader: &Reader<'_>, dynamics: &Dynamics, end: f64) -> Parsed
     Ok(Some(Optimize {
         method: reader.get("optimize.method").choice(choices::METHOD)?,
         controls,
-        eta_max: reader.get("optimize.eta_max").number(&POSITIVE)?,
+        eta_max: reader.optional_number("optimize.eta_max", &POSITIVE)?,
         weight_decay_max: if has_decay {
             reader.get("optimize.weight_decay_max").number(&POSITIVE)?
         } else {

@@ -20,15 +20,6 @@ fn is_diagonal(matrix: &Array2<f64>) -> bool {
 fn check_structure(reader: &Reader<'_>, network: &TwoLayer, init: Init) -> Parsed<()> {
     let (t, q, r) = (&network.teacher.t, &network.student.q, &network.student.r);
     for (key, matrix) in [("teacher.T", t), ("student.Q", q)] {
-        if let Some(((i, j), _)) =
-            matrix.indexed_iter().find(|&((i, j), &value)| value != matrix[[j, i]])
-        {
-            let (i, j) = (i + 1, j + 1);
-            return Err(reader.error(
-                key,
-                format!("must be symmetric, but entries ({i}, {j}) and ({j}, {i}) differ"),
-            ));
-        }
         if let Some(length) = matrix.diag().iter().find(|&&length| length < 0.0) {
             let problem = format!(
                 "holds squared lengths on its diagonal, which must not be negative, but one is {length}"

@@ -78,16 +78,6 @@ impl<'a> Reader<'a> {
             .unwrap_or_else(|| self.entry(key, Cow::Owned(default.into()), &Place::Absent))
     }
 
-    /// For two layers, the value of a key that the first release had for perceptrons only, or zero.
-    /// A file with both models that sets it for all cases still means it for those alone.
-    pub fn get_beside_perceptrons(&self, key: &'static str) -> Entry<'_> {
-        let last = self.layers.iter().copied().flatten().rfind(|setting| setting.key == key);
-        if last.is_some_and(|it| self.context.shared_with_perceptrons.contains(&it.place)) {
-            return self.entry(key, Cow::Owned(0.into()), &Place::Absent);
-        }
-        self.get_or(key, 0)
-    }
-
     /// The number at `key`, if the user gave one.
     pub fn optional_number(&self, key: &str, bounds: &Bounds) -> Parsed<Option<f64>> {
         self.written(key).map(|entry| entry.number(bounds)).transpose()

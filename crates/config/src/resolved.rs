@@ -13,6 +13,9 @@ use crate::keys;
 use crate::keys::{CASE_KEYS, DERIVED, Shape};
 use crate::setting::{Section, Setting};
 
+/// The first line of a resolved file, which tells it from one of format 1.
+pub(crate) const HEADER: &str = "# orderpar, format 2";
+
 pub(crate) fn resolve(document: &Document, title: &str, context: &Context<'_>) -> Resolved {
     let attachments = &context.attachments;
     let written: Vec<&Setting> = document.base.settings.iter().chain(&document.overrides).collect();
@@ -54,7 +57,7 @@ pub(crate) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
         }
     }
     Resolved {
-        toml: root.to_string(),
+        toml: format!("{HEADER}\n{root}"),
         files: attachments.copies(),
         identity: identity(&written, attachments),
     }

@@ -34,7 +34,8 @@ pub(crate) fn read(
             format!("cannot be \"reduced\" with {obstacle}; use \"microscopic\""),
         ));
     }
-    if runs > 0 {
+    // Blocks whose shares follow N are of a given size, which must leave room for the theory's remainder.
+    if runs > 0 || (reader.size.is_used() && dynamics.spectrum().blocks().len() > 1) {
         check_size(reader, dynamics, premises.end, size)?;
     }
     // The chain gives each momentum an axis of its own.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use orderpar_model::two_layer::{Block, Components, Spectrum};
 
-use crate::entry::Entry;
+use crate::entry::{Entry, as_number};
 use crate::error::Parsed;
 use crate::reader::Reader;
-use crate::shares::{AMOUNT, Parts, schedules};
+use crate::shares::{AMOUNT, Parts, schedules, without_round_off};
 
 /// The components take 160 MB at this N, and a second to read.
 const MOST_COMPONENTS: usize = 10_000_000;
@@ -65,7 +65,15 @@ fn blocks(reader: &Reader<'_>, first: &Entry<'_>, end: f64) -> Parsed<Vec<Block>
         variance,
         test_variance: tested.as_ref().map(|each: &Vec<_>| Clone::clone(&each[b])),
     };
-    Ok(schedules(&parts.items, "variance", end)?.into_iter().enumerate().map(block).collect())
+    let numbers = parts.items.iter().map(|item| as_number(&item.value).unwrap_or(f64::NAN));
+    let cleaned = |(item, number): (&Entry<'_>, f64)| match number {
+        0.0 => 0.into(),
+        _ => item.value.clone().into_owned(),
+    };
+    let values = parts.items.iter().zip(without_round_off(numbers.collect())).map(cleaned);
+    let items =
+        Vec::from_iter(parts.items.iter().zip(values).map(|(item, value)| item.part(&value)));
+    Ok(schedules(&items, "variance", end)?.into_iter().enumerate().map(block).collect())
 }
 
 fn components(reader: &Reader<'_>, first: &Entry<'_>, units: usize) -> Parsed<Components> {
@@ -123,15 +131,16 @@ fn by_formula(entry: Option<&Entry<'_>>, size: usize) -> Parsed<Vec<f64>> {
         return Ok(vec![number?; size]);
     };
     let formula = entry.expression(text, &["i"])?;
-    let value = |i: usize| match formula.evaluate(&[i as f64]) + 0.0 {
-        value if AMOUNT.0.contains(&value) => Ok(value),
-        value => Err(entry.error(format!(
+    let values =
+        without_round_off((1..=size).map(|i| formula.evaluate_mended(&[i as f64]) + 0.0).collect());
+    match (1..).zip(&values).find(|(_, value)| !AMOUNT.0.contains(value)) {
+        None => Ok(values),
+        Some((i, value)) => Err(entry.error(format!(
             "must be {}, but is {value} at i = {i}{}",
             AMOUNT.1,
             entry.at_size()
         ))),
-    };
-    (1..=size).map(value).collect()
+    }
 }
 
 /// The variances in a file, and the teacher's weights if it has them.

@@ -81,7 +81,9 @@ fn own_curves(
     let names = observables.names();
     let mut curves = Vec::new();
     // A table that has rows for several N serves each with its own.
-    let size = Some(reader.size.get()).filter(|_| reader.size.is_used() || dynamics.batch() > 1);
+    let differs_by_size = || table.curves((Some(case), None), names).is_err();
+    let is_by_size = reader.size.is_used() || dynamics.batch() > 1 || differs_by_size();
+    let size = is_by_size.then(|| reader.size.require());
     for (index, points) in
         table.curves((Some(case), size), names).map_err(blame)?.into_iter().enumerate()
     {

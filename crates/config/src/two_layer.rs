@@ -24,12 +24,7 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
     let drawn =
         if architecture == Architecture::Tree { Drawn::Diagonal } else { Drawn::Everywhere };
     let student = OrderParameters {
-        q: arrays::matrix(
-            &reader.get_for("two-layer", "student.Q"),
-            (students, students),
-            Drawn::Diagonal,
-            seed,
-        )?,
+        q: arrays::symmetric(&reader.get_for("two-layer", "student.Q"), students, seed)?,
         r: match premises.init {
             Init::Exact => {
                 arrays::matrix(&reader.get("student.R"), (students, teachers), drawn, seed)?
@@ -105,7 +100,7 @@ fn teacher(
     premises: &Premises,
 ) -> Parsed<Teacher> {
     let Premises { seed, end, .. } = *premises;
-    let t = arrays::matrix(&reader.get("teacher.T"), (units, units), Drawn::Diagonal, seed)?;
+    let t = arrays::symmetric(&reader.get("teacher.T"), units, seed)?;
     let target = reader.written("teacher.target").map(|it| formulas::target(&it, units));
     let vector = |key| arrays::vector(&reader.get(key), units, seed);
     let (unit, v, theta) = if target.is_some() || !sources.clusters().is_empty() {
@@ -116,7 +111,7 @@ fn teacher(
             sources.tasks().first().map_or_else(|| vector("teacher.v"), |task| Ok(task.v.clone()));
         (unit, v?, vector("teacher.theta")?)
     };
-    let flips = reader.get_beside_perceptrons("teacher.flip_probability");
+    let flips = reader.get_or("teacher.flip_probability", 0);
     Ok(Teacher {
         t,
         v,
@@ -125,7 +120,7 @@ fn teacher(
         target: target.transpose()?,
         noise_std: schedule(&reader.get("teacher.noise_std"), &NON_NEGATIVE, end)?,
         flip_probability: schedule(&flips, &FLIP_PROBABILITY, end)?,
-        drift: schedule(&reader.get_beside_perceptrons("teacher.drift"), &NON_NEGATIVE, end)?,
+        drift: schedule(&reader.get_or("teacher.drift", 0), &NON_NEGATIVE, end)?,
     })
 }
 

@@ -59,7 +59,7 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// The N at which a case is judged.
+    /// The last of its N.
     pub fn largest_size(&self) -> usize {
         self.sizes[self.sizes.len() - 1]
     }
@@ -102,9 +102,15 @@ impl Case {
             if let Model::TwoLayer(network) = &mut dynamics.model {
                 (network.training.batch, network.training.batch_dimension) = (1, 0);
             }
-            (dynamics, share, case.alphas.clone())
+            (dynamics, share, case.alphas.clone(), case.theory.file.clone())
         };
         self.by_size.iter().all(|part| limit(part) == limit(self))
+    }
+
+    /// The N that are judged: all if each has a theory of its own, and else the largest.
+    pub fn judged_sizes(&self) -> &[usize] {
+        let sizes = &self.simulation.sizes;
+        if self.has_one_limit() { &sizes[sizes.len() - 1..] } else { sizes }
     }
 
     /// The α at which the theory alone is reported: those asked for, or the nearest whole batches.

@@ -1,5 +1,7 @@
 //! Everything that decides how a network learns, apart from its size and its random stream.
 
+use orderpar_math::numbers::sorted_distinct;
+
 use crate::perceptron::Perceptron;
 use crate::two_layer::{Spectrum, TwoLayer};
 use crate::{Data, Quantity, Schedule};
@@ -117,16 +119,35 @@ impl Dynamics {
         }
     }
 
+    /// The size that ε_g has before anything is learnt, to a factor of a few.
+    pub fn error_scale(&self) -> f64 {
+        self.two_layer().map_or(1.0, TwoLayer::error_scale)
+    }
+
     /// The ε_g below which double precision leaves no digit to trust.
     pub fn resolution(&self) -> f64 {
         match &self.model {
             // An angle between vectors whose components are rounded at every step.
             Model::Perceptron(_) => 1e-14,
-            // A difference of terms as large as the teacher's squared output.
-            Model::TwoLayer(network) => {
-                1e-12 * (network.label_scale() * network.label_scale()).max(1e-6)
-            }
+            // A difference of terms as large as the teacher's squared output. The factor is 1e-12 for
+            // one erf unit.
+            Model::TwoLayer(network) => 2.5e-12 * network.error_scale(),
         }
+    }
+
+    /// The α in (0, `end`) at which a rate, a noise level or a share jumps, in increasing order.
+    pub fn switches(&self, end: f64) -> Vec<f64> {
+        /// A smaller relative change is the slope of a schedule with a kink, or one step of a fine table.
+        const LEAST_JUMP: f64 = 0.05;
+        let jumps = |schedule: &Schedule| {
+            let mut points = schedule.breakpoints(end);
+            points.retain(|&alpha| {
+                let [before, after] = [-1e-9, 1e-9].map(|shift| schedule.at(alpha * (1.0 + shift)));
+                (before - after).abs() > LEAST_JUMP * before.abs().max(after.abs())
+            });
+            points
+        };
+        sorted_distinct(self.schedules().into_iter().flat_map(|it| jumps(it.1)).collect())
     }
 
     /// Every rate, decay and noise level, under the name it has as an observable.

@@ -24,6 +24,15 @@ pub enum Precision {
     Double,
 }
 
+/// The examples on which each record measures ε_g, to check the formula that gives it from the overlaps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audit {
+    /// So many Gaussian fields, where the formula is a quadrature.
+    Fields(u64),
+    /// So many real inputs, where those are not Gaussian.
+    Inputs(u64),
+}
+
 /// All that a run depends on besides its index.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Ensemble {
@@ -52,9 +61,36 @@ impl Ensemble {
         self.dynamics.data.set_size(self.size)
     }
 
+    /// How the ε_g of each record is checked, unless it is a closed form that holds for these inputs.
+    ///
+    /// The numbers are enough to show an error of a few percent in the mean of thirty runs. They add an
+    /// eighth to the training at most, or else a third of a millisecond to a run.
+    pub fn audit(&self) -> Option<Audit> {
+        let (data, records) = (&self.dynamics.data, self.steps.len() as u64);
+        if data.inputs.is_isotropic() {
+            let network = self.dynamics.two_layer()?;
+            let examples = (8192 / records).max(256).max(data.test_examples);
+            let is_exact = network.has_closed_error() || network.has_polynomial_error();
+            return (!is_exact).then_some(Audit::Fields(examples));
+        }
+        let in_all = (self.examples() / 8).max((1 << 19) / self.size.max(128) as u64);
+        Some(Audit::Inputs(match data.test_examples {
+            0 => (in_all / records).clamp(16, 2048),
+            given => given,
+        }))
+    }
+
+    /// The fresh inputs that each record goes through.
+    pub fn test_examples(&self) -> u64 {
+        match self.audit() {
+            Some(Audit::Inputs(examples)) => examples,
+            _ => self.dynamics.data.test_examples,
+        }
+    }
+
     /// The examples that each record goes through: the training set, and the test examples.
     pub fn reviewed(&self) -> u64 {
-        self.set_size().unwrap_or(0) + self.dynamics.data.test_examples
+        self.set_size().unwrap_or(0) + self.test_examples()
     }
 
     /// The number of examples in one run.
@@ -62,8 +98,14 @@ impl Ensemble {
         self.steps.last().copied().unwrap_or(0)
     }
 
-    /// The number of values that one run records: a row of [`Dynamics::recorded`] for each step.
-    pub fn run_length(&self) -> usize {
+    /// The number of values in a run's rows of [`Dynamics::recorded`], one row for each step.
+    pub fn rows_length(&self) -> usize {
         self.steps.len() * self.dynamics.recorded().len()
+    }
+
+    /// The number of values that one run records: its rows, and then under an [`Audit`] the measured ε_g
+    /// of each.
+    pub fn run_length(&self) -> usize {
+        self.rows_length() + self.audit().map_or(0, |_| self.steps.len())
     }
 }

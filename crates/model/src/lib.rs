@@ -34,7 +34,7 @@ pub use comparison::{
 pub use data::{Data, Inputs};
 pub use digest::digest;
 pub use dynamics::{Dynamics, Init, Model};
-pub use ensemble::{Engine, Ensemble, Precision};
+pub use ensemble::{Audit, Engine, Ensemble, Precision};
 pub use experiment::{Experiment, Resolved};
 pub use inert_cell::inert_cell;
 pub use input_error::InputError;

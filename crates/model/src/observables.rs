@@ -1,7 +1,7 @@
 //! What is reported: the recorded quantities, and those that follow from them and from α.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use orderpar_math::expression::Expression;
 
@@ -21,6 +21,8 @@ pub struct Observables {
     derived: Vec<Expression>,
     /// For each of those, the observables that it uses, with derived ones replaced by their own.
     sources: Vec<BTreeSet<usize>>,
+    /// [`Dynamics::resolution`], once it has been asked for.
+    resolution: OnceLock<f64>,
 }
 
 impl Observables {
@@ -52,7 +54,13 @@ impl Observables {
                 scheduled.push(schedule.clone());
             }
         }
-        Self { dynamics, recorded, names, scheduled, derived: Vec::new(), sources: Vec::new() }
+        let (derived, sources, resolution) = Default::default();
+        Self { dynamics, recorded, names, scheduled, derived, sources, resolution }
+    }
+
+    /// The ε_g below which double precision leaves no digit to trust.
+    pub fn resolution(&self) -> f64 {
+        *self.resolution.get_or_init(|| self.dynamics.resolution())
     }
 
     /// What the next derived observable may use.
@@ -146,6 +154,33 @@ impl Observables {
         let derived = index.checked_sub(self.names.len() - self.derived.len());
         let used = derived.into_iter().flat_map(|derived| self.sources[derived].iter().copied());
         used.chain(derived.is_none().then_some(index))
+    }
+
+    /// The recorded quantities in a reported `row`.
+    pub fn recorded_in(&self, row: &[f64]) -> Vec<f64> {
+        (0..self.recorded.len()).map(|index| row[self.of_recorded(index)]).collect()
+    }
+
+    /// The errors of the reported values that `errors` in a `recorded` row cause, added without
+    /// cancellation.
+    pub fn carry(&self, recorded: &[f64], alpha: f64, errors: &[f64]) -> Vec<f64> {
+        let (mut row, mut moved_row, mut moved) = (Vec::new(), Vec::new(), recorded.to_vec());
+        self.report(recorded, alpha, &mut row);
+        let mut total = vec![0.0; row.len()];
+        for (index, &error) in errors.iter().enumerate().filter(|(_, error)| **error > 0.0) {
+            let place = self.of_recorded(index);
+            if index != Self::EPS_G && !self.sources.iter().any(|used| used.contains(&place)) {
+                total[place] = error;
+                continue;
+            }
+            moved[index] += error;
+            self.report(&moved, alpha, &mut moved_row);
+            moved[index] = recorded[index];
+            for ((total, moved), value) in total.iter_mut().zip(&moved_row).zip(&row) {
+                *total += (moved - value).abs();
+            }
+        }
+        total
     }
 
     /// Replaces `row` by the reported values of a `recorded` row at `alpha`.

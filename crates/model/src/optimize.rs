@@ -7,8 +7,8 @@ pub struct Optimize {
     pub method: Method,
     /// What they set.
     pub controls: Controls,
-    /// The largest η.
-    pub eta_max: f64,
+    /// The largest η, if the user has set one.
+    pub eta_max: Option<f64>,
     /// The largest γ, if γ is a control.
     pub weight_decay_max: f64,
     /// The number of equal cells on which the controls are constant, if the user has chosen one.

@@ -21,7 +21,7 @@ impl Schedule {
     pub fn at(&self, alpha: f64) -> f64 {
         match self {
             Self::Constant(value) => *value,
-            Self::Formula(formula) => formula.evaluate(&[alpha]),
+            Self::Formula(formula) => formula.evaluate_mended(&[alpha]),
             Self::Steps(steps) => {
                 steps[steps.partition_point(|&(start, _)| start <= alpha).saturating_sub(1)].1
             }

@@ -30,6 +30,9 @@ pub const MOST_UNITS: usize = 128;
 /// The most student units in the theory of a training set, whose cost grows as their cube.
 pub const MOST_STUDENTS_ON_A_SET: usize = 16;
 
+/// Each kink lengthens a unit's formula, and roughens the drift that an integrator must follow.
+const MOST_KINKS: usize = 32;
+
 /// The lattice that gives the noise of the order parameters loses its accuracy with more fields.
 const MOST_FLUCTUATING_UNITS: usize = 12;
 
@@ -110,6 +113,12 @@ impl TwoLayer {
             Feature::Engine(_) => fits_its_optimiser(self),
             Feature::Curve(fast) => {
                 few_units(self)?;
+                require(
+                    self.unit.unlisted_kinks().max(self.teacher.unit.unlisted_kinks()) < MOST_KINKS,
+                    format!(
+                        "the averages would take too long for a unit with over {MOST_KINKS} kinks"
+                    ),
+                )?;
                 require(
                     !self.has_fast_variables()
                         || (self.fits_by_least_squares() && optimiser.is_backprop()),

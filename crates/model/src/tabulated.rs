@@ -57,6 +57,26 @@ impl TabulatedCurve {
         Some(if self.is_positive { libm::exp(height) } else { height })
     }
 
+    /// The α that have a value, in increasing order.
+    pub fn alphas(&self) -> &[f64] {
+        &self.alphas
+    }
+
+    /// The value at each of [`Self::alphas`].
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// The curve that the points of `self` around `alpha` would give if they lay on `other`, as far as
+    /// that reaches.
+    pub fn resampled(&self, other: &Self, alpha: f64) -> Self {
+        // A cubic piece rests on two points to either side.
+        let right = self.alphas.partition_point(|&known| known < alpha);
+        let near = &self.alphas[right.saturating_sub(2)..(right + 2).min(self.alphas.len())];
+        let curve = Self::new(near.iter().filter_map(|&at| Some((at, other.at(at)?))).collect());
+        Self { is_positive: self.is_positive && curve.is_positive, ..curve }
+    }
+
     fn height(&self, point: usize) -> f64 {
         if self.is_positive { libm::log(self.values[point]) } else { self.values[point] }
     }

@@ -133,9 +133,16 @@ impl Analysis {
     }
 
     /// Writes its plots as SVG and PNG, and returns their paths. Large α has plots only in a sweep.
+    ///
+    /// It refuses to replace a file that is not as orderpar wrote it. Earlier plots are kept in a
+    /// numbered folder under `earlier`, whose path comes last.
     pub fn draw(&self, directory: &Path) -> Result<Vec<PathBuf>, Error> {
         let plots = report::planned_plots(&self.experiment, self.purpose);
-        plot_files::write_plots(directory, &self.experiment, &self.findings, &plots)
+        let files =
+            plot_files::picture_files(&report::pictures(&self.experiment, &self.findings, &plots))?;
+        let directory = orderpar_config::expanded(directory);
+        let kept = orderpar_batch::write_outputs(&directory, &files).map_err(Error::batch)?;
+        Ok(files.iter().map(|file| directory.join(&file.0)).chain(kept).collect())
     }
 }
 

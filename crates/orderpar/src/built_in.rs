@@ -17,9 +17,7 @@ pub(crate) fn availability(case: &Case) -> Result<(), TheoryError> {
 
 /// The symmetry that only round-off could break, if the built-in theory starts on one.
 pub(crate) fn trap(case: &Case) -> Option<String> {
-    let is_built_in = case.theory.file.is_none()
-        && case.theory.start_alpha.is_none()
-        && availability(case).is_ok();
+    let is_built_in = case.theory.start_alpha.is_none() && availability(case).is_ok();
     let moves = case.alphas.last().is_some_and(|&last| last > 0.0);
     let network = case.dynamics.two_layer().filter(|_| is_built_in && moves)?;
     two_layer::symmetry_trap(network, case.dynamics.init)
@@ -77,6 +75,12 @@ pub(crate) fn has_costly_rows(case: &Case) -> bool {
     case.theory.file.is_none() && case.dynamics.two_layer().is_some_and(two_layer::has_costly_rows)
 }
 
+/// Whether the curve takes a second at most.
+pub(crate) fn is_quick(case: &Case) -> bool {
+    let network = case.dynamics.two_layer().filter(|_| case.dynamics.data.is_fresh());
+    network.is_some_and(|it| two_layer::is_quick(it, case.theory.fast_variables))
+}
+
 /// The order 1/N that the case would have on fresh Gaussian inputs.
 pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
     let mut orders = match &case.dynamics.model {
@@ -109,12 +113,14 @@ pub(crate) fn paths(case: &Case, request: PathRequest<'_>) -> Result<Paths, Theo
     Ok(paths)
 }
 
-/// ε_g on the plateau that the start leads to, and its unstable rate.
+/// ε_g on the plateau that the runs leave in their escape, and its unstable rate.
 pub(crate) fn plateau(case: &Case) -> Option<(f64, f64)> {
+    let escape = case.escape.filter(|it| it.observable == Observables::EPS_G);
+    let level = escape.map_or(f64::NEG_INFINITY, |it| it.level);
     let network = case
         .dynamics
         .two_layer()
         .filter(|_| case.dynamics.data.is_fresh() && case.by_size.is_empty())?;
-    let found = two_layer::plateau(network, case.theory.fast_variables).ok()??;
+    let found = two_layer::plateau(network, case.theory.fast_variables, level).ok()??;
     Some((found.eps_g, found.lambda_u))
 }

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use orderpar_batch::{Job, MemoryStore, Shard, Store, execute};
-use orderpar_compare::{LEAST_CONTROL_FACTOR, Prediction, Runs, Table, tabulate};
+use orderpar_compare::{LEAST_CONTROL_FACTOR, Prediction, Risk, Runs, Table, tabulate};
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{Case, Engine, Feature, Model, Simulation};
+use orderpar_theory::two_layer::relaxation_examples;
 
 use crate::Event;
 use crate::options::Call;
@@ -20,6 +21,9 @@ const PATHS: usize = 256;
 /// The largest factor on N is 2 to this power. That leaves 6% of an effect of order 1/√N.
 const MOST_DOUBLINGS: u32 = 8;
 
+/// A fast variable counts as stationary if it relaxes so many times in a unit of α.
+const RELAXATIONS: f64 = 20.0;
+
 /// The time for one control, and for those of all cases, by the cost that is the same on every
 /// machine. A job too large for them is one where N is large already.
 const SECONDS_EACH: f64 = 1.0;
@@ -32,10 +36,11 @@ pub(crate) fn control(
     prediction: &Prediction,
     alphas: &[f64],
     call: &Call<'_>,
-) -> Option<Table> {
-    // A spectrum by component is another problem at another N.
+) -> Result<Table, &'static str> {
     if case.dynamics.spectrum().components().is_some() {
-        return None;
+        return Err(
+            "a spectrum by component is another problem at any other N, so there is no control",
+        );
     }
     let is_reducible = case.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok();
     // Whoever asks for the plain engine does not want a fast one to overrule it.
@@ -65,8 +70,20 @@ pub(crate) fn control(
     };
     let seconds = SECONDS_EACH.min(SECONDS_IN_ALL / cases as f64);
     let factors = (LEAST_CONTROL_FACTOR.ilog2()..=MOST_DOUBLINGS).rev().map(|power| 1 << power);
-    let larger = factors.filter_map(enlarged).find(|it| Job::new([it]).seconds() <= seconds)?;
+    let larger = factors.filter_map(enlarged).find(|it| Job::new([it]).seconds() <= seconds);
+    let larger =
+        larger.ok_or("a control at a larger N would take too long; raise `simulation.N` to see")?;
     let size = larger.simulation.largest_size();
+    if case
+        .dynamics
+        .two_layer()
+        .is_some_and(|it| RELAXATIONS * relaxation_examples(it) > size as f64)
+    {
+        return Err(
+            "a fast variable starts too slowly to be at its stationary law at any N that a \
+                    control can reach; raise its rate, or `student.Q`",
+        );
+    }
 
     call.tell(Event::Working(&format!("{}: looking for the same gap at N = {size}", case.name)));
     let job = Job::new([&larger]);
@@ -78,13 +95,14 @@ pub(crate) fn control(
         should_stop: &|| call.is_stopped(),
         progress: &|_| {},
     };
-    execute(&job, &store, &control).ok()?;
+    let failed = |_| "the runs of the control have failed";
+    execute(&job, &store, &control).map_err(failed)?;
     orderpar_theory::interruption::heed();
-    let records = store.load(&larger.ensemble(size), RUNS).ok()?;
-    let runs = Runs::new(&larger, size, records, Some(prediction));
-    let mut table = tabulate(&larger, Some(size), Some(prediction), Some(&runs), 0.0);
+    let records = store.load(&larger.ensemble(size), RUNS).map_err(failed)?;
+    let runs = Runs::new(&larger, size, records).matched_to(Some(prediction));
+    let mut table = tabulate(&larger, Some(size), Some(prediction), Some(&runs), Risk::default());
     if case.has_paths() {
         add_paths((&larger, case.theory.paths.min(PATHS)), prediction, &mut table, None);
     }
-    Some(table)
+    Ok(table)
 }

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use orderpar_batch::Store;
 use orderpar_compare::{
-    CaseResult, EscapeStudy, EscapeTimes, Note, Prediction, Runs, Scaling, Table, count_tests,
-    judge, tabulate,
+    CaseResult, EscapeStudy, EscapeTimes, Note, Prediction, Risk, Runs, Scaling, Table,
+    count_tests, judge, tabulate,
 };
 use orderpar_model::{Case, Experiment, Plot};
+use orderpar_sim::round_off;
 use orderpar_theory::interruption::heed;
 use orderpar_theory::{Start, TheoryError, perceptron};
 use rayon::prelude::*;
@@ -15,7 +16,7 @@ use rayon::prelude::*;
 use crate::control::control;
 use crate::options::Call;
 use crate::paths::add_paths;
-use crate::predict::{Request, expand, predict};
+use crate::predict::{Request, expand, order_of_units, predict};
 use crate::{Error, Event, built_in, warnings};
 
 /// What a call wants to know.
@@ -109,13 +110,20 @@ impl<'a> Evaluation<'a> {
         heed();
         let records =
             self.store.load(&case.ensemble(size), case.simulation.runs).map_err(Error::batch)?;
-        Ok(Runs::new(case, size, records, prediction))
+        let runs = Runs::new(case, size, records);
+        // A simulation alone asks the theory for the order of the units only where its runs differ in it.
+        let needs_order = matches!(self.goal, Goal::Simulation)
+            && case.align
+            && case.theory.start_alpha.is_none()
+            && runs.differ_in_order();
+        let own = needs_order.then(|| order_of_units(case)).flatten();
+        Ok(runs.matched_to(own.as_ref().or(prediction)))
     }
 
     /// The theory of one of the [`Case::parts`] of the case at `index`.
     pub fn prediction(&self, index: usize, case: &'a Case) -> Result<Option<Prediction>, Error> {
         let has_runs = case.has_runs();
-        if matches!(self.goal, Goal::Simulation) && !(case.align && has_runs) {
+        if matches!(self.goal, Goal::Simulation) {
             return Ok(None);
         }
         let request =
@@ -149,8 +157,8 @@ impl<'a> Evaluation<'a> {
         case.has_runs() && !matches!(self.goal, Goal::Theory { .. })
     }
 
-    fn miss_chance(&self, case: &Case) -> f64 {
-        (1.0 - case.check.confidence) / self.tests as f64
+    fn risk(&self, case: &Case) -> Risk {
+        Risk::new(&case.check, self.tests)
     }
 
     /// `solved` has the theory of each of the case's parts.
@@ -159,13 +167,12 @@ impl<'a> Evaluation<'a> {
         case: &'a Case,
         solved: Vec<Option<Prediction>>,
     ) -> Result<CaseResult, Error> {
-        // A simulation alone solves the theory only to match the hidden units to it.
         let is_shown = !matches!(self.goal, Goal::Simulation);
         let has_sizes = self.has_finite_size(case) || !case.by_size.is_empty();
         let (mut tables, mut escapes) = (Vec::new(), Vec::new());
         for (part, solved) in case.parts().iter().zip(&solved) {
-            let prediction = solved.as_ref().filter(|_| is_shown);
-            let theory_alone = |size| tabulate(part, size, prediction, None, 0.0);
+            let prediction = solved.as_ref();
+            let theory_alone = |size| tabulate(part, size, prediction, None, Risk::default());
             let timed = |size, runs: Option<&Runs<'_>>, table: &Table| {
                 Some(EscapeTimes::new(
                     size,
@@ -178,8 +185,9 @@ impl<'a> Evaluation<'a> {
             if self.uses_runs(case) {
                 for size in sizes {
                     let runs = self.runs(part, size, solved.as_ref())?;
-                    let miss_chance = self.miss_chance(case);
-                    tables.push(tabulate(part, Some(size), prediction, Some(&runs), miss_chance));
+                    let table =
+                        tabulate(part, Some(size), prediction, Some(&runs), self.risk(case));
+                    tables.push(Table { round_off: round_off(&part.ensemble(size)), ..table });
                     escapes.extend(timed(size, Some(&runs), &tables[tables.len() - 1]));
                 }
             } else if is_shown {
@@ -198,8 +206,7 @@ impl<'a> Evaluation<'a> {
         }
         let escape = (is_shown && !escapes.is_empty())
             .then(|| EscapeStudy::new(escapes, built_in::plateau(case)));
-        let mut smaller: Vec<Prediction> =
-            solved.into_iter().flatten().filter(|_| is_shown).collect();
+        let mut smaller: Vec<Prediction> = solved.into_iter().flatten().collect();
         Ok(CaseResult {
             tables,
             prediction: smaller.pop(),
@@ -239,18 +246,18 @@ impl<'a> Evaluation<'a> {
     }
 
     fn judge(&self, case: &Case, result: &mut CaseResult, call: &Call<'_>) {
-        let Some(prediction) = result.prediction.as_ref().filter(|_| self.uses_runs(case)) else {
+        if result.prediction.is_none() || !self.uses_runs(case) {
             return;
-        };
+        }
         result.tables.iter_mut().for_each(|table| mark_missing_limits(case, table));
         let named: Vec<f64> = self.experiment.plots.iter().filter_map(|plot| plot.alpha).collect();
-        let (cases, miss_chance) = (self.experiment.cases.len(), self.miss_chance(case));
-        let largest = case.at(case.simulation.largest_size());
-        let control = &mut |alphas: &[f64]| control(largest, cases, prediction, alphas, call);
-        let escapes = result.escape.as_ref().and_then(|study| study.sizes.last());
-        result.judgement =
-            Some(judge(case, prediction, (&mut result.tables, escapes), miss_chance, control));
-        result.scaling = Scaling::study(case, &result.tables, prediction, &named);
+        let cases = self.experiment.cases.len();
+        let control = |part: &Case, theory: &Prediction, alphas: &[f64]| {
+            control(part, cases, theory, alphas, call)
+        };
+        result.judgement = Some(judge(case, result, self.risk(case), &control));
+        let study = |prediction| Scaling::study(case, &result.tables, prediction, &named);
+        result.scaling = result.prediction.as_ref().map(study).unwrap_or_default();
     }
 }
 

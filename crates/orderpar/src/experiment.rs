@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orderpar_config::Draft;
+use orderpar_config::{Draft, expanded};
 use orderpar_model as model;
 use serde_json::json;
 
@@ -53,7 +53,7 @@ impl Experiment {
         file_or_preset: impl AsRef<Path>,
         overrides: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self, Error> {
-        let path = file_or_preset.as_ref();
+        let path = &expanded(file_or_preset);
         if path.exists() && !path.is_dir() {
             return Self::read(Draft::from_file(path).map_err(Error::input)?.set(overrides), &[]);
         }
@@ -76,7 +76,7 @@ impl Experiment {
         file_or_preset: impl AsRef<Path>,
         overrides: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self, Error> {
-        let file = orderpar_batch::file_to_run(file_or_preset.as_ref(), directory.as_ref());
+        let file = orderpar_batch::file_to_run(&expanded(file_or_preset), &expanded(directory));
         Self::load_with(file, overrides)
     }
 

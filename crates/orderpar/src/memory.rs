@@ -62,6 +62,9 @@ pub(crate) fn require_memory(
     })?;
     // A scheduler may rightly give a shard far less than its merge.
     needs.retain(|need| need.is_own);
+    require(&needs, address_space_left(&mut system), |size, remedy| {
+        format!("`ulimit -v` leaves it {size} GiB; {remedy}, or raise that limit")
+    })?;
     require(&needs, cgroup_limit(&mut system), |size, remedy| {
         format!(
             "its cgroup's limit is {size} GiB; {remedy}, or ask for more memory, with Slurm's \
@@ -80,6 +83,11 @@ fn needs(experiment: &Experiment, job: &Job, keeping: Keeping) -> Vec<Need> {
         (case.simulation.sizes.len() * case.alphas.len()) as f64
             * case.observables.names().len() as f64
     };
+    // Each thread sorts one point of all runs, and each run has its order of the units.
+    let sorted = |case: &Case| {
+        let at_once = rayon::current_num_threads().min(case.alphas.len()) + 1;
+        8.0 * case.simulation.runs as f64 * (at_once * case.observables.names().len()) as f64
+    };
     let reads_runs = keeping != Keeping::ForMerge;
     vec![
         Need {
@@ -89,7 +97,7 @@ fn needs(experiment: &Experiment, job: &Job, keeping: Keeping) -> Vec<Need> {
             remedy: "lower it or --threads, or set `simulation.engine = \"reduced\"`",
         },
         Need {
-            bytes: records,
+            bytes: records + experiment.cases.iter().map(sorted).fold(0.0, f64::max),
             is_own: reads_runs,
             key: "simulation.runs",
             remedy: "lower it or `time.points`",
@@ -107,6 +115,23 @@ fn needs(experiment: &Experiment, job: &Job, keeping: Keeping) -> Vec<Need> {
 fn machine_memory(system: &mut System) -> Option<u64> {
     system.refresh_memory();
     Some(system.total_memory()).filter(|&bytes| bytes > 0)
+}
+
+/// The bytes that this process may still map, if `ulimit -v` or `ulimit -d` bounds that.
+#[cfg(unix)]
+fn address_space_left(system: &mut System) -> Option<u64> {
+    use rustix::process::{Resource, getrlimit};
+    let limit =
+        [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current).min()?;
+    let pid = sysinfo::get_current_pid().ok()?;
+    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
+    Some(limit.saturating_sub(system.process(pid).map_or(0, |process| process.virtual_memory())))
+}
+
+#[cfg(not(unix))]
+fn address_space_left(_: &mut System) -> Option<u64> {
+    None
 }
 
 /// The least limit in bytes on this process's control group and those above it, which is how Slurm

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use orderpar_batch::{Directory, Shard};
+use orderpar_config::expanded;
 use orderpar_report::Provenance;
 
 use crate::memory::{Keeping, require_memory};
 use crate::stored_job::StoredJob;
-use crate::train::provenance;
+use crate::train::{provenance, require_related};
 use crate::{Error, Event, Options, Outcome, Status, publish};
 
 /// Gathers the runs in `directories`, and writes the results of their experiment.
@@ -21,7 +22,7 @@ pub fn merge(
     allow_partial: bool,
     options: &Options,
 ) -> Result<(PathBuf, Outcome), Error> {
-    let paths: Vec<&Path> = directories.iter().map(AsRef::as_ref).collect();
+    let paths: Vec<PathBuf> = directories.iter().map(expanded).collect();
     let mut sources =
         paths.iter().map(|path| StoredJob::open(path)).collect::<Result<Vec<_>, _>>()?;
     // An experiment that was extended in one directory covers those of the others.
@@ -43,22 +44,22 @@ pub fn merge(
     }
     let experiment = all.experiment;
     let out = match (out, &paths[..]) {
-        (Some(out), _) | (None, &[out]) => out.to_owned(),
+        (Some(out), _) => expanded(out),
+        (None, [only]) => only.clone(),
         (None, _) => experiment.default_directory(),
     };
     let outcome = options.call(|call| {
         require_memory(&experiment.inner, &all.job, Keeping::Merging)?;
         call.tell(Event::Working("gathering the runs"));
         // A look at a running job takes no lock, since it adds no runs.
-        let target = if !status.is_complete() && paths == [&out] {
+        let target = if !status.is_complete() && paths == std::slice::from_ref(&out) {
             all.directory
         } else {
             let target = Directory::claim(&out, all.directory.manifest(), Shard::WHOLE)
                 .map_err(Error::batch)?;
-            target
-                .copy_runs(&all.directory, &all.job)
-                .and_then(|()| target.save_experiment(&experiment.inner))
-                .map_err(Error::batch)?;
+            require_related(&experiment.inner, &target)?;
+            target.copy_runs(&all.directory, &all.job).map_err(Error::batch)?;
+            call.tell_kept(target.save_experiment(&experiment.inner))?;
             target
         };
         let counts = all.job.status(&target, Shard::WHOLE);

@@ -67,7 +67,7 @@ pub(crate) fn optimize(
     call: &Call<'_>,
 ) -> Result<Schedules, Error> {
     experiment.require_time().map_err(Error::input)?;
-    directory.map(schedule_files::require_own).transpose()?;
+    directory.map(|it| schedule_files::require_own(it, experiment.cases.len())).transpose()?;
     let problems: Vec<_> =
         experiment.cases.iter().map(|case| problem(experiment, case)).collect::<Result<_, _>>()?;
     let mut optima: Vec<Optimum> = Vec::new();
@@ -115,7 +115,7 @@ fn problem(experiment: &Experiment, case: &Case) -> Result<ScheduleProblem, Erro
         return Err(Error::input(experiment.error("optimize", problem)));
     };
     // The local optimum only clamps its rate to the bound, and does not search up to it.
-    if options.eta_max > MAX_RATE && options.method != Method::Local {
+    if options.eta_max > Some(MAX_RATE) && options.method != Method::Local {
         let problem =
             format!("exceeds the limit of {MAX_RATE:e} in case `{}`; lower it", case.name);
         return Err(Error::input(experiment.error("optimize.eta_max", problem)));

@@ -1,11 +1,13 @@
 //! How a call runs. None of it changes a result.
 
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use orderpar_batch::BatchError;
 use orderpar_model::InputError;
 use orderpar_theory::interruption::{Watch, unless_stopped};
 
@@ -172,6 +174,18 @@ pub(crate) struct Call<'a> {
 }
 
 impl Call<'_> {
+    /// Says where a `write` has kept the files that it would have lost, if there were any.
+    pub fn tell_kept(&self, write: Result<Option<PathBuf>, BatchError>) -> Result<(), Error> {
+        if let Some(folder) = write.map_err(Error::batch)? {
+            let text = format!(
+                "the earlier or edited files that this replaces are kept in {}",
+                folder.display()
+            );
+            self.tell(Event::Notice(&text));
+        }
+        Ok(())
+    }
+
     pub fn is_stopped(&self) -> bool {
         self.options.stop.load(Ordering::Relaxed)
     }

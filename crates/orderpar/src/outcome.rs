@@ -2,11 +2,10 @@
 
 use std::fmt;
 use std::io::Write;
-use std::path::Path;
 use std::sync::Arc;
 
 use orderpar_model::Plot;
-use orderpar_report::{self as report, CsvLayout, Findings, Provenance, Suite};
+use orderpar_report::{self as report, CsvLayout, Findings, Provenance};
 
 use crate::evaluate::{Evaluation, Goal};
 use crate::kept_runs::KeptRuns;
@@ -186,20 +185,4 @@ impl fmt::Display for Verdict {
             Self::Disagree => "disagree",
         })
     }
-}
-
-/// Writes the results of several checks, each under its name, as JUnit XML.
-pub fn write_junit<'a>(
-    path: &Path,
-    checks: impl IntoIterator<Item = (&'a str, &'a Result<Outcome, Error>)>,
-) -> Result<(), Error> {
-    let suite = |(name, result): (&'a str, &'a Result<Outcome, Error>)| Suite {
-        name,
-        outcome: result
-            .as_ref()
-            .map(|outcome| (&*outcome.experiment, &outcome.findings))
-            .map_err(Error::to_string),
-    };
-    let xml = report::junit(&checks.into_iter().map(suite).collect::<Vec<_>>());
-    orderpar_batch::write_file(path, xml.as_bytes()).map_err(Error::batch)
 }

@@ -1,27 +1,10 @@
 //! Turns plots into files.
 
 use std::io;
-use std::path::{Path, PathBuf};
 
-use orderpar_batch::{Contents, write_together};
-use orderpar_model::{Experiment, Plot};
-use orderpar_report::{self as report, Findings, Picture, Rasterizer};
+use orderpar_batch::Contents;
+use orderpar_report::{Picture, Rasterizer};
 use rayon::prelude::*;
-
-use crate::Error;
-
-/// Writes `plots` alone, and returns their paths.
-pub(crate) fn write_plots(
-    directory: &Path,
-    experiment: &Experiment,
-    findings: &Findings,
-    plots: &[Plot],
-) -> Result<Vec<PathBuf>, Error> {
-    let files = picture_files(&report::pictures(experiment, findings, plots))?;
-    let paths = files.iter().map(|file| directory.join(&file.0)).collect();
-    write_together(directory, files.into_iter().map(from_bytes)).map_err(Error::batch)?;
-    Ok(paths)
-}
 
 pub(crate) fn picture_files(pictures: &[Picture]) -> io::Result<Vec<(String, Vec<u8>)>> {
     let rasterizer = Rasterizer::new(pictures);

@@ -1,11 +1,11 @@
 //! Asks the theory for what a comparison or a plot will need.
 
-use orderpar_compare::{Expansion, Prediction, has_wide_band};
+use orderpar_compare::{Expansion, Prediction};
 use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Case, Feature, FluctuationTheory};
 use orderpar_theory::{Curve, Start, TheoryError, perceptron};
 
-use crate::built_in::{approximation, curve, fluctuations, has_costly_rows, trap};
+use crate::built_in::{approximation, curve, fluctuations, has_costly_rows, is_quick, trap};
 
 /// The points of a drawn curve, on each of a linear and a logarithmic grid.
 const DRAWN_POINTS: u32 = 200;
@@ -48,10 +48,24 @@ pub(crate) fn predict(
         return Ok(prediction);
     };
     let mut prediction = Prediction::from_file(case, curves, alphas, &points);
-    if case.has_paths() || (request.is_compared && has_wide_band(case, &prediction, &points)) {
-        prediction.built_in = solve(case, needed, &points, None).ok().map(Box::new);
+    // It gives the bias, and shows how steep the true curve is and how well the table's rows trace it.
+    if case.has_paths()
+        || (request.is_compared && case.theory.fluctuations != FluctuationTheory::None)
+    {
+        let trapped = |mut built_in: Prediction| {
+            built_in.trap = trap(case);
+            built_in
+        };
+        let built_in = solve(case, needed, &points, None).ok();
+        prediction.built_in = built_in.map(|it| Box::new(trapped(it)));
     }
     Ok(prediction)
+}
+
+/// A theory that tells in which order the hidden units end, if one takes no time to speak of.
+pub(crate) fn order_of_units(case: &Case) -> Option<Prediction> {
+    let request = Request { is_compared: true, is_drawn: false };
+    is_quick(case).then(|| predict(case, request, None).ok())?
 }
 
 /// Every α at which any call reads the theory of `case`, up to the last one asked for.
@@ -151,9 +165,7 @@ fn expand_along(case: &Case, points: &[f64], curve: &Prediction) -> Result<Expan
     let solved = sorted_distinct(points[..rows.len()].iter().map(solved_at).collect());
     let orders = fluctuations(case, &solved)?;
     for (point, (&alpha, row)) in points.iter().zip(rows).enumerate() {
-        let quantities = 0..case.observables.recorded().len();
-        let recorded: Vec<f64> =
-            quantities.map(|it| row[case.observables.of_recorded(it)]).collect();
+        let recorded = case.observables.recorded_in(row);
         let order = orders[point.min(solved.len() - 1)].as_ref();
         let order = order.map(|order| (&order.bias[..], &order.covariance));
         expansion.push(case, alpha, &recorded, order.map_err(String::as_str));

@@ -4,8 +4,8 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
-use orderpar_batch::Directory;
-use orderpar_model::Experiment;
+use orderpar_batch::{Directory, Earlier, Job};
+use orderpar_model::{Case, Experiment};
 use orderpar_report::{self as report, CsvLayout, Findings, Provenance, Purpose};
 
 use crate::evaluate::Goal;
@@ -31,7 +31,8 @@ pub(crate) fn publish(
         if directory.path().join(SUMMARY).exists() {
             return Ok(());
         }
-        directory.publish(experiment, vec![curves(experiment, findings)]).map_err(Error::batch)
+        let nothing = Earlier { names: Vec::new(), is_contained: true };
+        call.tell_kept(directory.publish(experiment, vec![curves(experiment, findings)], &nothing))
     };
     let mut outcome =
         Outcome::in_stages(experiment, runs, Goal::Report(&plots), provenance, call, save_curves)?;
@@ -63,15 +64,30 @@ pub(crate) fn publish(
     let summary = report::summary(experiment, findings, &names);
     files.push(from_bytes((SUMMARY.to_owned(), format!("{summary:#}\n").into())));
 
-    let earlier = files_listed(directory.path());
-    directory.publish(experiment, files).map_err(Error::batch)?;
-    for outdated in
-        earlier.iter().filter(|name| !names.iter().any(|new| new.eq_ignore_ascii_case(name)))
-    {
-        // A plot that stays behind is harmless, and no reason to fail after a complete result.
-        let _ = std::fs::remove_file(directory.path().join(outdated));
-    }
+    let listed = files_listed(directory.path());
+    let is_contained =
+        listed.iter().all(|name| names.contains(name)) && contains_earlier(experiment, directory);
+    call.tell_kept(directory.publish(experiment, files, &Earlier { names: listed, is_contained }))?;
     Ok(Outcome { pictures, files: names, ..outcome })
+}
+
+/// Whether `experiment` has every curve and run of the one whose results are in `directory`.
+fn contains_earlier(experiment: &Experiment, directory: &Directory) -> bool {
+    let path = directory.published_experiment();
+    if std::fs::read(&path).is_ok_and(|text| text == experiment.resolved.toml.as_bytes()) {
+        return true;
+    }
+    orderpar_config::from_file(&path, &[]).is_ok_and(|earlier| {
+        let is_kept = |old: &Case| {
+            experiment.cases.iter().any(|new| {
+                (&new.dynamics, &new.alphas, &new.theory.file)
+                    == (&old.dynamics, &old.alphas, &old.theory.file)
+                    && old.observables.names().iter().all(|it| new.observables.index(it).is_some())
+            })
+        };
+        earlier.cases.iter().all(is_kept)
+            && Job::new(&experiment.cases).contains(&Job::new(&earlier.cases))
+    })
 }
 
 fn curves<'a>(experiment: &'a Experiment, findings: &'a Findings) -> File<'a> {

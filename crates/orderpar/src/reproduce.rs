@@ -15,7 +15,7 @@ pub fn reproduce(
     directory: impl AsRef<Path>,
     options: &Options,
 ) -> Result<Vec<(Preset, Outcome)>, Error> {
-    let directory = directory.as_ref();
+    let directory = orderpar_config::expanded(directory);
     let index = directory.join(INDEX);
     if std::fs::read(&index).is_ok_and(|page| !is_own_page(&String::from_utf8_lossy(&page))) {
         let problem = format!(

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use orderpar_batch::{Job, MemoryStore, write_together};
+use orderpar_batch::{Job, MemoryStore, write_outputs};
+use orderpar_config::Draft;
 use orderpar_model::{Experiment, Observables, TabulatedCurve};
 use orderpar_report::{self as report, Findings, Purpose};
 use orderpar_theory::two_layer::Optimum;
@@ -14,8 +15,7 @@ use crate::{Error, plot_files};
 
 const EXPERIMENT_FILE: &str = "experiment.toml";
 
-/// Marks a file that a later search may replace.
-const FIRST_LINE: &str = "# Written by `orderpar optimize`.\n";
+const PLOTS: [&str; 4] = ["eps_g.svg", "eps_g.png", "schedule.svg", "schedule.png"];
 
 /// The file for the schedule of the case at `index`.
 pub(crate) fn name(index: usize) -> String {
@@ -38,34 +38,24 @@ pub(crate) fn write(
     };
     let schedules: Vec<_> = optima.iter().map(keys).zip((0..).map(name)).collect();
     let rescheduled = orderpar_config::rescheduled(experiment, &schedules).map_err(Error::input)?;
-    let text = format!("{FIRST_LINE}{rescheduled}{}", plots(optima));
+    let text = format!("# Written by `orderpar optimize`.\n{rescheduled}{}", plots(optima));
     let tables = (0..).map(name).zip(optima.iter().map(|optimum| csv(optimum).into_bytes()));
     let inputs =
         experiment.resolved.files.iter().map(|(name, bytes)| (name.clone(), bytes.to_vec()));
-    let files =
-        [(EXPERIMENT_FILE.to_owned(), text.into_bytes())].into_iter().chain(tables).chain(inputs);
-    write_together(directory, files.map(plot_files::from_bytes)).map_err(Error::batch)?;
-    draw(directory, optima, call)
+    let mut files = Vec::from_iter(tables.chain(inputs));
+    let mut draft = Draft::from_text(&text);
+    draft.tables.extend(files.iter().map(|(name, bytes)| (name.clone(), bytes[..].into())));
+    files.extend(draw(draft.read().map_err(Error::input)?, optima, call)?);
+    files.push((EXPERIMENT_FILE.to_owned(), text.into_bytes()));
+    call.tell_kept(write_outputs(directory, &files))
 }
 
-/// Refuses to replace an experiment file or a schedule that someone else wrote.
-pub(crate) fn require_own(directory: &Path) -> Result<(), Error> {
-    let is_own = std::fs::read(directory.join(EXPERIMENT_FILE))
-        .is_ok_and(|bytes| bytes.starts_with(FIRST_LINE.as_bytes()));
-    match [EXPERIMENT_FILE, "schedule.csv"]
-        .into_iter()
-        .find(|name| !is_own && directory.join(name).exists())
-    {
-        None => Ok(()),
-        Some(name) => {
-            let problem = format!(
-                "{}: its {name} is not from an earlier `optimize`, and would be lost; \
-                 use another directory",
-                directory.display()
-            );
-            Err(Error::bad_input(problem))
-        }
-    }
+/// Refuses, before any search, to replace a file that someone else wrote.
+pub(crate) fn require_own(directory: &Path, cases: usize) -> Result<(), Error> {
+    let schedules = Vec::from_iter((0..cases).map(name));
+    let names =
+        [EXPERIMENT_FILE].into_iter().chain(schedules.iter().map(String::as_str)).chain(PLOTS);
+    orderpar_batch::require_own(directory, names).map_err(Error::batch)
 }
 
 /// Each control under the name that it has in a schedule file.
@@ -116,11 +106,13 @@ fn plots(optima: &[Optimum]) -> String {
     )
 }
 
-/// Draws the theory of the file that was just written, which also shows that it can be read.
-/// A bound on all rules is drawn as one more case.
-fn draw(directory: &Path, optima: &[Optimum], call: &Call<'_>) -> Result<(), Error> {
-    let mut experiment =
-        orderpar_config::from_file(&directory.join(EXPERIMENT_FILE), &[]).map_err(Error::input)?;
+/// The files of the plots of the `experiment` that follows the schedules. A bound on all rules is drawn as
+/// one more case.
+fn draw(
+    mut experiment: Experiment,
+    optima: &[Optimum],
+    call: &Call<'_>,
+) -> Result<Vec<(String, Vec<u8>)>, Error> {
     for case in &mut experiment.cases {
         (case.simulation.runs, case.theory.start_alpha) = (0, None);
     }
@@ -142,11 +134,6 @@ fn draw(directory: &Path, optima: &[Optimum], call: &Call<'_>) -> Result<(), Err
     let cases =
         Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
             .curves(call)?;
-    plot_files::write_plots(
-        directory,
-        &experiment,
-        &Findings { cases, ..Findings::default() },
-        &plots,
-    )
-    .map(drop)
+    let findings = Findings { cases, ..Findings::default() };
+    Ok(plot_files::picture_files(&report::pictures(&experiment, &findings, &plots))?)
 }

@@ -99,6 +99,6 @@ impl fmt::Display for Status {
 
 /// How far the job in a results directory is. The job may be running.
 pub fn status(directory: impl AsRef<Path>) -> Result<Status, Error> {
-    let StoredJob { directory, job, .. } = StoredJob::open(directory.as_ref())?;
+    let StoredJob { directory, job, .. } = StoredJob::open(&orderpar_config::expanded(directory))?;
     Ok(Status::of(&job, &directory, &directory.shards_seen().map_err(Error::batch)?))
 }

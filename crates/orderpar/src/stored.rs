@@ -28,7 +28,7 @@ impl Stored {
         directory: impl AsRef<Path>,
         overrides: impl IntoIterator<Item = impl AsRef<str>>,
     ) -> Result<Self, Error> {
-        let path = directory.as_ref();
+        let path = &orderpar_config::expanded(directory);
         let overrides = Vec::from_iter(overrides.into_iter().map(|text| text.as_ref().to_owned()));
         let StoredJob { directory, experiment, job } = StoredJob::open_with(path, &overrides)?;
         let status = Status::of(&job, &directory, &[]);

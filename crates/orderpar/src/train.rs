@@ -35,6 +35,7 @@ pub(crate) fn in_memory(
     let job = Job::new(experiment.cases.iter().filter(|case| needs_runs(case)));
     require_finishable(experiment, needs_runs)?;
     require_memory(experiment, &job, Keeping::InMemory)?;
+    try_formulas(experiment, needs_runs)?;
     let store = MemoryStore::new(&job);
     let provenance = train(experiment, &job, &store, Shard::WHOLE, call)?;
     Ok((store, provenance))
@@ -52,9 +53,10 @@ pub(crate) fn into_directory(
     require_finishable(experiment, |_| true)?;
     require_memory(experiment, &job, Keeping::on_disk(shard))?;
     call.tell(Event::Working("preparing"));
-    try_formulas(experiment)?;
+    try_formulas(experiment, |_| true)?;
     let directory =
         Directory::claim(path, &Manifest::new(experiment), shard).map_err(Error::batch)?;
+    require_related(experiment, &directory)?;
     let status = job.status(&directory, shard);
     if status.runs_done < status.runs_total {
         directory.require_stream(orderpar_sim::STREAM_VERSION).map_err(Error::batch)?;
@@ -63,7 +65,7 @@ pub(crate) fn into_directory(
             call.tell(Event::Notice(&format!("{} {loss}", file.display())));
         }
     }
-    directory.save_experiment(experiment).map_err(Error::batch)?;
+    call.tell_kept(directory.save_experiment(experiment))?;
     match train(experiment, &job, &directory, shard, call) {
         Err(error) if error.kind() == ErrorKind::Interrupted => Err(Error::new(
             error.kind(),
@@ -71,6 +73,31 @@ pub(crate) fn into_directory(
         )),
         provenance => Ok((directory, provenance?)),
     }
+}
+
+/// Refuses a directory whose experiment has no case in common with this one. Its manifest cannot tell,
+/// since that leaves cases out. A directory that is named after the experiment is always its own.
+pub(crate) fn require_related(experiment: &Experiment, directory: &Directory) -> Result<(), Error> {
+    let (path, latest) = (directory.path(), directory.latest_experiment());
+    let prefix = format!("{}-", experiment.name);
+    let is_own = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
+        || std::fs::read(&latest).is_ok_and(|text| text == experiment.resolved.toml.as_bytes());
+    let Some(other) = (!is_own).then(|| orderpar_config::from_file(&latest, &[]).ok()).flatten()
+    else {
+        return Ok(());
+    };
+    let is_shared = |old: &Case| {
+        experiment.cases.iter().any(|it| it.group == old.group || it.dynamics == old.dynamics)
+    };
+    if other.cases.iter().any(is_shared) {
+        return Ok(());
+    }
+    Err(Error::bad_input(format!(
+        "{}: holds a different experiment, `{}`, which has no case in common with this one; use another \
+         directory",
+        path.display(),
+        other.title
+    )))
 }
 
 fn require_finishable(experiment: &Experiment, needs_runs: fn(&Case) -> bool) -> Result<(), Error> {
@@ -89,18 +116,19 @@ fn require_finishable(experiment: &Experiment, needs_runs: fn(&Case) -> bool) ->
 }
 
 /// The theory meets every argument, so it finds a fault in a user's formula before hours of runs do.
-pub(crate) fn try_formulas(experiment: &Experiment) -> Result<(), Error> {
+fn try_formulas(experiment: &Experiment, needs_runs: fn(&Case) -> bool) -> Result<(), Error> {
+    let cases = || experiment.cases.iter().filter(|case| needs_runs(case));
     let is_custom = |case: &&Case| {
         case.theory.file.is_none()
             && case.dynamics.perceptron().and_then(Perceptron::custom_rule).is_some()
     };
-    for case in experiment.cases.iter().filter(is_custom).take(MAX_RULES_TRIED) {
+    for case in cases().filter(is_custom).take(MAX_RULES_TRIED) {
         if let Err(error @ TheoryError::Modulation(_)) = built_in::curve(case, &case.alphas, None) {
             return Err(Error::theory(experiment, case, error));
         }
     }
     let has_formulas = |case: &&Case| case.dynamics.two_layer().is_some_and(TwoLayer::has_formulas);
-    for case in experiment.cases.iter().filter(has_formulas).take(MAX_RULES_TRIED) {
+    for case in cases().filter(has_formulas).take(MAX_RULES_TRIED) {
         built_in::check_formulas(case).map_err(|error| Error::theory(experiment, case, error))?;
     }
     Ok(())

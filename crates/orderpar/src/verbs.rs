@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use orderpar_batch::Job;
 use orderpar_compare::CaseResult;
+use orderpar_config::expanded;
 use orderpar_model::Case;
 use orderpar_report::{self as report, Provenance, Purpose, RunWriter};
 use orderpar_theory::TheoryError;
@@ -23,7 +24,7 @@ impl Experiment {
     ///
     /// Runs that are there already are not computed again, so this also resumes and extends.
     pub fn run(&self, directory: impl AsRef<Path>, options: &Options) -> Result<Outcome, Error> {
-        let path = directory.as_ref();
+        let path = &expanded(directory);
         options.call(|call| {
             let (directory, provenance) =
                 train::into_directory(&self.inner, path, orderpar_batch::Shard::WHOLE, call)?;
@@ -40,7 +41,7 @@ impl Experiment {
         shard: Shard,
         options: &Options,
     ) -> Result<Status, Error> {
-        let path = directory.as_ref();
+        let path = &expanded(directory);
         options.call(|call| {
             let (directory, _) = train::into_directory(&self.inner, path, shard.0, call)?;
             Ok(Status::new(Job::new(&self.inner.cases).status(&directory, shard.0), Vec::new()))
@@ -50,10 +51,7 @@ impl Experiment {
     /// Like [`Self::run`], but writes nothing.
     pub fn run_in_memory(&self, options: &Options) -> Result<Outcome, Error> {
         let plots = report::planned_plots(&self.inner, Purpose::Comparison);
-        options.call(|call| {
-            train::try_formulas(&self.inner)?;
-            self.evaluate(Goal::Report(&plots), |_| true, call)
-        })
+        options.call(|call| self.evaluate(Goal::Report(&plots), |_| true, call))
     }
 
     /// Compares like [`Self::run_in_memory`], but refuses a case that has no theory.
@@ -119,7 +117,7 @@ impl Experiment {
         directory: impl AsRef<Path>,
         options: &Options,
     ) -> Result<Schedules, Error> {
-        let directory = directory.as_ref();
+        let directory = &expanded(directory);
         options.call(|call| optimize::optimize(&self.inner, Some(directory), call))
     }
 
@@ -163,12 +161,10 @@ impl Experiment {
         let evaluation = Evaluation::new(&self.inner, &*store, Goal::Simulation);
         let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
         call.tell(Event::Working("writing the runs"));
-        for (index, case) in self.inner.cases.iter().enumerate().filter(|(_, case)| case.has_runs())
-        {
+        for case in self.inner.cases.iter().filter(|case| case.has_runs()) {
             for part in case.parts() {
-                let prediction = evaluation.prediction(index, part)?;
                 for &size in &part.simulation.sizes {
-                    writer.write(part, size, &evaluation.runs(part, size, prediction.as_ref())?)?;
+                    writer.write(part, size, &evaluation.runs(part, size, None)?)?;
                 }
             }
         }

@@ -16,17 +16,12 @@ pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     // With runs, it is a reason of the verdict as well.
     warnings.extend(result.tables.last().and_then(|table| idle_student(case, table)));
     warnings.extend(of_theory(case, result));
-    warnings.extend(short_table(result));
     for Table { size, runs, diverged, .. } in &result.tables {
         if let (Some(size), Some(&count @ 1..)) = (size, diverged.last()) {
             warnings.push(format!("{count} of {runs} runs diverged at N = {size}"));
         }
     }
-    if result.tables.iter().any(|table| table.is_mixed) {
-        let cause = "runs end with their hidden units in different permutations or signs";
-        warnings
-            .push(format!("{cause}, which mixes the mean overlaps; set `observe.align = true`"));
-    }
+    warnings.extend(result.tables.iter().find_map(|table| table.why_measured(case)));
     warnings
         .extend(result.tables.last().into_iter().flat_map(|table| of_judged_points(case, table)));
     warnings.extend(result.escape.iter().flat_map(|study| of_escapes(case, study)));
@@ -68,17 +63,6 @@ fn lost_paths(case: &Case, table: &Table) -> Option<String> {
         ))
     })?;
     Some(format!("from α = {} at N = {}: {note}", Alpha(alpha), table.size?))
-}
-
-/// A table that ends early keeps its verdict, which then speaks for less than was asked.
-fn short_table(result: &CaseResult) -> Option<String> {
-    let coverage = &result.judgement.as_ref()?.coverage;
-    let beyond = Some(coverage.beyond_table()).filter(|&points| points > 0)?;
-    Some(format!(
-        "only {} of {} points are judged, since theory.file does not reach {beyond}; extend it, or \
-         set `check.coverage` to demand more",
-        coverage.points_judged, coverage.points_asked
-    ))
 }
 
 fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {

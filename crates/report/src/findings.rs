@@ -155,8 +155,8 @@ pub(crate) fn unjudged_columns(result: &CaseResult) -> Option<String> {
     let columns = &result.judgement.as_ref()?.columns_not_judged;
     (!columns.is_empty()).then(|| {
         format!(
-            "note: these columns of theory.file are not judged: {}; `check.observables` lists those \
-             that are, and `theory.columns` says which observable a column holds",
+            "note: these columns of theory.file are no observable, and are not judged: {}; \
+             `theory.columns` says which observable a column holds",
             columns.join(", ")
         )
     })
@@ -167,12 +167,6 @@ impl Findings {
     /// than it has.
     pub fn common_effort(&self, experiment: &Experiment) -> Option<Effort> {
         let advised = self.cases.iter().filter_map(|result| result.judgement.as_ref()?.effort());
-        let both = |a: Effort, b: Effort| Effort {
-            runs: a.runs.max(b.runs),
-            size: a.size.max(b.size),
-            alpha_max: a.alpha_max.into_iter().chain(b.alpha_max).reduce(f64::min),
-            paths: a.paths.max(b.paths),
-        };
         let content = self.by_case(experiment).filter(|(_, result)| {
             result.judgement.as_ref().is_some_and(|judgement| judgement.effort().is_none())
         });
@@ -182,6 +176,6 @@ impl Findings {
             alpha_max: None,
             paths: None,
         });
-        Some(present.fold(advised.reduce(both)?, both))
+        Some(present.fold(advised.reduce(Effort::max)?, Effort::max))
     }
 }

@@ -118,7 +118,7 @@ fn scope(experiment: &Experiment) -> String {
         let names: Vec<&str> =
             observables.iter().map(|&index| case.observables.names()[index].as_str()).collect();
         let last = case.alphas.last().map_or(*alpha_max, |last| last.min(*alpha_max));
-        let size = case.simulation.largest_size();
+        let size = Vec::from_iter(case.judged_sizes().iter().map(usize::to_string)).join(", ");
         format!(
             "{} for α from {} to {} at N = {size}, to {}%",
             names.join(", "),

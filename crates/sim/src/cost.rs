@@ -147,7 +147,8 @@ impl Overhead {
 
 /// The examples that the records go through in all.
 fn reviews(ensemble: &Ensemble) -> f64 {
-    ensemble.reviewed() as f64 * ensemble.steps.len() as f64
+    (ensemble.set_size().unwrap_or(0) + ensemble.dynamics.data.test_examples) as f64
+        * ensemble.steps.len() as f64
 }
 
 /// The time that a numerical ε_g takes, spread over the examples. It counts as nothing for the

@@ -13,6 +13,7 @@
 mod cost;
 mod error;
 mod microscopic;
+mod migration;
 mod optimisers;
 mod plain;
 mod random;
@@ -30,6 +31,7 @@ mod wiring;
 
 pub use cost::{Cost, cost, shares_inputs};
 pub use error::SimError;
+pub use microscopic::arithmetic::round_off;
 pub use simd::Simd;
 pub use task::Task;
 

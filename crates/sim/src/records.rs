@@ -1,5 +1,6 @@
 //! The rows that the runs of one ensemble have recorded so far.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
@@ -7,9 +8,11 @@ use orderpar_model::perceptron::Knowledge;
 use orderpar_model::two_layer::{
     Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
 };
-use orderpar_model::{Dynamics, Ensemble, Quantity};
+use orderpar_model::{Audit, Dynamics, Ensemble, Quantity};
 
 use crate::SimError;
+use crate::random::{CHUNK, Chunk, Generator, Purpose};
+use crate::simd::Level;
 
 /// The means of a review, where the ensemble has such examples.
 #[derive(Debug, Clone, Copy, Default)]
@@ -58,12 +61,20 @@ pub(crate) struct Records {
     errors: Option<Errors>,
     runs: Vec<Vec<f64>>,
     live: Vec<bool>,
+    audit: Option<Audit>,
+    /// Under an audit, each run's measured ε_g for each of its rows.
+    measured: Vec<Vec<f64>>,
+    /// Under an audit on fields, the root of each run's streams.
+    streams: Vec<Generator>,
+    level: Level,
     /// The formula that has made an error not finite.
     fault: Option<NonFinite>,
 }
 
 impl Records {
-    pub fn new(ensemble: &Ensemble, runs: usize) -> Self {
+    pub fn new(ensemble: &Ensemble, indices: Range<u64>, level: Level) -> Self {
+        let (runs, audit) = ((indices.end - indices.start) as usize, ensemble.audit());
+        let sampled = indices.filter(|_| matches!(audit, Some(Audit::Fields(_))));
         let dynamics = Arc::clone(&ensemble.dynamics);
         let quantities = dynamics.recorded();
         let length = quantities.len() * ensemble.steps.len();
@@ -74,6 +85,10 @@ impl Records {
             dynamics,
             runs: (0..runs).map(|_| Vec::with_capacity(length)).collect(),
             live: vec![true; runs],
+            audit,
+            measured: vec![Vec::new(); runs],
+            streams: sampled.map(|run| Generator::new(ensemble, run, Purpose::Audit)).collect(),
+            level,
             fault: None,
         }
     }
@@ -92,8 +107,11 @@ impl Records {
         if let Some(model) = self.dynamics.perceptron() {
             model.record(student, &mut self.runs[run]);
         }
-        self.runs[run].extend(reviewed.training.into_iter().chain(reviewed.test));
-        self.check(run, start);
+        let test = reviewed.test.filter(|_| self.dynamics.data.test_examples > 0);
+        self.runs[run].extend(reviewed.training.into_iter().chain(test));
+        if self.check(run, start) {
+            self.measured[run].extend(self.audit.and(reviewed.test));
+        }
     }
 
     /// Under a spectrum, the errors follow from the test inputs' `fields`.
@@ -122,7 +140,17 @@ impl Records {
             if !row.iter().all(|value| value.is_finite()) {
                 self.fault = self.fault.take().or_else(|| errors.fault(state, fields, alpha));
             }
-            self.check(run, start);
+            let measured = match self.audit {
+                Some(Audit::Fields(examples)) => {
+                    let stream = self.streams[run].fork(self.measured[run].len() as u64);
+                    let normal = &mut normals(stream, self.level);
+                    Some(errors.sampled((state, fields), alpha, examples, normal).0)
+                }
+                audit => audit.and(reviewed.test),
+            };
+            if self.check(run, start) {
+                self.measured[run].extend(measured);
+            }
         }
     }
 
@@ -146,8 +174,18 @@ impl Records {
         &self.runs
     }
 
-    /// Takes over the [`Self::rows`] of a task that had come to `count` records.
-    pub fn restore(&mut self, saved: Vec<Vec<f64>>, count: usize) -> Result<(), SimError> {
+    /// The measured ε_g of each run.
+    pub fn measured(&self) -> &[Vec<f64>] {
+        &self.measured
+    }
+
+    /// Takes over the [`Self::rows`] and the [`Self::measured`] errors of a task that had come to `count`
+    /// records. An error that is missing stays unknown.
+    pub fn restore(
+        &mut self,
+        (saved, measured): (Vec<Vec<f64>>, Vec<Vec<f64>>),
+        count: usize,
+    ) -> Result<(), SimError> {
         let width = self.quantities.len();
         let fits =
             |rows: &Vec<f64>| rows.len().is_multiple_of(width) && rows.len() <= count * width;
@@ -155,23 +193,44 @@ impl Records {
             return Err(SimError::BadSnapshot);
         }
         self.live = saved.iter().map(|rows| rows.len() == count * width).collect();
+        self.measured = measured;
+        self.measured.resize(saved.len(), Vec::new());
+        for (measured, rows) in self.measured.iter_mut().zip(&saved) {
+            measured.resize(self.audit.map_or(0, |_| rows.len() / width), f64::NAN);
+        }
         // Into the room that was reserved for all the rows.
         self.runs.iter_mut().zip(saved).for_each(|(rows, saved)| rows.extend(saved));
         Ok(())
     }
 
-    /// `count` rows of each run in turn, with NaN for those that it never recorded.
+    /// For each run in turn, `count` rows and any measured errors, with NaN for what it never recorded.
     pub fn into_table(self, count: usize) -> Vec<f64> {
         let length = count * self.quantities.len();
-        let mut runs = self.runs.into_iter();
+        let whole = length + self.audit.map_or(0, |_| count);
+        let mut runs = self.runs.into_iter().zip(self.measured).map(|(mut values, measured)| {
+            values.resize(length, f64::NAN);
+            values.reserve_exact(whole - length);
+            values.extend(measured);
+            values.resize(whole, f64::NAN);
+            values
+        });
         // The first run's rows stay where they are, so a lone long run is never held twice.
         let mut table = runs.next().unwrap_or_default();
-        table.reserve_exact(length * self.live.len() - table.len());
-        table.resize(length, f64::NAN);
-        for mut rows in runs {
-            rows.resize(length, f64::NAN);
-            table.append(&mut rows);
-        }
+        table.reserve_exact(whole * self.live.len() - table.len());
+        runs.for_each(|mut values| table.append(&mut values));
         table
+    }
+}
+
+/// The standard normals of a `stream`, one at a time.
+fn normals(mut stream: Generator, level: Level) -> impl FnMut() -> f64 {
+    let (mut chunks, mut used) = ([Chunk::default(); 8], usize::MAX);
+    move || {
+        if used >= chunks.len() * CHUNK {
+            stream.fill_normal(level, &mut chunks[..]);
+            used = 0;
+        }
+        used += 1;
+        chunks[(used - 1) / CHUNK].0[(used - 1) % CHUNK].into()
     }
 }

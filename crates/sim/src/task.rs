@@ -11,7 +11,7 @@ use crate::records::Records;
 use crate::snapshot::Snapshot;
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
-use crate::{STREAM_VERSION, SimError, Simd, cost, reduced, shares_inputs};
+use crate::{STREAM_VERSION, SimError, Simd, cost, migration, reduced, shares_inputs};
 
 /// Some runs of one ensemble, or one run of several ensembles that share their inputs.
 pub struct Task {
@@ -67,7 +67,7 @@ impl Task {
     fn build(ensembles: &[Ensemble], runs: Range<u64>, simd: Simd) -> Result<Self, SimError> {
         let level = simd.level()?;
         let first = validate(ensembles, &runs)?;
-        let count = (runs.end - runs.start) as usize;
+        let records = ensembles.iter().map(|it| Records::new(it, runs.clone(), level)).collect();
         Ok(Self {
             trainer: match first.engine {
                 Engine::Microscopic => Box::new(Microscopic::new(ensembles, runs.start, level)?),
@@ -84,7 +84,7 @@ impl Task {
             },
             steps: first.steps.clone(),
             position: 0,
-            records: ensembles.iter().map(|ensemble| Records::new(ensemble, count)).collect(),
+            records,
             per_record: first.reviewed(),
             // Below a hundred components, an example costs about the same whatever its size.
             reviewed_at_once: (REVIEWED_COMPONENTS
@@ -156,9 +156,8 @@ impl Task {
         self.unreviewed == 0 || self.last_saveable.is_some()
     }
 
-    /// For each ensemble, the values by run, then step, then
-    /// [`Dynamics::recorded`](orderpar_model::Dynamics::recorded). A run's rows are NaN from where
-    /// it diverged, or from where an unfinished task stands.
+    /// For each ensemble, the [`Ensemble::run_length`] values of each run in turn. A run's rows are NaN
+    /// from where it diverged, or from where an unfinished task stands.
     pub fn into_records(self) -> Vec<Vec<f64>> {
         self.records.into_iter().map(|records| records.into_table(self.steps.len())).collect()
     }
@@ -173,7 +172,9 @@ impl Task {
         let records = self.records.iter().map(Records::rows).collect();
         let saved =
             Saved { identity: self.identity.clone(), position: self.position, state, records };
-        postcard::to_stdvec(&saved).expect("numbers and lists of known length always serialise")
+        let measured = Vec::from_iter(self.records.iter().map(Records::measured));
+        postcard::to_stdvec(&(saved, measured))
+            .expect("numbers and lists of known length always serialise")
     }
 
     /// The task that gave `bytes`, which had these ensembles and runs but any SIMD level.
@@ -184,9 +185,7 @@ impl Task {
         bytes: &[u8],
     ) -> Result<Self, SimError> {
         let mut task = Self::build(ensembles, runs, simd)?;
-        let Ok((saved, [])) = postcard::take_from_bytes::<Saved<Vec<Vec<f64>>>>(bytes) else {
-            return Err(SimError::BadSnapshot);
-        };
+        let (saved, measured) = migration::saved_task::<Saved<Vec<Vec<f64>>>>(bytes)?;
         let (position, end) = (saved.position, task.identity.examples);
         let can_stop = position == end || position < end && task.trainer.can_resume_at(position);
         if saved.identity != task.identity || saved.records.len() != ensembles.len() || !can_stop {
@@ -194,8 +193,10 @@ impl Task {
         }
         task.position = position;
         let taken = task.records_taken();
-        for (records, rows) in task.records.iter_mut().zip(saved.records) {
-            records.restore(rows, taken)?;
+        let measured = measured.into_iter().chain(std::iter::repeat(Vec::new()));
+        for (records, saved) in task.records.iter_mut().zip(saved.records.into_iter().zip(measured))
+        {
+            records.restore(saved, taken)?;
         }
         let mut reader = saved.state.into_reader();
         task.trainer.restore(&mut reader)?;

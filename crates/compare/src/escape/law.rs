@@ -4,7 +4,7 @@ use orderpar_model::Statistic;
 use serde::Serialize;
 
 use crate::sample::quantile_interval;
-use crate::{Estimate, Range, Sample};
+use crate::{Estimate, Range, Risk, Sample};
 
 /// There is a mean of all times if no more than this share of them is late, or a single one.
 const MOST_LATE: f64 = 0.1;
@@ -37,9 +37,10 @@ impl EscapeLaw {
     /// Of `times` that were watched for up to α = `end`.
     pub(crate) fn new(times: Vec<Option<f64>>, end: f64) -> Self {
         let mut all: Vec<f64> = times.iter().map(|time| time.unwrap_or(end)).collect();
-        let median_of_all = Sample::new(&mut all, 0.0).map(|it| it.estimate(Statistic::Median));
+        let median_of_all =
+            Sample::new(&mut all, Risk::default()).map(|it| it.estimate(Statistic::Median));
         let mut escaped: Vec<f64> = times.iter().flatten().copied().collect();
-        let sample = Sample::new(&mut escaped, 0.0).filter(|sample| sample.runs > 1);
+        let sample = Sample::new(&mut escaped, Risk::default()).filter(|sample| sample.runs > 1);
         Self {
             escaped: escaped.len(),
             mean: sample.map(|sample| sample.estimate(Statistic::Mean)),
@@ -80,7 +81,8 @@ fn mean_of_all(mut times: Vec<f64>, count: usize, end: f64) -> Option<Estimate> 
     let crossings = (escaped - first) as f64;
     let excess = spent / crossings;
     times[escaped..].fill(end + excess);
-    let Estimate { value, error } = Sample::new(&mut times, 0.0)?.estimate(Statistic::Mean);
+    let Estimate { value, error } =
+        Sample::new(&mut times, Risk::default())?.estimate(Statistic::Mean);
     // Each late one has a spread of its own, and all share the error of the excess.
     let of_late = excess * (late as f64 * (1.0 + late as f64 / crossings)).sqrt() / count as f64;
     Some(Estimate { value, error: error.hypot(of_late) })

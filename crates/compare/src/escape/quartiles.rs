@@ -3,11 +3,12 @@
 use orderpar_model::Case;
 
 use super::{EscapeLaw, EscapeTimes};
+use crate::claim::{Claim, Errors};
 use crate::diffusion::{MISS_CHANCE, STANDARD_ERRORS};
-use crate::equivalence::Claim;
+use crate::equivalence::Evidence;
 use crate::finite_size::unpredicted_bias;
 use crate::prediction::is_in_window;
-use crate::{Range, Test};
+use crate::{Range, Risk, Test};
 
 /// The shares of the runs whose times are judged, with their names.
 pub(crate) const QUARTILES: [(f64, &str); 3] = [
@@ -25,7 +26,7 @@ pub(crate) struct QuartileTest {
 
 impl EscapeTimes {
     /// The test of each quartile whose band lies within the records, which go up to α = `end`.
-    pub(crate) fn tests(&self, case: &Case, end: f64, miss_chance: f64) -> Vec<QuartileTest> {
+    pub(crate) fn tests(&self, case: &Case, end: f64, risk: Risk) -> Vec<QuartileTest> {
         let Some(paths) = &self.predicted else { return Vec::new() };
         let twins = [&paths.times[..self.coarse.len()], &self.coarse]
             .map(|times| EscapeLaw::new(times.to_vec(), end));
@@ -39,23 +40,17 @@ impl EscapeTimes {
                 theory,
                 unpredicted_bias(theory, theory, self.size as f64) + 2.0 * error,
             );
-            let claim = Claim {
-                theory,
-                nearby: Vec::new(),
-                bias: 0.0,
-                error,
-                is_sampled: true,
-                resolution: 0.0,
-                leeway,
+            let tolerance = Range::around(0.0, case.check.tolerance * theory);
+            let errors = Errors { paths: error, ..Errors::default() };
+            let [accepting, rejecting] = risk.both().map(|it| self.measured.quantile(share, it));
+            let evidence = Evidence {
+                observed: accepting?.0,
+                intervals: [accepting?.1, rejecting?.1],
+                spread: sampling / STANDARD_ERRORS * (paths.times.len() as f64).sqrt(),
+                runs: self.runs as u64,
             };
-            let (observed, interval) = self.measured.quantile(share, miss_chance)?;
-            let spread = sampling / STANDARD_ERRORS * (paths.times.len() as f64).sqrt();
-            let test = Test::of_interval(
-                &claim,
-                (observed, interval, spread),
-                self.runs as u64,
-                case.check.tolerance * theory,
-            );
+            let test =
+                Test::new(&Claim { theory, bias: 0.0, tolerance, errors, leeway }, &evidence);
             (test.band.high < end && is_in_window(case, theory))
                 .then_some(QuartileTest { name, test })
         };
@@ -78,7 +73,7 @@ mod tests {
             };
             EscapeLaw::new((0..count).map(time).collect(), 80.0)
         };
-        let (measured, predicted) = (law(runs, first, last), Some(law(1000, 50.0, 70.0)));
+        let (measured, predicted) = (law(runs, first, last), Some(law(10_000, 50.0, 70.0)));
         let times = EscapeTimes {
             size: 1000,
             runs: runs as usize,
@@ -87,7 +82,11 @@ mod tests {
             predicted,
             coarse: Vec::new(),
         };
-        times.tests(&case, 80.0, 0.001).iter().map(|it| it.test.verdict).collect()
+        times
+            .tests(&case, 80.0, Risk::new(&case.check, 10))
+            .iter()
+            .map(|it| it.test.verdict)
+            .collect()
     }
 
     #[test]

@@ -22,6 +22,8 @@ pub(super) struct Grid {
     /// Whether that line is a comment, which may be prose that happens to fit.
     pub is_header_a_comment: bool,
     pub rows: Vec<Row>,
+    /// The complaint about a line above the rows that is one of them but for its first number.
+    pub unread_row: Option<String>,
 }
 
 /// `is_name` knows the names that mark a line as the header.
@@ -77,10 +79,26 @@ pub(super) fn find(text: &str, is_name: impl Fn(&str) -> bool) -> Result<Grid, S
     let (rank, header) = candidates.max_by_key(|candidate| candidate.0).unzip();
     let is_header_a_comment = rank.is_some_and(|(_, is_plain, _)| !is_plain);
     let above = header.as_ref().filter(|_| !is_header_a_comment).map_or(first - 1, |row| row.0);
+    let is_spoilt = |row: &&Row| {
+        let mut others =
+            typical.iter().zip(&row.1).skip(lead + 1).filter(|it| is_number(it.0)).peekable();
+        row.0 <= above
+            && row.1.len() == typical.len()
+            && header.as_ref().is_none_or(|header| header.0 < row.0)
+            && others.peek().is_some()
+            && others.all(|it| is_number(it.1))
+    };
+    let unread_row = rows.iter().rfind(|row| row.0 < first).filter(is_spoilt).map(|(line, cells)| {
+        let cell = bare(&cells[lead]);
+        format!(
+            "has `{cell}` in line {line}, where its first row of numbers seems to begin; make that a \
+             number, or begin the line with # if it is a title"
+        )
+    });
     rows.retain(|row| row.0 > above && header.as_ref().is_none_or(|header| header.1 != row.1));
     // What stands between the names and the numbers, such as units, is skipped.
     rows.drain(..rows.iter().position(|row| has_number(&row)).unwrap_or(0));
-    Ok(Grid { header, is_header_a_comment, rows })
+    Ok(Grid { header, is_header_a_comment, rows, unread_row })
 }
 
 fn own_table(text: &str) -> Grid {
@@ -92,6 +110,7 @@ fn own_table(text: &str) -> Grid {
         rows: rows.filter(is_row).collect(),
         header: Some((line, names)),
         is_header_a_comment: false,
+        unread_row: None,
     }
 }
 
@@ -119,7 +138,14 @@ fn has_number(row: &&Row) -> bool {
 
 fn no_numbers(last: Option<&(usize, &str)>) -> String {
     let sample = last.map(|(number, line)| format!(" (line {number} reads `{line}`)"));
-    format!("has no rows of numbers{}; write them like `0.5,0.336`", sample.unwrap_or_default())
+    let remedy = last.and_then(|line| cause(line.1)).unwrap_or("; write them like `0.5,0.336`");
+    format!("has no rows of numbers{}{remedy}", sample.unwrap_or_default())
+}
+
+/// The end of a complaint about `text`, if it shows how the table came to be unreadable.
+pub(super) fn cause(text: &str) -> Option<&'static str> {
+    text.contains("np.")
+        .then_some("; that is numpy's repr of a number, so write the table with numpy.savetxt")
 }
 
 /// Grace ends a set of rows with `&`, and DOS a file with the character 1A.

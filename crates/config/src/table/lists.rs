@@ -2,8 +2,9 @@
 
 use super::cells::{self, canonical, value};
 use super::names::{Columns, Names};
-use super::{intact_grid, no_number};
+use super::{Read, intact_grid, no_number};
 use crate::entry::Bounds;
+use crate::shares::without_round_off;
 use crate::text::Decoded;
 
 /// The numbers in each of the `wanted` columns that there is. The first must be there, and a single
@@ -13,7 +14,7 @@ pub(crate) fn lists<const N: usize>(
     columns: &Columns,
     wanted: [&str; N],
     bounds: &Bounds,
-) -> Result<[Option<Vec<f64>>; N], String> {
+) -> Result<Read<[Option<Vec<f64>>; N]>, String> {
     let is_name =
         |name: &str| wanted.contains(&canonical(name).as_str()) || columns.marks_header(name);
     let grid = intact_grid(decoded, is_name)?;
@@ -32,21 +33,35 @@ pub(crate) fn lists<const N: usize>(
             names.labels().join(", ")
         ));
     }
+    let unread = names.unread(places.iter().flatten().copied()).into_iter().next();
+    let unread = unread.filter(|_| columns.0.is_empty()).map(|name| {
+        format!(
+            "has a column `{name}` that is not read; name it {}, remove it, or pick the columns with \
+             the key `columns`, as in `columns = {{ {} = {} }}`",
+            wanted.join(" or "),
+            wanted[0],
+            places[0].unwrap_or(0) + 1
+        )
+    });
     let mut lists = [const { None }; N];
     for ((list, place), name) in lists.iter_mut().zip(places).zip(wanted) {
         let Some(place) = place else { continue };
         let number = |(line, row): &super::Row| {
             let cell = row.get(place).unwrap_or("");
-            match value(cell).filter(|number| number.is_finite()) {
-                Some(number) if bounds.0.contains(&number) => Ok(number),
-                Some(number) => Err(format!(
-                    "has {number:?} under `{name}` in line {line}; make it {}",
-                    bounds.1
-                )),
-                None => Err(no_number(cell, name, *line)),
-            }
+            value(cell)
+                .filter(|number| number.is_finite())
+                .ok_or_else(|| no_number(cell, name, *line))
         };
-        *list = Some(grid.rows.iter().map(number).collect::<Result<_, _>>()?);
+        let numbers = without_round_off(grid.rows.iter().map(number).collect::<Result<_, _>>()?);
+        if let Some((number, (line, _))) =
+            numbers.iter().zip(&grid.rows).find(|it| !bounds.0.contains(it.0))
+        {
+            return Err(format!(
+                "has {number:?} under `{name}` in line {line}; make it {}",
+                bounds.1
+            ));
+        }
+        *list = Some(numbers);
     }
-    Ok(lists)
+    Ok((lists, unread.or(grid.unread_row)))
 }

@@ -24,6 +24,9 @@ pub(super) struct Point<'a> {
     pub cell: &'a str,
 }
 
+/// What a table gave, and the complaint about a part of it that was left unread.
+pub(super) type Read<T> = (T, Option<String>);
+
 /// The rows of one case, by the text of their `observable` cell.
 type Groups = HashMap<String, Vec<Row>>;
 
@@ -38,7 +41,7 @@ pub(super) struct Table {
 
 impl Table {
     /// Reads a table, with the names that `columns` give in place of its own.
-    pub fn parse(decoded: &Decoded<'_>, columns: &Columns) -> Result<Self, String> {
+    pub fn parse(decoded: &Decoded<'_>, columns: &Columns) -> Result<Read<Self>, String> {
         let grid = intact_grid(decoded, |name| columns.marks_header(name))?;
         let names = Names::new(&grid, columns)?;
         let (case, observable) = (names.find("case")?, names.find("observable")?);
@@ -55,7 +58,7 @@ impl Table {
             let (case, name) = (text(case).into(), bare(text(tidy_column.and(observable))).into());
             cases.entry(case).or_default().entry(name).or_default().push(row);
         }
-        Ok(Self { names, cases, tidy_column })
+        Ok((Self { names, cases, tidy_column }, grid.unread_row))
     }
 
     /// Whether the table has a row for each observable, as `orderpar theory` prints it.
@@ -172,7 +175,10 @@ pub(super) fn no_number(cell: &str, column: &str, line: usize) -> String {
             "has an empty cell in line {line}, under `{column}`; fill it in or remove the row"
         ),
         cell => {
-            format!("has `{cell}` under `{column}` in line {line}, which is not a finite number")
+            let cause = grid::cause(cell).unwrap_or_default();
+            format!(
+                "has `{cell}` under `{column}` in line {line}, which is not a finite number{cause}"
+            )
         }
     }
 }

@@ -138,10 +138,14 @@ impl Names {
 
     /// The named columns of numbers that are none of `wanted`, and do not say where a row belongs.
     pub fn besides(&self, wanted: &[String]) -> Vec<String> {
-        let mut read: BTreeSet<usize> =
-            self.columns_of(wanted).into_iter().flatten().flatten().collect();
-        read.extend(["case", "N"].into_iter().filter_map(|name| self.find(name).ok()?));
-        read.extend(&self.alphas);
+        let read = self.columns_of(wanted).into_iter().flatten().flatten();
+        let placing = ["case", "N"].into_iter().filter_map(|name| self.find(name).ok()?);
+        self.unread(read.chain(placing).chain(self.alphas.iter().copied()))
+    }
+
+    /// The named columns of numbers besides those that are `read`.
+    pub(super) fn unread(&self, read: impl Iterator<Item = usize>) -> Vec<String> {
+        let read = BTreeSet::from_iter(read);
         let labels = self.numeric.difference(&read).map(|&at| self.labels[at].clone());
         labels.filter(|label| !label.is_empty()).collect()
     }

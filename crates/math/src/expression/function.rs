@@ -1,7 +1,9 @@
 //! An expression prepared for many evaluations, with its exact derivative.
 
+use std::sync::Arc;
+
 use super::Expression;
-use super::graph::Graph;
+use super::graph::{Graph, Id, Term};
 use super::program::{Kernels, Plain, Program};
 use crate::lanes::{Real, Response};
 
@@ -12,6 +14,9 @@ const FEW_REGISTERS: usize = 8;
 #[derive(Debug, Clone)]
 pub struct Function {
     program: Program,
+    /// The graph that the program comes from, and the terms of it that are the results.
+    pub(super) terms: Arc<[Term]>,
+    pub(super) results: Response<Id>,
 }
 
 impl Function {
@@ -19,7 +24,7 @@ impl Function {
     pub fn without_slope(expression: &Expression, arguments: usize) -> Self {
         let mut graph = Graph::default();
         let value = graph.add_tree(expression.tree());
-        Self { program: Program::new(&graph, arguments, Response { value, slope: value }) }
+        Self::new(graph, arguments, Response { value, slope: value })
     }
 
     /// The value and the slope, which share what work they can.
@@ -27,7 +32,12 @@ impl Function {
         let mut graph = Graph::default();
         let value = graph.add_tree(expression.tree());
         let slope = graph.add_slope(value);
-        Self { program: Program::new(&graph, arguments, Response { value, slope }) }
+        Self::new(graph, arguments, Response { value, slope })
+    }
+
+    fn new(graph: Graph, arguments: usize, results: Response<Id>) -> Self {
+        let program = Program::new(&graph, arguments, results);
+        Self { program, terms: graph.terms.into(), results }
     }
 
     /// By the functions of `libm`.

@@ -52,12 +52,39 @@ impl Graph {
     }
 
     /// Adds the derivative of `term` by the first variable. It is pointwise, so a jump adds nothing.
+    ///
+    /// Where a branch changes, each `max`, `abs` or comparison picks a slope on its own. One of them
+    /// cannot spoil the slope of a smooth function, but several can. So then the derivative is NaN at
+    /// such a point, and [`Function::mended_at`](super::Function::mended_at) takes it from both sides.
     pub fn add_slope(&mut self, term: Id) -> Id {
         let mut slopes = Vec::with_capacity(term + 1);
         for id in 0..=term {
             slopes.push(self.slope(id, &slopes));
         }
-        slopes[term]
+        let ties = Vec::from_iter((0..=term).filter_map(|id| self.tie(id, &slopes)));
+        if ties.len() < 2 {
+            return slopes[term];
+        }
+        let [zero, undefined] = [0.0, f64::NAN].map(|value| self.number(value));
+        let any_tie = ties.into_iter().fold(zero, |sum, tie| self.binary(Binary::Add, sum, tie));
+        self.choose(any_tie, undefined, slopes[term])
+    }
+
+    /// A term that is one where the term `id` changes branch as the first variable moves, and else zero.
+    fn tie(&mut self, id: Id, slopes: &[Id]) -> Option<Id> {
+        let zero = self.number(0.0);
+        let ([a, b], [of_a, of_b]) = match self.terms[id] {
+            Term::Unary(Unary::Abs | Unary::Sign, x) => ([x, zero], [slopes[x], zero]),
+            Term::Binary(operation, a, b) if operation.switches() => {
+                ([a, b], [slopes[a], slopes[b]])
+            }
+            _ => return None,
+        };
+        (of_a != of_b).then(|| {
+            let meet = self.binary(Binary::Equal, a, b);
+            let cross = self.binary(Binary::NotEqual, of_a, of_b);
+            self.choose(meet, cross, zero)
+        })
     }
 
     fn slope(&mut self, id: Id, slopes: &[Id]) -> Id {

@@ -5,9 +5,11 @@ mod bumps;
 mod function;
 mod graph;
 mod interval;
+mod mending;
 mod parser;
 mod program;
 pub mod tree;
+mod wide;
 
 use std::sync::Arc;
 
@@ -45,6 +47,15 @@ impl Expression {
     #[inline]
     pub fn evaluate(&self, variables: &[f64]) -> f64 {
         self.root.evaluate(variables)
+    }
+
+    /// [`Self::evaluate`], or where that is not finite, [`Function::mended_at`].
+    #[inline]
+    pub fn evaluate_mended(&self, variables: &[f64]) -> f64 {
+        match self.evaluate(variables) {
+            value if value.is_finite() => value,
+            _ => Function::without_slope(self, variables.len()).mended_at(variables).value,
+        }
     }
 
     /// The syntax tree, with constants folded. Spacing and spelling leave no trace in it.
@@ -96,6 +107,11 @@ impl Expression {
         let mut kinks = Vec::new();
         self.root.collect_kinks(&mut kinks);
         kinks.into_iter().map(|kink| Self { root: Arc::new(kink) }).collect()
+    }
+
+    /// Whether it takes a root or a logarithm, or divides by a variable, and so may have a singularity.
+    pub fn may_be_singular(&self) -> bool {
+        self.root.may_be_singular()
     }
 
     /// A bound on its degree, if it is a polynomial in variables that have these `degrees`.

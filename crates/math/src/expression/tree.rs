@@ -132,6 +132,19 @@ impl Node {
         self.children().iter().for_each(|child| child.collect_kinks(kinks));
     }
 
+    /// Whether it takes a root or a logarithm, or divides by a variable.
+    pub(super) fn may_be_singular(&self) -> bool {
+        let is_here = match self {
+            Self::Unary(operation, _) => matches!(operation, Unary::Sqrt | Unary::Ln),
+            Self::Binary(Binary::Divide, operands) => operands[1].number().is_none(),
+            Self::Binary(Binary::Power, operands) => {
+                operands[1].number().is_none_or(|power| power < 0.0 || power.fract() != 0.0)
+            }
+            _ => false,
+        };
+        is_here || self.children().iter().any(Self::may_be_singular)
+    }
+
     /// A bound on the degree, if this is a polynomial in variables that have these `degrees`.
     pub(super) fn degree(&self, degrees: &[u32]) -> Option<u32> {
         let of = |index: usize| self.children()[index].degree(degrees);

@@ -75,7 +75,7 @@ impl Modulation<'_> {
                 amplitude * optimal_shape(slope * kappa, flip_probability)
             }
             Self::Custom { expression, state: [q, rho, alpha] } => {
-                let value = expression.evaluate(&[kappa, q, rho, alpha]);
+                let value = expression.evaluate_mended(&[kappa, q, rho, alpha]);
                 if !value.is_finite() {
                     return Err(NonFiniteModulation { value, kappa, q, rho, alpha });
                 }

@@ -96,6 +96,28 @@ impl Errors {
         ErrorValues { eps_g, eps_p, by_source }
     }
 
+    /// ε_g at `alpha` from about so many random Gaussian `examples`, and its standard error. `normal`
+    /// draws standard normals.
+    pub fn sampled(
+        &self,
+        (student, fields): (&OrderParameters, Option<&FieldCovariance>),
+        alpha: f64,
+        examples: u64,
+        normal: &mut dyn FnMut() -> f64,
+    ) -> (f64, f64) {
+        let chances = self.net.sources.chances(alpha);
+        let (mut mean, mut variance) = (0.0, 0.0);
+        self.each(student, fields, |source, error, student| {
+            let count = ((chances[source] * examples as f64).ceil() as u64).next_multiple_of(4);
+            if count > 0 {
+                let (own, error) = error.sampled(student, count, normal);
+                mean += chances[source] * own;
+                variance += (chances[source] * error).powi(2);
+            }
+        });
+        (mean, variance.sqrt())
+    }
+
     /// The formula that is to blame, if an error of this student is not finite.
     pub fn fault(
         &self,

@@ -1,7 +1,9 @@
 //! A function that the user has typed: a unit, a target or a loss.
 
+use std::sync::{Arc, OnceLock};
+
 use orderpar_math::expression::{Expression, Function};
-use orderpar_math::lanes::{Real, Response};
+use orderpar_math::lanes::{MOST_LANES, Real, Response};
 
 /// An overflow at an argument beyond this is put down to a run that has diverged, and not to the
 /// formula. Fields and outputs of a sound run are of order one.
@@ -15,6 +17,9 @@ pub struct Formula {
     expression: Expression,
     value: Function,
     with_slope: Function,
+    /// Whether its arguments are results of other functions, and so may have been rounded to 0 or ±1.
+    takes_saturated: bool,
+    steepness: Arc<OnceLock<f64>>,
 }
 
 /// A formula gave infinity or NaN.
@@ -52,7 +57,20 @@ impl Formula {
             value: Function::without_slope(&expression, variables.len()),
             with_slope: Function::with_slope(&expression, variables.len()),
             expression,
+            takes_saturated: false,
+            steepness: Arc::default(),
         }
+    }
+
+    /// This formula as a loss. A sigmoid's output is never 1, but it is rounded to 1, where the
+    /// cross-entropy has no value. Such arguments are then taken one step of round-off further in.
+    pub(super) fn taking_saturated(self) -> Self {
+        Self { takes_saturated: true, ..self }
+    }
+
+    /// The result of `measure`, which is called for the first question alone.
+    pub(super) fn steepness(&self, measure: impl FnOnce() -> f64) -> f64 {
+        *self.steepness.get_or_init(measure)
     }
 
     /// As it was parsed.
@@ -66,37 +84,74 @@ impl Formula {
         kinks.map(|kink| Self::new(&self.key, &self.variables, kink)).collect()
     }
 
-    /// Plainly, and finite or not.
+    /// Its value by scalar `libm`, which may be infinite or NaN.
     pub fn value(&self, arguments: &[f64]) -> f64 {
-        self.value.at(arguments).value
+        self.at(arguments, false).value
     }
 
-    /// The same, with the slope in the first argument.
+    /// Its value and its slope in the first argument, by scalar `libm`.
     pub fn respond(&self, arguments: &[f64]) -> Response<f64> {
-        self.with_slope.at(arguments)
+        self.at(arguments, true)
+    }
+
+    #[inline]
+    fn at(&self, arguments: &[f64], with_slope: bool) -> Response<f64> {
+        let function = self.function(with_slope);
+        let found = function.mended_at(arguments);
+        if found.value.is_finite() || !self.takes_saturated {
+            return found;
+        }
+        let inward = |&argument: &f64| match argument {
+            0.0 => f64::MIN_POSITIVE.sqrt(),
+            1.0 | -1.0 => argument * 1.0_f64.next_down(),
+            other => other,
+        };
+        let inside = function.at(&Vec::from_iter(arguments.iter().map(inward)));
+        if inside.value.is_finite() { inside } else { found }
+    }
+
+    /// Whether its value at these `arguments` rests on [`Self::taking_saturated`].
+    pub(super) fn is_saturated(&self, arguments: &[f64]) -> bool {
+        !self.value.mended_at(arguments).value.is_finite()
+    }
+
+    /// The fault of a loss whose mean rests on saturated arguments, such as these.
+    pub(super) fn saturation_fault(&self, arguments: &[f64]) -> NonFinite {
+        let remedy = "if that is a sigmoid which round-off has taken to its end, use a linear unit \
+                      and write the loss in its logit";
+        let value = self.value.at(arguments).value;
+        self.fault(&format!("value is {value}"), arguments, &format!("; {remedy}"))
+    }
+
+    fn fault(&self, result: &str, arguments: &[f64], remedy: &str) -> NonFinite {
+        let named =
+            self.variables.iter().zip(arguments).map(|(name, it)| format!("{name} = {it:?}"));
+        let problem = format!("its {result} at {}{remedy}", Vec::from_iter(named).join(", "));
+        NonFinite(Box::new(Fault { key: self.key.clone(), problem }))
     }
 
     /// Fails if the value, or if so asked the slope, is not finite through the formula's own fault.
     pub fn check(&self, arguments: &[f64], with_slope: bool) -> Result<(), NonFinite> {
+        self.checked_at(arguments, with_slope).map(drop)
+    }
+
+    fn checked_at(&self, arguments: &[f64], with_slope: bool) -> Result<Response<f64>, NonFinite> {
         let function = self.function(with_slope);
-        let Response { value, slope } = function.at(arguments);
+        let found @ Response { value, slope } = self.at(arguments, with_slope);
         let has_run_away = || {
             let is_far = arguments.iter().any(|argument| argument.abs() > RUNAWAY);
             !arguments.iter().all(|argument| argument.is_finite())
                 || (is_far && function.meets_infinity(arguments))
         };
         if (value.is_finite() && slope.is_finite()) || has_run_away() {
-            return Ok(());
+            return Ok(found);
         }
         let result = if value.is_finite() {
             format!("slope is {slope}")
         } else {
             format!("value is {value}")
         };
-        let named =
-            self.variables.iter().zip(arguments).map(|(name, it)| format!("{name} = {it:?}"));
-        let problem = format!("its {result} at {}", named.collect::<Vec<_>>().join(", "));
-        Err(NonFinite(Box::new(Fault { key: self.key.clone(), problem })))
+        Err(self.fault(&result, arguments, ""))
     }
 
     #[inline(always)]
@@ -139,7 +194,8 @@ impl Formula {
                 let mut responses = self.function(with_slope).on_each(fields, room);
                 for (place, field) in fields.iter_mut().enumerate() {
                     let Some(response) = responses.next() else { break };
-                    *field = self.checked(&[*field], response, with_slope)?.value;
+                    let response = self.checked(&[*field], response, with_slope)?;
+                    *field = response.value;
                     if with_slope {
                         slopes[place] = response.slope;
                     }
@@ -163,19 +219,34 @@ impl Formula {
         }
         let found = ((response.value + response.slope) * 0.0).only(given.below(1.0));
         if R::any(found.constant(1.0).unless(found.below(1.0)).above(0.0)) {
-            self.check_lanes(arguments, with_slope)?;
+            return self.mend_lanes(arguments, response, with_slope);
         }
         Ok(response)
     }
 
+    /// Takes each lane of `response` that is not finite again, by the scalar evaluation.
     #[cold]
     #[inline(never)]
-    fn check_lanes<R: Real>(&self, arguments: &[R], with_slope: bool) -> Result<(), NonFinite> {
-        let mut values = vec![0.0; arguments.len() * R::LANES];
-        arguments.iter().zip(values.chunks_mut(R::LANES)).for_each(|(it, lanes)| it.store(lanes));
-        (0..R::LANES).try_for_each(|lane| {
-            let in_lane: Vec<f64> = values[lane..].iter().step_by(R::LANES).copied().collect();
-            self.check(&in_lane, with_slope)
-        })
+    fn mend_lanes<R: Real>(
+        &self,
+        arguments: &[R],
+        response: Response<R>,
+        with_slope: bool,
+    ) -> Result<Response<R>, NonFinite> {
+        let lanes = |vector: &R| {
+            let mut lanes = [0.0; MOST_LANES];
+            vector.store(&mut lanes);
+            lanes
+        };
+        let (mut values, mut slopes) = (lanes(&response.value), lanes(&response.slope));
+        for lane in 0..R::LANES {
+            if !(values[lane] + slopes[lane]).is_finite() {
+                let in_lane = Vec::from_iter(arguments.iter().map(|it| lanes(it)[lane]));
+                let found = self.checked_at(&in_lane, with_slope)?;
+                (values[lane], slopes[lane]) = (found.value, found.slope);
+            }
+        }
+        let token = response.value.token();
+        Ok(Response { value: R::load(token, &values), slope: R::load(token, &slopes) })
     }
 }

@@ -7,6 +7,10 @@ use orderpar_math::linalg::dot;
 use super::gaussian::{Cubature, Integrand, Node, Resolution};
 use super::{Formula, Loss, NoiseLevels, NonFinite, TwoLayer, Unit};
 
+/// The share of a loss's mean that may come from outputs that round-off has saturated. For a sigmoid
+/// under the cross-entropy, the mean is then at most 0.1% too low.
+const MOST_SATURATED: f64 = 0.01;
+
 /// A rule for averages of one loss, or of its slope.
 #[derive(Debug, Clone)]
 pub struct LabelledCubature {
@@ -76,7 +80,10 @@ impl LabelledCubature {
         let is_kinked = !net.unit.is_smooth() || loss.kinks().contains(&true);
         let nested_fields = Cubature::NESTED_FIELDS - usize::from(is_kinked && !is_classic);
         let steepness = net.unit.steepness().max(teacher.steepness());
-        let integrand = Integrand { units, steepness, degree, surfaces, nested_fields };
+        let is_singular =
+            |it: &Formula| !target_kinks.is_empty() && it.expression().may_be_singular();
+        let is_sharp = units.iter().any(Unit::is_sharp) || teacher.target.iter().any(is_singular);
+        let integrand = Integrand { units, steepness, is_sharp, degree, surfaces, nested_fields };
         Self {
             net: net.clone(),
             loss: loss.clone(),
@@ -173,6 +180,8 @@ impl LabelledCubature {
         };
         // The node nearest to the centre shows the fault at the most ordinary argument.
         let mut nearest = f64::INFINITY;
+        // The mean size of a typed loss, the part of it that is saturated, and arguments in that part.
+        let (mut whole, mut saturated, mut sample) = (0.0, 0.0, [0.0; 2]);
         self.for_each(vectors, student, noise, |example| {
             let distance = dot(example.node.normals, example.node.normals);
             if distance < nearest
@@ -180,7 +189,16 @@ impl LabelledCubature {
             {
                 (nearest, fault) = (distance, Some(found));
             }
+            if let Some(loss) = self.loss.formula() {
+                let arguments = [example.output.value, example.label];
+                let size = example.probability * loss.value(&arguments).abs();
+                whole += size;
+                if loss.is_saturated(&arguments) {
+                    (saturated, sample) = (saturated + size, arguments);
+                }
+            }
         });
-        fault
+        let loss = self.loss.formula().filter(|_| saturated > MOST_SATURATED * whole);
+        fault.or_else(|| Some(loss?.saturation_fault(&sample)))
     }
 }

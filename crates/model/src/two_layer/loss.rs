@@ -49,6 +49,7 @@ pub struct Quadratic {
 impl Loss {
     /// The loss with this `formula` in [`LOSS_VARIABLES`].
     pub fn typed(formula: Formula) -> Self {
+        let formula = formula.taking_saturated();
         let is_even = probe::points(2)
             .all(|at| is_same(formula.value(&at), formula.value(&[-at[0], -at[1]])));
         let is_never_negative = probe::points(2).all(|at| formula.value(&at) >= 0.0);
@@ -196,9 +197,9 @@ impl Loss {
         match self {
             Self::Logistic => Unit::Softplus.steepness(),
             Self::Typed(loss) if !loss.kinks.is_empty() => USUAL_STEEPNESS,
-            Self::Typed(_) if self.degree([1, 1]).is_none() => {
-                probe::steepness(|output| libm::pow(self.descent(output, 0.9), 2.0))
-            }
+            Self::Typed(loss) if self.degree([1, 1]).is_none() => loss
+                .formula
+                .steepness(|| probe::steepness(|output| libm::pow(self.descent(output, 0.9), 2.0))),
             _ => 0.0,
         }
     }

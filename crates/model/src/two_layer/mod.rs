@@ -17,6 +17,7 @@ mod optimiser;
 mod order_parameters;
 mod output;
 mod probe;
+mod sampled;
 mod sources;
 mod spectrum;
 mod teacher;

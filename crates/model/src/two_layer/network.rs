@@ -3,8 +3,8 @@
 use orderpar_math::linalg::dot;
 
 use super::{
-    Loss, NonFinite, OrderParameters, Output, Plasticity, Sources, Spectrum, Teacher, Training,
-    Unit,
+    Loss, NonFinite, OrderParameters, Output, Plasticity, Sources, Spectrum, Stage, Teacher,
+    Training, Unit, probe,
 };
 use crate::schedule::all_stops;
 use crate::{Quantity, Schedule};
@@ -93,6 +93,59 @@ impl TwoLayer {
     /// Whether both networks answer with Σ w g itself.
     pub fn has_linear_sums(&self) -> bool {
         self.output.is_linear() && self.teacher.target.is_none()
+    }
+
+    /// Whether ε_g has a closed form on Gaussian inputs.
+    pub fn has_closed_error(&self) -> bool {
+        let is_sum_of_pairs = |unit: &Unit| self.output.is_linear() || unit.is_linear();
+        self.error.quadratic().is_some()
+            && self
+                .common_unit()
+                .is_some_and(|it| it.closed_form().is_some() && is_sum_of_pairs(it))
+    }
+
+    /// Whether the error is a polynomial in the fields, which a quadrature averages exactly.
+    pub fn has_polynomial_error(&self) -> bool {
+        let degrees = self.unit.degree().zip(self.teacher.degree());
+        self.output.is_linear()
+            && self.error.quadratic().is_some()
+            && self.teacher.target.is_none()
+            && degrees.is_some_and(|(unit, label)| unit.max(label) <= 16)
+    }
+
+    /// Whether a few rare examples can make up all of ε_g, as the mistakes of a good classifier do.
+    pub fn has_rare_errors(&self) -> bool {
+        let formulas =
+            [self.unit.formula(), self.teacher.unit.formula(), self.teacher.target.as_ref()];
+        !self.error.kinks().is_empty()
+            || formulas.into_iter().flatten().any(|it| !it.expression().kinks().is_empty())
+    }
+
+    /// The typical size of the error of a student that answers zero, or of the initial student if the
+    /// teacher does too. It is good to a factor of a few, as a floor needs.
+    pub fn error_scale(&self) -> f64 {
+        let variance = self.spectrum.teacher_variance(0.0, Stage::Test);
+        let of_source = |source: usize| {
+            let white = self.white(source, &(&self.teacher.t * variance));
+            let (teacher, student) = (&white.teacher, &self.student);
+            let respond = |unit: &Unit, (at, (square, theta)): (&f64, (&f64, &f64))| {
+                unit.value(theta + at * square.sqrt())
+            };
+            let label = |at: Vec<f64>| {
+                let fields = at.iter().zip(teacher.t.diag().into_iter().zip(&teacher.theta));
+                white.clean_label(&Vec::from_iter(fields.map(|it| respond(&teacher.unit, it))))
+            };
+            let output = |at: Vec<f64>| {
+                let fields = at.iter().zip(student.q.diag().into_iter().zip(&student.theta));
+                fields.zip(&student.w).map(|(it, w)| w * respond(&self.unit, it)).sum::<f64>()
+            };
+            let of_labels =
+                probe::points(white.teachers()).map(|at| self.error.value(0.0, label(at)));
+            let of_outputs =
+                probe::points(self.students()).map(|at| self.error.value(output(at), 0.0));
+            probe::typical(of_labels).or_else(|| probe::typical(of_outputs))
+        };
+        (0..self.sources.count()).filter_map(of_source).reduce(f64::max).unwrap_or(1.0)
     }
 
     /// Whether the student descends ε_g itself, which is its squared distance from a network of its

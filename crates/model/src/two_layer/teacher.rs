@@ -102,6 +102,6 @@ impl Teacher {
             })
         };
         let fields = (0..self.units()).filter(|&field| target.expression().uses(field));
-        fields.map(along).fold(0.0, f64::max)
+        target.steepness(|| fields.map(along).fold(0.0, f64::max))
     }
 }

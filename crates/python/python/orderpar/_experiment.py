@@ -13,6 +13,7 @@ from . import _core, _state, _values
 from ._errors import InputError
 from ._monitor import Monitor
 from ._result import Result
+from ._signals import saving_on_termination
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -88,7 +89,7 @@ class Experiment:
         With a `folder` it writes a results directory, as the command does. Runs that are there
         already are not computed again, so the same call resumes a job and extends it.
         """
-        with Monitor(threads, progress) as monitor:
+        with saving_on_termination(), Monitor(threads, progress) as monitor:
             outcome = self._inner.run(folder, monitor)
         return Result(self, outcome, threads)
 

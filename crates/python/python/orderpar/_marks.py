@@ -1,5 +1,7 @@
 """The lines, points and bands of a plot, and their samples in its legend."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,11 +12,13 @@ from matplotlib.collections import LineCollection
 from matplotlib.container import ErrorbarContainer
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
+from matplotlib.typing import ColorType
 from numpy.typing import NDArray
 
 # A part of a figure, as the `orderpar` crate serialises it. JSON has null for what is not finite.
 Json: TypeAlias = dict[str, Any]
 Sample: TypeAlias = Artist | ErrorbarContainer | tuple[Artist, ...]
+Palette: TypeAlias = Callable[[int], ColorType]
 
 # Okabe and Ito's colours, and shapes and dashes for greyscale, as in the command's own plots.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F"]
@@ -33,8 +37,16 @@ def rule() -> Json:
     return ink(linestyle=(0, (3, 4)), linewidth=0.7 * rcParams["lines.linewidth"], alpha=0.6)
 
 
-def tolerance() -> Json:
-    return ink(alpha=0.08, linewidth=0, zorder=0)
+def palette_of(axes: Axes) -> Palette | None:
+    """The colour of each series in axes that hold curves already: the next of their own cycle."""
+
+    @cache
+    def colour(_index: int) -> ColorType:
+        (probe,) = axes.plot([], [])
+        probe.remove()
+        return probe.get_color()
+
+    return colour if axes.has_data() else None
 
 
 def looks(style: Json) -> tuple[Json, Json]:
@@ -63,9 +75,11 @@ def columns(points: list[Json]) -> NDArray[np.float64]:
     return np.array([[it["x"], it["y"], it["error"]] for it in points], dtype=float).T
 
 
-def draw_series(axes: Axes, series: Json) -> tuple[Artist, ...]:
+def draw_series(axes: Axes, series: Json, palette: Palette | None) -> tuple[Artist, ...]:
     """Returns what stands for it in a legend."""
     line, markers = looks(series["style"])
+    if palette and series["style"]["index"] is not None:
+        line["color"] = markers["color"] = palette(series["style"]["index"])
     sample: list[Artist] = []
     if series["band"]:
         x, y, error = columns(series["band"])
@@ -98,12 +112,10 @@ def sample_of(mark: str) -> Sample:
             point = Line2D([], [], **ink(marker="o", linestyle="none"))
             bar = LineCollection([], **ink(linewidth=0.6 * rcParams["lines.linewidth"]))
             return ErrorbarContainer((point, (), (bar,)), has_yerr=True)
-        case "band":
+        case "band" | "tolerance":
             first, _ = looks({"index": 0, "is_hollow": False, "is_faint": False})
             return Patch(color=first["color"], alpha=BAND_OPACITY, linewidth=0)
         case "shade":
             return Patch(**SHADE, alpha=BAND_OPACITY)
-        case "rule":
-            return Line2D([], [], **rule())
         case _:
-            return Patch(**tolerance())
+            return Line2D([], [], **rule())

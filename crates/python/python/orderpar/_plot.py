@@ -15,7 +15,7 @@ from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 from . import _marks
-from ._marks import Json, Sample
+from ._marks import Json, Palette, Sample
 from ._text import text, words
 
 # The width of a column of Physical Review, in inches.
@@ -54,14 +54,31 @@ def draw(plots: list[Json], given: Sequence[Axes] | None, residuals: bool) -> Fi
     """Draws `plots` into the axes `given`, or else one below the other in a new figure."""
     if given is not None:
         for plot, axes in zip(plots, given, strict=False):
-            samples, labels = draw_plot(plot, [axes])
-            if labels:
-                axes.legend(samples, labels, fontsize=style().get("legend.fontsize"))
+            draw_beside(plot, axes)
         figure = given[0].figure.figure
         assert isinstance(figure, Figure)
         return figure
     with mpl.rc_context(style()):
         return new_figure(plots, residuals)
+
+
+def draw_beside(plot: Json, axes: Axes) -> None:
+    """Draws into axes that may hold a user's curves, and keeps their entries in the legend."""
+    found, names = axes.get_legend_handles_labels()
+    entries: list[tuple[Sample, str]] = list(zip(found, names, strict=True))
+    if shown := axes.get_legend():
+        pairs = zip(shown.legend_handles, (it.get_text() for it in shown.get_texts()), strict=True)
+        entries += [(sample, name) for sample, name in pairs if sample and name not in names]
+    for sample, name in zip(*draw_plot(plot, [axes], _marks.palette_of(axes)), strict=True):
+        if type(sample) is tuple:
+            # A later `legend()` finds only what has a label.
+            sample[0].set_label(name)
+        elif any(name == known for _, known in entries):
+            continue
+        entries.append((sample, name))
+    if entries:
+        samples, labels = zip(*entries, strict=True)
+        axes.legend(samples, labels, fontsize=style().get("legend.fontsize"))
 
 
 def style() -> dict[Any, Any]:
@@ -138,7 +155,9 @@ def legend_in(room: Axes, samples: list[Sample], labels: list[str], remarks: str
     return float((box or legend(1).get_window_extent()).height / figure.dpi)
 
 
-def draw_plot(plot: Json, panels: list[Axes]) -> tuple[list[Sample], list[str]]:
+def draw_plot(
+    plot: Json, panels: list[Axes], palette: Palette | None = None
+) -> tuple[list[Sample], list[str]]:
     """Draws the main panel, and the residuals if there are axes for them. Returns the legend."""
     entries: list[tuple[Sample, str]] = []
     for axes, panel in zip(panels, [plot["main"], plot["residuals"]], strict=False):
@@ -146,7 +165,7 @@ def draw_plot(plot: Json, panels: list[Axes]) -> tuple[list[Sample], list[str]]:
         set_axis(axes, axes.yaxis, panel["y"])
         draw_background(axes, plot, panel)
         for series in panel["series"]:
-            sample = _marks.draw_series(axes, series)
+            sample = _marks.draw_series(axes, series, palette)
             if series["label"] and sample:
                 entries.append((sample, text(series["label"])))
     main = panels[0]
@@ -205,8 +224,6 @@ def draw_background(axes: Axes, plot: Json, panel: Json) -> None:
     for rule in plot["rules"]:
         colour = _marks.looks(rule["style"])[0]["color"]
         axes.axvline(rule["x"], **{**_marks.rule(), "color": colour})
-    if panel["tolerance"]:
-        axes.axhspan(-panel["tolerance"], panel["tolerance"], **_marks.tolerance())
     low, high = panel["y"]["range"]
     if min(-low, high) > 0.06 * (high - low):
         axes.axhline(0, **_marks.ink(linewidth=0.4, alpha=0.6, zorder=1))

@@ -29,7 +29,8 @@ def changed(start: State, changes: dict[str, ArrayLike]) -> State:
         if name not in known:
             raise InputError(f"this network has no `{name}`, only {', '.join(known)}", name)
         try:
-            array = np.asarray(value, dtype=float)
+            # A copy, since the strides of a view need not be whole numbers of floats.
+            array = np.array(value, dtype=float, order="C")
             match name:
                 case "Q":
                     q = matrix(array, q)

@@ -27,9 +27,10 @@ def is_frame(value: object) -> TypeGuard[DataFrame]:
 
 
 def to_csv(frame: DataFrame) -> bytes:
-    """An index that has a name, such as `alpha`, becomes a column."""
+    """An index that has a name, such as `alpha`, becomes a column. Numbers are no names for columns."""
     is_column = any(name is not None and name not in frame for name in frame.index.names)
-    return frame.to_csv(index=is_column).encode()
+    has_names = list(frame.columns) != list(range(frame.shape[1]))
+    return frame.to_csv(index=is_column, header=has_names).encode()
 
 
 def plain(value: Any, key: str, tables: dict[str, bytes], depth: int = 0) -> Any:
@@ -45,7 +46,7 @@ def plain(value: Any, key: str, tables: dict[str, bytes], depth: int = 0) -> Any
     if isinstance(value, bool | str):
         return value
     if isinstance(value, os.PathLike):
-        return os.path.abspath(value)
+        return os.path.abspath(os.path.expanduser(value))
     if isinstance(value, numbers.Integral) and abs(int(value)) < 2**63:
         return int(value)
     if isinstance(value, numbers.Real) and not isinstance(value, numbers.Integral):

@@ -4,7 +4,7 @@ use orderpar_compare::{Cell, Table};
 use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Observables, Shown};
 
-use super::subject::{Curve, SIMULATION, Subject, is_geometric, measured, predicted};
+use super::subject::{Curve, SIMULATION, Subject, is_geometric, measured, predicted, statistic};
 use super::{paths, unjudged};
 use crate::plot::{Axis, Figure, Label, Mark, Panel, Point, Rule, Series, Style};
 
@@ -59,7 +59,9 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
                 let names_size = is_study || (curves.len() == 1 && (table.runs > 0 || has_paths));
                 let size = table.size.filter(|_| names_size).map(|size| Label::equation("N", size));
                 series.label = Label::list([curve.label.clone(), size.unwrap_or_default()]);
-                residuals.push(residual(curve, table, series.style, is_relative));
+                let mut residual = residual(curve, table, series.style, is_relative);
+                residual.band.retain(|_| are_few);
+                residuals.push(residual);
             }
             if has_one_line && table.diffusion.is_none() && (is_study || !is_largest) {
                 series.line.clear();
@@ -71,11 +73,14 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     }
     residuals.retain(|series| !series.points.is_empty());
     let has_paths = curves.iter().any(|it| it.case.has_paths() && !it.shown.is_spread());
-    let caption = if has_paths {
+    let mut caption = if has_paths {
         paths::caption(!residuals.is_empty())
     } else {
-        caption(&main, !residuals.is_empty(), is_relative)
+        caption(&main, !residuals.is_empty())
     };
+    if residuals.iter().any(Series::has_band) {
+        caption += " Shaded there: the band that was judged.";
+    }
     main.extend(size_key(&curves));
 
     let log_x = curves.first().is_some_and(|curve| is_geometric(&curve.case.alphas));
@@ -89,13 +94,9 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     );
     figure.shades = unjudged::shades(&curves);
     figure.rules = switches(&curves);
-    let tolerance = curves
-        .first()
-        .filter(|_| is_relative)
-        .map_or(0.0, |curve| 100.0 * curve.case.check.tolerance);
     let label = Label::plain(if is_relative { "residual (%)" } else { "residual" });
     let y = Axis::new(label, Some(false));
-    figure.residuals = Some(Panel { y, series: residuals, tolerance: Some(tolerance) });
+    figure.residuals = Some(Panel { y, series: residuals, holds_zero: true });
     explain(&mut figure, has_paths);
     figure
 }
@@ -133,7 +134,7 @@ fn explain(figure: &mut Figure, has_paths: bool) {
     figure.explain(Mark::Rule, "the tasks or clusters switch");
     figure.explain(Mark::ResidualPoints, residual);
     figure.explain(Mark::ResidualLine, "residual: predicted bias");
-    figure.explain(Mark::Tolerance, "residual: tolerance");
+    figure.explain(Mark::Tolerance, "residual: the band that was judged");
 }
 
 /// The α at which any case switches between its sources, unless they would fill the plot.
@@ -169,7 +170,7 @@ fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
         .zip(&prediction.rows)
         .filter(|(alpha, _)| (first..=last).contains(*alpha));
     let point = |(&alpha, row): (&f64, &Vec<f64>)| {
-        let is_unresolved = row[Observables::EPS_G].abs() < case.dynamics.resolution()
+        let is_unresolved = row[Observables::EPS_G].abs() < case.observables.resolution()
             && case.observables.follows_eps_g(curve.observable, alpha);
         (alpha, if is_unresolved { f64::NAN } else { row[curve.observable] })
     };
@@ -199,7 +200,7 @@ fn band(curve: &Curve<'_>, table: &Table) -> Vec<Point> {
     theory_line(curve, table).into_iter().map(point).collect()
 }
 
-/// The runs less the theory as points, and the predicted bias as a line.
+/// The runs less the theory as points, the predicted bias as a line, and the band that was judged.
 fn residual(curve: &Curve<'_>, table: &Table, style: Style, is_relative: bool) -> Series {
     let mut series = Series { style, ..Series::default() };
     for (alpha, cell) in
@@ -214,6 +215,16 @@ fn residual(curve: &Curve<'_>, table: &Table, style: Style, is_relative: bool) -
         });
         series.points.extend(point.filter(|point| point.y.is_finite()));
         let bias = cell.predicted_bias.filter(|_| curve.shown == Shown::Mean && !cell.has_paths());
+        let judged =
+            cell.test.as_ref().filter(|_| statistic(curve.shown) == curve.case.check.statistic);
+        let [low, high] = judged.map_or([f64::NAN; 2], |it| {
+            [it.band.low, it.band.high].map(|end| (end - theory) / unit)
+        });
+        series.band.push(Point {
+            x: alpha,
+            y: 0.5 * (low + high),
+            error: 0.5 * (high - low).abs(),
+        });
         series.line.push((alpha, bias.map_or(f64::NAN, |bias| bias / unit)));
     }
     series
@@ -240,21 +251,17 @@ fn size_key(curves: &[Curve<'_>]) -> Vec<Series> {
     smallest.into_iter().chain([entry(sizes[sizes.len() - 1], false)]).collect()
 }
 
-fn caption(main: &[Series], has_residuals: bool, is_relative: bool) -> String {
+fn caption(main: &[Series], has_residuals: bool) -> String {
     let any = |has: fn(&Series) -> bool| main.iter().any(has);
     let sentences = [
         (any(Series::has_line), "Lines: theory."),
         (any(|series| !series.points.is_empty()), "Points: simulation, with one standard error."),
         (any(|series| series.style.is_hollow), "Hollow points: the smallest N."),
-        (
-            any(|series| series.band.iter().any(|point| point.y.is_finite())),
-            "Shaded: the predicted spread of single runs at the largest N.",
-        ),
+        (any(Series::has_band), "Shaded: the predicted spread of single runs at the largest N."),
         (
             has_residuals,
             "Below: simulation less theory, with the predicted bias as a line where it holds.",
         ),
-        (has_residuals && is_relative, "Grey: the tolerance in value."),
     ];
     sentences
         .into_iter()

@@ -30,7 +30,7 @@ pub(super) fn line_and_band(
         let centre = |observable| {
             diffusion.at(alpha, observable).map(|it| it.sample.estimate(statistic).value)
         };
-        let is_resolved = centre(Observables::EPS_G)?.abs() >= case.dynamics.resolution()
+        let is_resolved = centre(Observables::EPS_G)?.abs() >= case.observables.resolution()
             || !case.observables.follows_eps_g(curve.observable, alpha);
         let PathSample { middle: Range { low, high }, .. } =
             diffusion.at(alpha, curve.observable)?;

@@ -48,7 +48,7 @@ pub(super) fn figure(experiment: &Experiment, findings: &Findings) -> Option<Fig
         main: Panel {
             y: axis(y),
             series: series.into_iter().filter(|series| !series.points.is_empty()).collect(),
-            tolerance: None,
+            holds_zero: false,
         },
         ..Figure::default()
     })

@@ -102,7 +102,7 @@ impl<'a> Subject<'a> {
             has_own_title: plot.title.is_some(),
             caption: caption.to_owned(),
             x: Axis::new(x.0, x.1).with(&plot.x_axis),
-            main: Panel { y: Axis::new(y.0, y.1).with(&plot.y_axis), series, tolerance: None },
+            main: Panel { y: Axis::new(y.0, y.1).with(&plot.y_axis), series, holds_zero: false },
             remarks: Vec::from_iter(plot.omission.clone()),
             ..Figure::default()
         }

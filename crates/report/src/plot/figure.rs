@@ -104,8 +104,8 @@ impl Axis {
 pub(crate) struct Panel {
     pub y: Axis,
     pub series: Vec<Series>,
-    /// Shades the values within this distance of zero.
-    pub tolerance: Option<f64>,
+    /// Whether its axis takes in zero, as that of residuals does.
+    pub holds_zero: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -121,6 +121,10 @@ pub(crate) struct Series {
 }
 
 impl Series {
+    pub fn has_band(&self) -> bool {
+        self.band.iter().any(|point| point.y.is_finite())
+    }
+
     pub fn has_line(&self) -> bool {
         self.line.iter().any(|point| point.1.is_finite())
     }

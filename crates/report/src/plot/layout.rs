@@ -1,7 +1,7 @@
 //! Places the title, the panels with their axes, and the legend.
 
 use super::figure::{Figure, Panel, Rule};
-use super::marks::{BAND_OPACITY, Canvas, SHADE_COLOUR, TOLERANCE_OPACITY, text};
+use super::marks::{BAND_OPACITY, Canvas, SHADE_COLOUR, text};
 use super::scale::{Scale, Tick};
 use super::{Label, legend};
 use crate::markup::{Escaped, put};
@@ -37,7 +37,7 @@ pub(super) fn svg(figure: &Figure) -> String {
         let canvas = Canvas { x, y: Scale::of(&panel.y), width, height };
         top += PANEL_GAP;
         put!(body, "<g transform=\"translate({left} {top})\">\n");
-        body += &background(figure, panel, &canvas);
+        body += &background(figure, &canvas);
         body += &data(panel, &canvas);
         body += &frame(panel, &canvas, &x_ticks, widest);
         body.extend((position == 0).then(|| rule_labels(figure, &canvas)));
@@ -93,8 +93,8 @@ fn x_ticks(x: Scale, width: f64) -> Vec<Tick> {
     ticks
 }
 
-/// The shades, the rules, the tolerance and the line of zero.
-fn background(figure: &Figure, panel: &Panel, canvas: &Canvas) -> String {
+/// The shades, the rules and the line of zero.
+fn background(figure: &Figure, canvas: &Canvas) -> String {
     let (&Canvas { x, y, width, height }, mut svg) = (canvas, String::new());
     for shade in &figure.shades {
         let [start, end] =
@@ -109,13 +109,6 @@ fn background(figure: &Figure, panel: &Panel, canvas: &Canvas) -> String {
     for rule in &figure.rules {
         let at = width * x.fraction(rule.x);
         put!(svg, "<g class=\"switch\">{}</g>\n", rule.style.rule(&format!("M{at:.1} 0v{height}")));
-    }
-    if let Some(tolerance) = panel.tolerance {
-        let [upper, lower] = [tolerance, -tolerance].map(|end| canvas.down(end).clamp(0.0, height));
-        put!(
-            svg,
-            "<path d=\"M0 {upper:.1}H{width}V{lower:.1}H0z\" fill=\"currentColor\" opacity=\"{TOLERANCE_OPACITY}\"/>\n"
-        );
     }
     if (0.06..0.94).contains(&y.fraction(0.0)) {
         let zero = canvas.down(0.0);

@@ -2,7 +2,7 @@
 
 use super::figure::{Figure, Mark, Series, Style};
 use super::label::Label;
-use super::marks::{BAND_OPACITY, SHADE_COLOUR, TOLERANCE_OPACITY, text};
+use super::marks::{BAND_OPACITY, SHADE_COLOUR, text};
 use crate::markup::put;
 
 const ROW: f64 = 21.0;
@@ -70,8 +70,7 @@ fn sample_of(mark: Mark) -> String {
             "<path d=\"M{middle}-7v14m-2 0h4m-4-14h4\" stroke=\"currentColor\" stroke-width=\"0.9\"/>{}",
             marker(ink)
         ),
-        Mark::Band => patch(Style::nth(0).colour(), BAND_OPACITY),
-        Mark::Tolerance => patch("currentColor", TOLERANCE_OPACITY),
+        Mark::Band | Mark::Tolerance => patch(Style::nth(0).colour(), BAND_OPACITY),
         Mark::Shade => patch(SHADE_COLOUR, BAND_OPACITY),
         Mark::Rule => ink.rule(&format!("M{middle}-9v18")),
     }

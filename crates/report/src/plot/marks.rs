@@ -22,7 +22,6 @@ const MARKERS: [&str; 6] = [
 const DASHES: [&str; 5] = ["none", "8 3", "2 2.5", "9 3 2 3", "4 3"];
 
 pub(super) const BAND_OPACITY: f64 = 0.16;
-pub(super) const TOLERANCE_OPACITY: f64 = 0.08;
 
 /// Of the ranges that are not judged.
 pub(super) const SHADE_COLOUR: &str = "#B8860B";

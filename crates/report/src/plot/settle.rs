@@ -82,12 +82,12 @@ impl Figure {
             Mark::Line => any(&self.main, |it| it.has_line() && !it.style.is_faint),
             Mark::FaintLine => any(&self.main, |it| it.has_line() && it.style.is_faint),
             Mark::Points => self.main.series.iter().flat_map(|it| &it.points).any(is_drawn),
-            Mark::Band => self.main.series.iter().flat_map(|it| &it.band).any(is_drawn),
+            Mark::Band => any(&self.main, Series::has_band),
             Mark::Shade => !self.shades.is_empty(),
             Mark::Rule => !self.rules.is_empty(),
             Mark::ResidualPoints => below.is_some(),
             Mark::ResidualLine => below.is_some_and(|panel| any(panel, Series::has_line)),
-            Mark::Tolerance => below.is_some_and(|panel| panel.tolerance > Some(0.0)),
+            Mark::Tolerance => below.is_some_and(|panel| any(panel, Series::has_band)),
         }
     }
 }
@@ -97,7 +97,7 @@ impl Panel {
     fn fit(&mut self, x: Scale, padding: f64) -> bool {
         let all = self.series.iter().flat_map(extremes);
         let ys = all.filter(|point| x.shows(point.0)).map(|point| point.1);
-        let y = fit(&mut self.y, ys.chain(self.tolerance.map(|_| 0.0)), padding);
+        let y = fit(&mut self.y, ys.chain(self.holds_zero.then_some(0.0)), padding);
         self.series.iter().flat_map(values).any(|point| x.shows(point.0) && y.shows(point.1))
     }
 }

@@ -3,7 +3,7 @@
 
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::{Loss, Stage, TwoLayer};
-use orderpar_model::{Ensemble, Model, Precision};
+use orderpar_model::{Engine, Ensemble, Model, Precision};
 
 use crate::wiring::Wiring;
 
@@ -25,9 +25,7 @@ impl Arithmetic {
         let end = ensemble.examples() as f64 / ensemble.size as f64;
         let hides_floor = match &ensemble.dynamics.model {
             Model::Perceptron(model) => perceptron_hides_floor(model, end),
-            Model::TwoLayer(model) => {
-                network_hides_floor(model, end, ensemble.dynamics.resolution())
-            }
+            Model::TwoLayer(model) => network_hides_floor(model, end),
         };
         if ensemble.precision == Precision::Double || !hides_floor {
             return Self::Double;
@@ -42,6 +40,14 @@ impl Arithmetic {
     }
 }
 
+/// The relative error that single precision may leave in the order parameters of `ensemble`, or zero if
+/// it is trained in double precision.
+pub fn round_off(ensemble: &Ensemble) -> f64 {
+    let is_mixed =
+        ensemble.engine == Engine::Microscopic && Arithmetic::of(ensemble) != Arithmetic::Double;
+    if is_mixed { f32::EPSILON.into() } else { 0.0 }
+}
+
 /// Single precision blurs an angle by about 1e-7 and Q by 2e-8, and under the optimal rule 1 − Q is the
 /// squared angle. Without queries no rule beats the Bayes bound, 1/ε_g = 1/ε_g(0) + α/0.44, so this says
 /// whether both stay far above their blur.
@@ -53,10 +59,11 @@ fn perceptron_hides_floor(model: &Perceptron, end: f64) -> bool {
     !model.queries && start.recip() + end / BAYES <= LEAST_ERROR.recip()
 }
 
-/// Whether the round-off of the fields, which acts as noise on the labels, keeps ε_g below `resolution`.
-fn network_hides_floor(model: &TwoLayer, end: f64, resolution: f64) -> bool {
-    /// About twice the ε_g at which a noiseless run settles, for each unit of the teacher's variance.
-    const FLOOR: f64 = 5e-15;
+/// Whether the round-off of the fields, which acts as noise on the labels, keeps ε_g below its resolution.
+fn network_hides_floor(model: &TwoLayer, end: f64) -> bool {
+    /// A noiseless run settles at an ε_g of about 2.5e-15 v² times the teacher's variance, and the
+    /// resolution of bounded units is about 1e-12 v². For small labels, that falls with the variance.
+    const TEACHER_VARIANCE: f64 = 200.0;
     /// Products of inputs with variances in this range are far from the ends of `f32`.
     const VARIANCES: std::ops::RangeInclusive<f64> = 1e-12..=1e12;
 
@@ -69,8 +76,7 @@ fn network_hides_floor(model: &TwoLayer, end: f64, resolution: f64) -> bool {
     let is_low = |alpha| {
         let variance =
             model.spectrum.teacher_variance(alpha, Stage::Training) * model.teacher.t.diag().sum();
-        VARIANCES.contains(&model.spectrum.largest_variance(alpha))
-            && FLOOR * variance * model.label_scale() * model.label_scale() <= resolution
+        VARIANCES.contains(&model.spectrum.largest_variance(alpha)) && variance <= TEACHER_VARIANCE
     };
     is_well_conditioned && (has_margin || !is_rough(&model.error)) && is_low(0.0) && is_low(end)
 }

@@ -40,7 +40,7 @@ impl Feed {
             law: first.dynamics.data.inputs,
             // A start draws from its stream and never forks it, so the forks are free for this.
             tests: (
-                first.dynamics.data.test_examples,
+                first.test_examples(),
                 branches.clone().map(|branch| stream(Purpose::Start(branch))).collect(),
             ),
             inputs: branches.map(|branch| stream(Purpose::Inputs(branch))).collect(),

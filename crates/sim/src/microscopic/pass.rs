@@ -39,7 +39,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Carries out the orders of some `rows`.
-    #[inline(always)]
+    #[inline(never)]
     pub fn run<T: Number>(
         &self,
         rack: &mut Rack<T>,

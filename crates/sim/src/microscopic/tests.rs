@@ -129,7 +129,7 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let set = whole_set(&ensemble, 0.0);
     let total_loss: f64 = set.iter().map(|example| network.loss(example, None).unwrap()).sum();
     let training = ensemble.set_size().map(|count| total_loss / count as f64);
-    let mut last = Records::new(&ensemble, 1);
+    let mut last = Records::new(&ensemble, 0..1, crate::simd::levels()[0]);
     let alpha = ensemble.examples() as f64 / size as f64;
     let (mut feed, mut banks, test) =
         (white_feed(&ensemble), banks(&ensemble), Some(ensemble.examples()));

@@ -49,7 +49,7 @@ impl Plain {
         let chance = Chance::new(ensemble, run);
 
         let network = network(&ensemble.dynamics, chance.start()?);
-        let counts = [ensemble.set_size().unwrap_or(0), ensemble.dynamics.data.test_examples];
+        let counts = [ensemble.set_size().unwrap_or(0), ensemble.test_examples()];
         Ok(Self { chance, network, counts, reviewed: Default::default() })
     }
 }

@@ -78,6 +78,8 @@ pub(crate) enum Purpose {
     Sources,
     /// The random walk of one teacher axis in one block.
     Turn(usize),
+    /// The Gaussian fields that check a quadrature of ε_g.
+    Audit,
 }
 
 /// Eight lanes of Doty-Humphrey's SFC64. The counter gives each a period of at least 2⁶⁴.
@@ -102,6 +104,7 @@ impl Generator {
             // Beyond those of any tree.
             Purpose::Sources => 1 << 40,
             Purpose::Turn(axis) => (1 << 40) + 1 + axis as u64,
+            Purpose::Audit => 1 << 41,
         };
         let root = mix(0, seed);
         let mut state = [[1; 8]; 4];

@@ -21,7 +21,7 @@ const COSINE: [f32; 5] =
 
 impl Generator {
     /// Draws standard normals. They are right to a few units of `f32` round-off and reach 8.07.
-    #[inline(always)]
+    #[inline(never)]
     pub fn fill_normal(&mut self, level: Level, sink: impl Sink) {
         dispatch!(level, simd => normals(simd, self, sink));
     }

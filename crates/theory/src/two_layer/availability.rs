@@ -13,6 +13,13 @@ pub fn availability(net: &TwoLayer, fast: FastVariables) -> Result<(), TheoryErr
     available_equations(net, fast).map(drop)
 }
 
+/// Whether a curve, which takes some thousand drifts, is to be had in about a second.
+pub fn is_quick(net: &TwoLayer, fast: FastVariables) -> bool {
+    available_equations(net, fast).is_ok_and(|it| {
+        it.cost(Layout::full(net, &it.basis).pairs().len()) + it.cost_of_row() < 5e-4
+    })
+}
+
 pub(super) fn available_equations(
     net: &TwoLayer,
     fast: FastVariables,

@@ -37,8 +37,8 @@ pub fn rule(
         .collect()
 }
 
-/// Blocks that hold either a part of the teacher or a part of the inputs.
-pub fn blocks(components: &Components, resolution: Resolution) -> Vec<Block> {
+/// Blocks that hold either a part of the teacher, or a part of the directions that its `axes` leave.
+pub fn blocks(components: &Components, axes: f64, resolution: Resolution) -> Vec<Block> {
     let Components { variances, teacher_shares, .. } = components;
     let block = |variance, share, teacher_share| Block {
         share,
@@ -47,8 +47,10 @@ pub fn blocks(components: &Components, resolution: Resolution) -> Vec<Block> {
         test_variance: None,
     };
     let of_teacher = rule(variances, teacher_shares.iter().copied(), resolution).into_iter();
-    let of_inputs =
-        rule(variances, std::iter::repeat(1.0 / variances.len() as f64), resolution).into_iter();
+    // A component that lies along the teacher has no room for a remainder beside it.
+    let room = || teacher_shares.iter().map(|share| (1.0 - axes * share).max(0.0));
+    let total: f64 = room().sum();
+    let of_inputs = rule(variances, room().map(|it| it / total), resolution).into_iter();
     of_teacher
         .map(|(variance, share)| block(variance, 0.0, share))
         .chain(of_inputs.map(|(variance, share)| block(variance, share, 0.0)))

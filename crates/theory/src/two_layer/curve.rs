@@ -5,25 +5,16 @@ use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{NonFinite, TwoLayer, Unit};
 use orderpar_model::{FastVariables, Quantity};
 
+use super::accuracy::add_errors;
 use super::availability::available_equations;
-
 use super::batches::Batches;
 use super::equations::{Equations, require_vectors};
 use super::layout::Layout;
-use super::linalg::largest;
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
 use crate::ode::{Cause, Solution, Stop};
 use crate::{Curve, Start, TheoryError};
-
-/// The shifts of a lattice, besides none. With four coarse curves in all, the fine one's error exceeds
-/// the largest distance about once in a hundred times.
-const SHIFTS: u8 = 3;
-
-/// The distance between order parameters, relative to the largest, at which curves have parted. It is
-/// above the error of the coarsest lattice on a curve without a plateau.
-const LATTICES_PART: f64 = 0.04;
 
 /// A pass over more fields than this would take over a second.
 const MOST_CHECKED_FIELDS: usize = 32;
@@ -31,8 +22,8 @@ const MOST_CHECKED_FIELDS: usize = 32;
 /// The recorded quantities at each of `alphas`, which increase strictly. A fast w or θ is given by
 /// its mean.
 ///
-/// A symmetry of the start is kept exactly. Where a grid limits the accuracy, the errors are the
-/// largest distance to the curve on a coarser one.
+/// A symmetry of the start is kept exactly. Where a grid limits the accuracy, the curve has errors, and
+/// ends where those cannot be trusted.
 pub fn curve(
     net: &TwoLayer,
     fast: FastVariables,
@@ -50,43 +41,14 @@ pub fn curve(
         let reason = "runs do not record their momentum or their blocks, so the theory cannot take `theory.start_alpha`";
         return TheoryError::unavailable(reason);
     }
-    let mut curve = trace(&equations, alphas, start)?;
-    let shifts =
-        (1..=SHIFTS).filter(|_| equations.averages().use_a_lattice()).map(Resolution::Shifted);
-    for resolution in shifts.chain([Resolution::Coarse]).filter(|_| equations.use_a_grid()) {
-        let coarse =
-            trace(&Equations::new(net, fast, resolution), &alphas[..curve.rows.len()], start)?;
-        curve.rows.truncate(coarse.rows.len());
-        curve.stopped = coarse.stopped.or(curve.stopped);
-        curve.errors.resize(curve.rows.len(), vec![0.0; net.recorded().len()]);
-        let pairs = curve.rows.iter().flatten().zip(coarse.rows.iter().flatten());
-        for (error, (fine, coarse)) in curve.errors.iter_mut().flatten().zip(pairs) {
-            *error = error.max((fine - coarse).abs());
-        }
-    }
-    if equations.averages().break_symmetries() {
-        end_where_lattices_part(&mut curve, alphas);
+    let (mut curve, states) = trace(&equations, alphas, start)?;
+    let coarser = |resolution, alphas: &[f64]| {
+        Ok(trace(&Equations::new(net, fast, resolution), alphas, start)?.0)
+    };
+    if equations.use_a_grid() {
+        add_errors(&mut curve, &equations, (alphas, &states), &coarser)?;
     }
     Ok(curve)
-}
-
-/// The error of a lattice is a seed of its own. Where it outweighs that of the start, it decides when
-/// a plateau is left, and every lattice leaves too early. Each leaves in its own way, though, and that
-/// shows before ε_g has moved.
-fn end_where_lattices_part(curve: &mut Curve, alphas: &[f64]) {
-    let have_parted = |(row, errors): (&Vec<f64>, &Vec<f64>)| {
-        largest(&errors[1..]) > LATTICES_PART * largest(&row[1..]).max(1.0)
-    };
-    if let Some(end) = curve.rows.iter().zip(&curve.errors).position(have_parted) {
-        let refusal = Refusal(
-            "the error of the averages over so many fields decides where the curve goes; on a \
-             plateau, a larger seed in `student.R` outweighs it. The curve ends",
-        );
-        let stop = Stop { time: alphas[end], state: Vec::new(), cause: Cause::Refused(refusal) };
-        curve.stopped = Some(stop.to_string());
-        curve.rows.truncate(end);
-        curve.errors.truncate(end);
-    }
 }
 
 /// Fails if a formula is not finite somewhere that the first examples reach.
@@ -114,7 +76,12 @@ fn stays_perfect(equations: &Equations, state: &State) -> bool {
         && equations.averages().eps_g(state).abs() <= 4e-15 * equations.averages().eps_g(&silent)
 }
 
-fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Result<Curve, NonFinite> {
+/// The curve without errors, and its state at the first, the middle and the last row, by their index.
+fn trace(
+    equations: &Equations,
+    alphas: &[f64],
+    start: Option<&Start>,
+) -> Result<(Curve, Vec<(usize, State)>), NonFinite> {
     let (net, recorded) = (equations.net, equations.net.recorded());
     let mut student = net.student.clone();
     if let Some(start) = start {
@@ -145,18 +112,22 @@ fn trace(equations: &Equations, alphas: &[f64], start: Option<&Start>) -> Result
         (is_bounded && row[0].is_finite()).then_some(row).ok_or(Refusal::DIVERGENCE)
     };
     let (mut rows, mut stop) = (Vec::new(), solution.stop);
-    for (&time, state) in alphas.iter().zip(solution.states) {
-        match row(time, &layout.unpack(&aview1(&state).to_owned())) {
+    let unpack = |state: &[f64]| layout.unpack(&aview1(state).to_owned());
+    for (&time, state) in alphas.iter().zip(&solution.states) {
+        match row(time, &unpack(state)) {
             Ok(row) => rows.push(row),
             Err(refusal) => {
-                stop = Some(Stop { time, state, cause: Cause::Refused(refusal) });
+                stop = Some(Stop { time, state: state.clone(), cause: Cause::Refused(refusal) });
                 break;
             }
         }
     }
-    let fault = stop.as_ref().and_then(|Stop { time, state, .. }| {
-        equations.fault(&layout.unpack(&aview1(state).to_owned()), *time)
-    });
-    fault
-        .map_or(Ok(Curve { rows, errors: Vec::new(), stopped: stop.map(|it| it.to_string()) }), Err)
+    if let Some(fault) = stop.as_ref().and_then(|it| equations.fault(&unpack(&it.state), it.time)) {
+        return Err(fault);
+    }
+    let mut chosen = vec![0, rows.len() / 2, rows.len().saturating_sub(1)];
+    chosen.dedup();
+    chosen.retain(|&index| index < rows.len());
+    let states = chosen.into_iter().map(|index| (index, unpack(&solution.states[index]))).collect();
+    Ok((Curve { rows, errors: Vec::new(), stopped: stop.map(|it| it.to_string()) }, states))
 }

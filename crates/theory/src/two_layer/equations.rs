@@ -8,6 +8,8 @@ use orderpar_model::two_layer::{
     Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
 };
 use orderpar_model::{FastVariables, Quantity};
+use rand::{Rng, SeedableRng};
+use rand_distr::StandardNormal;
 
 use super::averages::{Averages, Moments};
 use super::bins;
@@ -20,7 +22,7 @@ use super::refusal::Refusal;
 use super::state::{Basis, State};
 use super::white::{PerSource, Whitened};
 use crate::ode::{Options, Solution};
-use crate::{budget, interruption, ode};
+use crate::{Random, budget, interruption, ode};
 
 pub struct Equations<'a> {
     pub net: &'a TwoLayer,
@@ -54,7 +56,7 @@ impl<'a> Equations<'a> {
     pub fn new(net: &'a TwoLayer, fast: FastVariables, resolution: Resolution) -> Self {
         let mut basis = Basis::new(net);
         if let Some(components) = net.spectrum.components() {
-            basis.blocks = bins::blocks(components, resolution).into();
+            basis.blocks = bins::blocks(components, net.teachers() as f64, resolution).into();
         }
         let averages = PerSource::new(net, &basis, move |white| Averages::new(white, resolution));
         let fast = Fast::new(net, fast, resolution);
@@ -227,6 +229,16 @@ impl<'a> Equations<'a> {
         Ok(self.row(&[Quantity::EpsG], state, rates)?[0])
     }
 
+    /// ε_g from so many random `examples`, and its standard error, unless a variable is fast.
+    pub fn sampled_eps_g(&self, state: &State, alpha: f64, examples: u64) -> Option<(f64, f64)> {
+        let (student, fields) =
+            (self.basis.order_parameters(state), self.test_fields(state, alpha));
+        let mut random = Random::seed_from_u64(0);
+        let normal = &mut || random.sample(StandardNormal);
+        let sampled = || self.errors.sampled((&student, fields.as_ref()), alpha, examples, normal);
+        self.fast.is_none().then(sampled)
+    }
+
     fn test_fields(&self, state: &State, alpha: f64) -> Option<FieldCovariance> {
         (self.net.spectrum != Spectrum::White)
             .then(|| self.whitened(state, alpha, Stage::Test).fields())
@@ -299,7 +311,10 @@ impl<'a> Equations<'a> {
             slope.iter_mut().zip(drift).for_each(|(slope, drift)| *slope = drift);
             Ok(())
         };
-        let (relative, absolute) = (self.tolerance, (1e-3 * self.tolerance).max(2e-14));
+        // Small labels are learnt by a short student, whose overlaps need a floor that is as small.
+        let length = self.net.error_scale() / largest(&self.net.student.w).max(1.0).powi(2);
+        let (relative, absolute) =
+            (self.tolerance, (1e-3 * self.tolerance).max(2e-14) * (1e3 * length).min(1.0));
         let fastest = |alpha| Rates::at(self.net, alpha).fastest(self.net);
         let cost = self.cost(layout.pairs().len());
         let options = Options {

@@ -5,6 +5,7 @@
 //! stability, the 1/N expansion and optimal schedules use nothing but that drift.
 //! `white` brings blocks and sources back to those averages.
 
+mod accuracy;
 mod analysis;
 mod availability;
 mod averages;
@@ -36,11 +37,12 @@ pub use analysis::{
     Analysis, FixedPoint, FixedPoints, Plateau, Wanted, analyze, analyze_for, fixed_points,
     largest_stable_momentum, plateau, spectrum,
 };
-pub use availability::availability;
+pub use availability::{availability, is_quick};
 pub use curve::{check_formulas, curve, has_costly_rows};
 pub use diffusion::paths;
 pub use drift::{drift, has_possible_overlaps};
 pub use exact::{exact_curve, missing_limit};
+pub use fast::relaxation_examples;
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, Problem as ScheduleProblem, optimize, schedule_gradient};
 pub use trap::symmetry_trap;

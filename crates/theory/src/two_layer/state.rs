@@ -142,6 +142,16 @@ impl Basis {
         (0..self.teacher.nrows()).filter(|&n| self.reaches(row, n)).count() as f64
     }
 
+    /// Takes the teacher's directions out of each block's share of `size` components, since the noise of
+    /// the steps builds a remainder only in the others.
+    pub fn leave_room_for_teacher(&mut self, size: usize) {
+        let rest = |(index, block): (usize, &Block)| Block {
+            share: block.share - self.rank(index * self.rows) / size as f64,
+            ..block.clone()
+        };
+        self.blocks = self.blocks.iter().enumerate().map(rest).collect();
+    }
+
     /// R from A.
     pub fn overlaps(&self, inside: &Array2<f64>) -> Array2<f64> {
         inside.dot(&self.teacher.t())

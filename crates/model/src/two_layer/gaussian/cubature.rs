@@ -6,7 +6,6 @@
 
 use ndarray::Array2;
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
-use orderpar_math::legendre::gauss_legendre;
 
 use super::lattice::{self, Lattice};
 use super::resolution::Resolution;
@@ -20,6 +19,8 @@ pub struct Integrand {
     pub units: Vec<Unit>,
     /// The largest steepness in any field.
     pub steepness: f64,
+    /// Whether it may bend sharply, or be singular, right beside a kink.
+    pub is_sharp: bool,
     /// Its degree in the fields, if it is a polynomial.
     pub degree: Option<u32>,
     /// For each of its [`Surfaces`], the last field that has a part in it.
@@ -48,6 +49,7 @@ impl Integrand {
         Self {
             units: vec![unit.clone(); fields],
             steepness: unit.steepness(),
+            is_sharp: unit.is_sharp(),
             degree: None,
             surfaces: Vec::new(),
             nested_fields: Cubature::NESTED_FIELDS,
@@ -69,7 +71,9 @@ impl Cubature {
     pub fn new(integrand: Integrand, resolution: Resolution) -> Self {
         let fields = integrand.units.len();
         let nested = |radius, least_step, nodes| {
-            Scheme::Nested(Grid { radius, least_step, panel: gauss_legendre(nodes) })
+            let grid = Grid::new(radius, least_step, nodes, resolution);
+            // With more fields, twice the nodes along each would cost too much.
+            Scheme::Nested(if integrand.is_sharp && fields <= 2 { grid.graded() } else { grid })
         };
         let is_affordable = |&degree: &u32| {
             let nodes = degree as usize / 2 + 1;
@@ -129,6 +133,7 @@ impl Cubature {
         let is_kinked = self.integrand.is_rough_from(usize::from(fields > 1));
         match (&self.rule, is_kinked, fields) {
             (Scheme::Exact(_), ..) => 0.0,
+            _ if self.integrand.units.iter().any(|unit| unit.unlisted_kinks() > 0) => 1e-4,
             (Scheme::Lattice(_), ..) if self.integrand.is_rough_from(0) => 1e-4,
             (Scheme::Lattice(_), ..) | (_, true, 3..) => 1e-6,
             (_, false, ..=2) => 1e-9,

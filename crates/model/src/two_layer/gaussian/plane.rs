@@ -4,18 +4,22 @@ use std::sync::LazyLock;
 
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
 use orderpar_math::lanes::Response;
-use orderpar_math::legendre::gauss_legendre;
 use orderpar_math::special::normal_density;
 
 use super::resolution::Resolution;
-use super::walk::panels;
+use super::walk::{Grid, panels};
 use crate::two_layer::{Unit, trapezoid_step};
 
-/// Between the kinks of ReLUs, signs and clipped units, this errs by under 1e-13.
-static PANEL: LazyLock<Vec<(f64, f64)>> = LazyLock::new(|| gauss_legendre(24));
-
-/// The normal density falls to 1e-16 here.
-const RADIUS: f64 = 8.5;
+/// The grid of each resolution: the fine one, the coarse one, and its shifts. Each is also there graded.
+///
+/// The normal density falls to 1e-16 at the fine radius, and between the kinks of ReLUs, signs and clipped
+/// units its panels err by under 1e-13. The least step bounds the work for fields so long that a unit
+/// is as good as kinked.
+static GRIDS: LazyLock<Vec<[Grid; 2]>> = LazyLock::new(|| {
+    let coarse = Resolution::COARSER.map(|it| Grid::new(7.3, 0.05, 18, it));
+    let all = [Grid::new(8.5, 0.03, 24, Resolution::Fine)].into_iter().chain(coarse);
+    all.map(|grid| [grid.clone(), grid.graded()]).collect()
+});
 
 /// Those of smooth units with fields of unit variance.
 const USUAL_NODES: usize = 1500;
@@ -32,7 +36,7 @@ pub struct Field<'a> {
 }
 
 /// The nodes for the means of products of two fields' units and a normal. They are exact for
-/// polynomials, and otherwise good to about 1e-13.
+/// polynomials, and otherwise good to about 1e-13 at the fine resolution.
 #[derive(Debug, Clone)]
 pub struct PairRule<'a> {
     pair: Pair<'a>,
@@ -49,14 +53,15 @@ struct Pair<'a> {
     spread: f64,
     along: f64,
     across: f64,
-    least_step: f64,
+    grid: &'static Grid,
 }
 
 impl<'a> PairRule<'a> {
     /// For two fields with this `covariance`.
     pub fn new(a: Field<'a>, b: Field<'a>, covariance: f64, resolution: Resolution) -> Self {
-        // This bounds the work for fields so long that a unit is as good as kinked.
-        let least_step = if resolution == Resolution::Fine { 0.03 } else { 0.05 };
+        let coarseness = Resolution::COARSER.iter().position(|&it| it == resolution);
+        let grid = &GRIDS[coarseness.map_or(0, |place| place + 1)]
+            [usize::from(a.unit.is_sharp() || b.unit.is_sharp())];
         let (spread, width) = (a.variance.max(0.0).sqrt(), b.variance.max(0.0).sqrt());
         let mut along =
             if spread > 0.0 { (covariance / spread).max(-width).min(width) } else { 0.0 };
@@ -64,7 +69,7 @@ impl<'a> PairRule<'a> {
             along = width.copysign(along);
         }
         let across = ((width - along) * (width + along)).sqrt();
-        let pair = Pair { a, b, spread, along, across, least_step };
+        let pair = Pair { a, b, spread, along, across, grid };
 
         let [mut weights, mut first, mut second] =
             [(); 3].map(|()| Vec::with_capacity(USUAL_NODES));
@@ -79,7 +84,7 @@ impl<'a> PairRule<'a> {
             pair.cover_square(&line, &line, f64::INFINITY, &mut visit);
         } else if a.unit.is_smooth() && b.unit.is_smooth() {
             let [outer, inner] = [libm::hypot(spread, along), across].map(|it| pair.trapezoid(it));
-            pair.cover_square(&outer, &inner, RADIUS, &mut visit);
+            pair.cover_square(&outer, &inner, grid.radius, &mut visit);
         } else {
             pair.cover_between_kinks(&mut visit);
         }
@@ -117,12 +122,12 @@ impl Pair<'_> {
     fn step(&self, rate: f64) -> f64 {
         // Two factors need half the steepness of the four that a unit's figure is for.
         let steepness = 0.5 * self.a.unit.steepness().max(self.b.unit.steepness());
-        trapezoid_step(RADIUS, steepness * rate * rate).max(self.least_step)
+        trapezoid_step(self.grid.radius, steepness * rate * rate).max(self.grid.least_step)
     }
 
     fn trapezoid(&self, rate: f64) -> Vec<(f64, f64)> {
         let step = self.step(rate);
-        let last = (RADIUS / step) as i32;
+        let last = (self.grid.radius / step) as i32;
         let normals = (-last..=last).map(|index| step * f64::from(index));
         normals.map(|normal| (normal, step * normal_density(normal))).collect()
     }
@@ -144,22 +149,23 @@ impl Pair<'_> {
     /// In units of their spreads, the fields are s cos φ + t sin φ and ±(s cos φ − t sin φ), with
     /// φ ≤ π/4. Every kink then crosses the lines of s steeply, however nearly parallel the fields.
     fn cover_between_kinks(&self, visit: &mut impl FnMut(f64, [f64; 2])) {
-        let width = libm::hypot(self.along, self.across);
+        let (width, radius) = (libm::hypot(self.along, self.across), self.grid.radius);
         let sign = if self.along < 0.0 { -1.0 } else { 1.0 };
         let (sine, cosine) = libm::sincos(0.5 * libm::atan2(self.across, self.along.abs()));
         let standardised = |field: Field, scale: f64| -> Vec<f64> {
             let kinks = field.unit.kinks().iter().map(|kink| (kink - field.mean) / scale);
-            kinks.filter(|kink| kink.abs() < RADIUS).collect()
+            kinks.filter(|kink| kink.abs() < radius).collect()
         };
         let (first, second) =
             (standardised(self.a, self.spread), standardised(self.b, sign * width));
         let is_straight = self.a.unit.is_homogeneous() && self.b.unit.is_homogeneous();
-        let step = if is_straight { RADIUS } else { self.step(libm::hypot(self.spread, width)) };
+        let step = if is_straight { radius } else { self.step(libm::hypot(self.spread, width)) };
         let line = |kinks: &mut dyn Iterator<Item = f64>| {
-            let inside = kinks.filter(|kink| kink.abs() < RADIUS);
-            let mut edges: Vec<f64> = inside.chain([-RADIUS, 0.0, RADIUS]).collect();
+            let inside = kinks.filter(|kink| kink.abs() < radius);
+            let mut edges: Vec<f64> = inside.chain([-radius, 0.0, radius]).collect();
             edges.sort_by(f64::total_cmp);
-            panels(&edges, &PANEL, step * PANEL.len() as f64).collect::<Vec<_>>()
+            panels(&edges, &self.grid.panel, step * self.grid.panel.len() as f64)
+                .collect::<Vec<_>>()
         };
         let mut meetings =
             first.iter().flat_map(|a| second.iter().map(move |b| 0.5 * (a - b) / sine));

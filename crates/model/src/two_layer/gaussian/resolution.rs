@@ -7,6 +7,13 @@ pub enum Resolution {
     Fine,
     /// Several times fewer nodes; its distance from `Fine` estimates the error.
     Coarse,
-    /// The same on a lattice that has this one of its shifts, and so errs in another way.
+    /// As many nodes as `Coarse`, in other places, so that it errs in another way.
     Shifted(u8),
+}
+
+impl Resolution {
+    /// The rules whose largest distance from the fine one gives its error. Among lattices, the true
+    /// error exceeds that distance about once in a hundred times.
+    pub const COARSER: [Self; 4] =
+        [Self::Coarse, Self::Shifted(1), Self::Shifted(2), Self::Shifted(3)];
 }

@@ -1,11 +1,13 @@
 //! Goes through the nodes of a rule, one normal inside another.
 
 use ndarray::Array2;
+use orderpar_math::legendre::gauss_legendre;
 use orderpar_math::linalg::dot;
 use orderpar_math::roots::sign_change;
 use orderpar_math::special::normal_density;
 
 use super::lattice::{Lattice, POINTS};
+use super::resolution::Resolution;
 use crate::two_layer::{Unit, trapezoid_step};
 
 /// A line is searched for surfaces in so many cells. Two crossings within one are missed.
@@ -37,6 +39,25 @@ pub(super) struct Grid {
     pub least_step: f64,
     /// The Gauss-Legendre rule between two kinks.
     pub panel: Vec<(f64, f64)>,
+}
+
+impl Grid {
+    /// A shifted `resolution` gets slightly other nodes, so that it shares no alias with the rest.
+    pub fn new(radius: f64, least_step: f64, nodes: usize, resolution: Resolution) -> Self {
+        let shift = if let Resolution::Shifted(shift) = resolution { shift } else { 0 };
+        let stretch = 1.0 + 0.037 * f64::from(shift);
+        let panel = gauss_legendre(nodes + usize::from(shift));
+        Self { radius: radius * stretch, least_step: least_step / stretch, panel }
+    }
+
+    /// The same with twice the nodes in a panel, crowded towards its ends by x → x²(3 − 2x). The error at
+    /// a logarithmic end then falls as the fourth power of the nodes, and not the second.
+    pub fn graded(&self) -> Self {
+        let crowded =
+            |(x, weight): (f64, f64)| (x * x * (3.0 - 2.0 * x), 6.0 * x * (1.0 - x) * weight);
+        let panel = gauss_legendre(2 * self.panel.len()).into_iter().map(crowded).collect();
+        Self { panel, ..*self }
+    }
 }
 
 /// A [`Grid`] fitted to the fields.

@@ -93,8 +93,9 @@ fn cubature(net: &TwoLayer, is_noisy: bool, resolution: Resolution) -> LabelledC
 impl GeneralizationError {
     /// Prepares for students of the shape of `network`'s.
     pub fn new(network: &TwoLayer) -> Self {
-        let small = network.students() + network.teachers() <= 2;
-        Self::with_resolution(network, if small { Resolution::Fine } else { Resolution::Coarse })
+        let is_by_pairs = network.error.quadratic().is_some() && network.has_linear_sums();
+        let is_cheap = is_by_pairs || network.students() + network.teachers() <= 2;
+        Self::with_resolution(network, if is_cheap { Resolution::Fine } else { Resolution::Coarse })
     }
 
     /// Like [`Self::new`], with a choice of the grid, where one is needed.
@@ -116,8 +117,7 @@ impl GeneralizationError {
 
     /// Whether it is in closed form, and so analytic even a little beyond the overlaps of real vectors.
     pub fn is_closed(&self) -> bool {
-        !matches!(self.method, Method::Numerical(..))
-            && self.net.common_unit().and_then(Unit::closed_form).is_some()
+        self.net.has_closed_error()
     }
 
     /// Whether it has no error but round-off.
@@ -171,6 +171,16 @@ impl GeneralizationError {
                 sum
             }
         }
+    }
+
+    /// ε_g from so many random `examples` in place of any formula, and its standard error.
+    pub(super) fn sampled(
+        &self,
+        state: &OrderParameters,
+        examples: u64,
+        normal: &mut dyn FnMut() -> f64,
+    ) -> (f64, f64) {
+        super::sampled::sampled_error(&self.net, state, examples, normal)
     }
 
     /// The formula that is to blame, if the error of this student is not finite.

@@ -216,6 +216,16 @@ impl Unit {
         matches!(self, Self::Typed(unit) if unit.is_flat)
     }
 
+    /// How many kinks it has besides those that [`Self::kinks`] lists.
+    pub fn unlisted_kinks(&self) -> usize {
+        if let Self::Typed(unit) = self { unit.kink_count - self.kinks().len() } else { 0 }
+    }
+
+    /// Whether it may bend sharply, or be singular, right beside a kink.
+    pub fn is_sharp(&self) -> bool {
+        matches!(self, Self::Typed(unit) if unit.is_sharp)
+    }
+
     /// Whether g(cx) = c g(x) for c > 0, so that the length of J can be traded against w.
     pub fn is_homogeneous(&self) -> bool {
         self.traits().is_homogeneous

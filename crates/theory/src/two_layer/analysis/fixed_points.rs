@@ -63,7 +63,10 @@ pub struct FixedPoint {
 pub fn fixed_points(net: &TwoLayer, fast: FastVariables) -> Result<FixedPoints, TheoryError> {
     let mut search = Search::new(net, fast)?;
     let mut found = Found::default();
-    Route::of(&search, usize::MAX).rests.into_iter().for_each(|rest| found.add(&search, rest));
+    Route::of(&search, f64::NEG_INFINITY)
+        .rests
+        .into_iter()
+        .for_each(|rest| found.add(&search, rest));
     search.equations.renew(budget::RANDOM_STARTS);
     let (mut random, mut starts) = (Random::seed_from_u64(0), 0);
     while starts < STARTS && !search.equations.are_exhausted() {

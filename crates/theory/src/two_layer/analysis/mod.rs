@@ -71,7 +71,7 @@ pub fn analyze_for(
     if !wanted.route {
         return Ok(analysis);
     }
-    match Search::new(net, fast).map(|search| Route::of(&search, usize::MAX)) {
+    match Search::new(net, fast).map(|search| Route::of(&search, f64::NEG_INFINITY)) {
         Ok(route) => {
             (analysis.plateau, analysis.lambda_u) =
                 route.plateaus.first().map(|it| (it.eps_g, it.lambda_u)).unzip();

@@ -2,13 +2,14 @@
 
 use ndarray::Array1;
 use orderpar_model::FastVariables;
-use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::two_layer::{Architecture, OrderParameters, TwoLayer};
+use rand::{Rng, SeedableRng};
 use serde::Serialize;
 
 use super::newton::{Rest, Search, TOO_LONG};
-use crate::TheoryError;
 use crate::two_layer::layout::Layout;
 use crate::two_layer::linalg::largest;
+use crate::{Random, TheoryError};
 
 /// The curve is inspected at α that grow by this factor, up to a million relaxation times.
 const GROWTH: f64 = 1.1;
@@ -51,29 +52,50 @@ struct Visit {
     speed: f64,
 }
 
-/// The first plateau that the start leads to, if there is one.
-pub fn plateau(net: &TwoLayer, fast: FastVariables) -> Result<Option<Plateau>, TheoryError> {
-    let route = Route::of(&Search::new(net, fast)?, 1);
-    match route.plateaus.first() {
+/// The plateau that finite networks spend the longest on, before ε_g falls to `level`. If none lies
+/// above that, it is the first.
+///
+/// Their fluctuations break any symmetry of the start, so they pass the saddle on which the theory
+/// would stay, and may come to a slower one. A tiny seed stands in for them.
+pub fn plateau(
+    net: &TwoLayer,
+    fast: FastVariables,
+    level: f64,
+) -> Result<Option<Plateau>, TheoryError> {
+    /// The cosine that chance gives at N = 1e12.
+    const SEED: f64 = 1e-6;
+    let mut seeded = net.clone();
+    let OrderParameters { q, r, .. } = &mut seeded.student;
+    let mut random = Random::seed_from_u64(0);
+    for ((i, n), overlap) in r.indexed_iter_mut() {
+        if net.architecture == Architecture::Full || i == n {
+            q[[i, i]] += SEED * (q[[i, i]] + SEED);
+            *overlap +=
+                SEED * (q[[i, i]] * net.teacher.t[[n, n]]).sqrt() * random.random_range(-0.2..0.2);
+        }
+    }
+    let route = Route::of(&Search::new(&seeded, fast)?, level);
+    let above = route.plateaus.iter().filter(|it| it.eps_g > level);
+    match above.min_by(|a, b| a.lambda_u.total_cmp(&b.lambda_u)).or(route.plateaus.first()) {
         None if route.no_end == TOO_LONG => TheoryError::unavailable(TOO_LONG),
         found => Ok(found.copied()),
     }
 }
 
 impl Route {
-    /// Follows the curve until it ends, or has shown the `most` plateaus.
+    /// Follows the curve until it ends, or has shown a plateau and an ε_g below `level`.
     ///
     /// Wherever the order parameters move slowest, Newton's method looks for a fixed point. It is a
     /// plateau if it is unstable, ε_g is within a tenth of it, and ln ε_g changes by less than λ_u/4 per α.
-    pub fn of(search: &Search, most: usize) -> Self {
+    pub fn of(search: &Search, level: f64) -> Self {
         let mut route = Self { no_end: "the curve comes to no fixed point", ..Self::default() };
-        if route.follow(search, most).is_none() && search.equations.are_exhausted() {
+        if route.follow(search, level).is_none() && search.equations.are_exhausted() {
             route.no_end = TOO_LONG;
         }
         route
     }
 
-    fn follow(&mut self, search: &Search, most: usize) -> Option<()> {
+    fn follow(&mut self, search: &Search, level: f64) -> Option<()> {
         let (equations, net) = (&search.equations, search.equations.net);
         let layout = &Layout::symmetric(net, &equations.basis, &net.student);
         let visit = |alpha: f64, coordinates: Array1<f64>| {
@@ -109,7 +131,7 @@ impl Route {
                     }
                 }
             }
-            if self.plateaus.len() >= most {
+            if !self.plateaus.is_empty() && next.eps_g < level {
                 break;
             }
             (here, was_slowing) = (next, is_slowing);

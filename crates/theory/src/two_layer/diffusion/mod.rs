@@ -18,7 +18,7 @@ use super::layout::{Layout, Slot};
 use super::linalg::largest;
 use super::optimisers::{Pace, Step};
 use super::rates::Rates;
-use super::state::State;
+use super::state::{Basis, State};
 use crate::Random;
 use crate::diffusion::{Loss, Path, Process, Splitting, Walker, ensemble};
 use crate::{PathRequest, Paths, TheoryError};
@@ -53,6 +53,8 @@ pub fn paths(net: &TwoLayer, request: PathRequest) -> Result<Paths, TheoryError>
 
 struct Network<'a> {
     equations: Equations<'a>,
+    /// The blocks as they divide the start.
+    start: Basis,
     layout: Layout,
     sampler: Sampler<'a>,
     recorded: Vec<Quantity>,
@@ -71,8 +73,12 @@ impl<'a> Network<'a> {
     fn new(net: &'a TwoLayer, request: PathRequest, flow: Option<(Batches, usize)>) -> Self {
         let mut equations = Equations::new(net, FastVariables::Exact, Resolution::Fine);
         equations.allowance = f64::INFINITY;
-        let layout = Layout::full(net, &equations.basis);
+        let (layout, start) = (Layout::full(net, &equations.basis), equations.basis.clone());
+        if !net.spectrum.blocks()[1..].is_empty() {
+            equations.basis.leave_room_for_teacher(request.size);
+        }
         Self {
+            start,
             sampler: Sampler::new(net, &equations.basis, equations.cost(layout.pairs().len())),
             equations,
             layout,
@@ -87,7 +93,7 @@ impl<'a> Network<'a> {
     }
 
     /// The coordinates after a `step` from `state`, the constraint, and a drift of the teacher that takes the share
-    /// `lost` from A. A kick may have left P negative, which is floored.
+    /// `lost` from A.
     fn finish(
         &self,
         (mut state, step): (State, Array1<f64>),
@@ -99,19 +105,15 @@ impl<'a> Network<'a> {
             let value = slot.get(&state) + change;
             slot.set(&mut state, value);
         }
+        // Before the lengths are measured, or one could be negative.
+        floor_residuals(&mut state);
         if self.equations.net.training.constraint == Constraint::Sphere {
             state.rescale(&self.lengths);
         }
         if rates.drift != 0.0 {
             let turn = (lost, 2.0 * rates.drift * variance);
             chance::turn_teacher(&self.equations.basis, &mut state, turn, random);
-        }
-        let rows = state.rows();
-        for mut outside in state.outside.axis_chunks_iter_mut(Axis(0), rows) {
-            let factor = clamped_cholesky(&outside);
-            if factor.diag().iter().any(|&pivot| pivot == 0.0) {
-                outside.assign(&factor.dot(&factor.t()));
-            }
+            floor_residuals(&mut state);
         }
         self.layout.pack(state)
     }
@@ -159,9 +161,20 @@ impl<'a> Network<'a> {
     }
 }
 
+/// Makes P that of real vectors again, if a kick has left it negative.
+fn floor_residuals(state: &mut State) {
+    let rows = state.rows();
+    for mut outside in state.outside.axis_chunks_iter_mut(Axis(0), rows) {
+        let factor = clamped_cholesky(&outside);
+        if factor.diag().iter().any(|&pivot| pivot == 0.0) {
+            outside.assign(&factor.dot(&factor.t()));
+        }
+    }
+}
+
 impl Process for Network<'_> {
     fn start(&mut self, random: &mut Random) -> Array1<f64> {
-        let (basis, student) = (&self.equations.basis, &self.equations.net.student);
+        let (basis, student) = (&self.start, &self.equations.net.student);
         let state = match self.init {
             Init::Exact => basis.state(student),
             Init::Random => chance::random_start(basis, student, self.size, random),

@@ -9,6 +9,7 @@ mod polynomials;
 mod threshold;
 mod weights;
 
+use orderpar_math::lanes::Response;
 use orderpar_model::FastVariables;
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
@@ -86,4 +87,28 @@ impl<'a> Fast<'a> {
             Spread::Threshold(grid) => grid.law(averages, &centre, rates),
         }
     }
+}
+
+/// About how many examples the slowest fast variable takes to relax from the start, or zero if there is
+/// none. The theory takes that to be nothing beside N.
+pub fn relaxation_examples(net: &TwoLayer) -> f64 {
+    let (student, training) = (&net.student, &net.training);
+    let of_unit = |unit: usize| {
+        let (theta, spread) = (student.theta[unit], student.q[[unit, unit]].sqrt());
+        let mean_square = |part: fn(Response<f64>) -> f64| {
+            0.5 * [-spread, spread]
+                .map(|x| part(net.unit.respond(theta + x)).powi(2))
+                .iter()
+                .sum::<f64>()
+        };
+        // Each relaxes at its rate times the curvature of the loss in it.
+        let curvatures = [
+            (&training.second_layer, mean_square(|it| it.value)),
+            (&training.thresholds, student.w[unit].powi(2) * mean_square(|it| it.slope)),
+        ];
+        let fast = curvatures.into_iter().filter(|(layer, _)| layer.is_fast());
+        fast.map(|(layer, curvature)| (layer.rates()[unit].at(0.0) * curvature).recip())
+            .fold(0.0, f64::max)
+    };
+    (0..net.students()).map(of_unit).fold(0.0, f64::max)
 }

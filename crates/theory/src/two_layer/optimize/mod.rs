@@ -14,6 +14,7 @@ use super::availability;
 use crate::TheoryError;
 use problem::Cells;
 pub use problem::Problem;
+use search::Progress;
 pub use search::schedule_gradient;
 
 /// The points at which the bound on all rules is given.
@@ -49,16 +50,15 @@ pub fn optimize(
     problem: &Problem,
     progress: &(dyn Fn(&str) + Sync),
 ) -> Result<Optimum, TheoryError> {
-    let Problem { goal, net, fast } = problem;
+    let Problem { goal, net, fast, .. } = problem;
     net.supports(Feature::Optimize(*fast)).map_err(TheoryError::Unavailable)?;
     availability(net, *fast)?;
     obstacle(problem).map_or(Ok(()), TheoryError::unavailable)?;
     let is_rule = goal.controls == Controls::Rule;
     let (cells, converged) = match goal.method {
         _ if is_rule => rule::search(net, search::default_edges(problem), progress)?,
-        Method::Constant => search::constant(problem, progress)?,
-        Method::Global => search::global(problem, progress)?,
-        Method::Local => (local::schedule(problem, progress)?, true),
+        _ if goal.eta_max.is_some() => within_bounds(problem, progress)?,
+        _ => without_bound(problem, progress)?,
     };
     let alphas = if is_rule { problem.equal_cells(BOUND_POINTS) } else { Vec::new() };
     let bound = || if is_rule { rule::lower_bound(net, &alphas) } else { Ok(Vec::new()) };
@@ -71,6 +71,43 @@ pub fn optimize(
     let gain = if is_rule { std::mem::take(&mut eta) } else { Vec::new() };
     let lower_bound = alphas.iter().copied().zip(bound?).collect();
     Ok(Optimum { starts: edges, eta, weight_decay, gain, lower_bound, eps_g: eps_g?, converged })
+}
+
+/// The best rates up to the problem's bound, and whether the search converged.
+fn within_bounds(problem: &Problem, progress: Progress) -> Result<(Cells, bool), TheoryError> {
+    match problem.goal.method {
+        Method::Constant => search::constant(problem, progress),
+        Method::Global => search::global(problem, progress),
+        Method::Local => Ok((local::schedule(problem, progress)?, true)),
+    }
+}
+
+/// The best rates of any size. The bracket is widened while a rate reaches it and that changes the result.
+fn without_bound(problem: &Problem, progress: Progress) -> Result<(Cells, bool), TheoryError> {
+    /// A smaller relative change of ε_g is within the accuracy of the search.
+    const LEAST_CHANGE: f64 = 1e-3;
+    /// A rate that still reaches a bracket a million times wider stands for an impulse.
+    const MOST_WIDENINGS: usize = 10;
+    let mut problem = Problem { eta_max: search::bracket(problem), ..problem.clone() };
+    let mut found = within_bounds(&problem, progress)?;
+    for _ in 0..MOST_WIDENINGS {
+        if found.0.controls.iter().all(|&control| control < 0.95 * problem.eta_max) {
+            break;
+        }
+        let before = problem.final_error(&found.0)?;
+        problem.eta_max *= search::WIDENING;
+        let Ok(wider) = within_bounds(&problem, progress) else { break };
+        let Ok(gain) = problem.final_error(&wider.0).map(|after| before - after) else { break };
+        // The local optimum is greedy, and may end worse for its freedom.
+        let gain = if problem.goal.method == Method::Local { gain.abs() } else { gain };
+        if gain >= 0.0 {
+            found = wider;
+        }
+        if gain <= LEAST_CHANGE * before.abs() {
+            break;
+        }
+    }
+    Ok(found)
 }
 
 /// Why this search does not suit this network, if it does not.

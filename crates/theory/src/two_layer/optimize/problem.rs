@@ -18,6 +18,9 @@ use crate::two_layer::refusal::Refusal;
 /// Added to ε_g under the logarithm: less than this is round-off.
 pub const FLOOR: f64 = 1e-13;
 
+/// About the critical rate of one erf unit, from which a search without a bound widens its bracket.
+const FIRST_BRACKET: f64 = 5.0;
+
 /// The most batches that a search takes one by one.
 const MOST_BATCHES: f64 = 20_000.0;
 
@@ -46,10 +49,12 @@ impl Cells {
 }
 
 /// All that the best schedule depends on.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Problem {
     /// What is sought.
     pub goal: Optimize,
+    /// The largest η that is tried: the goal's, or else the bracket that the search has come to.
+    pub(super) eta_max: f64,
     pub(super) fast: FastVariables,
     /// The network, with stand-ins for the controls that have the same symmetries.
     pub(super) net: TwoLayer,
@@ -95,7 +100,8 @@ fn controlled(net: &TwoLayer, goal: &Optimize, mut schedules: Vec<Schedule>) -> 
 impl Problem {
     /// The rates of `net` that `goal` makes controls play no part.
     pub fn new(net: &TwoLayer, fast: FastVariables, goal: &Optimize) -> Self {
-        let mut problem = Self { goal: *goal, fast, net: net.clone() };
+        let eta_max = goal.eta_max.unwrap_or(FIRST_BRACKET);
+        let mut problem = Self { goal: *goal, eta_max, fast, net: net.clone() };
         let distinct = (1..=problem.bounds().len()).map(|k| Schedule::Constant(k as f64));
         problem.net = controlled(net, goal, distinct.collect());
         problem
@@ -107,16 +113,16 @@ impl Problem {
         Self::new(
             &controlled(&self.net, &self.goal, zeros),
             self.fast,
-            &Optimize { controls: Controls::Eta, ..self.goal },
+            &Optimize { controls: Controls::Eta, eta_max: Some(self.eta_max), ..self.goal },
         )
     }
 
     /// The largest value of each control. The least is zero.
     pub(super) fn bounds(&self) -> Vec<f64> {
         match self.goal.controls {
-            Controls::Eta => vec![self.goal.eta_max],
-            Controls::EtaPerUnit => vec![self.goal.eta_max; self.net.students()],
-            Controls::EtaAndDecay => vec![self.goal.eta_max, self.goal.weight_decay_max],
+            Controls::Eta => vec![self.eta_max],
+            Controls::EtaPerUnit => vec![self.eta_max; self.net.students()],
+            Controls::EtaAndDecay => vec![self.eta_max, self.goal.weight_decay_max],
             Controls::Rule => vec![f64::INFINITY; self.net.students() * self.net.teachers()],
         }
     }

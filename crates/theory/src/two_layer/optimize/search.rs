@@ -10,7 +10,10 @@ use super::descent::{Descent, descend};
 use super::problem::{Cells, FLOOR, Problem};
 use crate::{TheoryError, budget};
 
-type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
+
+/// The factor by which a bracket grows.
+pub const WIDENING: f64 = 4.0;
 
 /// The steps that each start gets before the best goes on alone, and the steps that one then gets.
 const TRIAL_STEPS: usize = 20;
@@ -31,7 +34,7 @@ pub fn constant(problem: &Problem, progress: Progress) -> Result<(Cells, bool), 
 pub fn global(problem: &Problem, progress: Progress) -> Result<(Cells, bool), TheoryError> {
     let simple = problem.with_one_rate();
     let (rate, edges) = (best_rate(&simple, progress)?, default_edges(problem));
-    let level = |rate: f64| Cells::from_rate(&edges, |_| rate.min(problem.goal.eta_max));
+    let level = |rate: f64| Cells::from_rate(&edges, |_| rate.min(problem.eta_max));
     // Annealing on the plateau competes with leaving it, so the starts differ widely.
     let starts =
         [level(rate), best_annealing(&simple, &edges, rate)?, level(0.3 * rate), level(1.5 * rate)];
@@ -58,15 +61,32 @@ pub fn schedule_gradient(problem: &Problem, rate: f64) -> Result<Array2<f64>, Th
     gradient.map_err(|refusal| TheoryError::Numerical(refusal.to_string()))
 }
 
+/// A bound on the rate beyond which constant rates clearly do worse, or the equations cannot be solved.
+pub fn bracket(problem: &Problem) -> f64 {
+    /// The most relaxation times in a window that the solver is asked to cross.
+    const MOST_RELAXATIONS: f64 = 1e7;
+    let (simple, window) = (problem.with_one_rate(), problem.equal_cells(1));
+    let error = |rate: f64| simple.final_error(&Cells::from_rate(&window, |_| rate)).ok();
+    let mut bound = problem.eta_max;
+    let mut least = [0.0, 0.25 * bound].into_iter().filter_map(error).fold(f64::INFINITY, f64::min);
+    while let Some(eps_g) = error(bound).filter(|&it| it <= least + 0.1 * least.abs() + FLOOR) {
+        if simple.fastest(aview1(&[bound])) * problem.goal.end > MOST_RELAXATIONS || bound > 1e30 {
+            break;
+        }
+        (least, bound) = (least.min(eps_g), WIDENING * bound);
+    }
+    bound
+}
+
 /// ε_g against a constant rate can have several minima, so a scan comes first.
 fn best_rate(problem: &Problem, progress: Progress) -> Result<f64, TheoryError> {
     let (goal, window) = (&problem.goal, problem.equal_cells(1));
     let error = |rate: f64| problem.final_error(&Cells::from_rate(&window, |_| rate));
     let value = |rate: f64| error(rate).map_or(f64::INFINITY, |eps_g| problem.value(eps_g));
-    let least = (0.01 * goal.eta_max).min(1.0 / (goal.end * problem.fastest(aview1(&[1.0]))));
+    let least = (0.01 * problem.eta_max).min(1.0 / (goal.end * problem.fastest(aview1(&[1.0]))));
     // The spacing widens towards the small rates, where ε_g changes slowly.
-    let falling =
-        (0..).map(|k: i32| goal.eta_max * (-0.05 * f64::from(k) - 0.002 * f64::from(k * k)).exp());
+    let falling = (0..)
+        .map(|k: i32| problem.eta_max * (-0.05 * f64::from(k) - 0.002 * f64::from(k * k)).exp());
     let mut grid: Vec<f64> =
         falling.take_while(|&rate| rate > least.max(1e-12)).chain([0.0]).collect();
     grid.reverse();
@@ -93,8 +113,8 @@ fn best_annealing(problem: &Problem, edges: &[f64], constant: f64) -> Result<Cel
     let (goal, plant) = (&problem.goal, problem.plant(budget::DESCENT)?);
     let objective = Objective { plant, stride: FIRST_STRIDE };
     let highs =
-        (0..6).map(|k| constant * (goal.eta_max / constant.max(1e-12)).powf(f64::from(k) / 6.0));
-    let highs = highs.chain([0.2, 0.35].map(|share| share * goal.eta_max));
+        (0..6).map(|k| constant * (problem.eta_max / constant.max(1e-12)).powf(f64::from(k) / 6.0));
+    let highs = highs.chain([0.2, 0.35].map(|share| share * problem.eta_max));
     let holds = (1..12)
         .map(|k| goal.end * 0.5_f64.powi(k))
         .filter(|&hold| hold >= edges[1].min(0.5 * goal.end));

@@ -1,0 +1,48 @@
+//! ε_g from random Gaussian fields, which checks every quadrature of it.
+
+use ndarray::Array2;
+use orderpar_math::linalg::{clamped_cholesky, dot};
+
+use super::{OrderParameters, TwoLayer};
+
+/// The examples take turns to have so much more squared length than standard normals have. The wide ones
+/// reach events of up to eight standard deviations, and heavy tails. With half of them standard, the
+/// variance is at most twice that of plain sampling.
+const WIDENINGS: [f64; 4] = [0.0, 12.0, 0.0, 48.0];
+
+/// The mean error of `student` on so many `examples` of the white problem `net`, and its standard
+/// error. It is unbiased where `examples` is a multiple of four. `normal` draws standard normals.
+pub(super) fn sampled_error(
+    net: &TwoLayer,
+    student: &OrderParameters,
+    examples: u64,
+    normal: &mut dyn FnMut() -> f64,
+) -> (f64, f64) {
+    let vectors: Array2<f64> = clamped_cholesky(&student.gram(&net.teacher.t));
+    let (teachers, fields) = (net.teachers(), vectors.nrows());
+    let entries = Vec::from_iter(vectors);
+    let variances = WIDENINGS.map(|widening| 1.0 + widening / fields as f64);
+    let logs = variances.map(|variance| fields as f64 * libm::log(variance));
+    let thresholds = [net.teacher.theta.as_slice(), &student.theta].concat();
+    let [mut normals, mut values] = [(); 2].map(|()| vec![0.0; fields]);
+    let (mut sum, mut squares) = (0.0, 0.0);
+    for variance in variances.iter().cycle().take(examples as usize) {
+        normals.fill_with(|| variance.sqrt() * normal());
+        for (index, (value, vector)) in values.iter_mut().zip(entries.chunks(fields)).enumerate() {
+            let unit = if index < teachers { &net.teacher.unit } else { &net.unit };
+            *value = unit.value(thresholds[index] + dot(&vector[..=index], &normals[..=index]));
+        }
+        // The density of the mixture over that of standard normals.
+        let square = dot(&normals, &normals);
+        let ratio = |(it, log): (&f64, f64)| libm::exp(0.5 * (square * (1.0 - it.recip()) - log));
+        let density = variances.iter().zip(logs).map(ratio).sum::<f64>() / WIDENINGS.len() as f64;
+        let output = net.output.unit().value(dot(&student.w, &values[teachers..]));
+        let term = net.error.value(output, net.clean_label(&values[..teachers])) / density;
+        // So far out, a formula may overflow where no input ever goes.
+        if term.is_finite() || density < 1e12 {
+            (sum, squares) = (sum + term, squares + term * term);
+        }
+    }
+    let count = examples as f64;
+    (sum / count, (squares - sum * sum / count).max(0.0).sqrt() / count)
+}
