@@ -10,6 +10,7 @@ pub mod bivariate;
 pub mod expression;
 pub mod hermite;
 pub mod lanes;
+pub mod law;
 pub mod legendre;
 pub mod linalg;
 pub mod numbers;

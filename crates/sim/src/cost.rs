@@ -3,10 +3,11 @@
 //! The times are rough fits to timings on one core, in nanoseconds. They decide which shard owns a
 //! run, so a job that an earlier release began can be finished only while they stay as they are.
 
+use orderpar_kernels::bank::Arithmetic;
 use orderpar_model::two_layer::{Optimiser, Unit};
 use orderpar_model::{Engine, Ensemble, Inputs, Model};
 
-use crate::microscopic::arithmetic::Arithmetic;
+use crate::microscopic::arithmetic::arithmetic;
 use crate::microscopic::training_set::{STORED_BYTES, set_bytes};
 use crate::reduced::{DRAWN_AT_ONCE, LANES, is_pooled};
 use crate::wiring::Wiring;
@@ -206,7 +207,7 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
     let beside_masters = 4.0 * teachers + 24.0 * (overhead.moving + frozen);
     let rounded = branches
         * size
-        * match Arithmetic::of(ensemble) {
+        * match arithmetic(ensemble) {
             Arithmetic::Double => 0.0,
             Arithmetic::Mixed => beside_masters,
             Arithmetic::Deep => beside_masters + 32.0,

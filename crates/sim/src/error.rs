@@ -1,5 +1,7 @@
 //! Why a task cannot start or go on.
 
+use orderpar_kernels::simd::NoAvx2;
+use orderpar_kernels::snapshot::BadSnapshot;
 use orderpar_model::perceptron::NonFiniteModulation;
 use orderpar_model::two_layer::NonFinite;
 use orderpar_model::two_layer::fisher::SingularFisher;
@@ -20,13 +22,13 @@ pub enum SimError {
     /// The optimal rule for two layers has no step at some state.
     #[error(transparent)]
     NoOptimalStep(#[from] NoOptimalStep),
-    /// AVX2 was asked for on a CPU without it.
-    #[error("this CPU has no AVX2; use --simd auto")]
-    NoAvx2,
+    /// The vector instructions that were asked for are not there.
+    #[error(transparent)]
+    NoAvx2(#[from] NoAvx2),
     /// The arguments break a condition that the file reader or the scheduler should have met.
     #[error("cannot simulate: {0}")]
     Invalid(&'static str),
     /// The bytes are not a saved state of this task.
-    #[error("the saved state is damaged or belongs to other runs")]
-    BadSnapshot,
+    #[error(transparent)]
+    BadSnapshot(#[from] BadSnapshot),
 }

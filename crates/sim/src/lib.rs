@@ -1,4 +1,4 @@
-//! Finite N: random streams, SIMD kernels, learners and the three engines.
+//! Finite N: the rules, the learners and the three engines.
 //!
 //! A [`Task`] trains a few runs on the calling thread. What a run records depends on its
 //! [`Ensemble`](orderpar_model::Ensemble) and its index alone: not on the SIMD level, on how the
@@ -16,13 +16,11 @@ mod microscopic;
 mod migration;
 mod optimisers;
 mod plain;
-mod random;
 mod records;
 mod reduced;
 mod rules;
-mod simd;
-mod snapshot;
 mod start;
+mod streams;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -32,7 +30,7 @@ mod wiring;
 pub use cost::{Cost, cost, shares_inputs};
 pub use error::SimError;
 pub use microscopic::arithmetic::round_off;
-pub use simd::Simd;
+pub use orderpar_kernels::simd::Simd;
 pub use task::Task;
 
 /// Changes whenever a run would have other draws or another law, so that such runs are never mixed.

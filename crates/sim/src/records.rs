@@ -4,6 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::Array2;
+use orderpar_kernels::random::{CHUNK, Chunk, Generator};
+use orderpar_kernels::simd::Level;
+use orderpar_kernels::snapshot::BadSnapshot;
 use orderpar_model::perceptron::Knowledge;
 use orderpar_model::two_layer::{
     Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
@@ -11,8 +14,7 @@ use orderpar_model::two_layer::{
 use orderpar_model::{Audit, Dynamics, Ensemble, Quantity};
 
 use crate::SimError;
-use crate::random::{CHUNK, Chunk, Generator, Purpose};
-use crate::simd::Level;
+use crate::streams::Purpose;
 
 /// The means of a review, where the ensemble has such examples.
 #[derive(Debug, Clone, Copy, Default)]
@@ -87,7 +89,7 @@ impl Records {
             live: vec![true; runs],
             audit,
             measured: vec![Vec::new(); runs],
-            streams: sampled.map(|run| Generator::new(ensemble, run, Purpose::Audit)).collect(),
+            streams: sampled.map(|run| Purpose::Audit.stream(ensemble, run)).collect(),
             level,
             fault: None,
         }
@@ -190,7 +192,7 @@ impl Records {
         let fits =
             |rows: &Vec<f64>| rows.len().is_multiple_of(width) && rows.len() <= count * width;
         if saved.len() != self.runs.len() || !saved.iter().all(fits) {
-            return Err(SimError::BadSnapshot);
+            return Err(BadSnapshot.into());
         }
         self.live = saved.iter().map(|rows| rows.len() == count * width).collect();
         self.measured = measured;

@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
+use orderpar_kernels::snapshot::BadSnapshot;
+use orderpar_kernels::snapshot::Snapshot;
 use orderpar_model::{Engine, Ensemble, Feature};
 use serde::{Deserialize, Serialize};
 
 use crate::microscopic::Microscopic;
 use crate::plain::Plain;
 use crate::records::Records;
-use crate::snapshot::Snapshot;
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use crate::{STREAM_VERSION, SimError, Simd, cost, migration, reduced, shares_inputs};
@@ -189,7 +190,7 @@ impl Task {
         let (position, end) = (saved.position, task.identity.examples);
         let can_stop = position == end || position < end && task.trainer.can_resume_at(position);
         if saved.identity != task.identity || saved.records.len() != ensembles.len() || !can_stop {
-            return Err(SimError::BadSnapshot);
+            return Err(BadSnapshot.into());
         }
         task.position = position;
         let taken = task.records_taken();

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+
 use crate::SimError;
 use crate::records::Records;
-use crate::snapshot::{Reader, Snapshot};
 
 /// An engine at work on some runs.
 pub(crate) trait Trainer: Send {
@@ -31,5 +32,5 @@ pub(crate) trait Trainer: Send {
     /// Stops work on the runs that `records` shows to have diverged.
     fn retire(&mut self, records: &[Records]);
     fn save(&self, snapshot: &mut Snapshot);
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot>;
 }

@@ -1,42 +1,36 @@
 //! Chooses how an ensemble's vectors are held. The choice follows from the ensemble alone, never from
 //! the CPU or from what else is in its task, since it changes the round-off.
 
+use orderpar_kernels::bank::Arithmetic;
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::{Loss, Stage, TwoLayer};
 use orderpar_model::{Engine, Ensemble, Model, Precision};
 
 use crate::wiring::Wiring;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Arithmetic {
-    Double,
-    /// `f32` over `f64` masters.
-    Mixed,
-    /// The same, with two blocks to a pass.
-    Deep,
-}
-
 /// Two blocks to a pass halve the loads of the weights, and add two products to each example's 3K. In timings
 /// from N = 100 to 10,000, that pays from this K on.
 const DEEP_UNITS: usize = 5;
 
-impl Arithmetic {
-    pub fn of(ensemble: &Ensemble) -> Self {
-        let end = ensemble.examples() as f64 / ensemble.size as f64;
-        let hides_floor = match &ensemble.dynamics.model {
-            Model::Perceptron(model) => perceptron_hides_floor(model, end),
-            Model::TwoLayer(model) => network_hides_floor(model, end),
-        };
-        if ensemble.precision == Precision::Double || !hides_floor {
-            return Self::Double;
-        }
-        let is_deep = |model: &TwoLayer| {
-            model.training.steps_freely()
-                && model.training.optimiser.is_backprop()
-                && !ensemble.dynamics.has_drift()
-                && Wiring::of(&ensemble.dynamics).students >= DEEP_UNITS
-        };
-        if ensemble.dynamics.two_layer().is_some_and(is_deep) { Self::Deep } else { Self::Mixed }
+pub(crate) fn arithmetic(ensemble: &Ensemble) -> Arithmetic {
+    let end = ensemble.examples() as f64 / ensemble.size as f64;
+    let hides_floor = match &ensemble.dynamics.model {
+        Model::Perceptron(model) => perceptron_hides_floor(model, end),
+        Model::TwoLayer(model) => network_hides_floor(model, end),
+    };
+    if ensemble.precision == Precision::Double || !hides_floor {
+        return Arithmetic::Double;
+    }
+    let is_deep = |model: &TwoLayer| {
+        model.training.steps_freely()
+            && model.training.optimiser.is_backprop()
+            && !ensemble.dynamics.has_drift()
+            && Wiring::of(&ensemble.dynamics).students >= DEEP_UNITS
+    };
+    if ensemble.dynamics.two_layer().is_some_and(is_deep) {
+        Arithmetic::Deep
+    } else {
+        Arithmetic::Mixed
     }
 }
 
@@ -44,7 +38,7 @@ impl Arithmetic {
 /// it is trained in double precision.
 pub fn round_off(ensemble: &Ensemble) -> f64 {
     let is_mixed =
-        ensemble.engine == Engine::Microscopic && Arithmetic::of(ensemble) != Arithmetic::Double;
+        ensemble.engine == Engine::Microscopic && arithmetic(ensemble) != Arithmetic::Double;
     if is_mixed { f32::EPSILON.into() } else { 0.0 }
 }
 

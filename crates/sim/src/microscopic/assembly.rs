@@ -1,20 +1,20 @@
 //! Puts an ensemble's vectors in the banks, and picks the learner that moves them.
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::simd::Level;
+use orderpar_kernels::store::Role;
 use orderpar_model::{Ensemble, Model};
 
-use super::arithmetic::Arithmetic;
-use super::bank::Bank;
+use super::arithmetic::arithmetic;
 use super::committee::CommitteeLearner;
 use super::learner::{Learner, Place, Places};
+use super::orientation::initial_vectors;
 use super::perceptron::PerceptronLearner;
 use super::pool::Pool;
-use super::store::Role;
 use super::two_layer::TwoLayerLearner;
-use super::vectors::initial_vectors;
 use crate::SimError;
 use crate::optimisers::Stepper;
 use crate::rules::rates::{PerceptronRates, TwoLayerRates};
-use crate::simd::Level;
 use crate::wiring::Wiring;
 
 /// Puts the initial vectors of `run` in the banks, and returns the learner that moves them.
@@ -25,7 +25,7 @@ pub(super) fn learner(
     level: Level,
 ) -> Result<Box<dyn Learner>, SimError> {
     let (dynamics, size) = (&ensemble.dynamics, ensemble.size);
-    let (mut places, arithmetic) = (Places::default(), Arithmetic::of(ensemble));
+    let (mut places, arithmetic) = (Places::default(), arithmetic(ensemble));
     for (branch, bank) in banks.iter_mut().enumerate() {
         let mut vectors = initial_vectors(ensemble, run, branch, level)?;
         let students = vectors.split_off(Wiring::of(dynamics).teachers);

@@ -2,24 +2,24 @@
 
 use std::ops::Range;
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::mixing::multiply;
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::random::CHUNK;
+use orderpar_kernels::simd::{Level, dispatch};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::store::Role;
 use orderpar_math::lanes::mean_sign;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
-use super::bank::Bank;
-use super::block::SLOTS;
 use super::learner::{Learner, Place, Places};
-use super::mixing::multiply;
-use super::noise::LabelNoise;
-use super::store::Role;
 use crate::SimError;
 use crate::optimisers::{Situation, Stepper};
-use crate::random::CHUNK;
 use crate::records::{Records, Reviewed};
 use crate::rules::rates::TwoLayerRates;
 use crate::rules::two_layer as rule;
-use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
 
 /// The rule moves the rows of V, which are consecutive in the one bank.
 pub(super) struct CommitteeLearner {
@@ -209,7 +209,7 @@ impl Learner for CommitteeLearner {
         snapshot.add(&self.teacher_overlaps);
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         reader.read(&mut self.overlaps)?;
         reader.read(&mut self.teacher_overlaps)
     }

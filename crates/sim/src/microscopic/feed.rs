@@ -1,16 +1,16 @@
 //! The examples of one run: blocks of inputs, the teacher's drift and the noise on the labels.
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::{Block, DEPTH, SLOTS};
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::random::{CHUNK, Generator};
+use orderpar_kernels::simd::Level;
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_model::{Ensemble, Inputs};
 
-use super::bank::Bank;
-use super::block::{Block, DEPTH, SLOTS};
-use super::noise::LabelNoise;
 use super::shaper::Shaper;
 use super::training_set::{STORED_BYTES, TrainingSet};
-use crate::SimError;
-use crate::random::{CHUNK, Generator, Purpose};
-use crate::simd::Level;
-use crate::snapshot::{Reader, Snapshot};
+use crate::streams::Purpose;
 use crate::wiring::Wiring;
 
 pub(super) struct Feed {
@@ -32,7 +32,7 @@ pub(super) struct Feed {
 impl Feed {
     pub fn new(ensembles: &[Ensemble], run: u64, shaper: Option<Shaper>, level: Level) -> Self {
         let first = &ensembles[0];
-        let stream = |purpose| Generator::new(first, run, purpose);
+        let stream = |purpose: Purpose| purpose.stream(first, run);
         let branches = 0..Wiring::of(&first.dynamics).branches;
         let is_noisy = ensembles.iter().any(|ensemble| ensemble.dynamics.has_noise());
         Self {
@@ -159,7 +159,7 @@ impl Feed {
         snapshot.add(&self.noise.chances);
     }
 
-    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         let drift = self.drift.iter_mut().map(|(generator, _)| generator);
         for generator in self.inputs.iter_mut().chain(&mut self.labels).chain(drift) {
             reader.read_generator(generator)?;

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_model::two_layer::OrderParameters;
 
-use super::bank::Bank;
-use super::block::SLOTS;
-use super::noise::LabelNoise;
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::snapshot::{Reader, Snapshot};
 
 /// Where a vector is kept.
 #[derive(Debug, Clone, Copy)]
@@ -79,5 +79,5 @@ pub(super) trait Learner: Send {
     /// Measures the vectors. The banks are settled.
     fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records);
     fn save(&self, snapshot: &mut Snapshot);
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot>;
 }

@@ -2,45 +2,32 @@
 
 pub(crate) mod arithmetic;
 mod assembly;
-mod bank;
-mod block;
 mod committee;
 mod feed;
-mod kernels;
 mod learner;
-mod line;
-mod mixing;
-mod noise;
-mod number;
-mod pass;
+mod orientation;
 mod perceptron;
 mod pool;
-mod rack;
-mod rounded;
 mod shaper;
-mod shelf;
-mod store;
 #[cfg(test)]
 mod tests;
 pub(crate) mod training_set;
 mod two_layer;
-mod vectors;
-mod visit;
 mod walk;
 
 use std::ops::Range;
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::{DEPTH, SLOTS};
+use orderpar_kernels::simd::Level;
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_model::Ensemble;
 
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::simd::Level;
-use crate::snapshot::{Reader, Snapshot};
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use assembly::learner;
-use bank::Bank;
-use block::{DEPTH, SLOTS};
 use feed::Feed;
 use learner::Learner;
 use shaper::Shaper;
@@ -202,7 +189,7 @@ impl Trainer for Microscopic {
         self.banks.iter().for_each(|bank| bank.store().save_steps(snapshot));
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.feed.restore(reader)?;
         self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_masters(reader))?;
         self.learners.iter_mut().try_for_each(|(learner, _)| learner.restore(reader))?;

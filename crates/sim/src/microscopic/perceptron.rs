@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::random::CHUNK;
+use orderpar_kernels::simd::{Level, dispatch};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_model::perceptron::Perceptron;
 
-use super::bank::Bank;
-use super::block::SLOTS;
 use super::learner::{Learner, Place, Places};
-use super::noise::LabelNoise;
 use crate::SimError;
-use crate::random::CHUNK;
 use crate::records::{Records, Reviewed};
 use crate::rules::perceptron::{Example, disagreement, label};
 use crate::rules::rates::PerceptronRates;
 use crate::rules::student::Student;
-use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
 
 pub(super) struct PerceptronLearner {
     level: Level,
@@ -138,7 +138,7 @@ impl Learner for PerceptronLearner {
         snapshot.add(&self.student.to_array());
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         let mut values = [0.0; 4];
         reader.read(&mut values)?;
         self.student = Student::from_array(values);

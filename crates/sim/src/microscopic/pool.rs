@@ -6,13 +6,13 @@
 
 use std::ops::Range;
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::store::Role;
+use orderpar_kernels::vectors::scale;
 use orderpar_model::two_layer::{Constraint, Training};
 
-use super::bank::Bank;
-use super::block::SLOTS;
 use super::learner::{Place, Places};
-use super::store::Role;
-use super::vectors::scale;
 use crate::rules::step::{Step, shrinkage};
 
 /// Pools the pushes of a batch into a step.

@@ -2,19 +2,20 @@
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::{Block, SLOTS, WIDTH};
+use orderpar_kernels::line::Octet;
+use orderpar_kernels::random::Generator;
+use orderpar_kernels::simd::{Level, dispatch};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::vectors::{Vector, add_scaled, dot, entries};
 use orderpar_model::Ensemble;
 use orderpar_model::two_layer::{Stage, TwoLayer};
 
-use super::bank::Bank;
-use super::block::{Block, SLOTS, WIDTH};
-use super::line::Octet;
-use super::vectors::{Vector, add_scaled, dot, entries};
 use super::walk::Walk;
 use crate::SimError;
-use crate::random::{Generator, Purpose};
 use crate::rules::conditions::Conditions;
-use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
+use crate::streams::Purpose;
 
 /// A number for each component, padded with zeros as an input is.
 type Profile = Vec<[f32; WIDTH]>;
@@ -128,7 +129,7 @@ impl Shaper {
             size,
             training: Scaling::new(model, size, Stage::Training),
             test: Scaling::new(model, size, Stage::Test),
-            picks: Generator::new(ensemble, run, Purpose::Sources),
+            picks: Purpose::Sources.stream(ensemble, run),
             means: model
                 .sources
                 .clusters()
@@ -216,7 +217,7 @@ impl Shaper {
         self.drift.iter().for_each(|drift| drift.walk.save(snapshot));
     }
 
-    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         if let Some(drift) = &mut self.drift {
             drift.walk.restore(reader)?;
             drift.teachers = vec![drift.walk.teacher()];

@@ -1,17 +1,19 @@
 //! The engine against the plain one, on the same random numbers.
 
 use ndarray::{Array1, Array2, s};
+use orderpar_kernels::bank::Arithmetic;
+use orderpar_kernels::block::WIDTH;
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::random::CHUNK;
+use orderpar_kernels::simd::levels;
+use orderpar_kernels::{line, vectors};
 use orderpar_model::{Engine, Precision};
 
-use super::arithmetic::Arithmetic;
-use super::block::WIDTH;
-use super::noise::LabelNoise;
+use super::arithmetic::arithmetic;
 use super::training_set::TrainingSet;
 use super::walk::Walk;
 use super::*;
 use crate::plain::{self, Example, Start};
-use crate::random::CHUNK;
-use crate::simd::levels;
 use crate::tests::{
     DEEP_SIZE, deep_settings, ensemble, general_settings, microscopic_settings, settings, simulate,
     structured_settings, structured_vector_settings, tested_settings, unit_settings,
@@ -47,14 +49,15 @@ fn start(ensemble: &Ensemble) -> Start {
     let (wiring, size, level) = (Wiring::of(&ensemble.dynamics), ensemble.size, levels()[0]);
     let mut layers = [(); 2].map(|()| Array2::zeros((0, size)));
     for branch in 0..wiring.branches {
-        let vectors = vectors::initial_vectors(ensemble, 0, branch, level).unwrap();
+        let vectors = orientation::initial_vectors(ensemble, 0, branch, level).unwrap();
         for (index, vector) in vectors.iter().enumerate() {
             layers[usize::from(index >= wiring.teachers)]
                 .push_row(entries(vector, size).view())
                 .unwrap();
         }
     }
-    let axes = |block| vectors::axes(ensemble, 0, block, (wiring.teachers, wiring.teachers), level);
+    let axes =
+        |block| orientation::axes(ensemble, 0, block, (wiring.teachers, wiring.teachers), level);
     let [teacher, student] = layers;
     Start { teacher, student, axes: joined(ensemble, (0..wiring.blocks).map(axes)) }
 }
@@ -129,7 +132,7 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let set = whole_set(&ensemble, 0.0);
     let total_loss: f64 = set.iter().map(|example| network.loss(example, None).unwrap()).sum();
     let training = ensemble.set_size().map(|count| total_loss / count as f64);
-    let mut last = Records::new(&ensemble, 0..1, crate::simd::levels()[0]);
+    let mut last = Records::new(&ensemble, 0..1, orderpar_kernels::simd::levels()[0]);
     let alpha = ensemble.examples() as f64 / size as f64;
     let (mut feed, mut banks, test) =
         (white_feed(&ensemble), banks(&ensemble), Some(ensemble.examples()));
@@ -148,7 +151,7 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
         assert_eq!(records.len(), ensemble.steps.len() * expected.len());
         // The engine shapes its inputs in `f32` at any precision.
         let has_single = Wiring::of(&ensemble.dynamics).has_structure
-            || Arithmetic::of(&ensemble) != Arithmetic::Double;
+            || arithmetic(&ensemble) != Arithmetic::Double;
         let tolerance = if has_single { 1e-5 } else { 1e-10 };
         for (value, plain) in records[records.len() - expected.len()..].iter().zip(&expected) {
             assert!(
@@ -163,7 +166,7 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
 fn two_blocks_to_a_pass_match_the_plain_rule() {
     for setting in deep_settings() {
         assert_eq!(
-            Arithmetic::of(&ensemble(&setting, Engine::Microscopic, DEEP_SIZE, &[0])),
+            arithmetic(&ensemble(&setting, Engine::Microscopic, DEEP_SIZE, &[0])),
             Arithmetic::Deep
         );
         assert_matches_the_plain_rule(&setting, DEEP_SIZE, &[0, 1, 6, 12, 275]);

@@ -1,12 +1,13 @@
 //! A fixed set of examples, each of which follows from its index.
 
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::{SLOTS, WIDTH};
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::random::{CHUNK, Chunk, Generator};
+use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_model::{Ensemble, Inputs};
 
-use super::bank::Bank;
-use super::block::{SLOTS, WIDTH};
-use super::noise::LabelNoise;
-use crate::random::{CHUNK, Chunk, Generator, Purpose};
-use crate::simd::{Level, dispatch};
+use crate::streams::Purpose;
 use crate::wiring::Wiring;
 
 /// A larger set is not stored: each example is drawn afresh whenever it is needed.
@@ -54,8 +55,8 @@ impl TrainingSet {
             law: ensemble.dynamics.data.inputs,
             size: ensemble.size,
             count,
-            root: Generator::new(ensemble, run, Purpose::Inputs(0)),
-            picks: Generator::new(ensemble, run, Purpose::Labels),
+            root: Purpose::Inputs(0).stream(ensemble, run),
+            picks: Purpose::Labels.stream(ensemble, run),
             stride,
             examples: vec![Chunk::default(); held * stride],
             is_stored,

@@ -1,15 +1,17 @@
 //! The random walk of a teacher with two layers.
 
 use ndarray::Array2;
+use orderpar_kernels::line::Octet;
+use orderpar_kernels::random::Generator;
+use orderpar_kernels::simd::Level;
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::vectors::{Vector, add_scaled, dot, gaussian_vector, insert, scale};
 use orderpar_model::Ensemble;
 
-use super::line::Octet;
-use super::vectors::{self, Vector, add_scaled, dot, gaussian_vector, insert, scale};
+use super::orientation::axes;
 use crate::SimError;
-use crate::random::{Generator, Purpose};
-use crate::simd::Level;
-use crate::snapshot::{Reader, Snapshot};
 use crate::start::{components, coordinates};
+use crate::streams::Purpose;
 use crate::wiring::Wiring;
 
 pub(super) struct Walk {
@@ -32,7 +34,7 @@ impl Walk {
     pub fn new(ensemble: &Ensemble, run: u64, level: Level) -> Result<Self, SimError> {
         let Wiring { teachers, blocks, .. } = Wiring::of(&ensemble.dynamics);
         let block = |block| {
-            let axes = vectors::axes(ensemble, run, block, (teachers, teachers), level);
+            let axes = axes(ensemble, run, block, (teachers, teachers), level);
             Ok(Block {
                 place: components(ensemble, block),
                 axes,
@@ -40,12 +42,7 @@ impl Walk {
             })
         };
         let blocks = (0..blocks).map(block).collect::<Result<_, SimError>>()?;
-        Ok(Self {
-            level,
-            size: ensemble.size,
-            blocks,
-            root: Generator::new(ensemble, run, Purpose::Drift),
-        })
+        Ok(Self { level, size: ensemble.size, blocks, root: Purpose::Drift.stream(ensemble, run) })
     }
 
     /// For each block and axis, the Gaussian vector of the step that follows `example`.
@@ -105,7 +102,7 @@ impl Walk {
         );
     }
 
-    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         reader.read(
             self.blocks
                 .iter_mut()

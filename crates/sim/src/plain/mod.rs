@@ -10,13 +10,14 @@ mod two_layer;
 
 use std::ops::Range;
 
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_model::{Dynamics, Ensemble, Model};
 
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::snapshot::{Reader, Snapshot};
 use crate::trainer::Trainer;
 use draw::{Chance, Stream};
+
 #[cfg(test)]
 pub(crate) use network::Example;
 use network::Network;
@@ -100,7 +101,7 @@ impl Trainer for Plain {
         self.network.save(snapshot);
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.network.restore(reader)
     }
 }

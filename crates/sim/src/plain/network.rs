@@ -1,10 +1,10 @@
 //! An example, and what a pair of networks does with it.
 
 use ndarray::{Array1, Array2};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::snapshot::{Reader, Snapshot};
 
 /// All that is random in one example.
 #[derive(Clone, PartialEq)]
@@ -41,5 +41,5 @@ pub(crate) trait Network: Send {
     fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records);
 
     fn save(&self, snapshot: &mut Snapshot);
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError>;
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot>;
 }

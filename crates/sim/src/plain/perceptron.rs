@@ -1,14 +1,14 @@
 //! J ← (1 − γ/N) J + g τ ξ/N.
 
 use ndarray::{Array1, Array2};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::vectors::drop_negligible;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 use super::network::{Example, Network};
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::rules::drop_negligible;
 use crate::rules::perceptron::{LEAST_Q, disagreement};
-use crate::snapshot::{Reader, Snapshot};
 
 pub(super) struct PlainPerceptron {
     model: Perceptron,
@@ -116,7 +116,7 @@ impl Network for PlainPerceptron {
         snapshot.add([&self.one_minus_q, &self.disagreement]);
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         reader.read(self.teacher.iter_mut().chain(&mut self.student))?;
         reader.read([&mut self.one_minus_q, &mut self.disagreement])
     }

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, Axis, concatenate};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::vectors::drop_negligible;
 use orderpar_math::lanes::Response;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::fisher::FisherMatrix;
@@ -16,9 +18,7 @@ use super::data;
 use super::network::{Example, Network, Start};
 use crate::SimError;
 use crate::records::{Records, Reviewed, measure_fields};
-use crate::rules::drop_negligible;
-use crate::rules::two_layer::{self as rule, Demand, Rounding};
-use crate::snapshot::{Reader, Snapshot};
+use crate::rules::two_layer::{self as rule, Demand};
 
 pub(super) struct PlainTwoLayer {
     model: TwoLayer,
@@ -186,7 +186,7 @@ impl Network for PlainTwoLayer {
         };
         let mut pushes = vec![0.0; x.len()];
         for (i, &back) in training.backward_weights(&self.w[head.clone()]).iter().enumerate() {
-            let demand = Demand::new(back, unit.respond(x[i]), error, Rounding::RateFirst);
+            let demand = Demand::new(back, unit.respond(x[i]), error);
             let (w, theta) = (&mut self.next_w[head.start + i], &mut self.next_theta[i]);
             pushes[i] = demand.push(training.eta[i].at(alpha));
             *w = drop_negligible(demand.step_weight(rate(&training.second_layer, i), *w));
@@ -255,7 +255,7 @@ impl Network for PlainTwoLayer {
         );
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         let drifts = !self.axes.is_empty();
         let Self {
             axes, teacher, student, momentum, descent, w, theta, next_w, next_theta, ..

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use ndarray::{Array2, s};
+use orderpar_kernels::vectors::drop_negligible;
 use orderpar_math::lanes::{Real, mean_sign};
 use orderpar_math::linalg::dot;
 use orderpar_model::Ensemble;
@@ -20,8 +21,7 @@ use crate::SimError;
 use crate::optimisers::{Situation, Stepper};
 use crate::records::{Records, Reviewed};
 use crate::rules::rates::TwoLayerRates;
-use crate::rules::{drop_negligible, two_layer as rule};
-
+use crate::rules::two_layer as rule;
 use crate::wiring::Wiring;
 
 pub(super) struct CommitteeChain {

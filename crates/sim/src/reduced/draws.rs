@@ -6,13 +6,13 @@
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
+use orderpar_kernels::random::{CHUNK, Chunk, Generator};
+use orderpar_kernels::simd::{Level, dispatch};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_math::lanes::{MOST_LANES, Real};
 use orderpar_model::Ensemble;
 
-use crate::SimError;
-use crate::random::{CHUNK, Chunk, Generator, Purpose};
-use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
+use crate::streams::Purpose;
 
 /// The runs in a full task.
 pub(crate) const LANES: usize = MOST_LANES;
@@ -78,7 +78,7 @@ impl Draws {
     ) -> Self {
         let (width, span) = (normals + usize::from(!matches!(last, Last::Nothing)), count / CHUNK);
         Self {
-            generators: runs.map(|run| Generator::new(ensemble, run, purpose)).collect(),
+            generators: runs.map(|run| purpose.stream(ensemble, run)).collect(),
             normals,
             last,
             width,
@@ -159,7 +159,7 @@ impl Draws {
         self.generators.iter().for_each(|generator| snapshot.add_generator(generator));
     }
 
-    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    pub fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.generators.iter_mut().try_for_each(|generator| reader.read_generator(generator))
     }
 }

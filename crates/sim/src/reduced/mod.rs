@@ -23,20 +23,21 @@ use std::ops::Range;
 
 use fearless_simd::f64x4;
 use ndarray::Array2;
+use orderpar_kernels::simd::{Level, dispatch};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_math::lanes::{Pack, Real};
 use orderpar_model::{Ensemble, Model};
 
 use crate::SimError;
 use crate::optimisers::Stepper;
-use crate::random::Purpose;
 use crate::records::Records;
-use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
 use crate::start::{components, coordinates};
+use crate::streams::Purpose;
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use chain::{Chain, Streams};
 use committee::CommitteeChain;
+
 pub(crate) use draws::{DRAWN_AT_ONCE, LANES};
 use draws::{Draws, Last};
 use perceptron::PerceptronChain;
@@ -235,7 +236,7 @@ impl<C: Chain> Trainer for Reduced<C> {
         snapshot.add(self.state.as_flattened());
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.streams.iter_mut().try_for_each(|draws| draws.restore(reader))?;
         reader.read(self.state.as_flattened_mut())
     }

@@ -1,11 +1,12 @@
 //! The initial overlaps of a run.
 
 use ndarray::{Array2, s};
+use orderpar_kernels::random::{CHUNK, Chunk};
+use orderpar_kernels::simd::Level;
 use orderpar_model::{Ensemble, Init};
 
-use crate::random::{CHUNK, Chunk, Generator, Purpose};
-use crate::simd::Level;
 use crate::start::{components, random_scale};
+use crate::streams::Purpose;
 use crate::wiring::Wiring;
 
 /// The vectors of one branch or block in a run, as rows in the basis that Gram–Schmidt gives them, teachers
@@ -25,7 +26,7 @@ pub(super) fn initial_coordinates(
     if dynamics.init == Init::Exact {
         return vectors;
     }
-    let mut generator = Generator::new(ensemble, run, Purpose::Start(part));
+    let mut generator = Purpose::Start(part).stream(ensemble, run);
     for index in wiring.teachers..wiring.vectors() {
         let mut chunks = vec![Chunk::default(); 1 + index.div_ceil(CHUNK)];
         generator.fill_normal(level, &mut chunks[..]);

@@ -1,12 +1,12 @@
 //! The chain's parts against plain arithmetic.
 
 use fearless_simd::f64x8;
+use orderpar_kernels::simd::levels;
 use orderpar_model::Engine;
 use proptest::prelude::*;
 
 use super::factor::Kick;
 use super::*;
-use crate::simd::levels;
 use crate::tests::{ensemble, general_settings, seeded, settings};
 
 /// Steps a stride in sixteen lanes of eight-wide vectors, as AVX-512 does, and one lane at a time.

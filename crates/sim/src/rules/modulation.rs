@@ -8,7 +8,7 @@ use orderpar_model::perceptron::{
 
 use super::rates::PerceptronRates;
 use super::student::Student;
-use crate::simd::functions::{angle_over_pi, cos_pi, optimal_shape};
+use crate::rules::optimal_functions::{angle_over_pi, cos_pi, optimal_shape};
 
 /// g, given `aligned` = τ J·ξ = √Q κ.
 #[inline(always)]

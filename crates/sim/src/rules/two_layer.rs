@@ -35,35 +35,25 @@ pub(crate) fn sensitivity<R: Real>(w: R, response: Response<R>) -> R {
     w * response.slope
 }
 
-/// The order of the product rate · ψ · e. It changes only the last bit. Each fast engine keeps its own, so
-/// that its steps in double precision stay those of stored runs.
-#[derive(Clone, Copy)]
-pub(crate) enum Rounding {
-    RateFirst,
-    ErrorFirst,
-}
-
 /// What one example asks of one hidden unit. All its steps are from the old weights.
 #[derive(Clone, Copy)]
 pub(crate) struct Demand<R> {
     value: R,
     sensitivity: R,
     error: R,
-    rounding: Rounding,
 }
 
 impl<R: Real> Demand<R> {
     /// `w` is the unit's own, or the feedback that stands in for it.
     #[inline(always)]
-    pub fn new(w: R, response: Response<R>, error: R, rounding: Rounding) -> Self {
-        Self { value: response.value, sensitivity: sensitivity(w, response), error, rounding }
+    pub fn new(w: R, response: Response<R>, error: R) -> Self {
+        Self { value: response.value, sensitivity: sensitivity(w, response), error }
     }
 
     /// The d of J ← J + d ξ.
     #[inline(always)]
     pub fn push(self, rate: R) -> R {
-        let (first, second) = self.factors(rate);
-        first * second
+        rate * self.sensitivity * self.error
     }
 
     /// The new w.
@@ -75,16 +65,7 @@ impl<R: Real> Demand<R> {
     /// The new θ.
     #[inline(always)]
     pub fn step_threshold(self, rate: R, theta: R) -> R {
-        let (first, second) = self.factors(rate);
-        first.mul_add(second, theta)
-    }
-
-    #[inline(always)]
-    fn factors(self, rate: R) -> (R, R) {
-        match self.rounding {
-            Rounding::RateFirst => (rate * self.sensitivity, self.error),
-            Rounding::ErrorFirst => (self.sensitivity * self.error, rate),
-        }
+        (rate * self.sensitivity).mul_add(self.error, theta)
     }
 }
 
@@ -102,13 +83,11 @@ mod tests {
             let loss = |w, field| Loss::Square.value(answer(w, field).value, label);
             let by_field = (loss(w, field - 1e-6) - loss(w, field + 1e-6)) / 2e-6;
             let by_weight = (loss(w - 1e-6, field) - loss(w + 1e-6, field)) / 2e-6;
-            for rounding in [Rounding::RateFirst, Rounding::ErrorFirst] {
-                let error = error(&Loss::Square, answer(w, field), label).unwrap();
-                let demand = Demand::new(w, unit.respond(field), error, rounding);
-                assert!((demand.push(2.0) - 2.0 * by_field).abs() < 1e-9);
-                assert!((demand.step_threshold(2.0, 5.0) - 5.0 - 2.0 * by_field).abs() < 1e-9);
-                assert!((demand.step_weight(2.0, w) - w - 2.0 * by_weight).abs() < 1e-9);
-            }
+            let error = error(&Loss::Square, answer(w, field), label).unwrap();
+            let demand = Demand::new(w, unit.respond(field), error);
+            assert!((demand.push(2.0) - 2.0 * by_field).abs() < 1e-9);
+            assert!((demand.step_threshold(2.0, 5.0) - 5.0 - 2.0 * by_field).abs() < 1e-9);
+            assert!((demand.step_weight(2.0, w) - w - 2.0 * by_weight).abs() < 1e-9);
         }
     }
 }

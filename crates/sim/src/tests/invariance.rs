@@ -2,6 +2,7 @@
 
 use std::slice::from_ref;
 
+use orderpar_kernels::snapshot::BadSnapshot;
 use orderpar_model::{Engine, Ensemble, Precision};
 use proptest::prelude::*;
 
@@ -10,7 +11,7 @@ use super::{
     mixing_settings, seeded, settings, simulate, structured_settings, structured_vector_settings,
     tested_settings, unit_settings,
 };
-use crate::{STREAM_VERSION, SimError, Simd, Task, cost, shares_inputs};
+use crate::{STREAM_VERSION, Simd, Task, cost, shares_inputs};
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
 const STEPS: [u64; 7] = [0, 1, 2, 7, 64, 130, 203];
@@ -191,7 +192,7 @@ fn the_state_of_another_task_or_a_part_of_one_is_refused() {
         let (ensemble, bytes) = half_done(engine);
         let refuses = |ensemble: &Ensemble, runs, bytes: &[u8]| {
             Task::restore(from_ref(ensemble), runs, Simd::Auto, bytes).err()
-                == Some(SimError::BadSnapshot)
+                == Some(BadSnapshot.into())
         };
         assert!(!refuses(&ensemble, 0..1, &bytes));
         assert!(refuses(&ensemble, 1..2, &bytes));

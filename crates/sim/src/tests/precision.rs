@@ -2,10 +2,11 @@
 
 use std::slice::from_ref;
 
+use orderpar_kernels::bank::Arithmetic;
 use orderpar_model::{Engine, Ensemble, Precision};
 
 use super::{DEEP_SIZE, deep_settings, ensemble, finish, simulate};
-use crate::microscopic::arithmetic::Arithmetic;
+use crate::microscopic::arithmetic::arithmetic;
 use crate::{Simd, Task};
 
 /// ε_g at each record, in mixed precision and in double.
@@ -13,7 +14,7 @@ fn errors(setting: &str, size: usize, end: f64) -> Vec<(f64, f64)> {
     let steps =
         Vec::from_iter((0..=8).map(|point| (f64::from(point) * end * size as f64 / 8.0) as u64));
     let mixed = ensemble(setting, Engine::Microscopic, size, &steps);
-    assert_ne!(Arithmetic::of(&mixed), Arithmetic::Double, "{setting}");
+    assert_ne!(arithmetic(&mixed), Arithmetic::Double, "{setting}");
     let width = mixed.dynamics.recorded().len();
     let double = simulate(&Ensemble { precision: Precision::Double, ..mixed.clone() }, 0..1);
     simulate(&mixed, 0..1).into_iter().zip(double).step_by(width).collect()
@@ -83,7 +84,7 @@ fn vectors_beyond_the_range_of_single_precision_learn_as_in_double() {
 #[test]
 fn double_precision_is_kept_wherever_the_floor_could_show() {
     let of = |setting: &str, examples| {
-        Arithmetic::of(&ensemble(setting, Engine::Microscopic, 100, &[0, examples]))
+        arithmetic(&ensemble(setting, Engine::Microscopic, 100, &[0, examples]))
     };
     assert_eq!(of("model = 'perceptron'; training.rule = 'optimal'", 100_000), Arithmetic::Mixed);
     assert_eq!(

@@ -3,12 +3,10 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_math::lanes::Real;
 use orderpar_model::two_layer::TwoLayer;
-
-use crate::SimError;
-use crate::microscopic::block::SLOTS;
-use crate::snapshot::{Reader, Snapshot};
 
 /// The second layer and the thresholds.
 #[derive(Debug, Clone, Copy)]
@@ -114,7 +112,7 @@ impl<const WIDTH: usize> Group<WIDTH> {
         }
     }
 
-    pub fn restore(&mut self, is_pooled: bool, reader: &mut Reader) -> Result<(), SimError> {
+    pub fn restore(&mut self, is_pooled: bool, reader: &mut Reader) -> Result<(), BadSnapshot> {
         for lanes in self.quartets() {
             let Self { now, next, others, .. } = self;
             let next = [&mut next.w, &mut next.theta].into_iter().filter(|_| is_pooled);

@@ -1,15 +1,15 @@
 //! What the teacher says of a block's inputs.
 
 use fearless_simd::Simd;
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::random::CHUNK;
 use orderpar_math::lanes::Real;
 use orderpar_model::two_layer::{NoiseLevels, NonFinite, Sources};
 
 use super::TwoLayerLearner;
 use super::lanes::Four;
-use crate::microscopic::bank::Bank;
-use crate::microscopic::block::SLOTS;
-use crate::microscopic::noise::LabelNoise;
-use crate::random::CHUNK;
 use crate::rules::two_layer as rule;
 
 /// What the labels of a block follow from.

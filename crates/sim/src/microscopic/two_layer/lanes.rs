@@ -2,11 +2,11 @@
 
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
+use orderpar_kernels::Update;
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
 use orderpar_math::lanes::Pack;
 
-use crate::microscopic::bank::Bank;
-use crate::microscopic::block::SLOTS;
-use crate::microscopic::kernels::Update;
 use crate::microscopic::learner::Place;
 
 pub(super) type Four<S> = Pack<f64x4<S>>;

@@ -10,20 +10,21 @@ use std::ops::Range;
 
 use fearless_simd::{Simd, f64x8};
 use ndarray::Array2;
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::noise::LabelNoise;
+use orderpar_kernels::simd::{Level, dispatch};
+use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::vectors::drop_negligible;
 use orderpar_math::lanes::{Pack, Real};
 use orderpar_model::two_layer::{NonFinite, OrderParameters, TwoLayer};
 
-use super::bank::Bank;
-use super::block::SLOTS;
 use super::learner::{Learner, Places};
-use super::noise::LabelNoise;
 use super::pool::Pool;
 use crate::SimError;
 use crate::records::{Records, Reviewed, measure_fields};
 use crate::rules::rates::TwoLayerRates;
-use crate::rules::{drop_negligible, two_layer as rule};
-use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
+use crate::rules::two_layer as rule;
 use group::Group;
 use labels::Labels;
 use lanes::Four;
@@ -193,7 +194,7 @@ impl<const WIDTH: usize> Learner for TwoLayerLearner<WIDTH> {
         snapshot.add(self.pool.iter().flat_map(|pool| &pool.lengths));
     }
 
-    fn restore(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.groups.iter_mut().try_for_each(|group| group.restore(self.pool.is_some(), reader))?;
         reader.read(self.pool.iter_mut().flat_map(|pool| &mut pool.lengths))
     }

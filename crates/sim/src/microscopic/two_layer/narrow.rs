@@ -4,15 +4,15 @@
 //! the general steps.
 
 use fearless_simd::Simd;
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
 use orderpar_math::lanes::Real;
 use orderpar_model::two_layer::NonFinite;
 
 use super::TwoLayerLearner;
 use super::labels::Labels;
 use super::lanes::{Four, fields_by_slot, hand_over_block, total};
-use crate::microscopic::bank::Bank;
-use crate::microscopic::block::SLOTS;
-use crate::rules::two_layer::{self as rule, Demand, Rounding};
+use crate::rules::two_layer::{self as rule, Demand};
 
 impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
     /// The block begins with example number `first`.
@@ -43,7 +43,7 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
                 Some(feedback) => Four::load(simd, feedback),
                 None => w,
             };
-            let demand = Demand::new(back, response, error, Rounding::RateFirst);
+            let demand = Demand::new(back, response, error);
             let push = demand.push(Four::load(simd, &rates.first_layer));
             for later in 1..SLOTS {
                 let product = push.constant(products[slot][(slot + later) % SLOTS]);

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use fearless_simd::Simd;
+use orderpar_kernels::bank::Bank;
+use orderpar_kernels::block::SLOTS;
 use orderpar_math::lanes::{Real, Response};
 use orderpar_model::two_layer::NonFinite;
 
@@ -10,9 +12,7 @@ use super::TwoLayerLearner;
 use super::group::Group;
 use super::labels::Labels;
 use super::lanes::{Four, fields_by_slot, hand_over_block, total};
-use crate::microscopic::bank::Bank;
-use crate::microscopic::block::SLOTS;
-use crate::rules::two_layer::{self as rule, Demand, Rounding};
+use crate::rules::two_layer::{self as rule, Demand};
 
 impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
     /// A whole block of free steps, from example number `first` on. The bank's fields lie by unit, so they are
@@ -154,7 +154,7 @@ impl<const WIDTH: usize> TwoLayerLearner<WIDTH> {
                 None => load(group.head_mut(head)[0]),
             };
             let response = Response { value: load(&group.value), slope: load(&group.slope) };
-            let demand = Demand::new(back, response, error, Rounding::RateFirst);
+            let demand = Demand::new(back, response, error);
             let push = demand.push(load(&rates.first_layer[first..]));
             push.store(&mut group.pushes[slot]);
             if let Some(products) = products {

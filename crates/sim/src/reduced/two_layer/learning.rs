@@ -14,7 +14,7 @@ use crate::reduced::sphere::return_to_sphere;
 use crate::reduced::structure::{Source, turn_axis};
 use crate::reduced::variables::{Scratch, Variables, part_of};
 use crate::rules::step::Step;
-use crate::rules::two_layer::{self as rule, Demand, Rounding};
+use crate::rules::two_layer::{self as rule, Demand};
 use crate::wiring::Wiring;
 
 impl TwoLayerChain {
@@ -259,7 +259,7 @@ impl TwoLayerChain {
                 None => weight(wiring, head, variables, unit),
             };
             let response = Response { value: scratch.values[unit], slope: scratch.slopes[unit] };
-            let demand = Demand::new(back, response, error, Rounding::ErrorFirst);
+            let demand = Demand::new(back, response, error);
             scratch.along[i] = demand.push(error.constant(rates.first_layer[unit]));
             if !matches!(training.second_layer, Plasticity::Fixed) {
                 let rate = error.constant(rates.second_layer[unit]);

@@ -13,6 +13,7 @@ mod learning;
 use std::ops::Range;
 
 use ndarray::{Array2, s};
+use orderpar_kernels::vectors::drop_negligible;
 use orderpar_math::lanes::Real;
 use orderpar_math::linalg::dot;
 use orderpar_model::Ensemble;
@@ -29,7 +30,6 @@ use super::variables::{Scratch, room_in};
 use crate::SimError;
 use crate::records::{Records, Reviewed};
 use crate::rules::conditions::Conditions;
-use crate::rules::drop_negligible;
 use crate::rules::rates::TwoLayerRates;
 use crate::rules::step::Step;
 use crate::wiring::Wiring;

@@ -61,7 +61,7 @@ fn a_fast_threshold_lowers_the_critical_rate_by_its_step() {
 #[test]
 fn a_seed_grows_at_the_unstable_rate() {
     let net = network("teacher.hidden = 3; student.R = [[1e-9, 0, 0], [0, 0, 0], [0, 2e-9, 0]]");
-    let found = plateau(&net, Exact).unwrap().unwrap();
+    let found = plateau(&net, Exact, f64::INFINITY).unwrap().unwrap();
     let rows = rows(&net, &[400.0, 450.0]);
     let seed = |row: &[f64]| row[column(&net, "R_1_1")] - row[column(&net, "R_1_2")];
     assert_close(rows[0][0], found.eps_g, 1e-5, 0.0, "the height");
@@ -77,7 +77,7 @@ fn curves_without_a_plateau_have_none() {
         "student.R = 0.1; training = { eta = 1.3, second_layer = 'fast' }",
         "training.eta = 5",
     ] {
-        assert_eq!(plateau(&network(lines), Exact), Ok(None), "{lines}");
+        assert_eq!(plateau(&network(lines), Exact, f64::INFINITY), Ok(None), "{lines}");
     }
 }
 
@@ -106,7 +106,7 @@ fn what_is_not_defined_is_absent_and_explained() {
 fn a_large_seed_has_the_plateau_of_a_tiny_one() {
     let found = ["1e-2", "1e-7"].map(|seed| {
         let lines = format!("teacher.hidden = 8; student = {{ Q = 0.5, R = {{ normal = {seed} }} }}; training.eta = 0.5");
-        plateau(&network(&lines), Exact).unwrap().unwrap()
+        plateau(&network(&lines), Exact, f64::INFINITY).unwrap().unwrap()
     });
     assert_close(found[0].eps_g, found[1].eps_g, 1e-8, 0.0, "the height");
     assert_close(found[0].lambda_u, found[1].lambda_u, 1e-4, 0.0, "λ_u");

@@ -138,7 +138,9 @@ fn plateaus() {
         }
         for seed in [0.0, 1e-8, 1e-3, 1e-2] {
             net.student.r[[0, 0]] = seed;
-            let found = plateau(&net, fast).unwrap().unwrap_or_else(|| panic!("none from {seed}"));
+            let found = plateau(&net, fast, f64::INFINITY)
+                .unwrap()
+                .unwrap_or_else(|| panic!("none from {seed}"));
             assert_close(found.eps_g, number(&entry["eps_g"]), 1e-7, 0.0, "the height");
             assert_close(
                 found.lambda_u,

@@ -142,7 +142,8 @@ fn the_escape_rate_is_the_plateaus_unstable_rate() {
             network(&format!("teacher.hidden = 3; training = {{ {rule}, eta = {eta} }}"))
         };
         let found = spectrum(&at(1.0), Exact).unwrap();
-        let saddle = plateau(&at(found.escape_eta.unwrap()), Exact).unwrap().unwrap();
+        let saddle =
+            plateau(&at(found.escape_eta.unwrap()), Exact, f64::INFINITY).unwrap().unwrap();
         assert_close(saddle.lambda_u, found.escape_rate.unwrap(), 1e-5, 0.0, rule);
     }
 }

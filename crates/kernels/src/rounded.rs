@@ -10,16 +10,15 @@ use std::ops::Range;
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, f64x4, f64x8};
 
-use super::block::{DEPTH, Past, SLOTS, WIDTH};
-use super::kernels::Update;
-use super::line::{Line, Octet};
-use super::pass::Pass;
-use super::rack::{Rack, SHORT_TILE};
-use super::shelf::tiles;
-use super::vectors::dot;
-use crate::SimError;
+use crate::block::{DEPTH, Past, SLOTS, WIDTH};
+use crate::line::{Line, Octet};
+use crate::loops::Update;
+use crate::pass::Pass;
+use crate::rack::{Rack, SHORT_TILE};
+use crate::shelf::tiles;
 use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
+use crate::snapshot::{BadSnapshot, Reader, Snapshot};
+use crate::vectors::dot;
 
 /// In units: what lies below the first is dropped, before its products become denormal and slow the
 /// CPU down. A step beyond the second goes straight to the master.
@@ -29,7 +28,7 @@ const LONGEST_STEP: f64 = 1e4;
 /// may then cancel the rounding.
 const DECAYS: std::ops::RangeInclusive<f64> = 1e-4..=2.0;
 
-pub(super) struct Rounded {
+pub(crate) struct Rounded {
     level: Level,
     masters: Rack<f64>,
     /// The steps are a row's moving part and the rounding is still. A vector that takes no steps has
@@ -270,7 +269,7 @@ impl Rounded {
     }
 
     /// Reads that, once the master has been restored and rounded.
-    pub fn restore(&mut self, row: usize, reader: &mut Reader) -> Result<(), SimError> {
+    pub fn restore(&mut self, row: usize, reader: &mut Reader) -> Result<(), BadSnapshot> {
         let (mut unit, mut decay) = (0.0, 0.0);
         reader.read([&mut unit, &mut decay])?;
         self.scales[row] = Scale::new(unit, decay);

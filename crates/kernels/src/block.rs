@@ -2,33 +2,36 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f32x16};
-use orderpar_model::Inputs;
+use orderpar_math::law::Inputs;
 
-use super::line::{Octet, widened};
+use crate::line::{Octet, widened};
 use crate::random::{Generator, Sink};
 use crate::simd::Level;
 
 /// The inputs in a block.
-pub(super) const SLOTS: usize = 4;
+pub const SLOTS: usize = 4;
 /// The most blocks that a pass learns from, and the most whose fields it takes.
-pub(super) const DEPTH: usize = 2;
+pub const DEPTH: usize = 2;
 /// The components of one input that lie side by side: a cache line of `f32`.
-pub(super) const WIDTH: usize = 16;
+pub const WIDTH: usize = 16;
 
 /// The same [`WIDTH`] components of each input.
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(align(64))]
-pub(super) struct Sheet(pub [[f32; WIDTH]; SLOTS]);
+pub struct Sheet(pub [[f32; WIDTH]; SLOTS]);
 
+/// The inputs that one pass takes together.
 #[derive(Clone)]
-pub(super) struct Block {
+pub struct Block {
     size: usize,
+    /// In the order of the components.
     pub sheets: Vec<Sheet>,
     /// The cluster or task of each input.
     pub sources: [usize; SLOTS],
 }
 
 impl Block {
+    /// Inputs of zeros, for N = `size`.
     pub fn new(size: usize) -> Self {
         Self { size, sheets: vec![Sheet::default(); size.div_ceil(WIDTH)], sources: [0; SLOTS] }
     }
@@ -53,7 +56,7 @@ impl Block {
 }
 
 /// The blocks that updates may be pending from: the current one and, if passes are deep, the one before it.
-pub(super) struct Past([Block; DEPTH]);
+pub(crate) struct Past([Block; DEPTH]);
 
 impl Past {
     pub fn new(size: usize) -> Self {

@@ -8,7 +8,7 @@ use crate::simd::{Level, dispatch};
 /// A cache line of weights or of partial sums.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(align(64))]
-pub(super) struct Line<T, const LENGTH: usize>(pub [T; LENGTH]);
+pub struct Line<T, const LENGTH: usize>(pub [T; LENGTH]);
 
 impl<T: Default + Copy, const LENGTH: usize> Default for Line<T, LENGTH> {
     fn default() -> Self {
@@ -17,10 +17,10 @@ impl<T: Default + Copy, const LENGTH: usize> Default for Line<T, LENGTH> {
 }
 
 /// Eight components of a vector in double precision.
-pub(super) type Octet = Line<f64, 8>;
+pub type Octet = Line<f64, 8>;
 
 /// The first `count` octets of some `lines`, which hold at least as many, in double precision.
-pub(super) fn widened<'a>(
+pub fn widened<'a>(
     level: Level,
     lines: impl Iterator<Item = &'a [f32; 16]>,
     count: usize,

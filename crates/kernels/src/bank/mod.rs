@@ -11,18 +11,29 @@ mod row;
 
 use std::ops::Range;
 
-use super::arithmetic::Arithmetic;
-use super::block::{Block, Past, SLOTS};
-use super::kernels::Update;
-use super::line::Octet;
-use super::mixing::Mixing;
-use super::pass::Products;
-use super::store::{Home, Role, Store};
-use super::vectors::{self, Vector};
+use crate::block::{Block, Past, SLOTS};
+use crate::line::Octet;
+use crate::loops::Update;
+use crate::mixing::Mixing;
+use crate::pass::Products;
 use crate::simd::Level;
+use crate::store::{Home, Role, Store};
+use crate::vectors::{self, Vector};
 use row::Row;
 
-pub(super) struct Bank {
+/// How a learner's vectors are held.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Arithmetic {
+    /// All in `f64`.
+    Double,
+    /// `f32` over `f64` masters.
+    Mixed,
+    /// The same, with two blocks to a pass.
+    Deep,
+}
+
+/// The vectors, each known by its row, and the inputs that they are learning from.
+pub struct Bank {
     level: Level,
     rows: Vec<Row>,
     store: Store,
@@ -56,6 +67,7 @@ enum Lead {
 }
 
 impl Bank {
+    /// A bank without rows, for N = `size`.
     pub fn new(level: Level, size: usize) -> Self {
         Self {
             level,
@@ -201,6 +213,7 @@ impl Bank {
         self.store.change(self.rows[row].home, change);
     }
 
+    /// Sets the fields of `row`, where the inputs are not those that the pass saw.
     pub fn replace_fields(&mut self, row: usize, fields: [f64; SLOTS]) {
         self.rows[row].fields = fields;
     }
@@ -256,7 +269,7 @@ impl Bank {
     /// The same, and zeroes the components that have all but decayed.
     pub fn drop_negligible(&mut self, row: usize) {
         let level = self.level;
-        self.change_weights(row, |weights| vectors::drop_negligible(level, weights));
+        self.change_weights(row, |weights| vectors::drop_all_negligible(level, weights));
     }
 
     /// The product of two settled rows.
@@ -279,6 +292,7 @@ impl Bank {
         &self.store
     }
 
+    /// The same, to restore them.
     pub fn store_mut(&mut self) -> &mut Store {
         &mut self.store
     }

@@ -6,10 +6,10 @@ use fearless_simd::Simd;
 
 use super::row::Row;
 use super::{Bank, Lead};
-use crate::microscopic::block::DEPTH;
-use crate::microscopic::mixing::Mixing;
-use crate::microscopic::pass::Pass;
-use crate::microscopic::rack::{LONG_TILE, SHORT_TILE};
+use crate::block::DEPTH;
+use crate::mixing::Mixing;
+use crate::pass::Pass;
+use crate::rack::{LONG_TILE, SHORT_TILE};
 use crate::simd::dispatch;
 
 impl Bank {

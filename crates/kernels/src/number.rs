@@ -6,14 +6,14 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{SimdFloatElement, f32x4, f32x16, f64x4, f64x8};
 
-use super::block::{SLOTS, WIDTH};
-use super::line::{Line, Octet};
+use crate::block::{SLOTS, WIDTH};
+use crate::line::{Line, Octet};
 
 /// Partial sums for each input of a block.
-pub(super) type Sums<T> = [<T as Number>::Line; SLOTS];
+pub(crate) type Sums<T> = [<T as Number>::Line; SLOTS];
 
 /// A precision.
-pub(super) trait Number: SimdFloatElement + Default + PartialEq + From<f32> {
+pub(crate) trait Number: SimdFloatElement + Default + PartialEq + From<f32> {
     type Line: Copy + Default + Send;
     /// A line in registers, however many it takes.
     type Whole<S: Simd>: SimdFloat<S, Element = Self>;

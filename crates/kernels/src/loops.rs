@@ -4,23 +4,26 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
-use super::block::{SLOTS, Sheet, WIDTH};
-use super::number::{Number, Sums};
+use crate::block::{SLOTS, Sheet, WIDTH};
+use crate::number::{Number, Sums};
 use crate::simd::prefetch;
 
 /// J ← `keep` J + Σ `along` ξ over the inputs of a block.
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(C)]
-pub(super) struct Update<T> {
+pub struct Update<T> {
+    /// By slot.
     pub along: [T; SLOTS],
+    /// One, unless the vector decays.
     pub keep: T,
 }
 
 impl Update<f64> {
+    /// That which changes nothing.
     pub const NONE: Self = Self { keep: 1.0, along: [0.0; SLOTS] };
 
     #[inline(always)]
-    pub fn is_none<S: Simd>(&self, simd: S) -> bool {
+    pub(crate) fn is_none<S: Simd>(&self, simd: S) -> bool {
         f64x4::load_array_ref(simd, &self.along).simd_eq(0.0).all_true() && self.keep == 1.0
     }
 }
@@ -72,7 +75,7 @@ fn inputs<S: Simd, V: SimdFloat<S, Element: Number>>(
 
 /// Applies each row's update from each of the `blocks`, as far as they reach. Unless it `SCALES`, every `keep` is one.
 #[inline(always)]
-pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALES: bool>(
+pub(crate) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALES: bool>(
     simd: S,
     blocks: [&[Sheet]; BLOCKS],
     mut rows: [&mut [T::Strip]; ROWS],
@@ -129,7 +132,7 @@ pub(super) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
 /// they `go_on`. The last rows count with their `still` parts added. If it `fetches_ahead`, as many rows again
 /// are brought into the cache from right behind these.
 #[inline(always)]
-pub(super) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
+pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
     simd: S,
     blocks: [&[Sheet]; BLOCKS],
     mut rows: [&[T::Strip]; ROWS],
@@ -214,7 +217,7 @@ fn of_one_length<const BLOCKS: usize>(
 }
 
 /// The pairs (s, t) whose ξ_s·ξ_t is wanted.
-pub(super) mod pairs {
+pub(crate) mod pairs {
     /// Those with t after s.
     pub const LATER: u8 = 0;
     /// Those with t = s too.
@@ -226,7 +229,7 @@ pub(super) mod pairs {
 /// Adds the product of input s of `earlier` and input t of `later` to `sums[s][t]`, for these
 /// [`pairs`]. Unless they are `ACROSS`, the two blocks are the same.
 #[inline(always)]
-pub(super) fn add_products<S, T, V, const PAIRS: u8>(
+pub(crate) fn add_products<S, T, V, const PAIRS: u8>(
     simd: S,
     [earlier, later]: [&[Sheet]; 2],
     sums: &mut [Sums<T>; SLOTS],
@@ -307,13 +310,13 @@ const fn is_wanted(pairs: u8, s: usize, t: usize) -> bool {
 #[cfg(test)]
 mod tests {
     use fearless_simd::{f32x4, f32x16, f64x4, f64x8};
-    use orderpar_model::Inputs;
+    use orderpar_math::law::Inputs;
 
     use super::*;
-    use crate::microscopic::block::Block;
-    use crate::microscopic::vectors::entries;
-    use crate::random::{Generator, Purpose};
+    use crate::block::Block;
+    use crate::random::Generator;
     use crate::simd::{dispatch, levels};
+    use crate::vectors::entries;
 
     const SIZE: usize = 112;
     const ALONG: [f32; SLOTS] = [0.1, -0.2, 0.3, 0.7];
@@ -346,7 +349,7 @@ mod tests {
     #[test]
     fn every_width_gives_the_same_bits_and_the_plain_sums() {
         let (level, mut blocks) = (levels()[0], [Block::new(SIZE), Block::new(SIZE)]);
-        let mut generator = Generator::from_key(0, 0, 0, Purpose::Drift);
+        let mut generator = Generator::new(0, 0, 0, 0);
         blocks.iter_mut().for_each(|block| block.draw(level, Inputs::Gaussian, &mut generator));
         let [double, narrow_double, single, narrow_single] = dispatch!(level, simd => [
             run::<_, f64, f64x8<_>>(simd, &blocks),

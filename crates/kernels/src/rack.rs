@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
-use super::block::{DEPTH, SLOTS};
-use super::kernels::Update;
-use super::number::{Number, Sums};
-use super::shelf::{Shelf, tiles};
+use crate::block::{DEPTH, SLOTS};
+use crate::loops::Update;
+use crate::number::{Number, Sums};
+use crate::shelf::{Shelf, tiles};
 
 /// The sheets of input that every row sees before any moves on, so that they stay in the first-level cache: 16 KiB
 /// of one block. Either length divides every [`Number::SPAN`].
-pub(super) const LONG_TILE: usize = 64;
+pub(crate) const LONG_TILE: usize = 64;
 /// The same where a pass may go through two blocks at a time.
-pub(super) const SHORT_TILE: usize = LONG_TILE / 2;
+pub(crate) const SHORT_TILE: usize = LONG_TILE / 2;
 
-pub(super) struct Rack<T: Number> {
+pub(crate) struct Rack<T: Number> {
     /// What takes the updates.
     pub moving: Shelf<T::Strip>,
     /// What some rows add to that in a field.
@@ -28,7 +28,7 @@ pub(super) struct Rack<T: Number> {
 /// The numbers that go with a row's orders. The fields come first, to be aligned for vector loads.
 #[derive(Default)]
 #[repr(C, align(32))]
-pub(super) struct Entry<T> {
+pub(crate) struct Entry<T> {
     pub fields: [[f64; SLOTS]; DEPTH],
     /// For each old block.
     pub updates: [Update<T>; DEPTH],
@@ -40,7 +40,7 @@ pub(super) struct Entry<T> {
 ///
 /// One byte holds all, so that they are quick to compare.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) struct Orders(u8);
+pub(crate) struct Orders(u8);
 
 impl Orders {
     /// A bit for each old block that it learns from.

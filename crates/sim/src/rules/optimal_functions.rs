@@ -110,7 +110,7 @@ mod tests {
     use orderpar_model::perceptron::Modulation;
 
     use super::*;
-    use crate::simd::{dispatch, levels};
+    use orderpar_kernels::simd::{dispatch, levels};
 
     fn grid() -> impl Iterator<Item = f64> {
         (-4500..=4500).map(|i| f64::from(i) * 0.01).chain([1e-9, -1e3, 1e9, -1e30])

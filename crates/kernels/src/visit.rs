@@ -5,17 +5,17 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::block::{DEPTH, SLOTS, Sheet};
-use super::kernels::{self, Update};
-use super::number::{Number, Sums};
-use super::rack::{Entry, Orders};
+use crate::block::{DEPTH, SLOTS, Sheet};
+use crate::loops::{self, Update};
+use crate::number::{Number, Sums};
+use crate::rack::{Entry, Orders};
 use crate::simd::is_wide;
 
 /// From so many rows on, fetching ahead gains 1.5% on Zen 3. With a few, it loses 5%.
 const MANY_ROWS: usize = 64;
 
 /// Some sheets of the inputs, and where they lie within their [`Number::SPAN`].
-pub(super) struct Tile<'a> {
+pub(crate) struct Tile<'a> {
     pub old: [&'a [Sheet]; DEPTH],
     pub new: [&'a [Sheet]; DEPTH],
     pub goes_on: bool,
@@ -36,7 +36,7 @@ impl Tile<'_> {
 }
 
 /// What a rack holds for one tile. Unless it is `DEEP`, a row has orders for one old and one new block at most.
-pub(super) struct Visit<'a, T: Number, const DEEP: bool> {
+pub(crate) struct Visit<'a, T: Number, const DEEP: bool> {
     pub tile: &'a Tile<'a>,
     /// On both shelves, each row's strips begin a `stride` after those of the row before.
     pub moving: &'a mut [T::Strip],
@@ -156,9 +156,9 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         // Multiplying by one changes no bit, and would be a fifth of the work. A rounded vector keeps its factor apart.
         let is_kept = |update: &Update<T>| update.keep == 1.0.into();
         if T::IS_SINGLE || updates.iter().all(|updates| updates.iter().all(is_kept)) {
-            kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, false>(simd, blocks, rows, updates);
+            loops::apply::<S, T, T::Native<S>, ROWS, BLOCKS, false>(simd, blocks, rows, updates);
         } else {
-            kernels::apply::<S, T, T::Native<S>, ROWS, BLOCKS, true>(simd, blocks, rows, updates);
+            loops::apply::<S, T, T::Native<S>, ROWS, BLOCKS, true>(simd, blocks, rows, updates);
         }
     }
 
@@ -205,11 +205,11 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
             && self.orders.len() >= MANY_ROWS;
         // Four narrow sums would wait on each other.
         if const { ROWS * BLOCKS == 1 && has_fma::<S>() } {
-            kernels::add_fields::<S, T, T::Whole<S>, ROWS, BLOCKS, STILL>(
+            loops::add_fields::<S, T, T::Whole<S>, ROWS, BLOCKS, STILL>(
                 simd, blocks, rows, still, sums, goes_on, fetches,
             );
         } else {
-            kernels::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, STILL>(
+            loops::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, STILL>(
                 simd, blocks, rows, still, sums, goes_on, fetches,
             );
         }

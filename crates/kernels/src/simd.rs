@@ -1,8 +1,9 @@
 //! The choice of vector instructions, and arithmetic that gives the same bits on all of them.
 
-pub(crate) mod functions;
-
-use crate::SimError;
+/// AVX2 was asked for on a CPU without it.
+#[derive(Debug, Clone, Copy, PartialEq, thiserror::Error)]
+#[error("this CPU has no AVX2; use --simd auto")]
+pub struct NoAvx2;
 
 /// Which vector instructions to use. The results are the same bytes on all.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default)]
@@ -18,7 +19,7 @@ pub enum Simd {
 
 impl Simd {
     /// The level that this choice gives on this CPU: `avx512`, `avx2` or `portable`.
-    pub fn level_name(self) -> Result<&'static str, SimError> {
+    pub fn level_name(self) -> Result<&'static str, NoAvx2> {
         Ok(match self.level()? {
             #[cfg(target_arch = "x86_64")]
             Level::Avx512(_) => "avx512",
@@ -28,7 +29,8 @@ impl Simd {
         })
     }
 
-    pub(crate) fn level(self) -> Result<Level, SimError> {
+    /// That level, if this CPU has it.
+    pub fn level(self) -> Result<Level, NoAvx2> {
         #[cfg(target_arch = "x86_64")]
         {
             let detected = fearless_simd::Level::new();
@@ -38,7 +40,7 @@ impl Simd {
                 _ => {}
             }
         }
-        if self == Self::Avx2 { Err(SimError::NoAvx2) } else { Ok(Level::Portable(baseline())) }
+        if self == Self::Avx2 { Err(NoAvx2) } else { Ok(Level::Portable(baseline())) }
     }
 }
 
@@ -47,11 +49,14 @@ impl Simd {
 /// `fearless_simd` has a level for SSE4.2 too. Without FMA it gains nothing here, and leaving it
 /// out saves a quarter of the build.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Level {
+pub enum Level {
+    /// AVX-512, as on Ice Lake.
     #[cfg(target_arch = "x86_64")]
     Avx512(fearless_simd::x86::Avx512),
+    /// AVX2 with FMA.
     #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::x86::Avx2),
+    /// What every CPU of the architecture has.
     Portable(Baseline),
 }
 
@@ -107,24 +112,24 @@ pub(crate) fn prefetch<T>(_: impl fearless_simd::Simd, _: *const T) {}
 ///
 /// Everything that it calls must be `#[inline(always)]`, closures included. What is not inlined is
 /// compiled for the baseline, and is then right but several times slower.
+#[macro_export]
 macro_rules! dispatch {
     ($level:expr, $simd:ident => $body:expr) => {
         match $level {
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Level::Avx512($simd) => dispatch!(@at $simd, $body),
+            $crate::simd::Level::Avx512($simd) => $crate::dispatch!(@at $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::simd::Level::Avx2($simd) => dispatch!(@at $simd, $body),
-            $crate::simd::Level::Portable($simd) => dispatch!(@at $simd, $body),
+            $crate::simd::Level::Avx2($simd) => $crate::dispatch!(@at $simd, $body),
+            $crate::simd::Level::Portable($simd) => $crate::dispatch!(@at $simd, $body),
         }
     };
     (@at $simd:ident, $body:expr) => {
         fearless_simd::Simd::vectorize($simd, #[inline(always)] || $body)
     };
 }
-pub(crate) use dispatch;
+pub use dispatch;
 
 /// Every level that this CPU has, the best first.
-#[cfg(test)]
-pub(crate) fn levels() -> Vec<Level> {
+pub fn levels() -> Vec<Level> {
     [Simd::Auto, Simd::Avx2, Simd::Portable].iter().filter_map(|simd| simd.level().ok()).collect()
 }

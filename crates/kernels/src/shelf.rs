@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// The rows lie one after another, or tile by tile once they are interleaved. Every range of `sheets` below
 /// must then lie within one tile.
-pub(super) struct Shelf<Strip> {
+pub(crate) struct Shelf<Strip> {
     strips: Vec<Strip>,
     rows: usize,
     /// The strips in a row, and in a tile. The second is a power of two.
@@ -107,7 +107,7 @@ impl<Strip: Copy + Default> Shelf<Strip> {
 
 /// `length` sheets, in pieces of `tile`.
 #[inline(always)]
-pub(super) fn tiles(length: usize, tile: usize) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn tiles(length: usize, tile: usize) -> impl Iterator<Item = Range<usize>> {
     let mut end = 0;
     std::iter::from_fn(move || {
         let start = end;

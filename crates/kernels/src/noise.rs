@@ -5,8 +5,10 @@ use crate::simd::{Level, dispatch};
 
 /// What makes the labels of the latest [`CHUNK`] examples noisy, by example number modulo that.
 #[derive(Default)]
-pub(super) struct LabelNoise {
+pub struct LabelNoise {
+    /// Standard normal.
     pub normals: [f64; CHUNK],
+    /// Uniform on [0, 1].
     pub chances: [f64; CHUNK],
 }
 

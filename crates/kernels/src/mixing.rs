@@ -7,13 +7,13 @@ use std::ops::Range;
 use fearless_simd::{Simd, f64x8};
 use orderpar_math::lanes::{Pack, Real};
 
-use super::line::Octet;
+use crate::line::Octet;
 
 /// The strips that are mixed together, so that their sums hide each other's latency.
 const AT_ONCE: usize = 2;
 
 /// The product of the matrices that are not yet in the weights of some consecutive rows.
-pub(super) struct Mixing {
+pub(crate) struct Mixing {
     pub rows: Range<usize>,
     /// By rows. It means nothing unless `is_pending`.
     matrix: Vec<f64>,
@@ -95,7 +95,7 @@ impl Mixing {
 
 /// `product` = `left` · `right`, where `left` is `size` × `size` and all are stored by rows.
 #[inline(always)]
-pub(super) fn multiply(left: &[f64], right: &[f64], product: &mut [f64], size: usize) {
+pub fn multiply(left: &[f64], right: &[f64], product: &mut [f64], size: usize) {
     let columns = right.len() / size;
     for (row, shares) in product.chunks_exact_mut(columns).zip(left.chunks_exact(size)) {
         for (column, entry) in row.iter_mut().enumerate() {

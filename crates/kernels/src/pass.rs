@@ -4,16 +4,16 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use super::block::{Block, DEPTH, Past, SLOTS, Sheet};
-use super::kernels::{self, pairs};
-use super::number::{Number, Sums};
-use super::rack::{Orders, Rack};
-use super::visit::{Tile, Visit};
+use crate::block::{Block, DEPTH, Past, SLOTS, Sheet};
+use crate::loops::{self, pairs};
+use crate::number::{Number, Sums};
+use crate::rack::{Orders, Rack};
 use crate::simd::{Level, dispatch};
+use crate::visit::{Tile, Visit};
 
 /// The products of the new inputs with each other, in one precision.
 #[derive(Default)]
-pub(super) struct Products<T: Number> {
+pub(crate) struct Products<T: Number> {
     /// For how many of the new blocks a deep pass takes them. Any other takes them for one.
     pub wanted: usize,
     /// Whether ξ_s·ξ_s is among them.
@@ -25,7 +25,7 @@ pub(super) struct Products<T: Number> {
 
 /// The inputs of a pass.
 #[derive(Clone, Copy)]
-pub(super) struct Pass<'a> {
+pub(crate) struct Pass<'a> {
     pub level: Level,
     pub old: &'a Past,
     pub new: [&'a Block; DEPTH],
@@ -142,9 +142,9 @@ impl<T: Number> Products<T> {
         let (sums, values) = (&mut self.sums[index], &mut self.values[index]);
         // Six sums would wait on each other, and AVX2 has the registers for twelve.
         if const { T::IS_SINGLE && PAIRS == pairs::LATER && size_of::<S::f32s>() == 32 } {
-            kernels::add_products::<S, T, T::Whole<S>, PAIRS>(simd, blocks, sums, tile.goes_on);
+            loops::add_products::<S, T, T::Whole<S>, PAIRS>(simd, blocks, sums, tile.goes_on);
         } else {
-            kernels::add_products::<S, T, T::Native<S>, PAIRS>(simd, blocks, sums, tile.goes_on);
+            loops::add_products::<S, T, T::Native<S>, PAIRS>(simd, blocks, sums, tile.goes_on);
         }
         for slot in 0..if PAIRS == pairs::LATER { SLOTS - 1 } else { SLOTS } {
             tile.add_up::<S, T>(simd, &sums[slot], &mut values[slot]);

@@ -7,13 +7,13 @@ mod tests;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, u32x16, u64x8};
-use orderpar_model::{Ensemble, Inputs};
+use orderpar_math::law::Inputs;
 use serde::{Deserialize, Serialize};
 
 use crate::simd::{Level, dispatch};
 
 /// The numbers in a [`Chunk`].
-pub(crate) const CHUNK: usize = 32;
+pub const CHUNK: usize = 32;
 
 const TWO_TO_31: f32 = 2_147_483_648.0;
 const SIGN_BIT: u32 = 1 << 31;
@@ -21,7 +21,7 @@ const SIGN_BIT: u32 = 1 << 31;
 /// The fewest numbers that can be drawn at once.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 #[repr(align(64))]
-pub(crate) struct Chunk(pub [f32; CHUNK]);
+pub struct Chunk(pub [f32; CHUNK]);
 
 impl Chunk {
     #[inline(always)]
@@ -36,7 +36,7 @@ impl Chunk {
 }
 
 /// Where draws go. It is passed by value, so that a loop keeps its address and length in registers.
-pub(crate) trait Sink {
+pub trait Sink {
     /// How many chunks it takes.
     fn chunks(&self) -> usize;
     /// Takes the two halves of one.
@@ -62,50 +62,16 @@ impl Sink for &mut [Chunk] {
     }
 }
 
-/// What a stream is for. Each use has its own, so that noise, drift or another start never
-/// changes the examples that a run sees.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Purpose {
-    /// The initial vectors of this branch.
-    Start(usize),
-    /// The inputs of this branch.
-    Inputs(usize),
-    /// The noise on the labels or, with a training set, the order of its examples.
-    Labels,
-    /// The teacher's random walk.
-    Drift,
-    /// The cluster or task of each example.
-    Sources,
-    /// The random walk of one teacher axis in one block.
-    Turn(usize),
-    /// The Gaussian fields that check a quadrature of ε_g.
-    Audit,
-}
-
 /// Eight lanes of Doty-Humphrey's SFC64. The counter gives each a period of at least 2⁶⁴.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Generator {
+pub struct Generator {
     /// SFC64's a, b, c and counter.
     state: [[u64; 8]; 4],
 }
 
 impl Generator {
-    /// The stream that follows from the ensemble's seed and N, the run's index and the purpose.
-    pub fn new(ensemble: &Ensemble, run: u64, purpose: Purpose) -> Self {
-        Self::from_key(ensemble.seed, ensemble.size as u64, run, purpose)
-    }
-
-    pub fn from_key(seed: u64, size: u64, run: u64, purpose: Purpose) -> Self {
-        let stream = match purpose {
-            Purpose::Labels => 0,
-            Purpose::Drift => 1,
-            Purpose::Start(branch) => 2 + 2 * branch as u64,
-            Purpose::Inputs(branch) => 3 + 2 * branch as u64,
-            // Beyond those of any tree.
-            Purpose::Sources => 1 << 40,
-            Purpose::Turn(axis) => (1 << 40) + 1 + axis as u64,
-            Purpose::Audit => 1 << 41,
-        };
+    /// Number `stream` among those of one `run`, at this `seed` and N = `size`.
+    pub fn new(seed: u64, size: u64, run: u64, stream: u64) -> Self {
         let root = mix(0, seed);
         let mut state = [[1; 8]; 4];
         for lane in 0..8 {

@@ -14,7 +14,7 @@ use crate::simd::levels;
 const SIGMAS: f64 = 5.0;
 
 fn generator(run: u64) -> Generator {
-    Generator::from_key(0, 1000, run, Purpose::Inputs(0))
+    Generator::new(0, 1000, run, 3)
 }
 
 fn draw(count: usize, fill: impl FnOnce(&mut [Chunk])) -> Vec<f64> {
@@ -163,7 +163,6 @@ fn the_places_in_a_chunk_and_the_next_are_independent() {
 
 #[test]
 fn streams_with_neighbouring_keys_are_independent() {
-    let purposes = [Purpose::Inputs(0), Purpose::Inputs(1), Purpose::Start(0), Purpose::Labels];
     let mut streams: Vec<Vec<f64>> = Vec::new();
     for index in 0..4 {
         let stream = sample(generator(0).fork(index), Inputs::Gaussian, 1 << 15);
@@ -171,8 +170,8 @@ fn streams_with_neighbouring_keys_are_independent() {
         streams.push(stream);
     }
     for (seed, size, run) in [(0, 100, 0), (1, 100, 0), (0, 101, 0), (0, 100, 1), (1, 100, 1)] {
-        for purpose in purposes.into_iter().chain([Purpose::Drift]) {
-            let generator = Generator::from_key(seed, size, run, purpose);
+        for number in [0, 1, 2, 3, 5] {
+            let generator = Generator::new(seed, size, run, number);
             let stream = sample(generator, Inputs::Gaussian, 1 << 15);
             assert!(streams.iter().all(|other| are_independent(&stream, other)));
             streams.push(stream);

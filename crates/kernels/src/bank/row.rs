@@ -3,9 +3,9 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
-use crate::microscopic::block::SLOTS;
-use crate::microscopic::kernels::Update;
-use crate::microscopic::store::Home;
+use crate::block::SLOTS;
+use crate::loops::Update;
+use crate::store::Home;
 
 /// Its arrays come first, to be aligned for vector loads.
 #[repr(C, align(32))]

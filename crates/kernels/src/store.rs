@@ -2,22 +2,23 @@
 
 use fearless_simd::Simd;
 
-use super::block::{DEPTH, Past, SLOTS, WIDTH};
-use super::kernels::Update;
-use super::line::Octet;
-use super::mixing::Mixing;
-use super::pass::{Pass, Products};
-use super::rack::Rack;
-use super::rounded::Rounded;
-use super::vectors::{Vector, dot};
-use crate::SimError;
+use crate::block::{DEPTH, Past, SLOTS, WIDTH};
+use crate::line::Octet;
+use crate::loops::Update;
+use crate::mixing::Mixing;
+use crate::pass::{Pass, Products};
+use crate::rack::Rack;
+use crate::rounded::Rounded;
 use crate::simd::{Level, dispatch};
-use crate::snapshot::{Reader, Snapshot};
+use crate::snapshot::{BadSnapshot, Reader, Snapshot};
+use crate::vectors::{Vector, dot};
 
 /// How a vector changes.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub enum Role {
+    /// Never.
     Fixed,
+    /// By learning.
     Moving,
     /// It is overwritten by another now and then.
     Copy,
@@ -25,12 +26,13 @@ pub(super) enum Role {
 
 /// Where a vector is.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Home {
+pub(crate) enum Home {
     Double(usize),
     Rounded(usize),
 }
 
-pub(super) struct Store {
+/// The weights of a bank, in either precision.
+pub struct Store {
     level: Level,
     /// The octets that N components take. The weights are padded with zeros to whole sheets.
     octets: usize,
@@ -43,7 +45,7 @@ pub(super) struct Store {
 }
 
 impl Store {
-    pub fn new(level: Level, size: usize) -> Self {
+    pub(crate) fn new(level: Level, size: usize) -> Self {
         let sheets = size.div_ceil(WIDTH);
         let (double, rounded) = (Rack::new(sheets), Rounded::new(level, sheets));
         Self {
@@ -57,7 +59,7 @@ impl Store {
     }
 
     /// Finds or makes a home for `vector`, which may leave out zeros at its end.
-    pub fn add(&mut self, vector: Vector, role: Role, is_rounded: bool) -> Home {
+    pub(crate) fn add(&mut self, vector: Vector, role: Role, is_rounded: bool) -> Home {
         let is_twin = |it: &&(Home, Role)| {
             (role, it.1) == (Role::Fixed, Role::Fixed) && self.master(it.0) == vector
         };
@@ -81,13 +83,13 @@ impl Store {
     }
 
     /// Prepares for passes with this `tile`. Until then vectors can only be added, and their masters read.
-    pub fn arrange(&mut self, tile: usize) {
+    pub(crate) fn arrange(&mut self, tile: usize) {
         self.double.arrange(tile);
         self.rounded.arrange(tile);
     }
 
     /// The vector as of its last fold.
-    pub fn master(&self, home: Home) -> &[Octet] {
+    pub(crate) fn master(&self, home: Home) -> &[Octet] {
         let master = match home {
             Home::Double(row) => self.double.moving.row(row),
             Home::Rounded(row) => self.rounded.master(row),
@@ -95,7 +97,7 @@ impl Store {
         &master.as_flattened()[..self.octets]
     }
 
-    pub fn change<T>(&mut self, home: Home, change: impl FnOnce(&mut [Octet]) -> T) -> T {
+    pub(crate) fn change<T>(&mut self, home: Home, change: impl FnOnce(&mut [Octet]) -> T) -> T {
         let octets = self.octets;
         let change = |master: &mut [[Octet; 2]]| change(&mut master.as_flattened_mut()[..octets]);
         match home {
@@ -104,7 +106,7 @@ impl Store {
         }
     }
 
-    pub fn copy(&mut self, from: Home, to: Home) {
+    pub(crate) fn copy(&mut self, from: Home, to: Home) {
         match (from, to) {
             (Home::Double(from), Home::Double(to)) => {
                 let sheets = 0..self.double.moving.length();
@@ -116,7 +118,7 @@ impl Store {
         }
     }
 
-    pub fn squared_length(&self, home: Home) -> f64 {
+    pub(crate) fn squared_length(&self, home: Home) -> f64 {
         match home {
             Home::Double(_) => dot(self.level, self.master(home), self.master(home)),
             Home::Rounded(row) => self.rounded.squared_length(row),
@@ -125,7 +127,7 @@ impl Store {
 
     /// Applies `mixing` to the vectors from `first` on. Rounded ones are a unit and its momentum, of
     /// which the second only decays: that factor is returned, and left to the caller.
-    pub fn mix(&mut self, mixing: &mut Mixing, first: Home) -> Option<f64> {
+    pub(crate) fn mix(&mut self, mixing: &mut Mixing, first: Home) -> Option<f64> {
         match first {
             Home::Double(first) => {
                 let vectors = self.double.moving.rows_mut(first..first + mixing.rows.len());
@@ -144,7 +146,7 @@ impl Store {
 
     /// Takes on an update from the later of the `old` blocks, which will be that `block` of the next pass.
     #[inline(always)]
-    pub fn take<S: Simd>(
+    pub(crate) fn take<S: Simd>(
         &mut self,
         simd: S,
         (home, block): (Home, usize),
@@ -159,7 +161,7 @@ impl Store {
 
     /// Asks the next pass for the fields of so many `blocks`.
     #[inline(always)]
-    pub fn ask(&mut self, home: Home, blocks: usize) {
+    pub(crate) fn ask(&mut self, home: Home, blocks: usize) {
         match home {
             Home::Double(row) => self.double.ask(row, blocks),
             Home::Rounded(row) => self.rounded.singles.ask(row, blocks),
@@ -167,7 +169,11 @@ impl Store {
     }
 
     #[inline(always)]
-    pub fn pass(&mut self, pass: Pass, products: Option<(&mut Products<f64>, &mut Products<f32>)>) {
+    pub(crate) fn pass(
+        &mut self,
+        pass: Pass,
+        products: Option<(&mut Products<f64>, &mut Products<f32>)>,
+    ) {
         let ((double, single), singles) = (products.unzip(), &mut self.rounded.singles);
         let (double_rows, single_rows) = (0..self.double.rows(), 0..singles.rows());
         pass.run(&mut self.double, double_rows, double);
@@ -176,7 +182,7 @@ impl Store {
 
     /// The fields that the last pass took.
     #[inline(always)]
-    pub fn fields<S: Simd>(&self, simd: S, home: Home) -> [[f64; SLOTS]; DEPTH] {
+    pub(crate) fn fields<S: Simd>(&self, simd: S, home: Home) -> [[f64; SLOTS]; DEPTH] {
         match home {
             Home::Double(row) => self.double.entries[row].fields,
             Home::Rounded(row) => self.rounded.fields(simd, row),
@@ -184,7 +190,7 @@ impl Store {
     }
 
     /// Applies the updates of some vectors that came one after another.
-    pub fn flush(&mut self, homes: impl Iterator<Item = Home>, pass: Pass) {
+    pub(crate) fn flush(&mut self, homes: impl Iterator<Item = Home>, pass: Pass) {
         let [mut double, mut rounded] = [None, None];
         for home in homes {
             match home {
@@ -196,17 +202,18 @@ impl Store {
         pass.run(&mut self.rounded.singles, rounded.unwrap_or_default(), None);
     }
 
-    pub fn has_rounded(&self) -> bool {
+    pub(crate) fn has_rounded(&self) -> bool {
         self.rounded.singles.rows() > 0
     }
 
     /// No update may be waiting, here or in what follows.
-    pub fn fold(&mut self, home: Home) {
+    pub(crate) fn fold(&mut self, home: Home) {
         if let Home::Rounded(row) = home {
             self.rounded.fold(row);
         }
     }
 
+    /// Saves the vectors in double precision.
     pub fn save_masters(&self, snapshot: &mut Snapshot) {
         self.saved
             .iter()
@@ -214,7 +221,8 @@ impl Store {
             .for_each(|octet| snapshot.add(&octet.0));
     }
 
-    pub fn restore_masters(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    /// Undoes [`Self::save_masters`].
+    pub fn restore_masters(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.saved.clone().into_iter().try_for_each(|home| {
             self.change(home, |master| {
                 reader.read(master.iter_mut().flat_map(|octet| &mut octet.0))
@@ -231,11 +239,13 @@ impl Store {
         self.all.iter().filter_map(row).collect()
     }
 
+    /// Saves what the rounded vectors have learnt since their masters were set.
     pub fn save_steps(&self, snapshot: &mut Snapshot) {
         self.unsettled().into_iter().for_each(|row| self.rounded.save(row, snapshot));
     }
 
-    pub fn restore_steps(&mut self, reader: &mut Reader) -> Result<(), SimError> {
+    /// Undoes [`Self::save_steps`].
+    pub fn restore_steps(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.unsettled().into_iter().try_for_each(|row| self.rounded.restore(row, reader))
     }
 }

@@ -1,0 +1,18 @@
+//! Simulation against theory, and the library as a program uses it. One program, since each takes seconds to link.
+//!
+//! The ignored tests are the large versions, which `.ci/full` runs.
+
+mod agreement;
+mod bumps;
+mod calibration;
+mod coverage;
+mod data;
+mod diffusion;
+mod finite_size;
+mod formulas;
+mod interruption;
+mod keys;
+mod library;
+mod random_experiments;
+mod review;
+mod verdict;
