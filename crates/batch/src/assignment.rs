@@ -1,54 +1,79 @@
 //! Which shard owns which runs.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
+use crate::job::Entry;
+use crate::ranges::pieces;
 use crate::{Job, Shard, Store};
 
-/// For each entry of `job`, the runs that belong to `shard`.
-///
-/// Every shard takes an equal number of each ensemble's tasks. Those left over go, dearest first,
-/// to the shard that has least.
-pub(crate) fn assign(job: &Job, shard: Shard) -> Vec<Vec<Range<u64>>> {
-    let (index, count) = (u64::from(shard.index), u64::from(shard.count));
-    let mut shares = vec![Vec::new(); job.entries.len()];
-    let mut leftovers = Vec::new();
-    for (position, entry) in job.entries.iter().enumerate() {
-        let block = entry.cost.runs_per_task.min(entry.runs.div_ceil(count));
-        let each = if count == 1 { entry.runs } else { entry.runs / block / count * block };
-        shares[position].extend((each > 0).then_some(index * each..(index + 1) * each));
-        let cost = |runs: &Range<u64>| {
-            (1e9 * entry.seconds_per_run() * (runs.end - runs.start) as f64) as u128 + 1
-        };
-        leftovers.extend(
-            crate::ranges::pieces(count * each..entry.runs, block)
-                .map(|runs| (cost(&runs), position, runs)),
-        );
-    }
-    leftovers.sort_by_key(|leftover| Reverse(leftover.0));
-    let mut loads: BinaryHeap<Reverse<(u128, u64)>> =
-        (0..count).map(|shard| Reverse((0, shard))).collect();
-    for (cost, position, runs) in leftovers {
-        let Reverse((load, lightest)) =
-            &mut *loads.peek_mut().expect("there is at least one shard");
-        *load = load.saturating_add(cost);
-        if *lightest == index {
-            shares[position].push(runs);
+/// A job split into shards, by the key of each ensemble.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Assignment(BTreeMap<String, Split>);
+
+/// The runs of one ensemble.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Split {
+    /// Shard i owns the runs from i times this on, and so many of them.
+    each: u64,
+    /// The runs that are left over, by shard.
+    rest: BTreeMap<u32, Vec<Range<u64>>>,
+}
+
+impl Assignment {
+    /// Each of `count` shards takes an equal number of each ensemble's tasks. Those left over go, dearest
+    /// first, to the shard that has least.
+    pub(crate) fn new(job: &Job, count: u32, seconds_per_run: fn(&Entry) -> f64) -> Self {
+        let (mut splits, mut leftovers, shards) = (BTreeMap::new(), Vec::new(), u64::from(count));
+        for entry in &job.entries {
+            let block = entry.cost.runs_per_task.min(entry.runs.div_ceil(shards));
+            let each = if count == 1 { entry.runs } else { entry.runs / block / shards * block };
+            splits.insert(entry.key.clone(), Split { each, rest: BTreeMap::new() });
+            for runs in pieces(shards * each..entry.runs, block) {
+                let nanoseconds = 1e9 * seconds_per_run(entry) * (runs.end - runs.start) as f64;
+                leftovers.push((nanoseconds as u128 + 1, &entry.key, runs));
+            }
         }
+        leftovers.sort_by_key(|leftover| Reverse(leftover.0));
+        let mut loads = BinaryHeap::from_iter((0..count).map(|shard| Reverse((0_u128, shard))));
+        for (cost, key, runs) in leftovers {
+            let Reverse((load, lightest)) =
+                &mut *loads.peek_mut().expect("there is at least one shard");
+            *load = load.saturating_add(cost);
+            let split = splits.get_mut(key).expect("every entry has a split");
+            split.rest.entry(*lightest).or_default().push(runs);
+        }
+        Self(splits)
     }
-    shares
+
+    /// For each entry of `job`, the runs that belong to `shard`.
+    pub(crate) fn share(&self, job: &Job, shard: Shard) -> Vec<Vec<Range<u64>>> {
+        let share = |Split { each, rest }: &Split| {
+            let first = u64::from(shard.index).saturating_mul(*each);
+            let even = Some(first..first.saturating_add(*each)).filter(|runs| !runs.is_empty());
+            even.into_iter().chain(rest.get(&shard.index).into_iter().flatten().cloned()).collect()
+        };
+        job.entries
+            .iter()
+            .map(|entry| self.0.get(&entry.key).map_or_else(Vec::new, share))
+            .collect()
+    }
 }
 
 impl Job {
-    /// For each entry, the runs of `shard` that `store` does not have.
-    pub(crate) fn lacking(&self, store: &impl Store, shard: Shard) -> Vec<Vec<Range<u64>>> {
-        let shares = self.entries.iter().zip(assign(self, shard));
-        shares
-            .map(|(entry, share)| {
-                share.into_iter().flat_map(|runs| store.gaps(&entry.key, runs)).collect()
-            })
-            .collect()
+    /// For each entry, the runs of its `share` that `store` does not have.
+    pub(crate) fn lacking(
+        &self,
+        store: &impl Store,
+        share: &[Vec<Range<u64>>],
+    ) -> Vec<Vec<Range<u64>>> {
+        let gaps = |(entry, share): (&Entry, &Vec<Range<u64>>)| {
+            share.iter().flat_map(|runs| store.gaps(&entry.key, runs.clone())).collect()
+        };
+        self.entries.iter().zip(share).map(gaps).collect()
     }
 }
 
@@ -63,8 +88,9 @@ mod tests {
                     sweep = { 'training.eta' = [1, 2, 3], 'simulation.engine' = ['microscopic', 'reduced'] }";
         let job = Job::new(&orderpar_config::from_toml(text).unwrap().cases);
         for parts in [1, 2, 7, 16] {
-            let shares: Vec<_> =
-                Shard::new(0, parts).unwrap().siblings().map(|shard| assign(&job, shard)).collect();
+            let assignment = Assignment::new(&job, parts, Entry::seconds_per_run);
+            let shards = Shard::new(0, parts).unwrap().siblings();
+            let shares = Vec::from_iter(shards.map(|shard| assignment.share(&job, shard)));
             for entry in 0..job.entries.len() {
                 let mut runs: Vec<u64> =
                     shares.iter().flat_map(|share| share[entry].clone()).flatten().collect();

@@ -4,11 +4,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-use orderpar_model::{Ensemble, Experiment};
+use orderpar_model::{Ensemble, Experiment, digest};
 
+use crate::assignment::Assignment;
 use crate::checkpoint::Checkpoints;
 use crate::error::{During, refused};
 use crate::frame::{Frame, Label};
+use crate::job::Entry;
 use crate::journal::Journal;
 use crate::lock::{self, Lock};
 use crate::mutex::locked;
@@ -76,6 +78,23 @@ impl Directory {
     /// The shards that have ever been started here.
     pub fn shards_seen(&self) -> Result<Vec<Shard>, BatchError> {
         lock::shards_seen(&self.path)
+    }
+
+    /// Keeps how `job` is split into `count` shards, unless that is settled already. A later release then
+    /// gives each shard the same runs, whatever it takes their costs to be.
+    pub fn settle_assignment(&self, job: &Job, count: u32) -> Result<(), BatchError> {
+        let path = self.assignment_file(job, count);
+        if count == 1 || path.exists() {
+            return Ok(());
+        }
+        let text = serde_json::to_vec(&self.assignment(job, count)).during("write", &path)?;
+        staging::write_if_absent(&path, &text)
+    }
+
+    fn assignment_file(&self, job: &Job, count: u32) -> PathBuf {
+        let runs =
+            String::from_iter(job.entries.iter().map(|it| format!("{} {} ", it.key, it.runs)));
+        self.path.join("shards").join(format!("{count}-{}.json", &digest(runs)[..16]))
     }
 
     /// The files of which some part fails its checksum.
@@ -202,6 +221,16 @@ impl Store for Directory {
             next = new.end;
         }
         Ok(records)
+    }
+
+    fn assignment(&self, job: &Job, count: u32) -> Assignment {
+        let stored = std::fs::read(self.assignment_file(job, count)).ok();
+        stored.and_then(|text| serde_json::from_slice(&text).ok()).unwrap_or_else(|| {
+            let is_format_1 = self.manifest.format == 1;
+            let seconds =
+                if is_format_1 { migration::seconds_per_run } else { Entry::seconds_per_run };
+            Assignment::new(job, count, seconds)
+        })
     }
 
     fn sync(&self) -> Result<(), BatchError> {

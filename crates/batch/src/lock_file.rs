@@ -24,7 +24,8 @@ pub(crate) enum Access {
 }
 
 struct Held {
-    file: File,
+    /// Closing it ends the lock.
+    _file: File,
     access: Access,
     holders: usize,
 }
@@ -51,7 +52,7 @@ impl LockFile {
         let id = system::FileId::of(path).during("read", path)?;
         match system::try_lock(&file, access) {
             Ok(()) => {
-                all.insert(id.clone(), Held { file, access, holders: 1 });
+                all.insert(id.clone(), Held { _file: file, access, holders: 1 });
                 Ok(Some(Self(id)))
             }
             Err(TryLockError::WouldBlock) => Ok(None),
@@ -68,18 +69,8 @@ impl Drop for LockFile {
         let Some(held) = all.get_mut(&self.0) else { return };
         held.holders -= 1;
         if held.holders == 0 {
-            // Closing is not enough for a `flock` while a forked child has the descriptor too.
-            let _ = held.file.unlock();
             all.remove(&self.0);
         }
-    }
-}
-
-/// The standard library's lock, which is `flock` on Unix.
-fn try_standard_lock(file: &File, access: Access) -> Result<(), TryLockError> {
-    match access {
-        Access::Shared => file.try_lock_shared(),
-        Access::Exclusive => file.try_lock(),
     }
 }
 
@@ -93,7 +84,7 @@ mod system {
     use rustix::fs::{FlockOperation, fcntl_lock};
     use rustix::io::Errno;
 
-    use super::{Access, try_standard_lock};
+    use super::Access;
 
     /// The device and the inode, which are the same under every path to a file.
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -105,22 +96,7 @@ mod system {
         }
     }
 
-    /// Takes a `flock` too where there is one, since a job of the first release heeds nothing else.
     pub fn try_lock(file: &File, access: Access) -> Result<(), TryLockError> {
-        if let Err(busy @ TryLockError::WouldBlock) = try_standard_lock(file, access) {
-            return Err(busy);
-        }
-        try_fcntl_lock(file, access).or_else(|_| {
-            // On NFS and the BSDs the two kinds are one, so our own `flock` may be in the way. The
-            // `fcntl` lock alone then excludes both.
-            let _ = file.unlock();
-            try_fcntl_lock(file, access)?;
-            let _ = try_standard_lock(file, access);
-            Ok(())
-        })
-    }
-
-    fn try_fcntl_lock(file: &File, access: Access) -> Result<(), TryLockError> {
         let operation = match access {
             Access::Shared => FlockOperation::NonBlockingLockShared,
             Access::Exclusive => FlockOperation::NonBlockingLockExclusive,
@@ -138,7 +114,7 @@ mod system {
     use std::io;
     use std::path::{Path, PathBuf};
 
-    use super::{Access, try_standard_lock};
+    use super::Access;
 
     #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
     pub struct FileId(PathBuf);
@@ -150,7 +126,10 @@ mod system {
     }
 
     pub fn try_lock(file: &File, access: Access) -> Result<(), TryLockError> {
-        try_standard_lock(file, access)
+        match access {
+            Access::Shared => file.try_lock_shared(),
+            Access::Exclusive => file.try_lock(),
+        }
     }
 }
 

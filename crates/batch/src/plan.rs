@@ -45,7 +45,7 @@ impl Item {
 
 /// Unfinished tasks first, then the longest tasks, so that short ones fill the gaps at the end.
 pub(crate) fn plan(job: &Job, store: &impl Store, shard: Shard, threads: usize) -> Vec<Item> {
-    let mut lacking = job.lacking(store, shard);
+    let mut lacking = job.lacking(store, &store.assignment(job, shard.count).share(job, shard));
     let resumed = resumable(job, store, &mut lacking);
     let mut groups = groups(job, &lacking);
     split_for_idle_threads(&mut groups, threads);

@@ -1,6 +1,5 @@
 //! How far a job is.
 
-use crate::assignment::assign;
 use crate::ranges::count;
 use crate::{Job, Shard, Store};
 
@@ -18,12 +17,26 @@ pub struct Status {
 }
 
 impl Job {
+    /// Those of the split of `shard` that lack runs in `store`.
+    pub fn unfinished_shards(
+        &self,
+        store: &impl Store,
+        shard: Shard,
+    ) -> impl Iterator<Item = Shard> {
+        let assignment = store.assignment(self, shard.count);
+        shard.siblings().filter(move |&sibling| {
+            self.lacking(store, &assignment.share(self, sibling))
+                .iter()
+                .any(|gaps| !gaps.is_empty())
+        })
+    }
+
     /// How much of the job, or of one shard, is in `store`.
     pub fn status(&self, store: &impl Store, shard: Shard) -> Status {
-        let lacking = self.lacking(store, shard);
+        let share = store.assignment(self, shard.count).share(self, shard);
+        let lacking = self.lacking(store, &share);
         let mut status = Status::default();
-        for ((entry, share), lacking) in self.entries.iter().zip(assign(self, shard)).zip(&lacking)
-        {
+        for ((entry, share), lacking) in self.entries.iter().zip(share).zip(&lacking) {
             let (total, done) = (count(&share), count(&share) - count(lacking));
             let examples = |runs: u64| runs.saturating_mul(entry.ensemble.examples());
             status.runs_total += total;

@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use orderpar_model::Ensemble;
 
-use crate::BatchError;
+use crate::assignment::Assignment;
 use crate::frame::{Frame, Label};
+use crate::job::Entry;
+use crate::{BatchError, Job};
 
 /// A keeper of runs. The methods on checkpoints default to keeping none.
 pub trait Store: Sync {
@@ -23,6 +25,11 @@ pub trait Store: Sync {
 
     /// The same for any range of `runs`.
     fn load_part(&self, ensemble: &Ensemble, runs: Range<u64>) -> Result<Vec<f64>, BatchError>;
+
+    /// How `job` is split into `count` shards here.
+    fn assignment(&self, job: &Job, count: u32) -> Assignment {
+        Assignment::new(job, count, Entry::seconds_per_run)
+    }
 
     /// Makes what has been added survive a loss of power.
     fn sync(&self) -> Result<(), BatchError> {

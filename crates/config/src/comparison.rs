@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orderpar_model::{Check, Dynamics, Escape, Observables, Quantity};
+use orderpar_model::{Check, Dynamics, Escape, Observables};
 
 use crate::entry::{ANY, Bounds, NON_NEGATIVE};
 use crate::error::Parsed;
@@ -22,18 +22,7 @@ pub(crate) fn observables(reader: &Reader<'_>, dynamics: &Arc<Dynamics>) -> Pars
                 entry.error("needs a name of letters, digits and `_` that begins with a letter")
             );
         }
-        // A name that was free in the first release stays the user's.
-        let is_later = |index| match observables.quantity(index) {
-            Some(quantity) => matches!(
-                quantity,
-                Quantity::EpsTest | Quantity::TaskError(_) | Quantity::HeadWeight(..)
-            ),
-            None => dynamics.two_layer().is_some_and(|network| {
-                name == "flip_probability" || network.data_schedules().iter().any(|it| it.0 == name)
-            }),
-        };
-        let is_taken = observables.index(name).is_some_and(|index| !is_later(index));
-        if is_taken || ["alpha", "pi", "case", "N", "run"].contains(&name) {
+        if ["alpha", "pi", "case", "N", "run"].contains(&name) {
             return Err(entry.error("has a name that is taken; choose another"));
         }
         let formula = entry.expression(&entry.text()?, &observables.variables())?;

@@ -71,9 +71,7 @@ impl Observables {
     /// Adds an observable whose `formula` is in [`Self::variables`]. A built-in one of that name
     /// gives way, and is called `built_in_` and the name.
     pub fn derive(&mut self, name: &str, formula: Expression) {
-        if let Some(shadowed) = self.index(name) {
-            self.names[shadowed] = format!("built_in_{name}");
-        }
+        self.free(name);
         let first_derived = self.names.len() - self.derived.len();
         let mut sources: BTreeSet<usize> =
             (0..first_derived).filter(|&index| formula.uses(index)).collect();
@@ -85,6 +83,14 @@ impl Observables {
         self.sources.push(sources);
         self.derived.push(formula);
         self.names.push(name.to_owned());
+    }
+
+    fn free(&mut self, name: &str) {
+        if let Some(shadowed) = self.index(name) {
+            let other = format!("built_in_{name}");
+            self.free(&other);
+            self.names[shadowed] = other;
+        }
     }
 
     /// The name of each value in a reported row.

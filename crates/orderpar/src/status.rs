@@ -42,18 +42,10 @@ impl Status {
         let most_seen = seen
             .iter()
             .max_by_key(|shard| seen.iter().filter(|other| other.count() == shard.count()).count());
-        let is_unfinished = |shard: &Shard| {
-            let counts = job.status(directory, *shard);
-            counts.runs_done < counts.runs_total
-        };
-        let shards = most_seen
-            .into_iter()
-            .filter(|_| is_unfinished(&Shard::WHOLE))
-            .flat_map(|shard| shard.siblings());
-        Self::new(
-            job.status(directory, Shard::WHOLE),
-            shards.filter(is_unfinished).take(MAX_LISTED).map(crate::Shard).collect(),
-        )
+        let counts = job.status(directory, Shard::WHOLE);
+        let split = most_seen.into_iter().filter(|_| counts.runs_done < counts.runs_total);
+        let shards = split.flat_map(|&shard| job.unfinished_shards(directory, shard));
+        Self::new(counts, shards.take(MAX_LISTED).map(crate::Shard).collect())
     }
 
     /// Whether every run is finished.

@@ -57,6 +57,7 @@ pub(crate) fn into_directory(
     let directory =
         Directory::claim(path, &Manifest::new(experiment), shard).map_err(Error::batch)?;
     require_related(experiment, &directory)?;
+    directory.settle_assignment(&job, shard.count()).map_err(Error::batch)?;
     let status = job.status(&directory, shard);
     if status.runs_done < status.runs_total {
         directory.require_stream(orderpar_sim::STREAM_VERSION).map_err(Error::batch)?;

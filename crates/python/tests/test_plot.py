@@ -1,9 +1,6 @@
 """Figures."""
 
-import csv
 import io
-import runpy
-import sys
 from pathlib import Path
 
 import matplotlib as mpl
@@ -97,20 +94,9 @@ def test_counts_get_whole_ticks_and_the_spectrum_its_rates(committee):
         ({"alpha_max": 1000}, ("linear", "log")),
     ],
 )
-def test_the_script_takes_the_same_axes_from_a_bare_table(time, scales, repository):
-    result = Experiment(model="perceptron", time=time).theory()
-    result.table.to_csv("curves.csv", index=False)
-    script = runpy.run_path(repository / "scripts/plot_curves.py")
-    _, axes = plt.subplots()
-    table = csv.DictReader(Path("curves.csv").read_text().splitlines())
-    rows = [row for row in table if row["observable"] == "eps_g"]
-    script["draw"](axes, {"one": rows}, "eps_g")
-    for drawn in (axes, result.plot().axes[0]):
-        assert (drawn.get_xscale(), drawn.get_yscale()) == scales
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sys, "argv", ["plot_curves.py", "curves.csv", "a.pdf"])
-        script["main"]()
-    assert Path("a.pdf").read_bytes().startswith(b"%PDF")
+def test_the_axes_suit_the_values(time, scales):
+    axes = Experiment(model="perceptron", time=time).theory().plot().axes[0]
+    assert (axes.get_xscale(), axes.get_yscale()) == scales
 
 
 def test_matplotlib_knows_every_sign_that_becomes_a_formula(committee):

@@ -1,6 +1,6 @@
 //! The short tables that the terminal and the page both show.
 
-use orderpar_compare::{Brief, CaseResult, Estimate, Judgement, Precise, Table};
+use orderpar_compare::{Brief, CaseResult, Estimate, Judgement, Precise, Scaling, Table};
 use orderpar_math::numbers::rounded;
 use orderpar_model::{Abscissa, Case, Experiment};
 
@@ -45,12 +45,16 @@ pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Ove
                 "observable",
                 "spread exponent",
                 "self-averaging",
+                "if it is",
                 "mean at N = ∞",
                 "theory",
-                "N·variance",
-                "predicted",
             ],
-            &|case, result| scaling(experiment, case, result),
+            &|case, result| scaling(experiment, case, result, limits),
+        ),
+        table(
+            "The order 1/N",
+            &["case", "α", "observable", "N·bias", "predicted", "N·variance", "predicted"],
+            &|case, result| scaling(experiment, case, result, corrections),
         ),
         table(
             "Escape times",
@@ -82,6 +86,13 @@ fn brief(value: Option<f64>) -> String {
 /// A value with as many digits as the `estimate` that it is to be compared with.
 fn beside(value: Option<f64>, estimate: Option<Estimate>) -> String {
     or_dash(value.map(|value| Precise(value, estimate.map_or(f64::NAN, |it| it.error))))
+}
+
+/// The same, with the standard errors by which the estimate exceeds it.
+fn with_distance(value: Option<f64>, estimate: Option<Estimate>) -> String {
+    let distance = value.zip(estimate).map(|(value, it)| (it.value - value) / it.error);
+    let distance = distance.filter(|it| it.is_finite()).map(|it| format!(" ({it:+.1} σ)"));
+    beside(value, estimate) + &distance.unwrap_or_default()
 }
 
 fn with_error(estimate: Option<Estimate>) -> String {
@@ -126,7 +137,12 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
 }
 
 /// At the α of the first plot against N, or else the last one that is judged.
-fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
+fn scaling(
+    experiment: &Experiment,
+    case: &Case,
+    result: &CaseResult,
+    cells: fn(&Scaling) -> Vec<String>,
+) -> Vec<Vec<String>> {
     let wanted =
         experiment.plots.iter().filter(|plot| plot.x == Abscissa::Size).find_map(|plot| plot.alpha);
     // The list of N is then there for the times of escape.
@@ -141,20 +157,32 @@ fn scaling(experiment: &Experiment, case: &Case, result: &CaseResult) -> Vec<Vec
         .scaling
         .iter()
         .filter(|study| Some(study.alpha) == chosen && study.observable != "eps_p");
-    let row = |study: &orderpar_compare::Scaling| {
-        vec![
-            case.name.clone(),
-            Brief(study.alpha).to_string(),
-            study.observable.clone(),
-            with_error(Some(study.spread_exponent)),
-            study.self_averaging.map_or("undecided", |is| if is { "yes" } else { "no" }).to_owned(),
-            with_error(Some(study.extrapolated_mean)),
-            beside(study.theory, Some(study.extrapolated_mean)),
-            with_error(study.sizes.last().map(|largest| largest.n_variance)),
-            brief(study.predicted_n_variance),
-        ]
+    let row = |study: &Scaling| {
+        let place = [case.name.clone(), Brief(study.alpha).to_string(), study.observable.clone()];
+        place.into_iter().chain(cells(study)).collect()
     };
     studies.map(row).collect()
+}
+
+fn limits(study: &Scaling) -> Vec<String> {
+    let (exponent, mean) = (Some(study.spread_exponent), Some(study.extrapolated_mean));
+    vec![
+        with_error(exponent),
+        study.self_averaging.map_or("undecided", |is| if is { "yes" } else { "no" }).to_owned(),
+        with_distance(Some(-0.5), exponent),
+        with_error(mean),
+        with_distance(study.theory, mean),
+    ]
+}
+
+fn corrections(study: &Scaling) -> Vec<String> {
+    let (bias, variance) = (Some(study.n_bias), study.sizes.last().map(|it| it.n_variance));
+    vec![
+        with_error(bias),
+        with_distance(study.predicted_n_bias, bias),
+        with_error(variance),
+        with_distance(study.predicted_n_variance, variance),
+    ]
 }
 
 fn escape_times(case: &Case, result: &CaseResult, of_paths: bool) -> Vec<Vec<String>> {

@@ -1,11 +1,10 @@
 //! What a scheduler needs to know before any task exists.
 //!
-//! The times are rough fits to timings on one core, in nanoseconds. They decide which shard owns a
-//! run, so a job that an earlier release began can be finished only while they stay as they are.
+//! The times are rough fits to timings on one core, in nanoseconds.
 
 use orderpar_kernels::bank::Arithmetic;
 use orderpar_model::two_layer::{Optimiser, Unit};
-use orderpar_model::{Engine, Ensemble, Inputs, Model};
+use orderpar_model::{Audit, Engine, Ensemble, Inputs, Model};
 
 use crate::microscopic::arithmetic::arithmetic;
 use crate::microscopic::training_set::{STORED_BYTES, set_bytes};
@@ -148,12 +147,11 @@ impl Overhead {
 
 /// The examples that the records go through in all.
 fn reviews(ensemble: &Ensemble) -> f64 {
-    (ensemble.set_size().unwrap_or(0) + ensemble.dynamics.data.test_examples) as f64
+    (ensemble.set_size().unwrap_or(0) + ensemble.test_examples()) as f64
         * ensemble.steps.len() as f64
 }
 
-/// The time that a numerical ε_g takes, spread over the examples. It counts as nothing for the
-/// units with closed forms under the square error, as it did in the first release.
+/// The time that a numerical ε_g takes, spread over the examples. A closed form counts as nothing.
 fn averaging(ensemble: &Ensemble) -> f64 {
     /// For one unit at one node.
     const EVALUATION: f64 = 25.0;
@@ -174,7 +172,11 @@ fn averaging(ensemble: &Ensemble) -> f64 {
     } else {
         (0..fields).fold(1.0, |all, _| MOST_NODES.min(all * nodes)) * fields as f64
     };
-    EVALUATION * evaluations * net.sources.count() as f64 * ensemble.steps.len() as f64
+    let audited = match ensemble.audit() {
+        Some(Audit::Fields(examples)) => examples as f64 * fields as f64,
+        _ => 0.0,
+    };
+    EVALUATION * (evaluations + audited) * net.sources.count() as f64 * ensemble.steps.len() as f64
         / ensemble.examples().max(1) as f64
 }
 

@@ -19,17 +19,20 @@ mod plain;
 mod records;
 mod reduced;
 mod rules;
+#[cfg(test)]
+#[expect(dead_code, reason = "the tests of whole tasks use the rest")]
+#[path = "../tests/sim/settings.rs"]
+mod settings;
 mod start;
 mod streams;
 mod task;
-#[cfg(test)]
-mod tests;
 mod trainer;
 mod wiring;
 
 pub use cost::{Cost, cost, shares_inputs};
 pub use error::SimError;
 pub use microscopic::arithmetic::round_off;
+pub use migration::format_1_seconds_per_example;
 pub use orderpar_kernels::simd::Simd;
 pub use task::Task;
 

@@ -10,6 +10,7 @@ mod diffusion;
 pub mod interruption;
 mod ode;
 mod outcome;
+mod parallel;
 pub mod perceptron;
 mod small;
 mod thinning;

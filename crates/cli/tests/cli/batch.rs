@@ -118,22 +118,6 @@ fn an_unfinished_extension_leaves_the_results_with_their_own_experiment() {
     assert!(!folder.path("out/pending.toml").exists());
 }
 
-/// The first release takes and heeds `flock` alone, as `File::try_lock` does.
-#[test]
-fn a_job_that_knows_only_flock_is_excluded_both_ways() {
-    let folder = Folder::with(&LONG.replace("alpha_max = 200", "alpha_max = 1e7"));
-    let mut child = folder.start("run x.toml --out out --checkpoint-every 0");
-    folder.await_checkpoint("out");
-    let lock = std::fs::File::open(folder.path("out/locks/all")).unwrap();
-    let attempt = lock.try_lock_shared();
-    child.kill().and_then(|()| child.wait()).unwrap();
-    assert!(matches!(attempt, Err(std::fs::TryLockError::WouldBlock)));
-
-    lock.try_lock().unwrap();
-    folder.fails("run x.toml --out out --time-limit 0", 4, "another process");
-    folder.fails("run x.toml --out out --time-limit 0 --shard 0/2", 4, "another process");
-}
-
 #[test]
 fn a_changed_parameter_or_schedule_never_meets_older_results() {
     let folder = Folder::with(

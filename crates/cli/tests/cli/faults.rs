@@ -145,8 +145,7 @@ fn a_file_system_without_locks_is_named_with_a_remedy_that_works() {
         traced(&folder, &format!("-P '{}' -e inject={fault}", lock.display()), arguments)
     };
     for error in ["ENOLCK", "ENOSYS", "EOPNOTSUPP"] {
-        let Some(ended) = call(&format!("fcntl,flock:error={error}"), "run x.toml --out out")
-        else {
+        let Some(ended) = call(&format!("fcntl:error={error}"), "run x.toml --out out") else {
             return;
         };
         let parts = ["does not support locks", "give --out a directory on one that does"];
@@ -156,14 +155,9 @@ fn a_file_system_without_locks_is_named_with_a_remedy_that_works() {
     assert_eq!(Ended::of(remedy).code, 0);
     assert_eq!(folder.read("local/curves.csv"), folder.curves("whole", ""));
 
-    // A holder on another node, a system without `flock`, and one where our own `flock` is in the way.
-    for (fault, code) in
-        [("fcntl:error=EACCES", 4), ("flock:error=ENOSYS", 0), ("fcntl:error=EAGAIN:when=1", 0)]
-    {
-        let ended = call(fault, "run x.toml --out out").unwrap();
-        assert_eq!(ended.code, code, "{fault}: {ended:#?}");
-        assert_eq!(ended.err.contains("another process is working"), code == 4);
-    }
+    // Some systems say so when another node holds the lock.
+    let ended = call("fcntl:error=EACCES", "run x.toml --out out").unwrap();
+    assert!(ended.code == 4 && ended.err.contains("another process is working"), "{ended:#?}");
 }
 
 #[test]

@@ -69,6 +69,17 @@ fn each_lane_is_sfc64() {
     }
 }
 
+/// If this fails, raise the `STREAM_VERSION` of `orderpar-sim` along with the value.
+#[test]
+fn the_draws_are_pinned() {
+    let laws = [Inputs::Gaussian, Inputs::Binary, Inputs::Uniform];
+    let mut draws = laws.map(|law| sample(generator(7).fork(2), law, 1 << 12)).concat();
+    draws.extend([1, 2, 50].map(|degrees| chi_squared(levels()[0], degrees, 1 << 12)).concat());
+    draws.extend(draw(64, |chunks| generator(7).fill_chances(levels()[0], chunks)));
+    draws.push(generator(7).chance(5));
+    assert_eq!(draws.iter().fold(0, |digest: u64, draw| digest.rotate_left(5) ^ draw.to_bits()), 0);
+}
+
 #[test]
 fn every_level_draws_the_same_bits() {
     let draws = |level| {

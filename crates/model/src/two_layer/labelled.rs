@@ -74,11 +74,11 @@ impl LabelledCubature {
             (of_loss.max(unit) < 1000).then(|| degree(of_loss, unit))
         });
         // Four fields with panels along each take a million nodes. Only ReLUs under the square loss
-        // get them: there the rule is needed rarely, and the ε_g of stored runs rests on it.
-        let is_classic =
+        // get them, since their closed forms leave the rule little to do.
+        let is_rarely_needed =
             loss.is_square() && net.common_unit().and_then(Unit::closed_form).is_some();
         let is_kinked = !net.unit.is_smooth() || loss.kinks().contains(&true);
-        let nested_fields = Cubature::NESTED_FIELDS - usize::from(is_kinked && !is_classic);
+        let nested_fields = Cubature::NESTED_FIELDS - usize::from(is_kinked && !is_rarely_needed);
         let steepness = net.unit.steepness().max(teacher.steepness());
         let is_singular =
             |it: &Formula| !target_kinks.is_empty() && it.expression().may_be_singular();

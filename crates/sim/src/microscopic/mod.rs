@@ -88,7 +88,7 @@ impl Trainer for Microscopic {
     }
 
     fn can_resume_at(&self, position: u64) -> bool {
-        // The first release took every block alone.
+        // A stride of two blocks may also be entered at its second.
         position.is_multiple_of(SLOTS as u64)
     }
 
@@ -193,8 +193,7 @@ impl Trainer for Microscopic {
         self.feed.restore(reader)?;
         self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_masters(reader))?;
         self.learners.iter_mut().try_for_each(|(learner, _)| learner.restore(reader))?;
-        // A state from the first release has its whole vectors in the masters, and ends here.
-        if reader.is_spent() {
+        if !crate::migration::has_steps(reader) {
             return Ok(());
         }
         self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_steps(reader))

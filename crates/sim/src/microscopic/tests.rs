@@ -14,8 +14,8 @@ use super::training_set::TrainingSet;
 use super::walk::Walk;
 use super::*;
 use crate::plain::{self, Example, Start};
-use crate::tests::{
-    DEEP_SIZE, deep_settings, ensemble, general_settings, microscopic_settings, settings, simulate,
+use crate::settings::{
+    DEEP_SIZE, deep_settings, ensemble, general_settings, microscopic_settings, settings,
     structured_settings, structured_vector_settings, tested_settings, unit_settings,
 };
 
@@ -123,6 +123,18 @@ fn whole_set(ensemble: &Ensemble, room: f64) -> Vec<Example> {
     indices.map(example).collect()
 }
 
+/// The rows of run zero. A whole task would compile the other engines into these tests too.
+fn simulate(ensemble: &Ensemble) -> Vec<f64> {
+    let mut engine = Microscopic::new(std::slice::from_ref(ensemble), 0, levels()[0]).unwrap();
+    let (mut records, mut position) = ([Records::new(ensemble, 0..1, levels()[0])], 0);
+    for &step in &ensemble.steps {
+        engine.learn(std::mem::replace(&mut position, step)..step).unwrap();
+        while engine.review(step, 1000).unwrap() > 0 {}
+        engine.record(step as f64 / ensemble.size as f64, &mut records);
+    }
+    records[0].rows()[0].clone()
+}
+
 fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let ensemble = ensemble(setting, Engine::Microscopic, size, steps);
     let mut network = plain::network(&ensemble.dynamics, start(&ensemble));
@@ -144,16 +156,16 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let count = ensemble.dynamics.data.test_examples;
     let test = (count > 0).then_some((0..count).map(test_error).sum::<f64>() / count as f64);
     network.record(alpha, Reviewed { training, test }, &mut last);
-    let expected = last.into_table(1);
+    let expected = &last.rows()[0];
     for precision in [Precision::Auto, Precision::Double] {
         let ensemble = Ensemble { precision, ..ensemble.clone() };
-        let records = simulate(&ensemble, 0..1);
+        let records = simulate(&ensemble);
         assert_eq!(records.len(), ensemble.steps.len() * expected.len());
         // The engine shapes its inputs in `f32` at any precision.
         let has_single = Wiring::of(&ensemble.dynamics).has_structure
             || arithmetic(&ensemble) != Arithmetic::Double;
         let tolerance = if has_single { 1e-5 } else { 1e-10 };
-        for (value, plain) in records[records.len() - expected.len()..].iter().zip(&expected) {
+        for (value, plain) in records[records.len() - expected.len()..].iter().zip(expected) {
             assert!(
                 (value - plain).abs() < tolerance,
                 "N = {size}, {precision:?}, {setting}: {value} against {plain}"

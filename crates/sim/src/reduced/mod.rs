@@ -150,21 +150,31 @@ impl<C: Chain> Reduced<C> {
         Self { level, chain, streams, batch, state, live }
     }
 
-    /// Learns examples of the current stride, in as few lanes as hold the live runs.
+    /// Learns examples of the current stride, in as few lanes as hold the live runs. Each kind of lanes takes
+    /// seconds to compile, so AVX-512 shares the narrow ones, and without FMA a lane goes alone.
+    #[cfg(target_arch = "x86_64")]
     fn learn_live(&mut self, examples: Range<u64>) -> Result<(), SimError> {
-        #[cfg(target_arch = "x86_64")]
-        let span = self.live.iter().rposition(|&is_live| is_live).map_or(0, |last| last + 1);
-        match self.level {
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx512(simd) if span > 8 => {
-                dispatch!(@at simd, self.learn_in::<Pack<fearless_simd::f64x8<_>, 2>>(simd, examples))
+        use fearless_simd::{Simd, f64x8};
+        let is_wide = self.live[LANES / 2..].contains(&true);
+        let simd = match self.level {
+            Level::Avx512(simd) if is_wide => {
+                return dispatch!(@at simd, self.learn_in::<Pack<f64x8<_>, 2>>(simd, examples));
             }
-            #[cfg(target_arch = "x86_64")]
-            Level::Avx2(simd) if span > 8 => {
-                dispatch!(@at simd, self.learn_in::<Pack<f64x4<_>, 4>>(simd, examples))
-            }
-            level => dispatch!(level, simd => self.learn_in::<Pack<f64x4<_>>>(simd, examples)),
+            Level::Avx512(simd) => simd.level().as_avx2().expect("AVX-512 includes AVX2"),
+            Level::Avx2(simd) => simd,
+            Level::Portable(_) => return self.learn_in::<f64>((), examples),
+        };
+        if is_wide {
+            dispatch!(@at simd, self.learn_in::<Pack<f64x4<_>, 4>>(simd, examples))
+        } else {
+            dispatch!(@at simd, self.learn_in::<Pack<f64x4<_>>>(simd, examples))
         }
+    }
+
+    /// Learns examples of the current stride.
+    #[cfg(not(target_arch = "x86_64"))]
+    fn learn_live(&mut self, examples: Range<u64>) -> Result<(), SimError> {
+        dispatch!(self.level, simd => self.learn_in::<Pack<f64x4<_>>>(simd, examples))
     }
 
     #[inline(always)]

@@ -1,49 +1,10 @@
 //! The chain's parts against plain arithmetic.
 
-use fearless_simd::f64x8;
-use orderpar_kernels::simd::levels;
-use orderpar_model::Engine;
+use ndarray::Array2;
 use proptest::prelude::*;
 
-use super::factor::Kick;
-use super::*;
-use crate::tests::{ensemble, general_settings, seeded, settings};
-
-/// Steps a stride in sixteen lanes of eight-wide vectors, as AVX-512 does, and one lane at a time.
-fn assert_wide_matches_scalar<C: Chain>(chain: impl Fn() -> C, ensemble: &Ensemble) {
-    let given = given_coordinates(ensemble).unwrap();
-    let [mut wide, mut scalar] =
-        [(); 2].map(|()| Reduced::new(chain(), ensemble, &given, 0..LANES as u64, levels()[0]));
-    let stride = 0..DRAWN_AT_ONCE as u64;
-    wide.draw_only(0);
-    scalar.draw_only(0);
-    scalar.learn_in::<f64>((), stride.clone()).unwrap();
-    match levels().pop().unwrap() {
-        Level::Portable(simd) => wide.learn_in::<Pack<f64x8<_>, 2>>(simd, stride).unwrap(),
-        #[cfg(target_arch = "x86_64")]
-        _ => unreachable!("the last level is the portable one"),
-    }
-    assert_eq!(wide.state, scalar.state);
-}
-
-#[test]
-fn the_widest_lanes_give_the_bits_of_one() {
-    for setting in settings().chain(general_settings()) {
-        let ensemble = ensemble(&setting, Engine::Reduced, 30, &[0]);
-        let given = given_coordinates(&ensemble).unwrap();
-        match &ensemble.dynamics.model {
-            Model::Perceptron(model) => {
-                assert_wide_matches_scalar(|| PerceptronChain::new(model, &ensemble), &ensemble);
-            }
-            Model::TwoLayer(model) => {
-                assert_wide_matches_scalar(
-                    || TwoLayerChain::new(model, &ensemble, &given),
-                    &ensemble,
-                );
-            }
-        }
-    }
-}
+use super::factor::{self, Kick};
+use crate::settings::seeded;
 
 proptest! {
     #![proptest_config(seeded())]

@@ -161,8 +161,8 @@ impl Chain for TwoLayerChain {
         }
         let draws = (streams, first);
         Ok(match self.wiring {
-            ONE => self.learn_square::<R, 1>(state, draws, examples),
-            TWO => self.learn_square::<R, 2>(state, draws, examples),
+            ONE if const { R::LANES > 1 } => self.learn_square::<R, 1>(state, draws, examples),
+            TWO if const { R::LANES > 1 } => self.learn_square::<R, 2>(state, draws, examples),
             wiring => {
                 let zero = state[0].constant(0.0);
                 let mut room = vec![zero; Scratch::<R>::room(wiring) + self.room_for_calls()];

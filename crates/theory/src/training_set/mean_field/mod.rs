@@ -21,9 +21,9 @@ mod run;
 mod triangular;
 
 use orderpar_model::Dynamics;
-use rayon::prelude::*;
 
 use super::description::Description;
+use crate::parallel;
 use crate::{Curve, TheoryError};
 use estimate::Replica;
 use grid::Grid;
@@ -46,12 +46,9 @@ pub fn curve(
     let plan = costs.plan(grid.edges[cells], cells);
     grid.refine(plan.parts);
     let nodes = grid.nodes(dynamics);
-    let replicas: Vec<_> = (0..plan.replicas)
-        .into_par_iter()
-        .map(|index| replicate(dynamics, description, &nodes, &grid.edges, &plan, index))
-        .collect();
-    // In order, so that the error reported does not depend on the threads.
-    let replicas: Vec<Replica> = replicas.into_iter().collect::<Result<_, _>>()?;
+    let replicas = parallel::try_map(plan.replicas as usize, |index| {
+        replicate(dynamics, description, &nodes, &grid.edges, &plan, index as _)
+    })?;
     let mut start = description.first_row();
     start.push(dynamics.prediction_error(start[0], 0.0));
     let at_nodes = estimate::at_nodes(dynamics, &replicas, &nodes, start);

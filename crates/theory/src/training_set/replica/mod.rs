@@ -13,9 +13,9 @@ mod run;
 mod saddle;
 
 use orderpar_model::Dynamics;
-use rayon::prelude::*;
 
 use super::description::Description;
+use crate::parallel;
 use crate::{Curve, TheoryError};
 use run::{Run, Sampling};
 
@@ -52,8 +52,7 @@ fn solve<const K: usize>(
         let run = |seed| {
             follow(Sampling::Particles { seed, stretch: if seed == RUNS { 2.0 } else { 1.0 } })
         };
-        let runs: Vec<_> = (0..=RUNS).into_par_iter().map(run).collect();
-        let runs = runs.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let runs = parallel::try_map(RUNS as usize + 1, |seed| run(seed as u64))?;
         Ok::<_, TheoryError>(average(&runs[..RUNS as usize], &runs[RUNS as usize]))
     };
     if !description.is_affine() {

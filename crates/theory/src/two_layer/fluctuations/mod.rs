@@ -27,7 +27,6 @@ use ndarray::{Array1, Array2};
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::{FastVariables, Feature, Init};
-use rayon::prelude::*;
 
 use super::availability::available_equations;
 use super::batches::Batches;
@@ -37,6 +36,7 @@ use super::layout::{Layout, Slot};
 use super::linalg::largest;
 use super::rates::Rates;
 use super::refusal::Refusal;
+use crate::parallel;
 use crate::thinning::thin;
 use crate::{Fluctuation, Fluctuations, TheoryError, budget};
 use expansion::{Correction, Expansion};
@@ -125,7 +125,9 @@ impl Expansion<'_> {
                 let waiting = &alphas[points.len()..];
                 let due = &waiting[..waiting.partition_point(|&alpha| alpha <= panel.end())];
                 let crossing = panel.cross(self, &here, due)?;
-                points.par_extend(crossing.due.par_iter().map(|point| self.observe(point)));
+                points.extend(parallel::map(crossing.due.len(), |at| {
+                    self.observe(&crossing.due[at])
+                }));
                 (here, length) = (crossing.end, crossing.next_length);
                 if largest(&here.covariance) > net.divergence_bound() {
                     return Err("the fluctuations have outgrown the 1/N expansion".to_owned());

@@ -2,12 +2,12 @@
 
 use ndarray::{Array, Array1, Array2, Dimension};
 use orderpar_math::numbers::sorted_distinct;
-use rayon::prelude::*;
 
 use super::chebyshev::{Chebyshev, tail};
 use super::expansion::{Correction, Expansion, Steps, require_resolved};
 use super::kick::{Kick, second_order};
 use super::linear::Span;
+use crate::parallel;
 use crate::two_layer::differences::{jacobian, mean_curvature};
 use crate::two_layer::linalg::{growth_rate, largest};
 use crate::two_layer::rates::Rates;
@@ -51,13 +51,6 @@ struct Node {
     steps: Steps,
     jacobian: Array2<f64>,
     second_order: Array1<f64>,
-}
-
-/// The result at every node, or the refusal at the first, whichever thread comes to it.
-fn in_parallel<T: Send>(
-    results: impl ParallelIterator<Item = Result<T, Refusal>>,
-) -> Result<Vec<T>, Refusal> {
-    results.collect::<Vec<_>>().into_iter().collect()
 }
 
 /// The curve at `alphas`, which lie before the next breakpoint.
@@ -130,8 +123,7 @@ impl Panel {
         due: &[f64],
     ) -> Result<Crossing, String> {
         let Expansion { equations, full, symmetric, .. } = expansion;
-        let nodes =
-            in_parallel((0..NODES).into_par_iter().map(|index| self.node(expansion, index)));
+        let nodes = parallel::try_map(NODES, |index| self.node(expansion, index));
         let nodes = nodes.map_err(|refusal| refusal.to_string())?;
         let alphas = sorted_distinct([due, &self.fine.grid.points, &[self.end]].concat());
         let position = |alpha: f64| alphas.partition_point(|&earlier| earlier < alpha);
@@ -150,14 +142,15 @@ impl Panel {
         // The equation for b + ½F has no derivative of F along the curve. The curve of batches is a
         // map, and has that term already.
         let half = if equations.net.training.batch > 1 { 0.0 } else { 0.5 };
-        let source = |(node, &alpha): (&Node, &f64)| {
+        let source = |index: usize| -> Result<_, Refusal> {
+            let (node, alpha) = (&nodes[index], self.fine.grid.points[index]);
             let drift = |x: &Array1<f64>| expansion.drift(x, &node.rates);
             let curvature =
                 mean_curvature(drift, &node.at, &node.steps.second, &covariances[position(alpha)])?;
             let kick = self.coarse.interpolate(alpha, |node| &kicks[node].mean);
             Ok(curvature + &node.second_order + kick - half * node.jacobian.dot(&drift(&node.at)?))
         };
-        let sources = in_parallel(nodes.par_iter().zip(&self.fine.grid.points).map(source));
+        let sources = parallel::try_map(NODES, source);
         let sources = sources.map_err(|refusal| refusal.to_string())?;
         let half_drift = |alpha: f64, curve: &Array1<f64>| {
             let inset = 1e-9 * (self.end - self.begin) + 1e-13 * self.end;
@@ -249,7 +242,7 @@ impl Sampled {
             let rates = Rates::at(increments.net, alpha);
             Kick::continuous(increments, full, &symmetric.unpack(point), &rates)
         };
-        in_parallel(self.curve.par_iter().zip(&self.grid.points).map(kick))
+        parallel::try_map(self.curve.len(), |at| kick((&self.curve[at], &self.grid.points[at])))
     }
 
     fn interpolate<'a, D: Dimension + 'a>(

@@ -3,11 +3,11 @@
 use ndarray::{Array2, aview1};
 use orderpar_math::roots::refine_grid_minimum;
 use orderpar_model::Controls;
-use rayon::prelude::*;
 
 use super::adjoint::Objective;
 use super::descent::{Descent, descend};
 use super::problem::{Cells, FLOOR, Problem};
+use crate::parallel;
 use crate::{TheoryError, budget};
 
 pub type Progress<'a> = &'a (dyn Fn(&str) + Sync);
@@ -38,10 +38,10 @@ pub fn global(problem: &Problem, progress: Progress) -> Result<(Cells, bool), Th
     // Annealing on the plateau competes with leaving it, so the starts differ widely.
     let starts =
         [level(rate), best_annealing(&simple, &edges, rate)?, level(0.3 * rate), level(1.5 * rate)];
-    let trials = starts.into_par_iter().enumerate().map(|(index, start)| {
+    let trials = parallel::map(starts.len(), |index| {
+        let start = starts[index].clone();
         run(&simple, start, FIRST_STRIDE, TRIAL_STEPS, &format!("start {}", index + 1), progress)
     });
-    let trials: Vec<_> = trials.collect();
     let value =
         |trial: &Result<Descent, _>| trial.as_ref().map_or(f64::INFINITY, |descent| descent.value);
     let best =
@@ -91,7 +91,7 @@ fn best_rate(problem: &Problem, progress: Progress) -> Result<f64, TheoryError> 
         falling.take_while(|&rate| rate > least.max(1e-12)).chain([0.0]).collect();
     grid.reverse();
     progress(&format!("scanning {} constant rates", grid.len()));
-    let values: Vec<f64> = grid.par_iter().map(|&rate| value(rate)).collect();
+    let values = parallel::map(grid.len(), |index| value(grid[index]));
     let rate = refine_grid_minimum(value, &grid, &values, 26).0;
     progress(&format!("the best constant rate is {rate:.5}, with eps_g = {:.4e}", error(rate)?));
     Ok(rate)
@@ -199,11 +199,14 @@ fn widen(
     // Equal rates are a stationary point wherever units are alike, so one start is tilted.
     let tilts: &[f64] =
         if problem.goal.controls == Controls::EtaPerUnit { &[0.0, 0.05] } else { &[0.0] };
-    let results = tilts.par_iter().map(|&tilt| {
-        let (cells, converged) = polish(problem, spread(tilt), progress)?;
-        Ok((problem.final_error(&cells).unwrap_or(f64::INFINITY), cells, converged))
-    });
-    let results: Vec<_> = results.collect::<Result<_, TheoryError>>()?;
+    let results = parallel::try_map(tilts.len(), |index| {
+        let (cells, converged) = polish(problem, spread(tilts[index]), progress)?;
+        Ok::<_, TheoryError>((
+            problem.final_error(&cells).unwrap_or(f64::INFINITY),
+            cells,
+            converged,
+        ))
+    })?;
     let (_, cells, converged) =
         results.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are starts");
     Ok((cells, converged))

@@ -5,9 +5,9 @@
 
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{GeneralizationError, OrderParameters, TwoLayer};
-use rayon::prelude::*;
 
 use crate::interruption::heed;
+use crate::parallel;
 use crate::small::Small;
 use crate::two_layer::optimisers::mean_square;
 use crate::two_layer::optimize::adjoint::STAGES;
@@ -130,7 +130,7 @@ impl<'a, const K: usize> Flow<'a, K> {
                 .map(|it| (self.mean_square(step, inside + it * nudge) - square) * nudge.recip())
                 .collect()
         };
-        Model { slopes: (0..self.steps.len()).into_par_iter().map(slopes).collect(), base }
+        Model { slopes: parallel::map(self.steps.len(), slopes), base }
     }
 
     /// The gradient of the value of a `pass` of the `model` in each gain, and Q and ν at the beginning

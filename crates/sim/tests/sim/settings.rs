@@ -1,19 +1,8 @@
-//! Tests of whole tasks, and the settings that they go through.
-
-mod extremes;
-mod invariance;
-mod precision;
-mod same_law;
-
-use std::ops::Range;
+//! The settings that the tests go through.
 
 use orderpar_model::two_layer::Unit;
 use orderpar_model::{Engine, Ensemble, Precision};
 use proptest::test_runner::{Config, RngSeed};
-
-use crate::{Simd, Task, cost};
-
-pub(crate) const ENGINES: [Engine; 3] = [Engine::Microscopic, Engine::Reduced, Engine::Plain];
 
 /// Makes a property test try the same cases every time.
 pub(crate) fn seeded() -> Config {
@@ -212,22 +201,4 @@ pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]
         steps.iter().map(|it| it.next_multiple_of(dynamics.batch())).collect();
     steps.dedup();
     Ensemble { dynamics, engine, precision: Precision::Auto, size, seed: 0, steps }
-}
-
-/// The records of `runs`, from tasks that are as full as they can be.
-pub(crate) fn simulate(ensemble: &Ensemble, runs: Range<u64>) -> Vec<f64> {
-    let stride = cost(ensemble).runs_per_task;
-    let mut records = Vec::new();
-    for start in runs.clone().step_by(stride as usize) {
-        let runs = start..runs.end.min(start + stride);
-        let task = Task::start(std::slice::from_ref(ensemble), runs, Simd::Auto).unwrap();
-        records.append(&mut finish(task)[0]);
-    }
-    records
-}
-
-fn finish(mut task: Task) -> Vec<Vec<f64>> {
-    task.advance(u64::MAX).unwrap();
-    assert!(task.is_finished());
-    task.into_records()
 }

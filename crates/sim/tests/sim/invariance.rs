@@ -4,14 +4,14 @@ use std::slice::from_ref;
 
 use orderpar_kernels::snapshot::BadSnapshot;
 use orderpar_model::{Engine, Ensemble, Precision};
+use orderpar_sim::{STREAM_VERSION, Simd, Task, cost, format_1_seconds_per_example, shares_inputs};
 use proptest::prelude::*;
 
 use super::{
-    DEEP_SIZE, ENGINES, deep_settings, ensemble, finish, general_settings, microscopic_settings,
-    mixing_settings, seeded, settings, simulate, structured_settings, structured_vector_settings,
-    tested_settings, unit_settings,
+    DEEP_SIZE, ENGINES, deep_settings, ensemble, finish, general_settings, last_row,
+    microscopic_settings, mixing_settings, seeded, settings, simulate, structured_settings,
+    structured_vector_settings, tested_settings, unit_settings,
 };
-use crate::{STREAM_VERSION, Simd, Task, cost, shares_inputs};
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
 const STEPS: [u64; 7] = [0, 1, 2, 7, 64, 130, 203];
@@ -136,46 +136,51 @@ fn recording_does_not_disturb_a_run_beyond_round_off() {
         |(name, it): (String, Ensemble)| [(name.clone(), in_double(&it), 1e-9), (name, it, 1e-4)];
     for (name, often, round_off) in all_ensembles().flat_map(precisions) {
         let once = Ensemble { steps: vec![0, often.examples()], ..often.clone() };
-        let (often, once) = (simulate(&often, 0..1), simulate(&once, 0..1));
-        let last_rows = often.iter().rev().zip(once.iter().rev()).take(once.len() / 2);
-        for (a, b) in last_rows {
+        let (often, once) = (last_row(&often, 0), last_row(&once, 0));
+        for (a, b) in often.iter().zip(once) {
             assert!((a - b).abs() < round_off, "{name}");
         }
     }
 }
 
-/// A digest of the records on each fast engine, in double precision.
-fn digests(ensembles: impl Iterator<Item = (String, Ensemble)>) -> [u64; 2] {
-    let mut digests = [0_u64; 2];
-    // The plain engine takes the platform's maths library, and promises its bytes on one machine only.
+/// A weighted sum of the order parameters on each fast engine, in double precision. Another draw would
+/// move it by far more than round-off. The plain engine takes the platform's maths library.
+fn fingerprints(ensembles: impl Iterator<Item = (String, Ensemble)>) -> [f64; 2] {
+    let mut sums = [0.0; 2];
     for (_, ensemble) in ensembles.filter(|it| it.1.engine != Engine::Plain) {
-        let digest = &mut digests[usize::from(ensemble.engine == Engine::Reduced)];
-        for value in bits(&simulate(&in_double(&ensemble), 0..2)) {
-            *digest = (digest.rotate_left(5) ^ value).wrapping_mul(0x100_0000_01b3);
+        let (records, recorded) =
+            (simulate(&in_double(&ensemble), 1..2), ensemble.dynamics.recorded());
+        let values = records[..ensemble.rows_length()].iter().zip(recorded.iter().cycle());
+        for (index, (value, _)) in values.enumerate().filter(|it| !it.1.1.is_generalization_error())
+        {
+            sums[usize::from(ensemble.engine == Engine::Reduced)] += value * (index as f64).sin();
         }
     }
-    digests
+    sums
 }
 
-/// If this fails after a release by more than round-off, raise `STREAM_VERSION` along with the values.
+/// If this fails, runs that a release has stored can no longer be mixed with new ones: raise
+/// `STREAM_VERSION` along with the values.
 #[test]
 fn the_stream_is_pinned() {
-    let later = digests(ensembles(unit_settings().chain(general_settings()), tested_settings()));
-    let structured = digests(ensembles(structured_settings(), structured_vector_settings()));
-    let digests = digests(ensembles(settings(), microscopic_settings()));
-    let other_laws = ["binary", "uniform"].map(|law| {
-        let setting = format!("model = 'two-layer'; data.inputs = '{law}'");
-        *simulate(&in_double(&ensemble(&setting, Engine::Microscopic, 21, &STEPS)), 0..1)
-            .iter()
-            .nth_back(1)
-            .unwrap()
-    });
-    assert_eq!(
-        (STREAM_VERSION, digests, other_laws),
-        (1, [15100162651645941216, 15321744459698900568], [0.9340843571328866, 0.9252346164546335])
-    );
-    assert_eq!(later, [5200157860246111703, 15812509741286668554]);
-    assert_eq!(structured, [7650980016679341432, 2034110992206856157]);
+    let other_laws =
+        ["binary", "uniform"].map(|law| format!("model = 'two-layer'; data.inputs = '{law}'"));
+    let found = [
+        fingerprints(ensembles(settings(), microscopic_settings().chain(other_laws))),
+        fingerprints(ensembles(unit_settings().chain(general_settings()), tested_settings())),
+        fingerprints(ensembles(structured_settings(), structured_vector_settings())),
+    ];
+    let pinned = [[0.0, 0.0], [0.0, 0.0], [0.0, 0.0]];
+    let mut pairs = found.as_flattened().iter().zip(pinned.as_flattened());
+    assert!(STREAM_VERSION == 1 && pairs.all(|(a, b)| (a - b).abs() < 1e-7), "{found:?}");
+}
+
+/// The values are those of the last release that wrote format 1.
+#[test]
+fn the_costs_of_format_1_are_pinned() {
+    for (n,e) in all_ensembles().filter(|it| it.1.audit().is_none()) { assert_eq!(format_1_seconds_per_example(&e), cost(&e).seconds_per_example, "{n}"); }
+    let costs = all_ensembles().map(|it| format_1_seconds_per_example(&it.1).to_bits());
+    assert_eq!(costs.fold(0, |digest: u64, bits| digest.rotate_left(5) ^ bits), 0);
 }
 
 fn half_done(engine: Engine) -> (Ensemble, Vec<u8>) {

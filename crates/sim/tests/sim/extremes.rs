@@ -3,14 +3,9 @@
 use std::slice::from_ref;
 
 use orderpar_model::{Engine, Ensemble, Init, Model};
+use orderpar_sim::{SimError, Simd, Task, cost};
 
-use super::{ENGINES, ensemble, settings, simulate};
-use crate::{SimError, Simd, Task, cost};
-
-fn last_row(ensemble: &Ensemble, run: u64) -> Vec<f64> {
-    let width = ensemble.dynamics.recorded().len();
-    simulate(ensemble, run..run + 1).split_off(ensemble.run_length() - width)
-}
+use super::{ENGINES, ensemble, last_row, settings, simulate};
 
 #[test]
 fn an_exact_start_records_the_given_overlaps() {

@@ -2,22 +2,20 @@
 
 use std::slice::from_ref;
 
-use orderpar_kernels::bank::Arithmetic;
 use orderpar_model::{Engine, Ensemble, Precision};
+use orderpar_sim::{Simd, Task, round_off};
 
 use super::{DEEP_SIZE, deep_settings, ensemble, finish, simulate};
-use crate::microscopic::arithmetic::arithmetic;
-use crate::{Simd, Task};
 
 /// ε_g at each record, in mixed precision and in double.
 fn errors(setting: &str, size: usize, end: f64) -> Vec<(f64, f64)> {
     let steps =
         Vec::from_iter((0..=8).map(|point| (f64::from(point) * end * size as f64 / 8.0) as u64));
     let mixed = ensemble(setting, Engine::Microscopic, size, &steps);
-    assert_ne!(arithmetic(&mixed), Arithmetic::Double, "{setting}");
+    assert!(round_off(&mixed) > 0.0, "{setting}");
     let width = mixed.dynamics.recorded().len();
     let double = simulate(&Ensemble { precision: Precision::Double, ..mixed.clone() }, 0..1);
-    simulate(&mixed, 0..1).into_iter().zip(double).step_by(width).collect()
+    simulate(&mixed, 0..1).into_iter().zip(double).step_by(width).take(steps.len()).collect()
 }
 
 fn assert_follows(errors: &[(f64, f64)]) {
@@ -83,14 +81,11 @@ fn vectors_beyond_the_range_of_single_precision_learn_as_in_double() {
 
 #[test]
 fn double_precision_is_kept_wherever_the_floor_could_show() {
-    let of = |setting: &str, examples| {
-        arithmetic(&ensemble(setting, Engine::Microscopic, 100, &[0, examples]))
+    let is_mixed = |setting: &str, examples| {
+        round_off(&ensemble(setting, Engine::Microscopic, 100, &[0, examples])) > 0.0
     };
-    assert_eq!(of("model = 'perceptron'; training.rule = 'optimal'", 100_000), Arithmetic::Mixed);
-    assert_eq!(
-        of("model = 'perceptron'; training.rule = 'optimal'", 1_000_000),
-        Arithmetic::Double
-    );
+    let optimal = "model = 'perceptron'; training.rule = 'optimal'";
+    assert!(is_mixed(optimal, 100_000) && !is_mixed(optimal, 1_000_000));
     for setting in [
         "model = 'perceptron'; training.rule = 'optimal'; data.queries = true",
         "model = 'perceptron'; training.rule = 'adatron'; student = { Q = 1, R = 0.999999999 }",
@@ -98,11 +93,11 @@ fn double_precision_is_kept_wherever_the_floor_could_show() {
         "model = 'two-layer'; network.activation = 'linear'; teacher.T = 1e4",
         "model = 'two-layer'; training.rule = 'natural-gradient'",
     ] {
-        assert_eq!(of(setting, 100), Arithmetic::Double, "{setting}");
+        assert!(!is_mixed(setting, 100), "{setting}");
     }
 }
 
-/// The first release saved whole vectors in double precision, after any multiple of four examples.
+/// A state of format 1 may hold whole vectors in double precision, after any multiple of four examples.
 #[test]
 fn a_state_in_double_precision_goes_on_in_mixed() {
     for setting in deep_settings() {

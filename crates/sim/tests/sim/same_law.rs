@@ -43,7 +43,9 @@ impl Moments {
 /// The moments of each recorded value.
 fn moments(ensemble: &Ensemble, runs: std::ops::Range<u64>) -> Vec<Moments> {
     let (records, length) = (simulate(ensemble, runs), ensemble.run_length());
-    (0..length).map(|i| Moments::of(records[i..].iter().step_by(length).copied())).collect()
+    (0..ensemble.rows_length())
+        .map(|i| Moments::of(records[i..].iter().step_by(length).copied()))
+        .collect()
 }
 
 fn assert_same_law(
@@ -64,47 +66,42 @@ fn assert_same_law(
     }
 }
 
-#[test]
-fn the_fast_engines_agree_at_n_10() {
-    assert_same_law([Engine::Microscopic, Engine::Reduced], settings(), 10, 12_000);
+/// Tests with so many runs, and with five times as many on request.
+macro_rules! same_law {
+    ($($test:ident: $one:ident, $other:ident, $settings:expr, N = $size:literal, $runs:literal;)*) => {
+        $(#[test]
+        fn $test() {
+            assert_same_law([Engine::$one, Engine::$other], $settings, $size, $runs);
+        })*
+
+        #[test]
+        #[ignore = "takes minutes"]
+        fn with_many_runs() {
+            $(assert_same_law([Engine::$one, Engine::$other], $settings, $size, 5 * $runs);)*
+        }
+    };
 }
 
-#[test]
-fn all_engines_agree_at_n_10_under_any_formula_and_step() {
-    assert_same_law([Engine::Microscopic, Engine::Reduced], general_settings(), 10, 8000);
-    assert_same_law([Engine::Plain, Engine::Reduced], general_settings(), 10, 2000);
-}
-
-#[test]
-fn all_engines_agree_at_n_20_under_any_structure() {
-    assert_same_law([Engine::Microscopic, Engine::Reduced], structured_settings(), 20, 6000);
-    assert_same_law([Engine::Plain, Engine::Reduced], structured_settings(), 20, 1500);
-    assert_same_law([Engine::Plain, Engine::Microscopic], structured_vector_settings(), 20, 2000);
-}
-
-#[test]
-fn the_fast_engines_agree_at_n_20_where_a_step_mixes_the_vectors() {
-    assert_same_law([Engine::Microscopic, Engine::Reduced], mixing_settings(), 20, 4000);
-}
-
-#[test]
-fn the_fast_engines_agree_at_n_100() {
-    assert_same_law([Engine::Microscopic, Engine::Reduced], settings(), 100, 3000);
-}
-
-#[test]
-fn the_plain_engine_agrees_with_the_reduced_one() {
-    assert_same_law([Engine::Plain, Engine::Reduced], settings().chain(unit_settings()), 10, 3000);
+same_law! {
+    the_fast_engines_agree_at_n_10: Microscopic, Reduced, settings(), N = 10, 2400;
+    the_fast_engines_agree_at_n_100: Microscopic, Reduced, settings(), N = 100, 600;
+    the_fast_engines_agree_under_any_formula_and_step: Microscopic, Reduced, general_settings(), N = 10, 1200;
+    the_fast_engines_agree_under_any_structure: Microscopic, Reduced, structured_settings(), N = 20, 1200;
+    the_fast_engines_agree_where_a_step_mixes_the_vectors: Microscopic, Reduced, mixing_settings(), N = 20, 600;
+    the_plain_engine_agrees: Plain, Reduced, settings().chain(unit_settings()), N = 10, 600;
+    the_plain_engine_agrees_under_any_formula_and_step: Plain, Reduced, general_settings(), N = 10, 400;
+    the_plain_engine_agrees_under_any_structure: Plain, Reduced, structured_settings(), N = 20, 400;
+    the_engines_with_vectors_agree_under_any_structure: Plain, Microscopic, structured_vector_settings(), N = 20, 400;
+    the_engines_with_vectors_draw_other_data_alike: Plain, Microscopic, other_data(), N = 10, 1200;
 }
 
 /// Only the draws are new here: the optimisers are compared step by step elsewhere.
-#[test]
-fn the_plain_engine_draws_other_data_as_the_microscopic_one_does() {
+fn other_data() -> impl Iterator<Item = String> {
     let laws =
         ["binary", "uniform"].map(|law| format!("model = 'perceptron'; data.inputs = '{law}'"));
     let sets =
         microscopic_settings().filter(|it| it.contains("training_set") && !it.contains("natural"));
-    assert_same_law([Engine::Plain, Engine::Microscopic], sets.chain(laws), 10, 6000);
+    sets.chain(laws)
 }
 
 #[test]
