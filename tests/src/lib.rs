@@ -5,7 +5,7 @@ mod random;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
-use orderpar::{Experiment, Options, Outcome, Row};
+use orderpar::{Experiment, Options, Outcome, Row, Verdict};
 use tempfile::TempDir;
 
 /// The path of `relative` in the repository.
@@ -52,6 +52,13 @@ impl Setup {
         rows_of(&outcome, "eps_g").map(|row| (row.alpha, row.theory.unwrap())).collect()
     }
 
+    /// The theory's value of `observable` at the last α, and its stated error.
+    pub fn last_theory(&self, observable: &str) -> (f64, f64) {
+        let outcome = self.load(&[]).theory(&Options::new()).unwrap();
+        let row = rows_of(&outcome, observable).last().unwrap();
+        (row.theory.unwrap(), row.theory_error.unwrap_or(0.0))
+    }
+
     /// Saves pairs (α, ε_g) as `name`, and returns the override that makes them the theory.
     pub fn claim(&self, name: &str, curve: impl IntoIterator<Item = (f64, f64)>) -> String {
         let mut table = String::from("alpha,eps_g\n");
@@ -64,6 +71,11 @@ impl Setup {
 /// The rows of one observable.
 pub fn rows_of<'a>(outcome: &'a Outcome, observable: &'a str) -> impl Iterator<Item = Row<'a>> {
     outcome.rows().filter(move |row| row.observable == observable)
+}
+
+/// Asserts the verdict, and that the terminal says these `words`.
+pub fn assert_ends(outcome: &Outcome, verdict: Verdict, words: &str) {
+    assert!(outcome.verdict() == verdict && outcome.to_string().contains(words), "{outcome}");
 }
 
 /// The contents of `summary.json`.

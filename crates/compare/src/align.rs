@@ -18,6 +18,10 @@ const REAL_MOVE: f64 = 0.2;
 /// The size of R counts as at least that of units with this cosine to a teacher.
 const CHANCE_COSINE: f64 = 0.5;
 
+/// Exchanging units whose overlaps only fluctuate moves R by 2 Q ΣT/N for each, in the mean square. So many
+/// times that is reached with a chance of 1e-4.
+const BEYOND_FLUCTUATIONS: f64 = 10.0;
+
 /// One signed permutation for each run.
 #[derive(Debug, Clone)]
 pub(crate) struct Alignment {
@@ -87,7 +91,7 @@ pub(crate) fn in_order_of_teacher(network: &TwoLayer, run: &Array2<f64>) -> Arra
 impl Alignment {
     /// Minimises the squared distance from the R in each recorded row of `ends` to `target`.
     pub fn new<'a>(
-        network: &TwoLayer,
+        (network, size): (&TwoLayer, usize),
         recorded: &[Quantity],
         target: &Array2<f64>,
         ends: impl Iterator<Item = &'a [f64]>,
@@ -95,6 +99,10 @@ impl Alignment {
         let (recorded, students) = (recorded.to_vec(), network.students());
         let mut state = network.student.clone();
         let (mut sources, mut relabelled) = (Vec::new(), 0);
+        // At any N, half the move of units that have specialised is real.
+        let t = network.teacher.t.diag();
+        let noise_per_length =
+            t.sum() * (2.0 * BEYOND_FLUCTUATIONS / size as f64).min(1.0 / t.len() as f64);
         for end in ends {
             state.read(&recorded, end);
             let best = best_sources(network, target, &state.r);
@@ -103,7 +111,13 @@ impl Alignment {
             let chance = CHANCE_COSINE.powi(2)
                 * state.q.diag().sum()
                 * network.teacher.t.diag().mean().unwrap_or(0.0);
-            if dot(&moved, &moved) > REAL_MOVE * dot(&state.r, &state.r).max(chance) {
+            let is_moved = |&unit: &usize| best[unit] != (unit as u16, false);
+            let lengths: f64 =
+                (0..students).filter(is_moved).map(|unit| state.q[[unit, unit]]).sum();
+            let fluctuation = lengths * noise_per_length;
+            if dot(&moved, &moved)
+                > fluctuation.max(REAL_MOVE * dot(&state.r, &state.r).max(chance))
+            {
                 relabelled += 1;
                 sources.extend(best);
             } else {
@@ -210,7 +224,7 @@ mod tests {
                             Q = [[3, -0.2, 0.3], [-0.2, 1, -0.1], [0.3, -0.1, 2]]");
         let diverged = vec![f64::NAN; end.len()];
         let alignment = Alignment::new(
-            &network,
+            (&network, 1000),
             &network.recorded(),
             &network.student.r,
             [&target, &end, &diverged, &target].into_iter().map(Vec::as_slice),

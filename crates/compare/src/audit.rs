@@ -29,7 +29,9 @@ pub(crate) fn formula_fails(
     (runs, records): (usize, usize),
     pair: &dyn Fn(usize, usize) -> [f64; 2],
 ) -> bool {
-    let (Audit::Fields(examples) | Audit::Inputs(examples)) = audit;
+    // The harmonic mean, since the runs count alike.
+    let examples =
+        runs as f64 / (0..runs as u64).map(|run| 1.0 / audit.examples(run) as f64).sum::<f64>();
     let (dynamics, scale) = (&case.dynamics, case.dynamics.error_scale());
     // A mistake that is rare may be in no example, which then show no noise. Its chance is about ε_g/scale.
     let rare = if dynamics.two_layer().is_none_or(|it| it.has_rare_errors()) { scale } else { 0.0 };
@@ -60,7 +62,7 @@ pub(crate) fn formula_fails(
         let count = gaps.len();
         let [least, most] = [1, 2].map(|kind| {
             let variance: f64 = noises[records.clone()].iter().map(|it| it[kind]).sum();
-            STANDARD_ERRORS * (variance / (examples as f64 * count as f64)).sqrt()
+            STANDARD_ERRORS * (variance / (examples * count as f64)).sqrt()
         });
         Sample::new(&mut gaps, Risk::default()).is_some_and(|gaps| {
             let seen = student_quantile(count as f64, MISS_CHANCE) * gaps.sem();

@@ -17,6 +17,7 @@ const TELLING_RUNS: usize = 500;
 #[derive(Debug, Clone)]
 pub struct Runs<'a> {
     pub(crate) case: &'a Case,
+    size: usize,
     pub(crate) count: usize,
     /// The α of each record, from zero.
     pub(crate) alphas: Vec<f64>,
@@ -82,7 +83,8 @@ impl<'a> Runs<'a> {
 
     fn recorded_at(case: &'a Case, size: usize, values: Arc<Vec<f64>>) -> Self {
         let ensemble = case.ensemble(size);
-        let mut runs = Self::unmatched(case, ensemble.alphas(), values, ensemble.run_length());
+        let mut runs =
+            Self::unmatched((case, size), ensemble.alphas(), values, ensemble.run_length());
         runs.count = runs.count.min(case.simulation.runs as usize);
         runs.first_reported = ensemble.steps.len() - case.reported_steps(size).len();
         runs
@@ -98,7 +100,12 @@ impl<'a> Runs<'a> {
         values: Vec<f64>,
     ) -> Self {
         let length = alphas.len() * case.observables.recorded().len();
-        let mut paths = Self::unmatched(case, alphas.to_vec(), Arc::new(values), length);
+        let mut paths = Self::unmatched(
+            (case, table.size.unwrap_or(usize::MAX)),
+            alphas.to_vec(),
+            Arc::new(values),
+            length,
+        );
         let last = nearest(alphas, table.alphas[table.alphas.len() - 1]);
         let target = table.labelling.clone().or_else(|| paths.target(Some(prediction), last));
         paths.match_units(target, last);
@@ -106,13 +113,14 @@ impl<'a> Runs<'a> {
     }
 
     fn unmatched(
-        case: &'a Case,
+        (case, size): (&'a Case, usize),
         alphas: Vec<f64>,
         values: Arc<Vec<f64>>,
         run_length: usize,
     ) -> Self {
         Self {
             case,
+            size,
             count: values.len() / run_length,
             alphas,
             first_reported: 0,
@@ -172,7 +180,7 @@ impl<'a> Runs<'a> {
     fn alignment(&self, target: &Array2<f64>, last: usize, runs: usize) -> Option<Alignment> {
         let ends = (0..self.count.min(runs)).map(|run| self.raw(run, last));
         let recorded = self.case.observables.recorded();
-        Some(Alignment::new(self.case.dynamics.two_layer()?, recorded, target, ends))
+        Some(Alignment::new((self.case.dynamics.two_layer()?, self.size), recorded, target, ends))
     }
 
     /// Finds each run's relabelling towards `target` at its `last` record, and keeps it if asked to.

@@ -27,10 +27,23 @@ pub enum Precision {
 /// The examples on which each record measures ε_g, to check the formula that gives it from the overlaps.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Audit {
-    /// So many Gaussian fields, where the formula is a quadrature.
-    Fields(u64),
+    /// Gaussian fields, where the formula is a quadrature: so many in the first runs, and at least so many
+    /// in any.
+    Fields(u64, u64),
     /// So many real inputs, where those are not Gaussian.
     Inputs(u64),
+}
+
+impl Audit {
+    /// The examples for each record of `run`. The first runs are enough to find a fault of a quadrature, and
+    /// a short run costs far less than its audit. Later ones take a falling number, which dilutes nothing.
+    pub fn examples(self, run: u64) -> u64 {
+        const FIRST_RUNS: u64 = 128;
+        match self {
+            Self::Fields(first, least) => (first * FIRST_RUNS / run.max(FIRST_RUNS)).max(least),
+            Self::Inputs(examples) => examples,
+        }
+    }
 }
 
 /// All that a run depends on besides its index.
@@ -69,9 +82,9 @@ impl Ensemble {
         let (data, records) = (&self.dynamics.data, self.steps.len() as u64);
         if data.inputs.is_isotropic() {
             let network = self.dynamics.two_layer()?;
-            let examples = (8192 / records).max(256).max(data.test_examples);
+            let audit = Audit::Fields((8192 / records).max(256), data.test_examples.max(8));
             let is_exact = network.has_closed_error() || network.has_polynomial_error();
-            return (!is_exact).then_some(Audit::Fields(examples));
+            return (!is_exact).then_some(audit);
         }
         let in_all = (self.examples() / 8).max((1 << 19) / self.size.max(128) as u64);
         Some(Audit::Inputs(match data.test_examples {

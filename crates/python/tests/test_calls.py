@@ -21,7 +21,7 @@ PATHS = {
 }
 
 
-def interrupted(program, sign):
+def interrupted(program, sign, sent=signal.SIGINT):
     """The exit code and the rest of standard error, after Ctrl-C once that has shown `sign`."""
     child = subprocess.Popen(program, stderr=subprocess.PIPE)
     try:
@@ -30,7 +30,7 @@ def interrupted(program, sign):
             more = child.stderr.read1()
             assert more, shown
             shown += more
-        child.send_signal(signal.SIGINT)
+        child.send_signal(sent)
         # The promise is two seconds. The rest is for a busy machine.
         rest = child.communicate(timeout=20)[1].decode()
         return child.returncode, rest
@@ -48,6 +48,13 @@ def test_ctrl_c_stops_a_call_and_keeps_its_work(keys, call, sign, command):
     assert rest.rstrip().endswith("KeyboardInterrupt")
     if keys is TRAINING:
         assert json.loads(command("status", "out", "--json").stdout)["examples_done"] > 0
+
+
+def test_sigterm_saves_a_folders_work_and_ends_the_program(command):
+    program = f"import orderpar; orderpar.Experiment(**{TRAINING}).run('out', progress=True)"
+    code, _ = interrupted([sys.executable, "-c", program], b"training", signal.SIGTERM)
+    assert code == -signal.SIGTERM
+    assert json.loads(command("status", "out", "--json").stdout)["examples_done"] > 0
 
 
 def test_ctrl_c_ends_the_command_with_its_own_code():

@@ -103,3 +103,15 @@ def test_matplotlib_knows_every_sign_that_becomes_a_formula(committee):
     signs = "αβγδεζηθκλμνξπρστφϕχψω ΓΔΘΛΞΠΣΦΨΩ ∞±·×→≈∼∝≤≥≠⟨⟩∂∇√…ℓ⊥∥∗≪≫− x₁₂ 10⁹"
     label = committee.theory().plot(x_label=signs).axes[0].get_xlabel()
     assert label.isascii() and r"\$" not in label
+
+
+def test_a_users_axes_keep_their_legend_and_go_on_with_their_colours(committee):
+    cases = [{"name": "slow", "training": {"eta": 0.5}}, {"name": "fast"}]
+    _, axes = plt.subplots()
+    (mine,) = axes.plot([0, 2], [0.1, 0.1], label="mine")
+    committee.set(case=cases).theory().plot(ax=axes)
+    for legend in (axes.get_legend(), axes.legend(loc="lower left")):
+        assert {"mine", "slow", "fast"} <= {text.get_text() for text in legend.get_texts()}
+    (later,) = axes.plot([0, 2], [0.2, 0.2])
+    colours = [mpl.colors.to_hex(line.get_color()) for line in axes.lines]
+    assert all(colours.count(mpl.colors.to_hex(it.get_color())) == 1 for it in (mine, later))

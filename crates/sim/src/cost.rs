@@ -159,6 +159,8 @@ fn averaging(ensemble: &Ensemble) -> f64 {
     const EXACT_NODES: f64 = 4.0;
     const NODES: f64 = 35.0;
     const MOST_NODES: f64 = 3e4;
+    /// Later runs are audited less, and it is in jobs of many runs that the time matters.
+    const TYPICAL_RUN: u64 = 1000;
     let Some(net) = ensemble.dynamics.two_layer() else { return 0.0 };
     if net.error.is_square() && net.common_unit().and_then(Unit::closed_form).is_some() {
         return 0.0;
@@ -173,7 +175,7 @@ fn averaging(ensemble: &Ensemble) -> f64 {
         (0..fields).fold(1.0, |all, _| MOST_NODES.min(all * nodes)) * fields as f64
     };
     let audited = match ensemble.audit() {
-        Some(Audit::Fields(examples)) => examples as f64 * fields as f64,
+        Some(audit @ Audit::Fields(..)) => audit.examples(TYPICAL_RUN) as f64 * fields as f64,
         _ => 0.0,
     };
     EVALUATION * (evaluations + audited) * net.sources.count() as f64 * ensemble.steps.len() as f64

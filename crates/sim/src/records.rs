@@ -66,8 +66,8 @@ pub(crate) struct Records {
     audit: Option<Audit>,
     /// Under an audit, each run's measured ε_g for each of its rows.
     measured: Vec<Vec<f64>>,
-    /// Under an audit on fields, the root of each run's streams.
-    streams: Vec<Generator>,
+    /// Under an audit on fields, the root of each run's streams, and the examples of each record.
+    streams: Vec<(Generator, u64)>,
     level: Level,
     /// The formula that has made an error not finite.
     fault: Option<NonFinite>,
@@ -76,7 +76,9 @@ pub(crate) struct Records {
 impl Records {
     pub fn new(ensemble: &Ensemble, indices: Range<u64>, level: Level) -> Self {
         let (runs, audit) = ((indices.end - indices.start) as usize, ensemble.audit());
-        let sampled = indices.filter(|_| matches!(audit, Some(Audit::Fields(_))));
+        let on_fields = audit.filter(|it| matches!(it, Audit::Fields(..)));
+        let sampled =
+            |run| on_fields.map(|it| (Purpose::Audit.stream(ensemble, run), it.examples(run)));
         let dynamics = Arc::clone(&ensemble.dynamics);
         let quantities = dynamics.recorded();
         let length = quantities.len() * ensemble.steps.len();
@@ -89,7 +91,7 @@ impl Records {
             live: vec![true; runs],
             audit,
             measured: vec![Vec::new(); runs],
-            streams: sampled.map(|run| Purpose::Audit.stream(ensemble, run)).collect(),
+            streams: indices.filter_map(sampled).collect(),
             level,
             fault: None,
         }
@@ -143,10 +145,11 @@ impl Records {
                 self.fault = self.fault.take().or_else(|| errors.fault(state, fields, alpha));
             }
             let measured = match self.audit {
-                Some(Audit::Fields(examples)) => {
-                    let stream = self.streams[run].fork(self.measured[run].len() as u64);
+                Some(Audit::Fields(..)) => {
+                    let (root, examples) = &self.streams[run];
+                    let stream = root.fork(self.measured[run].len() as u64);
                     let normal = &mut normals(stream, self.level);
-                    Some(errors.sampled((state, fields), alpha, examples, normal).0)
+                    Some(errors.sampled((state, fields), alpha, *examples, normal).0)
                 }
                 audit => audit.and(reviewed.test),
             };

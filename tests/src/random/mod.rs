@@ -5,6 +5,7 @@
 mod data;
 mod draft;
 mod general;
+mod hostile;
 mod perceptron;
 mod two_layer;
 

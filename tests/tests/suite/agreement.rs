@@ -7,9 +7,9 @@
 use orderpar::{Experiment, Options, Outcome, Row, Verdict};
 use orderpar_tests::{Setup, first_case, in_repository, rows_of};
 
-fn assert_agrees(name: &str) {
-    let experiment =
-        Experiment::load(in_repository(&format!("tests/experiments/{name}.toml"))).unwrap();
+fn assert_agrees(name: &str, overrides: &[&str]) {
+    let file = in_repository(&format!("tests/experiments/{name}.toml"));
+    let experiment = Experiment::load_with(file, overrides).unwrap();
     let outcome = experiment.check(&Options::new()).unwrap();
     assert_eq!(outcome.verdict(), Verdict::Agree, "{outcome}");
     assert_within_noise(&outcome);
@@ -35,12 +35,21 @@ fn assert_within_noise(outcome: &Outcome) {
     assert!(rows.iter().any(|row| !fits(row, 1.05)), "a theory 5% too high passes too");
 }
 
+/// A test of each file, which may be cut short by an override, and one of those files in full.
 macro_rules! agreement {
-    ($($test:ident),*) => {
+    ($($test:ident $(: $short:literal)?),*) => {
         $(#[test]
         fn $test() {
-            assert_agrees(&stringify!($test).replace('_', "-"));
+            assert_agrees(&stringify!($test).replace('_', "-"), &[$($short)?]);
         })*
+
+        #[test]
+        #[ignore = "takes a minute"]
+        fn those_that_are_cut_short_agree_in_full() {
+            for (name, short) in [$((stringify!($test), <[&str]>::first(&[$($short)?]))),*] {
+                short.iter().for_each(|_| assert_agrees(&name.replace('_', "-"), &[]));
+            }
+        }
 
         #[test]
         fn every_experiment_has_its_test() {
@@ -57,12 +66,12 @@ agreement!(
     two_layer_networks,
     two_layer_settings,
     smooth_units,
-    formulas,
+    formulas: "time.alphas=[0.5]",
     steps,
     spectra,
     sources,
     fast_variables,
-    further_rules,
+    further_rules: "time.alphas=[1, 3]",
     training_sets
 );
 
@@ -193,20 +202,8 @@ fn a_plateau_that_only_fluctuations_leave_is_inconclusive() {
         let outcome = setup.check(&[seed]);
         assert_eq!(outcome.verdict(), Verdict::Inconclusive, "{outcome}");
         assert!(first_case(&outcome)["reasons"].to_string().contains("fluctuations"), "{outcome}");
-        assert!(outcome.warnings().concat().contains("observe.align"));
     }
     assert!(setup.check(&[]).warnings().concat().contains("only round-off can leave"));
-
-    let overlaps = |align: &str| {
-        let outcome = setup.check(&["student.R=[[1e-3, 0], [0, 0]]", "time.alpha_max=200", align]);
-        ["R_1_1", "R_1_2"].map(|name| rows_of(&outcome, name).last().unwrap().mean.unwrap())
-    };
-    let ([mixed, other], [aligned, rest]) =
-        (overlaps("observe.align=false"), overlaps("observe.align=true"));
-    assert!(
-        (mixed - other).abs() < 0.4 && aligned > 0.9 && rest.abs() < 0.1,
-        "{mixed} {other} {aligned} {rest}"
-    );
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! How often each verdict comes out, over 200 seeds, for right and for wrong theories.
 //!
-//! It takes minutes, so it runs on request, and prints the rows of the table in `docs/verdict.md`:
-//! `cargo test --release -p orderpar-tests --test calibration -- --ignored --nocapture`.
+//! It prints the rows of the table in `docs/verdict.md`.
 
 #![expect(clippy::print_stdout, reason = "the table is the result")]
 
@@ -118,9 +117,10 @@ fn calibrate(model: &Model) {
     });
     println!("| {name} | {} | {:.1}% |", cells.join(" | "), 100.0 * shift);
 
-    let [pilot, advised, rate, tail, _] = tallies.map(|tally| tally.0);
+    let [pilot, advised, rate, tail, edge] = tallies.map(|tally| tally.0);
     assert!(100 * pilot[2].max(advised[2]) <= SEEDS, "a right theory was rejected too often");
     assert!(10 * advised[0] >= 9 * SEEDS, "the advice did not decide");
+    assert!(100 * edge[0] <= SEEDS, "a theory at the edge of the band was accepted too often");
     assert_eq!(tail[0], 0, "a wrong tail was accepted");
     // A curve that η moves by less than the tolerance does agree, by the definition of the word.
     assert!(rate[0] == 0 || shift < 0.05, "a wrong rate was accepted");

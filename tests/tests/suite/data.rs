@@ -69,6 +69,21 @@ fn a_file_of_eigenvalues_gives_the_curve_of_its_formula() {
     assert!(error.unwrap_err().to_string().contains("set `simulation.N = 400`"));
 }
 
+#[test]
+fn a_spectrum_may_have_round_off_but_no_column_that_is_not_read() {
+    let setup = Setup::new(
+        "model = 'two-layer'\ndata.spectrum.file = 'modes.csv'\ntime.alphas = [1]\nsimulation.N = 5",
+    );
+    let curve = |table: &str| {
+        std::fs::write(setup.path("modes.csv"), table).unwrap();
+        Experiment::load(setup.path("experiment.toml")).map(|_| setup.learning_curve(&[]))
+    };
+    assert_eq!(curve("-1e-15\n1\n2\n3\n4").unwrap(), curve("0\n1\n2\n3\n4").unwrap());
+    assert!(curve("-1e-3\n1\n2\n3\n4").is_err());
+    let typo = curve("variance,teacher_weights\n1,1\n2,1\n3,1\n4,1\n5,2").unwrap_err();
+    assert!(typo.to_string().contains("teacher_weights"), "{typo}");
+}
+
 const STEEP: &str = "
 model = 'two-layer'
 teacher.noise_std = 0.1

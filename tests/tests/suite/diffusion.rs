@@ -22,10 +22,13 @@ fn predict(setup: &Setup, overrides: &[&str]) -> Outcome {
     setup.load(overrides).finite_size_theory(&Options::new()).unwrap()
 }
 
+/// A thousand paths and runs pin an escape down to this. The usual tolerance needs twenty times as many.
+const WIDE: &str = "check.tolerance=0.15";
+
 #[test]
 fn a_symmetric_start_agrees_and_paths_at_four_times_the_size_do_not() {
     let setup = Setup::new(SYMMETRIC);
-    let right = setup.check(&["observe.escape.level=0.017"]);
+    let right = setup.check(&[WIDE, "observe.escape.level=0.017"]);
     assert_eq!(right.verdict(), Verdict::Agree, "{right}");
     let escapes = first_case(&right)["escape"]["sizes"][0].take();
     let [measured, predicted] =
@@ -41,26 +44,37 @@ fn a_symmetric_start_agrees_and_paths_at_four_times_the_size_do_not() {
             (own.alpha, predicted_mean(&larger) - own.predicted_bias.unwrap())
         }),
     );
-    assert_eq!(setup.check(&[&claim, "theory.paths=400"]).verdict(), Verdict::Disagree);
+    assert_eq!(setup.check(&[WIDE, &claim, "theory.paths=400"]).verdict(), Verdict::Disagree);
     for few in
         [["theory.paths=10", "simulation.runs=1500"], ["theory.paths=100", "simulation.runs=10"]]
     {
-        assert_ne!(setup.check(&[&claim, few[0], few[1]]).verdict(), Verdict::Agree);
+        assert_ne!(setup.check(&[WIDE, &claim, few[0], few[1]]).verdict(), Verdict::Agree);
     }
 }
 
+const RANDOM_START: [&str; 6] = [
+    "student.Q=0.5",
+    "student.init=random",
+    "training.eta=1",
+    "simulation.N=500",
+    "time.alpha_max=125",
+    "check.statistic=median",
+];
+
 #[test]
 fn a_random_start_agrees() {
-    let overrides = [
-        "student.Q=0.5",
-        "student.init=random",
-        "training.eta=1",
-        "simulation.N=500",
-        "time.alpha_max=125",
-        "check.statistic=median",
-    ];
-    let outcome = Setup::new(SYMMETRIC).check(&overrides);
+    let outcome = Setup::new(SYMMETRIC).check(&[&RANDOM_START[..], &[WIDE]].concat());
     assert_eq!(outcome.verdict(), Verdict::Agree, "{outcome}");
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn both_starts_agree_at_the_usual_tolerance() {
+    for start in [&[][..], &RANDOM_START] {
+        let many = ["theory.paths=15000", "simulation.runs=40000"];
+        let outcome = Setup::new(SYMMETRIC).check(&[start, &many].concat());
+        assert_eq!(outcome.verdict(), Verdict::Agree, "{outcome}");
+    }
 }
 
 /// The errors of a spread allow for a kurtosis of 9. The ODE, which stays on the plateau, must fail.
@@ -110,10 +124,21 @@ fn long_batches_in_blocks_escape_as_the_runs_do() {
     );
 }
 
-/// The spread of 2000 paths errs by 1.6% or, with their kurtosis, a little more. Over all observables
-/// the errors must also average out, which a spread that is 10% off does not.
 #[test]
 fn the_spread_is_that_of_the_linear_theory_where_that_holds() {
+    assert_linear_spread(250);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn the_spread_of_many_paths_is_too() {
+    assert_linear_spread(2000);
+}
+
+/// The spread of so many `paths` errs by 1/√(2 paths) or, with their kurtosis, a little more. Over all
+/// observables the errors must also average out, which a spread that is six of them off does not.
+fn assert_linear_spread(paths: u32) {
+    let (error, count) = (f64::from(2 * paths).sqrt().recip(), format!("theory.paths={paths}"));
     let start = "model = 'two-layer'\nteacher.T = [1.2, 0.8]\nteacher.noise_std = 0.3
         student = { Q = [[0.5, 0.05], [0.05, 0.3]], R = [[0.3, 0], [-0.1, 0.2]], w = [0.9, 0.7] }";
     let networks = [
@@ -135,10 +160,8 @@ fn the_spread_is_that_of_the_linear_theory_where_that_holds() {
         networks.map(|it| format!("{start}\n{it}")).into_iter().chain(others.map(String::from))
     {
         let setup = Setup::new(&format!("time.alphas = [1]\nsimulation.N = 1e6\n{keys}"));
-        let (linear, paths) = (
-            predict(&setup, &[]),
-            predict(&setup, &["theory.fluctuations=diffusion", "theory.paths=2000"]),
-        );
+        let (linear, paths) =
+            (predict(&setup, &[]), predict(&setup, &["theory.fluctuations=diffusion", &count]));
         let pairs = linear
             .rows()
             .zip(paths.rows())
@@ -147,7 +170,8 @@ fn the_spread_is_that_of_the_linear_theory_where_that_holds() {
             Vec::from_iter(pairs.filter(|it| it.0 > 1e-6).map(|(linear, paths)| paths / linear));
         let mean = ratios.iter().sum::<f64>() / ratios.len() as f64;
         assert!(
-            ratios.iter().all(|it| (it - 1.0).abs() < 0.08) && (mean - 1.0).abs() < 0.05,
+            ratios.iter().all(|it| (it - 1.0).abs() < 5.0 * error)
+                && (mean - 1.0).abs() < 3.0 * error,
             "{keys}\n{ratios:?}"
         );
     }
@@ -156,7 +180,7 @@ fn the_spread_is_that_of_the_linear_theory_where_that_holds() {
 #[test]
 fn the_advice_leads_from_the_linear_theory_to_enough_paths() {
     let setup = Setup::new(SYMMETRIC);
-    let small = ["simulation.N=200", "time.alpha_max=60"];
+    let small = [WIDE, "simulation.N=200", "time.alpha_max=60"];
     let linear =
         setup.check(&[&small[..], &["theory.fluctuations=linear", "simulation.runs=100"]].concat());
     assert_eq!(linear.verdict(), Verdict::Inconclusive);

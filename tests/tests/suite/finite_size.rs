@@ -1,43 +1,82 @@
-//! The order 1/N against a million runs, and the studies that are built on it.
+//! The order 1/N against many runs, and the studies that are built on it.
 
 use orderpar::{Experiment, Options};
 use orderpar_tests::{Setup, first_case};
 use serde_json::Value;
 
-/// The next order is smaller by a few times 1/N, which is 1/200 here.
-const NEXT_ORDER: f64 = 0.03;
+/// N, and the runs for a setting that is quick to simulate.
+#[derive(Clone, Copy)]
+struct Scale(u32, u32);
 
-/// At five standard errors, the 700 comparisons of this file raise a false alarm once in 2500
-/// seeds. No bias at all, and a variance 10% too large (15% with fewer runs), must each be rejected.
-fn assert_matches_many_runs(runs: u32, keys: &str) {
+/// The bias stands out as √(runs/N), and the runs cost N each, so a small N shows it for little.
+const SMALL: Scale = Scale(40, 60_000);
+const LARGE: Scale = Scale(200, 1_000_000);
+
+/// At five standard errors, the 700 comparisons at one scale raise a false alarm once in 2500 seeds. No
+/// bias at all, and a variance that is too large by thrice the next order, must each be rejected.
+fn assert_matches(Scale(size, runs): Scale, keys: &str) {
+    let next_order = 6.0 / f64::from(size);
     let setup = Setup::new(&format!(
-        "time.alphas = [1, 2]\nsimulation = {{ N = 200, runs = {runs}, engine = 'reduced' }}\n{keys}"
+        "time.alphas = [1, 2]\nsimulation = {{ N = {size}, runs = {runs}, engine = 'reduced' }}\n{keys}"
     ));
     let outcome = setup.check(&[]);
-    let rows: Vec<_> = outcome.rows().filter(|row| row.std.unwrap() > 1e-9).collect();
+    let rows: Vec<_> = outcome
+        .rows()
+        .filter(|row| row.std.unwrap() > 1e-9 && row.predicted_bias.is_some())
+        .collect();
+    assert!(
+        2 * rows.len() > outcome.rows().filter(|row| row.std.unwrap() > 1e-9).count(),
+        "{keys}"
+    );
     let largest_bias = rows.iter().map(|row| row.predicted_bias.unwrap().abs()).fold(0.0, f64::max);
     let bias_fits = |row: &orderpar::Row<'_>, factor: f64| {
         let gap = row.mean.unwrap() - row.theory.unwrap() - factor * row.predicted_bias.unwrap();
-        gap.abs() < 5.0 * row.sem.unwrap() + NEXT_ORDER * largest_bias
+        gap.abs() < 5.0 * row.sem.unwrap() + next_order * largest_bias
     };
+    let leeway = 5.0 * (2.0 / f64::from(runs)).sqrt() + next_order;
     let variance_fits = |row: &orderpar::Row<'_>, factor: f64| {
-        let ratio = (row.std.unwrap() / row.predicted_std.unwrap()).powi(2) / factor;
-        (ratio - 1.0).abs() < 5.0 * (2.0 / row.runs as f64).sqrt() + NEXT_ORDER
+        ((row.std.unwrap() / row.predicted_std.unwrap()).powi(2) / factor - 1.0).abs() < leeway
     };
     for row in &rows {
-        assert!(bias_fits(row, 1.0) && variance_fits(row, 1.0), "{row:?}");
-        assert!(!variance_fits(row, if runs < 1_000_000 { 1.15 } else { 1.1 }), "{row:?}");
+        assert!(bias_fits(row, 1.0) && variance_fits(row, 1.0), "{keys}\n{row:?}");
+        assert!(!variance_fits(row, 1.0 + 3.0 * leeway), "{keys}\n{row:?}");
     }
-    assert!(rows.iter().any(|row| !bias_fits(row, 0.0)));
+    assert!(rows.iter().any(|row| !bias_fits(row, 0.0)), "{keys}");
 }
 
-fn assert_matches_a_million_runs(keys: &str) {
-    assert_matches_many_runs(1_000_000, keys);
+/// A test of each of these functions at the small scale, and one of all at the large.
+macro_rules! at_both_scales {
+    ($($setting:ident),*) => {
+        mod small {
+            $(#[test]
+            fn $setting() {
+                super::$setting(super::SMALL);
+            })*
+        }
+
+        #[test]
+        #[ignore = "takes minutes"]
+        fn all_match_a_million_runs() {
+            $($setting(LARGE);)*
+        }
+    };
 }
 
-#[test]
-fn two_units_with_noise_and_decay() {
-    assert_matches_a_million_runs(
+at_both_scales!(
+    two_units_with_noise_and_decay,
+    three_units_from_a_random_start,
+    every_kind_of_step,
+    optimisers_that_mix_the_vectors,
+    blocks_sources_and_drift,
+    blocks_from_a_random_start,
+    the_logistic_loss_on_flipped_labels,
+    the_optimal_perceptron_from_zero,
+    adatron_with_drift_from_a_random_start
+);
+
+fn two_units_with_noise_and_decay(scale: Scale) {
+    assert_matches(
+        scale,
         "model = 'two-layer'
         teacher = { T = [[1.2, 0.3], [0.3, 0.8]], v = [1, 0.7], noise_std = 0.3 }
         student = { Q = [[0.8, 0.1], [0.1, 0.6]], R = [[0.3, 0.05], [-0.1, 0.25]], w = [0.5, 0.9] }
@@ -46,40 +85,41 @@ fn two_units_with_noise_and_decay() {
     );
 }
 
-#[test]
-fn three_units_from_a_random_start() {
-    assert_matches_a_million_runs(
+fn three_units_from_a_random_start(scale: Scale) {
+    assert_matches(
+        scale,
         "model = 'two-layer'\nteacher.T = [1, 2]\nstudent = { init = 'random', Q = [0.5, 0.3, 0.2] }",
     );
 }
 
-#[test]
-fn every_kind_of_step() {
+fn every_kind_of_step(scale: Scale) {
     for step in [
         "constraint = 'sphere', feedback = [1, 0.3]",
         "rule = 'momentum', momentum = 1.5, weight_decay = 0.1",
         "batch = 2",
-        "batch = 50, rule = 'momentum', constraint = 'sphere'",
+        "batch = 'N/4', rule = 'momentum', constraint = 'sphere'",
     ] {
-        assert_matches_a_million_runs(&format!(
-            "model = 'two-layer'
+        assert_matches(
+            scale,
+            &format!(
+                "model = 'two-layer'
             teacher = {{ T = 1.2, noise_std = 0.3 }}
             student = {{ Q = [[0.5, 0.05], [0.05, 0.3]], R = [[0.2], [-0.1]], w = [0.9, 0.7] }}
             training = {{ second_layer = 'slow', {step} }}"
-        ));
+            ),
+        );
     }
 }
 
-#[test]
-fn optimisers_that_mix_the_vectors() {
-    // With these runs, the largest predicted bias is about nine standard errors or more.
-    for (runs, rule) in [
-        (240_000, "'natural-gradient', eta = 0.2, ridge = 0.05"),
-        (60_000, "'matrix-momentum', eta = 0.3, momentum = 1"),
-        (60_000, "'matrix-momentum', eta = 0.3, momentum = 0.7, fisher = 'single'"),
+fn optimisers_that_mix_the_vectors(scale: Scale) {
+    // Their steps are dear, and their biases large.
+    for (fewer, rule) in [
+        (2, "'natural-gradient', eta = 0.2, ridge = 0.05"),
+        (8, "'matrix-momentum', eta = 0.3, momentum = 1"),
+        (8, "'matrix-momentum', eta = 0.3, momentum = 0.7, fisher = 'single'"),
     ] {
-        assert_matches_many_runs(
-            runs,
+        assert_matches(
+            Scale(scale.0, scale.1 / fewer),
             &format!(
                 "model = 'two-layer'
                 teacher = {{ T = 1.2, noise_std = 0.3 }}
@@ -90,38 +130,40 @@ fn optimisers_that_mix_the_vectors() {
     }
 }
 
-#[test]
-fn blocks_sources_and_drift() {
+fn blocks_sources_and_drift(scale: Scale) {
     for structure in [
         "data.spectrum = { variances = [0.4, '1.5 + 0.2*alpha'], shares = [0.6, 0.4], teacher_shares = [0.3, 0.7] }",
         "data.mixture = { means = [[1], [-0.5]], labels = [1, -0.5], shares = [1, 2] }",
         "tasks = { v = [[1], [-0.5]], shares = ['1 + alpha', 1], heads = 'separate' }",
         "teacher.drift = 0.2\ndata.spectrum.variances = [0.5, 1.5]",
-        "training.batch = 50\ndata.spectrum.variances = [0.5, 1.5]\ntasks.v = [[1], [0.3]]",
+        "training.batch = 'N/4'\ndata.spectrum.variances = [0.5, 1.5]\ntasks.v = [[1], [0.3]]",
     ] {
-        assert_matches_a_million_runs(&format!(
-            "model = 'two-layer'
+        assert_matches(
+            scale,
+            &format!(
+                "model = 'two-layer'
             teacher.T = 1.2
             teacher.noise_std = 0.3
             student = {{ Q = [[0.5, 0.05], [0.05, 0.3]], R = [[0.2], [-0.1]], w = [0.9, 0.7] }}
             training.second_layer = 'slow'
             {structure}"
-        ));
+            ),
+        );
     }
 }
 
-#[test]
-fn blocks_from_a_random_start() {
-    assert_matches_a_million_runs(
+fn blocks_from_a_random_start(scale: Scale) {
+    assert_matches(
+        scale,
         "model = 'two-layer'
         student = { init = 'random', Q = 0.5 }
         data.spectrum = { variances = [0.4, 2], shares = [0.7, 0.3], teacher_shares = [0.4, 0.6] }",
     );
 }
 
-#[test]
-fn the_logistic_loss_on_flipped_labels() {
-    assert_matches_a_million_runs(
+fn the_logistic_loss_on_flipped_labels(scale: Scale) {
+    assert_matches(
+        scale,
         "model = 'two-layer'
         teacher.flip_probability = 0.1
         student = { Q = 0.5, R = 0.2 }
@@ -130,16 +172,16 @@ fn the_logistic_loss_on_flipped_labels() {
     );
 }
 
-#[test]
-fn the_optimal_perceptron_from_zero() {
-    assert_matches_a_million_runs(
+fn the_optimal_perceptron_from_zero(scale: Scale) {
+    assert_matches(
+        scale,
         "model = 'perceptron'\nteacher.flip_probability = 0.1\ntraining.rule = 'optimal'",
     );
 }
 
-#[test]
-fn adatron_with_drift_from_a_random_start() {
-    assert_matches_a_million_runs(
+fn adatron_with_drift_from_a_random_start(scale: Scale) {
+    assert_matches(
+        scale,
         "model = 'perceptron'
         teacher = { drift = 0.1, weight_overlap = 0.9 }
         student = { init = 'random', Q = 1 }

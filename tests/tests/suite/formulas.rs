@@ -19,10 +19,13 @@ simulation = { N = 400, runs = 100 }";
 #[test]
 fn a_formula_gives_the_curve_of_the_unit_that_it_spells() {
     let setup = Setup::new(COMMITTEE);
-    for (name, formula) in [("erf", "erf(x/sqrt(2))"), ("relu", "(x + abs(x))/2"), ("linear", "x")]
+    // Kinks along four fields would take a lattice, and many seconds.
+    let (pair, lone) = ("student.hidden=2", "student={hidden=1, Q=0.5, R=0.2}");
+    for (name, formula, student) in
+        [("erf", "erf(x/sqrt(2))", pair), ("relu", "(x + abs(x))/2", lone), ("linear", "x", pair)]
     {
         let [known, typed] = [name, formula].map(|unit| {
-            let experiment = setup.load(&[&format!("network.activation='{unit}'")]);
+            let experiment = setup.load(&[student, &format!("network.activation='{unit}'")]);
             experiment.theory(&Options::new()).unwrap()
         });
         for (known, typed) in known.rows().zip(typed.rows()) {
@@ -52,6 +55,7 @@ fn the_theory_without_a_feature_is_rejected() {
 }
 
 #[test]
+#[ignore = "takes half a minute"]
 fn a_lattice_does_not_decide_how_a_plateau_is_left() {
     // The typed loss sends five fields to the lattice, and the named one has a closed form.
     let setup = Setup::new(
@@ -203,17 +207,22 @@ fn a_student_that_cannot_learn_gets_a_warning() {
 }
 
 #[test]
-fn the_first_release_keeps_its_names_and_its_mixed_files() {
-    let shadowing =
-        ["observe.test_examples=10", "observe.derived.eps_test='2*alpha'", "simulation.runs=0"];
-    let outcome = Setup::new(COMMITTEE).load(&shadowing).theory(&Options::new()).unwrap();
-    assert_eq!(rows_of(&outcome, "eps_test").last().unwrap().theory, Some(16.0));
+fn a_users_name_wins_over_a_built_in_one() {
+    for name in ["eps_test", "eps_g", "Q_1_1"] {
+        let own = format!("observe.derived.{name}='2*alpha'");
+        let overrides = ["observe.test_examples=10", &own, "simulation={N=20, runs=2}"];
+        let outcome =
+            Setup::new(COMMITTEE).load(&overrides).run_in_memory(&Options::new()).unwrap();
+        assert_eq!(rows_of(&outcome, name).last().unwrap().theory, Some(16.0));
+        assert!(rows_of(&outcome, &format!("built_in_{name}")).last().unwrap().mean < Some(9.0));
+    }
+}
 
-    let flips = |own: &str| {
-        let text = format!(
-            "teacher.flip_probability = 0.2\n[[case]]\nmodel = 'perceptron'\n[[case]]\nmodel = 'two-layer'\n{own}"
-        );
-        orderpar_config::from_toml(&text).unwrap().cases[1].dynamics.has_noise()
-    };
-    assert!(!flips("") && flips("teacher.flip_probability = 0.2"));
+#[test]
+fn a_key_at_the_top_reaches_every_case_that_can_take_it() {
+    let top = "teacher = { flip_probability = 0.3, drift = 0.2 }\ntime.alphas = [10]\n";
+    let [alone, beside] =
+        ["model = 'two-layer'", "case = [{ model = 'perceptron' }, { model = 'two-layer' }]"]
+            .map(|cases| Setup::new(&format!("{top}{cases}")).last_theory("eps_g").0);
+    assert!(alone == beside && (alone - 0.145).abs() < 1e-3, "{alone} {beside}");
 }

@@ -3,13 +3,16 @@
 //! The ignored tests are the large versions, which `.ci/full` runs.
 
 mod agreement;
+mod averages;
 mod bumps;
 mod calibration;
+mod claims;
 mod coverage;
 mod data;
 mod diffusion;
 mod finite_size;
 mod formulas;
+mod hostile;
 mod interruption;
 mod keys;
 mod library;

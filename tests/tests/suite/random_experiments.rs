@@ -1,8 +1,6 @@
 //! The built-in theory against random valid experiments, where finite size is at its worst.
 //!
-//! The whole study takes hours, so it runs on request, and prints the figures of
-//! `docs/verdict.md`:
-//! `cargo test --release -p orderpar-tests --test random_experiments -- --ignored --nocapture`.
+//! The whole study prints the figures of `docs/verdict.md`.
 
 #![expect(clippy::print_stdout, reason = "the tally is the result")]
 

@@ -76,11 +76,23 @@ fn the_closure_tends_to_fresh_examples() {
 }
 
 #[test]
-fn the_best_rules_meet_their_references_and_replay() {
+fn the_best_rule_of_one_unit_meets_its_reference_and_replays() {
+    assert_best_rules(0..1);
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn the_best_rules_of_two_units_meet_their_references() {
+    assert_best_rules(1..3);
+}
+
+fn assert_best_rules(chosen: std::ops::Range<usize>) {
     let entries = references(Some("optimize"));
     assert_eq!(entries.len(), 3);
     // The replay of two units at N = 1000 takes minutes, so the first alone is run.
-    for (index, (entry, setup)) in entries.into_iter().enumerate() {
+    for (index, (entry, setup)) in
+        entries.into_iter().enumerate().filter(|it| chosen.contains(&it.0))
+    {
         let best = setup.load(&[]).optimize(setup.path("best"), &Options::new()).unwrap();
         let (eps_g, bound) = (best.final_error("default"), best.lower_bound("default"));
         let expected = entry["expect"]["eps_g"][0].as_f64().unwrap();
@@ -92,8 +104,12 @@ fn the_best_rules_meet_their_references_and_replay() {
                 replay.unwrap().check(&Options::new()).unwrap().verdict()
             };
             assert_eq!(verdict(&[]), Verdict::Agree);
-            let claim = setup.claim("best/wrong.csv", [(0.0, 1.0), (10.0, 1.3 * expected)]);
-            assert_eq!(verdict(&[&claim.replace("best/", "")]), Verdict::Disagree);
+            let claim =
+                setup.claim("best/wrong.csv", [(9.0, 1.3 * expected), (10.0, 1.3 * expected)]);
+            assert_eq!(
+                verdict(&[&claim.replace("best/", ""), "check.alpha_min=9.5"]),
+                Verdict::Disagree
+            );
         }
     }
 }

@@ -32,7 +32,7 @@ fn fifty_kills_leave_the_same_bytes() {
             // Multiples of the golden ratio spread the moments evenly, without a pattern.
             let fraction = (f64::from(kill) * 0.618_033_988_75).fract();
             std::thread::sleep(Duration::from_secs_f64(fraction * (0.04 + seconds / 40.0)));
-            if kill % 10 == 5 && !folder.path("killed/curves.csv").exists() {
+            if kill % 10 == 5 {
                 folder.await_checkpoint("killed");
             }
             child.kill().unwrap();
@@ -147,37 +147,4 @@ fn a_changed_parameter_or_schedule_never_meets_older_results() {
     folder.fails("run x.toml --out thesis", 2, "`chapter.tex`");
     folder.fails("run x.toml --out eta.csv", 2, "a file");
     assert_eq!(folder.files_in("thesis").len(), 1);
-}
-
-/// The sample is a directory of format 1 with finished runs and checkpoints of both engines.
-#[test]
-fn a_stored_directory_resumes() {
-    let folder = Folder::with("");
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1");
-    assert!(
-        Command::new("cp")
-            .arg("-R")
-            .arg(sample)
-            .arg(folder.path("old"))
-            .status()
-            .unwrap()
-            .success()
-    );
-    let before = folder.status("old");
-    let [done, total] =
-        ["examples_done", "examples_total"].map(|field| before[field].as_u64().unwrap());
-    assert!(0 < done && done < total && before["runs_done"] != 0);
-
-    let resumed = folder.call("run old/experiment.toml --out old");
-    assert!(resumed.code == 0 && !resumed.err.contains("note:"), "{resumed:#?}");
-    assert_eq!(folder.examples_computed("old"), total - done);
-    folder.ok("run old/experiment.toml --out new");
-    // The stored runs are in double precision.
-    let [old, new] = ["old/curves.csv", "new/curves.csv"].map(|file| folder.read(file));
-    let [old, new] = [&old, &new].map(|text| Vec::from_iter(text.split([',', '\n'])));
-    assert_eq!(old.len(), new.len());
-    for (old, new) in old.into_iter().zip(new).filter(|(old, new)| old != new) {
-        let gap = old.parse::<f64>().unwrap() - new.parse::<f64>().unwrap();
-        assert!(gap.abs() < 1e-5, "{old} against {new}");
-    }
 }

@@ -4,11 +4,13 @@
 
 mod batch;
 mod faults;
+mod keeping;
 mod manual;
 mod progress;
 mod reports;
 mod shards;
 mod slurm;
+mod stored;
 mod tables;
 mod verbs;
 
@@ -128,11 +130,13 @@ impl Folder {
         serde_json::from_str(&self.ok(&format!("status {out} --json"))).unwrap()
     }
 
-    /// Waits until a job in `out` has saved some unfinished run.
+    /// Waits until a job in `out` has saved some unfinished run, or has ended.
     fn await_checkpoint(&self, out: &str) {
         let began = Instant::now();
         let is_saved = |path: &PathBuf| path.extension().is_some_and(|end| end == "state");
-        while !self.files_in(&format!("{out}/checkpoints")).iter().any(is_saved) {
+        while !self.files_in(&format!("{out}/checkpoints")).iter().any(is_saved)
+            && !self.path(&format!("{out}/curves.csv")).exists()
+        {
             assert!(began.elapsed() < Duration::from_secs(60), "no checkpoint appeared");
             std::thread::sleep(Duration::from_millis(2));
         }

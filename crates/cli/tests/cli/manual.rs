@@ -25,6 +25,7 @@ fn pages() -> Vec<(PathBuf, String)> {
 }
 
 #[test]
+#[ignore = "takes a minute"]
 fn the_examples_run() {
     let mut commands = 0;
     for (path, page) in pages() {

@@ -47,13 +47,14 @@ fn a_pass_over_a_training_set_shows_progress_and_stops() {
 fn a_job_that_is_stopped_inside_its_passes_resumes_to_the_same_bytes() {
     let folder = Folder::with(
         "model = 'perceptron'
-        data.training_set = 3000
+        data.training_set = 1000
         time.alphas = [0.99, 1, 2, 3]
-        simulation = { N = 101, runs = 2 }",
+        simulation = { N = 101, runs = 2 }
+        [[plot]]",
     );
-    let resume = || folder.call("run x.toml --out out --threads 1 --time-limit 0.15").code;
-    let mut codes = std::iter::repeat_with(resume).take(20);
-    assert!(codes.all(|code| code == 130 || code == 0));
+    let resume = || folder.call("run x.toml --out out --threads 1 --time-limit 0.05").code;
+    let last = std::iter::repeat_with(resume).take(20).find(|&code| code != 130);
+    assert_eq!(last.unwrap_or(0), 0);
     assert_eq!(folder.curves("out", ""), folder.curves("whole", ""));
 }
 
@@ -89,10 +90,10 @@ fn a_theory_that_turns_singular_ends_with_its_reason() {
     let folder = Folder::with(
         "model = 'two-layer'
         network.activation = 'relu'
-        teacher = { T = [1.0, 2.49, 1.87], v = [1.08, 1.26, -0.464] }
+        teacher = { T = [1.0, 2.49], v = [1.08, 1.26] }
         student = { hidden = 1, Q = 0.48, w = -0.781 }
         training = { eta = 0.377, second_layer = 'fast', eta_w = 0.179 }
         time = { alpha_max = 40, points = 2 }",
     );
-    folder.fails("theory x.toml", 2, "no finite fourth moment at alpha = 6.");
+    folder.fails("theory x.toml", 2, "no finite fourth moment at alpha = 4.");
 }

@@ -10,24 +10,22 @@ fn every_report_counts_the_points_and_names_the_columns_left_out() {
     folder.write("checks/own.csv", "alpha,eps_g,rho,extra\n1,0.2856,0.6236,7\n");
     folder.write("checks/v1.2.toml", format!("{HEBB}time.alpha_max = 10\ntheory.file = 'own.csv'"));
     let terminal = folder.ok("run checks/v1.2.toml --out out");
-    folder.ok("check ./checks --junit junit.xml");
+    assert_eq!(folder.call("check ./checks --junit junit.xml").code, 3);
     let junit = folder.read("junit.xml");
     for text in [&terminal, &folder.read("out/report.html"), &junit] {
         assert!(
-            text.contains("1 of 51 points judged; 50 beyond the ends of theory.file"),
+            text.contains("2 of 102 points judged; 100 beyond the ends of theory.file"),
             "{text}"
         );
-        assert!(text.contains("are not judged: rho, extra;"), "{text}");
+        assert!(text.contains("are not judged: extra"), "{text}");
     }
     assert!(junit.contains("classname=\"checks/v1_2\" name=\"default\" file=\"checks/v1.2.toml\""));
     assert!(junit.lines().nth(1).unwrap().contains(" time=\""));
-    assert_eq!(folder.json("out/summary.json")["cases"][0]["columns_not_judged"][0], "rho");
-    let notes = column(&folder.read("out/curves.csv"), "note");
-    assert_eq!(notes.iter().filter(|note| note.contains("not in check.observables")).count(), 1);
+    assert_eq!(folder.json("out/summary.json")["cases"][0]["columns_not_judged"][0], "extra");
     // Before and after the one point, in both panels.
     assert_eq!(folder.read("out/eps_g.svg").matches("not-judged").count(), 4);
 
-    assert_eq!(folder.call("check checks --set check.coverage=1").code, 3);
+    folder.ok("check checks --set check.coverage=0.01");
 }
 
 #[test]

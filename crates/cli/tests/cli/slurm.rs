@@ -23,6 +23,7 @@ while [[ $1 != */slurm-submit.sh ]]; do shift; done
 for task in $tasks; do
     JOB=$job SLURM_ARRAY_TASK_ID=$task "$@" >>"$job.log" 2>&1 || echo "$job $task" >>failed
 done
+[[ -z ${SILENT-} ]] || exit 0
 [[ $job == array ]] && echo "41;cluster" || echo "42;cluster"
 "#;
 
@@ -157,6 +158,17 @@ fn a_mistake_is_refused_before_anything_is_queued() {
         assert!(ended.code == 2 && ended.err.contains(expected), "{options}: {ended:#?}");
         assert!(["array.sbatch", "out", "ran"].iter().all(|name| !folder.path(name).exists()));
     }
+}
+
+/// As under `--test-only`, or `-Q` in some versions.
+#[test]
+fn no_merge_is_queued_without_the_id_of_the_array() {
+    let folder = cluster();
+    let ended = try_submit(&folder, "TASKS= SILENT=1", "out 3 --test-only");
+    assert!(
+        folder.path("array.sbatch").exists() && !folder.path("merge.sbatch").exists(),
+        "{ended:#?}"
+    );
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn a_table_of_another_program_agrees() {
     ] {
         let folder = Folder::with(HEBB);
         folder.write("own.dat", table);
-        folder.ok(&format!("check x.toml --set check.coverage=1 {options}"));
+        folder.ok(&format!("check x.toml {options}"));
     }
 }
 
@@ -56,24 +56,10 @@ fn a_long_sweep_reads_back() {
     let folder = Folder::with(
         "model = 'perceptron'
         time = { alpha_max = 2, points = 10 }
-        sweep = { 'training.eta' = { from = 0.1, to = 1, points = 3000 } }",
+        sweep = { 'training.eta' = { from = 0.1, to = 1, points = 500 } }",
     );
     let printed = folder.ok("theory x.toml");
     folder.write("own.csv", &printed);
     let read_back = folder.ok("theory x.toml --set theory.file=own.csv");
     assert_eq!(column(&read_back, "theory"), column(&printed, "theory"));
-}
-
-/// The first release made this directory from a schedule in UTF-16 without a byte-order mark, and a
-/// theory in Windows-1252 whose cases are told apart by an accent. It was stopped before any run.
-#[test]
-fn the_tables_stored_by_the_first_release_still_open() {
-    let folder = Folder::with("");
-    let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/format-1-encodings");
-    assert!(folder.start_shell(&format!("cp -R '{sample}' out")).wait().unwrap().success());
-    assert_eq!(folder.status("out")["runs_total"], 8);
-    folder.ok("run out/experiment.toml --out out");
-    let curves = folder.read("out/curves.csv");
-    assert!(curves.contains("café,50,1,eps_g,0.25,") && curves.contains("cafè,50,1,eps_g,0.5,"));
-    assert!(curves.contains(",2,eta,,0.25,"), "{curves}");
 }

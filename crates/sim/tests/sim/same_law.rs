@@ -92,7 +92,7 @@ same_law! {
     the_plain_engine_agrees_under_any_formula_and_step: Plain, Reduced, general_settings(), N = 10, 400;
     the_plain_engine_agrees_under_any_structure: Plain, Reduced, structured_settings(), N = 20, 400;
     the_engines_with_vectors_agree_under_any_structure: Plain, Microscopic, structured_vector_settings(), N = 20, 400;
-    the_engines_with_vectors_draw_other_data_alike: Plain, Microscopic, other_data(), N = 10, 1200;
+    the_engines_with_vectors_draw_other_data_alike: Plain, Microscopic, other_data(), N = 10, 500;
 }
 
 /// Only the draws are new here: the optimisers are compared step by step elsewhere.

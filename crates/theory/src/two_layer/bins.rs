@@ -17,6 +17,10 @@ use super::linalg::{largest, symmetric_eigen};
 /// A variance so many octaves below the largest is not learnt in any run, so all those share a rule.
 const OCTAVES: f64 = 60.0;
 
+/// A teacher that is spread out takes a share of order 1/N of each component, and the limit leaves such terms
+/// out. So it does up to this share.
+const SPREAD_OUT: f64 = 0.01;
+
 /// Variances and weights that sum a smooth function of the variance as `weights` do.
 pub fn rule(
     variances: &[f64],
@@ -48,7 +52,8 @@ pub fn blocks(components: &Components, axes: f64, resolution: Resolution) -> Vec
     };
     let of_teacher = rule(variances, teacher_shares.iter().copied(), resolution).into_iter();
     // A component that lies along the teacher has no room for a remainder beside it.
-    let room = || teacher_shares.iter().map(|share| (1.0 - axes * share).max(0.0));
+    let taken = |share: &f64| Some(axes * share).filter(|&it| it > SPREAD_OUT).unwrap_or(0.0);
+    let room = || teacher_shares.iter().map(|share| (1.0 - taken(share)).max(0.0));
     let total: f64 = room().sum();
     let of_inputs = rule(variances, room().map(|it| it / total), resolution).into_iter();
     of_teacher

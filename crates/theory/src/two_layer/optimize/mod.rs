@@ -88,6 +88,7 @@ fn without_bound(problem: &Problem, progress: Progress) -> Result<(Cells, bool),
     const LEAST_CHANGE: f64 = 1e-3;
     /// A rate that still reaches a bracket a million times wider stands for an impulse.
     const MOST_WIDENINGS: usize = 10;
+    progress("finding the range of constant rates");
     let mut problem = Problem { eta_max: search::bracket(problem), ..problem.clone() };
     let mut found = within_bounds(&problem, progress)?;
     for _ in 0..MOST_WIDENINGS {
