@@ -95,11 +95,12 @@ pub fn advised_overrides(outcome: &Outcome) -> Vec<String> {
     overrides.map(str::to_owned).collect()
 }
 
-/// Holds the theory to each experiment in a file of `tests/reference`: within 1e-5, the entry's own
+/// Holds the theory to each experiment of a chosen name in a file of `tests/reference`: within 1e-5, the entry's own
 /// tolerance and the stated error, which must be below 2%.
-pub fn assert_meets_references(file: &str) {
+pub fn assert_meets_references(file: &str, is_chosen: impl Fn(&str) -> bool) {
     let text = std::fs::read_to_string(in_repository(&format!("tests/reference/{file}"))).unwrap();
-    for entry in serde_json::from_str::<Vec<serde_json::Value>>(&text).unwrap() {
+    let entries = serde_json::from_str::<Vec<serde_json::Value>>(&text).unwrap();
+    for entry in entries.iter().filter(|it| is_chosen(it["name"].as_str().unwrap())) {
         let experiment = Experiment::from_toml(&toml::to_string(&entry["experiment"]).unwrap());
         let outcome = experiment.unwrap().theory(&Options::new()).unwrap();
         let [relative, absolute] = ["relative", "absolute"].map(|key| entry[key].as_f64().unwrap());

@@ -35,7 +35,7 @@ fn assert_within_noise(outcome: &Outcome) {
     assert!(rows.iter().any(|row| !fits(row, 1.05)), "a theory 5% too high passes too");
 }
 
-/// A test of each file, which may be cut short by an override, and one of those files in full.
+/// A test of each file, which may be made cheaper by an override, and one of those files in full.
 macro_rules! agreement {
     ($($test:ident $(: $short:literal)?),*) => {
         $(#[test]
@@ -45,7 +45,7 @@ macro_rules! agreement {
 
         #[test]
         #[ignore = "takes a minute"]
-        fn those_that_are_cut_short_agree_in_full() {
+        fn those_that_are_made_cheaper_agree_in_full() {
             for (name, short) in [$((stringify!($test), <[&str]>::first(&[$($short)?]))),*] {
                 short.iter().for_each(|_| assert_agrees(&name.replace('_', "-"), &[]));
             }
@@ -60,8 +60,8 @@ macro_rules! agreement {
 }
 
 agreement!(
-    perceptron_rules,
-    perceptron_estimates,
+    perceptron_rules: "simulation.engine=reduced",
+    perceptron_estimates: "simulation.engine=reduced",
     perceptron_settings,
     two_layer_networks,
     two_layer_settings,
@@ -70,7 +70,7 @@ agreement!(
     steps,
     spectra,
     sources,
-    fast_variables,
+    fast_variables: "simulation.engine=reduced",
     further_rules: "time.alphas=[1, 3]",
     training_sets
 );
@@ -116,7 +116,7 @@ fn a_fast_second_layer_follows_the_exact_theory_and_not_its_mean() {
         student = { Q = 1, R = 0.1 }
         training = { eta = 1.3, second_layer = 'fast' }
         time = { alphas = [4, 6, 8, 10] }
-        simulation = { N = 2000, runs = 400 }
+        simulation = { N = 2000, runs = 400, engine = 'reduced' }
         check = { observables = ['R_1_1', 'Q_1_1'] }",
     );
     assert_eq!(setup.check(&[]).verdict(), Verdict::Agree);

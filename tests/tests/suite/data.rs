@@ -5,7 +5,7 @@ use orderpar_tests::{Setup, advised_overrides, assert_meets_references, rows_of,
 
 #[test]
 fn the_theory_meets_the_reference_values() {
-    assert_meets_references("data.json");
+    assert_meets_references("data.json", |_| true);
 }
 
 const COMMITTEE: &str = "

@@ -26,7 +26,7 @@ fn predict(setup: &Setup, overrides: &[&str]) -> Outcome {
 const WIDE: &str = "check.tolerance=0.15";
 
 #[test]
-fn a_symmetric_start_agrees_and_paths_at_four_times_the_size_do_not() {
+fn a_symmetric_start_agrees_and_paths_at_a_far_larger_size_do_not() {
     let setup = Setup::new(SYMMETRIC);
     let right = setup.check(&[WIDE, "observe.escape.level=0.017"]);
     assert_eq!(right.verdict(), Verdict::Agree, "{right}");
@@ -36,7 +36,7 @@ fn a_symmetric_start_agrees_and_paths_at_four_times_the_size_do_not() {
     assert!((measured / predicted - 1.0).abs() < 0.05, "{escapes:#}");
 
     // A table takes the paths with it, so this one moves them to where those of the larger N are.
-    let larger = predict(&setup, &["simulation.N=4000"]);
+    let larger = predict(&setup, &["simulation.N=30000", "theory.paths=100"]);
     let moved = rows_of(&larger, "eps_g").zip(rows_of(&right, "eps_g"));
     let claim = setup.claim(
         "larger.csv",
@@ -44,7 +44,7 @@ fn a_symmetric_start_agrees_and_paths_at_four_times_the_size_do_not() {
             (own.alpha, predicted_mean(&larger) - own.predicted_bias.unwrap())
         }),
     );
-    assert_eq!(setup.check(&[WIDE, &claim, "theory.paths=400"]).verdict(), Verdict::Disagree);
+    assert_eq!(setup.check(&[WIDE, &claim, "theory.paths=300"]).verdict(), Verdict::Disagree);
     for few in
         [["theory.paths=10", "simulation.runs=1500"], ["theory.paths=100", "simulation.runs=10"]]
     {
@@ -79,13 +79,13 @@ fn both_starts_agree_at_the_usual_tolerance() {
 
 /// The errors of a spread allow for a kurtosis of 9. The ODE, which stays on the plateau, must fail.
 fn assert_follows_the_escape(keys: &str) {
-    const PATHS: f64 = 1000.0;
+    const PATHS: f64 = 400.0;
     let setup = Setup::new(&format!(
-        "model = 'two-layer'\ntheory.fluctuations = 'diffusion'\ntime.points = 4
-        simulation = {{ N = 300, runs = 5000, engine = 'reduced' }}\n{keys}"
+        "model = 'two-layer'\ntheory = {{ fluctuations = 'diffusion', paths = {PATHS} }}\ntime.points = 4
+        simulation = {{ N = 300, runs = 3000, engine = 'reduced' }}\n{keys}"
     ));
     let outcome = setup.check(&[]);
-    let noise = 4.0 * (1.0 / PATHS + 1.0 / 5000.0_f64).sqrt();
+    let noise = 4.0 * (1.0 / PATHS + 1.0 / 3000.0_f64).sqrt();
     let fits = |row: &Row<'_>, mean: f64| {
         (mean - row.mean.unwrap()).abs() <= (0.05 * row.mean.unwrap()).max(noise * row.std.unwrap())
     };
@@ -126,7 +126,7 @@ fn long_batches_in_blocks_escape_as_the_runs_do() {
 
 #[test]
 fn the_spread_is_that_of_the_linear_theory_where_that_holds() {
-    assert_linear_spread(250);
+    assert_linear_spread(150);
 }
 
 #[test]

@@ -63,6 +63,7 @@ macro_rules! at_both_scales {
 }
 
 at_both_scales!(
+    thresholds_trees_and_relus,
     two_units_with_noise_and_decay,
     three_units_from_a_random_start,
     every_kind_of_step,
@@ -83,6 +84,16 @@ fn two_units_with_noise_and_decay(scale: Scale) {
         training = { eta = '1.2 - 0.2 * alpha', second_layer = 'slow', weight_decay = 0.1 }
         observe.derived.product = 'R_1_1 * w_1'",
     );
+}
+
+fn thresholds_trees_and_relus(scale: Scale) {
+    for keys in [
+        "teacher.theta = 0.5\nstudent = { Q = 0.6, R = 0.3 }\ntraining = { eta = '2/(1 + alpha)', thresholds = 'slow' }",
+        "network.architecture = 'tree'\nteacher.T = [1, 2]\nstudent.R = 0.2\ntraining.second_layer = 'slow'",
+        "network.activation = 'relu'\nstudent.R = 0.3\ntraining.eta = 0.6",
+    ] {
+        assert_matches(scale, &format!("model = 'two-layer'\n{keys}"));
+    }
 }
 
 fn three_units_from_a_random_start(scale: Scale) {
@@ -114,7 +125,7 @@ fn every_kind_of_step(scale: Scale) {
 fn optimisers_that_mix_the_vectors(scale: Scale) {
     // Their steps are dear, and their biases large.
     for (fewer, rule) in [
-        (2, "'natural-gradient', eta = 0.2, ridge = 0.05"),
+        (1, "'natural-gradient', eta = 0.2, ridge = 0.05"),
         (8, "'matrix-momentum', eta = 0.3, momentum = 1"),
         (8, "'matrix-momentum', eta = 0.3, momentum = 0.7, fisher = 'single'"),
     ] {

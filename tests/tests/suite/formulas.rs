@@ -3,9 +3,32 @@
 use orderpar::{ErrorKind, Experiment, Layout, Options, Verdict};
 use orderpar_tests::{Setup, assert_meets_references, rows_of};
 
+fn is_costly(name: &str) -> bool {
+    ["seven fields", "five fields", "staircase"].iter().any(|words| name.contains(words))
+}
+
 #[test]
 fn the_theory_meets_the_reference_values() {
-    assert_meets_references("general.json");
+    assert_meets_references("general.json", |name| !is_costly(name));
+}
+
+#[test]
+#[ignore = "takes half a minute"]
+fn the_theory_meets_the_costly_ones_too() {
+    assert_meets_references("general.json", is_costly);
+}
+
+/// Five fields under a typed loss go to the lattice, and the named one has a closed form.
+#[test]
+fn a_lattice_is_within_its_stated_error() {
+    let start = "model = 'two-layer'\nteacher.hidden = 2\ntime.alphas = [0.5]
+        student = { Q = [0.3, 0.4, 0.5], R = [[0.2, 0], [0, 0.1], [0, 0]] }";
+    let [(exact, _), (found, stated)] = ["square", "(output - label)^2/2"]
+        .map(|loss| Setup::new(&format!("{start}\ntraining.loss = '{loss}'")).last_theory("R_1_1"));
+    assert!(
+        (found - exact).abs() <= stated && stated < 0.01 * exact,
+        "{found} ± {stated}, not {exact}"
+    );
 }
 
 const COMMITTEE: &str = "
@@ -153,8 +176,9 @@ fn a_value_that_is_not_finite_stops_with_its_argument() {
         }
     }
     let setup = Setup::new(COMMITTEE);
-    let diverging =
-        setup.load(&["network.activation='exp(x)'", "training.eta=50"]).simulate(&Options::new());
+    let diverging = setup
+        .load(&["network.activation='exp(x)'", "training.eta=50", "simulation.N=20"])
+        .simulate(&Options::new());
     assert_eq!(diverging.unwrap().rows().last().unwrap().diverged, 100);
 }
 

@@ -102,9 +102,13 @@ fn a_figure_explains_its_marks_and_is_never_empty() {
     let outcome = hebb().run_in_memory(&options).unwrap();
     let svg = |keys| outcome.figure(None, keys, &options).map(|figure| figure.to_svg());
     let plain = svg("y_label = '$\\rho^2$ <'").unwrap();
-    for text in
-        ["predicted spread", "residual: simulation − theory", "residual: tolerance", ">ρ<", "&lt;"]
-    {
+    for text in [
+        "predicted spread",
+        "residual: simulation − theory",
+        "residual: the band that was judged",
+        ">ρ<",
+        "&lt;",
+    ] {
         assert!(plain.contains(text), "{text}");
     }
     assert!(svg("x_range = [10, 20]").unwrap().contains("No value lies within"));

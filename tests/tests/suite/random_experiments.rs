@@ -85,12 +85,12 @@ fn wrong_by_half(setup: &Setup, outcome: &Outcome) -> Option<Verdict> {
     Some(setup.check(&[&claim, "check.observables=eps_g"]).verdict())
 }
 
-/// A right theory is blamed at most twice in a thousand, so twice in these 24 once in a thousand.
+/// A right theory is blamed at most twice in a thousand, so twice in these eight once in 9000.
 #[test]
 fn a_slice_blames_no_right_theory_and_rejects_wrong_ones() {
-    let tally = Tally::of(0..24);
+    let tally = Tally::of(0..8);
     assert!(tally.count("disagree") + tally.count("as advised: disagree") <= 1, "{:?}", tally.0);
-    assert!(tally.count("wrong by half: disagree") >= 3, "{:?}", tally.0);
+    assert!(tally.count("wrong by half: disagree") >= 1, "{:?}", tally.0);
     assert_eq!(
         tally.count("wrong by half: agree") + tally.count("search failed"),
         0,

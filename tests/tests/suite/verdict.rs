@@ -92,7 +92,7 @@ fn finite_size_is_never_held_against_the_theory() {
             data.inputs = 'uniform'
             time.alphas = [40]
             simulation = { N = 77, runs = 60, seed = 526 }",
-            "scatter too much",
+            "the chance overlaps of a random start",
         ),
         (
             "model = 'perceptron'

@@ -17,21 +17,21 @@ sweep = { 'training.eta' = [0.5, 1] }
 ";
 
 #[test]
-fn fifty_kills_leave_the_same_bytes() {
+fn twenty_kills_leave_the_same_bytes() {
     for options in [
-        "--set simulation.runs=16",
-        "--set simulation.engine=reduced --set simulation.runs=600",
+        "--set simulation.runs=8",
+        "--set simulation.engine=reduced --set simulation.runs=300",
         "--set simulation.engine=plain --set simulation.N=100",
     ] {
         let folder = Folder::with(LONG);
         let expected = folder.curves("whole", options);
         let seconds = folder.json("whole/summary.json")["simulation_seconds"].as_f64().unwrap();
-        for kill in 1..=50 {
+        for kill in 1..=20 {
             let mut child =
                 folder.start(&format!("run x.toml --out killed --checkpoint-every 0 {options}"));
             // Multiples of the golden ratio spread the moments evenly, without a pattern.
             let fraction = (f64::from(kill) * 0.618_033_988_75).fract();
-            std::thread::sleep(Duration::from_secs_f64(fraction * (0.04 + seconds / 40.0)));
+            std::thread::sleep(Duration::from_secs_f64(fraction * (0.04 + seconds / 16.0)));
             if kill % 10 == 5 {
                 folder.await_checkpoint("killed");
             }

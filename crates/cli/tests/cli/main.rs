@@ -27,6 +27,7 @@ const BINARY: &str = env!("CARGO_BIN_EXE_orderpar");
 const MIXED: &str = "
 time = { alpha_max = 4, points = 4 }
 simulation = { N = [50, 131], runs = 37 }
+theory.fluctuations = 'none'
 [[case]]
 name = 'perceptron'
 model = 'perceptron'

@@ -14,7 +14,7 @@ fn every_report_counts_the_points_and_names_the_columns_left_out() {
     let junit = folder.read("junit.xml");
     for text in [&terminal, &folder.read("out/report.html"), &junit] {
         assert!(
-            text.contains("2 of 102 points judged; 100 beyond the ends of theory.file"),
+            text.contains("1 of 51 points judged; 50 beyond the ends of theory.file"),
             "{text}"
         );
         assert!(text.contains("are not judged: extra"), "{text}");

@@ -56,7 +56,7 @@ fn a_long_sweep_reads_back() {
     let folder = Folder::with(
         "model = 'perceptron'
         time = { alpha_max = 2, points = 10 }
-        sweep = { 'training.eta' = { from = 0.1, to = 1, points = 500 } }",
+        sweep = { 'training.eta' = { from = 0.1, to = 1, points = 200 } }",
     );
     let printed = folder.ok("theory x.toml");
     folder.write("own.csv", &printed);

@@ -77,7 +77,10 @@ fn the_draws_are_pinned() {
     draws.extend([1, 2, 50].map(|degrees| chi_squared(levels()[0], degrees, 1 << 12)).concat());
     draws.extend(draw(64, |chunks| generator(7).fill_chances(levels()[0], chunks)));
     draws.push(generator(7).chance(5));
-    assert_eq!(draws.iter().fold(0, |digest: u64, draw| digest.rotate_left(5) ^ draw.to_bits()), 0);
+    assert_eq!(
+        draws.iter().fold(0, |digest: u64, draw| digest.rotate_left(5) ^ draw.to_bits()),
+        6298155411302823208
+    );
 }
 
 #[test]

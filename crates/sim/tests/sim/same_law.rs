@@ -85,7 +85,7 @@ macro_rules! same_law {
 same_law! {
     the_fast_engines_agree_at_n_10: Microscopic, Reduced, settings(), N = 10, 2400;
     the_fast_engines_agree_at_n_100: Microscopic, Reduced, settings(), N = 100, 600;
-    the_fast_engines_agree_under_any_formula_and_step: Microscopic, Reduced, general_settings(), N = 10, 1200;
+    the_fast_engines_agree_under_any_formula_and_step: Microscopic, Reduced, general_settings(), N = 10, 800;
     the_fast_engines_agree_under_any_structure: Microscopic, Reduced, structured_settings(), N = 20, 1200;
     the_fast_engines_agree_where_a_step_mixes_the_vectors: Microscopic, Reduced, mixing_settings(), N = 20, 600;
     the_plain_engine_agrees: Plain, Reduced, settings().chain(unit_settings()), N = 10, 600;

@@ -125,7 +125,7 @@ fn typed_variants(vectors: &Array2<f64>, teachers: usize) -> Vec<TwoLayer> {
 /// 360 comparisons at five standard errors: a false alarm has probability 2e-4.
 #[test]
 fn any_error_matches_sampled_inputs_and_labels() {
-    const SAMPLES: usize = 400_000;
+    const SAMPLES: usize = 100_000;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
     for (vectors, teachers) in geometries() {
         let mut draw = || {

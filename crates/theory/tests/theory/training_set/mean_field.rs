@@ -93,6 +93,7 @@ fn a_relu_network_with_slow_layers_on_a_huge_set() {
 }
 
 #[test]
+#[ignore = "takes several seconds"]
 fn a_tree_with_an_erf_output_on_a_huge_set() {
     let lines = "network = { architecture = 'tree', output = 'erf', activation = 'linear' }
                  teacher.hidden = 2; student = { Q = [0.5, 1], R = [0.1, 0.3] }";

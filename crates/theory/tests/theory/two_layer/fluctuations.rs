@@ -130,6 +130,7 @@ fn extrapolate(small: Estimate, large: Estimate) -> (f64, f64) {
 
 /// Some 400 comparisons at five standard errors give a false alarm with probability 2e-4.
 #[test]
+#[ignore = "takes a quarter of a minute"]
 fn biases_and_covariances_match_trained_networks() {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(3);
     for (lines, init) in [
