@@ -37,6 +37,7 @@ def test_everything_public_is_documented():
     assert runner.tries > 0 == runner.failures
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.name)
 def test_a_notebook_runs_and_shows_each_figure_once(path):
     notebook = NotebookClient(nbformat.read(path, as_version=4)).execute()

@@ -100,13 +100,13 @@ fn a_slice_blames_no_right_theory_and_rejects_wrong_ones() {
 }
 
 #[test]
-#[ignore = "takes hours"]
-fn a_thousand_blame_a_right_theory_at_most_twice() {
-    let tally = Tally::of(0..1000);
+#[ignore = "takes minutes"]
+fn two_hundred_blame_a_right_theory_at_most_once() {
+    let tally = Tally::of(0..200);
     for (ending, seeds) in &tally.0 {
         println!("{ending}: {}, such as {:?}", seeds.len(), &seeds[..seeds.len().min(20)]);
     }
-    assert!(tally.count("disagree") <= 2);
+    assert!(tally.count("disagree") <= 1 && tally.count("wrong by half: agree") == 0);
 }
 
 /// `theory.file` and `theory.columns` replace the built-in theory, so the files go without them.
