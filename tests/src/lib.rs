@@ -1,11 +1,13 @@
 //! What the tests that set simulation against theory have in common.
 
 mod random;
+mod tally;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use orderpar::{Experiment, Options, Outcome, Row, Verdict};
+pub use tally::Tally;
 use tempfile::TempDir;
 
 /// The path of `relative` in the repository.

@@ -16,6 +16,20 @@ const MISS_CHANCE: f64 = 5.7e-7;
 const FEW_RUNS: usize = 10;
 const MOST_RELATIVE_NOISE: f64 = 10.0;
 
+/// A field of fewer terms is so far from Gaussian that ε_g can be off by several percent, which is too little
+/// for the examples to show.
+const FEWEST_TERMS: f64 = 100.0;
+
+/// Whether the formula is not to be trusted at N = `size`, whatever the examples say. A square error of linear
+/// units needs only the second moments of the inputs.
+pub(crate) fn is_doubtful(case: &Case, size: usize) -> bool {
+    let dynamics = &case.dynamics;
+    let terms = dynamics.spectrum().components().map_or(size as f64, |it| it.fewest_terms());
+    let is_exact =
+        dynamics.two_layer().is_some_and(|it| it.has_closed_error() && it.unit.is_linear());
+    !dynamics.data.inputs.is_isotropic() && terms < FEWEST_TERMS && !is_exact
+}
+
 /// Whether `quantity` comes from the same formula as ε_g, but is not measured.
 pub(crate) fn is_unmeasured(quantity: Quantity) -> bool {
     matches!(quantity, Quantity::EpsP | Quantity::TaskError(_))

@@ -6,7 +6,7 @@ use ndarray::Array2;
 use orderpar_model::Case;
 
 use crate::align::{Alignment, in_order_of_teacher};
-use crate::audit::{formula_fails, is_unmeasured};
+use crate::audit::{formula_fails, is_doubtful, is_unmeasured};
 use crate::nearest::nearest;
 use crate::{Prediction, Table};
 
@@ -42,7 +42,8 @@ impl<'a> Runs<'a> {
         let mut runs = Self::recorded_at(case, size, values);
         let pair = |run, point| [runs.raw(run, point)[0], runs.measured(run, point)];
         let fails = |audit| formula_fails(case, audit, (runs.count, runs.alphas.len()), &pair);
-        if case.ensemble(size).audit().is_some_and(fails) {
+        let is_known = || (0..runs.count).any(|run| runs.measured(run, 0).is_finite());
+        if is_doubtful(case, size) && is_known() || case.ensemble(size).audit().is_some_and(fails) {
             runs.take_measured_errors();
         }
         runs

@@ -62,7 +62,7 @@ pub fn newton(
 /// The place and the value of the minimum between `low` and `high`, by golden sections, which need
 /// no smoothness. Each of `steps` shrinks the interval to 0.618 of its length.
 pub fn golden_section(
-    function: impl Fn(f64) -> f64,
+    mut function: impl FnMut(f64) -> f64,
     low: f64,
     high: f64,
     steps: usize,

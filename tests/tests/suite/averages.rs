@@ -27,6 +27,8 @@ fn the_theory_is_within_its_stated_error_of_the_true_value() {
             1.29406,
             1e-5,
         ),
+        // 50 times the chance of the window, which is narrower than any search for its edges.
+        ("teacher.target = '10*((y_1 - 1)^2 < 1e-4)'\nstudent.w = 0\ntime.alphas = [0]", 0.241971, 1e-5),
         // The logistic loss, whose kinks cancel at the start.
         (
             "teacher.target = 'sign(y_1)'\nstudent = { activation = 'linear', Q = 0 }\ntime.alphas = [4]

@@ -24,5 +24,6 @@ fn every_released_experiment_keeps_its_keys() {
 fn the_default_directories_keep_their_names() {
     let experiment = orderpar::Experiment::load("optimal-rate").unwrap();
     assert!(experiment.default_directory().ends_with("optimal-rate-e8db28e6"));
-    assert!(experiment.default_optimize_directory().ends_with("optimal-rate-3bfab239-optimize"));
+    let bounded = experiment.set(["optimize.eta_max=5"]).unwrap();
+    assert!(bounded.default_optimize_directory().ends_with("optimal-rate-3bfab239-optimize"));
 }

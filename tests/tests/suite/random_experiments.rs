@@ -4,33 +4,16 @@
 
 #![expect(clippy::print_stdout, reason = "the tally is the result")]
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use orderpar::{ErrorKind, Options, Outcome, Verdict};
-use orderpar_tests::{Setup, advised_overrides, summary};
+use orderpar_tests::{Setup, Tally, advised_overrides, summary};
 
 /// Advice is followed where it asks for no more examples a case than this.
 const AFFORDABLE_EXAMPLES: f64 = 3e5 * 30.0;
 
-/// The seeds behind each kind of ending.
-#[derive(Default)]
-struct Tally(BTreeMap<String, Vec<u64>>);
-
-impl Tally {
-    fn of(seeds: Range<u64>) -> Self {
-        let mut tally = Self::default();
-        for seed in seeds {
-            for ending in endings(&Setup::random(seed)) {
-                tally.0.entry(ending).or_default().push(seed);
-            }
-        }
-        tally
-    }
-
-    fn count(&self, ending: &str) -> usize {
-        self.0.get(ending).map_or(0, Vec::len)
-    }
+fn tally(seeds: Range<u64>) -> Tally {
+    Tally::of(seeds, |seed| endings(&Setup::random(seed)))
 }
 
 /// The verdict, then what comes of following its advice, or of a theory that is wrong by half.
@@ -88,24 +71,17 @@ fn wrong_by_half(setup: &Setup, outcome: &Outcome) -> Option<Verdict> {
 /// A right theory is blamed at most twice in a thousand, so twice in these eight once in 9000.
 #[test]
 fn a_slice_blames_no_right_theory_and_rejects_wrong_ones() {
-    let tally = Tally::of(0..8);
-    assert!(tally.count("disagree") + tally.count("as advised: disagree") <= 1, "{:?}", tally.0);
-    assert!(tally.count("wrong by half: disagree") >= 1, "{:?}", tally.0);
-    assert_eq!(
-        tally.count("wrong by half: agree") + tally.count("search failed"),
-        0,
-        "{:?}",
-        tally.0
-    );
+    let tally = tally(0..8);
+    assert!(tally.count("disagree") + tally.count("as advised: disagree") <= 1, "{tally}");
+    assert!(tally.count("wrong by half: disagree") >= 1, "{tally}");
+    assert_eq!(tally.count("wrong by half: agree") + tally.count("search failed"), 0, "{tally}");
 }
 
 #[test]
 #[ignore = "takes minutes"]
 fn two_hundred_blame_a_right_theory_at_most_once() {
-    let tally = Tally::of(0..200);
-    for (ending, seeds) in &tally.0 {
-        println!("{ending}: {}, such as {:?}", seeds.len(), &seeds[..seeds.len().min(20)]);
-    }
+    let tally = tally(0..200);
+    println!("{tally}");
     assert!(tally.count("disagree") <= 1 && tally.count("wrong by half: agree") == 0);
 }
 

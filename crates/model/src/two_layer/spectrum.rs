@@ -142,17 +142,22 @@ impl Components {
     /// The number that plays the part of N in the limit: Σλ/max λ. Several `teachers` are orthogonal
     /// under the spectrum only if they are spread over many components too.
     pub fn effective_size(&self, teachers: usize) -> f64 {
+        if teachers == 1 {
+            self.variances.iter().sum::<f64>() / self.largest
+        } else {
+            self.fewest_terms()
+        }
+    }
+
+    /// How many components make up a field, of the teacher or of a student, whichever is less.
+    pub fn fewest_terms(&self) -> f64 {
         let participation = |terms: &mut dyn Iterator<Item = f64>| {
             let (sum, squares) = terms.fold((0.0, 0.0), |(a, b), term| (a + term, b + term * term));
             sum * sum / squares
         };
-        let of_inputs = self.variances.iter().sum::<f64>() / self.largest;
-        if teachers == 1 {
-            return of_inputs;
-        }
         let shares = || self.teacher_shares.iter().copied();
         let mut weighted = shares().zip(&self.variances).map(|(share, variance)| share * variance);
-        of_inputs.min(participation(&mut shares())).min(participation(&mut weighted))
+        self.effective_size(1).min(participation(&mut shares())).min(participation(&mut weighted))
     }
 }
 

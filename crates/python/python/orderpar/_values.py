@@ -27,9 +27,9 @@ def is_frame(value: object) -> TypeGuard[DataFrame]:
 
 
 def to_csv(frame: DataFrame) -> bytes:
-    """An index that has a name, such as `alpha`, becomes a column. Numbers are no names for columns."""
+    """An index that has a name, such as `alpha`, becomes a column. Default labels are no names."""
     is_column = any(name is not None and name not in frame for name in frame.index.names)
-    has_names = list(frame.columns) != list(range(frame.shape[1]))
+    has_names = any(name != place for place, name in enumerate(frame.columns.to_numpy()))
     return frame.to_csv(index=is_column, header=has_names).encode()
 
 

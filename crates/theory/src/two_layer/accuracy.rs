@@ -42,13 +42,15 @@ const SEEDED_BY_LATTICE: Refusal = Refusal(
      plateau, a larger seed in `student.R` outweighs it. The curve ends",
 );
 
-/// Gives `curve`, which was taken at `alphas`, its errors. `states` are those of some of its rows, and
-/// `trace` takes the curve at another resolution.
+/// Takes the curve at another resolution.
+type Trace<'a> = dyn Fn(Resolution, &[f64]) -> Result<Curve, NonFinite> + 'a;
+
+/// Gives `curve`, which was taken at `alphas`, its errors. `states` are those of some of its rows.
 pub(super) fn add_errors(
     curve: &mut Curve,
     equations: &Equations,
     (alphas, states): (&[f64], &[(usize, State)]),
-    trace: &dyn Fn(Resolution, &[f64]) -> Result<Curve, NonFinite>,
+    trace: &Trace<'_>,
 ) -> Result<(), NonFinite> {
     let (net, is_lattice) = (equations.net, equations.averages().use_a_lattice());
     let factor = if net.has_formulas() && !is_lattice { SLOW_CONVERGENCE } else { 1.0 };

@@ -3,15 +3,18 @@
 use ndarray::Array2;
 use orderpar_math::legendre::gauss_legendre;
 use orderpar_math::linalg::dot;
-use orderpar_math::roots::sign_change;
+use orderpar_math::roots::{golden_section, sign_change};
 use orderpar_math::special::normal_density;
 
 use super::lattice::{Lattice, POINTS};
 use super::resolution::Resolution;
 use crate::two_layer::{Unit, trapezoid_step};
 
-/// A line is searched for surfaces in so many cells. Two crossings within one are missed.
-const SEARCH_CELLS: u32 = 14;
+/// A line is searched for surfaces in so many cells.
+const SEARCH_CELLS: usize = 14;
+
+/// The golden sections that look for a narrow window between two crossings, down to 1e-4 of a cell.
+const WINDOW_SECTIONS: usize = 20;
 
 /// One point of a rule.
 #[derive(Debug)]
@@ -248,15 +251,29 @@ impl<'a> Walk<'a> {
             rows.clone().for_each(|row| self.set(row, self.partial(row, level + 1)));
             (self.surfaces)(surface, &self.values)
         };
-        let (mut found, mut before) = (Vec::new(), (-edge, across(-edge)));
-        for cell in 1..=SEARCH_CELLS {
-            let normal = edge * (2.0 * f64::from(cell) / f64::from(SEARCH_CELLS) - 1.0);
-            let after = (normal, across(normal));
+        let samples: [(f64, f64); SEARCH_CELLS + 1] = std::array::from_fn(|cell| {
+            let normal = edge * (2.0 * cell as f64 / SEARCH_CELLS as f64 - 1.0);
+            (normal, across(normal))
+        });
+        let (mut found, mut before) = (Vec::new(), samples[0]);
+        for &after in &samples[1..] {
             if before.1 * after.1 < 0.0 {
                 found.push(sign_change(&mut across, before, after));
             }
             if after.1 != 0.0 || before.1 == 0.0 {
                 before = after;
+            }
+        }
+        // Two crossings within a cell show as a dip towards zero.
+        for &[left, (_, middle), right] in samples.array_windows() {
+            if left.1 / middle > 1.0 && right.1 / middle >= 1.0 && middle != 0.0 {
+                let share = |normal| across(normal) / middle;
+                let (normal, least) = golden_section(share, left.0, right.0, WINDOW_SECTIONS);
+                for end in [left, right].into_iter().filter(|_| least < 0.0) {
+                    let dip = (normal, least * middle);
+                    let (low, high) = if end.0 < normal { (end, dip) } else { (dip, end) };
+                    found.push(sign_change(&mut across, low, high));
+                }
             }
         }
         found

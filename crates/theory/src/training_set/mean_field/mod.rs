@@ -46,8 +46,8 @@ pub fn curve(
     let plan = costs.plan(grid.edges[cells], cells);
     grid.refine(plan.parts);
     let nodes = grid.nodes(dynamics);
-    let replicas = parallel::try_map(plan.replicas as usize, |index| {
-        replicate(dynamics, description, &nodes, &grid.edges, &plan, index as _)
+    let replicas = parallel::try_map(plan.replicas, |index| {
+        replicate(dynamics, description, &nodes, &grid.edges, &plan, index)
     })?;
     let mut start = description.first_row();
     start.push(dynamics.prediction_error(start[0], 0.0));
