@@ -102,7 +102,13 @@ pub(crate) fn control(
     let runs = Runs::new(&larger, size, records).matched_to(Some(prediction));
     let mut table = tabulate(&larger, Some(size), Some(prediction), Some(&runs), Risk::default());
     if case.has_paths() {
-        add_paths((&larger, case.theory.paths.min(PATHS)), prediction, &mut table, None);
+        add_paths(
+            (&larger, case.theory.paths.min(PATHS)),
+            prediction,
+            &mut table,
+            None,
+            &call.options.paths,
+        );
     }
     Ok(table)
 }

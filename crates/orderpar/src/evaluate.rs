@@ -91,7 +91,7 @@ impl<'a> Evaluation<'a> {
             "the terms of order 1/N"
         };
         let pairs = cases.par_iter().zip(&mut *results);
-        call.progress.for_cases(step, pairs, |(case, it)| self.expand(case, it));
+        call.progress.for_cases(step, pairs, |(case, it)| self.expand(case, it, call));
         for (case, result) in cases.iter().zip(results) {
             heed();
             call.tell(Event::Working("judging"));
@@ -225,9 +225,9 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn expand(&self, case: &Case, result: &mut CaseResult) {
+    fn expand(&self, case: &Case, result: &mut CaseResult, call: &Call<'_>) {
         if case.has_paths() && self.has_finite_size(case) {
-            return diffuse(case, result);
+            return diffuse(case, result, call);
         }
         let CaseResult { tables, prediction, smaller, .. } = result;
         let predictions =
@@ -262,7 +262,11 @@ impl<'a> Evaluation<'a> {
 }
 
 /// Adds the paths at each N to the tables, and to the times of escape.
-fn diffuse(case: &Case, CaseResult { tables, prediction, smaller, escape, .. }: &mut CaseResult) {
+fn diffuse(
+    case: &Case,
+    CaseResult { tables, prediction, smaller, escape, .. }: &mut CaseResult,
+    call: &Call<'_>,
+) {
     for (position, table) in tables.iter_mut().enumerate() {
         let Some(prediction) = smaller.get(position).or(prediction.as_ref()) else { continue };
         let escapes = escape.as_mut().map(|study| &mut study.sizes[position]);
@@ -271,6 +275,7 @@ fn diffuse(case: &Case, CaseResult { tables, prediction, smaller, escape, .. }: 
             prediction,
             table,
             escapes,
+            &call.options.paths,
         );
     }
     escape.iter_mut().for_each(EscapeStudy::fit);

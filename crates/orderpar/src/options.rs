@@ -11,6 +11,7 @@ use orderpar_batch::BatchError;
 use orderpar_model::InputError;
 use orderpar_theory::interruption::{Watch, unless_stopped};
 
+use crate::paths::RecentPaths;
 use crate::progress::{Event, Observer, Progress};
 use crate::{Error, ErrorKind};
 
@@ -50,7 +51,8 @@ impl fmt::Display for Shard {
     }
 }
 
-/// The resources of a call, and the means to watch and stop it.
+/// The resources of a call, and the means to watch and stop it. Calls with the same options, or with
+/// clones of them, share the latest paths of the diffusion.
 #[derive(Clone)]
 pub struct Options {
     threads: usize,
@@ -59,6 +61,7 @@ pub struct Options {
     time_limit: Option<Duration>,
     stop: Arc<AtomicBool>,
     observer: Observer,
+    pub(crate) paths: Arc<RecentPaths>,
 }
 
 impl Options {
@@ -71,6 +74,7 @@ impl Options {
             time_limit: None,
             stop: Arc::default(),
             observer: Arc::new(|_| {}),
+            paths: Arc::default(),
         }
     }
 

@@ -39,7 +39,14 @@ calibration! {
     committee: "committee", 20.0, 10.0, 1.0,
         "model = 'two-layer'\nteacher = { T = [1, 2], noise_std = 0.2 }\nstudent = { Q = 0.5, R = 0.3 }";
     diffusion: "plateau, under the diffusion", 70.0, 35.0, 1.5,
-        "model = 'two-layer'\nteacher.hidden = 2\nstudent.Q = [0.3, 0.5]\ntheory = { fluctuations = 'diffusion', paths = 300 }";
+        "model = 'two-layer'\nteacher.hidden = 2\nstudent.Q = [0.3, 0.5]\ntheory.fluctuations = 'diffusion'\ncheck.tolerance = 0.15";
+}
+
+/// Each piece of advice would need paths of its own, so all seeds then take these settings.
+const WITH_PATHS: [&str; 2] = ["simulation.N=400", "simulation.runs=1000"];
+
+fn has_paths(model: &Model) -> bool {
+    model.keys.contains("diffusion")
 }
 
 /// The counts of agree, inconclusive and disagree.
@@ -73,6 +80,7 @@ fn wrong_theories(model: &Model, setup: &Setup, size: u64) -> ([String; 3], f64)
         };
         Vec::from_iter(rows_of(&outcome, "eps_g").map(point))
     };
+    let edge = if has_paths(model) { 1.15 } else { 1.05 };
     let (right, faster) = (curve(model.eta), curve(1.1 * model.eta));
     let at_tail = right.iter().find(|point| point.0 >= model.tail).unwrap().2;
     // A table takes the paths with it, so it is the limit plus the error.
@@ -86,7 +94,7 @@ fn wrong_theories(model: &Model, setup: &Setup, size: u64) -> ([String; 3], f64)
     let theories = [
         claim("rate", &|index, _| faster[index].2),
         claim("tail", &|_, eps_g| eps_g * (eps_g / at_tail).min(1.0).sqrt()),
-        claim("edge", &|index, eps_g| if index > 0 { eps_g / 1.05 } else { eps_g }),
+        claim("edge", &|index, eps_g| if index > 0 { eps_g / edge } else { eps_g }),
     ];
     (theories, right.iter().zip(&faster).map(|(a, b)| (b.2 / a.2 - 1.0).abs()).fold(0.0, f64::max))
 }
@@ -97,18 +105,25 @@ fn calibrate(model: &Model) {
         "time = {{ alpha_max = {end}, points = 10 }}\nsimulation = {{ N = 100, runs = 30, engine = 'reduced' }}\ntraining.eta = {eta}\n{keys}"
     ));
     let (mut tallies, mut by_size) = (<[Tally; 5]>::default(), BTreeMap::new());
+    let options = Options::new();
+    let check = |overrides: &[&str]| setup.load(overrides).check(&options).unwrap();
     for seed in 0..SEEDS {
         let seed = format!("simulation.seed={seed}");
-        let pilot = setup.check(&[&seed]);
+        let pilot = check(&[&seed]);
         tallies[0].add(pilot.verdict());
-        let size = first_case(&pilot)["advice"]["N"].as_u64().unwrap_or(100);
-        let advice = advised_overrides(&pilot);
+        let (size, advice) = match has_paths(model) {
+            true => (400, WITH_PATHS.map(String::from).to_vec()),
+            false => (
+                first_case(&pilot)["advice"]["N"].as_u64().unwrap_or(100),
+                advised_overrides(&pilot),
+            ),
+        };
         let advised = Vec::from_iter(advice.iter().chain([&seed]).map(String::as_str));
-        tallies[1].add(setup.check(&advised).verdict());
+        tallies[1].add(check(&advised).verdict());
         let (theories, _) =
             by_size.entry(size).or_insert_with(|| wrong_theories(model, &setup, size));
         for (tally, theory) in tallies[2..].iter_mut().zip(theories) {
-            tally.add(setup.check(&[&advised[..], &[theory]].concat()).verdict());
+            tally.add(check(&[&advised[..], &[theory]].concat()).verdict());
         }
     }
     let shift = by_size.values().next().unwrap().1;

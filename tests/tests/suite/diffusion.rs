@@ -28,7 +28,9 @@ const WIDE: &str = "check.tolerance=0.15";
 #[test]
 fn a_symmetric_start_agrees_and_paths_at_a_far_larger_size_do_not() {
     let setup = Setup::new(SYMMETRIC);
-    let right = setup.check(&[WIDE, "observe.escape.level=0.017"]);
+    let options = Options::new();
+    let check = |overrides: &[&str]| setup.load(overrides).check(&options).unwrap();
+    let right = check(&[WIDE, "observe.escape.level=0.017"]);
     assert_eq!(right.verdict(), Verdict::Agree, "{right}");
     let escapes = first_case(&right)["escape"]["sizes"][0].take();
     let [measured, predicted] =
@@ -44,7 +46,7 @@ fn a_symmetric_start_agrees_and_paths_at_a_far_larger_size_do_not() {
             (own.alpha, predicted_mean(&larger) - own.predicted_bias.unwrap())
         }),
     );
-    assert_eq!(setup.check(&[WIDE, &claim, "theory.paths=300"]).verdict(), Verdict::Disagree);
+    assert_eq!(check(&[WIDE, "observe.escape.level=0.017", &claim]).verdict(), Verdict::Disagree);
     for few in
         [["theory.paths=10", "simulation.runs=1500"], ["theory.paths=100", "simulation.runs=10"]]
     {

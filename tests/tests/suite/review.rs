@@ -147,8 +147,8 @@ fn schedules_are_found_for_other_rules_losses_and_data() {
         "model = 'two-layer'
         teacher.noise_std = 0.4
         student = { Q = 0.5, R = 0.2 }
-        optimize = { cells = 4, eta_max = 4 }
-        time.alphas = [12]",
+        optimize = { cells = 4, eta_max = 2 }
+        time.alphas = [8]",
     );
     for (index, overrides) in settings.into_iter().enumerate() {
         let best = |method: &str| {

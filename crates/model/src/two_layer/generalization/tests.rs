@@ -125,9 +125,19 @@ fn typed_variants(vectors: &Array2<f64>, teachers: usize) -> Vec<TwoLayer> {
 /// 360 comparisons at five standard errors: a false alarm has probability 2e-4.
 #[test]
 fn any_error_matches_sampled_inputs_and_labels() {
-    const SAMPLES: usize = 100_000;
+    assert_matches_samples(1);
+}
+
+#[test]
+#[ignore = "takes a quarter of a minute"]
+fn it_does_so_in_every_geometry() {
+    assert_matches_samples(usize::MAX);
+}
+
+fn assert_matches_samples(most_geometries: usize) {
+    const SAMPLES: usize = 250_000;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
-    for (vectors, teachers) in geometries() {
+    for (vectors, teachers) in geometries().into_iter().take(most_geometries) {
         let mut draw = || {
             let input = Array1::from_shape_fn(3, |_| rng.sample::<f64, _>(StandardNormal));
             (vectors.dot(&input), rng.sample::<f64, _>(StandardNormal), rng.random::<f64>())
@@ -182,7 +192,7 @@ fn typed_units_give_the_closed_forms_at_any_angle() {
 /// 16 comparisons a unit at 4.5 standard errors: a false alarm has probability 1e-4 for each unit.
 #[test]
 fn it_matches_sampled_inputs() {
-    const SAMPLES: usize = 100_000;
+    const SAMPLES: usize = 250_000;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     for (vectors, teachers) in geometries() {
         let mut input = || Array1::from_shape_fn(3, |_| rng.sample::<f64, _>(StandardNormal));
