@@ -65,7 +65,7 @@ pub(crate) fn predict(
 /// A theory that tells in which order the hidden units end, if one takes no time to speak of.
 pub(crate) fn order_of_units(case: &Case) -> Option<Prediction> {
     let request = Request { is_compared: true, is_drawn: false };
-    is_quick(case).then(|| predict(case, request, None).ok())?
+    (is_quick(case) && trap(case).is_none()).then(|| predict(case, request, None).ok())?
 }
 
 /// Every α at which any call reads the theory of `case`, up to the last one asked for.

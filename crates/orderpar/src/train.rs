@@ -17,6 +17,9 @@ use crate::memory::{Keeping, require_memory};
 use crate::options::Call;
 use crate::{Error, ErrorKind, Event, built_in};
 
+/// A job of fewer seconds finds a fault in a formula about as soon as a trial of the theory would.
+const WORTH_A_TRIAL: f64 = 10.0;
+
 /// A wait from which a faster engine is worth a mention.
 const LONG_SECONDS: f64 = 30.0;
 /// Trying more custom rules than this would delay the training.
@@ -35,7 +38,9 @@ pub(crate) fn in_memory(
     let job = Job::new(experiment.cases.iter().filter(|case| needs_runs(case)));
     require_finishable(experiment, needs_runs)?;
     require_memory(experiment, &job, Keeping::InMemory)?;
-    try_formulas(experiment, needs_runs)?;
+    if job.seconds() > WORTH_A_TRIAL {
+        try_formulas(experiment, needs_runs)?;
+    }
     let store = MemoryStore::new(&job);
     let provenance = train(experiment, &job, &store, Shard::WHOLE, call)?;
     Ok((store, provenance))

@@ -24,6 +24,7 @@ def test_no_name_is_the_working_directory_whose_files_are_kept():
     assert [it.read_text() for it in Path().iterdir()] == ["mine"]
 
 
+@pytest.mark.filterwarnings("ignore::orderpar.ResultWarning")
 def test_a_matrix_may_be_symmetric_up_to_round_off():
     for seed in range(20):
         overlaps = np.corrcoef(np.random.default_rng(seed).normal(size=(3, 40)))

@@ -75,15 +75,17 @@ def columns(points: list[Json]) -> NDArray[np.float64]:
     return np.array([[it["x"], it["y"], it["error"]] for it in points], dtype=float).T
 
 
-def draw_series(axes: Axes, series: Json, palette: Palette | None) -> tuple[Artist, ...]:
-    """Returns what stands for it in a legend."""
+def draw_series(
+    axes: Axes, series: Json, palette: Palette | None, bands: int
+) -> tuple[Artist, ...]:
+    """Returns what stands for it in a legend. So many bands lie on top of each other."""
     line, markers = looks(series["style"])
     if palette and series["style"]["index"] is not None:
         line["color"] = markers["color"] = palette(series["style"]["index"])
     sample: list[Artist] = []
     if series["band"]:
         x, y, error = columns(series["band"])
-        band = {"color": line["color"], "alpha": BAND_OPACITY, "linewidth": 0}
+        band = {"color": line["color"], "alpha": BAND_OPACITY / bands, "linewidth": 0}
         axes.fill_between(x, y - error, y + error, **band)
     if any(y is not None for _, y in series["line"]):
         x, y = np.array(series["line"], dtype=float).T

@@ -164,8 +164,9 @@ def draw_plot(
         set_axis(axes, axes.xaxis, plot["x"])
         set_axis(axes, axes.yaxis, panel["y"])
         draw_background(axes, plot, panel)
+        bands = sum(bool(it["band"]) for it in panel["series"]) if panel is plot["residuals"] else 1
         for series in panel["series"]:
-            sample = _marks.draw_series(axes, series, palette)
+            sample = _marks.draw_series(axes, series, palette, bands)
             if series["label"] and sample:
                 entries.append((sample, text(series["label"])))
     main = panels[0]

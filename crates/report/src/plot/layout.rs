@@ -1,6 +1,6 @@
 //! Places the title, the panels with their axes, and the legend.
 
-use super::figure::{Figure, Panel, Rule};
+use super::figure::{Figure, Panel, Rule, Series};
 use super::marks::{BAND_OPACITY, Canvas, SHADE_COLOUR, text};
 use super::scale::{Scale, Tick};
 use super::{Label, legend};
@@ -123,10 +123,13 @@ fn background(figure: &Figure, canvas: &Canvas) -> String {
 fn data(panel: &Panel, canvas: &Canvas) -> String {
     // A nested `svg` clips without an id, which would have to be unique on a page of many plots.
     let mut svg = format!("<svg width=\"{}\" height=\"{}\">\n", canvas.width, canvas.height);
-    for layer in [Canvas::band, Canvas::line, Canvas::points] {
-        svg.extend(panel.series.iter().map(|series| layer(canvas, series)));
-    }
-    svg + "</svg>\n"
+    let layer = |draw: fn(&Canvas, &Series) -> String| {
+        String::from_iter(panel.series.iter().map(|series| draw(canvas, series)))
+    };
+    // Bands around zero lie on top of each other, and would add up to a dark one.
+    let bands = panel.series.iter().filter(|it| panel.holds_zero && it.has_band()).count();
+    put!(svg, "<g opacity=\"{:.3}\">{}</g>\n", 1.0 / bands.max(1) as f64, layer(Canvas::band));
+    svg + &layer(Canvas::line) + &layer(Canvas::points) + "</svg>\n"
 }
 
 /// Below the ticks. A label with no room beside its rule stays within the frame.
