@@ -135,7 +135,7 @@ fn it_does_so_in_every_geometry() {
 }
 
 fn assert_matches_samples(most_geometries: usize) {
-    const SAMPLES: usize = 250_000;
+    const SAMPLES: usize = 400_000;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(2);
     for (vectors, teachers) in geometries().into_iter().take(most_geometries) {
         let mut draw = || {
