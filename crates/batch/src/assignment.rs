@@ -67,7 +67,7 @@ impl Job {
     /// For each entry, the runs of its `share` that `store` does not have.
     pub(crate) fn lacking(
         &self,
-        store: &impl Store,
+        store: &dyn Store,
         share: &[Vec<Range<u64>>],
     ) -> Vec<Vec<Range<u64>>> {
         let gaps = |(entry, share): (&Entry, &Vec<Range<u64>>)| {

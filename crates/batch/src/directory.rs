@@ -19,6 +19,9 @@ use crate::{
     staging,
 };
 
+/// Where a results directory keeps what the theory has computed.
+pub const THEORY_FOLDER: &str = "theory";
+
 /// The runs, checkpoints and experiment file of one job.
 #[derive(Debug)]
 pub struct Directory {
@@ -28,7 +31,7 @@ pub struct Directory {
     checkpoints: Checkpoints,
     /// The checkpoint files found on opening, with the labels of the intact ones.
     found: Vec<(PathBuf, Option<Label>)>,
-    _lock: Option<Lock>,
+    lock: Option<Lock>,
 }
 
 impl Directory {
@@ -48,7 +51,7 @@ impl Directory {
         // Checkpoints first: a task that ends between the two scans is then seen twice, not never.
         let found = checkpoints.list()?;
         let journal = Mutex::new(Journal::open(path)?);
-        Ok(Self { path: path.to_owned(), manifest, journal, checkpoints, found, _lock: lock })
+        Ok(Self { path: path.to_owned(), manifest, journal, checkpoints, found, lock })
     }
 
     /// A copy to read the finished runs from. It holds no lock and no open file, and does not depend
@@ -60,7 +63,7 @@ impl Directory {
             journal: Mutex::new(locked(&self.journal).for_reading()),
             checkpoints: Checkpoints::new(&path),
             found: Vec::new(),
-            _lock: None,
+            lock: None,
             path,
         }
     }
@@ -68,6 +71,24 @@ impl Directory {
     /// Where it is.
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Whether this process has locked it, and so may add to it.
+    pub fn is_claimed(&self) -> bool {
+        self.lock.is_some()
+    }
+
+    /// What [`Self::keep`] has kept under `name`, unless that is damaged.
+    pub fn kept(&self, name: &str) -> Option<Vec<u8>> {
+        let mut bytes = std::fs::read(self.path.join(name)).ok()?;
+        let checksum = bytes.split_off(bytes.len().checked_sub(4)?);
+        (checksum == crc32fast::hash(&bytes).to_le_bytes()).then_some(bytes)
+    }
+
+    /// Keeps `bytes` that could be computed again under `name`, with their checksum.
+    pub fn keep(&self, name: &str, bytes: &[u8]) -> Result<(), BatchError> {
+        let checksum = crc32fast::hash(bytes).to_le_bytes();
+        staging::write_file(&self.path.join(name), &[bytes, &checksum].concat())
     }
 
     /// What it is for.
@@ -177,8 +198,8 @@ impl Directory {
             .iter()
             .filter(|found| found.1.as_ref().is_none_or(is_spent))
             .map(|found| found.0.clone());
-        let files =
-            [staging::list(&self.path)?, staging::list(self.checkpoints.folder())?].concat();
+        let folders = [&self.path, self.checkpoints.folder(), &self.path.join(THEORY_FOLDER)];
+        let files = folders.map(staging::list).into_iter().collect::<Result<Vec<_>, _>>()?.concat();
         let unfinished =
             files.into_iter().filter(|path| staging::file_name(path).starts_with(staging::PREFIX));
         spent.chain(unfinished).try_for_each(|path| staging::remove(&path))

@@ -45,9 +45,10 @@ pub struct Execution {
 /// Computes what `store` lacks of `job`.
 pub fn execute(
     job: &Job,
-    store: &impl Store,
+    store: &dyn Store,
     control: &Control<'_>,
 ) -> Result<Execution, BatchError> {
+    store.make_room(job);
     let items = plan(job, store, control.shard, rayon::current_num_threads());
     let crew = Crew {
         job,
@@ -92,9 +93,9 @@ struct Unreported {
 }
 
 /// What the threads share.
-struct Crew<'a, S> {
+struct Crew<'a> {
     job: &'a Job,
-    store: &'a S,
+    store: &'a dyn Store,
     control: &'a Control<'a>,
     total_seconds: f64,
     /// Estimated seconds, and examples.
@@ -104,7 +105,7 @@ struct Crew<'a, S> {
     checkpoints_lost: AtomicU64,
 }
 
-impl<S: Store> Crew<'_, S> {
+impl Crew<'_> {
     fn must_stop(&self) -> bool {
         self.has_failed.load(Relaxed) || (self.control.should_stop)()
     }

@@ -37,8 +37,8 @@ impl Job {
         let mut entries: Vec<Entry> = Vec::new();
         let mut positions = HashMap::new();
         for case in cases.into_iter().filter(|case| case.has_runs()) {
-            for &size in &case.simulation.sizes {
-                let ensemble = case.ensemble(size);
+            for (ensemble, runs) in case.simulation.sizes.iter().flat_map(|&it| case.ensembles(it))
+            {
                 let key = ensemble.key();
                 let position = *positions.entry(key.clone()).or_insert(entries.len());
                 if position == entries.len() {
@@ -49,7 +49,7 @@ impl Job {
                         runs: 0,
                     });
                 }
-                entries[position].runs = entries[position].runs.max(case.simulation.runs);
+                entries[position].runs = entries[position].runs.max(runs);
             }
         }
         Self { entries }

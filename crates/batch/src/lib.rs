@@ -29,7 +29,7 @@ mod staging;
 mod status;
 mod store;
 
-pub use directory::Directory;
+pub use directory::{Directory, THEORY_FOLDER};
 pub use error::BatchError;
 pub use execute::{Control, Execution, execute};
 pub use experiment_files::{Earlier, file_to_run};
@@ -38,6 +38,6 @@ pub use manifest::Manifest;
 pub use memory_store::MemoryStore;
 pub use outputs::{require_own, write_outputs};
 pub use shard::{InvalidShard, Shard};
-pub use staging::{Contents, write_file};
+pub use staging::{Contents, holds, write_file};
 pub use status::Status;
 pub use store::Store;

@@ -105,14 +105,16 @@ impl Manifest {
         }
     }
 
-    /// How this experiment, "there", differs from `here`.
+    /// How this experiment, "there", differs from `here`. The engine does not count, since each keeps its
+    /// runs under keys of its own.
     pub fn difference(&self, here: &Self) -> Option<String> {
         let keys: BTreeSet<&String> = self.identity.keys().chain(here.identity.keys()).collect();
-        let differences = keys.into_iter().filter_map(|key| {
-            let [there, here] = [self, here]
-                .map(|side| side.identity.get(key).map_or("the default", String::as_str));
-            (there != here).then(|| format!("`{key}` is {there} there and {here} here"))
-        });
+        let differences =
+            keys.into_iter().filter(|key| *key != "simulation.engine").filter_map(|key| {
+                let [there, here] = [self, here]
+                    .map(|side| side.identity.get(key).map_or("the default", String::as_str));
+                (there != here).then(|| format!("`{key}` is {there} there and {here} here"))
+            });
         Some(differences.collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
     }
 }

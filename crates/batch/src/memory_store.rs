@@ -12,32 +12,35 @@ use crate::ranges::RunSet;
 use crate::{BatchError, Job, Store};
 
 /// The runs of a job that leaves no directory. It must be finished before it is loaded.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct MemoryStore {
-    ensembles: HashMap<String, Mutex<Held>>,
+    ensembles: Mutex<HashMap<String, Held>>,
 }
 
 /// The finished runs of an ensemble, and room for the records of all.
 type Held = (RunSet, Arc<Vec<f64>>);
 
-impl MemoryStore {
-    /// Room for all runs of `job`.
-    pub fn new(job: &Job) -> Self {
-        let ensembles = job.entries.iter().map(|entry| {
-            let records = vec![0.0; entry.runs as usize * entry.ensemble.run_length()];
-            (entry.key.clone(), Mutex::new((RunSet::default(), Arc::new(records))))
-        });
-        Self { ensembles: ensembles.collect() }
-    }
-}
-
 impl Store for MemoryStore {
+    fn make_room(&self, job: &Job) {
+        let ensembles = &mut *locked(&self.ensembles);
+        for entry in &job.entries {
+            let (_, records) = ensembles.entry(entry.key.clone()).or_default();
+            let length = entry.runs as usize * entry.ensemble.run_length();
+            if length > records.len() {
+                let mut room = vec![0.0; length];
+                room[..records.len()].copy_from_slice(records);
+                *records = Arc::new(room);
+            }
+        }
+    }
+
     fn gaps(&self, key: &str, wanted: Range<u64>) -> Vec<Range<u64>> {
-        locked(&self.ensembles[key]).0.gaps(wanted)
+        locked(&self.ensembles).get(key).map_or(&RunSet::default(), |held| &held.0).gaps(wanted)
     }
 
     fn add(&self, label: Label, records: &[f64]) -> Result<(), BatchError> {
-        let (done, all) = &mut *locked(&self.ensembles[&label.keys[0]]);
+        let ensembles = &mut *locked(&self.ensembles);
+        let (done, all) = ensembles.get_mut(&label.keys[0]).expect("room was made for the job");
         let run_length = records.len() / (label.runs.end - label.runs.start) as usize;
         Arc::make_mut(all)[label.runs.start as usize * run_length..][..records.len()]
             .copy_from_slice(records);
@@ -46,7 +49,7 @@ impl Store for MemoryStore {
     }
 
     fn load(&self, ensemble: &Ensemble, _runs: u64) -> Result<Arc<Vec<f64>>, BatchError> {
-        Ok(Arc::clone(&locked(&self.ensembles[&ensemble.key()]).1))
+        Ok(Arc::clone(&locked(&self.ensembles)[&ensemble.key()].1))
     }
 
     fn load_part(&self, ensemble: &Ensemble, runs: Range<u64>) -> Result<Vec<f64>, BatchError> {

@@ -44,7 +44,7 @@ impl Item {
 }
 
 /// Unfinished tasks first, then the longest tasks, so that short ones fill the gaps at the end.
-pub(crate) fn plan(job: &Job, store: &impl Store, shard: Shard, threads: usize) -> Vec<Item> {
+pub(crate) fn plan(job: &Job, store: &dyn Store, shard: Shard, threads: usize) -> Vec<Item> {
     let mut lacking = job.lacking(store, &store.assignment(job, shard.count).share(job, shard));
     let resumed = resumable(job, store, &mut lacking);
     let mut groups = groups(job, &lacking);
@@ -67,7 +67,7 @@ pub(crate) fn plan(job: &Job, store: &impl Store, shard: Shard, threads: usize) 
 /// An item for each checkpoint all of whose runs are still `lacking`, from which it takes them.
 pub(crate) fn resumable(
     job: &Job,
-    store: &impl Store,
+    store: &dyn Store,
     lacking: &mut [Vec<Range<u64>>],
 ) -> Vec<Item> {
     let positions = job.positions();

@@ -82,7 +82,7 @@ pub(crate) fn ensure_file(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
 }
 
 /// Whether the file at `path` has exactly these contents.
-pub(crate) fn holds(path: &Path, bytes: &[u8]) -> bool {
+pub fn holds(path: &Path, bytes: &[u8]) -> bool {
     fs::read(path).is_ok_and(|found| found == bytes)
 }
 

@@ -20,7 +20,7 @@ impl Job {
     /// Those of the split of `shard` that lack runs in `store`.
     pub fn unfinished_shards(
         &self,
-        store: &impl Store,
+        store: &dyn Store,
         shard: Shard,
     ) -> impl Iterator<Item = Shard> {
         let assignment = store.assignment(self, shard.count);
@@ -32,7 +32,7 @@ impl Job {
     }
 
     /// How much of the job, or of one shard, is in `store`.
-    pub fn status(&self, store: &impl Store, shard: Shard) -> Status {
+    pub fn status(&self, store: &dyn Store, shard: Shard) -> Status {
         let share = store.assignment(self, shard.count).share(self, shard);
         let lacking = self.lacking(store, &share);
         let mut status = Status::default();

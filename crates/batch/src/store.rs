@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use orderpar_model::Ensemble;
+use orderpar_model::{Case, Ensemble};
 
 use crate::assignment::Assignment;
 use crate::frame::{Frame, Label};
@@ -12,6 +12,9 @@ use crate::{BatchError, Job};
 
 /// A keeper of runs. The methods on checkpoints default to keeping none.
 pub trait Store: Sync {
+    /// Prepares to take the runs of `job`.
+    fn make_room(&self, _job: &Job) {}
+
     /// The parts of `wanted` that the ensemble `key` lacks.
     fn gaps(&self, key: &str, wanted: Range<u64>) -> Vec<Range<u64>>;
 
@@ -23,7 +26,16 @@ pub trait Store: Sync {
         self.load_part(ensemble, 0..runs).map(Arc::new)
     }
 
-    /// The same for any range of `runs`.
+    /// The records of the finished runs of `case` at N = `size`, from all its ensembles. Others may follow.
+    fn load_case(&self, case: &Case, size: usize) -> Result<Arc<Vec<f64>>, BatchError> {
+        if case.simulation.pooled_runs == 0 {
+            return self.load(&case.ensemble(size), case.simulation.runs);
+        }
+        let parts = case.ensembles(size).map(|(ensemble, runs)| self.load_part(&ensemble, 0..runs));
+        Ok(Arc::new(parts.collect::<Result<Vec<_>, _>>()?.concat()))
+    }
+
+    /// The records of those in a range of `runs` that are finished.
     fn load_part(&self, ensemble: &Ensemble, runs: Range<u64>) -> Result<Vec<f64>, BatchError>;
 
     /// How `job` is split into `count` shards here.

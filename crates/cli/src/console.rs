@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 use orderpar::Event;
 
 /// The resolution of the bar.
@@ -20,40 +20,24 @@ const LINE_SPACING: (Duration, Duration) = (Duration::from_secs(3), Duration::fr
 
 pub struct Console {
     is_quiet: bool,
-    activity: Mutex<Activity>,
+    step: Mutex<Option<Step>>,
 }
 
-enum Activity {
-    None,
-    Bar(ProgressBar),
-    Spinner(ProgressBar),
-    /// In place of those two, where a line cannot be redrawn.
-    TrainingLog(Log),
-    StepLog(Log),
-}
-
-/// Spaces out lines of progress.
-struct Log {
+/// The step under way.
+struct Step {
+    name: String,
+    /// Absent where a line cannot be redrawn.
+    bar: Option<ProgressBar>,
     began: Instant,
     next_line: Duration,
-}
-
-impl Log {
-    fn new() -> Self {
-        Self { began: Instant::now(), next_line: FIRST_LINE }
-    }
-
-    /// The time so far, if a line is due.
-    fn due(&mut self) -> Option<Duration> {
-        let elapsed = Some(self.began.elapsed()).filter(|&elapsed| elapsed >= self.next_line)?;
-        self.next_line = elapsed + (elapsed / 20).clamp(LINE_SPACING.0, LINE_SPACING.1);
-        Some(elapsed)
-    }
+    /// When a share of it was first known to be done, and that share. Stored work is done at once, and says
+    /// nothing of the pace.
+    first_share: Option<(Instant, f64)>,
 }
 
 impl Console {
     pub fn new(is_quiet: bool) -> Self {
-        Self { is_quiet, activity: Mutex::new(Activity::None) }
+        Self { is_quiet, step: Mutex::default() }
     }
 
     pub fn note(&self, text: impl Display) {
@@ -73,7 +57,7 @@ impl Console {
     }
 
     pub fn clear(&self) {
-        self.activity.lock().unwrap_or_else(PoisonError::into_inner).clear();
+        *self.step() = None;
     }
 
     pub fn show(&self, event: Event<'_>) {
@@ -81,74 +65,74 @@ impl Console {
             _ if self.is_quiet => {}
             Event::Stage(text) => self.line(text),
             Event::Notice(text) => self.line(format!("note: {text}")),
-            _ => self.activity.lock().unwrap_or_else(PoisonError::into_inner).show(event),
-        }
-    }
-}
-
-impl Activity {
-    fn clear(&mut self) {
-        if let Self::Bar(bar) | Self::Spinner(bar) = std::mem::replace(self, Self::None) {
-            bar.finish_and_clear();
-        }
-    }
-
-    fn show(&mut self, event: Event<'_>) {
-        match (event, &mut *self) {
-            (Event::Training(fraction), Self::Bar(bar)) => {
-                bar.set_position((fraction * STEPS as f64) as u64)
-            }
-            (Event::Training(fraction), Self::TrainingLog(log)) => {
-                if let Some(elapsed) = log.due() {
-                    let left =
-                        HumanDuration(elapsed.mul_f64((1.0 - fraction) / fraction.max(1e-12)));
-                    print_line(format!("training: {:.0}%, about {left} left", 100.0 * fraction));
-                }
-            }
-            (Event::Training(_), _) => {
-                self.clear();
-                *self = if can_redraw() {
-                    Self::Bar(styled(
-                        ProgressBar::new(STEPS),
-                        "training {wide_bar} {percent:>3}%, about {eta} left",
-                    ))
-                } else {
-                    Self::TrainingLog(Log::new())
-                };
-            }
-            (Event::Working(step), Self::Spinner(spinner)) => spinner.set_message(step.to_owned()),
-            (Event::Working(step), Self::StepLog(log)) => {
-                if let Some(elapsed) = log.due() {
-                    print_line(format!("{step} ({} s)", elapsed.as_secs()));
-                }
-            }
-            (Event::Working(step), _) => {
-                self.clear();
-                *self = if can_redraw() {
-                    Self::Spinner(spinner(step))
-                } else {
-                    Self::StepLog(Log::new())
-                };
-            }
+            Event::Training(share) => self.advance("training", Some(share)),
+            Event::Advancing(name, share) => self.advance(name, Some(share)),
+            Event::Working(name) => self.advance(name, None),
             _ => self.clear(),
         }
     }
+
+    fn advance(&self, name: &str, share: Option<f64>) {
+        let mut step = self.step();
+        // Searches report from within, under changing names, and are one step to whoever waits.
+        step.take_if(|it| it.name != name && (share.is_some() || it.first_share.is_some()));
+        step.get_or_insert_with(Step::new).show(name, share);
+    }
+
+    fn step(&self) -> MutexGuard<'_, Option<Step>> {
+        self.step.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-/// Whether standard error is a terminal that can draw a bar, which a dumb one cannot.
-fn can_redraw() -> bool {
-    !ProgressDrawTarget::stderr().is_hidden()
+impl Step {
+    fn new() -> Self {
+        // A dumb terminal cannot draw a bar either.
+        let bar = (!ProgressDrawTarget::stderr().is_hidden()).then(|| {
+            let bar = ProgressBar::new(STEPS).with_style(style("{spinner} {wide_msg} {elapsed}"));
+            bar.enable_steady_tick(Duration::from_millis(150));
+            bar.with_finish(ProgressFinish::AndClear)
+        });
+        Self {
+            name: String::new(),
+            bar,
+            began: Instant::now(),
+            next_line: FIRST_LINE,
+            first_share: None,
+        }
+    }
+
+    fn show(&mut self, name: &str, share: Option<f64>) {
+        name.clone_into(&mut self.name);
+        if let (Some(share), None) = (share, self.first_share) {
+            self.first_share = Some((Instant::now(), share));
+            self.bar.iter().for_each(|bar| bar.set_style(style("{bar:30} {wide_msg}")));
+        }
+        let elapsed = self.began.elapsed();
+        if let Some(bar) = &self.bar {
+            bar.set_position((share.unwrap_or(0.0) * STEPS as f64) as u64);
+            bar.set_message(share.map_or(name.to_owned(), |share| self.outlook(share)));
+        } else if elapsed >= self.next_line {
+            self.next_line = elapsed + (elapsed / 20).clamp(LINE_SPACING.0, LINE_SPACING.1);
+            let so_far = || format!("{name} ({} s)", elapsed.as_secs());
+            print_line(share.map_or_else(so_far, |share| self.outlook(share)));
+        }
+    }
+
+    /// The step's name, its `share` done and, once it has a pace, the time left.
+    fn outlook(&self, share: f64) -> String {
+        let left = self.first_share.and_then(|(since, first)| {
+            let seconds = since.elapsed().as_secs_f64() * (1.0 - share) / (share - first);
+            Some(format!(
+                ", about {} left",
+                HumanDuration(Duration::try_from_secs_f64(seconds).ok()?)
+            ))
+        });
+        format!("{}: {:.0}%{}", self.name, (100.0 * share).floor(), left.unwrap_or_default())
+    }
 }
 
-fn spinner(step: &str) -> ProgressBar {
-    let spinner = styled(ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}")
-        .with_message(step.to_owned());
-    spinner.enable_steady_tick(Duration::from_millis(150));
-    spinner
-}
-
-fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
-    bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))
+fn style(template: &str) -> ProgressStyle {
+    ProgressStyle::with_template(template).expect("the template is valid")
 }
 
 /// A closed standard error is no reason to lose a result.

@@ -3,27 +3,25 @@
 //! They are sized for a theory that is right. N must make the bias that the band does not allow for
 //! a small part of the margin; the runs must then fit the interval into the rest.
 
-use orderpar_model::{Case, Statistic};
+use orderpar_model::Case;
 use serde::Serialize;
 
 use crate::equivalence::RUNS_TO_REJECT;
 use crate::escape::QuartileTest;
 use crate::finite_size::FiniteSize;
 use crate::nearest::nearest;
-use crate::sample::student_quantile;
-use crate::{Cell, Note, Prediction, Table, Test, Verdict};
+use crate::outlook::{Prospect, escape_error, round_up, runs_error};
+use crate::{Cell, Counts, Growth, Note, Outlook, Prediction, Risk, Table, Test, Verdict};
 
 /// The share of the margin that is set aside for unknown bias.
 const BIAS_SHARE: f64 = 0.3;
 
-/// The share of the margin that the error of the paths may take, and the most paths that are allowed.
-const PATHS_SHARE: f64 = 0.35;
-const MOST_PATHS: f64 = 1e7;
+/// Standard errors kept free for the chance position of the next ensemble's centre, at its worst point.
+const CAUTION: f64 = 2.5;
 
-/// Standard errors kept free for the chance position of the next ensemble's mean.
-const POWER: f64 = 2.0;
-
-/// More runs than this mean that the band has no width to speak of.
+/// More paths than this are refused, and more runs times the growth of N mean that the band has no width to
+/// speak of.
+const MOST_PATHS: u64 = 10_000_000;
 const HOPELESS_RUNS: f64 = 1e9;
 
 /// What to change to get a decision.
@@ -36,6 +34,9 @@ pub enum Advice {
     Widen {
         /// The observable whose band is too narrow.
         narrow_band: String,
+        /// Whether that is a generalisation error, for which a floor would pass any wrong tail.
+        #[serde(skip)]
+        is_error: bool,
     },
 }
 
@@ -53,9 +54,19 @@ pub struct Effort {
     /// The value for `theory.paths`, if there are too few.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paths: Option<u64>,
+    /// The value for `simulation.budget`, if the diffusion is to be taken. The runs and the paths are then
+    /// estimates, and the looks find their numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<u64>,
 }
 
 impl Effort {
+    /// What `case` has now.
+    pub fn of(case: &Case) -> Self {
+        let size = case.simulation.largest_size() as u64;
+        Self { runs: case.simulation.runs, size, alpha_max: None, paths: None, budget: None }
+    }
+
     /// The settings that serve both this and `other`.
     #[must_use]
     pub fn max(self, other: Self) -> Self {
@@ -64,18 +75,8 @@ impl Effort {
             size: self.size.max(other.size),
             alpha_max: self.alpha_max.into_iter().chain(other.alpha_max).reduce(f64::min),
             paths: self.paths.max(other.paths),
+            budget: self.budget.max(other.budget),
         }
-    }
-
-    /// The same as overrides, such as `simulation.runs=400`.
-    pub fn overrides(self) -> Vec<String> {
-        let overrides = [
-            Some(format!("simulation.runs={}", self.runs)),
-            Some(format!("simulation.N={}", self.size)),
-            self.alpha_max.map(|last| format!("check.alpha_max={last}")),
-            self.paths.map(|paths| format!("theory.paths={paths}")),
-        ];
-        overrides.into_iter().flatten().collect()
     }
 }
 
@@ -88,10 +89,10 @@ impl Advice {
         case: &Case,
         prediction: &Prediction,
         (table, quartiles): (&Table, &[QuartileTest]),
-        miss_chance: f64,
+        risk: Risk,
     ) -> Option<Self> {
         let points: Vec<Point<'_>> = table.tests().collect();
-        let misses = |(_, _, _, test): &Point<'_>| !test.interval.meets(test.band);
+        let misses = |(_, _, _, test): &Point<'_>| !test.band.holds(test.observed);
         // No number of runs makes up for the error of a table or of a quadrature.
         let is_blurred = |(.., test): &Point<'_>| {
             test.verdict != Verdict::Agree
@@ -106,7 +107,7 @@ impl Advice {
             return None;
         }
         let to_decide =
-            |points| Self::to_decide((points, quartiles), case, prediction, table, miss_chance);
+            |points| Self::to_decide((points, quartiles), case, prediction, table, risk);
         let has_strayed = |point: &&Point<'_>| point.2.notes.iter().any(Note::is_finite_size);
         let first_astray = points.iter().find(has_strayed);
         // A larger N only puts off the time at which the runs leave a trap.
@@ -132,7 +133,7 @@ impl Advice {
         case: &Case,
         prediction: &Prediction,
         table: &Table,
-        miss_chance: f64,
+        risk: Risk,
     ) -> Self {
         let size = table.size.unwrap_or(1) as f64;
         let growth = |&(alpha, observable, cell, test): &Point<'_>| {
@@ -149,60 +150,72 @@ impl Advice {
                 if is_finite_size_spread { growth_for_spread(test, order) } else { 0.0 };
             // A gap that the expansion would explain at a larger N needs no more than that N.
             let is_explained = cell.notes.contains(&Note::BeyondExpansion);
-            let error = cell.sample.map_or(0.0, |sample| sample.sem());
-            let shown = if is_explained { 0.0 } else { growth_for_gap(test, error) };
-            let for_paths = test.errors.left_out / (0.5 * BIAS_SHARE * test.margin());
+            let shown =
+                if is_explained { 0.0 } else { growth_for_gap(test, runs_error(case, cell, test)) };
+            let for_paths = test.errors.left_out / (BIAS_SHARE * test.margin());
             [if to_gather > 1.0 { 2.0 * to_gather } else { 1.0 }, suggested, shown, for_paths]
                 .into_iter()
                 .fold(1.0, f64::max)
         };
         let can_grow = case.dynamics.spectrum().components().is_none_or(|it| it.gains_from_size);
-        let of_escapes = quartiles
-            .iter()
-            .map(|it| growth_for_gap(&it.test, it.test.spread / (table.runs as f64).sqrt()));
+        let of_escapes =
+            quartiles.iter().map(|it| growth_for_gap(&it.test, escape_error(&it.test, table)));
         let growth =
             points.iter().map(growth).chain(of_escapes).filter(|_| can_grow).fold(1.0, f64::max);
         let new_size = if growth > 1.0 { round_up(size * growth) } else { size };
 
-        let tests =
-            || points.iter().map(|point| point.3).chain(quartiles.iter().map(|it| &it.test));
-        // The paths' error falls as the root of their number.
-        let for_paths = |test: &Test| (test.errors.paths / (PATHS_SHARE * test.margin())).powi(2);
-        let more_paths = tests().map(for_paths).fold(1.0, f64::max);
-        let paths = (more_paths > 1.0).then(|| round_up(more_paths * case.theory.paths as f64));
-        let to_fit = |spread: f64, test: &Test| {
-            let errors = test.errors.fixed() + test.errors.paths / more_paths.sqrt();
-            runs_to_fit(spread / (room(test) - errors).max(0.1 * test.margin()), miss_chance)
+        // With a larger N the runs start anew, and may be fewer than now.
+        let runs =
+            if growth > 1.0 { RUNS_TO_REJECT } else { round_up(1.5 * table.runs as f64) as u64 }
+                .max(RUNS_TO_REJECT);
+        let prospect = |test: &Test, standard_error: f64| {
+            let staying = test.errors.fixed() + test.errors.left_out * size / new_size;
+            let bias = (BIAS_SHARE * test.margin()).min(0.5 * (test.margin() - staying).abs());
+            let scaled = standard_error * (table.runs as f64 / runs as f64).sqrt();
+            let room = [test.margin() - staying - bias; 2];
+            Prospect { gap: None, room, ..Prospect::new(test, scaled, false) }
         };
-        let needed = |&(_, observable, cell, test): &Point<'_>| {
+        let of_point = |&(_, observable, cell, test): &Point<'_>| {
             // Runs that leave a plateau are as far apart at any N.
-            let shrinkage = if has_spread_of_its_own(case, cell, observable) || case.has_paths() {
-                1.0
-            } else {
-                (size / new_size).sqrt()
-            };
-            let spread = planned_spread(case, cell) * shrinkage;
-            (observable, to_fit(spread, test))
+            let stays = has_spread_of_its_own(case, cell, observable) || case.has_paths();
+            let shrinkage = if stays { 1.0 } else { (size / new_size).sqrt() };
+            (observable, prospect(test, runs_error(case, cell, test) * shrinkage))
         };
-        let escaping = case.escape.map_or(0, |it| it.observable);
-        let of_escapes = quartiles.iter().map(|it| (escaping, to_fit(it.test.spread, &it.test)));
-        match points.iter().map(needed).chain(of_escapes).max_by(|a, b| a.1.total_cmp(&b.1)) {
-            Some((observable, runs))
-                if runs * growth > HOPELESS_RUNS || paths > Some(MOST_PATHS) =>
-            {
-                Self::Widen { narrow_band: case.observables.names()[observable].clone() }
-            }
-            most => {
-                let is_enough = tests().all(|test| test.verdict == Verdict::Agree);
-                let factor = if is_enough { 1.0 } else { 1.5 };
-                let least = if growth > 1.0 { 0.0 } else { factor * table.runs as f64 };
-                Self::Simulate(Effort {
-                    runs: round_up(most.map_or(0.0, |most| most.1).max(least)) as u64,
-                    size: new_size as u64,
-                    alpha_max: None,
-                    paths: paths.map(|paths| paths as u64),
-                })
-            }
+        let of_escape = |QuartileTest { test, .. }: &QuartileTest| {
+            (case.escape.map_or(0, |it| it.observable), prospect(test, escape_error(test, table)))
+        };
+        let (observables, prospects): (Vec<usize>, Vec<Prospect>) =
+            points.iter().map(of_point).chain(quartiles.iter().map(of_escape)).unzip();
+        let counts = Counts { runs, ..Counts::of(case) };
+        let outlook = Outlook { prospects, counts, risk };
+        let growing =
+            Growth { runs: 1.0, paths: f64::from(case.has_paths()), caution: CAUTION, least: 1.0 };
+        let is_practical =
+            |it: &Counts| it.runs as f64 * growth <= HOPELESS_RUNS && it.paths <= MOST_PATHS;
+        if let Some(Counts { runs, paths }) = outlook.to_decide(growing).filter(is_practical) {
+            let paths = (paths > counts.paths).then_some(paths);
+            return Self::Simulate(Effort {
+                runs,
+                size: new_size as u64,
+                alpha_max: None,
+                paths,
+                budget: None,
+            });
+        }
+        // A band without any width has no room, and comes first.
+        let tightness =
+            |it: &Prospect| (it.of_runs + it.of_paths) / it.room[0].max(f64::MIN_POSITIVE);
+        let tightest = observables
+            .iter()
+            .zip(&outlook.prospects)
+            .max_by(|a, b| tightness(a.1).total_cmp(&tightness(b.1)));
+        let observable = tightest.map_or(0, |it| *it.0);
+        Self::Widen {
+            narrow_band: case.observables.names()[observable].clone(),
+            is_error: case
+                .observables
+                .quantity(observable)
+                .is_some_and(|it| it.is_generalization_error()),
         }
     }
 }
@@ -221,7 +234,7 @@ fn room(test: &Test) -> f64 {
 /// margin.
 fn growth_for_gap(test: &Test, standard_error: f64) -> f64 {
     let room = BIAS_SHARE * test.margin();
-    let noise = 3.0 * standard_error + test.errors.total();
+    let noise = 3.0 * standard_error + 3.0 * test.errors.paths + test.errors.systematic();
     let gap = (test.observed - test.expected).abs();
     if gap - noise > room { gap / room } else { 0.0 }
 }
@@ -234,34 +247,4 @@ fn growth_for_spread(test: &Test, order: Option<(f64, f64)>) -> f64 {
         Some((bias, variance)) => ((bias.abs() + variance / scale).powi(2) / scale / room).sqrt(),
         None => test.spread.min(scale).powi(2) / scale / room,
     }
-}
-
-/// The spread that sets the width of the interval, on the safe side of a small ensemble's estimate.
-fn planned_spread(case: &Case, cell: &Cell) -> f64 {
-    let measured = cell.sample.filter(|sample| sample.runs > 1).map(|sample| {
-        let spread = match case.check.statistic {
-            Statistic::Mean => sample.std,
-            Statistic::Median => sample.median_error() * (sample.runs as f64).sqrt(),
-        };
-        spread * (1.0 + sample.log_std_error())
-    });
-    measured.into_iter().chain(cell.predicted_std).fold(0.0, f64::max)
-}
-
-/// The least n with (t_n + [`POWER`]) · `relative_spread` ≤ √n.
-fn runs_to_fit(relative_spread: f64, miss_chance: f64) -> f64 {
-    let least = RUNS_TO_REJECT as f64;
-    let improve = |runs: f64| {
-        ((student_quantile(runs, miss_chance) + POWER) * relative_spread).powi(2).max(least)
-    };
-    improve(improve(f64::INFINITY))
-}
-
-/// Up to two significant digits.
-fn round_up(value: f64) -> f64 {
-    let mut unit = 1.0;
-    while value > 100.0 * unit && unit < f64::MAX {
-        unit *= 10.0;
-    }
-    (value / unit).ceil() * unit
 }

@@ -88,6 +88,18 @@ pub(crate) fn in_order_of_teacher(network: &TwoLayer, run: &Array2<f64>) -> Arra
     diagonal + sorted * (0.5 / size)
 }
 
+/// A target for runs whose `limit` keeps a symmetry. The limit tells the units apart for as long as a `run`
+/// follows it, and the teacher's order counts by as much as the run has left it.
+pub(crate) fn past_a_symmetry(
+    network: &TwoLayer,
+    limit: &Array2<f64>,
+    run: &Array2<f64>,
+) -> Array2<f64> {
+    let departure = relabelled_overlaps(run, &best_sources(network, limit, run)) - limit;
+    let order = in_order_of_teacher(network, run);
+    limit + (dot(&departure, &departure) / dot(&order, &order)).sqrt() * order
+}
+
 impl Alignment {
     /// Minimises the squared distance from the R in each recorded row of `ends` to `target`.
     pub fn new<'a>(

@@ -1,5 +1,7 @@
 //! Everything found for one case.
 
+use orderpar_model::Case;
+
 use crate::{EscapeStudy, Judgement, Prediction, Scaling, Table};
 
 /// Everything found for one case.
@@ -22,6 +24,17 @@ pub struct CaseResult {
 }
 
 impl CaseResult {
+    /// Whether `case` has no paths, but they would say more of these runs than its theory does.
+    pub fn could_use_paths(&self, case: &Case) -> bool {
+        // Paths take ε_g from its formula, mend no caveat, and add nothing to a mean that is exact already.
+        let is_sound = |table: &Table| {
+            !table.is_measured && !table.tests().any(|(.., cell, _)| cell.has_caveat())
+        };
+        case.could_have_paths()
+            && self.tables.iter().all(is_sound)
+            && self.prediction.as_ref().is_some_and(|it| !it.is_exact_mean)
+    }
+
     /// The theory of the table at this `position`.
     pub fn prediction_of(&self, position: usize) -> Option<&Prediction> {
         self.smaller.get(position).or(self.prediction.as_ref())

@@ -21,8 +21,10 @@ pub(crate) struct Claim {
 /// The errors of a claim. They go on the interval, and never widen the band.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Errors {
-    /// Of the paths, which more of them would lower.
+    /// The standard error of the paths' centre.
     pub paths: f64,
+    /// Of the length of their steps. It is measured on a few of them, so more paths lower it too.
+    pub steps: f64,
     /// Of the terms of order 1/N that the diffusion leaves out, which a larger N would lower.
     pub left_out: f64,
     /// Of interpolating the user's table.
@@ -32,8 +34,9 @@ pub(crate) struct Errors {
 }
 
 impl Errors {
-    pub fn total(self) -> f64 {
-        self.paths + self.left_out + self.fixed()
+    /// All but that of sampling the paths.
+    pub fn systematic(self) -> f64 {
+        self.steps + self.left_out + self.fixed()
     }
 
     /// Those that no simulation lowers.

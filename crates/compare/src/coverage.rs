@@ -71,6 +71,7 @@ fn reason(cell: &Cell) -> &'static str {
         Some(Note::RoundOff) => "below the round-off of mixed precision",
         Some(Note::Unmeasured) => "without a measured value",
         Some(Note::FastStart) => "at α = 0, where a fast variable has not relaxed",
+        Some(Note::ChanceStart) => "at α = 0, where a random start is zero but for chance",
         _ => "without a run",
     }
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use orderpar_math::numbers::sorted_distinct;
-use orderpar_model::{Case, Statistic, TabulatedCurve};
+use orderpar_model::{Automatic, Case, PATHS_PER_TWIN, Statistic, TabulatedCurve};
 use rayon::prelude::*;
 
-use crate::course::shifted;
 use crate::nearest::nearest;
+use crate::prediction::is_in_window;
 use crate::sample::quantile;
 use crate::tabulate::mark_unresolved;
 use crate::{Cell, Note, Prediction, Range, Risk, Runs, Sample, Table};
@@ -23,6 +23,10 @@ const MOST_LOST: f64 = 0.01;
 /// reported points.
 const LEAST_RECORDS: f64 = 50.0;
 const LARGEST_RATIO: f64 = 1.25;
+
+/// The records reach at least this share of α beyond the reported points, so that the same paths serve any
+/// tolerance up to it.
+const LEAST_REACH: f64 = 0.1;
 
 /// The share of a normal law that lies more than one standard deviation below its mean.
 const ONE_SIGMA_TAIL: f64 = 0.158_655;
@@ -48,8 +52,10 @@ pub struct PathSample {
     pub sample: Sample,
     /// Where the middle 68% of the paths lie.
     pub middle: Range,
-    /// The error of the statistic that is judged, from sampling and from the length of the steps.
-    pub error: f64,
+    /// The standard error of the statistic that is judged.
+    pub(crate) standard_error: f64,
+    /// Its error from the length of the steps.
+    pub(crate) step_error: f64,
 }
 
 impl Diffusion {
@@ -60,7 +66,8 @@ impl Diffusion {
         let (Some(&first), Some(&last)) = (positive.first(), positive.last()) else {
             return vec![0.0];
         };
-        let (earliest, latest) = (shifted(case, first)[0], shifted(case, last)[3]);
+        let reach = case.check.tolerance.max(LEAST_REACH);
+        let (earliest, latest) = (first * (1.0 - reach), last * (1.0 + reach));
         let fixed = sorted_distinct([&[0.0, earliest, latest], positive].concat());
         let between = fixed.array_windows().flat_map(|&[from, to]| {
             let by_ratio = if from > 0.0 { (to / from).ln() / LARGEST_RATIO.ln() } else { 1.0 };
@@ -85,7 +92,7 @@ impl Diffusion {
         Self { alphas: Vec::new(), rows: Vec::new(), stop_reason: reason.into() }
     }
 
-    /// From the `paths`, the `coarse` twins of the first of them, and why any are lost.
+    /// From the `paths`, the `coarse` twins of some of them, and why any are lost.
     pub fn new(paths: &Runs<'_>, coarse: &Runs<'_>, loss: Option<&str>) -> Self {
         let row = |point: usize| {
             let (columns, twins) = (paths.columns(point), coarse.columns(point));
@@ -107,6 +114,17 @@ impl Diffusion {
     /// One observable at one of [`Self::alphas`].
     pub fn at(&self, alpha: f64, observable: usize) -> Option<PathSample> {
         self.row(alpha).ok()?[observable]
+    }
+
+    /// Whether, at some judged point of `table`, the mean of a first look would rest on a few late runs.
+    pub fn calls_for_median(&self, case: &Case, table: &Table) -> bool {
+        let mut judged = table.alphas.iter().filter(|&&alpha| is_in_window(case, alpha));
+        judged.any(|&alpha| {
+            case.check.observables.iter().any(|&observable| {
+                let paths = self.at(alpha, observable);
+                paths.is_some_and(|it| it.rests_on_few(case, observable, Automatic::FIRST_RUNS))
+            })
+        })
     }
 
     /// The observables at one of the recorded α.
@@ -131,25 +149,29 @@ impl PathSample {
         let sample = Sample::new(&mut finite, Risk { accepting: MISS_CHANCE, rejecting: 0.0 })?;
         let [low, high] =
             [ONE_SIGMA_TAIL, 1.0 - ONE_SIGMA_TAIL].map(|share| quantile(&mut finite, share));
-        let sampling = match statistic {
-            Statistic::Mean => STANDARD_ERRORS * sample.sem(),
-            Statistic::Median => {
-                0.5 * (sample.median_intervals[0].high - sample.median_intervals[0].low)
-            }
+        let standard_error = match statistic {
+            Statistic::Mean => sample.sem(),
+            Statistic::Median => sample.median_intervals[0].half_width() / STANDARD_ERRORS,
         };
-        let pairs = values.iter().zip(twins).filter(|(value, twin)| (*value + *twin).is_finite());
+        let pairs = values.iter().step_by(PATHS_PER_TWIN).zip(twins);
+        let pairs = pairs.filter(|(value, twin)| (*value + *twin).is_finite());
         let (mut fine, mut coarse): (Vec<f64>, Vec<f64>) = pairs.unzip();
         let centre = |values: &mut [f64]| {
             Sample::new(values, Risk::default()).map_or(0.0, |it| it.estimate(statistic).value)
         };
-        let error = sampling + (centre(&mut fine) - centre(&mut coarse)).abs();
-        Some(Self { sample, middle: Range { low, high }, error })
+        let step_error = (centre(&mut fine) - centre(&mut coarse)).abs();
+        Some(Self { sample, middle: Range { low, high }, standard_error, step_error })
     }
 
-    /// Whether the mean of so many `runs` of a positive quantity is carried by a few of them.
-    fn rests_on_few(&self, runs: u64) -> bool {
+    /// Whether these are of an error whose mean over so many `runs` is carried by a few of them.
+    fn rests_on_few(&self, case: &Case, observable: usize, runs: u64) -> bool {
         let Sample { mean, std, kurtosis, runs: paths, .. } = self.sample;
-        std > mean && (runs.min(paths) as f64) < RUNS_PER_KURTOSIS * kurtosis
+        let is_error = case.dynamics.has_error_floor()
+            && case.observables.quantity(observable).is_some_and(|it| it.is_generalization_error());
+        is_error
+            && mean > case.observables.resolution()
+            && std > mean
+            && (runs.min(paths) as f64) < RUNS_PER_KURTOSIS * kurtosis
     }
 }
 
@@ -173,17 +195,7 @@ impl Table {
                 match paths {
                     Ok((paths, excess)) => {
                         cell.add_paths(&paths, theory, excess);
-                        let is_error = case.dynamics.has_error_floor()
-                            && case
-                                .observables
-                                .quantity(observable)
-                                .is_some_and(|it| it.is_generalization_error());
-                        let is_resolved = paths.sample.mean > case.observables.resolution();
-                        if is_mean_judged
-                            && is_error
-                            && is_resolved
-                            && paths.rests_on_few(self.runs)
-                        {
+                        if is_mean_judged && paths.rests_on_few(case, observable, self.runs) {
                             cell.notes.push(Note::Caveat(
                                 "the mean rests on a few late runs, so no gap counts against the theory; \
                                  set `check.statistic = \"median\"`",
@@ -206,6 +218,7 @@ impl Cell {
         self.predicted_bias = Some(paths.sample.mean - (theory - excess));
         self.predicted_median = Some(paths.sample.median + excess);
         self.predicted_std = (!self.is_sampled).then_some(paths.sample.std);
-        self.theory_error = Some(self.theory_error.unwrap_or(0.0) + paths.error);
+        let error = STANDARD_ERRORS * paths.standard_error + paths.step_error;
+        self.theory_error = Some(self.theory_error.unwrap_or(0.0) + error);
     }
 }

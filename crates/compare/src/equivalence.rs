@@ -3,12 +3,14 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use orderpar_model::{Check, Statistic};
-use serde::Serialize;
+use orderpar_model::{Case, Check, Statistic};
+use serde::{Deserialize, Serialize};
 
 use crate::Sample;
 use crate::claim::{Claim, Errors};
+use crate::diffusion::STANDARD_ERRORS;
 use crate::range::Range;
+use crate::sample::normal_quantile;
 
 /// With fewer runs, skew puts Student's interval on the wrong side too often to reject a theory.
 pub(crate) const RUNS_TO_REJECT: u64 = 30;
@@ -18,6 +20,7 @@ pub(crate) const RUNS_TO_REJECT: u64 = 30;
 /// `agree` needs every interval inside its band, so it is false only if the interval at a wrong point
 /// misses: an intersection-union test, in which each point may spend the whole risk. `disagree` needs only
 /// one interval outside, so there the points share it (Bonferroni), however strongly they are correlated.
+/// Either verdict may come at any look, so the looks share both risks.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Risk {
     /// For the interval that must lie inside the band.
@@ -27,9 +30,9 @@ pub struct Risk {
 }
 
 impl Risk {
-    /// For one of so many `tests`.
-    pub fn new(check: &Check, tests: usize) -> Self {
-        let accepting = 1.0 - check.confidence;
+    /// For one look at `case`, in one of so many `tests`.
+    pub fn new(case: &Case, tests: usize) -> Self {
+        let accepting = (1.0 - case.check.confidence) / case.looks() as f64;
         Self { accepting, rejecting: accepting / tests as f64 }
     }
 
@@ -39,7 +42,7 @@ impl Risk {
 }
 
 /// The outcome of a comparison, from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     /// Every interval lies inside its band.
@@ -71,6 +74,7 @@ pub(crate) struct Evidence {
     pub observed: f64,
     /// The intervals for the two kinds of [`Risk`].
     pub intervals: [Range; 2],
+    pub risk: Risk,
     pub spread: f64,
     pub runs: u64,
 }
@@ -83,7 +87,7 @@ impl Evidence {
             }
             Statistic::Median => (sample.median, sample.median_intervals, sample.quartile_std),
         };
-        Self { observed, intervals, spread, runs: sample.runs }
+        Self { observed, intervals, risk, spread, runs: sample.runs }
     }
 }
 
@@ -104,6 +108,12 @@ pub struct Test {
     pub verdict: Verdict,
     #[serde(skip)]
     pub(crate) errors: Errors,
+    /// The standard error of `observed`, as the width of its own interval gives it.
+    #[serde(skip)]
+    pub(crate) standard_error: f64,
+    /// Whether the gap is more than finite size would leave.
+    #[serde(skip)]
+    pub(crate) is_unexplained: bool,
     /// Whether the interval lies outside the band, and the gap is more than finite size would leave.
     #[serde(skip)]
     pub(crate) is_plain_miss: bool,
@@ -115,15 +125,37 @@ impl Test {
             (claim, evidence);
         let expected = claim.theory + claim.bias;
         let band = Range { low: expected + tolerance.low, high: expected + tolerance.high };
-        let [accepting, rejecting] = evidence.intervals.map(|it| it.widened(errors.total()));
-        let is_plain_miss = !rejecting.meets(band) && !claim.leeway.holds(observed);
+        let quantiles = evidence.risk.both().map(normal_quantile);
+        // The runs and the paths are independent samples, so their errors add in squares.
+        let [accepting, rejecting] = [0, 1].map(|kind| {
+            let of_paths = quantiles[kind].max(STANDARD_ERRORS) * errors.paths;
+            let Range { low, high } = evidence.intervals[kind];
+            // A time that is never reached is infinite, and `min` then passes over the NaN.
+            let [below, above] = [observed - low, high - observed]
+                .map(|own| (own.hypot(of_paths) - own).min(of_paths) + errors.systematic());
+            Range { low: low - below, high: high + above }
+        });
+        let is_unexplained = !claim.leeway.holds(observed);
+        let is_plain_miss = !rejecting.meets(band) && is_unexplained;
         let verdict = match is_plain_miss {
             true if evidence.runs >= RUNS_TO_REJECT => Verdict::Disagree,
             _ if band.contains(accepting) => Verdict::Agree,
             _ => Verdict::Inconclusive,
         };
         let interval = if rejecting.meets(band) { accepting } else { rejecting };
-        Self { expected, band, observed, interval, spread, verdict, errors, is_plain_miss }
+        let standard_error = evidence.intervals[0].half_width() / quantiles[0];
+        Self {
+            expected,
+            band,
+            observed,
+            interval,
+            spread,
+            verdict,
+            errors,
+            standard_error,
+            is_unexplained,
+            is_plain_miss,
+        }
     }
 
     /// How far the interval reaches towards the band's edge, which is at one.

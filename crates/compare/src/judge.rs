@@ -1,18 +1,18 @@
 //! The verdict on a case, from the tests at all its points.
 
-use orderpar_math::numbers::rounded;
-use orderpar_model::{Case, Init};
+use orderpar_model::Case;
 use serde::Serialize;
 
 use crate::control::{Control, confirm};
+use crate::diffusion::STANDARD_ERRORS;
 use crate::equivalence::RUNS_TO_REJECT;
 use crate::escape::QUARTILES;
 use crate::obstacles::{lost_runs, obstacles};
 use crate::points::{drop_undecided_extras, test_points, tested_observables};
 use crate::prediction::is_in_window;
 use crate::{
-    Advice, Alpha, Brief, CaseResult, Coverage, Effort, EscapeTimes, Note, Prediction, Risk, Table,
-    Test, Verdict,
+    Advice, Alpha, CaseResult, Coverage, Effort, EscapeTimes, Note, Outlook, Prediction, Risk,
+    Table, Test, Verdict,
 };
 
 /// The verdict on one case, and what it rests on.
@@ -31,7 +31,10 @@ pub struct Judgement {
     pub reasons: Vec<String>,
     /// What would decide an inconclusive case.
     pub advice: Option<Advice>,
-    /// Whether the linear theory has given up where the diffusion would not.
+    /// What more runs and paths would do, unless something else keeps the case from `agree`.
+    #[serde(skip)]
+    pub outlook: Option<Outlook>,
+    /// Whether a point fails where only the diffusion could predict the runs.
     #[serde(skip)]
     pub wants_paths: bool,
 }
@@ -51,6 +54,10 @@ impl Judgement {
             if self.verdict > larger.verdict { (self, larger) } else { (larger, self) };
         worse.coverage.add(&better.coverage);
         worse.wants_paths |= better.wants_paths;
+        worse.outlook = worse.outlook.zip(better.outlook.as_ref()).map(|(mut all, more)| {
+            all.prospects.extend(&more.prospects);
+            all
+        });
         if let (Some(Advice::Simulate(effort)), Some(other)) = (&mut worse.advice, better.effort())
         {
             *effort = effort.max(other);
@@ -79,7 +86,8 @@ pub fn count_tests(cases: &[Case]) -> usize {
     let of_part = |case: &Case| {
         let size = case.simulation.largest_size();
         let alphas = case.reported_steps(size).into_iter().map(|steps| steps as f64 / size as f64);
-        let of_escape = if case.has_paths() && case.escape.is_some() { QUARTILES.len() } else { 0 };
+        let may_have_paths = case.has_paths() || case.auto.fluctuations;
+        let of_escape = if may_have_paths && case.escape.is_some() { QUARTILES.len() } else { 0 };
         alphas.filter(|&alpha| is_in_window(case, alpha)).count() * tested_observables(case).len()
             + of_escape
     };
@@ -107,7 +115,8 @@ pub fn judge(case: &Case, result: &mut CaseResult, risk: Risk, control: Control<
         Some(judgement)
     };
     let judged = tables.iter_mut().enumerate().skip(count - sizes.len()).filter_map(at_size);
-    judged.reduce(Judgement::with).expect("a case with runs has a table")
+    let judgement = judged.reduce(Judgement::with).expect("a case with runs has a table");
+    Judgement { wants_paths: judgement.wants_paths && result.could_use_paths(case), ..judgement }
 }
 
 /// The verdict at one N, of which there may be `reasons` already.
@@ -141,9 +150,8 @@ fn judge_table(
     let verdict = worst.as_ref().map_or(floor, |worst| worst.test.verdict.max(floor));
 
     let is_undecided = verdict == Verdict::Inconclusive && floor == Verdict::Agree;
-    let advice = is_undecided
-        .then(|| Advice::new(case, prediction, (table, &quartiles), risk.accepting))
-        .flatten();
+    let advice =
+        is_undecided.then(|| Advice::new(case, prediction, (table, &quartiles), risk)).flatten();
     reasons.extend(worst.as_ref().and_then(|worst| worst.complaint(table.runs)));
     reasons.extend(
         confirmed_at
@@ -157,48 +165,25 @@ fn judge_table(
     let cause = cause.or_else(|| notes().find(|(_, note)| note.is_finite_size()));
     let is_off = cause.is_some() || failing().any(|(.., it)| !it.interval.meets(it.band));
     if verdict != Verdict::Disagree {
-        reasons.extend(cause.map(|(alpha, note)| explain(note, alpha, case, prediction)));
+        reasons.extend(cause.map(|(alpha, note)| format!("from α = {}: {note}", Alpha(alpha))));
         reasons.extend(prediction.known_departure.filter(|_| is_off).map(str::to_owned));
     }
     if verdict != Verdict::Agree {
         reasons.extend(table.why_measured(case).filter(|_| is_off));
         reasons.extend(prediction.approximation.map(str::to_owned));
     }
-    let has_given_up = notes().any(|(_, note)| *note == Note::TakePaths || note.is_finite_size());
-    let could_help = case.could_have_paths() && !table.is_measured;
-    let wants_paths = verdict == Verdict::Inconclusive && has_given_up && could_help;
-    reasons.extend(wants_paths.then(|| {
-        "the 1/N theory gives up there; `theory.fluctuations = \"diffusion\"` predicts and judges the runs beyond it".to_owned()
-    }));
-    let columns_not_judged = case.theory.unread_columns.clone();
-    Judgement { verdict, coverage, columns_not_judged, worst, reasons, advice, wants_paths }
-}
-
-fn explain(note: &Note, alpha: f64, case: &Case, prediction: &Prediction) -> String {
-    let fluctuation = Brief(rounded((case.simulation.largest_size() as f64).sqrt().recip(), 2));
-    let seed = format!("a seed well above 1/√N = {fluctuation}");
-    let cause = match (note, &prediction.trap) {
-        (Note::Departed, _) if case.escape.is_some() => {
-            "fluctuations take the runs off the plateau, as an escape study intends; set \
-             `check.alpha_max` below that to judge the way there"
-                .to_owned()
-        }
-        (Note::Departed, _) if case.dynamics.init == Init::Random => {
-            "the chance overlaps of a random start decide how the runs leave a plateau; set \
-             `check.alpha_max` below that to judge the way there"
-                .to_owned()
-        }
-        (Note::Departed, Some(trap)) => format!(
-            "the runs leave a plateau that only fluctuations can leave: {trap}; for the runs to \
-             follow the theory, it takes {seed}"
-        ),
-        (Note::Departed, None) => format!(
-            "fluctuations, not the start, decide how the runs leave a plateau; give `student.R` \
-             {seed}"
-        ),
-        (other, _) => other.to_string(),
-    };
-    format!("from α = {}: {cause}", Alpha(alpha))
+    let has_given_up =
+        notes().any(|(_, note)| *note == Note::BeyondExpansion || note.is_finite_size());
+    Judgement {
+        verdict,
+        coverage,
+        columns_not_judged: case.theory.unread_columns.clone(),
+        worst,
+        reasons,
+        advice,
+        outlook: (floor == Verdict::Agree).then(|| Outlook::new(case, table, &quartiles, risk)),
+        wants_paths: is_undecided && has_given_up,
+    }
 }
 
 impl Worst {
@@ -206,7 +191,7 @@ impl Worst {
         let Self { observable, alpha, test: Test { interval, band, verdict, errors, .. }, .. } =
             self;
         let sources = [
-            (errors.paths, "the error of too few paths"),
+            (STANDARD_ERRORS * errors.paths + errors.steps, "the error of too few paths"),
             (errors.left_out, "what the diffusion leaves out at so small an N"),
             (errors.interpolation, "the error of interpolating theory.file; give that a row there"),
             (errors.numerical, "the theory's numerical error"),

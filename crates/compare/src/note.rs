@@ -28,6 +28,8 @@ pub enum Note {
     Unmeasured,
     /// A fast variable has not reached its stationary law.
     FastStart,
+    /// The theory starts at zero, where a random start has chance overlaps.
+    ChanceStart,
     /// A derived observable is infinite or NaN in this many runs.
     NotFinite(u64),
     /// No run is left.
@@ -81,6 +83,7 @@ impl fmt::Display for Note {
                 f.write_str("unresolved: below what double precision resolves and not judged")
             }
             Self::FastStart => f.write_str("not judged: a fast variable has not yet relaxed"),
+            Self::ChanceStart => f.write_str("not judged: a random start leaves it at zero but for chance"),
             Self::NotFinite(runs) => write!(f, "not finite in {runs} runs"),
             Self::AllDiverged => f.write_str("every run has diverged"),
             Self::Departed => {

@@ -30,6 +30,13 @@ pub(crate) fn obstacles(
         }));
     }
     found.extend(idle_student(case, table));
+    found.extend(table.engines_part.map(|alpha| {
+        format!(
+            "the runs of the microscopic and the reduced engine differ in law at α = {}, so they cannot be \
+             pooled; set `simulation.engine = \"microscopic\"`",
+            Alpha(alpha)
+        )
+    }));
     let Coverage { beyond_table, points_asked, .. } = *coverage;
     if ((points_asked - beyond_table) as f64) < case.check.coverage * points_asked as f64 {
         found.push(format!(

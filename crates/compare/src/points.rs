@@ -1,6 +1,6 @@
 //! Tests each point of a table.
 
-use orderpar_model::{Case, Statistic};
+use orderpar_model::{Case, Init, Statistic};
 
 use crate::claim::{Claim, Curves, Errors};
 use crate::equivalence::Evidence;
@@ -93,14 +93,16 @@ fn test_point(
     let is_excused = scattering.is_some() || cell.has_caveat() || table.diverged[row] > 0;
     let is_biased = statistic == Statistic::Mean && !cell.has_paths();
     let numerical = prediction.error(alpha, observable).unwrap_or(0.0);
+    let paths = table.diffusion.as_ref().and_then(|it| it.at(alpha, observable));
     let claim = Claim {
         theory,
         bias: cell.predicted_bias.filter(|_| is_biased).unwrap_or(0.0),
         tolerance: curves.tolerance(alpha, theory, blur.floor[observable]),
         errors: Errors {
-            paths: cell.theory_error.unwrap_or(0.0) - numerical,
-            left_out: if cell.has_paths() && alpha > 0.0 {
-                left_out(case, table, theory)
+            paths: paths.map_or(0.0, |it| it.standard_error),
+            steps: paths.map_or(0.0, |it| it.step_error),
+            left_out: if paths.is_some() && alpha > 0.0 {
+                theory.abs() * share_left_out(case, table.size.unwrap_or(1))
             } else {
                 0.0
             },
@@ -116,15 +118,20 @@ fn test_point(
     if test.verdict != Verdict::Agree && is_blurred {
         return cell.notes.push(Note::RoundOff);
     }
+    // No share of zero holds a chance overlap, and nothing has been learnt yet.
+    let is_drawn = alpha == 0.0 && case.dynamics.init == Init::Random;
+    if test.verdict == Verdict::Inconclusive && is_drawn && cell.theory == Some(0.0) {
+        return cell.notes.push(Note::ChanceStart);
+    }
     cell.notes.extend(scattering.filter(|_| test.verdict != Verdict::Agree));
     (cell.test, cell.is_built_in) = (Some(Box::new(test)), curves.is_built_in(alpha));
 }
 
-/// The terms of order 1/N that the paths leave out of a `value`. They come from the few of the N directions
+/// The terms of order 1/N that the paths leave out, as a share of a value at N = `size`. They come from the few of the N directions
 /// that the weight vectors span. For erf units they have been 0.6/N of ε_g with two vectors, and 3/N with four.
-fn left_out(case: &Case, table: &Table, value: f64) -> f64 {
+pub fn share_left_out(case: &Case, size: usize) -> f64 {
     let vectors = case.dynamics.two_layer().map_or(2, |it| it.students() + it.teachers());
-    value.abs() * vectors as f64 / table.size.unwrap_or(1) as f64
+    vectors as f64 / size as f64
 }
 
 /// An extra column need not be decided, so only its plain misses stay.

@@ -30,6 +30,8 @@ pub struct Prediction {
     pub trap: Option<String>,
     /// How far it can be trusted, if it is not the limit N → ∞.
     pub approximation: Option<&'static str>,
+    /// Whether it is the mean of networks of this very N, however far they scatter.
+    pub is_exact_mean: bool,
     /// How finite networks with this rule are known to leave the theory, and what helps.
     pub known_departure: Option<&'static str>,
     /// Beside a user's table, the built-in theory at the same α, if the comparison needs it.

@@ -22,6 +22,10 @@ impl Range {
         Self { low: centre - half_width, high: centre + half_width }
     }
 
+    pub(crate) fn half_width(self) -> f64 {
+        0.5 * (self.high - self.low)
+    }
+
     pub(crate) fn holds(self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
     }

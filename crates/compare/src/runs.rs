@@ -5,9 +5,10 @@ use std::sync::Arc;
 use ndarray::Array2;
 use orderpar_model::Case;
 
-use crate::align::{Alignment, in_order_of_teacher};
+use crate::align::{Alignment, in_order_of_teacher, past_a_symmetry};
 use crate::audit::{formula_fails, is_doubtful, is_unmeasured};
 use crate::nearest::nearest;
+use crate::pooling::first_difference;
 use crate::{Prediction, Table};
 
 /// This many runs show whether an ensemble has split or scattered.
@@ -33,13 +34,19 @@ pub struct Runs<'a> {
     pub(crate) labelling: Option<Array2<f64>>,
     /// Whether ε_g is the measured one, since its formula has failed the audit.
     pub(crate) is_measured: bool,
+    /// The first α at which the runs of two engines do not have one law.
+    pub(crate) engines_part: Option<f64>,
 }
 
 impl<'a> Runs<'a> {
-    /// Takes as many runs of `case.ensemble(size)` from `values` as the case asks for and there are.
+    /// Takes as many runs at N = `size` from `values` as the case asks for and there are.
     /// Their hidden units are not yet matched.
     pub fn new(case: &'a Case, size: usize, values: Arc<Vec<f64>>) -> Self {
         let mut runs = Self::recorded_at(case, size, values);
+        let first = (case.simulation.runs - case.simulation.pooled_runs) as usize;
+        let shape = (first, runs.count, runs.alphas.len());
+        let parting = first_difference(case, shape, &|run, point| runs.raw(run, point));
+        runs.engines_part = parting.map(|point| runs.alphas[point]);
         let pair = |run, point| [runs.raw(run, point)[0], runs.measured(run, point)];
         let fails = |audit| formula_fails(case, audit, (runs.count, runs.alphas.len()), &pair);
         let is_known = || (0..runs.count).any(|run| runs.measured(run, 0).is_finite());
@@ -131,6 +138,7 @@ impl<'a> Runs<'a> {
             relabelled: 0.0,
             labelling: None,
             is_measured: false,
+            engines_part: None,
         }
     }
 
@@ -158,10 +166,13 @@ impl<'a> Runs<'a> {
     fn target(&self, prediction: Option<&Prediction>, last: usize) -> Option<Array2<f64>> {
         let network = self.case.dynamics.two_layer()?;
         let of_theory = |prediction: &Prediction| {
-            let row =
-                prediction.row(self.alphas[last]).ok().filter(|_| prediction.trap.is_none())?;
+            let row = prediction.row(self.alphas[last]).ok()?;
             let overlaps = overlaps_in(self.case, &self.case.observables.recorded_in(row))?;
-            overlaps.iter().all(|it| it.is_finite()).then_some(overlaps)
+            let limit = Some(overlaps).filter(|it| it.iter().all(|it| it.is_finite()))?;
+            match prediction.trap {
+                None => Some(limit),
+                Some(_) => Some(past_a_symmetry(network, &limit, &self.first_end(last)?)),
+            }
         };
         let told =
             prediction.and_then(|it| of_theory(it).or_else(|| of_theory(it.built_in.as_ref()?)));

@@ -1,7 +1,7 @@
 //! The statistics of one observable at one α.
 
 use orderpar_model::Statistic;
-use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, StudentsT};
+use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
 
 use crate::{Estimate, Range, Risk};
 
@@ -96,6 +96,11 @@ pub(crate) fn student_quantile(runs: f64, miss_chance: f64) -> f64 {
     let freedom = (runs - 1.0).clamp(1.0, 1e5);
     let law = StudentsT::new(0.0, 1.0, freedom).expect("the degrees of freedom are positive");
     -law.inverse_cdf(0.5 * miss_chance)
+}
+
+/// The |z| that a standard normal exceeds with chance `miss_chance`.
+pub(crate) fn normal_quantile(miss_chance: f64) -> f64 {
+    -Normal::standard().inverse_cdf(0.5 * miss_chance)
 }
 
 /// Order statistics that enclose the true quantile at `share`, except with chance `miss_chance`.

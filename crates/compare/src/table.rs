@@ -5,6 +5,7 @@ use orderpar_model::{Case, Inputs, Statistic};
 
 use crate::nearest::nearest;
 use crate::note::Note;
+use crate::prediction::is_in_window;
 use crate::{Diffusion, Gap, Sample, Test};
 
 /// The observables of one case at one N.
@@ -30,6 +31,8 @@ pub struct Table {
     pub labelling: Option<Array2<f64>>,
     /// Whether the runs' ε_g is measured on examples, since its formula has failed their check.
     pub is_measured: bool,
+    /// The first α at which the runs of two engines do not have one law.
+    pub engines_part: Option<f64>,
     /// The relative error that single precision may have left in the runs' order parameters.
     pub round_off: f64,
     /// The paths at this N, under the diffusion.
@@ -75,6 +78,18 @@ impl Table {
                 Some((alpha, observable, cell, cell.test.as_deref()?))
             })
         })
+    }
+
+    /// The first judged α at which the fluctuations are too large for the 1/N theory.
+    pub fn end_of_expansion(&self, case: &Case) -> Option<f64> {
+        let is_beyond = |cells: &[Cell]| {
+            case.check
+                .observables
+                .iter()
+                .any(|&it| cells[it].notes.contains(&Note::BeyondExpansion))
+        };
+        let mut rows = self.alphas.iter().zip(&self.rows);
+        rows.find(|(alpha, cells)| is_in_window(case, **alpha) && is_beyond(cells)).map(|it| *it.0)
     }
 
     /// Why the runs' ε_g is measured, if it is.
@@ -137,7 +152,11 @@ impl Cell {
             Note::NoTheory(Gap::NotFinite) => Some(2),
             Note::NoTheory(_) => Some(0),
             Note::NoPaths(_) => Some(4),
-            Note::Unresolved | Note::RoundOff | Note::FastStart | Note::Unmeasured => Some(1),
+            Note::Unresolved
+            | Note::RoundOff
+            | Note::FastStart
+            | Note::ChanceStart
+            | Note::Unmeasured => Some(1),
             Note::NotFinite(_) | Note::AllDiverged => Some(3),
             _ => None,
         };

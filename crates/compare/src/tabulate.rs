@@ -63,6 +63,7 @@ pub fn tabulate(
         is_undecided: relabelled >= UNDECIDED_SHARE
             || prediction.is_some_and(|prediction| prediction.trap.is_some()),
         is_measured: runs.is_some_and(|runs| runs.is_measured),
+        engines_part: runs.and_then(|runs| runs.engines_part),
         round_off: 0.0,
         labelling: runs.and_then(|runs| runs.labelling.clone()),
         diffusion: None,
@@ -73,7 +74,7 @@ impl Table {
     /// Adds the predicted bias and spread to each value of the theory that is resolved.
     pub fn add_expansion(&mut self, case: &Case, expansion: &Expansion) {
         let Some(size) = self.size else { return };
-        let remedy = case.could_have_paths().then_some(Note::TakePaths);
+        let remedy = (case.could_have_paths() && self.runs == 0).then_some(Note::TakePaths);
         for (&alpha, cells) in self.alphas.iter().zip(&mut self.rows) {
             let cells = cells.iter_mut().enumerate();
             for (observable, cell) in cells.filter(|(_, cell)| cell.theory.is_some()) {

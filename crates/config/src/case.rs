@@ -66,6 +66,7 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
         align: dynamics.two_layer().is_some() && reader.get("observe.align").flag()?,
         escape: comparison::escape(reader, &observables)?,
         optimize: optimize::read(reader, &dynamics, premises.end)?,
+        auto: simulation::automatic(reader, theory.paths > 0)?,
         numbers: varied.chain(reader.numbers()).collect(),
         dynamics,
         alphas,

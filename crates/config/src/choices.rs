@@ -70,8 +70,13 @@ pub(crate) const OVERLAP: Choices<Overlap> =
     &[("self", Overlap::SelfEstimated), ("oracle", Overlap::Oracle)];
 pub(crate) const INPUTS: Choices<Inputs> =
     &[("gaussian", Inputs::Gaussian), ("binary", Inputs::Binary), ("uniform", Inputs::Uniform)];
-pub(crate) const ENGINE: Choices<Engine> =
-    &[("microscopic", Engine::Microscopic), ("reduced", Engine::Reduced), ("plain", Engine::Plain)];
+/// In this list and the like of it, "auto" stands beside what a case starts with.
+pub(crate) const ENGINE: Choices<Engine> = &[
+    ("auto", Engine::Microscopic),
+    ("microscopic", Engine::Microscopic),
+    ("reduced", Engine::Reduced),
+    ("plain", Engine::Plain),
+];
 pub(crate) const PRECISION: Choices<Precision> =
     &[("auto", Precision::Auto), ("double", Precision::Double)];
 pub(crate) const FAST_VARIABLES: Choices<FastVariables> =
@@ -79,12 +84,13 @@ pub(crate) const FAST_VARIABLES: Choices<FastVariables> =
 pub(crate) const CLOSURE: Choices<Closure> =
     &[("mean-field", Closure::MeanField), ("replica", Closure::Replica)];
 pub(crate) const FLUCTUATIONS: Choices<FluctuationTheory> = &[
+    ("auto", FluctuationTheory::Linear),
     ("linear", FluctuationTheory::Linear),
     ("diffusion", FluctuationTheory::Diffusion),
     ("none", FluctuationTheory::None),
 ];
 pub(crate) const STATISTIC: Choices<Statistic> =
-    &[("mean", Statistic::Mean), ("median", Statistic::Median)];
+    &[("auto", Statistic::Mean), ("mean", Statistic::Mean), ("median", Statistic::Median)];
 pub(crate) const METHOD: Choices<Method> =
     &[("global", Method::Global), ("local", Method::Local), ("constant", Method::Constant)];
 pub(crate) const CONTROLS: Choices<Controls> = &[

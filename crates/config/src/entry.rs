@@ -94,6 +94,19 @@ impl<'a> Entry<'a> {
         })
     }
 
+    pub fn is_auto(&self) -> bool {
+        self.value.as_str().is_some_and(|text| canonical_choice(text) == "auto")
+    }
+
+    /// A whole number, or "auto", which starts with `first`.
+    pub fn count_or_auto(&self, range: RangeInclusive<u64>, first: u64) -> Parsed<u64> {
+        match self.value.as_str() {
+            _ if self.is_auto() => Ok(first),
+            Some(_) => Err(self.expected("a whole number or \"auto\"")),
+            None => self.count(range),
+        }
+    }
+
     pub fn flag(&self) -> Parsed<bool> {
         match self.value.as_ref() {
             Value::Boolean(flag) => Ok(*flag),

@@ -1,8 +1,8 @@
 //! Every key of an experiment file: the one list behind defaults, suggestions and the schema.
 
 use Shape::{
-    Choice, Columns, Computed, Count, Counts, Flag, Matrix, NameOrFormula, Number, Numbers, Rates,
-    Schedule, Text, Texts, Vector,
+    Choice, Columns, Computed, Count, CountOrAuto, Counts, Flag, Matrix, NameOrFormula, Number,
+    Numbers, Rates, Schedule, Text, Texts, Vector,
 };
 use orderpar_math::suggest::nearest;
 use toml::Value;
@@ -21,6 +21,7 @@ pub(crate) enum Shape {
     Computed,
     Numbers,
     Count,
+    CountOrAuto,
     Counts,
     Choice(fn() -> Vec<&'static str>),
     NameOrFormula(fn() -> Vec<&'static str>),
@@ -140,14 +141,15 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("time.alpha_first", Number, "0.1", "", "The first point of a logarithmic grid"),
     key("time.alphas", Numbers, "", "", "The points themselves, in place of the other time keys"),
     key("simulation.N", Counts, "1000", "", "The input dimension; a list makes a scaling study"),
-    key("simulation.runs", Count, "100", "", "Independent runs at each N; 0 for theory alone"),
+    key("simulation.runs", CountOrAuto, "'auto'", "", "Independent runs at each N; 0 for theory alone. Auto takes 100, and more where they are expected to decide"),
+    key("simulation.budget", Number, "300", "", "The seconds of one core, by a model of costs, that further runs and paths of all cases may take"),
     key("simulation.seed", Count, "0", "", "The root of every random stream"),
-    key("simulation.engine", Choice(|| words(choices::ENGINE)), "'microscopic'", "", "Real N-vectors, the exact chain of their overlaps, or the textbook loop that checks both"),
+    key("simulation.engine", Choice(|| words(choices::ENGINE)), "'auto'", "", "Real N-vectors, the exact chain of their overlaps, or the textbook loop that checks both. Auto takes vectors first, and the chain for further runs"),
     key("simulation.precision", Choice(|| words(choices::PRECISION)), "'auto'", "", "Single precision over double wherever that cannot show, or double throughout"),
     key("theory.fast_variables", Choice(|| words(choices::FAST_VARIABLES)), "'exact'", "a fast second layer or fast thresholds", "Average over a fast variable's law, or take its mean"),
     key("theory.closure", Choice(|| words(choices::CLOSURE)), "'mean-field'", "a `data.training_set`", "The limit N → ∞, or an approximation whose cost is linear in α"),
-    key("theory.fluctuations", Choice(|| words(choices::FLUCTUATIONS)), "'linear'", "", "Predict the bias and the spread at finite N to order 1/N, from paths of the order parameters, or not at all"),
-    key("theory.paths", Count, "1000", "theory.fluctuations = \"diffusion\"", "How many paths the diffusion takes at each N"),
+    key("theory.fluctuations", Choice(|| words(choices::FLUCTUATIONS)), "'auto'", "", "Predict the bias and the spread at finite N to order 1/N, from paths of the order parameters, or not at all. Auto takes paths where the order 1/N fails"),
+    key("theory.paths", CountOrAuto, "'auto'", "theory.fluctuations = \"diffusion\" or \"auto\"", "How many paths the diffusion takes at each N. Auto takes 1000, and more where they are expected to decide"),
     key("theory.start_alpha", Number, "", "the built-in theory, without theory.file", "Start the theory from the ensemble's mean at this α"),
     key("theory.file", Text, "", "", "A CSV of alpha and observables, or the output of `orderpar theory`, to judge in place of the built-in theory"),
     key("theory.columns", Columns, "", "a theory.file", "Names for the columns of theory.file: a list in their order, or a table from our names to a column's name or number"),
@@ -160,10 +162,10 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("check.tolerance", Number, "0.05", "", "The relative difference, in value or in α, that counts as agreement"),
     key("check.absolute", Number, "0", "", "The absolute difference that counts as agreement"),
     key("check.confidence", Number, "0.99", "", "The joint confidence of all intervals"),
-    key("check.statistic", Choice(|| words(choices::STATISTIC)), "'mean'", "", "What is compared with the theory"),
+    key("check.statistic", Choice(|| words(choices::STATISTIC)), "'auto'", "", "What is compared with the theory. Auto takes the median where the paths say that a mean would rest on a few late runs"),
     key("check.alpha_min", Number, "", "", "The first α that is judged"),
     key("check.alpha_max", Number, "", "", "The last α that is judged"),
-    key("check.coverage", Number, "1", "", "The share of the points asked for that must be judged for `agree`"),
+    key("check.coverage", Number, "1", "", "The share of the points after α = 0 that a theory.file must reach for `agree`"),
     key("optimize.method", Choice(|| words(choices::METHOD)), "'global'", OPTIMIZED, "The best schedule, the greedy one, or the best constant"),
     key("optimize.controls", Choice(|| words(choices::CONTROLS)), "'eta'", OPTIMIZED, "What the schedule sets"),
     key("optimize.eta_max", Number, "", OPTIMIZED, "The largest rate; by default there is none"),
@@ -227,7 +229,7 @@ pub(crate) fn shapes_runs(name: &str) -> bool {
     let table = name.split('.').next().unwrap_or(name);
     match name {
         "observe.error" | "observe.test_examples" => true,
-        "simulation.N" | "simulation.runs" => false,
+        "simulation.N" | "simulation.runs" | "simulation.budget" => false,
         _ => !matches!(table, "theory" | "observe" | "check" | "optimize"),
     }
 }
@@ -257,6 +259,7 @@ pub(crate) fn remedy(name: &str, keys: &'static [Key]) -> String {
     let written = match leaf(name) {
         "lr" | "learning_rate" | "η" => "eta",
         "batch_size" => "batch",
+        "optimizer" | "optimiser" if !table.is_empty() => "rule",
         "K" | "M" if !table.is_empty() && siblings.contains(&"hidden") => "hidden",
         "K" => return "did you mean `student.hidden`?".to_owned(),
         "M" => return "did you mean `teacher.hidden`?".to_owned(),
@@ -265,7 +268,7 @@ pub(crate) fn remedy(name: &str, keys: &'static [Key]) -> String {
     let suggestion = (siblings.contains(&written).then(|| full(written)))
         .or_else(|| with_leaf(written))
         .or_else(|| nearest(written, siblings.iter().copied()).map(full))
-        .or_else(|| nearest(name, keys.iter().map(|key| key.name)).map(str::to_owned));
+        .or_else(|| with_leaf(nearest(written, keys.iter().map(|key| leaf(key.name)))?));
     match suggestion {
         Some(suggestion) if suggestion != name => format!("did you mean `{suggestion}`?"),
         _ if siblings.is_empty() => "no such table exists".to_owned(),

@@ -25,11 +25,14 @@ pub(crate) fn to_utf8(bytes: &[u8]) -> Option<String> {
 /// The `text` of the experiment at `path` in today's terms, if a job of format 1 has stored it and it has
 /// two-layer cases that were kept from [`FOR_PERCEPTRONS`]. Those cases then set the keys to zero.
 pub(crate) fn stored_experiment(path: &Path, text: &str) -> Option<String> {
-    let manifest = std::fs::read(path.with_file_name("orderpar.json")).ok()?;
+    let manifest = || {
+        let bytes = std::fs::read(path.with_file_name("orderpar.json")).ok()?;
+        serde_json::from_slice::<serde_json::Value>(&bytes).ok()
+    };
     let is_stored = ["experiment.toml", "pending.toml"].iter().any(|name| path.ends_with(name))
-        && serde_json::from_slice::<serde_json::Value>(&manifest).ok()?["format"] == 1
-        && !text.contains(HEADER);
-    let mut root: Table = text.parse().ok().filter(|_| is_stored)?;
+        && !text.contains(HEADER)
+        && manifest()?["format"] == 1;
+    let mut root: Table = is_stored.then(|| text.parse().ok())??;
     let shared = Vec::from_iter(FOR_PERCEPTRONS.into_iter().filter(|key| sets(&root, key)));
     let sections =
         root.get("case").and_then(Value::as_array).cloned().unwrap_or(vec![Table::new().into()]);

@@ -25,7 +25,9 @@ pub(crate) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
     for key in CASE_KEYS.iter().map(|key| key.name) {
         let clashes = GRID_KEYS.contains(&key) && find("time.alphas").is_some();
         // Only the verb of that name looks at `optimize`, so its defaults would be clutter.
-        let is_omitted = clashes || keys::child_of("optimize", key).is_some();
+        // `theory.paths` would be refused once an override chose the linear theory.
+        let is_omitted =
+            clashes || key == "theory.paths" || keys::child_of("optimize", key).is_some();
         if let Some(setting) = find(key) {
             insert(&mut root, key, relocated(setting, attachments));
         } else if context.defaults_used.borrow().contains(key) && !is_omitted {
@@ -124,8 +126,10 @@ fn identity(written: &[&Setting], attachments: &Attachments) -> BTreeMap<String,
         let value = canonical(&relocated(setting, attachments), is_choice);
         let default = keys::default_of(&setting.key, model.as_deref())
             .map(|default| canonical(&default, is_choice));
-        (keys::shapes_runs(&setting.key) && Some(&value) != default.as_ref())
-            .then(|| (setting.key.clone(), value))
+        // The first look of the default engine is microscopic, so the two share their runs.
+        let is_default = Some(&value) == default.as_ref()
+            || (setting.key == "simulation.engine" && value == "microscopic");
+        (keys::shapes_runs(&setting.key) && !is_default).then(|| (setting.key.clone(), value))
     };
     written.iter().filter_map(entry).collect()
 }

@@ -110,6 +110,9 @@ fn form(shape: Shape) -> Value {
         Shape::Computed => json!({ "type": ["number", "string"] }),
         Shape::Numbers => one_or_list(number()),
         Shape::Count => json!({ "type": "number", "minimum": 0, "multipleOf": 1 }),
+        Shape::CountOrAuto => {
+            json!({ "anyOf": [form(Shape::Count), form(Shape::Choice(|| vec!["auto"]))] })
+        }
         Shape::Counts => one_or_list(form(Shape::Count)),
         Shape::Choice(names) => json!({ "anyOf": [{ "enum": names() }, any_spelling(&names())] }),
         Shape::NameOrFormula(names) => json!({ "anyOf": [{ "enum": names() }, form(Shape::Text)] }),

@@ -1,10 +1,10 @@
 //! Reads the `simulation` table, and checks it against the dynamics.
 
 use orderpar_model::two_layer::Architecture;
-use orderpar_model::{Dynamics, Engine, Feature, Simulation};
+use orderpar_model::{Automatic, Dynamics, Engine, Feature, Simulation};
 
 use crate::choices;
-use crate::entry::MAX_COUNT;
+use crate::entry::{MAX_COUNT, NON_NEGATIVE};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
@@ -26,7 +26,9 @@ pub(crate) fn read(
     premises: &Premises,
 ) -> Parsed<Simulation> {
     let size = reader.size.get();
-    let runs = reader.get("simulation.runs").count(0..=1_000_000_000_000)?;
+    let runs = reader
+        .get("simulation.runs")
+        .count_or_auto(0..=1_000_000_000_000, Automatic::FIRST_RUNS)?;
     let engine = reader.get("simulation.engine").choice(choices::ENGINE)?;
     if let Err(obstacle) = dynamics.supports(Feature::Engine(engine)) {
         return Err(reader.error(
@@ -38,16 +40,33 @@ pub(crate) fn read(
     if runs > 0 || (reader.size.is_used() && dynamics.spectrum().blocks().len() > 1) {
         check_size(reader, dynamics, premises.end, size)?;
     }
-    // The chain gives each momentum an axis of its own.
-    if let Some(network) = dynamics.two_layer().filter(|it| it.training.optimiser.has_momentum()) {
-        let axes = 2 * network.students() + network.teachers();
-        if runs > 0 && engine == Engine::Reduced && size <= axes {
-            let problem = format!("must exceed {axes} on the reduced engine, but is {size}");
-            return Err(reader.error("simulation.N", problem));
-        }
+    let axes = dynamics.reduced_axes();
+    if runs > 0 && engine == Engine::Reduced && size <= axes {
+        let problem = format!("must exceed {axes} on the reduced engine, but is {size}");
+        return Err(reader.error("simulation.N", problem));
     }
     let precision = reader.get("simulation.precision").choice(choices::PRECISION)?;
-    Ok(Simulation { sizes: vec![size], runs, seed: premises.seed, engine, precision })
+    Ok(Simulation {
+        sizes: vec![size],
+        runs,
+        seed: premises.seed,
+        engine,
+        pooled_runs: 0,
+        precision,
+    })
+}
+
+/// Which settings are left to the program. Only a case that may take paths reads their number.
+pub(crate) fn automatic(reader: &Reader<'_>, may_take_paths: bool) -> Parsed<Automatic> {
+    let is_auto = |key| reader.get(key).is_auto();
+    Ok(Automatic {
+        fluctuations: is_auto("theory.fluctuations"),
+        statistic: is_auto("check.statistic"),
+        paths: may_take_paths && is_auto("theory.paths"),
+        runs: is_auto("simulation.runs"),
+        engine: is_auto("simulation.engine"),
+        budget: reader.get("simulation.budget").number(&NON_NEGATIVE)?,
+    })
 }
 
 /// Refuses an N at which the networks cannot be trained up to α = `end`.

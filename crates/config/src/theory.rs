@@ -2,7 +2,7 @@
 
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{
-    Check, Closure, Dynamics, FastVariables, Feature, FluctuationTheory, Observables,
+    Automatic, Check, Closure, Dynamics, FastVariables, Feature, FluctuationTheory, Observables,
     TabulatedCurve, TheoryOptions,
 };
 
@@ -43,14 +43,17 @@ pub(crate) fn read(
     let refuse_paths = |reason: &str| {
         reader.error(
             "theory.fluctuations",
-            format!("cannot be \"diffusion\" here: {reason}; or use \"linear\""),
+            format!("cannot be \"diffusion\" here: {reason}; or remove it"),
         )
     };
     if has_paths {
         dynamics.supports(Feature::Diffusion).map_err(|reason| refuse_paths(&reason))?;
         crate::simulation::check_size(reader, dynamics, 0.0, reader.size.get())?;
-        // With fewer, the median has no interval at three standard errors.
-        options.paths = reader.get("theory.paths").count(10..=10_000_000)? as usize;
+    }
+    if has_paths || reader.get("theory.fluctuations").is_auto() {
+        // With fewer than ten, the median has no interval at three standard errors.
+        options.paths =
+            reader.get("theory.paths").count_or_auto(10..=10_000_000, Automatic::FIRST_PATHS)?;
     }
     let Some(entry) = reader.written("theory.file") else {
         options.start_alpha = reader.optional_number("theory.start_alpha", &NON_NEGATIVE)?;

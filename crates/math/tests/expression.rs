@@ -57,6 +57,8 @@ fn nothing_hides_a_nan() {
 #[test]
 fn errors_give_the_place_and_the_remedy() {
     for (text, expected) in [
+        ("acosh(alpha)", "unknown function `acosh`; use "),
+        ("np.tanh(alpha)", "drop `np.`"),
         ("1 + alhpa", "did you mean `alpha`? (at character 5)"),
         ("log(x)", "`ln`"),
         ("2 x", "operator"),

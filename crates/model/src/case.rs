@@ -38,6 +38,8 @@ pub struct Case {
     pub check: Check,
     /// How the best schedule is sought, if this is a two-layer network on fresh examples.
     pub optimize: Option<Optimize>,
+    /// What the file leaves to the program. The other fields hold what is in force.
+    pub auto: Automatic,
     /// The case at each of its N alone, if its theory depends on N: through a formula, or through
     /// the size of a batch. The other fields are then those at the largest N.
     pub by_size: Vec<Case>,
@@ -54,8 +56,36 @@ pub struct Simulation {
     pub seed: u64,
     /// How a network is simulated.
     pub engine: Engine,
+    /// How many of the runs, the last ones, come from the reduced engine in its place.
+    pub pooled_runs: u64,
     /// In what arithmetic.
     pub precision: Precision,
+}
+
+/// Which settings of a case are "auto".
+#[derive(Debug, Clone, Copy)]
+pub struct Automatic {
+    /// The diffusion may take the place of the linear theory.
+    pub fluctuations: bool,
+    /// The median may take the place of the mean.
+    pub statistic: bool,
+    /// Further looks may add paths.
+    pub paths: bool,
+    /// Further looks may add runs.
+    pub runs: bool,
+    /// The reduced engine may make those runs.
+    pub engine: bool,
+    /// The seconds of one core, by the models of cost, that the further looks of all cases may take.
+    pub budget: f64,
+}
+
+impl Automatic {
+    /// The runs of the first look.
+    pub const FIRST_RUNS: u64 = 100;
+    /// The paths of the first look.
+    pub const FIRST_PATHS: u64 = 1000;
+    /// One look to measure the spread, one that is sized by it, and two in case that falls short.
+    const LOOKS: usize = 4;
 }
 
 impl Simulation {
@@ -76,11 +106,31 @@ impl Case {
         self.theory.fluctuations == FluctuationTheory::Diffusion
     }
 
-    /// Whether they could, in place of the linear theory that it has.
+    /// Whether it has no paths, but could.
     pub fn could_have_paths(&self) -> bool {
-        self.theory.fluctuations == FluctuationTheory::Linear
+        !self.has_paths()
             && self.theory.start_alpha.is_none()
-            && self.dynamics.supports(Feature::Diffusion).is_ok()
+            && self.parts().iter().all(|part| part.dynamics.supports(Feature::Diffusion).is_ok())
+    }
+
+    /// Whether the reduced engine can make its runs at each N.
+    pub fn is_reducible(&self) -> bool {
+        self.parts().iter().all(|part| {
+            part.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok()
+                && part.simulation.sizes[0] > part.dynamics.reduced_axes()
+        })
+    }
+
+    /// The most looks that it may take at its runs. They share the risk of a false verdict.
+    pub fn looks(&self) -> usize {
+        let can_grow = self.auto.runs || (self.auto.paths && self.has_paths());
+        if can_grow && self.auto.budget > 0.0 { Automatic::LOOKS } else { 1 }
+    }
+
+    /// Makes a `change` to the case, and to each of [`Self::by_size`].
+    pub fn change(&mut self, change: impl Fn(&mut Self)) {
+        self.by_size.iter_mut().for_each(&change);
+        change(self);
     }
 
     /// The case as it is at N = `size`.
@@ -132,7 +182,20 @@ impl Case {
         steps
     }
 
-    /// The runs of this case at N = `size`. They record their start even if it is not reported.
+    /// Each ensemble that has runs of this case at N = `size`, in their order, and how many.
+    pub fn ensembles(&self, size: usize) -> impl Iterator<Item = (Ensemble, u64)> {
+        let Simulation { runs, pooled_runs, seed, .. } = self.simulation;
+        // No file can name such a seed, so these runs share no random number with the first ones.
+        let pooled = (pooled_runs > 0).then(|| {
+            (
+                Ensemble { engine: Engine::Reduced, seed: seed | 1 << 63, ..self.ensemble(size) },
+                pooled_runs,
+            )
+        });
+        std::iter::once((self.ensemble(size), runs - pooled_runs)).chain(pooled)
+    }
+
+    /// The first of [`Self::ensembles`]. Its runs record their start even if it is not reported.
     pub fn ensemble(&self, size: usize) -> Ensemble {
         let later = self.reported_steps(size).into_iter().filter(|&steps| steps > 0);
         Ensemble {

@@ -1,6 +1,11 @@
 //! What the runs of a case are compared with, and how.
 
+use serde::Serialize;
+
 use crate::TabulatedCurve;
+
+/// One path of the diffusion in so many has a twin with steps twice as long, which shows the error of the steps.
+pub const PATHS_PER_TWIN: usize = 4;
 
 /// The `theory` table.
 #[derive(Debug, Clone)]
@@ -12,7 +17,7 @@ pub struct TheoryOptions {
     /// How the bias and the spread at finite N are predicted.
     pub fluctuations: FluctuationTheory,
     /// How many paths the diffusion takes.
-    pub paths: usize,
+    pub paths: u64,
     /// Start from the ensemble's mean at the recorded α nearest to this.
     pub start_alpha: Option<f64>,
     /// The user's curve for each observable that has one, in place of the built-in theory.
@@ -41,7 +46,8 @@ pub enum FastVariables {
 }
 
 /// How the bias and the spread at finite N are predicted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum FluctuationTheory {
     /// To order 1/N, from the equations linearised around the curve.
     Linear,
@@ -77,12 +83,13 @@ pub struct Check {
     pub alpha_min: f64,
     /// The last α that is judged.
     pub alpha_max: f64,
-    /// The share of the points asked for that must be judged for `agree`.
+    /// The share of the points after α = 0 that a user's table must reach for `agree`.
     pub coverage: f64,
 }
 
 /// The centre of an ensemble.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Statistic {
     /// With Student's interval, and the predicted bias.
     Mean,

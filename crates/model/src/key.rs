@@ -35,6 +35,15 @@ impl Ensemble {
     }
 }
 
+impl Dynamics {
+    /// A name that no other dynamics has.
+    pub fn key(&self) -> String {
+        // An ensemble's key has its N in place of this one.
+        let batch_dimension = self.two_layer().map(|network| network.training.batch_dimension);
+        digest(json!([dynamics(self), batch_dimension]).to_string())
+    }
+}
+
 impl Optimize {
     /// The text that tells the directory of this search from another's.
     pub fn key(&self) -> String {

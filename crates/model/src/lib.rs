@@ -27,9 +27,10 @@ mod support;
 mod tabulated;
 pub mod two_layer;
 
-pub use case::{Case, Simulation};
+pub use case::{Automatic, Case, Simulation};
 pub use comparison::{
-    Check, Closure, Escape, FastVariables, FluctuationTheory, Statistic, TheoryOptions,
+    Check, Closure, Escape, FastVariables, FluctuationTheory, PATHS_PER_TWIN, Statistic,
+    TheoryOptions,
 };
 pub use data::{Data, Inputs};
 pub use digest::digest;

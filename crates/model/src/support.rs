@@ -48,6 +48,12 @@ fn require(holds: bool, reason: impl Into<String>) -> Support {
 }
 
 impl Dynamics {
+    /// The axes that the reduced engine gives to momenta and vectors, if it has momenta. N must exceed them.
+    pub fn reduced_axes(&self) -> usize {
+        let network = self.two_layer().filter(|it| it.training.optimiser.has_momentum());
+        network.map_or(0, |it| 2 * it.students() + it.teachers())
+    }
+
     /// Whether `feature` is to be had for this problem, or the reason why not.
     pub fn supports(&self, feature: Feature) -> Support {
         let (is_fresh, is_isotropic) = (self.data.is_fresh(), self.data.inputs.is_isotropic());

@@ -9,9 +9,9 @@ use orderpar_model::{ANALYSIS_FIELDS, Abscissa, Case, Experiment, Feature, Model
 use orderpar_report::{self as report, Findings, Profile, Purpose};
 use orderpar_theory::two_layer::Wanted;
 use orderpar_theory::{TheoryError, perceptron, two_layer};
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use crate::memo::Memo;
 use crate::options::Call;
 use crate::{Error, plot_files};
 
@@ -151,7 +151,7 @@ pub(crate) fn add_for_plots(
     experiment: &Experiment,
     plots: &[Plot],
     findings: &mut Findings,
-    call: &Call<'_>,
+    (memo, call): (Memo<'_>, &Call<'_>),
 ) -> Result<(), Error> {
     if plots.is_empty() {
         return Ok(());
@@ -172,7 +172,11 @@ pub(crate) fn add_for_plots(
         experiment,
         call,
         |index| is_in(index, &|plot| draws(plot, &ANALYSIS_FIELDS)),
-        |case| analyze(case, wanted),
+        |case| {
+            let as_text = || Ok::<_, TheoryError>(json!(analyze(case, wanted)?).to_string());
+            let text = memo.get(case, ("analysis", wanted.route, wanted.trapping), as_text)?;
+            Ok(serde_json::from_str(&text).expect("the text was written from such fields"))
+        },
     )?;
     findings.profiles = for_cases(
         experiment,
@@ -189,14 +193,15 @@ fn for_cases<T: Send>(
     is_wanted: impl Fn(usize) -> bool + Sync,
     compute: impl Fn(&Case) -> Result<T, TheoryError> + Sync,
 ) -> Result<Vec<Option<T>>, Error> {
-    let of_case = |(index, case)| {
-        is_wanted(index)
-            .then(|| compute(case).map_err(|error| Error::theory(experiment, case, error)))
-            .transpose()
-    };
-    // Collected first, so that the error is that of the first bad case whatever the threads.
-    let cases = experiment.cases.par_iter().enumerate();
-    call.progress.for_cases("analysing", cases, of_case).into_iter().collect()
+    let cases = &experiment.cases;
+    let wanted = Vec::from_iter((0..cases.len()).filter(|&index| is_wanted(index)));
+    let found =
+        call.progress.for_cases("analysing", wanted.clone(), |index| compute(&cases[index]));
+    let mut all = Vec::from_iter(cases.iter().map(|_| None));
+    for (index, found) in wanted.into_iter().zip(found) {
+        all[index] = Some(found.map_err(|error| Error::theory(experiment, &cases[index], error))?);
+    }
+    Ok(all)
 }
 
 fn analyze(case: &Case, wanted: Wanted) -> Result<report::Analysis, TheoryError> {

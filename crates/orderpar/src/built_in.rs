@@ -60,6 +60,11 @@ pub(crate) fn approximation(case: &Case) -> Option<&'static str> {
     )
 }
 
+/// Whether the curve is the exact mean at the case's N.
+pub(crate) fn is_exact_mean(case: &Case) -> bool {
+    two_layer::has_exact_curve(&case.dynamics, case.alphas.last().copied().unwrap_or(0.0))
+}
+
 /// Why runs need not follow the curve, if a spectrum is too steep for it.
 pub(crate) fn steep_spectrum(case: &Case) -> Option<&'static str> {
     two_layer::missing_limit(&case.dynamics, case.alphas.last().copied().unwrap_or(0.0))
@@ -97,7 +102,7 @@ pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, 
 }
 
 /// The paths of the diffusion.
-pub(crate) fn paths(case: &Case, request: PathRequest<'_>) -> Result<Paths, TheoryError> {
+pub(crate) fn paths(case: &Case, request: &PathRequest<'_>) -> Result<Paths, TheoryError> {
     let mut paths = match &case.dynamics.model {
         Model::Perceptron(model) => perceptron::paths(model, request),
         Model::TwoLayer(network) => two_layer::paths(network, request),

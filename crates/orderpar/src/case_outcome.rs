@@ -2,6 +2,7 @@
 
 use orderpar_report::reasons_of;
 
+use crate::decide::overrides;
 use crate::{Outcome, Verdict};
 
 /// The verdict on one case, and what goes with it.
@@ -34,9 +35,14 @@ impl Outcome {
                 swept: swept.collect(),
                 verdict: judgement.map(|it| Verdict::of(it.verdict)),
                 reasons: reasons_of(result),
-                advice: judgement
-                    .and_then(|it| it.effort())
-                    .map_or_else(Vec::new, |it| it.overrides()),
+                advice: judgement.and_then(|it| it.effort()).map_or_else(Vec::new, |it| {
+                    overrides(
+                        &[case],
+                        it,
+                        it.size > case.simulation.largest_size() as u64
+                            || case.simulation.sizes.len() == 1,
+                    )
+                }),
                 warnings: &result.warnings,
             }
         })

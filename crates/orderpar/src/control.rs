@@ -5,18 +5,19 @@ use std::time::Duration;
 use orderpar_batch::{Job, MemoryStore, Shard, Store, execute};
 use orderpar_compare::{LEAST_CONTROL_FACTOR, Prediction, Risk, Runs, Table, tabulate};
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{Case, Engine, Feature, Model, Simulation};
+use orderpar_model::{Case, Engine, Feature, Model, Simulation, TheoryOptions};
 use orderpar_theory::two_layer::relaxation_examples;
 
 use crate::Event;
+use crate::memo::Memo;
 use crate::options::Call;
-use crate::paths::add_paths;
+use crate::paths::PathSource;
 
 /// Enough to fix the control's centre to a fifth of its spread, which is itself below the gap.
 const RUNS: u64 = 32;
 
 /// The paths beside them, whose own error is then the smaller one.
-const PATHS: usize = 256;
+const PATHS: u64 = 256;
 
 /// The largest factor on N is 2 to this power. That leaves 6% of an effect of order 1/√N.
 const MOST_DOUBLINGS: u32 = 8;
@@ -35,7 +36,7 @@ pub(crate) fn control(
     cases: usize,
     prediction: &Prediction,
     alphas: &[f64],
-    call: &Call<'_>,
+    (memo, call): (Memo<'_>, &Call<'_>),
 ) -> Result<Table, &'static str> {
     if case.dynamics.spectrum().components().is_some() {
         return Err(
@@ -60,11 +61,13 @@ pub(crate) fn control(
             (training.batch, training.batch_dimension) =
                 (training.batch.checked_mul(factor as u64)?, sizes[0]);
         }
-        let simulation = Simulation { sizes, runs: RUNS, engine, ..case.simulation };
+        let simulation =
+            Simulation { sizes, runs: RUNS, pooled_runs: 0, engine, ..case.simulation };
         Some(Case {
             alphas: alphas.to_vec(),
             simulation,
             dynamics: dynamics.into(),
+            theory: TheoryOptions { paths: case.theory.paths.min(PATHS), ..case.theory.clone() },
             ..case.clone()
         })
     };
@@ -86,29 +89,27 @@ pub(crate) fn control(
     }
 
     call.tell(Event::Working(&format!("{}: looking for the same gap at N = {size}", case.name)));
-    let job = Job::new([&larger]);
-    let store = MemoryStore::new(&job);
-    let control = orderpar_batch::Control {
-        simd: call.simd,
-        shard: Shard::WHOLE,
-        checkpoint_every: Duration::MAX,
-        should_stop: &|| call.is_stopped(),
-        progress: &|_| {},
+    let ensemble = larger.ensemble(size);
+    let train = || {
+        let store = MemoryStore::default();
+        let control = orderpar_batch::Control {
+            simd: call.simd,
+            shard: Shard::WHOLE,
+            checkpoint_every: Duration::MAX,
+            should_stop: &|| call.is_stopped(),
+            progress: &|_| {},
+        };
+        execute(&Job::new([&larger]), &store, &control)?;
+        orderpar_theory::interruption::heed();
+        store.load_part(&ensemble, 0..RUNS)
     };
-    let failed = |_| "the runs of the control have failed";
-    execute(&job, &store, &control).map_err(failed)?;
-    orderpar_theory::interruption::heed();
-    let records = store.load(&larger.ensemble(size), RUNS).map_err(failed)?;
-    let runs = Runs::new(&larger, size, records).matched_to(Some(prediction));
+    let question = ("control", ensemble.key(), RUNS, orderpar_sim::STREAM_VERSION);
+    let records =
+        memo.get(&larger, question, train).map_err(|_| "the runs of the control have failed")?;
+    let runs = Runs::new(&larger, size, records.into()).matched_to(Some(prediction));
     let mut table = tabulate(&larger, Some(size), Some(prediction), Some(&runs), Risk::default());
     if case.has_paths() {
-        add_paths(
-            (&larger, case.theory.paths.min(PATHS)),
-            prediction,
-            &mut table,
-            None,
-            &call.options.paths,
-        );
+        PathSource::new(&larger, &table, memo).add_to(&mut table, prediction, None);
     }
     Ok(table)
 }

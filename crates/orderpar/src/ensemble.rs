@@ -63,25 +63,27 @@ impl<'a> Ensemble<'a> {
     pub fn runs(&self, observable: &str, options: &Options) -> Result<Array2<f64>, Error> {
         let (place, size) = (self.place_of(observable)?, self.size_of_runs()?);
         let (case, store) = (self.case().at(size), self.outcome.runs.store()?);
-        let (ensemble, points, asked) =
-            (case.ensemble(size), self.alphas().len(), case.simulation.runs);
-        let (key, at_once) = (ensemble.key(), VALUES_AT_ONCE.div_ceil(ensemble.run_length()));
+        let (points, ensembles) = (self.alphas().len(), Vec::from_iter(case.ensembles(size)));
         let count = self.table().runs as usize;
         let mut values = vec![0.0; count * points];
         // A partial merge lacks some runs, so each range takes the room of those that it has.
-        let mut room = &mut values[..];
-        let with_room = |first: u64| {
-            let range = first..asked.min(first + at_once as u64);
-            let missing: u64 =
-                store.gaps(&key, range.clone()).iter().map(|it| it.end - it.start).sum();
-            let length = (range.end - range.start - missing) as usize * points;
-            (range, room.split_off_mut(..length).expect("the table has counted the same runs"))
-        };
-        let parts = Vec::from_iter((0..asked).step_by(at_once).map(with_room));
+        let (mut room, mut parts) = (&mut values[..], Vec::new());
+        for (ensemble, asked) in &ensembles {
+            let (key, at_once) = (ensemble.key(), VALUES_AT_ONCE.div_ceil(ensemble.run_length()));
+            for first in (0..*asked).step_by(at_once) {
+                let range = first..(first + at_once as u64).min(*asked);
+                let missing: u64 =
+                    store.gaps(&key, range.clone()).iter().map(|it| it.end - it.start).sum();
+                let length = (range.end - range.start - missing) as usize * points;
+                let values =
+                    room.split_off_mut(..length).expect("the table has counted the same runs");
+                parts.push((ensemble, range, values));
+            }
+        }
         options.call(|_| {
-            parts.into_par_iter().try_for_each(|(range, values)| {
+            parts.into_par_iter().try_for_each(|(ensemble, range, values)| {
                 heed();
-                let records = store.load_part(&ensemble, range).map_err(Error::batch)?;
+                let records = store.load_part(ensemble, range).map_err(Error::batch)?;
                 let runs = Runs::part_of(case, self.table(), records, place);
                 values
                     .chunks_mut(points)

@@ -1,21 +1,23 @@
 //! From stored runs and the theory to the results of each case.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use orderpar_batch::Store;
 use orderpar_compare::{
     CaseResult, EscapeStudy, EscapeTimes, Note, Prediction, Risk, Runs, Scaling, Table,
     count_tests, judge, tabulate,
 };
-use orderpar_model::{Case, Experiment, Plot};
+use orderpar_model::{Case, Experiment, FluctuationTheory, Plot};
 use orderpar_sim::round_off;
 use orderpar_theory::interruption::heed;
-use orderpar_theory::{Start, TheoryError, perceptron};
-use rayon::prelude::*;
+use orderpar_theory::{Gauge, Start, TheoryError, perceptron};
 
 use crate::control::control;
+use crate::kept_runs::KeptRuns;
+use crate::memo::Memo;
 use crate::options::Call;
-use crate::paths::add_paths;
+use crate::paths::PathSource;
 use crate::predict::{Request, expand, order_of_units, predict};
 use crate::{Error, Event, built_in, warnings};
 
@@ -40,62 +42,71 @@ impl<'a> Goal<'a> {
 
 pub(crate) struct Evaluation<'a> {
     experiment: &'a Experiment,
-    store: &'a dyn Store,
+    store: Arc<dyn Store + Send>,
+    memo: Memo<'a>,
     goal: Goal<'a>,
+    call: &'a Call<'a>,
     /// The cases whose theory is drawn against α.
     drawn: HashSet<usize>,
     tests: usize,
 }
 
 impl<'a> Evaluation<'a> {
-    pub fn new(experiment: &'a Experiment, store: &'a dyn Store, goal: Goal<'a>) -> Self {
+    pub fn new(
+        experiment: &'a Experiment,
+        runs: &'a KeptRuns,
+        goal: Goal<'a>,
+        call: &'a Call<'a>,
+    ) -> Result<Self, Error> {
         let drawn = goal
             .plots()
             .iter()
             .filter(|plot| plot.draws_curves(&experiment.cases))
             .flat_map(|plot| plot.cases.iter().copied())
             .collect();
-        Self { experiment, store, goal, drawn, tests: count_tests(&experiment.cases) }
+        let (store, memo, tests) = (runs.store()?, runs.memo(call), count_tests(&experiment.cases));
+        Ok(Self { experiment, store, memo, goal, call, drawn, tests })
     }
 
-    /// The theory's curves beside the statistics of the runs. The theories are solved side by side.
-    /// The runs are read an ensemble at a time, as they may fill most of the memory.
-    pub fn curves(&self, call: &Call<'_>) -> Result<Vec<CaseResult>, Error> {
-        let cases = &self.experiment.cases;
-        let step =
-            if matches!(self.goal, Goal::Simulation) { "averaging" } else { "solving the theory" };
-        let parts = cases
-            .iter()
-            .enumerate()
-            .flat_map(|(index, case)| case.parts().iter().map(move |part| (index, part)));
-        let parts = parts.collect::<Vec<_>>().into_par_iter();
-        let predictions =
-            call.progress.for_cases(step, parts, |(index, part)| self.prediction(index, part));
-        call.tell(Event::Working("tabulating"));
-        let mut predictions = predictions.into_iter();
-        let of_case = |case: &'a Case| {
-            self.tabulate(
-                case,
-                predictions.by_ref().take(case.parts().len()).collect::<Result<_, _>>()?,
-            )
+    /// The theory's curves beside the statistics of the runs, for the cases at `indices`. The theories are
+    /// solved side by side. The runs are read an ensemble at a time, as they may fill most of the memory.
+    pub fn curves(&self, indices: &[usize]) -> Result<Vec<CaseResult>, Error> {
+        let cases = || indices.iter().map(|&index| (index, &self.experiment.cases[index]));
+        let parts =
+            cases().flat_map(|(index, case)| case.parts().iter().map(move |part| (index, part)));
+        let parts = parts.filter(|_| !matches!(self.goal, Goal::Simulation)).collect();
+        let predict = |(index, part)| up_to_its_end(part, 1.0, || self.prediction(index, part));
+        let mut predictions =
+            self.call.progress.for_cases("solving the theory", parts, predict).into_iter();
+        self.call.tell(Event::Working("tabulating"));
+        let of_case = |(_, case): (usize, &'a Case)| {
+            let solved = case.parts().iter().map(|_| predictions.next().transpose());
+            self.tabulate(case, solved.collect::<Result<_, _>>()?)
         };
-        cases.iter().map(of_case).collect()
+        cases().map(of_case).collect()
     }
 
-    /// Adds to [`Self::curves`] the effects of finite size, which can take long, and the verdicts.
-    pub fn conclude(&self, results: &mut [CaseResult], call: &Call<'_>) {
-        let cases = &self.experiment.cases;
-        let step = if cases.iter().any(Case::has_paths) {
-            "the paths of the diffusion"
-        } else {
-            "the terms of order 1/N"
-        };
-        let pairs = cases.par_iter().zip(&mut *results);
-        call.progress.for_cases(step, pairs, |(case, it)| self.expand(case, it, call));
-        for (case, result) in cases.iter().zip(results) {
+    /// Adds to those [`Self::curves`] the effects of finite size, which can take long, and the verdicts.
+    pub fn conclude(&self, indices: &[usize], results: &mut [CaseResult]) {
+        let cases = || indices.iter().map(|&index| &self.experiment.cases[index]);
+        // The order 1/N of a case that has chosen the diffusion still serves a scaling study.
+        let has_expansion = |case: &Case| !case.has_paths() || case.auto.fluctuations;
+        let pairs = cases()
+            .zip(&mut *results)
+            .filter(|it| self.has_finite_size(it.0) && has_expansion(it.0));
+        let (switched_off, pairs): (Vec<_>, _) =
+            pairs.partition(|it| it.0.theory.fluctuations == FluctuationTheory::None);
+        switched_off.into_iter().for_each(|(case, result)| self.expand(case, result));
+        let progress = &self.call.progress;
+        progress.for_cases("the terms of order 1/N", pairs, |(case, it)| self.expand(case, it));
+        let pairs =
+            cases().zip(&mut *results).filter(|it| self.has_finite_size(it.0) && it.0.has_paths());
+        progress.for_cases("the paths of the diffusion", pairs.collect(), |(case, it)| {
+            self.diffuse(case, it)
+        });
+        for (case, result) in cases().zip(results) {
             heed();
-            call.tell(Event::Working("judging"));
-            self.judge(case, result, call);
+            self.judge(case, result);
             result.warnings = warnings::of_case(case, result);
         }
     }
@@ -108,48 +119,42 @@ impl<'a> Evaluation<'a> {
         prediction: Option<&Prediction>,
     ) -> Result<Runs<'a>, Error> {
         heed();
-        let records =
-            self.store.load(&case.ensemble(size), case.simulation.runs).map_err(Error::batch)?;
-        let runs = Runs::new(case, size, records);
+        let runs = Runs::new(case, size, self.store.load_case(case, size).map_err(Error::batch)?);
         // A simulation alone asks the theory for the order of the units only where its runs differ in it.
         let needs_order = matches!(self.goal, Goal::Simulation)
             && case.align
             && case.theory.start_alpha.is_none()
             && runs.differ_in_order();
-        let own = needs_order.then(|| order_of_units(case)).flatten();
+        let own = needs_order.then(|| order_of_units(case, self.memo)).flatten();
         Ok(runs.matched_to(own.as_ref().or(prediction)))
     }
 
     /// The theory of one of the [`Case::parts`] of the case at `index`.
-    pub fn prediction(&self, index: usize, case: &'a Case) -> Result<Option<Prediction>, Error> {
-        let has_runs = case.has_runs();
-        if matches!(self.goal, Goal::Simulation) {
-            return Ok(None);
-        }
+    pub fn prediction(&self, index: usize, case: &'a Case) -> Result<Prediction, Error> {
         let request =
             Request { is_compared: self.uses_runs(case), is_drawn: self.drawn.contains(&index) };
         let outcome = match case.theory.start_alpha {
-            None => predict(case, request, None),
+            None => predict(case, request, None, self.memo),
             Some(alpha) => match self
                 .runs(case, case.simulation.largest_size(), None)?
                 .mean_near(alpha)
             {
-                Some((alpha, row)) => predict(case, request, Some(&Start { alpha, row })),
-                None => {
-                    return Ok(Some(Prediction::unavailable("no run reaches theory.start_alpha")));
+                Some((alpha, row)) => {
+                    predict(case, request, Some(&Start { alpha, row }), self.memo)
                 }
+                None => return Ok(Prediction::unavailable("no run reaches theory.start_alpha")),
             },
         };
         match (outcome, self.goal) {
-            (Ok(prediction), _) => Ok(Some(prediction)),
+            (Ok(prediction), _) => Ok(prediction),
             (Err(error @ (TheoryError::Modulation(_) | TheoryError::Formula(_))), _)
             | (Err(error @ TheoryError::Numerical(_)), Goal::Theory { .. } | Goal::Check) => {
                 Err(Error::theory(self.experiment, case, error))
             }
-            (Err(error), Goal::Check) if has_runs => {
+            (Err(error), Goal::Check) if case.has_runs() => {
                 Err(Error::theory(self.experiment, case, error))
             }
-            (Err(error), _) => Ok(Some(Prediction::unavailable(&error.to_string()))),
+            (Err(error), _) => Ok(Prediction::unavailable(&error.to_string())),
         }
     }
 
@@ -158,7 +163,7 @@ impl<'a> Evaluation<'a> {
     }
 
     fn risk(&self, case: &Case) -> Risk {
-        Risk::new(&case.check, self.tests)
+        Risk::new(case, self.tests)
     }
 
     /// `solved` has the theory of each of the case's parts.
@@ -184,7 +189,7 @@ impl<'a> Evaluation<'a> {
             let sizes = part.simulation.sizes.iter().copied();
             if self.uses_runs(case) {
                 for size in sizes {
-                    let runs = self.runs(part, size, solved.as_ref())?;
+                    let runs = self.runs(part, size, prediction)?;
                     let table =
                         tabulate(part, Some(size), prediction, Some(&runs), self.risk(case));
                     tables.push(Table { round_off: round_off(&part.ensemble(size)), ..table });
@@ -204,8 +209,12 @@ impl<'a> Evaluation<'a> {
                     .extend(sizes.filter_map(|&size| timed(size, None, &tables[tables.len() - 1])));
             }
         }
-        let escape = (is_shown && !escapes.is_empty())
-            .then(|| EscapeStudy::new(escapes, built_in::plateau(case)));
+        let plateau = || {
+            let search = || Ok::<_, TheoryError>(built_in::plateau(case));
+            self.memo.get(case, ("plateau", case.escape, case.by_size.is_empty()), search).ok()?
+        };
+        let escape =
+            (is_shown && !escapes.is_empty()).then(|| EscapeStudy::new(escapes, plateau()));
         let mut smaller: Vec<Prediction> = solved.into_iter().flatten().collect();
         Ok(CaseResult {
             tables,
@@ -220,22 +229,21 @@ impl<'a> Evaluation<'a> {
     fn has_finite_size(&self, case: &Case) -> bool {
         match self.goal {
             Goal::Theory { finite_size } => finite_size,
+            Goal::Simulation => false,
             Goal::Report(_) if case.has_paths() => true,
             _ => case.has_runs(),
         }
     }
 
-    fn expand(&self, case: &Case, result: &mut CaseResult, call: &Call<'_>) {
-        if case.has_paths() && self.has_finite_size(case) {
-            return diffuse(case, result, call);
-        }
-        let CaseResult { tables, prediction, smaller, .. } = result;
-        let predictions =
-            smaller.iter_mut().chain(prediction).filter(|_| self.has_finite_size(case));
-        for (part, prediction) in case.parts().iter().zip(predictions) {
-            let expansion = expand(part, prediction, self.uses_runs(case));
+    fn expand(&self, case: &Case, CaseResult { tables, prediction, smaller, .. }: &mut CaseResult) {
+        let share = 1.0 / case.parts().len() as f64;
+        for (part, prediction) in case.parts().iter().zip(smaller.iter_mut().chain(prediction)) {
+            let expansion = up_to_its_end(part, share, || {
+                expand(part, prediction, self.uses_runs(case), self.memo)
+            });
             let is_own = |table: &&mut Table| {
-                table.size.is_some_and(|it| part.simulation.sizes.contains(&it))
+                !case.has_paths()
+                    && table.size.is_some_and(|it| part.simulation.sizes.contains(&it))
             };
             tables
                 .iter_mut()
@@ -245,15 +253,29 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn judge(&self, case: &Case, result: &mut CaseResult, call: &Call<'_>) {
+    /// Adds the paths at each N to the tables, and to the times of escape.
+    fn diffuse(&self, case: &Case, result: &mut CaseResult) {
+        let CaseResult { tables, prediction, smaller, escape, .. } = result;
+        let share = 1.0 / tables.len() as f64;
+        for (position, table) in tables.iter_mut().enumerate() {
+            let Some(prediction) = smaller.get(position).or(prediction.as_ref()) else { continue };
+            let escapes = escape.as_mut().map(|study| &mut study.sizes[position]);
+            let paths = PathSource::new(case, table, self.memo);
+            up_to_its_end(case, share, || paths.add_to(table, prediction, escapes));
+        }
+        escape.iter_mut().for_each(EscapeStudy::fit);
+    }
+
+    fn judge(&self, case: &Case, result: &mut CaseResult) {
         if result.prediction.is_none() || !self.uses_runs(case) {
             return;
         }
+        self.call.tell(Event::Working("judging"));
         result.tables.iter_mut().for_each(|table| mark_missing_limits(case, table));
         let named: Vec<f64> = self.experiment.plots.iter().filter_map(|plot| plot.alpha).collect();
         let cases = self.experiment.cases.len();
         let control = |part: &Case, theory: &Prediction, alphas: &[f64]| {
-            control(part, cases, theory, alphas, call)
+            control(part, cases, theory, alphas, (self.memo, self.call))
         };
         result.judgement = Some(judge(case, result, self.risk(case), &control));
         let study = |prediction| Scaling::study(case, &result.tables, prediction, &named);
@@ -261,24 +283,9 @@ impl<'a> Evaluation<'a> {
     }
 }
 
-/// Adds the paths at each N to the tables, and to the times of escape.
-fn diffuse(
-    case: &Case,
-    CaseResult { tables, prediction, smaller, escape, .. }: &mut CaseResult,
-    call: &Call<'_>,
-) {
-    for (position, table) in tables.iter_mut().enumerate() {
-        let Some(prediction) = smaller.get(position).or(prediction.as_ref()) else { continue };
-        let escapes = escape.as_mut().map(|study| &mut study.sizes[position]);
-        add_paths(
-            (case.at(table.size.unwrap_or(0)), case.theory.paths),
-            prediction,
-            table,
-            escapes,
-            &call.options.paths,
-        );
-    }
-    escape.iter_mut().for_each(EscapeStudy::fit);
+/// Does `work` on the curves of `case`, as this `share` of what the thread is doing.
+fn up_to_its_end<T>(case: &Case, share: f64, work: impl FnOnce() -> T) -> T {
+    Gauge::current().part_up_to(case.alphas.last().copied().unwrap_or(0.0), share, work)
 }
 
 /// Marks the points where a network need not approach its theory as N grows.

@@ -103,20 +103,18 @@ impl Outcome {
             return Ok(Cow::Borrowed(&self.findings));
         }
         let (mut findings, plots) = (self.findings.clone(), std::slice::from_ref(plot));
-        analysis::add_for_plots(experiment, plots, &mut findings, call)?;
+        analysis::add_for_plots(experiment, plots, &mut findings, (self.runs.memo(call), call))?;
         if !plot.draws_curves(&experiment.cases) {
             return Ok(Cow::Owned(findings));
         }
         call.tell(Event::Working("solving the theory"));
-        let store = self.runs.store()?;
-        let evaluation = Evaluation::new(experiment, &*store, Goal::Report(plots));
+        let evaluation = Evaluation::new(experiment, &self.runs, Goal::Report(plots), call)?;
         for &index in &plot.cases {
             let result = &mut findings.cases[index];
             let predictions = result.smaller.iter_mut().chain(&mut result.prediction);
             for (part, coarse) in experiment.cases[index].parts().iter().zip(predictions) {
-                if let Some(fine) = evaluation.prediction(index, part)? {
-                    (coarse.alphas, coarse.rows) = (fine.alphas, fine.rows);
-                }
+                let fine = evaluation.prediction(index, part)?;
+                (coarse.alphas, coarse.rows) = (fine.alphas, fine.rows);
             }
         }
         Ok(Cow::Owned(findings))

@@ -1,4 +1,4 @@
-//! Where an outcome finds its runs again.
+//! Where a call, and later its outcome, finds the runs.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,11 +6,12 @@ use std::sync::Arc;
 use orderpar_batch::{Directory, MemoryStore, Store};
 
 use crate::Error;
+use crate::memo::Memo;
+use crate::options::Call;
 
 #[derive(Clone)]
 pub(crate) enum KeptRuns {
     Memory(Arc<MemoryStore>),
-    /// A results directory, which holds no lock.
     Directory(Arc<Directory>),
     Dropped,
 }
@@ -22,6 +23,25 @@ impl KeptRuns {
             Self::Directory(directory) => Ok(Arc::clone(directory) as _),
             Self::Dropped => Err(Error::bad_input("this outcome has dropped its runs")),
         }
+    }
+
+    pub fn directory(&self) -> Option<&Directory> {
+        if let Self::Directory(directory) = self { Some(directory) } else { None }
+    }
+
+    /// Whether more runs may be trained into it.
+    pub fn can_grow(&self) -> bool {
+        self.directory().is_none_or(Directory::is_claimed)
+    }
+
+    /// The theory is kept beside the runs.
+    pub fn memo<'a>(&'a self, call: &'a Call<'_>) -> Memo<'a> {
+        Memo { directory: self.directory(), recent: &call.options.recent }
+    }
+
+    /// The same runs, without the lock on any directory.
+    pub fn for_reading(&self) -> Self {
+        self.directory().map_or(self.clone(), |it| Self::Directory(Arc::new(it.for_reading())))
     }
 }
 

@@ -26,12 +26,12 @@
 //! # Ok::<(), orderpar::Error>(())
 //! ```
 
-mod advice;
 mod analysis;
 mod built_in;
 mod case_outcome;
 mod choice;
 mod control;
+mod decide;
 mod drift;
 mod ensemble;
 mod error;
@@ -40,6 +40,7 @@ mod experiment;
 mod figure;
 mod junit;
 mod kept_runs;
+mod memo;
 mod memory;
 mod merge;
 mod optimize;

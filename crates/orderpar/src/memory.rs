@@ -3,7 +3,7 @@
 use orderpar_batch::{Job, Shard};
 use orderpar_compare::{Brief, Cell};
 use orderpar_model::{Case, Experiment};
-use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::Error;
 
@@ -117,16 +117,20 @@ fn machine_memory(system: &mut System) -> Option<u64> {
     Some(system.total_memory()).filter(|&bytes| bytes > 0)
 }
 
+fn this_process(system: &mut System) -> Option<&Process> {
+    let pid = sysinfo::get_current_pid().ok()?;
+    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
+    system.process(pid)
+}
+
 /// The bytes that this process may still map, if `ulimit -v` or `ulimit -d` bounds that.
 #[cfg(unix)]
 fn address_space_left(system: &mut System) -> Option<u64> {
     use rustix::process::{Resource, getrlimit};
     let limit =
         [Resource::As, Resource::Data].into_iter().filter_map(|it| getrlimit(it).current).min()?;
-    let pid = sysinfo::get_current_pid().ok()?;
-    let memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, memory);
-    Some(limit.saturating_sub(system.process(pid).map_or(0, |process| process.virtual_memory())))
+    Some(limit.saturating_sub(this_process(system).map_or(0, Process::virtual_memory)))
 }
 
 #[cfg(not(unix))]
@@ -137,14 +141,7 @@ fn address_space_left(_: &mut System) -> Option<u64> {
 /// The least limit in bytes on this process's control group and those above it, which is how Slurm
 /// and containers ration memory.
 fn cgroup_limit(system: &mut System) -> Option<u64> {
-    let pid = sysinfo::get_current_pid().ok()?;
-    let only_this = ProcessesToUpdate::Some(&[pid]);
-    system.refresh_processes_specifics(
-        only_this,
-        false,
-        ProcessRefreshKind::nothing().without_tasks(),
-    );
-    let own = system.process(pid).and_then(|process| process.cgroup_limits());
+    let own = this_process(system).and_then(Process::cgroup_limits);
     // A group that keeps no account of memory gives nothing, but a container's limit still holds.
     Some(own.or_else(|| system.cgroup_limits())?.total_memory)
 }

@@ -1,8 +1,9 @@
 //! Gathers shards into one result.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use orderpar_batch::{Directory, Shard};
+use orderpar_batch::{Directory, Job, Shard};
 use orderpar_config::expanded;
 use orderpar_report::Provenance;
 
@@ -37,12 +38,14 @@ pub fn merge(
         all.directory.include(other.directory);
     }
     let status = Status::of(&all.job, &all.directory, &seen);
-    if !status.is_complete() && !allow_partial {
+    // Shards take the first look, and the merge takes or resumes any further ones.
+    let first_look = Status::of(&Job::new(&all.experiment.inner.cases), &all.directory, &seen);
+    if !first_look.is_complete() && !allow_partial {
         return Err(Error::bad_input(format!(
-            "runs are missing: {status}; finish them, or merge with --partial"
+            "runs are missing: {first_look}; finish them, or merge with --partial"
         )));
     }
-    let experiment = all.experiment;
+    let (experiment, is_partial) = (all.experiment, allow_partial && !status.is_complete());
     let out = match (out, &paths[..]) {
         (Some(out), _) => expanded(out),
         (None, [only]) => only.clone(),
@@ -52,7 +55,7 @@ pub fn merge(
         require_memory(&experiment.inner, &all.job, Keeping::Merging)?;
         call.tell(Event::Working("gathering the runs"));
         // A look at a running job takes no lock, since it adds no runs.
-        let target = if !status.is_complete() && paths == std::slice::from_ref(&out) {
+        let target = if is_partial && paths == std::slice::from_ref(&out) {
             all.directory
         } else {
             let target = Directory::claim(&out, all.directory.manifest(), Shard::WHOLE)
@@ -62,14 +65,14 @@ pub fn merge(
             call.tell_kept(target.save_experiment(&experiment.inner))?;
             target
         };
-        let counts = all.job.status(&target, Shard::WHOLE);
+        let (counts, target) = (all.job.status(&target, Shard::WHOLE), Arc::new(target));
         let provenance = Provenance {
-            partial: counts.runs_done < counts.runs_total,
+            partial: is_partial && counts.runs_done < counts.runs_total,
             ..provenance(counts.examples_total, call)
         };
         let outcome = publish::publish(&experiment.inner, &target, provenance, call)?;
         // Shards of an unfinished job may be running or queued, and need its files.
-        if status.is_complete() {
+        if !is_partial {
             target.tidy().map_err(Error::batch)?;
         }
         Ok(outcome)

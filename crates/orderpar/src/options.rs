@@ -9,9 +9,9 @@ use std::time::{Duration, Instant};
 
 use orderpar_batch::BatchError;
 use orderpar_model::InputError;
-use orderpar_theory::interruption::{Watch, unless_stopped};
+use orderpar_theory::interruption::{stop_this_thread_at, unless_stopped};
 
-use crate::paths::RecentPaths;
+use crate::memo::Recent;
 use crate::progress::{Event, Observer, Progress};
 use crate::{Error, ErrorKind};
 
@@ -52,7 +52,7 @@ impl fmt::Display for Shard {
 }
 
 /// The resources of a call, and the means to watch and stop it. Calls with the same options, or with
-/// clones of them, share the latest paths of the diffusion.
+/// clones of them, share the latest results of the theory.
 #[derive(Clone)]
 pub struct Options {
     threads: usize,
@@ -61,7 +61,7 @@ pub struct Options {
     time_limit: Option<Duration>,
     stop: Arc<AtomicBool>,
     observer: Observer,
-    pub(crate) paths: Arc<RecentPaths>,
+    pub(crate) recent: Arc<Recent>,
 }
 
 impl Options {
@@ -74,7 +74,7 @@ impl Options {
             time_limit: None,
             stop: Arc::default(),
             observer: Arc::new(|_| {}),
-            paths: Arc::default(),
+            recent: Arc::default(),
         }
     }
 
@@ -134,12 +134,11 @@ impl Options {
             Simd::Portable => orderpar_sim::Simd::Portable,
         };
         let simd_name = simd.level_name().map_err(|error| Error::bad_input(error.to_string()))?;
-        let watch = Arc::new(Watch::new(Arc::clone(&self.stop)));
-        let progress = Progress::new(&self.observer, Arc::clone(&watch));
+        let (stop, progress) = (Arc::clone(&self.stop), Progress::new(&self.observer));
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(self.threads)
             .stack_size(8 << 20)
-            .start_handler(move |_| Arc::clone(&watch).follow_this_thread())
+            .start_handler(move |_| stop_this_thread_at(Arc::clone(&stop)))
             .build();
         let pool = pool.map_err(|error| {
             Error::new(

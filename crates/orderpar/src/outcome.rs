@@ -7,10 +7,11 @@ use std::sync::Arc;
 use orderpar_model::Plot;
 use orderpar_report::{self as report, CsvLayout, Findings, Provenance};
 
-use crate::evaluate::{Evaluation, Goal};
+use crate::decide::decide;
+use crate::evaluate::Goal;
 use crate::kept_runs::KeptRuns;
 use crate::options::Call;
-use crate::{Error, Row, advice, analysis};
+use crate::{Error, Row, analysis};
 
 /// Whether the simulation and the theory are the same, to the tolerance of the `check` table.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -38,6 +39,7 @@ pub enum Layout {
 /// What a call found, with its runs. It displays as a short table and the verdict.
 #[derive(Debug, Clone)]
 pub struct Outcome {
+    /// With all that was chosen for it in force.
     pub(crate) experiment: Arc<orderpar_model::Experiment>,
     pub(crate) findings: Findings,
     pub(crate) runs: KeptRuns,
@@ -50,42 +52,37 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Finds all that `goal` asks of finished `runs`.
+    /// Finds all that `goal` asks of the finished `runs` of a first look.
     pub(crate) fn of(
-        experiment: &Arc<orderpar_model::Experiment>,
-        runs: KeptRuns,
+        experiment: &orderpar_model::Experiment,
+        runs: &KeptRuns,
         goal: Goal<'_>,
         provenance: Provenance,
         call: &Call<'_>,
     ) -> Result<Self, Error> {
-        Self::in_stages(experiment, runs, goal, provenance, call, |_| Ok(()))
+        Self::in_stages(experiment, runs, goal, provenance, call, |_, _| Ok(()))
     }
 
-    /// The same, and shows the curves to `meanwhile` before the effects of finite size are known.
+    /// Like [`Self::of`], and shows the curves to `meanwhile` before the effects of finite size are known.
     pub(crate) fn in_stages(
-        experiment: &Arc<orderpar_model::Experiment>,
-        runs: KeptRuns,
+        experiment: &orderpar_model::Experiment,
+        runs: &KeptRuns,
         goal: Goal<'_>,
         mut provenance: Provenance,
         call: &Call<'_>,
-        meanwhile: impl FnOnce(&Findings) -> Result<(), Error>,
+        meanwhile: impl FnOnce(&orderpar_model::Experiment, &Findings) -> Result<(), Error>,
     ) -> Result<Self, Error> {
-        if let KeptRuns::Directory(directory) = &runs {
+        if let Some(directory) = runs.directory() {
             provenance.stream_version = directory.manifest().stream;
         }
-        let store = runs.store()?;
-        let evaluation = Evaluation::new(experiment, &*store, goal);
-        let mut findings =
-            Findings { cases: evaluation.curves(call)?, provenance, ..Findings::default() };
-        meanwhile(&findings)?;
-        evaluation.conclude(&mut findings.cases, call);
-        findings.advice = advice::advised_job(experiment, &findings);
-        analysis::add_for_plots(experiment, goal.plots(), &mut findings, call)?;
+        let (experiment, mut findings) =
+            decide(experiment, (runs, provenance), goal, call, meanwhile)?;
+        analysis::add_for_plots(&experiment, goal.plots(), &mut findings, (runs.memo(call), call))?;
         findings.provenance.seconds = call.began.elapsed().as_secs_f64();
         Ok(Self {
-            experiment: Arc::clone(experiment),
+            experiment,
             findings,
-            runs,
+            runs: runs.for_reading(),
             plots: goal.plots().to_vec(),
             pictures: Vec::new(),
             files: Vec::new(),
@@ -105,7 +102,7 @@ impl Outcome {
     /// Overrides for [`Experiment::set`](crate::Experiment::set) under which every inconclusive case
     /// that more simulation can decide should be decided.
     pub fn advice(&self) -> Vec<String> {
-        self.findings.advice.map_or_else(Vec::new, |job| job.effort.overrides())
+        self.findings.advice.as_ref().map_or_else(Vec::new, |job| job.overrides.clone())
     }
 
     /// Frees the memory that its runs take. Their statistics stay.

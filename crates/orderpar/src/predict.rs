@@ -5,7 +5,10 @@ use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Case, Feature, FluctuationTheory};
 use orderpar_theory::{Curve, Start, TheoryError, perceptron};
 
-use crate::built_in::{approximation, curve, fluctuations, has_costly_rows, is_quick, trap};
+use crate::built_in::{
+    approximation, curve, fluctuations, has_costly_rows, is_exact_mean, is_quick, trap,
+};
+use crate::memo::Memo;
 
 /// The points of a drawn curve, on each of a linear and a logarithmic grid.
 const DRAWN_POINTS: u32 = 200;
@@ -30,6 +33,7 @@ pub(crate) fn predict(
     case: &Case,
     request: Request,
     start: Option<&Start>,
+    memo: Memo<'_>,
 ) -> Result<Prediction, TheoryError> {
     let points = reported_alphas(case, request.is_compared);
     let needed = if request.is_compared {
@@ -41,7 +45,7 @@ pub(crate) fn predict(
     let alphas = sorted_distinct(needed.iter().copied().chain(drawn).collect());
 
     let Some(curves) = &case.theory.file else {
-        let mut prediction = solve(case, alphas, &points, start)?;
+        let mut prediction = solve(case, alphas, &points, start, memo)?;
         (prediction.trap, prediction.approximation) = (trap(case), approximation(case));
         prediction.known_departure =
             case.dynamics.perceptron().and_then(perceptron::known_departure);
@@ -56,16 +60,16 @@ pub(crate) fn predict(
             built_in.trap = trap(case);
             built_in
         };
-        let built_in = solve(case, needed, &points, None).ok();
+        let built_in = solve(case, needed, &points, None, memo).ok();
         prediction.built_in = built_in.map(|it| Box::new(trapped(it)));
     }
     Ok(prediction)
 }
 
 /// A theory that tells in which order the hidden units end, if one takes no time to speak of.
-pub(crate) fn order_of_units(case: &Case) -> Option<Prediction> {
+pub(crate) fn order_of_units(case: &Case, memo: Memo<'_>) -> Option<Prediction> {
     let request = Request { is_compared: true, is_drawn: false };
-    (is_quick(case) && trap(case).is_none()).then(|| predict(case, request, None).ok())?
+    (is_quick(case) && trap(case).is_none()).then(|| predict(case, request, None, memo).ok())?
 }
 
 /// Every α at which any call reads the theory of `case`, up to the last one asked for.
@@ -85,14 +89,17 @@ fn solve(
     alphas: Vec<f64>,
     points: &[f64],
     start: Option<&Start>,
+    memo: Memo<'_>,
 ) -> Result<Prediction, TheoryError> {
     let skipped = start.map_or(0, |start| alphas.partition_point(|&alpha| alpha < start.alpha));
+    let (wanted, last) = (&alphas[skipped..], points[points.len() - 1]);
+    let question = ("curve", wanted, start, last, Prediction::stand_in(case, last));
     let (curve, held_from) =
-        curve_past_the_end(case, &alphas[skipped..], start, points[points.len() - 1])?;
+        memo.get(case, question, || curve_past_the_end(case, wanted, start, last))?;
     let mut prediction =
         Prediction::from_recorded(case, alphas, skipped, &curve.rows, &curve.errors);
     prediction.stop_reason = curve.stopped.as_deref().map(Into::into);
-    prediction.held_from = held_from;
+    (prediction.held_from, prediction.is_exact_mean) = (held_from, is_exact_mean(case));
     Ok(prediction)
 }
 
@@ -128,7 +135,12 @@ fn curve_past_the_end(
 
 /// The order 1/N beside `prediction`. The bias belongs to the simulation, so it applies to a user's
 /// table as well.
-pub(crate) fn expand(case: &Case, prediction: &Prediction, is_compared: bool) -> Expansion {
+pub(crate) fn expand(
+    case: &Case,
+    prediction: &Prediction,
+    is_compared: bool,
+    memo: Memo<'_>,
+) -> Expansion {
     let refusal = case.dynamics.supports(Feature::Fluctuations).err();
     // Other inputs share the Gaussian curve and its instabilities, which decide how far runs stray.
     let has_guide =
@@ -141,11 +153,13 @@ pub(crate) fn expand(case: &Case, prediction: &Prediction, is_compared: bool) ->
         return Expansion::unavailable(reason);
     }
     let points = reported_alphas(case, is_compared);
-    let along = |curve: &Prediction| expand_along(case, &points, curve);
+    let along = |curve: &Prediction| expand_along(case, &points, curve, memo);
     let expansion = match (&case.theory.file, &prediction.built_in) {
         (None, _) => along(prediction),
         (Some(_), Some(curve)) => along(curve),
-        (Some(_), None) => solve(case, points.clone(), &points, None).and_then(|it| along(&it)),
+        (Some(_), None) => {
+            solve(case, points.clone(), &points, None, memo).and_then(|it| along(&it))
+        }
     };
     let expansion = expansion.unwrap_or_else(|error| Expansion::unavailable(&error.to_string()));
     match refusal {
@@ -155,7 +169,12 @@ pub(crate) fn expand(case: &Case, prediction: &Prediction, is_compared: bool) ->
 }
 
 /// The expansion at those `points` that the built-in `curve` reaches.
-fn expand_along(case: &Case, points: &[f64], curve: &Prediction) -> Result<Expansion, TheoryError> {
+fn expand_along(
+    case: &Case,
+    points: &[f64],
+    curve: &Prediction,
+    memo: Memo<'_>,
+) -> Result<Expansion, TheoryError> {
     let rows: Vec<&[f64]> = points.iter().map_while(|&alpha| curve.row(alpha).ok()).collect();
     let mut expansion = Expansion::unavailable("the built-in theory stops earlier");
     if rows.is_empty() {
@@ -163,7 +182,7 @@ fn expand_along(case: &Case, points: &[f64], curve: &Prediction) -> Result<Expan
     }
     let solved_at = |&alpha: &f64| curve.held_from.map_or(alpha, |end| alpha.min(end));
     let solved = sorted_distinct(points[..rows.len()].iter().map(solved_at).collect());
-    let orders = fluctuations(case, &solved)?;
+    let orders = memo.get(case, ("order 1/N", &solved), || fluctuations(case, &solved))?;
     for (point, (&alpha, row)) in points.iter().zip(rows).enumerate() {
         let recorded = case.observables.recorded_in(row);
         let order = orders[point.min(solved.len() - 1)].as_ref();

@@ -4,52 +4,50 @@ use std::sync::mpsc::RecvTimeoutError;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
-use orderpar_math::numbers::rounded;
-use orderpar_theory::interruption::Watch;
+use orderpar_theory::Gauge;
 use rayon::prelude::*;
 
 const HEARTBEAT: Duration = Duration::from_millis(250);
 
 pub(crate) struct Progress<'a> {
     observer: &'a Observer,
-    watch: Arc<Watch>,
     /// The step under way, unless that is training, which reports for itself.
-    step: Mutex<Option<String>>,
+    step: Mutex<Option<(String, Gauge)>>,
 }
 
 impl<'a> Progress<'a> {
-    pub fn new(observer: &'a Observer, watch: Arc<Watch>) -> Self {
-        Self { observer, watch, step: Mutex::default() }
+    pub fn new(observer: &'a Observer) -> Self {
+        Self { observer, step: Mutex::default() }
     }
 
     pub fn tell(&self, event: Event<'_>) {
         let mut step = self.step();
         match event {
-            Event::Working(text) => *step = Some(text.to_owned()),
+            Event::Working(text) => *step = Some((text.to_owned(), Gauge::default())),
             Event::Training(_) => *step = None,
             _ => {}
         }
         (self.observer)(event);
     }
 
-    /// Does `work` on all `items` side by side, as a step of this `name` that counts the cases done.
+    /// Does `work` on all `items` side by side, as a step of this `name` in which they have equal shares.
+    /// Without items there is no step.
     pub fn for_cases<I: Send, T: Send>(
         &self,
         name: &str,
-        items: impl IndexedParallelIterator<Item = I>,
+        items: Vec<I>,
         work: impl Fn(I) -> T + Sync,
     ) -> Vec<T> {
-        let (total, done) = (items.len(), Mutex::new(0));
-        self.tell(Event::Working(name));
-        let counted = |item| {
+        let (gauge, share) = (Gauge::default(), 1.0 / items.len() as f64);
+        if !items.is_empty() {
+            self.tell(Event::Working(name));
+            *self.step() = Some((name.to_owned(), gauge.clone()));
+        }
+        let gauged = |item| {
             orderpar_theory::interruption::heed();
-            let result = work(item);
-            let done = &mut *done.lock().unwrap_or_else(PoisonError::into_inner);
-            *done += 1;
-            *self.step() = Some(format!("{name}, {done} of {total} cases done"));
-            result
+            gauge.part(share, || work(item))
         };
-        items.map(counted).collect()
+        items.into_par_iter().map(gauged).collect()
     }
 
     /// Does `work`, while another thread repeats the step under way.
@@ -69,13 +67,15 @@ impl<'a> Progress<'a> {
 
     fn repeat(&self) {
         // The lock is held, so that this cannot arrive after the event that ends the step.
-        if let Some(step) = &*self.step() {
-            let alpha = self.watch.take_alpha().map(|it| format!(", at α = {}", rounded(it, 3)));
-            (self.observer)(Event::Working(&format!("{step}{}", alpha.unwrap_or_default())));
+        if let Some((step, gauge)) = &*self.step() {
+            (self.observer)(match gauge.share() {
+                0.0 => Event::Working(step),
+                share => Event::Advancing(step, share),
+            });
         }
     }
 
-    fn step(&self) -> MutexGuard<'_, Option<String>> {
+    fn step(&self) -> MutexGuard<'_, Option<(String, Gauge)>> {
         self.step.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -92,8 +92,11 @@ pub enum Event<'a> {
     TrainingEnded,
     /// The next part of a call with many parts begins.
     Stage(&'a str),
-    /// Some other long work has reached the step that is described. It is repeated while it lasts.
+    /// Some other long work has reached the step that is described. It is repeated while it lasts, until
+    /// some share of it is known to be done.
     Working(&'a str),
+    /// This share of that step is done. It is repeated too, and never falls.
+    Advancing(&'a str, f64),
 }
 
 pub(crate) type Observer = Arc<dyn Fn(Event<'_>) + Send + Sync>;

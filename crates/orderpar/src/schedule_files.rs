@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use orderpar_batch::{Job, MemoryStore, write_outputs};
+use orderpar_batch::write_outputs;
 use orderpar_config::Draft;
 use orderpar_model::{Experiment, Observables, TabulatedCurve};
 use orderpar_report::{self as report, Findings, Purpose};
@@ -10,6 +10,7 @@ use orderpar_theory::two_layer::Optimum;
 use serde_json::json;
 
 use crate::evaluate::{Evaluation, Goal};
+use crate::kept_runs::KeptRuns;
 use crate::options::Call;
 use crate::{Error, plot_files};
 
@@ -131,9 +132,13 @@ fn draw(
         plots[0].cases.push(experiment.cases.len());
         experiment.cases.push(case);
     }
-    let cases =
-        Evaluation::new(&experiment, &MemoryStore::new(&Job::new([])), Goal::Report(&plots))
-            .curves(call)?;
+    let cases = Evaluation::new(
+        &experiment,
+        &KeptRuns::Memory(Default::default()),
+        Goal::Report(&plots),
+        call,
+    )?
+    .curves(&Vec::from_iter(0..experiment.cases.len()))?;
     let findings = Findings { cases, ..Findings::default() };
     Ok(plot_files::picture_files(&report::pictures(&experiment, &findings, &plots))?)
 }

@@ -12,11 +12,14 @@ use crate::kept_runs::KeptRuns;
 use crate::options::Call;
 use crate::stored_job::StoredJob;
 use crate::train::provenance;
+use crate::verbs::write_runs;
 use crate::{Error, Experiment, Layout, Options, Outcome, Status};
 
 /// A finished job in a results directory. Nothing here trains its runs, or writes to the directory.
 pub struct Stored {
     experiment: Experiment,
+    /// That experiment with the runs and the paths of its last looks.
+    extended: orderpar_model::Experiment,
     directory: Arc<Directory>,
     examples: u64,
 }
@@ -30,7 +33,8 @@ impl Stored {
     ) -> Result<Self, Error> {
         let path = &orderpar_config::expanded(directory);
         let overrides = Vec::from_iter(overrides.into_iter().map(|text| text.as_ref().to_owned()));
-        let StoredJob { directory, experiment, job } = StoredJob::open_with(path, &overrides)?;
+        let StoredJob { directory, experiment, extended, job } =
+            StoredJob::open_with(path, &overrides)?;
         let status = Status::of(&job, &directory, &[]);
         if !status.is_complete() {
             return Err(Error::bad_input(format!(
@@ -40,7 +44,7 @@ impl Stored {
             )));
         }
         let directory = Arc::new(directory.for_reading());
-        Ok(Self { experiment, directory, examples: status.examples_total })
+        Ok(Self { experiment, extended, directory, examples: status.examples_total })
     }
 
     /// Its experiment.
@@ -48,13 +52,13 @@ impl Stored {
         &self.experiment
     }
 
-    /// Its runs beside the theory, as [`Experiment::run`] gives them. The theory is solved again.
+    /// Its runs beside the theory, as [`Experiment::run`] gives them.
     pub fn outcome(&self, options: &Options) -> Result<Outcome, Error> {
         let plots = report::planned_plots(&self.experiment.inner, Purpose::Comparison);
         self.evaluate(Goal::Report(&plots), options)
     }
 
-    /// The statistics of its runs, as [`Experiment::simulate`] gives them.
+    /// The statistics of the runs of all its looks, as [`Experiment::simulate`] gives them.
     pub fn statistics(&self, options: &Options) -> Result<Outcome, Error> {
         self.experiment.require_runs()?;
         self.evaluate(Goal::Simulation, options)
@@ -68,13 +72,13 @@ impl Stored {
         options: &Options,
     ) -> Result<Outcome, Error> {
         self.experiment.require_runs()?;
-        options.call(|call| self.experiment.write_runs(self.runs(call), sink, layout, call))
+        options.call(|call| write_runs(&self.extended, self.runs(call), sink, layout, call))
     }
 
     fn evaluate(&self, goal: Goal<'_>, options: &Options) -> Result<Outcome, Error> {
         options.call(|call| {
             let (runs, provenance) = self.runs(call);
-            Outcome::of(&self.experiment.inner, runs, goal, provenance, call)
+            Outcome::of(&self.extended, &runs, goal, provenance, call)
         })
     }
 

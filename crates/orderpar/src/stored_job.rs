@@ -5,12 +5,16 @@ use std::path::Path;
 use orderpar_batch::{Directory, Job};
 use orderpar_config::Draft;
 
+use crate::decide::Plan;
 use crate::{Error, Experiment};
 
 /// A directory with the experiment that it was last run for.
 pub(crate) struct StoredJob {
     pub directory: Directory,
     pub experiment: Experiment,
+    /// That experiment with the runs and the paths of the latest looks.
+    pub extended: orderpar_model::Experiment,
+    /// Its runs.
     pub job: Job,
 }
 
@@ -30,14 +34,18 @@ impl StoredJob {
         };
         let experiment = read().or_else(|_| read())?;
         experiment.inner.require_time().map_err(Error::input)?;
-        Ok(Self { job: Job::new(&experiment.inner.cases), directory, experiment })
+        let mut extended = (*experiment.inner).clone();
+        let latest = std::fs::read(directory.latest_experiment()).unwrap_or_default();
+        Plan::read(&directory, latest).iter().for_each(|plan| plan.extend(&mut extended));
+        Ok(Self { job: Job::new(&extended.cases), directory, experiment, extended })
     }
 
     /// Refuses a shard of another experiment or another random stream.
     pub fn admit(&self, other: &Self) -> Result<(), Error> {
         other.directory.require_stream(self.directory.manifest().stream).map_err(Error::batch)?;
+        let first_looks = Job::new(&other.experiment.inner.cases);
         let in_cases =
-            || (!self.job.covers(&other.job)).then(|| "its cases or its N differ".to_owned());
+            || (!self.job.covers(&first_looks)).then(|| "its cases or its N differ".to_owned());
         let Some(difference) =
             other.directory.manifest().difference(self.directory.manifest()).or_else(in_cases)
         else {

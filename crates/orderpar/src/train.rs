@@ -1,6 +1,7 @@
 //! Has the runs of an experiment computed.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Instant;
 
 use orderpar_batch::{
@@ -8,11 +9,12 @@ use orderpar_batch::{
 };
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{Case, Engine, Experiment, Feature};
+use orderpar_model::{Case, Engine, Experiment};
 use orderpar_report::Provenance;
 use orderpar_sim::SimError;
 use orderpar_theory::TheoryError;
 
+use crate::kept_runs::KeptRuns;
 use crate::memory::{Keeping, require_memory};
 use crate::options::Call;
 use crate::{Error, ErrorKind, Event, built_in};
@@ -33,17 +35,18 @@ pub(crate) fn in_memory(
     experiment: &Experiment,
     needs_runs: fn(&Case) -> bool,
     call: &Call<'_>,
-) -> Result<(MemoryStore, Provenance), Error> {
+) -> Result<(KeptRuns, Provenance), Error> {
     experiment.require_time().map_err(Error::input)?;
     let job = Job::new(experiment.cases.iter().filter(|case| needs_runs(case)));
     require_finishable(experiment, needs_runs)?;
     require_memory(experiment, &job, Keeping::InMemory)?;
     if job.seconds() > WORTH_A_TRIAL {
         try_formulas(experiment, needs_runs)?;
+        suggest_reduced_engine(experiment, call);
     }
-    let store = MemoryStore::new(&job);
+    let store = MemoryStore::default();
     let provenance = train(experiment, &job, &store, Shard::WHOLE, call)?;
-    Ok((store, provenance))
+    Ok((KeptRuns::Memory(Arc::new(store)), provenance))
 }
 
 /// Trains what the results directory at `path` lacks of `shard`.
@@ -66,19 +69,51 @@ pub(crate) fn into_directory(
     let status = job.status(&directory, shard);
     if status.runs_done < status.runs_total {
         directory.require_stream(orderpar_sim::STREAM_VERSION).map_err(Error::batch)?;
+        suggest_reduced_engine(experiment, call);
         for file in directory.damaged() {
             let loss = "is cut short or damaged; the work lost there is done again";
             call.tell(Event::Notice(&format!("{} {loss}", file.display())));
         }
     }
     call.tell_kept(directory.save_experiment(experiment))?;
-    match train(experiment, &job, &directory, shard, call) {
-        Err(error) if error.kind() == ErrorKind::Interrupted => Err(Error::new(
-            error.kind(),
-            format!("{error} and saved in {}; the same command resumes", path.display()),
-        )),
-        provenance => Ok((directory, provenance?)),
+    let provenance =
+        train(experiment, &job, &directory, shard, call).map_err(|it| resumable(it, path))?;
+    Ok((directory, provenance))
+}
+
+/// Trains what `runs` lacks of a further look, and adds that to the `facts` of the call.
+pub(crate) fn further(
+    experiment: &Experiment,
+    runs: &KeptRuns,
+    facts: &mut Provenance,
+    call: &Call<'_>,
+) -> Result<(), Error> {
+    let (job, store) = (Job::new(&experiment.cases), runs.store()?);
+    require_memory(
+        experiment,
+        &job,
+        runs.directory().map_or(Keeping::InMemory, |_| Keeping::OnDisk),
+    )?;
+    let status = job.status(&*store, Shard::WHOLE);
+    if let Some(directory) = runs.directory().filter(|_| status.runs_done < status.runs_total) {
+        directory.require_stream(orderpar_sim::STREAM_VERSION).map_err(Error::batch)?;
     }
+    let more = train(experiment, &job, &*store, Shard::WHOLE, call)?;
+    facts.examples_total = more.examples_total;
+    facts.examples_computed += more.examples_computed;
+    facts.simulation_seconds += more.simulation_seconds;
+    Ok(())
+}
+
+/// Says of an interruption that the work is saved in the directory at `path`.
+pub(crate) fn resumable(error: Error, path: &Path) -> Error {
+    if error.kind() != ErrorKind::Interrupted {
+        return error;
+    }
+    Error::new(
+        error.kind(),
+        format!("{error} and saved in {}; the same command resumes", path.display()),
+    )
 }
 
 /// Refuses a directory whose experiment has no case in common with this one. Its manifest cannot tell,
@@ -87,7 +122,7 @@ pub(crate) fn require_related(experiment: &Experiment, directory: &Directory) ->
     let (path, latest) = (directory.path(), directory.latest_experiment());
     let prefix = format!("{}-", experiment.name);
     let is_own = path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
-        || std::fs::read(&latest).is_ok_and(|text| text == experiment.resolved.toml.as_bytes());
+        || orderpar_batch::holds(&latest, experiment.resolved.toml.as_bytes());
     let Some(other) = (!is_own).then(|| orderpar_config::from_file(&latest, &[]).ok()).flatten()
     else {
         return Ok(());
@@ -144,13 +179,13 @@ fn try_formulas(experiment: &Experiment, needs_runs: fn(&Case) -> bool) -> Resul
 fn train(
     experiment: &Experiment,
     job: &Job,
-    store: &impl Store,
+    store: &dyn Store,
     shard: Shard,
     call: &Call<'_>,
 ) -> Result<Provenance, Error> {
     let before = job.status(store, shard);
-    if before.runs_done < before.runs_total {
-        suggest_reduced_engine(experiment, call);
+    if before.runs_done == before.runs_total {
+        return Ok(provenance(before.examples_total, call));
     }
     let control = Control {
         simd: call.simd,
@@ -205,10 +240,8 @@ pub(crate) fn provenance(examples_total: u64, call: &Call<'_>) -> Provenance {
 }
 
 fn suggest_reduced_engine(experiment: &Experiment, call: &Call<'_>) {
-    let could_be_reduced = |case: &&Case| {
-        case.simulation.engine == Engine::Microscopic
-            && case.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok()
-    };
+    let could_be_reduced =
+        |case: &&Case| case.simulation.engine == Engine::Microscopic && case.is_reducible();
     let mut cases: Vec<Case> = experiment.cases.iter().filter(could_be_reduced).cloned().collect();
     let seconds = |cases: &[Case]| Job::new(cases).seconds() / rayon::current_num_threads() as f64;
     let microscopic = seconds(&cases);

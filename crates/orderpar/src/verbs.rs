@@ -28,6 +28,7 @@ impl Experiment {
         options.call(|call| {
             let (directory, provenance) =
                 train::into_directory(&self.inner, path, orderpar_batch::Shard::WHOLE, call)?;
+            let directory = Arc::new(directory);
             let outcome = publish::publish(&self.inner, &directory, provenance, call)?;
             directory.tidy().map_err(Error::batch)?;
             Ok(outcome)
@@ -75,7 +76,7 @@ impl Experiment {
         self.solve(true, options)
     }
 
-    /// The ensemble alone.
+    /// The ensemble alone, as far as its first look.
     pub fn simulate(&self, options: &Options) -> Result<Outcome, Error> {
         self.require_runs()?;
         options.call(|call| self.evaluate(Goal::Simulation, |_| true, call))
@@ -90,8 +91,8 @@ impl Experiment {
     ) -> Result<Outcome, Error> {
         self.require_runs()?;
         options.call(|call| {
-            let (store, provenance) = train::in_memory(&self.inner, |_| true, call)?;
-            self.write_runs((KeptRuns::Memory(Arc::new(store)), provenance), sink, layout, call)
+            let runs = train::in_memory(&self.inner, |_| true, call)?;
+            write_runs(&self.inner, runs, sink, layout, call)
         })
     }
 
@@ -150,27 +151,6 @@ impl Experiment {
         }
     }
 
-    pub(crate) fn write_runs(
-        &self,
-        (runs, provenance): (KeptRuns, Provenance),
-        sink: impl Write,
-        layout: Layout,
-        call: &Call<'_>,
-    ) -> Result<Outcome, Error> {
-        let store = runs.store()?;
-        let evaluation = Evaluation::new(&self.inner, &*store, Goal::Simulation);
-        let mut writer = RunWriter::new(sink, &self.inner, layout.internal())?;
-        call.tell(Event::Working("writing the runs"));
-        for case in self.inner.cases.iter().filter(|case| case.has_runs()) {
-            for part in case.parts() {
-                for &size in &part.simulation.sizes {
-                    writer.write(part, size, &evaluation.runs(part, size, None)?)?;
-                }
-            }
-        }
-        Outcome::of(&self.inner, runs, Goal::Simulation, provenance, call)
-    }
-
     pub(crate) fn require_runs(&self) -> Result<(), Error> {
         if self.inner.cases.iter().any(|case| case.has_runs()) {
             return Ok(());
@@ -187,8 +167,26 @@ impl Experiment {
         needs_runs: fn(&Case) -> bool,
         call: &Call<'_>,
     ) -> Result<Outcome, Error> {
-        let (store, provenance) = train::in_memory(&self.inner, needs_runs, call)?;
-        let runs = KeptRuns::Memory(Arc::new(store));
-        Outcome::of(&self.inner, runs, goal, provenance, call)
+        let (runs, provenance) = train::in_memory(&self.inner, needs_runs, call)?;
+        Outcome::of(&self.inner, &runs, goal, provenance, call)
     }
+}
+
+/// Writes every value of the `runs` to `sink`, and gives their statistics.
+pub(crate) fn write_runs(
+    experiment: &orderpar_model::Experiment,
+    (runs, provenance): (KeptRuns, Provenance),
+    sink: impl Write,
+    layout: Layout,
+    call: &Call<'_>,
+) -> Result<Outcome, Error> {
+    let evaluation = Evaluation::new(experiment, &runs, Goal::Simulation, call)?;
+    let mut writer = RunWriter::new(sink, experiment, layout.internal())?;
+    call.tell(Event::Working("writing the runs"));
+    for part in experiment.cases.iter().filter(|case| case.has_runs()).flat_map(Case::parts) {
+        for &size in &part.simulation.sizes {
+            writer.write(part, size, &evaluation.runs(part, size, None)?)?;
+        }
+    }
+    Outcome::of(experiment, &runs, Goal::Simulation, provenance, call)
 }

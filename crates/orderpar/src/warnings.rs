@@ -73,8 +73,10 @@ fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
         (_, true) => "; `theory.fluctuations = \"diffusion\"` predicts how finite networks leave",
         _ => "",
     };
-    // An escape study starts there on purpose, and needs no advice on a seed.
-    let trap = prediction.trap.iter().filter(|_| !has_paths).map(|trap| match case.escape {
+    // With a verdict, the reasons and the advice say what the plateau does to the runs.
+    let is_told = has_paths || result.judgement.is_some();
+    let trap = prediction.trap.iter().filter(|_| !is_told).map(|trap| match case.escape {
+        // An escape study starts there on purpose, and needs no advice on a seed.
         Some(_) => format!("{TRAPPED}, so it never escapes{remedy}"),
         None => format!("{TRAPPED}: {trap}{remedy}"),
     });

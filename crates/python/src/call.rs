@@ -29,6 +29,7 @@ impl News {
         match event {
             Event::Training(fraction) => self.step = Some(("training".to_owned(), Some(fraction))),
             Event::Working(step) | Event::Stage(step) => self.step = Some((step.to_owned(), None)),
+            Event::Advancing(step, share) => self.step = Some((step.to_owned(), Some(share))),
             Event::Notice(text) => self.notes.push(text.to_owned()),
             _ => {}
         }

@@ -5,38 +5,41 @@ use orderpar_math::numbers::rounded;
 use orderpar_model::Experiment;
 use serde::Serialize;
 
-/// The job that would decide every case that more simulation can.
-#[derive(Debug, Clone, Copy, Serialize)]
+/// The job that would decide every case that more work can.
+#[derive(Debug, Clone, Serialize)]
 pub struct AdvisedJob {
     /// Its settings.
     #[serde(flatten)]
     pub effort: Effort,
-    /// The time that it would train for, with the threads of this call.
+    /// The same as overrides, such as `simulation.runs=400`.
+    pub overrides: Vec<String>,
+    /// The time that its runs and paths would take, with the threads of this call.
     pub seconds: f64,
     /// The same on the reduced engine, where that applies and is much faster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_reduced: Option<f64>,
-    /// An override that can decide at the present N, where the linear theory has given up.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub alternative: Option<&'static str>,
 }
 
 impl AdvisedJob {
     /// A sentence that ends with the overrides to copy.
     pub(crate) fn sentence(&self, experiment: &Experiment) -> String {
-        let Effort { runs, size, alpha_max, .. } = self.effort;
+        let Effort { runs, size, alpha_max, paths, budget } = self.effort;
         let range = alpha_max.map(|last| format!("as far as α = {last} and ")).unwrap_or_default();
         let reduced =
             self.seconds_reduced.map(|it| format!(" ({} on the reduced engine)", duration(it)));
-        let settings = self.effort.overrides().into_iter();
+        let means = match (budget, paths) {
+            (Some(_), _) => "the diffusion, with runs as needed,".to_owned(),
+            (_, Some(paths)) => format!("about {runs} runs and {paths} paths"),
+            _ => format!("about {runs} runs"),
+        };
         // An override would also give runs to the cases that are theory alone.
         let how = if experiment.cases.iter().all(|case| case.has_runs()) {
-            settings.map(|setting| format!("--set {setting}")).collect::<Vec<_>>().join(" ")
+            format!("--set {}", self.overrides.join(" --set "))
         } else {
-            format!("set {} in each case with runs", settings.collect::<Vec<_>>().join(", "))
+            format!("set {} in each case with runs", self.overrides.join(", "))
         };
         format!(
-            "{range}in about {}{} of training, about {runs} runs at N = {size} would decide: {how}",
+            "{range}in about {}{}, {means} at N = {size} would decide: {how}",
             duration(self.seconds),
             reduced.unwrap_or_default()
         )

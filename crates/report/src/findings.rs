@@ -1,10 +1,10 @@
 //! Everything that is known about an experiment.
 
-use orderpar_compare::{Advice, CaseResult, Coverage, Effort, Verdict};
+use orderpar_compare::{Advice, CaseResult, Coverage, Verdict};
 use orderpar_model::{Case, Experiment};
 use serde::Serialize;
 
-use crate::AdvisedJob;
+use crate::{AdvisedJob, Choices};
 
 /// A case's behaviour at large α, by field.
 pub type Analysis = serde_json::Map<String, serde_json::Value>;
@@ -20,6 +20,8 @@ pub type Profile = Vec<[f64; PROFILE_COLUMNS.len()]>;
 pub struct Findings {
     /// Curves and verdicts.
     pub cases: Vec<CaseResult>,
+    /// What was chosen for them, if there is a verdict.
+    pub choices: Vec<Choices>,
     /// The analysis of large α, for the cases where it was asked for.
     pub analyses: Vec<Option<Analysis>>,
     /// The rule against the aligned field, likewise.
@@ -68,8 +70,8 @@ impl Findings {
         if !self.is_judged() {
             return vec!["nothing to judge: no case has runs".to_owned()];
         }
-        let mut lines = self.lines(experiment, reasons_of);
-        if let Some(advice) = self.advice.map(|job| job.sentence(experiment)) {
+        let mut lines = self.lines(experiment, |index| reasons_of(&self.cases[index]));
+        if let Some(advice) = self.advice.as_ref().map(|job| job.sentence(experiment)) {
             // Under the names of the cases that it helps, unless it is all that need help.
             let is_advised = |result: &CaseResult| {
                 result.judgement.as_ref().is_some_and(|judgement| judgement.effort().is_some())
@@ -80,8 +82,8 @@ impl Findings {
             if undecided.all(is_advised) {
                 lines.push(advice);
             } else {
-                lines.extend(self.lines(experiment, |result| {
-                    Vec::from_iter(is_advised(result).then(|| advice.clone()))
+                lines.extend(self.lines(experiment, |index| {
+                    Vec::from_iter(is_advised(&self.cases[index]).then(|| advice.clone()))
                 }));
             }
         }
@@ -95,14 +97,19 @@ impl Findings {
         all
     }
 
-    /// The columns of the user's table that are not judged, a line for each set of them.
+    /// What was chosen, what each look found, and the columns of the user's table that are not judged.
     pub(crate) fn notes(&self, experiment: &Experiment) -> Vec<String> {
-        self.lines(experiment, |result| Vec::from_iter(unjudged_columns(result)))
+        self.lines(experiment, |index| {
+            let (case, result) = (&experiment.cases[index], &self.cases[index]);
+            let choices = self.choices.get(index).filter(|_| result.judgement.is_some());
+            let lines = choices.into_iter().flat_map(|it| it.lines(case.looks() > 1));
+            lines.chain(unjudged_columns(result)).collect()
+        })
     }
 
     /// What else the user should know, a line each.
     pub fn warnings(&self, experiment: &Experiment) -> Vec<String> {
-        self.lines(experiment, |result| result.warnings.clone())
+        self.lines(experiment, |index| self.cases[index].warnings.clone())
     }
 
     pub(crate) fn by_case<'a>(
@@ -116,12 +123,12 @@ impl Findings {
     fn lines(
         &self,
         experiment: &Experiment,
-        of_case: impl Fn(&CaseResult) -> Vec<String>,
+        of_case: impl Fn(usize) -> Vec<String>,
     ) -> Vec<String> {
         let mut lines: Vec<(String, &str, usize)> = Vec::new();
         let mut positions = std::collections::HashMap::new();
-        for (case, result) in self.by_case(experiment) {
-            for line in of_case(result) {
+        for (index, (case, _)) in self.by_case(experiment).enumerate() {
+            for line in of_case(index) {
                 let position = *positions.entry(line.clone()).or_insert(lines.len());
                 match lines.get_mut(position) {
                     Some(known) => known.2 += 1,
@@ -142,10 +149,11 @@ impl Findings {
 pub fn reasons_of(result: &CaseResult) -> Vec<String> {
     let Some(judgement) = &result.judgement else { return Vec::new() };
     let mut reasons = judgement.reasons.clone();
-    if let Some(Advice::Widen { narrow_band }) = &judgement.advice {
+    if let Some(Advice::Widen { narrow_band, is_error }) = &judgement.advice {
+        let remedy = if *is_error { "raise `check.tolerance`" } else { "set `check.absolute`" };
         reasons.push(format!(
             "no practical number of runs would decide, since the band of {narrow_band} is too \
-             narrow; set `check.absolute`, or a shorter range of α"
+             narrow; {remedy}"
         ));
     }
     reasons
@@ -160,22 +168,4 @@ pub(crate) fn unjudged_columns(result: &CaseResult) -> Option<String> {
             columns.join(", ")
         )
     })
-}
-
-impl Findings {
-    /// The settings that serve all cases. An override reaches every case, so they give none less
-    /// than it has.
-    pub fn common_effort(&self, experiment: &Experiment) -> Option<Effort> {
-        let advised = self.cases.iter().filter_map(|result| result.judgement.as_ref()?.effort());
-        let content = self.by_case(experiment).filter(|(_, result)| {
-            result.judgement.as_ref().is_some_and(|judgement| judgement.effort().is_none())
-        });
-        let present = content.map(|(case, _)| Effort {
-            runs: case.simulation.runs,
-            size: case.simulation.largest_size() as u64,
-            alpha_max: None,
-            paths: None,
-        });
-        Some(present.fold(advised.reduce(Effort::max)?, Effort::max))
-    }
 }

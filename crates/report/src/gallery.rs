@@ -3,7 +3,7 @@
 use orderpar_model::Experiment;
 
 use crate::html::{figure_grid, page, verdict_box};
-use crate::markup::{Escaped, put};
+use crate::markup::{Escaped, Message, put};
 use crate::{Findings, Picture};
 
 /// One figure of a paper, or a later study.
@@ -69,7 +69,7 @@ fn section(
         body,
         "<section id=\"{folder}\">\n<h3>{}</h3>\n<p>{}</p>\n",
         Escaped(&heading),
-        Escaped(&caption.join(" "))
+        Message(&caption.join(" "))
     );
     body += &verdict_box(experiment, findings);
     body += &figure_grid(pictures);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use orderpar_compare::{Brief, Verdict};
 use orderpar_model::{Case, Check, Experiment};
 
-use crate::markup::{Escaped, put};
+use crate::markup::{Escaped, Message, put};
 use crate::overview::{Overview, overviews};
 use crate::{Findings, Picture};
 
@@ -81,7 +81,7 @@ pub(crate) fn figure_grid(pictures: &[Picture]) -> String {
         put!(
             html,
             "<figure>{svg}<figcaption>{} ({}.svg)</figcaption></figure>\n",
-            Escaped(caption),
+            Message(caption),
             Escaped(name)
         );
     }
@@ -136,7 +136,7 @@ fn scope(experiment: &Experiment) -> String {
 }
 
 fn list(items: &[String]) -> String {
-    let items: String = items.iter().map(|item| format!("<li>{}</li>", Escaped(item))).collect();
+    let items: String = items.iter().map(|item| format!("<li>{}</li>", Message(item))).collect();
     if items.is_empty() { items } else { format!("<ul>{items}</ul>\n") }
 }
 

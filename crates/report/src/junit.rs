@@ -112,7 +112,7 @@ impl Test<'_> {
 
 fn tests<'a>(experiment: &'a Experiment, findings: &'a Findings) -> Vec<Test<'a>> {
     let is_judged = findings.is_judged();
-    let advice = findings.advice.map(|job| job.sentence(experiment));
+    let advice = findings.advice.as_ref().map(|job| job.sentence(experiment));
     let ending = |result: &CaseResult| match &result.judgement {
         Some(judgement) if judgement.verdict == Verdict::Agree => Ending::Passed,
         Some(judgement) => {

@@ -3,6 +3,7 @@
 //! Internal to `orderpar`, with no stable interface.
 
 mod advice;
+mod choices;
 mod csv_tables;
 mod figures;
 mod findings;
@@ -16,6 +17,7 @@ mod summary;
 mod terminal;
 
 pub use advice::AdvisedJob;
+pub use choices::{Choices, Look};
 pub use csv_tables::{
     CsvLayout, RunWriter, write_curves, write_escapes, write_profiles, write_theory,
 };

@@ -21,6 +21,18 @@ impl fmt::Display for Escaped<'_> {
     }
 }
 
+/// Displays one of the program's messages as HTML, with what it quotes in backticks as code.
+pub(crate) struct Message<'a>(pub &'a str);
+
+impl fmt::Display for Message<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.split('`').enumerate().try_for_each(|(index, part)| match index % 2 {
+            0 => Escaped(part).fmt(f),
+            _ => write!(f, "<code>{}</code>", Escaped(part)),
+        })
+    }
+}
+
 /// `write!` to a `String`, which cannot fail.
 macro_rules! put {
     ($text:expr, $($format:tt)*) => { $text.push_str(&format!($($format)*)) };

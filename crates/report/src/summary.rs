@@ -4,7 +4,7 @@ use orderpar_compare::{CaseResult, Table};
 use orderpar_model::{Case, Experiment};
 use serde_json::{Value, json};
 
-use crate::{Analysis, Findings};
+use crate::{Analysis, Choices, Findings};
 
 /// The verdict, then the details of each case and N, the facts of the call, and the `files` written.
 pub fn summary(experiment: &Experiment, findings: &Findings, files: &[String]) -> Value {
@@ -17,8 +17,11 @@ pub fn summary(experiment: &Experiment, findings: &Findings, files: &[String]) -
         "advice": findings.advice,
     });
     extend(&mut summary, json!(findings.coverage()));
-    summary["cases"] =
-        cases.map(|(index, (case, result))| of_case(case, result, analysis(index))).collect();
+    summary["cases"] = cases
+        .map(|(index, (case, result))| {
+            of_case(case, result, findings.choices.get(index), analysis(index))
+        })
+        .collect();
     extend(&mut summary, json!(findings.provenance));
     extend(&mut summary, json!({ "version": env!("CARGO_PKG_VERSION"), "files": files }));
     summary
@@ -30,9 +33,24 @@ fn extend(object: &mut Value, more: Value) {
     }
 }
 
-fn of_case(case: &Case, result: &CaseResult, analysis: Option<&Analysis>) -> Value {
+fn of_case(
+    case: &Case,
+    result: &CaseResult,
+    choices: Option<&Choices>,
+    analysis: Option<&Analysis>,
+) -> Value {
     let mut details = json!({ "case": case.name, "verdict": null });
     extend(&mut details, json!(result.judgement));
+    if let Some(choices) = choices.filter(|_| result.judgement.is_some()) {
+        let (fluctuations, statistic) = (case.theory.fluctuations, case.check.statistic);
+        let Choices { methods, looks, limit, .. } = choices;
+        extend(
+            &mut details,
+            json!({
+                "fluctuations": fluctuations, "statistic": statistic, "chosen": methods, "looks": looks, "limit": limit,
+            }),
+        );
+    }
     details["warnings"] = json!(result.warnings);
     details["sizes"] = result.tables.iter().map(|table| of_size(case, table)).collect();
     if !result.scaling.is_empty() {

@@ -147,8 +147,7 @@ impl Overhead {
 
 /// The examples that the records go through in all.
 fn reviews(ensemble: &Ensemble) -> f64 {
-    (ensemble.set_size().unwrap_or(0) + ensemble.test_examples()) as f64
-        * ensemble.steps.len() as f64
+    ensemble.reviewed() as f64 * ensemble.steps.len() as f64
 }
 
 /// The time that a numerical ε_g takes, spread over the examples. A closed form counts as nothing.

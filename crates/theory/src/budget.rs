@@ -22,7 +22,7 @@ pub const LOCAL_OPTIMUM: f64 = 120.0;
 /// The order 1/N, which is computed unasked beside every comparison.
 pub const FLUCTUATIONS: f64 = 20.0;
 
-/// The paths of the diffusion at one N. They were asked for, as a curve is.
+/// The paths of the diffusion at one N, where they were asked for, as a curve is.
 pub const PATHS: f64 = CURVE;
 
 /// The spectrum at student = teacher, and the search for a plateau. `analyze` does both for each

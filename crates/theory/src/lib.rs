@@ -7,6 +7,7 @@
 
 mod budget;
 mod diffusion;
+mod gauge;
 pub mod interruption;
 mod ode;
 mod outcome;
@@ -17,7 +18,12 @@ mod thinning;
 pub mod training_set;
 pub mod two_layer;
 
+pub use budget::PATHS as PATHS_BUDGET;
+pub use gauge::Gauge;
 pub use outcome::{Curve, Fluctuation, Fluctuations, PathRequest, Paths, Start, TheoryError};
+
+/// Changes with any change to the code of the theory, so that no result of another version is reused.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "-", env!("SOURCE_HASH"));
 
 /// How far a caller's overlaps may lie outside those that vectors can have, relative to their size. The
 /// trial steps of a solver leave that region by about its tolerance, which is 1e-3 by default in SciPy.

@@ -3,10 +3,13 @@
 //! A row holds the values of `Dynamics::recorded`. Every reason is a phrase for the user, in lower
 //! case and without a full stop.
 
+use std::ops::Range;
+
 use ndarray::Array2;
 use orderpar_model::Init;
 use orderpar_model::perceptron::NonFiniteModulation;
 use orderpar_model::two_layer::NonFinite;
+use serde::{Deserialize, Serialize};
 
 /// A state to integrate from in place of the experiment's own start.
 #[derive(Debug, Clone, PartialEq)]
@@ -18,7 +21,7 @@ pub struct Start {
 }
 
 /// The recorded quantities at N = ∞.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
     /// One finite row for each α asked for, or fewer if the curve stopped.
     pub rows: Vec<Vec<f64>>,
@@ -29,7 +32,7 @@ pub struct Curve {
 }
 
 /// The order 1/N at one α.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Fluctuation {
     /// N times the ensemble mean's excess over the curve, as a row.
     pub bias: Vec<f64>,
@@ -41,12 +44,14 @@ pub struct Fluctuation {
 pub type Fluctuations = Vec<Result<Fluctuation, String>>;
 
 /// Which paths of the diffusion to follow.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone)]
 pub struct PathRequest<'a> {
     /// N.
     pub size: usize,
-    /// How many.
-    pub count: usize,
+    /// Their indices, from which their random numbers follow.
+    pub indices: Range<u64>,
+    /// The seconds, by the model of costs, after which a path is given up.
+    pub allowance: f64,
     /// Whether each path draws its start.
     pub init: Init,
     /// Where to record, increasing from zero.
@@ -54,14 +59,17 @@ pub struct PathRequest<'a> {
 }
 
 /// An ensemble of paths of the diffusion.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Paths {
     /// By path, α and recorded quantity; NaN from where a path is lost.
     pub values: Vec<f64>,
-    /// The first few paths again, with the same noise and steps twice as long.
+    /// Each path whose index is a multiple of [`PATHS_PER_TWIN`](orderpar_model::PATHS_PER_TWIN) again,
+    /// with the same noise and steps twice as long.
     pub coarse: Vec<f64>,
     /// Why the first path that is lost could not go on.
     pub loss: Option<String>,
+    /// Their work, by the model of costs.
+    pub seconds: f64,
 }
 
 /// Why there is no result.

@@ -115,6 +115,8 @@ fn simulation(draft: &mut Draft, network: &Network) {
         draft.set("simulation.N", sizes);
     }
     draft.set("simulation.runs", runs);
+    // Further paths are to take no longer than the runs.
+    draft.set("simulation.budget", 1);
     let seed = draft.count(0..=999);
     draft.set("simulation.seed", seed);
     if draft.end * f64::from(runs) * size * size < PLAIN_COMPONENTS && draft.chance(0.2) {

@@ -189,21 +189,30 @@ fn runs_that_diverge_are_counted_and_rule_out_agreement() {
 }
 
 #[test]
-fn a_plateau_that_only_fluctuations_leave_is_inconclusive() {
+fn the_linear_theory_is_inconclusive_on_a_plateau_that_only_fluctuations_leave() {
     let setup = Setup::new(
         "model = 'two-layer'
         teacher = { hidden = 2, v = 1.5 }
         student = { w = [1, 0.5] }
         training = { second_layer = 'slow' }
         time = { alpha_max = 120, points = 12 }
-        simulation = { N = 500, runs = 200, engine = 'reduced' }",
+        simulation = { N = 500, runs = 200, engine = 'reduced' }
+        theory.fluctuations = 'linear'",
     );
     for seed in ["student.R=0", "student.R=[[1e-6, 0], [0, 0]]"] {
         let outcome = setup.check(&[seed]);
         assert_eq!(outcome.verdict(), Verdict::Inconclusive, "{outcome}");
         assert!(first_case(&outcome)["reasons"].to_string().contains("fluctuations"), "{outcome}");
     }
-    assert!(setup.check(&[]).warnings().concat().contains("only round-off can leave"));
+    assert!(
+        setup
+            .load(&[])
+            .theory(&Options::new())
+            .unwrap()
+            .warnings()
+            .concat()
+            .contains("only round-off can leave")
+    );
 }
 
 #[test]
@@ -223,7 +232,7 @@ fn a_study_that_measures_nothing_says_so() {
 
 #[test]
 fn known_departures_from_the_theory_are_explained() {
-    let base = "model = 'perceptron'\ntraining.rule = 'optimal'\nsimulation = { N = 100, runs = 2000, engine = 'reduced' }\n";
+    let base = "model = 'perceptron'\ntraining.rule = 'optimal'\nsimulation = { N = 100, runs = 2000, engine = 'reduced' }\ntheory.fluctuations = 'linear'\n";
     for (keys, explanation) in [
         ("data.queries = true\ntime.alphas = [50]", "freeze"),
         ("teacher.weight_overlap = 0.8\ntime.alphas = [1000]", "well below N"),

@@ -39,11 +39,15 @@ calibration! {
     committee: "committee", 20.0, 10.0, 1.0,
         "model = 'two-layer'\nteacher = { T = [1, 2], noise_std = 0.2 }\nstudent = { Q = 0.5, R = 0.3 }";
     diffusion: "plateau, under the diffusion", 70.0, 35.0, 1.5,
-        "model = 'two-layer'\nteacher.hidden = 2\nstudent.Q = [0.3, 0.5]\ntheory.fluctuations = 'diffusion'\ncheck.tolerance = 0.15";
+        "model = 'two-layer'\nteacher.hidden = 2\nstudent.Q = [0.3, 0.5]\ntheory = { fluctuations = 'diffusion', paths = 1000 }\ncheck.tolerance = 0.15";
 }
 
 /// Each piece of advice would need paths of its own, so all seeds then take these settings.
 const WITH_PATHS: [&str; 2] = ["simulation.N=400", "simulation.runs=1000"];
+
+/// The looks of the defaults, within a budget that 200 seeds can afford.
+const BY_DEFAULT: [&str; 4] =
+    ["!simulation.runs", "!simulation.engine", "simulation.N=400", "simulation.budget=2"];
 
 fn has_paths(model: &Model) -> bool {
     model.keys.contains("diffusion")
@@ -101,10 +105,11 @@ fn wrong_theories(model: &Model, setup: &Setup, size: u64) -> ([String; 3], f64)
 
 fn calibrate(model: &Model) {
     let Model { name, end, eta, keys, .. } = model;
+    let linear = if has_paths(model) { "" } else { "\ntheory.fluctuations = 'linear'" };
     let setup = Setup::new(&format!(
-        "time = {{ alpha_max = {end}, points = 10 }}\nsimulation = {{ N = 100, runs = 30, engine = 'reduced' }}\ntraining.eta = {eta}\n{keys}"
+        "time = {{ alpha_max = {end}, points = 10 }}\nsimulation = {{ N = 100, runs = 30, engine = 'reduced' }}\ntraining.eta = {eta}\ncheck.statistic = 'mean'\n{keys}{linear}"
     ));
-    let (mut tallies, mut by_size) = (<[Tally; 5]>::default(), BTreeMap::new());
+    let (mut tallies, mut by_size) = (<[Tally; 7]>::default(), BTreeMap::new());
     let options = Options::new();
     let check = |overrides: &[&str]| setup.load(overrides).check(&options).unwrap();
     for seed in 0..SEEDS {
@@ -122,9 +127,15 @@ fn calibrate(model: &Model) {
         tallies[1].add(check(&advised).verdict());
         let (theories, _) =
             by_size.entry(size).or_insert_with(|| wrong_theories(model, &setup, size));
-        for (tally, theory) in tallies[2..].iter_mut().zip(theories) {
+        for (tally, theory) in tallies[2..5].iter_mut().zip(theories) {
             tally.add(check(&[&advised[..], &[theory]].concat()).verdict());
         }
+        let ([.., edge], _) =
+            by_size.entry(400).or_insert_with(|| wrong_theories(model, &setup, 400));
+        let more_paths = has_paths(model).then_some("!theory.paths");
+        let open = Vec::from_iter(BY_DEFAULT.into_iter().chain([&*seed]).chain(more_paths));
+        tallies[5].add(check(&[&open[..], &["!check.statistic"]].concat()).verdict());
+        tallies[6].add(check(&[&open[..], &[edge]].concat()).verdict());
     }
     let shift = by_size.values().next().unwrap().1;
     let cells = tallies.each_ref().map(|Tally([agree, inconclusive, disagree])| {
@@ -132,10 +143,17 @@ fn calibrate(model: &Model) {
     });
     println!("| {name} | {} | {:.1}% |", cells.join(" | "), 100.0 * shift);
 
-    let [pilot, advised, rate, tail, edge] = tallies.map(|tally| tally.0);
-    assert!(100 * pilot[2].max(advised[2]) <= SEEDS, "a right theory was rejected too often");
+    let [pilot, advised, rate, tail, edge, by_default, edge_by_default] =
+        tallies.map(|tally| tally.0);
+    assert!(
+        100 * pilot[2].max(advised[2]).max(by_default[2]) <= SEEDS,
+        "a right theory was rejected too often"
+    );
     assert!(10 * advised[0] >= 9 * SEEDS, "the advice did not decide");
-    assert!(100 * edge[0] <= SEEDS, "a theory at the edge of the band was accepted too often");
+    assert!(
+        100 * edge[0].max(edge_by_default[0]) <= SEEDS,
+        "a theory at the edge of the band was accepted too often"
+    );
     assert_eq!(tail[0], 0, "a wrong tail was accepted");
     // A curve that η moves by less than the tolerance does agree, by the definition of the word.
     assert!(rate[0] == 0 || shift < 0.05, "a wrong rate was accepted");

@@ -4,7 +4,7 @@
 //! false alarm less than once in a hundred seeds.
 
 use orderpar::{Experiment, Options, Outcome, Row, Verdict};
-use orderpar_tests::{Setup, advised_overrides, first_case, rows_of};
+use orderpar_tests::{Setup, advised_overrides, assert_ends, first_case, rows_of};
 
 const SYMMETRIC: &str = "model = 'two-layer'
     teacher.hidden = 2
@@ -186,7 +186,13 @@ fn the_advice_leads_from_the_linear_theory_to_enough_paths() {
     let linear =
         setup.check(&[&small[..], &["theory.fluctuations=linear", "simulation.runs=100"]].concat());
     assert_eq!(linear.verdict(), Verdict::Inconclusive);
-    assert!(linear.to_string().contains("`theory.fluctuations = \"diffusion\"`"), "{linear}");
+    let follow = |earlier: &[&str], outcome: &Outcome| {
+        let advice = advised_overrides(outcome);
+        let all = small.iter().chain(earlier).copied().chain(advice.iter().map(String::as_str));
+        let advised = setup.check(&Vec::from_iter(all));
+        assert_ends(&advised, Verdict::Agree, "(paths)");
+    };
+    follow(&["theory.fluctuations=linear", "simulation.runs=100"], &linear);
 
     let few = setup.check(&[&small[..], &["theory.paths=20", "simulation.runs=30"]].concat());
     let advice = advised_overrides(&few);
@@ -195,9 +201,7 @@ fn the_advice_leads_from_the_linear_theory_to_enough_paths() {
             && advice.iter().any(|it| it.contains("theory.paths")),
         "{few}"
     );
-    let advised =
-        setup.check(&Vec::from_iter(small.into_iter().chain(advice.iter().map(String::as_str))));
-    assert_eq!(advised.verdict(), Verdict::Agree, "{advised}");
+    follow(&[], &few);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod calibration;
 mod claims;
 mod coverage;
 mod data;
+mod defaults;
 mod diffusion;
 mod finite_size;
 mod formulas;

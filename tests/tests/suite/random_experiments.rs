@@ -85,6 +85,44 @@ fn two_hundred_blame_a_right_theory_at_most_once() {
     assert!(tally.count("disagree") <= 1 && tally.count("wrong by half: agree") == 0);
 }
 
+/// The experiment of `seed` at an N of 200 or more, with its methods and runs left to the defaults.
+fn ending_by_default(seed: u64) -> Option<String> {
+    let setup = Setup::random(seed);
+    // A table of eigenvalues fixes N.
+    if setup.text().contains("data.spectrum.file") {
+        return None;
+    }
+    let size = format!("simulation.N={}", [200, 300, 500, 1000][seed as usize % 4]);
+    let open = [
+        "!simulation.runs",
+        "!simulation.budget",
+        "!simulation.engine",
+        "!theory.fluctuations",
+        "!theory.paths",
+        "!check.statistic",
+    ];
+    let outcome = setup.load(&[&open[..], &[&size]].concat()).check(&Options::new());
+    let Ok(outcome) = outcome else { return Some("refused, or no theory".to_owned()) };
+    let reasons = outcome.reasons().join("\n");
+    if ["diverge", "theory stops early"].iter().any(|words| reasons.contains(words)) {
+        return Some("diverged, or the theory ends".to_owned());
+    }
+    if outcome.verdict() != Verdict::Agree {
+        println!("{size}\n{}\n{outcome}\n", setup.text());
+    }
+    Some(outcome.verdict().to_string())
+}
+
+#[test]
+#[ignore = "takes minutes"]
+fn the_defaults_decide_nine_in_ten_of_two_hundred() {
+    let tally = Tally::of(0..200, |seed| Vec::from_iter(ending_by_default(seed)));
+    println!("{tally}");
+    assert!(
+        tally.count("agree") >= 9 * tally.count("inconclusive") && tally.count("disagree") <= 1
+    );
+}
+
 /// `theory.file` and `theory.columns` replace the built-in theory, so the files go without them.
 #[test]
 fn every_key_is_drawn() {

@@ -20,11 +20,13 @@ fn vanishing_runs_are_judged_while_the_theory_is_resolved() {
         student.Q = 0.5
         training.eta = 1.5
         time.alphas = [5, 1000]
-        simulation = { N = 200, runs = 200, engine = 'reduced' }",
+        simulation = { N = 400, runs = 200, engine = 'reduced' }
+        theory.paths = 100",
     );
-    let outcome = stuck.check(&[]);
-    assert_ends(&outcome, Verdict::Inconclusive, "only fluctuations can leave");
-    assert_ends(&follow_advice(&stuck, &outcome), Verdict::Agree, "1 more left out");
+    let linear = stuck.check(&["theory.fluctuations=linear", "!theory.paths"]);
+    assert_ends(&linear, Verdict::Inconclusive, "runs leave the plateau");
+    // The paths go on at their usual pace where their error is below round-off.
+    assert_ends(&stuck.check(&[]), Verdict::Agree, "1 below what double precision resolves");
 
     let linear = Setup::new(
         "model = 'two-layer'
@@ -92,7 +94,7 @@ fn finite_size_is_never_held_against_the_theory() {
             data.inputs = 'uniform'
             time.alphas = [40]
             simulation = { N = 77, runs = 60, seed = 526 }",
-            "the chance overlaps of a random start",
+            "runs leave the plateau",
         ),
         (
             "model = 'perceptron'
@@ -148,22 +150,50 @@ fn round_off_in_mixed_precision_is_named_and_not_judged() {
     assert_ends(&setup.check(&[]), Verdict::Agree, "precision");
 }
 
+/// Each of these once had advice that led nowhere: the diffusion for a mean that is exact, a floor for ε_g,
+/// and a seed for a start that is far from any symmetry.
 #[test]
-fn the_advice_for_a_random_start_gives_its_time_and_works() {
+fn the_advice_is_more_runs_or_paths_and_works() {
+    for keys in [
+        "network.activation = 'linear'\nteacher.T = 'N'\nstudent.Q = 0\ntraining.eta = '0.3*N'
+        data.spectrum.variance = 'i^(-2)'\ntime.alphas = [0.1, 0.2]\nsimulation = { N = [50, 100], runs = 50 }",
+        "network.activation = 'x^2'\nteacher.noise_std = 0.01\nstudent = { Q = 1, R = 0.02 }
+        training = { eta = 0.1, constraint = 'sphere' }\ntime = { alpha_max = 12, points = 4 }
+        simulation = { N = 300, runs = 50, engine = 'reduced' }\ncheck = { statistic = 'median', tolerance = 0.12 }
+        theory = { fluctuations = 'diffusion', paths = 50 }",
+    ] {
+        let setup = Setup::new(&format!("model = 'two-layer'\n{keys}"));
+        let outcome = setup.check(&[]);
+        assert_ends(&outcome, Verdict::Inconclusive, "would decide: --set simulation.runs=");
+        assert!(summary(&outcome)["advice"]["seconds"].as_f64().unwrap() > 0.0);
+        assert!(["check.", "student.R", "diffusion"].iter().all(|it| !outcome.reasons().concat().contains(it)), "{outcome}");
+        let advised = follow_advice(&setup, &outcome);
+        assert_eq!(advised.verdict(), Verdict::Agree, "{advised}");
+    }
+}
+
+/// Two teacher units are interchangeable, but the students have not begun to choose between them.
+#[test]
+fn runs_keep_the_order_of_a_symmetric_theory_that_they_follow() {
     let setup = Setup::new(
         "model = 'two-layer'
-        teacher = { hidden = 2, noise_std = 0.01 }
-        student = { init = 'random', Q = 1 }
-        training.eta = 0.5
-        time = { alpha_max = 300, points = 15 }
-        simulation = { N = 400, runs = 32, engine = 'reduced' }
-        sweep = { 'student.hidden' = [2, 3] }",
+        teacher = { T = 1.22, v = [0.8, -1.2, 1.2] }
+        student = { Q = [0.17, 0.05, 0.06], w = [0.6, -1.3, 0.3] }
+        training = { eta = 0.05, second_layer = 'slow', eta_w = 0.3 }
+        time.alphas = [17]
+        simulation = { N = 300, runs = 40, engine = 'reduced' }
+        theory.fluctuations = 'none'
+        check.observables = ['R_1_1', 'w_2']",
     );
-    let outcome = setup.check(&[]);
-    assert_ends(&outcome, Verdict::Inconclusive, " s of training");
-    assert!(summary(&outcome)["advice"]["seconds"].as_f64().unwrap() > 0.0);
-    assert!(!format!("{outcome}{:?}", outcome.warnings()).contains("student.R"));
-    assert_eq!(follow_advice(&setup, &outcome).verdict(), Verdict::Agree);
+    assert_ends(&setup.check(&[]), Verdict::Agree, "2 of 2");
+}
+
+#[test]
+fn a_chance_overlap_at_the_start_is_not_held_against_a_theory_of_zero() {
+    let keys =
+        "student = { Q = 1, init = 'random' }\ntime.alphas = [0, 2]\ncheck.observables = ['R']";
+    let outcome = Setup::new(&format!("{HEBB}{keys}")).check(&[]);
+    assert_ends(&outcome, Verdict::Agree, "1 of 2 points judged; 1 at α = 0");
 }
 
 #[test]

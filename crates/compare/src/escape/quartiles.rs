@@ -1,6 +1,6 @@
 //! Judges the runs' times of escape against the paths', by the quartiles of their laws.
 
-use orderpar_model::Case;
+use orderpar_model::{Case, PATHS_PER_TWIN};
 
 use super::{EscapeLaw, EscapeTimes};
 use crate::claim::{Claim, Errors};
@@ -28,25 +28,27 @@ impl EscapeTimes {
     /// The test of each quartile whose band lies within the records, which go up to α = `end`.
     pub(crate) fn tests(&self, case: &Case, end: f64, risk: Risk) -> Vec<QuartileTest> {
         let Some(paths) = &self.predicted else { return Vec::new() };
-        let twins = [&paths.times[..self.coarse.len()], &self.coarse]
-            .map(|times| EscapeLaw::new(times.to_vec(), end));
+        let twinned = paths.times.iter().step_by(PATHS_PER_TWIN).take(self.coarse.len());
+        let twins = [twinned.copied().collect(), self.coarse.clone()]
+            .map(|times| EscapeLaw::new(times, end));
         let test = |(share, name): (f64, &'static str)| {
             let (theory, Range { low, high }) = paths.quantile(share, MISS_CHANCE)?;
             let [fine, coarse] =
                 twins.each_ref().map(|it| it.quantile(share, 0.0).map_or(0.0, |it| it.0.min(end)));
             let sampling = 0.5 * (high - low.max(0.0));
-            let error = sampling + (fine - coarse).abs();
+            let steps = (fine - coarse).abs();
             let leeway = Range::around(
                 theory,
-                unpredicted_bias(theory, theory, self.size as f64) + 2.0 * error,
+                unpredicted_bias(theory, theory, self.size as f64) + 2.0 * (sampling + steps),
             );
             let tolerance = Range::around(0.0, case.check.tolerance * theory);
-            let errors = Errors { paths: error, ..Errors::default() };
+            let errors = Errors { paths: sampling / STANDARD_ERRORS, steps, ..Errors::default() };
             let [accepting, rejecting] = risk.both().map(|it| self.measured.quantile(share, it));
             let evidence = Evidence {
                 observed: accepting?.0,
                 intervals: [accepting?.1, rejecting?.1],
-                spread: sampling / STANDARD_ERRORS * (paths.times.len() as f64).sqrt(),
+                risk,
+                spread: errors.paths * (paths.times.len() as f64).sqrt(),
                 runs: self.runs as u64,
             };
             let test =
@@ -82,11 +84,7 @@ mod tests {
             predicted,
             coarse: Vec::new(),
         };
-        times
-            .tests(&case, 80.0, Risk::new(&case.check, 10))
-            .iter()
-            .map(|it| it.test.verdict)
-            .collect()
+        times.tests(&case, 80.0, Risk::new(&case, 10)).iter().map(|it| it.test.verdict).collect()
     }
 
     #[test]

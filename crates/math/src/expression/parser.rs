@@ -231,6 +231,10 @@ impl<'a> Parser<'a> {
         if self.rest[written.len()..].trim_start().starts_with('(') {
             return self.call(written);
         }
+        let after_point = self.rest[written.len()..].strip_prefix('.');
+        if after_point.is_some_and(|it| it.starts_with(char::is_alphabetic)) {
+            return Err(self.error(format!("a name takes no prefix here; drop `{written}.`")));
+        }
         let name = match written {
             "α" => "alpha",
             "κ" => "kappa",
@@ -301,7 +305,11 @@ impl<'a> Parser<'a> {
     }
 
     fn unknown(&self, kind: &str, name: &str, known: &[&str]) -> ParseError {
-        let remedy = match (name, nearest(name, known.iter().copied())) {
+        // One more letter makes another function, as in `cosh` and `exp2`, and is no slip.
+        let is_other =
+            |near: &str| kind == "function" && name.len() > near.len() && name.contains(near);
+        let near = nearest(name, known.iter().copied()).filter(|near| !is_other(near));
+        let remedy = match (name, near) {
             ("log", _) => "the natural logarithm is `ln`".to_owned(),
             (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
             _ if known.len() > 16 => format!("use {}, …", known[..16].join(", ")),

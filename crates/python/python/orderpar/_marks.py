@@ -49,7 +49,7 @@ def palette_of(axes: Axes) -> Palette | None:
     return colour if axes.has_data() else None
 
 
-def looks(style: Json) -> tuple[Json, Json]:
+def looks(style: Json, palette: Palette | None = None) -> tuple[Json, Json]:
     """The properties of a series' line and of its markers. The user's cycle overrides ours."""
     index = style["index"] or 0
     own: Json = {
@@ -62,6 +62,8 @@ def looks(style: Json) -> tuple[Json, Json]:
         own.update(ink())
     elif cycle != list(rcParamsDefault["axes.prop_cycle"]):
         own.update(cycle[index % len(cycle)])
+    if palette and style["index"] is not None:
+        own["color"] = palette(style["index"])
     markers = {"color": own["color"], "marker": own.pop("marker"), "linestyle": "none"}
     if style["is_hollow"]:
         markers["markerfacecolor"] = "none"
@@ -79,9 +81,7 @@ def draw_series(
     axes: Axes, series: Json, palette: Palette | None, bands: int
 ) -> tuple[Artist, ...]:
     """Returns what stands for it in a legend. So many bands lie on top of each other."""
-    line, markers = looks(series["style"])
-    if palette and series["style"]["index"] is not None:
-        line["color"] = markers["color"] = palette(series["style"]["index"])
+    line, markers = looks(series["style"], palette)
     sample: list[Artist] = []
     if series["band"]:
         x, y, error = columns(series["band"])
@@ -103,20 +103,17 @@ def draw_series(
     return tuple(sample)
 
 
-def sample_of(mark: str) -> Sample:
+def sample_of(key: Json, palette: Palette | None) -> Sample:
     """What stands for a kind of mark in a legend."""
-    match mark:
-        case "line" | "residual_line":
-            return Line2D([], [], **ink())
-        case "faint_line":
-            return Line2D([], [], **ink(alpha=0.5, linewidth=0.6 * rcParams["lines.linewidth"]))
+    line, markers = looks(key["style"], palette)
+    match key["mark"]:
+        case "line" | "residual_line" | "faint_line":
+            return Line2D([], [], **line)
         case "points" | "residual_points":
-            point = Line2D([], [], **ink(marker="o", linestyle="none"))
-            bar = LineCollection([], **ink(linewidth=0.6 * rcParams["lines.linewidth"]))
-            return ErrorbarContainer((point, (), (bar,)), has_yerr=True)
+            bar = LineCollection([], color=line["color"], linewidth=0.6 * rcParams["lines.linewidth"])
+            return ErrorbarContainer((Line2D([], [], **markers), (), (bar,)), has_yerr=True)
         case "band" | "tolerance":
-            first, _ = looks({"index": 0, "is_hollow": False, "is_faint": False})
-            return Patch(color=first["color"], alpha=BAND_OPACITY, linewidth=0)
+            return Patch(color=line["color"], alpha=BAND_OPACITY, linewidth=0)
         case "shade":
             return Patch(**SHADE, alpha=BAND_OPACITY)
         case _:

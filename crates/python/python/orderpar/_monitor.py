@@ -46,13 +46,12 @@ class Monitor:
         from tqdm import tqdm
 
         layout = STEP if fraction is None else BAR
-        if self._bar is None or self._bar.bar_format != layout:
+        if self._bar is None or (self._bar.desc, self._bar.bar_format) != (step, layout):
             self._clear()
             # Plain text, since a notebook may lack the widgets.
             self._bar = tqdm(
                 desc=step, total=1, initial=fraction or 0, bar_format=layout, leave=False
             )
-        self._bar.set_description_str(step, refresh=False)
         self._bar.n = fraction or 0
         self._bar.refresh()
 

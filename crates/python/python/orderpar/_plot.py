@@ -180,7 +180,7 @@ def draw_plot(
             name_rule(main, rule)
     for key in plot["keys"]:
         if len(panels) > 1 or not key["mark"].startswith(("residual", "tolerance")):
-            entries.append((_marks.sample_of(key["mark"]), text(key["label"])))
+            entries.append((_marks.sample_of(key, palette), text(key["label"])))
     return [entry[0] for entry in entries], [entry[1] for entry in entries]
 
 

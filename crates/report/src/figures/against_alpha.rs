@@ -36,7 +36,7 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             let is_named = has_paths && index == 0;
             main.push(Series {
                 label: if is_named { Label::equation("N", "∞") } else { Label::default() },
-                style: Style { is_faint: curves.len() > 1, ..Style::default() },
+                style: Style { is_faint: has_paths, ..Style::default() },
                 line: theory_line(curve, largest),
                 ..Series::default()
             });
@@ -117,11 +117,7 @@ fn at_size(curve: &Curve<'_>, table: &Table) -> Series {
 
 fn explain(figure: &mut Figure, has_paths: bool) {
     let (line, band, residual) = if has_paths {
-        (
-            "in colour: paths of the diffusion",
-            "middle 68% of the paths",
-            "residual: simulation − paths",
-        )
+        ("paths of the diffusion", "middle 68% of the paths", "residual: simulation − paths")
     } else {
         ("theory", "predicted spread of runs", "residual: simulation − theory")
     };

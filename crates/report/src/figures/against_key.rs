@@ -136,7 +136,7 @@ fn mark_rates(figure: &mut Figure, subject: &Subject<'_>, families: &[Family], s
     }
     let of_each = Label::list(["eta_opt", "eta_c"].map(Label::symbol)).then(" of each curve");
     let label = if families.len() > 1 { of_each } else { Label::list(values) };
-    figure.keys.push(Key { mark: Mark::Rule, label });
+    figure.keys.push(Key { mark: Mark::Rule, label, style: Style::default() });
 }
 
 fn is_the_same_in_all(subject: &Subject<'_>, families: &[Family], name: &str) -> bool {

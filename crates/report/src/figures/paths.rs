@@ -45,7 +45,7 @@ pub(super) fn caption(has_runs: bool) -> String {
     let of_runs = " Points: simulation, with one standard error. Below: simulation less the paths.";
     format!(
         "Coloured lines: the paths of the diffusion. Shaded: the middle 68% of them at the largest N. \
-         Black or grey: the limit N → ∞.{}",
+         Thin and grey: the limit N → ∞.{}",
         if has_runs { of_runs } else { "" }
     )
 }

@@ -50,6 +50,8 @@ pub(crate) struct Rule {
 pub(crate) struct Key {
     pub mark: Mark,
     pub label: Label,
+    /// Of its sample.
+    pub style: Style,
 }
 
 /// A kind of thing that is drawn.

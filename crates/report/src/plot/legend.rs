@@ -16,7 +16,8 @@ const KEY_FONT: f64 = 12.0;
 pub(super) fn draw(svg: &mut String, figure: &Figure, top: f64, width: f64) -> f64 {
     let named = figure.main.series.iter().filter(|series| !series.label.is_empty());
     let names = Vec::from_iter(named.map(|series| (sample_of_series(series), &series.label)));
-    let keys = Vec::from_iter(figure.keys.iter().map(|key| (sample_of(key.mark), &key.label)));
+    let keys =
+        Vec::from_iter(figure.keys.iter().map(|key| (sample_of(key.mark, key.style), &key.label)));
     let middle = columns(svg, &names, NAME_FONT, top, width);
     let gap = if names.is_empty() || keys.is_empty() { 0.0 } else { 6.0 };
     columns(svg, &keys, KEY_FONT, middle + gap, width)
@@ -58,20 +59,20 @@ fn sample_of_series(series: &Series) -> String {
     line.into_iter().chain((!series.points.is_empty()).then(|| marker(series.style))).collect()
 }
 
-fn sample_of(mark: Mark) -> String {
-    let (ink, middle) = (Style::default(), SAMPLE / 2.0);
+fn sample_of(mark: Mark, style: Style) -> String {
+    let middle = SAMPLE / 2.0;
     let patch = |colour: &str, opacity: f64| {
         format!("<path d=\"M0-7h{SAMPLE}v14H0z\" fill=\"{colour}\" opacity=\"{opacity}\"/>")
     };
     match mark {
-        Mark::Line | Mark::ResidualLine => line(ink),
-        Mark::FaintLine => line(Style { is_faint: true, ..ink }),
+        Mark::Line | Mark::ResidualLine | Mark::FaintLine => line(style),
         Mark::Points | Mark::ResidualPoints => format!(
-            "<path d=\"M{middle}-7v14m-2 0h4m-4-14h4\" stroke=\"currentColor\" stroke-width=\"0.9\"/>{}",
-            marker(ink)
+            "<path d=\"M{middle}-7v14m-2 0h4m-4-14h4\" stroke=\"{}\" stroke-width=\"0.9\"/>{}",
+            style.colour(),
+            marker(style)
         ),
-        Mark::Band | Mark::Tolerance => patch(Style::nth(0).colour(), BAND_OPACITY),
+        Mark::Band | Mark::Tolerance => patch(style.colour(), BAND_OPACITY),
         Mark::Shade => patch(SHADE_COLOUR, BAND_OPACITY),
-        Mark::Rule => ink.rule(&format!("M{middle}-9v18")),
+        Mark::Rule => style.rule(&format!("M{middle}-9v18")),
     }
 }

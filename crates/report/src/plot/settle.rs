@@ -1,7 +1,7 @@
 //! Makes the choices that do not depend on who draws a figure: its scales, its ranges, and what is
 //! left out.
 
-use super::figure::{Axis, Figure, Key, Mark, Panel, Point, Series};
+use super::figure::{Axis, Figure, Key, Mark, Panel, Series, Style};
 use super::label::Label;
 use super::scale::Scale;
 
@@ -18,7 +18,7 @@ const MAX_LEGEND_ENTRIES: usize = 24;
 impl Figure {
     /// Says what a `mark` means. It is left out of the legend if none is drawn.
     pub(crate) fn explain(&mut self, mark: Mark, meaning: &str) {
-        self.keys.push(Key { mark, label: Label::marked_up(meaning) });
+        self.keys.push(Key { mark, label: Label::marked_up(meaning), style: Style::default() });
     }
 
     /// The figure with a scale and a range on every axis, unless it has no value to show. Scales and
@@ -39,7 +39,10 @@ impl Figure {
         }
         settled.thin_out();
         let keys = std::mem::take(&mut settled.keys);
-        settled.keys = keys.into_iter().filter(|key| settled.has(key.mark)).collect();
+        settled.keys = keys
+            .into_iter()
+            .filter_map(|key| Some(Key { style: settled.style_of(key.mark)?, ..key }))
+            .collect();
         Some(settled)
     }
 
@@ -74,21 +77,25 @@ impl Figure {
         }
     }
 
-    fn has(&self, mark: Mark) -> bool {
-        let any = |panel: &Panel, has: fn(&Series) -> bool| panel.series.iter().any(has);
-        let below = self.residuals.as_ref();
-        let is_drawn = |point: &Point| point.y.is_finite();
-        match mark {
-            Mark::Line => any(&self.main, |it| it.has_line() && !it.style.is_faint),
-            Mark::FaintLine => any(&self.main, |it| it.has_line() && it.style.is_faint),
-            Mark::Points => self.main.series.iter().flat_map(|it| &it.points).any(is_drawn),
-            Mark::Band => any(&self.main, Series::has_band),
-            Mark::Shade => !self.shades.is_empty(),
-            Mark::Rule => !self.rules.is_empty(),
-            Mark::ResidualPoints => below.is_some(),
-            Mark::ResidualLine => below.is_some_and(|panel| any(panel, Series::has_line)),
-            Mark::Tolerance => below.is_some_and(|panel| any(panel, Series::has_band)),
-        }
+    /// How a `mark` looks, if any is drawn: in its colour if it has one throughout, and else in the ink.
+    fn style_of(&self, mark: Mark) -> Option<Style> {
+        let has_points = |series: &Series| series.points.iter().any(|point| point.y.is_finite());
+        let (main, below) = (Some(&self.main), self.residuals.as_ref());
+        let (panel, has): (_, fn(&Series) -> bool) = match mark {
+            Mark::Shade => return self.shades.first().map(|_| Style::default()),
+            Mark::Rule => return self.rules.first().map(|_| Style::default()),
+            Mark::Line => (main, |it| it.has_line() && !it.style.is_faint),
+            Mark::FaintLine => (main, |it| it.has_line() && it.style.is_faint),
+            Mark::Points => (main, has_points),
+            Mark::Band => (main, Series::has_band),
+            Mark::ResidualPoints => (below, has_points),
+            Mark::ResidualLine => (below, Series::has_line),
+            Mark::Tolerance => (below, Series::has_band),
+        };
+        let mut styles = panel?.series.iter().filter(|it| has(it)).map(|it| it.style);
+        let first = styles.next()?;
+        let index = first.index.filter(|_| styles.all(|it| it.index == first.index));
+        Some(Style { index, is_hollow: false, is_faint: first.is_faint })
     }
 }
 

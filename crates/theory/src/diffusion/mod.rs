@@ -9,21 +9,12 @@ mod splitting;
 #[cfg(test)]
 mod tests;
 
+use orderpar_model::PATHS_PER_TWIN;
 use rand::SeedableRng;
-use rayon::prelude::*;
 
-use crate::{PathRequest, Paths, Random, TheoryError, budget};
+use crate::{Gauge, PathRequest, Paths, Random, parallel};
 pub(crate) use process::{Loss, Process};
 pub(crate) use splitting::Splitting;
-
-/// One path in so many is also taken with steps twice as long.
-const PATHS_PER_TWIN: usize = 4;
-
-/// A path that takes so many times the work of the first has met a singularity.
-const STALLED: f64 = 30.0;
-
-/// The most numbers that an ensemble may hold: 2 GiB.
-const MOST_VALUES: f64 = (1_u64 << 28) as f64;
 
 /// What one path has recorded.
 #[derive(Default)]
@@ -45,39 +36,27 @@ pub(crate) trait Walker {
 
 /// The paths that `request` asks for, with rows of this `width`.
 pub(crate) fn ensemble<W: Walker>(
-    request: PathRequest,
+    request: &PathRequest,
     width: usize,
-    walker: impl Fn() -> W + Sync + Send,
-) -> Result<Paths, TheoryError> {
-    let (count, length) = (request.count, request.alphas.len() * width);
-    if count as f64 * length as f64 > MOST_VALUES {
-        return TheoryError::unavailable(format!(
-            "the paths would take over 2 GiB; lower `theory.paths` to {}, or record fewer points",
-            (MOST_VALUES / length as f64).floor()
-        ));
+    walker: impl Fn() -> W + Sync,
+) -> Paths {
+    let (length, gauge) = (request.alphas.len() * width, Gauge::current());
+    let count = request.indices.clone().count();
+    let has_twin =
+        |place: usize| (request.indices.start as usize + place).is_multiple_of(PATHS_PER_TWIN);
+    let taken = parallel::map(count, |place| {
+        let random = Random::seed_from_u64(request.indices.start + place as u64);
+        gauge.part(1.0 / count as f64, || walker().walk(random, has_twin(place), request.allowance))
+    });
+    let whole = |rows: Vec<f64>| rows.into_iter().chain(std::iter::repeat(f64::NAN)).take(length);
+    let mut paths = Paths::default();
+    for (place, path) in taken.into_iter().enumerate() {
+        paths.values.extend(whole(path.values));
+        if has_twin(place) {
+            paths.coarse.extend(whole(path.coarse));
+        }
+        paths.loss = paths.loss.or(path.loss.map(|it| it.0));
+        paths.seconds += path.seconds;
     }
-    let random = |index: usize| Random::seed_from_u64(index as u64);
-    let allowance = budget::PATHS / count as f64;
-    let pilot = walker().walk(random(0), false, allowance);
-    if pilot.seconds > allowance {
-        return TheoryError::unavailable(
-            "the paths would take over half an hour; lower `theory.paths` or `time.alpha_max`",
-        );
-    }
-    let twins = count.div_ceil(PATHS_PER_TWIN);
-    let allowance = allowance.min(1.0).max(STALLED * pilot.seconds);
-    let mut paths = Paths { values: vec![f64::NAN; count * length], ..Paths::default() };
-    let rest: Vec<(Vec<f64>, Option<Loss>)> = (paths.values.par_chunks_mut(length).enumerate())
-        .map_init(walker, |walker, (index, values)| {
-            let path = walker.walk(random(index), index < twins, allowance);
-            values[..path.values.len()].copy_from_slice(&path.values);
-            (path.coarse, path.loss)
-        })
-        .collect();
-    for (index, (coarse, loss)) in rest.into_iter().enumerate() {
-        paths.coarse.extend(coarse);
-        paths.coarse.resize(twins.min(index + 1) * length, f64::NAN);
-        paths.loss = paths.loss.or(loss.map(|it| it.0));
-    }
-    Ok(paths)
+    paths
 }

@@ -14,7 +14,7 @@ use rand::{Rng, SeedableRng};
 use super::process::{Loss, Process};
 use super::{Path, Walker};
 use crate::Random;
-use crate::interruption::heed;
+use crate::gauge::reach;
 
 /// λH at the typical rate λ with which a kick relaxes. Simpson's rule then errs by about 1% in the
 /// spread.
@@ -35,6 +35,10 @@ const LARGEST_KICK: f64 = 0.3;
 /// round-off. There is one for so many panels.
 const LARGEST_PROBED_SIZE: f64 = 1e6;
 const PANELS_PER_PROBE: u32 = 4;
+
+/// A probe is stretched to at least this length, in units of the scales. Near a perfect student the kicks
+/// vanish, and the round-off of a slope, up to 1e-5 of a scale, would pass for a fast rate.
+const SHORTEST_PROBE: f64 = 1e-3;
 
 /// A [`Walker`] for any [`Process`].
 pub(crate) struct Splitting<'a, P> {
@@ -157,7 +161,10 @@ impl<'a, P: Process> Splitting<'a, P> {
         if distance < 1e-12 {
             return Ok(0.0);
         }
-        let rate = norm(&(self.slope(alpha, &kicked)? - self.slope(alpha, at)?)) / distance;
+        let stretch = (SHORTEST_PROBE / distance).max(1.0);
+        let probed = at + stretch * (&kicked - at);
+        let rate =
+            norm(&(self.slope(alpha, &probed)? - self.slope(alpha, at)?)) / (stretch * distance);
         let spreading = distance * distance / (variance * self.size);
         Ok((rate / RELAXATION).max(spreading / (LARGEST_KICK * LARGEST_KICK)))
     }
@@ -218,7 +225,7 @@ impl<'a, P: Process> Splitting<'a, P> {
         for &stop in &self.stops {
             let piece = Piece(alpha, stop);
             while alpha < stop {
-                heed();
+                reach(alpha);
                 let longest = self.pace(&mut pacing, piece.inside(alpha), &at, &mut random);
                 let panels = ((stop - alpha) / longest).ceil();
                 let (length, seeds) = ((stop - alpha) / panels, random.random());

@@ -48,9 +48,14 @@ impl Process for Relaxing {
 fn a_relaxing_mode_has_its_stationary_variance_at_any_size() {
     let (alphas, count) = ([0.0, 2.0, 3.0], 20_000);
     for size in [1000, 1_000_000_000] {
-        let request = PathRequest { size, count, init: Init::Exact, alphas: &alphas };
-        let paths =
-            ensemble(request, 1, || Splitting::new(Relaxing, size, &alphas, &[2.0])).unwrap();
+        let request = PathRequest {
+            size,
+            indices: 0..count,
+            allowance: 1.0,
+            init: Init::Exact,
+            alphas: &alphas,
+        };
+        let paths = ensemble(&request, 1, || Splitting::new(Relaxing, size, &alphas, &[2.0]));
         for (point, rate) in [(1, 3.0), (2, 30.0)] {
             let ratio = |values: &[f64]| {
                 let squares = values.chunks(3).map(|path| (path[point] - 1.0).powi(2));

@@ -15,7 +15,6 @@ use ivp::status::Status;
 use super::collocation::Collocation;
 use super::options::Options;
 use super::solution::Cause;
-use crate::interruption;
 
 /// Explicit steps between two tests for stiffness.
 const EXPLICIT_STRETCH: usize = 24;
@@ -181,7 +180,7 @@ impl<'a, E> Piece<'a, E> {
 impl<E> FirstOrderSystem for Piece<'_, E> {
     fn derivative(&self, clock: f64, state: &[f64], slope: &mut [f64]) {
         let is_finite = |values: &[f64]| values.iter().all(|value| value.is_finite());
-        interruption::reach(self.begin + clock);
+        crate::gauge::reach(self.begin + clock);
         let mut failure = self.failure.borrow_mut();
         if failure.is_none() {
             let time = self.time(clock);

@@ -18,8 +18,8 @@ use crate::diffusion::{Loss, Process, Splitting, ensemble};
 use crate::{PathRequest, Paths, TheoryError};
 
 /// The paths of the recorded quantities.
-pub fn paths(perceptron: &Perceptron, request: PathRequest) -> Result<Paths, TheoryError> {
-    let PathRequest { size, init, alphas, .. } = request;
+pub fn paths(perceptron: &Perceptron, request: &PathRequest) -> Result<Paths, TheoryError> {
+    let PathRequest { size, init, alphas, .. } = *request;
     let start = Position::initial(perceptron)?;
     let breakpoints = perceptron.breakpoints(alphas.last().copied().unwrap_or(0.0));
     let process = || Overlaps {
@@ -27,9 +27,9 @@ pub fn paths(perceptron: &Perceptron, request: PathRequest) -> Result<Paths, The
         start,
         random_size: (init == Init::Random).then_some(size as f64),
     };
-    ensemble(request, perceptron.recorded().len(), || {
+    Ok(ensemble(request, perceptron.recorded().len(), || {
         Splitting::new(process(), size, alphas, &breakpoints)
-    })
+    }))
 }
 
 /// The coordinates are R, W = Q − R², 1 − Q and E.

@@ -52,7 +52,7 @@ impl<'a> Hebb<'a> {
     pub fn curve(&self, alphas: &[f64]) -> Curve {
         let mut curve = Curve::default();
         for &alpha in alphas {
-            crate::interruption::reach(alpha);
+            crate::gauge::reach(alpha);
             let Some(row) = self.row(alpha) else {
                 curve.stopped = Some(format!("Q overflows before alpha = {alpha}"));
                 break;

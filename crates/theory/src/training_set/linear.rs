@@ -115,7 +115,7 @@ impl<'a> Linear<'a> {
     }
 
     fn averages(&self, modes: &[Mode], variances: &[f64], alpha: f64) -> Averages {
-        crate::interruption::reach(alpha);
+        crate::gauge::reach(alpha);
         let noise = 0.5 * self.noise_variance / self.ratio;
         // No weights fit the noise outside the span of the inputs.
         let mut sums =

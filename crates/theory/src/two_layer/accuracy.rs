@@ -10,8 +10,8 @@ use super::equations::Equations;
 use super::linalg::largest;
 use super::refusal::Refusal;
 use super::state::State;
-use crate::Curve;
 use crate::ode::{Cause, Stop};
+use crate::{Curve, Gauge};
 
 /// The distance between order parameters, relative to the largest, at which curves have parted. It is
 /// above the error of the coarsest lattice on a curve without a plateau.
@@ -57,7 +57,8 @@ pub(super) fn add_errors(
     let count =
         if is_lattice { Resolution::COARSER.len() } else { 1 + usize::from(net.has_formulas()) };
     for resolution in Resolution::COARSER.into_iter().take(count) {
-        let coarse = trace(resolution, &alphas[..curve.rows.len()])?;
+        let reached = &alphas[..curve.rows.len()];
+        let coarse = Gauge::current().part(1.0 / count as f64, || trace(resolution, reached))?;
         curve.rows.truncate(coarse.rows.len());
         curve.stopped = coarse.stopped.or(curve.stopped.take());
         curve.errors.resize(curve.rows.len(), vec![0.0; net.recorded().len()]);

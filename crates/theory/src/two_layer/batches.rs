@@ -110,6 +110,7 @@ impl Batches {
         let mut states = Vec::with_capacity(alphas.len());
         for wanted in alphas.iter().map(|&alpha| self.done(alpha)) {
             while done < wanted {
+                crate::gauge::reach(self.alpha(done));
                 match self.step(equations, layout, &now, done) {
                     Ok(next) => (before, done) = (std::mem::replace(&mut now, next), done + 1.0),
                     Err(refusal) => {

@@ -14,7 +14,7 @@ use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
 use crate::ode::{Cause, Solution, Stop};
-use crate::{Curve, Start, TheoryError};
+use crate::{Curve, Gauge, Start, TheoryError};
 
 /// A pass over more fields than this would take over a second.
 const MOST_CHECKED_FIELDS: usize = 32;
@@ -41,12 +41,16 @@ pub fn curve(
         let reason = "runs do not record their momentum or their blocks, so the theory cannot take `theory.start_alpha`";
         return TheoryError::unavailable(reason);
     }
-    let (mut curve, states) = trace(&equations, alphas, start)?;
+    // The passes on coarser grids take about half as long together as that on the fine one.
+    let (gauge, share) = (Gauge::current(), if equations.use_a_grid() { 2.0 / 3.0 } else { 1.0 });
+    let (mut curve, states) = gauge.part(share, || trace(&equations, alphas, start))?;
     let coarser = |resolution, alphas: &[f64]| {
         Ok(trace(&Equations::new(net, fast, resolution), alphas, start)?.0)
     };
     if equations.use_a_grid() {
-        add_errors(&mut curve, &equations, (alphas, &states), &coarser)?;
+        gauge.part(1.0 - share, || {
+            add_errors(&mut curve, &equations, (alphas, &states), &coarser)
+        })?;
     }
     Ok(curve)
 }

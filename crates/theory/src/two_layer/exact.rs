@@ -18,7 +18,7 @@ use orderpar_model::{Dynamics, Init, Schedule};
 
 use super::bins;
 use super::state::Basis;
-use crate::{Curve, budget, interruption};
+use crate::{Curve, Gauge, budget, interruption};
 
 /// Below this effective size, the curve of one erf unit can be a percent off.
 const LEAST_EFFECTIVE_SIZE: f64 = 100.0;
@@ -26,7 +26,7 @@ const LEAST_EFFECTIVE_SIZE: f64 = 100.0;
 /// Why the curve up to α = `end` is only approximate, if the spectrum is too steep for the ODE and there
 /// is no [`exact_curve`].
 pub fn missing_limit(dynamics: &Dynamics, end: f64) -> Option<&'static str> {
-    let net = dynamics.two_layer().filter(|_| parts(dynamics, end).is_none())?;
+    let net = dynamics.two_layer().filter(|_| !has_exact_curve(dynamics, end))?;
     let components = net
         .spectrum
         .components()
@@ -38,6 +38,11 @@ pub fn missing_limit(dynamics: &Dynamics, end: f64) -> Option<&'static str> {
         "fewer than 100 components of the spectrum matter, so the theory is only approximate; \
          a larger N will not help, but a smaller `training.eta` will"
     })
+}
+
+/// Whether there is an [`exact_curve`] up to α = `end`.
+pub fn has_exact_curve(dynamics: &Dynamics, end: f64) -> bool {
+    parts(dynamics, end).is_some()
 }
 
 fn parts(dynamics: &Dynamics, end: f64) -> Option<(&TwoLayer, &Components)> {
@@ -62,7 +67,10 @@ fn parts(dynamics: &Dynamics, end: f64) -> Option<(&TwoLayer, &Components)> {
 /// errors are the distance to a coarser binning.
 pub fn exact_curve(dynamics: &Dynamics, alphas: &[f64]) -> Option<Curve> {
     let (net, components) = parts(dynamics, alphas.last().copied().unwrap_or(0.0))?;
-    let trace = |resolution| Recursion::new(dynamics, net, components, resolution).rows(alphas);
+    let trace = |resolution| {
+        Gauge::current()
+            .part(0.5, || Recursion::new(dynamics, net, components, resolution).rows(alphas))
+    };
     let (mut rows, coarse) = (trace(Resolution::Fine), trace(Resolution::Coarse));
     rows.truncate(coarse.len());
     let distance =
@@ -242,7 +250,7 @@ impl<'a> Recursion<'a> {
                 self.step(done);
                 done += 1.0;
             }
-            interruption::reach(alpha);
+            crate::gauge::reach(alpha);
             let now = self.row();
             let row = (done - wanted) * (&before - &now) + now;
             if !row.iter().all(|value| value.abs() < self.net.divergence_bound()) {

@@ -41,7 +41,7 @@ pub use availability::{availability, is_quick};
 pub use curve::{check_formulas, curve, has_costly_rows};
 pub use diffusion::paths;
 pub use drift::{drift, has_possible_overlaps};
-pub use exact::{exact_curve, missing_limit};
+pub use exact::{exact_curve, has_exact_curve, missing_limit};
 pub use fast::relaxation_examples;
 pub use fluctuations::fluctuations;
 pub use optimize::{Optimum, Problem as ScheduleProblem, optimize, schedule_gradient};

@@ -24,7 +24,7 @@ use orderpar_model::Dynamics;
 
 use super::description::Description;
 use crate::parallel;
-use crate::{Curve, TheoryError};
+use crate::{Curve, Gauge, TheoryError};
 use estimate::Replica;
 use grid::Grid;
 use interpolation::Interpolation;
@@ -41,13 +41,15 @@ pub fn curve(
 ) -> Result<Curve, TheoryError> {
     let Some(&end) = alphas.last() else { return Ok(Curve::default()) };
     let costs = Costs::new(description, ratio);
-    let mut grid = Grid::explore(dynamics, description, &costs, end)?;
+    let gauge = Gauge::current();
+    let mut grid = gauge.part(0.0, || Grid::explore(dynamics, description, &costs, end))?;
     let cells = grid.edges.len() - 1;
     let plan = costs.plan(grid.edges[cells], cells);
     grid.refine(plan.parts);
     let nodes = grid.nodes(dynamics);
     let replicas = parallel::try_map(plan.replicas, |index| {
-        replicate(dynamics, description, &nodes, &grid.edges, &plan, index)
+        let share = 1.0 / plan.replicas as f64;
+        gauge.part(share, || replicate(dynamics, description, &nodes, &grid.edges, &plan, index))
     })?;
     let mut start = description.first_row();
     start.push(dynamics.prediction_error(start[0], 0.0));
@@ -75,9 +77,10 @@ fn replicate(
     let populations: Vec<_> = (0..JOINED[0]).map(draw).collect();
     let mut replica = Replica::default();
     for (level, joined) in replica.iter_mut().zip(JOINED) {
+        let share = joined as f64 / (JOINED.len() * populations.len()) as f64;
         for group in populations.chunks(joined) {
             let run = Run::new(dynamics, description, group, joined * (edges.len() - 1));
-            level.push(run.observe_at(nodes, edges, joined)?);
+            level.push(Gauge::current().part(share, || run.observe_at(nodes, edges, joined))?);
         }
     }
     Ok(replica)

@@ -97,7 +97,7 @@ impl<'a, L: Description> Run<'a, L> {
 
     /// Takes one step, to `alpha`.
     pub fn advance(&mut self, alpha: f64) -> Result<(), TheoryError> {
-        crate::interruption::reach(alpha);
+        crate::gauge::reach(alpha);
         let (units, teachers) = self.state.inside.dim();
         let middle = 0.5 * (self.alpha + alpha);
         let before = self.state.clone();

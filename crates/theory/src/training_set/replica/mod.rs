@@ -16,7 +16,7 @@ use orderpar_model::Dynamics;
 
 use super::description::Description;
 use crate::parallel;
-use crate::{Curve, TheoryError};
+use crate::{Curve, Gauge, TheoryError};
 use run::{Run, Sampling};
 
 /// The independent runs, and Student's quantile for their mean at 95%.
@@ -46,8 +46,11 @@ fn solve<const K: usize>(
     alphas: &[f64],
 ) -> Result<Curve, TheoryError> {
     let nodes = description.nodes();
-    let follow =
-        |sampling| Run::<K, _>::new(dynamics, description, &nodes, ratio, sampling).curve(alphas);
+    let (gauge, share) = (Gauge::current(), 1.0 / (RUNS + 2) as f64);
+    let follow = |sampling| {
+        let run = Run::<K, _>::new(dynamics, description, &nodes, ratio, sampling);
+        gauge.part(share, || run.curve(alphas))
+    };
     let sampled = || {
         let run = |seed| {
             follow(Sampling::Particles { seed, stretch: if seed == RUNS { 2.0 } else { 1.0 } })

@@ -11,7 +11,7 @@ use crate::Random;
 use crate::small::Small;
 use crate::training_set::description::Description;
 use crate::training_set::examples::Node;
-use crate::{Curve, TheoryError, budget, interruption};
+use crate::{Curve, TheoryError, budget};
 
 /// The particles that are shared out by the nodes' weights. Rare nodes decide the escape from a plateau,
 /// so each unit adds pairs that are shared out equally, within these bounds for one node.
@@ -97,7 +97,7 @@ impl<'a, const K: usize, L: Description> Run<'a, K, L> {
             let mut length = (FIRST_STEP * stride / slope.rate).max(inset);
             let (mut here, mut before) = (Point { alpha, state, slope }, None);
             while here.alpha < piece_end {
-                interruption::reach(here.alpha);
+                crate::gauge::reach(here.alpha);
                 let waiting = &alphas[curve.rows.len()..];
                 let limit = waiting
                     .first()

@@ -21,6 +21,7 @@ use super::rates::Rates;
 use super::state::{Basis, State};
 use crate::Random;
 use crate::diffusion::{Loss, Path, Process, Splitting, Walker, ensemble};
+use crate::gauge::reach;
 use crate::{PathRequest, Paths, TheoryError};
 use examples::Sampler;
 
@@ -28,10 +29,10 @@ use examples::Sampler;
 const FLOW_ERROR: f64 = 3e-3;
 
 /// The paths of the recorded quantities. Batches are recorded where the nearest one ends.
-pub fn paths(net: &TwoLayer, request: PathRequest) -> Result<Paths, TheoryError> {
+pub fn paths(net: &TwoLayer, request: &PathRequest) -> Result<Paths, TheoryError> {
     net.supports(Feature::Diffusion).map_err(TheoryError::Unavailable)?;
     available_equations(net, FastVariables::Exact)?;
-    let PathRequest { size, alphas, .. } = request;
+    let PathRequest { size, alphas, .. } = *request;
     let (end, width) = (alphas.last().copied().unwrap_or(0.0), net.recorded().len());
     let (breakpoints, flow) = match Batches::after(net, 0.0) {
         None => (net.breakpoints(end), None),
@@ -42,13 +43,13 @@ pub fn paths(net: &TwoLayer, request: PathRequest) -> Result<Paths, TheoryError>
             None => {
                 let walker =
                     || LongBatches { network: Network::new(net, request, None), batches, alphas };
-                return ensemble(request, width, walker);
+                return Ok(ensemble(request, width, walker));
             }
         },
     };
-    ensemble(request, width, || {
+    Ok(ensemble(request, width, || {
         Splitting::new(Network::new(net, request, flow), size, alphas, &breakpoints)
-    })
+    }))
 }
 
 struct Network<'a> {
@@ -70,7 +71,7 @@ struct Network<'a> {
 }
 
 impl<'a> Network<'a> {
-    fn new(net: &'a TwoLayer, request: PathRequest, flow: Option<(Batches, usize)>) -> Self {
+    fn new(net: &'a TwoLayer, request: &PathRequest, flow: Option<(Batches, usize)>) -> Self {
         let mut equations = Equations::new(net, FastVariables::Exact, Resolution::Fine);
         equations.allowance = f64::INFINITY;
         let (layout, start) = (Layout::full(net, &equations.basis), equations.basis.clone());
@@ -259,6 +260,7 @@ impl LongBatches<'_> {
                 )?;
                 done += 1.0;
             }
+            reach(alpha);
             values.extend(self.network.row(alpha, &at)?);
         }
         Ok(())

@@ -36,9 +36,10 @@ use super::layout::{Layout, Slot};
 use super::linalg::largest;
 use super::rates::Rates;
 use super::refusal::Refusal;
+use crate::gauge::reach;
 use crate::parallel;
 use crate::thinning::thin;
-use crate::{Fluctuation, Fluctuations, TheoryError, budget};
+use crate::{Fluctuation, Fluctuations, Gauge, TheoryError, budget};
 use expansion::{Correction, Expansion};
 use increments::Increments;
 use panel::{NODES, Panel};
@@ -120,7 +121,9 @@ impl Expansion<'_> {
                 if seconds_left < 0.0 {
                     return Err("the 1/N expansion would take too long to come this far".to_owned());
                 }
-                let panel = Panel::fit(self, &here, piece_end, length)?;
+                // A panel that is tried may reach far beyond the one that is taken.
+                let panel =
+                    Gauge::current().part(0.0, || Panel::fit(self, &here, piece_end, length))?;
                 seconds_left -= self.cost_of_panel(panel.diffusion_nodes()).max(1e-3);
                 let waiting = &alphas[points.len()..];
                 let due = &waiting[..waiting.partition_point(|&alpha| alpha <= panel.end())];
@@ -129,6 +132,7 @@ impl Expansion<'_> {
                     self.observe(&crossing.due[at])
                 }));
                 (here, length) = (crossing.end, crossing.next_length);
+                reach(here.alpha);
                 if largest(&here.covariance) > net.divergence_bound() {
                     return Err("the fluctuations have outgrown the 1/N expansion".to_owned());
                 }
@@ -151,6 +155,7 @@ impl Expansion<'_> {
                 here = recursion::step(self, batches, &here, done).map_err(|it| it.to_string())?;
                 done += 1.0;
             }
+            reach(alpha);
             points.push(self.observe(&here));
         }
         Ok(())
