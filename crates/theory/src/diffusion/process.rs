@@ -45,6 +45,11 @@ pub(crate) trait Process {
     /// The size against which a change of each coordinate is measured, given the sizes of all.
     fn scales(&self, at: &Array1<f64>) -> Array1<f64>;
 
+    /// The absolute error that round-off leaves in each component of F, unless that is relative.
+    fn round_off(&self, _at: &Array1<f64>) -> f64 {
+        0.0
+    }
+
     /// The recorded quantities, which are finite.
     fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss>;
 

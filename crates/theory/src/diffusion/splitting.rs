@@ -36,10 +36,6 @@ const LARGEST_KICK: f64 = 0.3;
 const LARGEST_PROBED_SIZE: f64 = 1e6;
 const PANELS_PER_PROBE: u32 = 4;
 
-/// A probe is stretched to at least this length, in units of the scales. Near a perfect student the kicks
-/// vanish, and the round-off of a slope, up to 1e-5 of a scale, would pass for a fast rate.
-const SHORTEST_PROBE: f64 = 1e-3;
-
 /// A [`Walker`] for any [`Process`].
 pub(crate) struct Splitting<'a, P> {
     process: P,
@@ -161,10 +157,10 @@ impl<'a, P: Process> Splitting<'a, P> {
         if distance < 1e-12 {
             return Ok(0.0);
         }
-        let stretch = (SHORTEST_PROBE / distance).max(1.0);
-        let probed = at + stretch * (&kicked - at);
-        let rate =
-            norm(&(self.slope(alpha, &probed)? - self.slope(alpha, at)?)) / (stretch * distance);
+        // Near a perfect student the kicks vanish, and round-off would pass for a fast rate.
+        let noise = self.process.round_off(at);
+        let change = self.slope(alpha, &kicked)? - self.slope(alpha, at)?;
+        let rate = norm(&change.mapv_into(|it| (it.abs() - noise).max(0.0))) / distance;
         let spreading = distance * distance / (variance * self.size);
         Ok((rate / RELAXATION).max(spreading / (LARGEST_KICK * LARGEST_KICK)))
     }

@@ -229,6 +229,11 @@ impl Process for Network<'_> {
         self.layout.slots().iter().map(scale).collect()
     }
 
+    /// The averages are differences of terms of the size of the overlaps, each good to a few units of 1e-16.
+    fn round_off(&self, at: &Array1<f64>) -> f64 {
+        1e-14 * largest(at).powi(2)
+    }
+
     fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss> {
         let row = self.equations.row(&self.recorded, &self.bounded(at)?, &self.rates(alpha))?;
         row.iter().all(|it| it.is_finite()).then_some(row).ok_or_else(Loss::diverged)
