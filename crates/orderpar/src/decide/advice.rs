@@ -11,7 +11,7 @@ use super::prices::{Price, further_engine};
 /// Training that took less than this many seconds says too little about the machine's speed.
 const TELLING_SECONDS: f64 = 0.05;
 
-/// The reduced engine is worth a mention when it saves this many seconds, and half the time.
+/// The reduced engine is worth a mention when it saves this many seconds of one core, and half the time.
 const WORTH_SAVING: f64 = 10.0;
 
 /// The runs, and as many paths, that a committee has needed to pin its way off a plateau down to 5%. The
@@ -110,8 +110,7 @@ fn job(parts: &[Part<'_>], pace: f64) -> Option<AdvisedJob> {
     let own = seconds_on(None);
     let reduced =
         cases.iter().all(|it| it.is_reducible()).then(|| seconds_on(Some(Engine::Reduced)));
-    let reduced =
-        reduced.filter(|&reduced| pace * (own - reduced) > WORTH_SAVING.max(pace * reduced));
+    let reduced = reduced.filter(|&reduced| own - reduced > WORTH_SAVING.max(reduced));
     let takes_reduced = reduced.is_some() && cases.iter().all(|it| it.auto.engine);
     let seconds = reduced.filter(|_| takes_reduced).unwrap_or(own);
     effort.budget = effort.budget.map(|it| it.max(round_up(ROOM * seconds) as u64));

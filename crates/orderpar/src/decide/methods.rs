@@ -2,7 +2,7 @@
 
 use orderpar_compare::{Alpha, Brief, CaseResult, Table, share_left_out};
 use orderpar_math::numbers::rounded;
-use orderpar_model::{Case, Statistic};
+use orderpar_model::Case;
 
 use super::Decision;
 use super::prices::Price;
@@ -43,14 +43,12 @@ impl Decision<'_> {
         {
             let choices = &mut self.plan.cases[index];
             if case.auto.fluctuations && choices.methods.is_empty() {
-                choices.methods.push(
-                    if has_expansion(result) {
-                        "the 1/N theory"
-                    } else {
-                        "the limit N → ∞ alone"
-                    }
-                    .to_owned(),
-                );
+                let method = if has_expansion(result) {
+                    "the 1/N theory"
+                } else {
+                    "no correction for finite N"
+                };
+                choices.methods.push(method.to_owned());
             }
             let calls = |table: &Table| {
                 table.diffusion.as_ref().is_some_and(|it| it.calls_for_median(case, table))
@@ -63,7 +61,7 @@ impl Decision<'_> {
                     .methods
                     .push("the median, since a mean would rest on a few late runs".to_owned());
                 switched.push(index);
-            } else if case.auto.statistic && case.check.statistic == Statistic::Mean {
+            } else if case.auto.statistic {
                 choices.methods.push("the mean".to_owned());
             }
         }

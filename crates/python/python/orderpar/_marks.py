@@ -25,6 +25,7 @@ COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7
 MARKERS = "os^DvP"
 DASHES = ["-", (0, (5, 2)), (0, (1, 1.5)), (0, (5, 2, 1, 2)), (0, (2.5, 2))]
 
+FAINT_INK = "#909090"
 BAND_OPACITY = 0.16
 SHADE: Json = {"color": "#B8860B", "linewidth": 0, "zorder": 0}
 
@@ -68,7 +69,9 @@ def looks(style: Json, palette: Palette | None = None) -> tuple[Json, Json]:
     if style["is_hollow"]:
         markers["markerfacecolor"] = "none"
     if style["is_faint"]:
-        own.update(alpha=0.5, linewidth=0.6 * rcParams["lines.linewidth"])
+        # Lines in the ink may lie on top of each other, and must stay pale there.
+        pale: Json = {"color": FAINT_INK} if style["index"] is None else {"alpha": 0.5}
+        own.update(pale, linewidth=0.6 * rcParams["lines.linewidth"])
     return own, markers
 
 
@@ -110,7 +113,9 @@ def sample_of(key: Json, palette: Palette | None) -> Sample:
         case "line" | "residual_line" | "faint_line":
             return Line2D([], [], **line)
         case "points" | "residual_points":
-            bar = LineCollection([], color=line["color"], linewidth=0.6 * rcParams["lines.linewidth"])
+            bar = LineCollection(
+                [], color=line["color"], linewidth=0.6 * rcParams["lines.linewidth"]
+            )
             return ErrorbarContainer((Line2D([], [], **markers), (), (bar,)), has_yerr=True)
         case "band" | "tolerance":
             return Patch(color=line["color"], alpha=BAND_OPACITY, linewidth=0)

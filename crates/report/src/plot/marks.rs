@@ -21,6 +21,8 @@ const MARKERS: [&str; 6] = [
 ];
 const DASHES: [&str; 5] = ["none", "8 3", "2 2.5", "9 3 2 3", "4 3"];
 
+const FAINT_INK: &str = "#909090";
+
 pub(super) const BAND_OPACITY: f64 = 0.16;
 
 /// Of the ranges that are not judged.
@@ -130,14 +132,14 @@ impl Style {
 
     pub(super) fn line(self, path: &str) -> String {
         let dashes = DASHES[self.index.unwrap_or(0) % DASHES.len()];
-        let weight = if self.is_faint {
-            "stroke-width=\"1\" opacity=\"0.5\""
-        } else {
-            "stroke-width=\"1.7\""
+        let (colour, weight) = match (self.is_faint, self.index) {
+            // Lines in the ink may lie on top of each other, and must stay pale there.
+            (true, None) => (FAINT_INK, "stroke-width=\"1\""),
+            (true, _) => (self.colour(), "stroke-width=\"1\" opacity=\"0.5\""),
+            _ => (self.colour(), "stroke-width=\"1.7\""),
         };
         format!(
-            "<path d=\"{path}\" fill=\"none\" stroke=\"{}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n",
-            self.colour()
+            "<path d=\"{path}\" fill=\"none\" stroke=\"{colour}\" stroke-dasharray=\"{dashes}\" {weight} stroke-linejoin=\"round\"/>\n"
         )
     }
 
