@@ -19,6 +19,8 @@ pub fn normal_cdf_excess(h: f64, k: f64, rho: f64) -> f64 {
     if h == 0.0 && k == 0.0 {
         return libm::asin(rho) / TAU;
     }
+    // Its rules have from 6 to 20 nodes.
+    crate::work::evaluations(10);
     let rule = match rho.abs() {
         ..0.3 => &RULES[0],
         ..0.75 => &RULES[1],

@@ -17,3 +17,4 @@ pub mod numbers;
 pub mod roots;
 pub mod special;
 pub mod suggest;
+pub mod work;

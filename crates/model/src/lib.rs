@@ -44,5 +44,5 @@ pub use optimize::{Controls, Method, Optimize};
 pub use plot::{ANALYSIS_FIELDS, Abscissa, AxisOptions, ESCAPE_FIELD, KAPPA_FIELDS, Plot, Shown};
 pub use quantity::Quantity;
 pub use schedule::Schedule;
-pub use support::{Feature, LEAST_SQUARES, MOST_STUDENTS_ON_A_SET, MOST_UNITS};
+pub use support::{Feature, MOST_STUDENTS_ON_A_SET, MOST_UNITS};
 pub use tabulated::TabulatedCurve;

@@ -2,7 +2,7 @@
 //!
 //! The theory may still decline what would take too long, by the budgets in its own crate.
 
-use crate::two_layer::{Architecture, Plasticity, TwoLayer, Unit};
+use crate::two_layer::{Architecture, LEAST_SQUARES, OWN_GRADIENT, Plasticity, TwoLayer, Unit};
 use crate::{Dynamics, Engine, FastVariables};
 
 /// Something that can be asked of a problem.
@@ -35,10 +35,6 @@ const MOST_KINKS: usize = 32;
 
 /// The lattice that gives the noise of the order parameters loses its accuracy with more fields.
 const MOST_FLUCTUATING_UNITS: usize = 12;
-
-/// What [`TwoLayer::fits_by_least_squares`] asks for.
-pub const LEAST_SQUARES: &str = "the square loss and error, one activation for both networks, \
-                                 and no target, flips, feedback, batches, sphere, spectrum, mixture, tasks or drift";
 
 /// Nothing, or a phrase that says why not.
 type Support = Result<(), String>;
@@ -212,7 +208,7 @@ fn fits_its_optimiser(net: &TwoLayer) -> Support {
         ),
         (training.loss.is_square(), "`training.loss = \"square\"`"),
         (!net.teacher.has_flips(), "`teacher.flip_probability = 0`"),
-        (training.feedback.is_none(), "its own second layer in place of `training.feedback`"),
+        (training.descends_its_loss(), OWN_GRADIENT),
         (training.steps_freely(), "`training.batch = 1` and `training.constraint = \"none\"`"),
         (net.output.is_linear(), "`network.output = \"linear\"`"),
         (training.second_layer == Plasticity::Fixed, "`training.second_layer = \"fixed\"`"),

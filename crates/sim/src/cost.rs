@@ -8,7 +8,7 @@ use orderpar_model::{Audit, Engine, Ensemble, Inputs, Model};
 
 use crate::microscopic::arithmetic::arithmetic;
 use crate::microscopic::training_set::{STORED_BYTES, set_bytes};
-use crate::reduced::{DRAWN_AT_ONCE, LANES, is_pooled};
+use crate::reduced::{DRAWN_AT_ONCE, LANES};
 use crate::wiring::Wiring;
 
 /// The weights that the ensembles of one task may hold together. Beyond the cache, sharing costs
@@ -239,12 +239,10 @@ fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
     let (units, entries) = (shape.units(), shape.students * shape.units());
     // A pooled step orthogonalises all moving vectors afresh, and has draws and sums of its own.
     let (wiring, batch) = (Wiring::of(&ensemble.dynamics), ensemble.dynamics.batch());
-    let moving = if is_pooled(wiring, batch) { wiring.moving() as f64 } else { 0.0 };
+    let moving = if wiring.pools(batch) { wiring.moving() as f64 } else { 0.0 };
     let pooling = 0.5 * ENTRY * moving * moving * (moving + shape.students) / batch as f64;
-    // An optimiser that mixes the vectors takes one run at a time.
-    let mixes =
-        ensemble.dynamics.two_layer().is_some_and(|it| !it.training.optimiser.follows_gradient());
-    let mixing = Some(Overhead::of(ensemble, shape)).filter(|_| mixes);
+    // An optimiser that mixes the vectors finds its step for one run at a time.
+    let mixing = Some(Overhead::of(ensemble, shape)).filter(|_| wiring.mixes);
     let (stepping, room) = mixing.map_or((0.0, 0.0), |it| {
         (it.nanoseconds + 4.0 * it.moving.powi(3), it.bytes + 32.0 * entries)
     });

@@ -1,14 +1,12 @@
 //! Opens what jobs of format 1 have stored.
 
 use orderpar_kernels::snapshot::BadSnapshot;
-use orderpar_kernels::snapshot::Reader;
 use orderpar_model::two_layer::{Optimiser, TwoLayer, Unit};
 use orderpar_model::{Engine, Ensemble, Inputs};
 use serde::de::DeserializeOwned;
 
 use crate::SimError;
 use crate::microscopic::training_set::set_bytes;
-use crate::reduced::is_pooled;
 use crate::wiring::Wiring;
 
 /// Measured errors by ensemble, run and record.
@@ -22,11 +20,6 @@ pub(crate) fn saved_task<T: DeserializeOwned>(bytes: &[u8]) -> Result<(T, Measur
         Ok((measured, [])) => Ok((task, measured)),
         _ => Err(BadSnapshot.into()),
     }
-}
-
-/// Whether a microscopic state goes on after its learners. One that is all in double precision may end there.
-pub(crate) fn has_steps(reader: &Reader) -> bool {
-    !reader.is_spent()
 }
 
 /// The cost by which format 1 gave runs to shards. Its bits decide their owners, so it never changes.
@@ -64,7 +57,7 @@ pub fn format_1_seconds_per_example(ensemble: &Ensemble) -> f64 {
         }
         Engine::Reduced => {
             let batch = dynamics.batch();
-            let pooled = if is_pooled(wiring, batch) { wiring.moving() as f64 } else { 0.0 };
+            let pooled = if wiring.pools(batch) { wiring.moving() as f64 } else { 0.0 };
             let pooling = 0.5 * 0.55 * pooled * pooled * (pooled + students) / batch as f64;
             let step = if optimiser.follows_gradient() { 0.0 } else { step + 4.0 * moving.powi(3) };
             step + blocks * (draws * (2.0 + 2.2 * units + 0.55 * (students * units)) + pooling)

@@ -11,8 +11,10 @@ pub(crate) struct Wiring {
     pub teachers: usize,
     /// The student's units in a branch.
     pub students: usize,
-    /// The momenta of a heavy ball: one for each student unit, or none.
-    pub momenta: usize,
+    /// The student's extra vectors, such as momenta.
+    pub extras: usize,
+    /// Whether the optimiser adds the vectors of different units to each other.
+    pub mixes: bool,
     /// The blocks of a spectrum, into which a single branch is cut.
     pub blocks: usize,
     /// The student's second layers.
@@ -25,14 +27,15 @@ impl Wiring {
     pub fn of(dynamics: &Dynamics) -> Self {
         let Model::TwoLayer(network) = &dynamics.model else { return Self::square(1) };
         let (teachers, students) = (network.teachers(), network.students());
-        let momenta = network.training.optimiser.friction().map_or(0, |_| students);
+        let optimiser = network.training.optimiser;
         match network.architecture {
             Architecture::Tree => Self { branches: students, ..Self::square(1) },
             Architecture::Full => Self {
                 branches: 1,
                 teachers,
                 students,
-                momenta,
+                extras: optimiser.moving_vectors(students) - students,
+                mixes: !optimiser.follows_gradient(),
                 blocks: network.spectrum.blocks().len(),
                 heads: network.sources.heads(),
                 has_structure: network.has_structure(),
@@ -40,12 +43,9 @@ impl Wiring {
         }
     }
 
-    /// The same for the reduced engine, where the momenta of any optimiser have axes of their own.
-    pub fn of_chain(dynamics: &Dynamics) -> Self {
-        let wiring = Self::of(dynamics);
-        let has_momentum =
-            dynamics.two_layer().is_some_and(|it| it.training.optimiser.has_momentum());
-        Self { momenta: if has_momentum { wiring.students } else { 0 }, ..wiring }
+    /// Whether the pushes of the reduced engine are pooled before they make a step.
+    pub fn pools(self, batch: u64) -> bool {
+        !self.mixes && (batch > 1 || self.extras > 0)
     }
 
     /// One branch, with so many `units` in each network.
@@ -54,7 +54,8 @@ impl Wiring {
             branches: 1,
             teachers: units,
             students: units,
-            momenta: 0,
+            extras: 0,
+            mixes: false,
             blocks: 1,
             heads: 1,
             has_structure: false,
@@ -67,10 +68,10 @@ impl Wiring {
         self.branches * self.blocks
     }
 
-    /// The student's vectors and their momenta, in a branch.
+    /// The student's vectors with the extra ones, in a branch.
     #[inline(always)]
     pub fn moving(self) -> usize {
-        self.students + self.momenta
+        self.students + self.extras
     }
 
     /// The directions that all vectors of a branch can span.

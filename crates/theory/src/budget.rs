@@ -1,7 +1,7 @@
 //! How much work each theory may do before it declines, or stops with what it has.
 //!
-//! All are in rough seconds of one core. They come from formulas for the cost and never from a clock,
-//! so that a result is the same on every machine and under any load.
+//! All are in the nominal seconds of [`orderpar_math::work`], which are counted and never timed, so that
+//! a result is the same on every machine and under any load.
 
 /// One drift of a two-layer network. A curve takes thousands, so more than this makes hours.
 pub const DRIFT: f64 = 1.0;

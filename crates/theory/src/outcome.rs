@@ -50,7 +50,7 @@ pub struct PathRequest<'a> {
     pub size: usize,
     /// Their indices, from which their random numbers follow.
     pub indices: Range<u64>,
-    /// The seconds, by the model of costs, after which a path is given up.
+    /// The counted seconds after which a path is given up.
     pub allowance: f64,
     /// Whether each path draws its start.
     pub init: Init,
@@ -68,7 +68,7 @@ pub struct Paths {
     pub coarse: Vec<f64>,
     /// Why the first path that is lost could not go on.
     pub loss: Option<String>,
-    /// Their work, by the model of costs.
+    /// Their counted seconds. A path that was given up counts as twice its allowance.
     pub seconds: f64,
 }
 

@@ -3,23 +3,30 @@
 
 use std::sync::OnceLock;
 
+use orderpar_math::work;
 use rayon::prelude::*;
 
-/// `work` for each index below `count`, in order.
-pub(crate) fn map<T: Send + Sync>(count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+/// `job` for each index below `count`, in order. Their work is counted as this thread's own.
+pub(crate) fn map<T: Send + Sync>(count: usize, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
     let results = Vec::from_iter((0..count).map(|_| OnceLock::new()));
-    for_each(count, &|index| drop(results[index].set(work(index))));
-    results.into_iter().filter_map(OnceLock::into_inner).collect()
+    let left = work::left();
+    for_each(count, &|index| drop(results[index].set(work::within(left, || job(index)))));
+    let counted = |(result, seconds)| {
+        work::spend(seconds);
+        result
+    };
+    results.into_iter().filter_map(OnceLock::into_inner).filter_map(counted).collect()
 }
 
-/// The same, or else the first failure in order, whichever thread comes to it.
+/// Like [`map`], or else the first failure in order, whichever thread comes to it.
 pub(crate) fn try_map<T: Send + Sync, E: Send + Sync>(
     count: usize,
-    work: impl Fn(usize) -> Result<T, E> + Sync,
+    job: impl Fn(usize) -> Result<T, E> + Sync,
 ) -> Result<Vec<T>, E> {
-    map(count, work).into_iter().collect()
+    map(count, job).into_iter().collect()
 }
 
-fn for_each(count: usize, work: &(dyn Fn(usize) + Sync)) {
-    (0..count).into_par_iter().for_each(work);
+fn for_each(count: usize, job: &(dyn Fn(usize) + Sync)) {
+    // While it waits, this thread may do the jobs of others, which are not its work.
+    work::trial(f64::INFINITY, || (0..count).into_par_iter().for_each(job));
 }

@@ -58,8 +58,8 @@ impl Function {
         self.once(arguments, |room| self.run_kernels(room, 1))
     }
 
-    /// The numbers of room that [`Self::on_each`] needs for each argument.
-    pub fn room(&self) -> usize {
+    /// The scratch values that [`Self::on_each`] needs for each argument.
+    pub fn scratch_len(&self) -> usize {
         self.program.registers()
     }
 
@@ -84,10 +84,10 @@ impl Function {
     #[inline(always)]
     fn once<R: Real>(&self, arguments: &[R], run: impl FnOnce(&mut [R])) -> Response<R> {
         let (mut few, mut many) = ([arguments[0]; FEW_REGISTERS], Vec::new());
-        let room = if self.room() <= FEW_REGISTERS {
+        let room = if self.scratch_len() <= FEW_REGISTERS {
             &mut few[..]
         } else {
-            many.resize(self.room(), arguments[0]);
+            many.resize(self.scratch_len(), arguments[0]);
             &mut many[..]
         };
         for (register, argument) in room.iter_mut().zip(arguments).skip(1) {

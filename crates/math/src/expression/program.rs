@@ -84,6 +84,8 @@ impl Program {
     /// Runs on `count` sets of arguments side by side. Each register takes so many numbers of `room`.
     #[inline(always)]
     pub fn run<R: Real>(&self, room: &mut [R], count: usize, arithmetic: &mut impl Arithmetic<R>) {
+        // An operation of the interpreter costs about three products, in any lanes.
+        crate::work::products(3 * count * self.steps.len());
         for &(operation, target) in &self.steps {
             // The commonest operations get loops of their own, which do not ask again which they are.
             macro_rules! each {

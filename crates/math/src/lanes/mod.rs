@@ -9,3 +9,13 @@ pub use functions::{
     GAUSSIAN_REACH, ROUNDER, Response, artanh_series, exp, mean_sign, polynomial, tanh,
 };
 pub use real::{MOST_LANES, Pack, Real, Responder};
+
+/// Room for `count` numbers: among the `few` on the stack if they are enough, as an aligned allocation is slow.
+#[inline(always)]
+pub fn room_in<'a, R: Copy>(few: &'a mut [R], many: &'a mut Vec<R>, count: usize) -> &'a mut [R] {
+    if count <= few.len() {
+        return &mut few[..count];
+    }
+    many.resize(count, few[0]);
+    many
+}

@@ -13,6 +13,7 @@ use std::f64::consts::FRAC_2_PI;
 
 use ndarray::{Array2, ArrayView2};
 use orderpar_math::linalg::Lu;
+use orderpar_math::work;
 
 /// The Fisher matrix cannot be inverted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -108,6 +109,7 @@ impl FisherMatrix {
     pub fn factorize(&mut self) -> Result<(), SingularFisher> {
         let units = self.weights.len();
         let size = units * units;
+        work::products(size.pow(3) / 3);
         self.small.entries.copy_from_slice(&self.a);
         self.small.entries.iter_mut().step_by(units + 1).for_each(|entry| *entry += self.ridge);
         self.large.entries.fill(0.0);

@@ -173,9 +173,9 @@ impl Formula {
         )
     }
 
-    /// The numbers of room that [`Self::on_each`] needs for each field.
-    pub(super) fn room(&self) -> usize {
-        self.with_slope.room().max(self.value.room())
+    /// The scratch values that [`Self::on_each`] needs for each field.
+    pub(super) fn scratch_len(&self) -> usize {
+        self.with_slope.scratch_len().max(self.value.scratch_len())
     }
 
     /// The same in place for each of `fields`, with its slope if there are `slopes`.

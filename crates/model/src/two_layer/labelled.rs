@@ -1,7 +1,6 @@
 //! The nodes of a cubature over all of a problem's fields, each with its output and its label.
 
 use ndarray::{Array2, s};
-use orderpar_math::lanes::Response;
 use orderpar_math::linalg::dot;
 
 use super::gaussian::{Cubature, Integrand, Node, Resolution};
@@ -27,30 +26,38 @@ pub struct LabelledCubature {
     unit_steepness: f64,
 }
 
+/// The noise that a [`LabelledCubature`] puts on its labels.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Noise {
+    /// The labels are clean.
+    None,
+    /// They may be flipped, but lack their Gaussian noise, which the caller averages exactly.
+    Flips,
+    /// The Gaussian noise is one more field.
+    All,
+}
+
 /// One input with one of its labels.
 pub struct Labelled<'a> {
     /// Of the two together.
     pub probability: f64,
     /// The teacher's units come first, then the student's.
     pub node: &'a Node<'a>,
-    /// The student's output, and its slope in Σ w g.
-    pub output: Response<f64>,
-    /// Under a quadratic loss it lacks its Gaussian noise, which the caller can average exactly.
+    /// With the [`Noise`] that was asked for.
     pub label: f64,
 }
 
 impl LabelledCubature {
-    /// For functions of `loss`, on labels that are noisy or not. If they are polynomials, `degree`
+    /// For functions of `loss`, on labels with this `noise`. If they are polynomials, `degree`
     /// gives theirs from those of the loss and of the student's unit.
     pub fn new(
         net: &TwoLayer,
-        (loss, is_noisy): (&Loss, bool),
+        (loss, noise): (&Loss, Noise),
         degree: impl Fn(u32, u32) -> u32,
         resolution: Resolution,
     ) -> Self {
         let (teacher, teachers) = (&net.teacher, net.teachers());
-        let has_noise_field =
-            is_noisy && !teacher.noise_std.is_zero() && loss.quadratic().is_none();
+        let has_noise_field = noise == Noise::All && !teacher.noise_std.is_zero();
         let mut units = vec![teacher.unit.clone(); teachers];
         units.resize(teachers + net.students(), net.unit.clone());
         units.extend(has_noise_field.then_some(Unit::Linear));
@@ -60,7 +67,9 @@ impl LabelledCubature {
             |it: &Formula| (0..teachers).rfind(|&n| it.expression().uses(n)).unwrap_or(0);
         let mut surfaces: Vec<usize> = target_kinks.iter().map(last_used).collect();
         let mut loss_kinks = Vec::new();
-        for &sign in if is_noisy && teacher.has_flips() { &[1.0, -1.0][..] } else { &[1.0] } {
+        for &sign in
+            if noise != Noise::None && teacher.has_flips() { &[1.0, -1.0][..] } else { &[1.0] }
+        {
             for (kink, has_output) in loss.kinks().into_iter().enumerate() {
                 loss_kinks.push((kink, sign));
                 surfaces
@@ -131,7 +140,6 @@ impl LabelledCubature {
         let mut factor = Array2::from_diag_elem(means.len(), noise.std);
         factor.slice_mut(s![..units, ..units]).assign(vectors);
 
-        let output = |values: &[f64]| net.output.unit().respond(dot(w, &values[teachers..]));
         let label = |values: &[f64]| {
             let clean = net.clean_label(&values[..teachers]);
             values.get(units).map_or(clean, |noise| clean + noise)
@@ -140,17 +148,23 @@ impl LabelledCubature {
             Some(kink) => kink.value(&values[..teachers]),
             None => {
                 let (kink, sign) = self.loss_kinks[index - self.target_kinks.len()];
-                self.loss.across_kink(kink, output(values).value, sign * label(values))
+                self.loss.across_kink(kink, self.output(w, values), sign * label(values))
             }
         };
         let (gain, even) = (self.gain(w), self.is_even && means.iter().all(|&mean| mean == 0.0));
         self.cubature.for_each_between(&surfaces, (&factor, &means), gain, even, |node| {
-            let (output, label) = (output(node.values), label(node.values));
+            let label = label(node.values);
             for (chance, sign) in noise.signs() {
                 let probability = chance * node.weight;
-                visit(&Labelled { probability, node, output, label: sign * label });
+                visit(&Labelled { probability, node, label: sign * label });
             }
         });
+    }
+
+    /// The output of a student with the second layer `w`, at a node with these `values`.
+    #[inline]
+    pub(super) fn output(&self, w: &[f64], values: &[f64]) -> f64 {
+        self.net.output.unit().value(dot(w, &values[self.net.teachers()..]))
     }
 
     /// How much steeper than one unit the integrand is, through the output or through the loss.
@@ -167,16 +181,16 @@ impl LabelledCubature {
     pub fn fault(
         &self,
         vectors: &Array2<f64>,
-        student: (&[f64], &[f64]),
+        student @ (w, _): (&[f64], &[f64]),
         noise: NoiseLevels,
         with_slopes: bool,
     ) -> Option<NonFinite> {
         let (net, mut fault) = (&self.net, None);
-        let check = |&Labelled { node, output, label, .. }: &Labelled| {
+        let check = |&Labelled { node, label, .. }: &Labelled| {
             let (teacher, student) = node.fields[..vectors.nrows()].split_at(net.teachers());
             net.check_teacher(teacher)?;
             student.iter().try_for_each(|&field| net.unit.check(field, with_slopes))?;
-            self.loss.check(output.value, label, with_slopes)
+            self.loss.check(self.output(w, node.values), label, with_slopes)
         };
         // The node nearest to the centre shows the fault at the most ordinary argument.
         let mut nearest = f64::INFINITY;
@@ -190,7 +204,7 @@ impl LabelledCubature {
                 (nearest, fault) = (distance, Some(found));
             }
             if let Some(loss) = self.loss.formula() {
-                let arguments = [example.output.value, example.label];
+                let arguments = [self.output(w, example.node.values), example.label];
                 let size = example.probability * loss.value(&arguments).abs();
                 whole += size;
                 if loss.is_saturated(&arguments) {

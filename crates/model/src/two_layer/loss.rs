@@ -127,6 +127,12 @@ impl Loss {
         Ok(descent)
     }
 
+    /// The loss, unless a formula is at fault.
+    pub fn checked(&self, output: f64, label: f64) -> Result<f64, NonFinite> {
+        let value = self.value(output, label);
+        if value.is_finite() { Ok(value) } else { self.check(output, label, false).map(|()| value) }
+    }
+
     /// Fails if the loss, or if so asked its slope, is not finite through the fault of a formula.
     pub fn check(&self, output: f64, label: f64, with_slope: bool) -> Result<(), NonFinite> {
         self.formula().map_or(Ok(()), |formula| formula.check(&[output, label], with_slope))

@@ -157,7 +157,7 @@ impl TwoLayer {
             && training.loss.is_square()
             && self.error.is_square()
             && !self.teacher.has_flips()
-            && training.feedback.is_none()
+            && training.descends_its_loss()
             && training.steps_freely()
     }
 

@@ -38,7 +38,47 @@ pub enum Fisher {
     Single,
 }
 
+/// The most vectors that one unit has.
+const MOST_VECTORS: usize = 2;
+
+/// How one batch moves the vectors V of each unit, which are J and then any extra ones:
+/// V ← (1 + hΩ) V + E Σ d ξᵀ/N, where h is the batch over N. J also decays.
+#[derive(Debug, Clone, Copy)]
+pub struct LinearStep {
+    /// How many there are.
+    pub vectors: usize,
+    /// Ω, without the decay.
+    pub rates: [[f64; MOST_VECTORS]; MOST_VECTORS],
+    /// E.
+    pub gains: [f64; MOST_VECTORS],
+}
+
+impl LinearStep {
+    /// 1 + hΩ for h = `time`, where the decay leaves J the share `keep`.
+    #[inline(always)]
+    pub fn factors(&self, time: f64, keep: f64) -> [[f64; MOST_VECTORS]; MOST_VECTORS] {
+        let mut factors = self.rates.map(|row| row.map(|rate| time * rate));
+        for (index, row) in factors.iter_mut().enumerate() {
+            row[index] += if index == 0 { keep } else { 1.0 };
+        }
+        factors
+    }
+}
+
 impl Optimiser {
+    /// The step of one that [follows the gradient](Self::follows_gradient), for h = `time`.
+    pub fn linear_step(self, time: f64) -> LinearStep {
+        match self {
+            // J moves by h times the momentum as the step leaves it.
+            Self::Momentum { momentum: k } => LinearStep {
+                vectors: 2,
+                rates: [[0.0, 1.0 - time * k], [0.0, -k]],
+                gains: [time * k, k],
+            },
+            _ => LinearStep { vectors: 1, rates: Default::default(), gains: [1.0, 0.0] },
+        }
+    }
+
     /// Whether this is plain gradient descent, in which each unit steps along the input by its own
     /// push, whatever the other vectors are.
     pub fn is_backprop(self) -> bool {

@@ -49,11 +49,6 @@ impl Training {
     pub fn gain_at(&self, alpha: f64) -> Vec<f64> {
         self.gain.iter().map(|entry| entry.at(alpha)).collect()
     }
-
-    /// What carries the error back to the units of a student with the second layer `w`.
-    pub fn backward_weights<'a>(&'a self, w: &'a [f64]) -> &'a [f64] {
-        self.feedback.as_deref().unwrap_or(w)
-    }
 }
 
 /// How a parameter of order one learns. The rates are one for each student unit.

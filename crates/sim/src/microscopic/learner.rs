@@ -23,15 +23,15 @@ pub(super) struct Place {
 pub(super) struct Places {
     pub teachers: Vec<Place>,
     pub students: Vec<Place>,
-    /// Under momentum, one for each student.
-    pub momenta: Vec<Place>,
+    /// The optimiser's extra vectors.
+    pub extras: Vec<Place>,
     /// With batches, each student as it was when the current one began.
     pub frozen: Vec<Place>,
 }
 
 impl Places {
     pub fn iter(&self) -> impl Iterator<Item = &Place> {
-        self.teachers.iter().chain(&self.students).chain(&self.momenta).chain(&self.frozen)
+        self.teachers.iter().chain(&self.students).chain(&self.extras).chain(&self.frozen)
     }
 
     /// Measures Q and R in settled banks.

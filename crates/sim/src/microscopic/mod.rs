@@ -2,9 +2,9 @@
 
 pub(crate) mod arithmetic;
 mod assembly;
-mod committee;
 mod feed;
 mod learner;
+mod mixer;
 mod orientation;
 mod perceptron;
 mod pool;
@@ -193,7 +193,8 @@ impl Trainer for Microscopic {
         self.feed.restore(reader)?;
         self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_masters(reader))?;
         self.learners.iter_mut().try_for_each(|(learner, _)| learner.restore(reader))?;
-        if !crate::migration::has_steps(reader) {
+        // A state that is all in double precision may end here.
+        if reader.is_spent() {
             return Ok(());
         }
         self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_steps(reader))

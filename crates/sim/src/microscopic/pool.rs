@@ -1,4 +1,4 @@
-//! Steps that are more than J += d ξ: batches, momentum and the sphere.
+//! Steps that are more than J += d ξ: batches, extra vectors and the sphere.
 //!
 //! The vectors take each example's push at once, as they do without batches. A batch's examples get
 //! their fields from a frozen copy, which costs nothing more: in a block in which no batch begins,
@@ -10,18 +10,20 @@ use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::store::Role;
 use orderpar_kernels::vectors::scale;
-use orderpar_model::two_layer::{Constraint, Training};
+use orderpar_model::two_layer::{Constraint, LinearStep, Training};
 
 use super::learner::{Place, Places};
-use crate::rules::step::{Step, shrinkage};
+use crate::rules::sphere::shrinkage;
 
 /// Pools the pushes of a batch into a step.
 pub(super) struct Pool {
     batch: u64,
-    step: Step,
-    /// The student's vectors and their momenta.
+    /// h = b/N.
+    time: f64,
+    step: LinearStep,
+    /// The vectors of each unit in turn.
     rows: Range<usize>,
-    /// Under momentum, the mixing of each unit.
+    /// With extra vectors, the mixing of each unit.
     mixings: Vec<usize>,
     /// On the sphere, one over the squared length that each unit started with.
     inverse_lengths: Vec<f64>,
@@ -38,7 +40,7 @@ impl Pool {
         places: &mut Places,
         bank: &mut Bank,
     ) -> Option<Self> {
-        if training.steps_freely() && places.momenta.is_empty() {
+        if training.steps_freely() && places.extras.is_empty() {
             return None;
         }
         let (first, units) = (places.students[0].row, places.students.len());
@@ -46,7 +48,7 @@ impl Pool {
             places.students.iter().filter(|_| training.constraint == Constraint::Sphere);
         let mut lengths: Vec<f64> = on_sphere.map(|it| bank.overlap(it.row, it.row)).collect();
         let inverse_lengths = lengths.iter().map(|length| length.recip()).collect();
-        if training.batch > SLOTS as u64 || !places.momenta.is_empty() {
+        if training.batch > SLOTS as u64 || !places.extras.is_empty() {
             lengths.clear();
         }
         if !lengths.is_empty() {
@@ -57,14 +59,18 @@ impl Pool {
                 .map(|_| Place { bank: 0, row: bank.add_zero(Role::Copy, first) })
                 .collect();
         }
+        let time = training.batch as f64 / size as f64;
+        let step = training.optimiser.linear_step(time);
         Some(Self {
             batch: training.batch,
-            step: Step::new(training, size),
-            rows: first..first + units + places.momenta.len(),
+            time,
+            step,
+            rows: first..first + units + places.extras.len(),
             mixings: places
-                .momenta
+                .students
                 .iter()
-                .map(|it| bank.add_mixing(it.row - 1..it.row + 1))
+                .filter(|_| step.vectors > 1)
+                .map(|it| bank.add_mixing(it.row..it.row + step.vectors))
                 .collect(),
             inverse_lengths,
             lengths,
@@ -94,28 +100,24 @@ impl Pool {
         }
     }
 
-    /// Adds the push `along` on a `unit`. The first example of a batch also brings the share to `keep`.
+    /// Adds the `pushes` of the input in `slot`. The first example of a batch also brings the share to `keep`.
     #[inline(always)]
-    pub fn push(
-        &mut self,
-        unit: usize,
-        slot: usize,
-        keep: Option<f64>,
-        along: f64,
-        bank: &mut Bank,
-    ) {
-        let Some(&mixing) = self.mixings.get(unit) else {
-            let row = self.rows.start + unit;
+    pub fn push(&mut self, slot: usize, keep: Option<f64>, pushes: &[f64], bank: &mut Bank) {
+        let LinearStep { vectors, gains, .. } = self.step;
+        for (unit, &push) in pushes.iter().enumerate() {
+            let row = self.rows.start + vectors * unit;
             if let Some(length) = self.lengths.get_mut(unit) {
-                *length += along * along.mul_add(bank.norm(row, slot), 2.0 * bank.field(row, slot));
+                *length += push * push.mul_add(bank.norm(row, slot), 2.0 * bank.field(row, slot));
             }
-            return bank.learn(row, slot, keep.unwrap_or(1.0), along);
-        };
-        let Step { from_momentum: [carry, beta], gains } = self.step;
-        let (row, pushes) = (self.rows.start + 2 * unit, gains.map(|gain| gain * along));
-        match keep {
-            Some(keep) => bank.mix_and_learn(mixing, slot, &[keep, carry, 0.0, beta], &pushes),
-            None => (0..2).for_each(|part| bank.learn(row + part, slot, 1.0, pushes[part])),
+            let along = &gains.map(|gain| gain * push)[..vectors];
+            if let (Some(keep), Some(&mixing)) = (keep, self.mixings.get(unit)) {
+                let factors = self.step.factors(self.time, keep);
+                bank.mix_and_learn(mixing, slot, factors.as_flattened(), along);
+                continue;
+            }
+            for (row, &along) in (row..).zip(along) {
+                bank.learn(row, slot, keep.unwrap_or(1.0), along);
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-//! Fields, then the rule, then the optimiser.
+//! Fields, then the rule, then the optimiser, all written from their definitions.
 
 use std::ops::Range;
 
@@ -18,7 +18,6 @@ use super::data;
 use super::network::{Example, Network, Start};
 use crate::SimError;
 use crate::records::{Records, Reviewed, measure_fields};
-use crate::rules::two_layer::{self as rule, Demand};
 
 pub(super) struct PlainTwoLayer {
     model: TwoLayer,
@@ -107,7 +106,8 @@ impl PlainTwoLayer {
             }
         };
         let noise = alpha.map(|alpha| teacher.noise(alpha)).unwrap_or_default();
-        Ok(rule::label(clean, noise, example.noise, example.chance))
+        let noisy = clean + noise.std * example.noise;
+        Ok(if example.chance < noise.flip_probability { -noisy } else { noisy })
     }
 
     fn order_parameters(&self) -> OrderParameters {
@@ -145,7 +145,7 @@ impl PlainTwoLayer {
                 let friction = match fisher {
                     Fisher::Exact => fisher_matrix(None).times(&self.student, &self.momentum),
                     Fisher::Single => {
-                        let slope = |(&w, &x)| rule::sensitivity(w, self.model.unit.respond(x));
+                        let slope = |(w, &x): (&f64, &f64)| w * self.model.unit.slope(x);
                         let gradient =
                             outer(&Vec::from_iter(self.w.iter().zip(x).map(slope)), example);
                         dot(&gradient, &self.momentum) * gradient
@@ -186,11 +186,11 @@ impl Network for PlainTwoLayer {
         };
         let mut pushes = vec![0.0; x.len()];
         for (i, &back) in training.backward_weights(&self.w[head.clone()]).iter().enumerate() {
-            let demand = Demand::new(back, unit.respond(x[i]), error);
+            let delta = error * back * unit.slope(x[i]);
             let (w, theta) = (&mut self.next_w[head.start + i], &mut self.next_theta[i]);
-            pushes[i] = demand.push(training.eta[i].at(alpha));
-            *w = drop_negligible(demand.step_weight(rate(&training.second_layer, i), *w));
-            *theta = demand.step_threshold(rate(&training.thresholds, i), *theta);
+            pushes[i] = training.eta[i].at(alpha) * delta;
+            *w = drop_negligible(*w + rate(&training.second_layer, i) * error * unit.value(x[i]));
+            *theta += rate(&training.thresholds, i) * delta;
         }
         self.descent += &outer(&pushes, example);
         if !(step + 1).is_multiple_of(batch) {
@@ -233,11 +233,8 @@ impl Network for PlainTwoLayer {
         };
         let (source, example) = &data::shape(&self.model, &self.teacher, example, when);
         let answer = self.answer(&fields(&self.student, &self.theta, example), *source)?;
-        Ok(rule::loss(
-            loss,
-            answer.value,
-            self.label(example, *source, test.is_none().then_some(0.0))?,
-        )?)
+        Ok(loss
+            .checked(answer.value, self.label(example, *source, test.is_none().then_some(0.0))?)?)
     }
 
     fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records) {

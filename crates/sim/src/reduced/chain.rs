@@ -53,6 +53,11 @@ impl Streams {
 pub(super) trait Chain: Send {
     /// The variables of one run, given each part's vectors as `start::initial_coordinates` does.
     fn initial_state(&self, parts: &[Array2<f64>]) -> Vec<f64>;
+    /// How many of all these `variables` a saved state holds. The others never change.
+    fn saved(&self, variables: usize) -> usize {
+        variables
+    }
+
     /// Steps `state` through examples of the current stride, in the lanes from `first` on.
     fn learn<R: Real>(
         &mut self,

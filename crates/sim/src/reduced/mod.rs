@@ -5,9 +5,9 @@
 //! squared length of the rest, which is χ². So a step costs the same at any N.
 
 mod chain;
-mod committee;
 mod draws;
 mod factor;
+mod mixing;
 mod overlaps;
 mod perceptron;
 mod pool;
@@ -25,25 +25,20 @@ use fearless_simd::f64x4;
 use ndarray::Array2;
 use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
-use orderpar_math::lanes::{Pack, Real};
+use orderpar_math::lanes::{Pack, Real, room_in};
 use orderpar_model::{Ensemble, Model};
 
 use crate::SimError;
-use crate::optimisers::Stepper;
 use crate::records::Records;
 use crate::start::{components, coordinates};
 use crate::streams::Purpose;
 use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use chain::{Chain, Streams};
-use committee::CommitteeChain;
-
 pub(crate) use draws::{DRAWN_AT_ONCE, LANES};
 use draws::{Draws, Last};
 use perceptron::PerceptronChain;
-pub(crate) use pool::is_pooled;
 use two_layer::TwoLayerChain;
-use variables::room_in;
 
 /// One variable of the chain, in every run.
 type Variable = [f64; LANES];
@@ -60,16 +55,10 @@ pub(crate) fn trainer(
             let chain = PerceptronChain::new(model, ensemble);
             Box::new(Reduced::new(chain, ensemble, &given, runs, level))
         }
-        Model::TwoLayer(model) => match Stepper::new(model, ensemble.size) {
-            Some(stepper) => {
-                let chain = CommitteeChain::new(model, ensemble, stepper, &given[0]);
-                Box::new(Reduced::new(chain, ensemble, &given, runs, level))
-            }
-            None => {
-                let chain = TwoLayerChain::new(model, ensemble, &given);
-                Box::new(Reduced::new(chain, ensemble, &given, runs, level))
-            }
-        },
+        Model::TwoLayer(model) => {
+            let chain = TwoLayerChain::new(model, ensemble, &given);
+            Box::new(Reduced::new(chain, ensemble, &given, runs, level))
+        }
     })
 }
 
@@ -98,7 +87,7 @@ impl<C: Chain> Reduced<C> {
         runs: Range<u64>,
         level: Level,
     ) -> Self {
-        let (dynamics, wiring) = (&ensemble.dynamics, Wiring::of_chain(&ensemble.dynamics));
+        let (dynamics, wiring) = (&ensemble.dynamics, Wiring::of(&ensemble.dynamics));
         let mut state = Vec::new();
         let mut live = [false; LANES];
         for (lane, run) in runs.clone().enumerate() {
@@ -114,7 +103,7 @@ impl<C: Chain> Reduced<C> {
         let each = |purpose, normals, last| draws(purpose, (normals, last), DRAWN_AT_ONCE);
         let (batch, outside) =
             (dynamics.batch(), |part| components(ensemble, part).len() - wiring.axes());
-        let is_pooled = is_pooled(Wiring::of(dynamics), batch);
+        let is_pooled = wiring.pools(batch);
         let rest = |part| if is_pooled { Last::Nothing } else { Last::ChiSquared(outside(part)) };
         // Pooled steps have one branch, so the streams of the others are free for their columns.
         let columns = |block: usize| {
@@ -243,11 +232,12 @@ impl<C: Chain> Trainer for Reduced<C> {
 
     fn save(&self, snapshot: &mut Snapshot) {
         self.streams.iter().for_each(|draws| draws.save(snapshot));
-        snapshot.add(self.state.as_flattened());
+        snapshot.add(self.state[..self.chain.saved(self.state.len())].as_flattened());
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.streams.iter_mut().try_for_each(|draws| draws.restore(reader))?;
-        reader.read(self.state.as_flattened_mut())
+        let saved = self.chain.saved(self.state.len());
+        reader.read(self.state[..saved].as_flattened_mut())
     }
 }

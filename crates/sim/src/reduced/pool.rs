@@ -1,4 +1,4 @@
-//! The step of a whole batch, and any step with momentum.
+//! The step of a whole batch, and any step with extra vectors.
 //!
 //! Let the rows of Z be the inputs' normals in the span of all vectors, and those of D the pushes. The
 //! step adds E DᵀZ inside that span. Outside it, it adds vectors whose overlaps have the Wishart law
@@ -6,19 +6,14 @@
 //! diagonal and the root of a χ² on it (Bartlett's decomposition).
 
 use orderpar_math::lanes::Real;
+use orderpar_model::two_layer::LinearStep;
 
 use super::draws::Draws;
 use super::factor::{TINY, product};
-use crate::rules::step::Step;
 use crate::wiring::Wiring;
 
 /// A pivot of DᵀD below this share of its entry is what round-off leaves of a dependent row.
 const LEAST_PIVOT: f64 = 1e-13;
-
-/// Whether the steps of such a network go through a [`Pool`].
-pub(crate) fn is_pooled(wiring: Wiring, batch: u64) -> bool {
-    batch > 1 || wiring.momenta > 0
-}
 
 /// The sums over the examples of the current batch.
 pub(super) struct Pool<'a, R> {
@@ -36,7 +31,7 @@ pub(super) fn variables(wiring: Wiring) -> usize {
 
 /// The room that [`Pool::step`] needs.
 pub(super) const fn room(wiring: Wiring) -> usize {
-    (wiring.students + wiring.momenta) * (2 * wiring.students + wiring.momenta)
+    (wiring.students + wiring.extras) * (2 * wiring.students + wiring.extras + wiring.teachers)
 }
 
 impl<'a, R: Real> Pool<'a, R> {
@@ -61,47 +56,46 @@ impl<'a, R: Real> Pool<'a, R> {
         }
     }
 
-    /// Steps A and C, and empties the sums. `draw` is the place of this batch in the `columns`, and
-    /// the first of the lanes. The inputs' normals are multiplied by `scale`.
+    /// Steps A and C over a `time` in which J keeps the share `keep`, and empties the sums. `draw` is the
+    /// place of this batch in the `columns`, and the first of the lanes. The inputs' normals are multiplied by `scale`.
     #[inline(always)]
     pub fn step(
         &mut self,
         (a, c): (&mut [R], &mut [R]),
-        (step, keep, scale): (Step, f64, f64),
+        (step, time, keep, scale): (&LinearStep, f64, f64, f64),
         columns: &[Draws],
         draw: (u64, usize),
         room: &mut [R],
     ) {
-        let (Wiring { teachers, students, momenta, .. }, zero) = (self.wiring, a[0].constant(0.0));
+        let (Wiring { teachers, students, .. }, zero) = (self.wiring, a[0].constant(0.0));
         let (rows, axes) = (self.wiring.moving(), self.wiring.axes());
-        let width = rows + students;
+        let (width, factors) = (rows + students, step.factors(time, keep));
         self.factorise();
         self.multiply_by_bartlett(columns, draw);
-        // J comes before m, so it finds the old m.
+        let (room, new_a) = room.split_at_mut(rows * width);
         for row in 0..rows {
-            let (unit, part) = if row < students { (row, 0) } else { (row - students, 1) };
-            let (own, gain) = (if part == 0 { keep } else { 0.0 }, zero.constant(step.gains[part]));
-            let carry = zero.constant(step.from_momentum[part]);
+            let (unit, vector) = (row % students, row / students);
+            let gain = step.gains[vector];
             for k in 0..axes {
                 let (old, columns, column) =
                     if k < teachers { (&*a, teachers, k) } else { (&*c, rows, k - teachers) };
-                let mut new =
-                    self.inside[unit * axes + k].mul_add(gain, old[unit * columns + column] * own);
-                if momenta > 0 {
-                    new = old[(students + unit) * columns + column].mul_add(carry, new);
+                let mut new = self.inside[unit * axes + k] * gain;
+                for other in 0..rows / students {
+                    let old = old[(other * students + unit) * columns + column];
+                    new = old.mul_add(zero.constant(factors[vector][other]), new);
                 }
                 *(if k < teachers {
-                    &mut a[row * teachers + k]
+                    &mut new_a[row * teachers + k]
                 } else {
                     &mut room[row * width + column]
                 }) = new;
             }
             for j in 0..students {
-                room[row * width + rows + j] =
-                    self.squares[unit * students + j] * (step.gains[part] * scale);
+                room[row * width + rows + j] = self.squares[unit * students + j] * (gain * scale);
             }
         }
-        triangulate(&mut room[..rows * width], c, rows);
+        a[..rows * teachers].copy_from_slice(&new_a[..rows * teachers]);
+        triangulate(room, c, rows);
         for sum in self.inside.iter_mut().chain(&mut *self.squares) {
             *sum = zero;
         }

@@ -4,7 +4,7 @@ use orderpar_math::lanes::Real;
 
 use super::factor::product;
 use super::variables::{Variables, part_of};
-use crate::rules::step::shrinkage;
+use crate::rules::sphere::shrinkage;
 use crate::wiring::Wiring;
 
 /// The rows of A and of C that belong to one unit in one block.

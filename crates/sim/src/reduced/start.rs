@@ -46,7 +46,7 @@ pub(super) fn initial_coordinates(
     vectors
 }
 
-/// A and then C of each of these `parts`, by rows, with any momenta at rest.
+/// A and then C of each of these `parts`, by rows, with any extra vectors at zero.
 pub(super) fn moving_variables(wiring: Wiring, parts: &[Array2<f64>]) -> Vec<f64> {
     let (Wiring { teachers, students, .. }, mut state) = (wiring, Vec::new());
     for vectors in parts {

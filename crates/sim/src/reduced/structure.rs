@@ -6,49 +6,14 @@ use super::draws::Variates;
 use super::factor::{self, Kick, product};
 use crate::wiring::Wiring;
 
-/// The number of each lane's cluster or task.
-#[derive(Clone, Copy)]
-pub(super) struct Source<R> {
-    number: R,
-    count: usize,
-}
-
-impl<R: Real> Source<R> {
-    /// The first whose bound is above the lane's `chance`.
-    #[inline(always)]
-    pub fn pick(bounds: &[f64], chance: R) -> Self {
-        let mut number = chance.constant(0.0);
-        for &bound in bounds {
-            number = number + chance.constant(1.0).unless(chance.below(bound));
-        }
-        Self { number, count: bounds.len() }
+/// The number of each lane's cluster or task: the first whose bound is above the lane's `chance`.
+#[inline(always)]
+pub(super) fn pick_source<R: Real>(bounds: &[f64], chance: R) -> R {
+    let mut number = chance.constant(0.0);
+    for &bound in bounds {
+        number = number + chance.constant(1.0).unless(chance.below(bound));
     }
-
-    /// `value` in the lanes of `source`, and zero in the others.
-    #[inline(always)]
-    pub fn only(self, source: usize, value: R) -> R {
-        value.only((self.number - source as f64).abs().below(0.5))
-    }
-
-    /// In each lane, the number that `values` has for its source, which are `stride` apart.
-    #[inline(always)]
-    pub fn constant(self, values: &[f64], stride: usize) -> R {
-        let mut sum = self.number.constant(0.0);
-        for source in 0..self.count {
-            sum = sum + self.only(source, sum.constant(values[source * stride]));
-        }
-        sum
-    }
-
-    /// The same for variables.
-    #[inline(always)]
-    pub fn variable(self, values: &[R], stride: usize) -> R {
-        let mut sum = self.number.constant(0.0);
-        for source in 0..self.count {
-            sum = sum + self.only(source, values[source * stride]);
-        }
-        sum
-    }
+    number
 }
 
 /// Turns teacher axis `n` of one block, by an angle of this cosine k and sine q, towards a random unit

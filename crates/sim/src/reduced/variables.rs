@@ -1,5 +1,7 @@
 //! Where a two-layer chain keeps its numbers.
 
+use orderpar_model::two_layer::Slopes;
+
 use super::pool;
 use crate::wiring::Wiring;
 
@@ -33,35 +35,33 @@ impl<'a, R> Variables<'a, R> {
 pub(super) struct Scratch<'a, R> {
     /// z, then u, of each branch or block.
     pub normals: &'a mut [R],
-    /// g of each teacher unit, and of each student unit. They hold the fields first.
-    pub teacher_values: &'a mut [R],
-    pub values: &'a mut [R],
-    /// g′.
-    pub slopes: &'a mut [R],
-    /// d, in one branch.
-    pub along: &'a mut [R],
+    /// B·ξ of each teacher unit.
+    pub teacher_fields: &'a mut [R],
+    /// The student's fields and what the rule makes of them. It ends with the pushes d in `by_field`.
+    pub slopes: Slopes<'a, R>,
     pub spare: &'a mut [R],
 }
 
 impl<'a, R> Scratch<'a, R> {
     /// The numbers that it takes.
-    pub const fn room(wiring: Wiring) -> usize {
-        let Wiring { branches, teachers, students, momenta, blocks, has_structure, .. } = wiring;
-        let for_drift = if has_structure { 3 * (students + momenta) } else { 0 };
-        branches * (blocks * (teachers + students + momenta) + teachers + 2 * students)
-            + students
+    pub const fn size(wiring: Wiring) -> usize {
+        let Wiring { branches, teachers, students, extras, blocks, heads, .. } = wiring;
+        let for_drift = if wiring.has_structure { 3 * (students + extras) } else { 0 };
+        branches * (blocks * (teachers + students + extras) + teachers)
+            + Slopes::<R>::size(branches * students, heads * branches * students)
             + pool::room(wiring)
             + for_drift
     }
 
+    /// Whatever is not inlined works in `for_calls`.
     #[inline(always)]
-    pub fn within(room: &'a mut [R], wiring: Wiring) -> Self {
+    pub fn within(room: &'a mut [R], for_calls: &'a mut [R], wiring: Wiring) -> Self {
         let (normals, room) = room.split_at_mut(wiring.parts() * wiring.axes());
-        let (teacher_values, room) = room.split_at_mut(wiring.branches * wiring.teachers);
-        let (values, room) = room.split_at_mut(wiring.branches * wiring.students);
-        let (slopes, room) = room.split_at_mut(wiring.branches * wiring.students);
-        let (along, spare) = room.split_at_mut(wiring.students);
-        Self { normals, teacher_values, values, slopes, along, spare }
+        let (teacher_fields, room) = room.split_at_mut(wiring.branches * wiring.teachers);
+        let units = wiring.branches * wiring.students;
+        let mut slopes = Slopes::within(room, units, wiring.heads * units);
+        let spare = std::mem::replace(&mut slopes.scratch, for_calls);
+        Self { normals, teacher_fields, slopes, spare }
     }
 }
 
@@ -70,18 +70,4 @@ impl<'a, R> Scratch<'a, R> {
 pub(super) fn part_of<R>(wiring: Wiring, first_layer: &mut [R], part: usize) -> &mut [R] {
     let length = wiring.moving() * wiring.axes();
     &mut first_layer[part * length..][..length]
-}
-
-/// Room for `count` numbers: among the `few` on the stack if they are enough, as an aligned allocation is slow.
-#[inline(always)]
-pub(super) fn room_in<'a, R: Copy>(
-    few: &'a mut [R],
-    many: &'a mut Vec<R>,
-    count: usize,
-) -> &'a mut [R] {
-    if count <= few.len() {
-        return &mut few[..count];
-    }
-    many.resize(count, few[0]);
-    many
 }

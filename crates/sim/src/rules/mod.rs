@@ -5,9 +5,8 @@ mod modulation;
 mod optimal_functions;
 pub(crate) mod perceptron;
 pub(crate) mod rates;
-pub(crate) mod step;
+pub(crate) mod sphere;
 pub(crate) mod student;
-pub(crate) mod two_layer;
 
 /// The cosine and the sine of a drifting teacher's turn in one step, where the cosine is 1 − `loss`.
 fn turn(loss: f64) -> (f64, f64) {

@@ -1,8 +1,9 @@
 //! The schedules' values at one example, scaled as a step uses them.
 
+use orderpar_math::lanes::Real;
 use orderpar_model::Schedule;
 use orderpar_model::perceptron::{Assumed, Perceptron, Rule};
-use orderpar_model::two_layer::{NoiseLevels, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{NoiseLevels, Plasticity, Slopes, TwoLayer};
 
 /// A perceptron's parameters at one example.
 #[derive(Debug, Clone, Copy, Default)]
@@ -76,14 +77,14 @@ impl PerceptronRates {
     }
 }
 
-/// A two-layer network's parameters at one example. The lists have one step for each student unit,
-/// then zeros up to a multiple of eight.
+/// A two-layer network's parameters at one example. The lists have an entry for each student unit.
 #[derive(Debug, Clone)]
 pub(crate) struct TwoLayerRates {
     /// η/N.
     pub first_layer: Vec<f64>,
-    pub second_layer: Vec<f64>,
-    pub thresholds: Vec<f64>,
+    /// For each head in turn. These two are empty if their layer is fixed.
+    second_layer: Vec<f64>,
+    thresholds: Vec<f64>,
     /// L of the optimal rule by rows, if it is given.
     pub gain: Vec<f64>,
     /// 1 − bγ/N.
@@ -96,11 +97,11 @@ pub(crate) struct TwoLayerRates {
 impl TwoLayerRates {
     /// The values at the first example. If `varies` is false they hold for ever.
     pub fn new(model: &TwoLayer, size: usize, varies: bool) -> Self {
-        let zeros = vec![0.0; model.students().next_multiple_of(8)];
+        let zeros = |layer: &Plasticity, heads: usize| vec![0.0; heads * layer.rates().len()];
         let mut rates = Self {
-            first_layer: zeros.clone(),
-            second_layer: zeros.clone(),
-            thresholds: zeros,
+            first_layer: vec![0.0; model.students()],
+            second_layer: zeros(&model.training.second_layer, model.sources.heads()),
+            thresholds: zeros(&model.training.thresholds, 1),
             gain: vec![0.0; model.training.gain.len()],
             keep: 1.0,
             noise: NoiseLevels::default(),
@@ -119,13 +120,43 @@ impl TwoLayerRates {
         }
     }
 
+    /// Whether w or θ learns.
+    #[inline(always)]
+    pub fn moves_scalars(&self) -> bool {
+        !(self.second_layer.is_empty() && self.thresholds.is_empty())
+    }
+
+    /// Steps `w` and `theta` by an example's `slopes` and `error`, and turns each ψ into the d of J ← J + d ξ.
+    #[inline(always)]
+    pub fn descend<R: Real>(
+        &self,
+        error: R,
+        slopes: &mut Slopes<'_, R>,
+        [w, theta]: [&mut [R]; 2],
+    ) {
+        if !self.second_layer.is_empty() {
+            for i in 0..slopes.by_weight.len() {
+                w[i] = (slopes.by_weight[i] * self.second_layer[i]).mul_add(error, w[i]);
+            }
+        }
+        if !self.thresholds.is_empty() {
+            for i in 0..slopes.by_field.len() {
+                theta[i] = (slopes.by_field[i] * self.thresholds[i]).mul_add(error, theta[i]);
+            }
+        }
+        let rates = &self.first_layer[..slopes.by_field.len()];
+        for (slope, &rate) in slopes.by_field.iter_mut().zip(rates) {
+            *slope = *slope * rate * error;
+        }
+    }
+
     fn evaluate(&mut self, model: &TwoLayer, example: u64) {
         // A whole batch has the rates of its first example.
         let training = &model.training;
         let first = if training.batch > 1 { example - example % training.batch } else { example };
         let (alpha, slow) = (first as f64 / self.size, 1.0 / self.size);
         let fill = |steps: &mut [f64], rates: &[Schedule], scale: f64| {
-            for (step, rate) in steps.iter_mut().zip(rates) {
+            for (step, rate) in steps.iter_mut().zip(rates.iter().cycle()) {
                 *step = rate.at(alpha) * scale;
             }
         };

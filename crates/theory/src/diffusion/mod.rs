@@ -9,11 +9,12 @@ mod splitting;
 #[cfg(test)]
 mod tests;
 
+use orderpar_math::work;
 use orderpar_model::PATHS_PER_TWIN;
 use rand::SeedableRng;
 
 use crate::{Gauge, PathRequest, Paths, Random, parallel};
-pub(crate) use process::{Loss, Process};
+pub(crate) use process::{Lost, Process};
 pub(crate) use splitting::Splitting;
 
 /// What one path has recorded.
@@ -23,15 +24,12 @@ pub(crate) struct Path {
     pub values: Vec<f64>,
     /// Those of its coarse twin, if it has one.
     pub coarse: Vec<f64>,
-    /// About how many seconds of work it was.
-    pub seconds: f64,
-    pub loss: Option<Loss>,
 }
 
 /// A way to take paths, for one thread.
 pub(crate) trait Walker {
-    /// The next path, which ends once it has taken more than its `allowance` in seconds.
-    fn walk(&mut self, random: Random, has_twin: bool, allowance: f64) -> Path;
+    /// Adds the rows of a new `path`, as far as it comes.
+    fn walk(&mut self, path: &mut Path, random: Random, has_twin: bool) -> Result<(), Lost>;
 }
 
 /// The paths that `request` asks for, with rows of this `width`.
@@ -46,17 +44,21 @@ pub(crate) fn ensemble<W: Walker>(
         |place: usize| (request.indices.start as usize + place).is_multiple_of(PATHS_PER_TWIN);
     let taken = parallel::map(count, |place| {
         let random = Random::seed_from_u64(request.indices.start + place as u64);
-        gauge.part(1.0 / count as f64, || walker().walk(random, has_twin(place), request.allowance))
+        let mut path = Path::default();
+        let walk = || walker().walk(&mut path, random, has_twin(place));
+        let (end, seconds) =
+            gauge.part(1.0 / count as f64, || work::within(request.allowance, walk));
+        (path, end.unwrap_or_else(|| Err(Lost::stalled())), seconds)
     });
     let whole = |rows: Vec<f64>| rows.into_iter().chain(std::iter::repeat(f64::NAN)).take(length);
     let mut paths = Paths::default();
-    for (place, path) in taken.into_iter().enumerate() {
+    for (place, (path, end, seconds)) in taken.into_iter().enumerate() {
         paths.values.extend(whole(path.values));
         if has_twin(place) {
             paths.coarse.extend(whole(path.coarse));
         }
-        paths.loss = paths.loss.or(path.loss.map(|it| it.0));
-        paths.seconds += path.seconds;
+        paths.loss = paths.loss.or(end.err().map(|it| it.0));
+        paths.seconds += seconds.min(2.0 * request.allowance);
     }
     paths
 }

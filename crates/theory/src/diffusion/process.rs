@@ -6,15 +6,15 @@ use crate::{DIVERGENCE, Random};
 
 /// Why a path cannot go on.
 #[derive(Debug, Clone)]
-pub(crate) struct Loss(pub String);
+pub(crate) struct Lost(pub String);
 
-impl<E: std::error::Error> From<E> for Loss {
+impl<E: std::error::Error> From<E> for Lost {
     fn from(error: E) -> Self {
         Self(error.to_string())
     }
 }
 
-impl Loss {
+impl Lost {
     pub fn diverged() -> Self {
         Self(DIVERGENCE.to_owned())
     }
@@ -30,7 +30,7 @@ pub(crate) trait Process {
     fn start(&mut self, random: &mut Random) -> Array1<f64>;
 
     /// F.
-    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Loss>;
+    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Lost>;
 
     /// Where a kick of mean zero and covariance `variance` · D leads. The same random numbers give
     /// nearly the same kick at nearly the same state.
@@ -40,7 +40,7 @@ pub(crate) trait Process {
         at: &Array1<f64>,
         variance: f64,
         random: &mut Random,
-    ) -> Result<Array1<f64>, Loss>;
+    ) -> Result<Array1<f64>, Lost>;
 
     /// The size against which a change of each coordinate is measured, given the sizes of all.
     fn scales(&self, at: &Array1<f64>) -> Array1<f64>;
@@ -51,8 +51,5 @@ pub(crate) trait Process {
     }
 
     /// The recorded quantities, which are finite.
-    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss>;
-
-    /// About how many seconds a slope takes, and a row.
-    fn costs(&self) -> (f64, f64);
+    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Lost>;
 }

@@ -9,9 +9,10 @@
 
 use ndarray::{Array1, Zip};
 use orderpar_math::numbers::sorted_distinct;
+use orderpar_math::work;
 use rand::{Rng, SeedableRng};
 
-use super::process::{Loss, Process};
+use super::process::{Lost, Process};
 use super::{Path, Walker};
 use crate::Random;
 use crate::gauge::reach;
@@ -46,8 +47,6 @@ pub(crate) struct Splitting<'a, P> {
     breakpoints: &'a [f64],
     /// Both together.
     stops: Vec<f64>,
-    /// The slopes taken on the present path.
-    slopes: std::cell::Cell<f64>,
 }
 
 /// A stretch of α on which F is smooth.
@@ -76,11 +75,12 @@ impl<'a, P: Process> Splitting<'a, P> {
         let end = alphas.last().copied().unwrap_or(0.0);
         let inner = breakpoints.iter().filter(|&&alpha| alpha < end);
         let stops = sorted_distinct(inner.chain(alphas).copied().collect());
-        Self { process, size: size as f64, alphas, breakpoints, stops, slopes: 0.0.into() }
+        Self { process, size: size as f64, alphas, breakpoints, stops }
     }
 
-    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Loss> {
-        self.slopes.set(self.slopes.get() + 1.0);
+    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Lost> {
+        // Each stage of a step makes a few vectors.
+        work::evaluations(10);
         self.process.slope(alpha, at)
     }
 
@@ -105,7 +105,7 @@ impl<'a, P: Process> Splitting<'a, P> {
         alpha: f64,
         at: &Array1<f64>,
         length: f64,
-    ) -> Result<(Array1<f64>, f64), Loss> {
+    ) -> Result<(Array1<f64>, f64), Lost> {
         let stage = |share: f64, slope: &Array1<f64>| {
             let mut point = at.clone();
             point.scaled_add(share * length, slope);
@@ -121,7 +121,7 @@ impl<'a, P: Process> Splitting<'a, P> {
         let mut end = at.clone();
         end.scaled_add(length, &mean);
         let error = length * self.norm((at, &end))(&(mean - second)) / STEP_ERROR;
-        if error.is_finite() { Ok((end, error)) } else { Err(Loss::diverged()) }
+        if error.is_finite() { Ok((end, error)) } else { Err(Lost::diverged()) }
     }
 
     /// Follows the ODE over `length`, in halves if need be. Also gives the error of the first try.
@@ -131,7 +131,7 @@ impl<'a, P: Process> Splitting<'a, P> {
         (alpha, at): (f64, &Array1<f64>),
         length: f64,
         (tolerance, halvings): (f64, u32),
-    ) -> Result<(Array1<f64>, f64), Loss> {
+    ) -> Result<(Array1<f64>, f64), Lost> {
         let tried = self.step(piece, alpha, at, length);
         let error = tried.as_ref().map_or(f64::INFINITY, |step| step.1);
         if error <= tolerance || halvings == MOST_HALVINGS {
@@ -149,7 +149,7 @@ impl<'a, P: Process> Splitting<'a, P> {
         at: &Array1<f64>,
         length: f64,
         random: &mut Random,
-    ) -> Result<f64, Loss> {
+    ) -> Result<f64, Lost> {
         let variance = length / 6.0 / self.size.min(LARGEST_PROBED_SIZE);
         let kicked = self.process.kick(alpha, at, variance, random)?;
         let norm = self.norm((at, &kicked));
@@ -187,7 +187,7 @@ impl<'a, P: Process> Splitting<'a, P> {
         at: &mut Array1<f64>,
         seeds: [u64; 4],
         is_coarse: bool,
-    ) -> Result<f64, Loss> {
+    ) -> Result<f64, Lost> {
         // After each kick, the share of the panel that the ODE covers.
         let flows = if is_coarse { [0.0, 1.0, 0.0, 0.0] } else { [0.5, 0.0, 0.5, 0.0] };
         let tolerance = if is_coarse { 8.0 * TOO_ROUGH } else { TOO_ROUGH };
@@ -203,21 +203,15 @@ impl<'a, P: Process> Splitting<'a, P> {
         }
         Ok(worst)
     }
+}
 
-    fn follow(
-        &mut self,
-        path: &mut Path,
-        mut random: Random,
-        has_twin: bool,
-        allowance: f64,
-    ) -> Result<(), Loss> {
+impl<P: Process> Walker for Splitting<'_, P> {
+    fn walk(&mut self, path: &mut Path, mut random: Random, has_twin: bool) -> Result<(), Lost> {
         let mut at = self.process.start(&mut random);
         let mut twin = has_twin.then(|| at.clone());
-        let (per_slope, per_row) = self.process.costs();
         let first_length = self.stops.get(1).copied().unwrap_or(0.0);
         let mut pacing = Pacing { accurate: first_length, haste: None, panels: 0 };
         let (mut alpha, mut records) = (0.0, 0);
-        self.slopes.set(0.0);
         for &stop in &self.stops {
             let piece = Piece(alpha, stop);
             while alpha < stop {
@@ -232,10 +226,6 @@ impl<'a, P: Process> Splitting<'a, P> {
                 // The error grows as the cube of the length.
                 pacing.accurate = (length / error.cbrt()).clamp(0.2 * length, 2.0 * longest);
                 alpha = if panels > 1.0 { alpha + length } else { stop };
-                path.seconds = self.slopes.get() * per_slope + self.alphas.len() as f64 * per_row;
-                if path.seconds > allowance {
-                    return Err(Loss::stalled());
-                }
             }
             if self.alphas[records] == stop {
                 records += 1;
@@ -249,13 +239,5 @@ impl<'a, P: Process> Splitting<'a, P> {
             }
         }
         Ok(())
-    }
-}
-
-impl<P: Process> Walker for Splitting<'_, P> {
-    fn walk(&mut self, random: Random, has_twin: bool, allowance: f64) -> Path {
-        let mut path = Path::default();
-        path.loss = self.follow(&mut path, random, has_twin, allowance).err();
-        path
     }
 }

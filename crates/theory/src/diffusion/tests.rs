@@ -15,7 +15,7 @@ impl Process for Relaxing {
         array![1.0]
     }
 
-    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Loss> {
+    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Lost> {
         Ok((1.0 - at) * if alpha < 2.0 { 3.0 } else { 30.0 })
     }
 
@@ -25,7 +25,7 @@ impl Process for Relaxing {
         at: &Array1<f64>,
         variance: f64,
         random: &mut Random,
-    ) -> Result<Array1<f64>, Loss> {
+    ) -> Result<Array1<f64>, Lost> {
         Ok(at + variance.sqrt() * random.sample::<f64, _>(StandardNormal))
     }
 
@@ -33,12 +33,8 @@ impl Process for Relaxing {
         array![1.0]
     }
 
-    fn row(&self, _: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss> {
+    fn row(&self, _: f64, at: &Array1<f64>) -> Result<Vec<f64>, Lost> {
         Ok(at.to_vec())
-    }
-
-    fn costs(&self) -> (f64, f64) {
-        (1e-8, 0.0)
     }
 }
 

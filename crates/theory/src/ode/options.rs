@@ -13,8 +13,6 @@ pub(crate) struct Options<'a> {
     pub max_steps: usize,
     /// A rough bound on the relaxation rates at a time, or zero if none is known.
     pub fastest: &'a dyn Fn(f64) -> f64,
-    /// About how many seconds one slope takes, to weigh against factorising a Jacobian.
-    pub cost: f64,
 }
 
 impl Default for Options<'_> {
@@ -25,7 +23,6 @@ impl Default for Options<'_> {
             breakpoints: &[],
             max_steps: 200_000,
             fastest: &|_| 0.0,
-            cost: 1e-6,
         }
     }
 }

@@ -12,6 +12,8 @@ use ivp::methods::{DOP853, IntegrationResult};
 use ivp::solout::{ControlFlag, SolOut};
 use ivp::status::Status;
 
+use orderpar_math::work;
+
 use super::collocation::Collocation;
 use super::options::Options;
 use super::solution::Cause;
@@ -34,6 +36,8 @@ const INSET: f64 = 1e-13;
 const SHORTEST_RETRY: f64 = 1e-11;
 /// Ends the retries where the solution creeps along the edge of what the slope accepts.
 const MOST_RETRIES: usize = 400;
+/// The spectral radius is wanted only within a factor of two.
+const POWER_ITERATIONS: usize = 6;
 
 type Slope<'a, E> = dyn FnMut(f64, &[f64], &mut [f64]) -> Result<(), E> + 'a;
 
@@ -86,9 +90,10 @@ impl<'a, E> Piece<'a, E> {
                 _ => return Err(obstacle),
             }
             stretches += 1;
-            rate = self.fastest_rate(*clock, &progress.state);
-            if stretches >= patience && self.is_stiff(*clock, progress.state.len(), result.h, rate)
-            {
+            let seconds;
+            (rate, seconds) = work::measured(|| self.fastest_rate(*clock, &progress.state));
+            let slope = (progress.state.len(), seconds / (POWER_ITERATIONS + 1) as f64);
+            if stretches >= patience && self.is_stiff(*clock, slope, result.h, rate) {
                 self.implicit_stretch(&mut walker, result.h);
                 // If that did not arrive, explicit steps get longer to pass whatever stopped it.
                 (stretches, patience) = (0, 2 * patience);
@@ -147,12 +152,19 @@ impl<'a, E> Piece<'a, E> {
         progress.time = self.begin + *clock;
     }
 
-    /// Whether stability limits `step`, with enough steps to come to repay the Jacobians.
-    fn is_stiff(&self, clock: f64, equations: usize, step: f64, rate: f64) -> bool {
+    /// Whether stability limits `step`, with enough steps to come to repay the Jacobians of so many
+    /// `equations`, whose slope takes these `seconds`.
+    fn is_stiff(
+        &self,
+        clock: f64,
+        (equations, seconds): (usize, f64),
+        step: f64,
+        rate: f64,
+    ) -> bool {
         // In relaxation times, on each of which explicit steps spend about three slopes: the first
-        // implicit steps, the Jacobians, and their factorisations at 5 ns times the cube of the size.
+        // implicit steps, the Jacobians, and their factorisations at five products times the cube of the size.
         let size = equations as f64;
-        let overhead = 40.0 + 3.0 * size + 5e-9 * size.powi(3) / self.options.cost;
+        let overhead = 40.0 + 3.0 * size + 5.0 * work::PRODUCT * size.powi(3) / seconds;
         step * rate > STIFF_STEP && (self.length() - clock) * rate > overhead
     }
 
@@ -164,7 +176,7 @@ impl<'a, E> Piece<'a, E> {
         let mut base = vec![0.0; state.len()];
         self.derivative(clock, state, &mut base);
         let mut direction: Vec<f64> = (1..=state.len()).map(|i| (i as f64).sin()).collect();
-        for _ in 0..6 {
+        for _ in 0..POWER_ITERATIONS {
             let scale = nudge / norm(&direction);
             let nudged: Vec<f64> =
                 state.iter().zip(&direction).map(|(y, d)| y + scale * d).collect();
@@ -181,6 +193,7 @@ impl<E> FirstOrderSystem for Piece<'_, E> {
     fn derivative(&self, clock: f64, state: &[f64], slope: &mut [f64]) {
         let is_finite = |values: &[f64]| values.iter().all(|value| value.is_finite());
         crate::gauge::reach(self.begin + clock);
+        work::evaluations(state.len());
         let mut failure = self.failure.borrow_mut();
         if failure.is_none() {
             let time = self.time(clock);

@@ -14,7 +14,7 @@ use super::fluctuations::overlap_diffusion;
 use super::motion::Chart;
 use super::position::Position;
 use crate::Random;
-use crate::diffusion::{Loss, Process, Splitting, ensemble};
+use crate::diffusion::{Lost, Process, Splitting, ensemble};
 use crate::{PathRequest, Paths, TheoryError};
 
 /// The paths of the recorded quantities.
@@ -60,9 +60,9 @@ impl Process for Overlaps<'_> {
         array![scale.sqrt() * along, scale * across, 1.0 - scale * drawn, self.start.disagreement]
     }
 
-    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Loss> {
+    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Lost> {
         if !at.iter().all(|it| it.abs() < Perceptron::DIVERGENCE_BOUND) {
-            return Err(Loss::diverged());
+            return Err(Lost::diverged());
         }
         let mut slope = vec![0.0; at.len()];
         Chart::Linear.slope(self.perceptron, alpha, &at.to_vec(), &mut slope)?;
@@ -75,7 +75,7 @@ impl Process for Overlaps<'_> {
         at: &Array1<f64>,
         variance: f64,
         random: &mut Random,
-    ) -> Result<Array1<f64>, Loss> {
+    ) -> Result<Array1<f64>, Lost> {
         let normals = [(); 3].map(|()| random.sample::<f64, _>(StandardNormal));
         let known = self.position(at).knowledge(self.perceptron, alpha);
         // J = 0 is left at once, and has no scale for a step.
@@ -94,15 +94,11 @@ impl Process for Overlaps<'_> {
         array![q.sqrt(), at[1].abs() + 1e-32 * q, room + 1e-32, at[3].abs() + 1e-9]
     }
 
-    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss> {
+    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Lost> {
         let row = self.position(at).row(self.perceptron, alpha);
         row.iter()
             .all(|it| it.abs() < Perceptron::DIVERGENCE_BOUND)
             .then_some(row)
-            .ok_or_else(Loss::diverged)
-    }
-
-    fn costs(&self) -> (f64, f64) {
-        (if self.perceptron.custom_rule().is_some() { 2e-4 } else { 1e-5 }, 0.0)
+            .ok_or_else(Lost::diverged)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 
 use orderpar_math::legendre::{gauss_legendre, legendre_pair};
 use orderpar_math::numbers::sorted_distinct;
+use orderpar_math::work;
 
 const ORDER: usize = 20;
 /// The error allowed in a panel, over the integral of the absolute value.
@@ -88,6 +89,8 @@ impl<T, const K: usize> Panel<T, K> {
         guides: impl Fn(&T) -> [f64; K],
     ) -> Result<Self, E> {
         let (middle, half) = (0.5 * (low + high), 0.5 * (high - low));
+        // A node takes a density, a tail and the modulation.
+        work::evaluations(3 * ORDER);
         let mut samples = Vec::with_capacity(ORDER);
         let (mut size, mut highest) = ([0.0; K], [[0.0; 2]; K]);
         for &(x, weight, shares) in RULE.iter() {

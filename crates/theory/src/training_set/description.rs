@@ -1,6 +1,7 @@
 //! What the mean-field theory and the replica closure need to know of a model.
 
 use ndarray::Array2;
+use orderpar_math::work;
 use rand::Rng;
 
 use super::examples::Node;
@@ -61,8 +62,13 @@ pub trait Description: Sync {
     /// The same at α = 0, exactly as given.
     fn first_row(&self) -> Vec<f64>;
 
-    /// The rough seconds that one unit's [`FrozenRule::kick`] takes, and those of a [`Self::row`].
-    fn seconds(&self) -> (f64, f64);
+    /// Whether a [`FrozenRule::kick`] is piecewise linear, and so calls no function.
+    fn is_piecewise_linear(&self) -> bool;
+
+    /// The seconds of one unit's kick: a few products, or the evaluations of a value and a slope.
+    fn kick_seconds(&self) -> f64 {
+        if self.is_piecewise_linear() { 10.0 * work::PRODUCT } else { 3.0 * work::EVALUATION }
+    }
 }
 
 /// A learning rule, frozen at one state.

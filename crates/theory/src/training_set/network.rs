@@ -1,21 +1,26 @@
 //! Two-layer backpropagation as a [`Description`]. The slow parameters are w, then θ.
 
+use std::cell::RefCell;
+
 use ndarray::{Array2, aview1, s};
 use orderpar_math::hermite::HermiteTransform;
+use orderpar_math::lanes::Response;
 use orderpar_math::linalg::clamped_cholesky;
-use orderpar_model::MOST_STUDENTS_ON_A_SET;
-use orderpar_model::two_layer::{Architecture, GeneralizationError, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{
+    Architecture, GeneralizationError, OrderParameters, Rule, Scalars, TwoLayer,
+};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
 use super::description::{Description, FrozenRule, Macrostate};
 use super::examples::{Node, normal_grid};
 use crate::TheoryError;
+use crate::two_layer::evaluator::{Demand, Evaluator};
 use crate::two_layer::rates::Rates;
-use crate::two_layer::rule::Answer;
 
 pub struct Network<'a> {
     net: &'a TwoLayer,
+    rule: Rule,
     /// The teacher's vectors in an orthonormal basis of their span.
     teacher: Array2<f64>,
     error: GeneralizationError,
@@ -23,6 +28,7 @@ pub struct Network<'a> {
 
 struct Frozen<'a> {
     net: &'a TwoLayer,
+    evaluator: RefCell<Evaluator<'a>>,
     w: Vec<f64>,
     theta: Vec<f64>,
     rates: Rates,
@@ -32,15 +38,15 @@ impl<'a> Network<'a> {
     pub fn new(net: &'a TwoLayer) -> Self {
         Self {
             net,
+            rule: Rule::new(net),
             teacher: clamped_cholesky(&net.teacher.t),
             error: GeneralizationError::new(net),
         }
     }
 
     fn clean_label(&self, z: &[f64]) -> f64 {
-        let TwoLayer { teacher, unit, .. } = self.net;
-        let value = |n: usize| unit.value(self.teacher.row(n).dot(&aview1(z)) + teacher.theta[n]);
-        self.net.clean_label(&Vec::from_iter((0..z.len()).map(value)))
+        let fields = self.teacher.dot(&aview1(z)).to_vec();
+        Evaluator::new(&self.rule, self.net).clean_label(0, &fields)
     }
 
     fn record(&self, student: &OrderParameters) -> Vec<f64> {
@@ -114,6 +120,7 @@ impl Description for Network<'_> {
         let (w, theta) = state.slow.split_at(self.net.students());
         Frozen {
             net: self.net,
+            evaluator: RefCell::new(Evaluator::new(&self.rule, self.net)),
             w: w.to_vec(),
             theta: theta.to_vec(),
             rates: Rates::at(self.net, alpha),
@@ -134,46 +141,24 @@ impl Description for Network<'_> {
         self.record(&self.net.student)
     }
 
-    fn seconds(&self) -> (f64, f64) {
-        let net = self.net;
-        let pairs = (net.students() * (net.students() + net.teachers())) as f64;
-        let row = match (net.output.is_linear() || net.unit.is_linear(), net.unit.closed_form()) {
-            (false, _) => 1e-3,
-            (true, Some(_)) => 1e-6 * pairs,
-            (true, None) => 5e-5 * pairs,
-        };
-        // A homogeneous unit is piecewise linear, and calls no function.
-        (if net.unit.is_homogeneous() { 1e-8 } else { 6e-8 }, row)
+    fn is_piecewise_linear(&self) -> bool {
+        self.net.unit.is_homogeneous()
     }
 }
 
 impl Frozen<'_> {
-    /// g of each unit, then zeros.
-    #[inline]
-    fn values(&self, fields: &[f64]) -> [f64; MOST_STUDENTS_ON_A_SET] {
-        let mut values = [0.0; MOST_STUDENTS_ON_A_SET];
-        for ((value, field), theta) in values.iter_mut().zip(fields).zip(&self.theta) {
-            *value = self.net.unit.value(field + theta);
-        }
-        values
+    fn scalars(&self) -> Scalars<'_, f64> {
+        Scalars { w: &self.w, theta: &self.theta }
     }
 
-    /// The kick where the units have these values of g, and of g′.
+    /// Writes the `kick` that a `demand` asks for, and adds its steps to those of the `slow` parameters.
     #[inline]
-    fn push(
-        &self,
-        (values, slope): (&[f64], impl Fn(usize) -> f64),
-        label: f64,
-        kick: &mut [f64],
-        slow: &mut [f64],
-    ) {
-        let (answer, rates) = (Answer::new(self.net, &self.w, values), &self.rates);
-        let descent = -answer.error(label);
-        for (i, &w) in self.w.iter().enumerate() {
-            let push = descent * answer.by_slope(w, slope(i));
-            kick[i] = rates.eta[i] * push;
-            slow[i] += rates.eta_w[i] * descent * answer.by_weight(values[i]);
-            slow[self.w.len() + i] += rates.eta_theta[i] * push;
+    fn push(&self, demand: &Demand, kick: &mut [f64], slow: &mut [f64]) {
+        let (Demand { error, by_field, by_weight, .. }, rates) = (demand, &self.rates);
+        for i in 0..kick.len() {
+            kick[i] = -rates.eta[i] * error * by_field[i];
+            slow[i] -= rates.eta_w[i] * error * by_weight[i];
+            slow[kick.len() + i] -= rates.eta_theta[i] * error * by_field[i];
         }
     }
 }
@@ -187,8 +172,8 @@ impl FrozenRule for Frozen<'_> {
         kick: &mut [f64],
         slow: &mut [f64],
     ) -> Result<(), TheoryError> {
-        let slope = |i: usize| self.net.unit.slope(fields[i] + self.theta[i]);
-        self.push((&self.values(fields), slope), label, kick, slow);
+        let mut evaluator = self.evaluator.borrow_mut();
+        self.push(&evaluator.demand((0, label), self.scalars(), fields), kick, slow);
         Ok(())
     }
 
@@ -205,14 +190,23 @@ impl FrozenRule for Frozen<'_> {
         let mut slopes = vec![0.0; values.len()];
         self.net.unit.on_list(&mut values, &mut slopes);
         let responses = values.chunks_exact(units).zip(slopes.chunks_exact(units));
+        let mut evaluator = self.evaluator.borrow_mut();
         for ((values, slopes), kick) in responses.zip(kicks.chunks_exact_mut(units)) {
-            self.push((values, |i| slopes[i]), label, kick, slow);
+            let response = |i: usize| Response { value: values[i], slope: slopes[i] };
+            self.push(&evaluator.demand_from((0, label), self.scalars(), response), kick, slow);
         }
         Ok(())
     }
 
     #[inline]
     fn loss(&self, fields: &[f64], label: f64) -> f64 {
-        Answer::new(self.net, &self.w, &self.values(fields)).loss(label)
+        // The loss needs no slopes.
+        let response = |i: usize| Response {
+            value: self.net.unit.value(fields[i] + self.theta[i]),
+            slope: 0.0,
+        };
+        let output =
+            self.evaluator.borrow_mut().demand_from((0, label), self.scalars(), response).output;
+        self.net.training.loss.value(output, label)
     }
 }

@@ -107,10 +107,8 @@ impl Description for Single<'_> {
         self.row(&self.state(self.0.q, self.0.r), 0.0)
     }
 
-    fn seconds(&self) -> (f64, f64) {
-        let is_simple =
-            !matches!(self.0.rule, perceptron::Rule::Optimal(_) | perceptron::Rule::Custom(_));
-        (if is_simple { 1e-8 } else { 7e-8 }, 0.0)
+    fn is_piecewise_linear(&self) -> bool {
+        !matches!(self.0.rule, perceptron::Rule::Optimal(_) | perceptron::Rule::Custom(_))
     }
 }
 

@@ -15,9 +15,17 @@ pub fn availability(net: &TwoLayer, fast: FastVariables) -> Result<(), TheoryErr
 
 /// Whether a curve, which takes some thousand drifts, is to be had in about a second.
 pub fn is_quick(net: &TwoLayer, fast: FastVariables) -> bool {
-    available_equations(net, fast).is_ok_and(|it| {
-        it.cost(Layout::full(net, &it.basis).pairs().len()) + it.cost_of_row() < 5e-4
-    })
+    const QUICK: f64 = 5e-4;
+    net.supports(Feature::Curve(fast)).is_ok() && {
+        let equations = Equations::new(net, fast, Resolution::Fine);
+        cost_of_drift(&equations, QUICK) + equations.cost_of_row(QUICK) < QUICK
+    }
+}
+
+/// The seconds of a drift along the curve, which keeps the symmetries of its start.
+fn cost_of_drift(equations: &Equations, limit: f64) -> f64 {
+    let Equations { net, basis, .. } = equations;
+    equations.cost(&Layout::symmetric(net, basis, &net.student), limit)
 }
 
 pub(super) fn available_equations(
@@ -26,7 +34,7 @@ pub(super) fn available_equations(
 ) -> Result<Equations<'_>, TheoryError> {
     net.supports(Feature::Curve(fast)).map_err(TheoryError::Unavailable)?;
     let equations = Equations::new(net, fast, Resolution::Fine);
-    if equations.cost(Layout::full(net, &equations.basis).pairs().len()) > budget::DRIFT {
+    if cost_of_drift(&equations, budget::DRIFT).is_infinite() {
         let reason = "the theory would take hours for so many hidden units of this kind; \
                       lower `student.hidden` or `teacher.hidden`";
         return TheoryError::unavailable(reason);

@@ -77,7 +77,7 @@ impl Batches {
         let (net, end) = (equations.net, alphas.last().copied().unwrap_or(0.0));
         let steps = self.done(end);
         let is_long =
-            steps > FEW_STEPS && steps * equations.cost(layout.pairs().len()) > FEW_SECONDS;
+            steps > FEW_STEPS && steps * equations.cost(layout, FEW_SECONDS) > FEW_SECONDS;
         match self.flowing_length(net, end).filter(|_| is_long) {
             Some(length) => self.flow(equations, layout, start, alphas, length),
             None => self.iterate(equations, layout, start, alphas),
@@ -139,7 +139,7 @@ impl Batches {
         let terms = Self::terms(length, SERIES_ERROR.max(equations.tolerance));
         let field = |alpha, at: &Array1<f64>| self.field(equations, layout, (alpha, at), terms);
         let jumps = self.breakpoints(equations.net, alphas.last().copied().unwrap_or(0.0));
-        equations.follow(field, layout, (self.alpha(0.0), start), alphas, &jumps)
+        equations.follow(field, (self.alpha(0.0), start), alphas, &jumps)
     }
 
     /// The terms of [`Self::field`] that give it a relative `error`, for steps of a short `length`.

@@ -67,7 +67,9 @@ pub fn check_formulas(net: &TwoLayer) -> Result<(), NonFinite> {
 /// Whether ε_g takes milliseconds, so that a curve should be asked for at few α.
 pub fn has_costly_rows(net: &TwoLayer) -> bool {
     !net.fits_by_least_squares()
-        && Equations::new(net, FastVariables::AtMinimum, Resolution::Fine).cost_of_row() > 1e-3
+        && Equations::new(net, FastVariables::AtMinimum, Resolution::Fine)
+            .cost_of_row(1e-3)
+            .is_infinite()
 }
 
 /// A student without error never moves. Above the critical rate, round-off alone would move it.

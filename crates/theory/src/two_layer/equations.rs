@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use ndarray::{Array1, ArrayView1};
+use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{
     Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
@@ -33,7 +34,7 @@ pub struct Equations<'a> {
     motion: Motion,
     /// The relative tolerance of an integration.
     pub tolerance: f64,
-    /// About how many nanoseconds of work the drifts so far have been.
+    /// The counted nanoseconds of the drifts so far.
     spent: AtomicU64,
     /// How many seconds they may be in all.
     pub allowance: f64,
@@ -100,19 +101,16 @@ impl<'a> Equations<'a> {
             || self.fast.as_ref().is_some_and(Fast::uses_a_grid)
     }
 
-    /// About how many seconds one drift takes.
-    pub fn cost(&self, pairs: usize) -> f64 {
-        let of_blocks =
-            (self.basis.blocks.len() - 1) as f64 * (3e-6 + 2e-8 * self.basis.rows.pow(2) as f64);
-        let averages = self.net.sources.count() as f64 * self.averages().cost(pairs)
-            + of_blocks
-            + self.motion.cost(self.net);
-        self.fast.as_ref().map_or(averages, |fast| fast.cost(averages, self.averages().cost(0)))
+    /// The counted seconds of one drift in this `layout` at the start, or infinity if they pass the `limit`.
+    pub fn cost(&self, layout: &Layout, limit: f64) -> f64 {
+        let (state, rates) = (self.basis.state(&self.net.student), Rates::at(self.net, 0.0));
+        work::trial(limit, || self.rate(&state, layout.pairs(), &rates, Pace::default()))
     }
 
-    /// About how many seconds a recorded row takes, if that is much.
-    pub fn cost_of_row(&self) -> f64 {
-        self.net.sources.count() as f64 * self.averages().cost_of_row()
+    /// The counted seconds of a recorded row at the start, or infinity if they pass the `limit`.
+    pub fn cost_of_row(&self, limit: f64) -> f64 {
+        let state = self.basis.state(&self.net.student);
+        work::trial(limit, || self.eps_g(&state, &Rates::at(self.net, 0.0)))
     }
 
     /// Allows so many `seconds` of work from now on.
@@ -120,17 +118,18 @@ impl<'a> Equations<'a> {
         self.allowance = self.spent() + seconds;
     }
 
-    /// Counts about so many `seconds` of work against the allowance.
-    pub fn spend(&self, seconds: f64) {
+    /// Does some `work` against the allowance.
+    pub fn charge<T>(&self, work: impl FnOnce() -> T) -> T {
+        let (result, seconds) = work::measured(work);
         self.spent.fetch_add((1e9 * seconds) as u64, Relaxed);
+        result
     }
 
     fn spent(&self) -> f64 {
         1e-9 * self.spent.load(Relaxed) as f64
     }
 
-    /// Whether the allowance is used up. Work is counted rather than timed, so that results do not
-    /// depend on the machine.
+    /// Whether the allowance is used up.
     pub fn are_exhausted(&self) -> bool {
         self.spent() > self.allowance
     }
@@ -177,15 +176,12 @@ impl<'a> Equations<'a> {
         pace: Pace,
     ) -> Result<Array1<f64>, Refusal> {
         interruption::heed();
-        if self.allowance.is_finite() {
-            self.spend(self.cost(layout.pairs().len()));
-        }
         if self.are_exhausted() {
             return Err(Refusal("the theory would take too long to go on"));
         }
         let state = layout.unpack(coordinates);
         require_vectors(&state, 0.1)?;
-        Ok(layout.pack(self.rate(&state, layout.pairs(), rates, pace)?))
+        Ok(layout.pack(self.charge(|| self.rate(&state, layout.pairs(), rates, pace))?))
     }
 
     /// The same for a state, of whose P only the entries at `pairs` are wanted.
@@ -196,6 +192,8 @@ impl<'a> Equations<'a> {
         rates: &Rates,
         pace: Pace,
     ) -> Result<State, Refusal> {
+        // Each block and source makes some dozens of small arrays.
+        work::evaluations(40 * (self.basis.blocks.len() + self.net.sources.count()));
         let moments = || self.moments(state, rates, pairs);
         self.motion.drift(self.averages(), state, (rates, pace), moments)
     }
@@ -290,14 +288,13 @@ impl<'a> Equations<'a> {
         breakpoints: &[f64],
     ) -> Solution<Refusal> {
         let drift = |alpha, at: &Array1<f64>| self.drift(layout, at, &Rates::at(self.net, alpha));
-        self.follow(drift, layout, start, alphas, breakpoints)
+        self.follow(drift, start, alphas, breakpoints)
     }
 
     /// The same along any `field` of α and the coordinates.
     pub fn follow(
         &self,
         field: impl Fn(f64, &Array1<f64>) -> Result<Array1<f64>, Refusal>,
-        layout: &Layout,
         (start, coordinates): (f64, &Array1<f64>),
         alphas: &[f64],
         breakpoints: &[f64],
@@ -316,15 +313,8 @@ impl<'a> Equations<'a> {
         let (relative, absolute) =
             (self.tolerance, (1e-3 * self.tolerance).max(2e-14) * (1e3 * length).min(1.0));
         let fastest = |alpha| Rates::at(self.net, alpha).fastest(self.net);
-        let cost = self.cost(layout.pairs().len());
-        let options = Options {
-            relative,
-            absolute,
-            breakpoints,
-            fastest: &fastest,
-            cost,
-            ..Options::default()
-        };
+        let options =
+            Options { relative, absolute, breakpoints, fastest: &fastest, ..Options::default() };
         ode::integrate(slope, start, &coordinates.to_vec(), alphas, &options)
     }
 }

@@ -12,6 +12,7 @@
 //! Each J moves along e, so Q and R follow from these.
 
 use ndarray::{Array1, Array2, Axis, aview1};
+use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Components, OrderParameters, Sources, Spectrum, TwoLayer};
 use orderpar_model::{Dynamics, Init, Schedule};
@@ -58,8 +59,8 @@ fn parts(dynamics: &Dynamics, end: f64) -> Option<(&TwoLayer, &Components)> {
         && training.optimiser.is_backprop()
         && training.weight_decay.is_zero()
         && is_proportional;
-    // A step over the hundred or so modes of both rules takes about 0.4 µs.
-    let seconds = 4e-7 * end * components.variances.len() as f64;
+    // A step takes a few products for each of the hundred or so modes of both rules.
+    let seconds = 400.0 * work::PRODUCT * end * components.variances.len() as f64;
     (applies && seconds < budget::RECURSION).then_some((net, components))
 }
 

@@ -6,8 +6,11 @@ use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use ndarray::{Array1, Array2, ArrayView2};
 use orderpar_math::linalg::dot;
+use orderpar_math::work;
 
 fn to_faer(matrix: &Array2<f64>) -> Option<Mat<f64>> {
+    // Every factorisation takes about the cube of the size.
+    work::products(matrix.len() * (matrix.nrows() + 100));
     let finite = matrix.iter().all(|entry| entry.is_finite());
     finite.then(|| Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, k| matrix[[i, k]]))
 }

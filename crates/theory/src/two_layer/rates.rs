@@ -54,7 +54,7 @@ impl Rates {
 
     /// A rough bound on how fast anything relaxes, per unit of α.
     pub fn fastest(&self, net: &TwoLayer) -> f64 {
-        let weight = largest(net.student.w.iter().chain(net.training.feedback.iter().flatten()))
+        let weight = largest(net.student.w.iter().chain(net.training.unit_constants().flatten()))
             .max(net.label_scale());
         let offset = |cluster: &Cluster| {
             aview1(&cluster.mean).dot(&net.teacher.t.dot(&aview1(&cluster.mean)))

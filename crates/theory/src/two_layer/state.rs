@@ -11,11 +11,11 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis, concatenate, s};
 use orderpar_math::linalg::{clamped_cholesky, dot};
-use orderpar_model::two_layer::{Architecture, Block, OrderParameters, TwoLayer};
+use orderpar_model::two_layer::{Architecture, Block, OrderParameters, Scalars, TwoLayer};
 
 use super::linalg::entries;
 
-/// A student, or the rate at which one changes. With momentum, A and P have K more vectors.
+/// A student, or the rate at which one changes. A and P also have the optimiser's extra vectors.
 #[derive(Debug, Clone, PartialEq)]
 pub struct State {
     /// A, K × M, with the blocks one below the other.
@@ -31,6 +31,10 @@ impl State {
     /// K.
     pub fn units(&self) -> usize {
         self.theta.len()
+    }
+
+    pub fn scalars(&self) -> Scalars<'_, f64> {
+        Scalars { w: &self.w, theta: &self.theta }
     }
 
     /// The number of vectors.
@@ -55,7 +59,7 @@ impl State {
         (0..self.units()).map(|unit| self.length(unit)).collect()
     }
 
-    /// Scales each J to the squared length given. Momenta stay as they are.
+    /// Scales each J to the squared length given. Extra vectors stay as they are.
     pub fn rescale(&mut self, lengths: &[f64]) {
         let rows = self.rows();
         let factor =
@@ -168,7 +172,7 @@ impl Basis {
         overlaps
     }
 
-    /// Any momentum is zero, and the blocks divide the student as they do the teacher and the inputs.
+    /// Any extra vectors are zero, and the blocks divide the student as they do the teacher and the inputs.
     pub fn state(&self, student: &OrderParameters) -> State {
         let (units, teachers) = student.r.dim();
         let (mut inside, mut outside) =

@@ -85,7 +85,7 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
         (training.second_layer.is_fast()
             || student.w.chunks(net.students()).all(|head| change.keeps(head)))
             && (training.thresholds.is_fast() || change.keeps(&student.theta))
-            && training.feedback.iter().all(|feedback| change.keeps(feedback))
+            && training.unit_constants().all(|constants| change.keeps(constants))
             && rates
                 .iter()
                 .all(|each| change.moved().all(|i| each.get(i) == each.get(change.image(i).0)))

@@ -6,6 +6,7 @@
 
 use ndarray::Array2;
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
+use orderpar_math::work;
 
 use super::lattice::{self, Lattice};
 use super::resolution::Resolution;
@@ -80,6 +81,9 @@ impl Cubature {
             nodes <= MOST_TERMS && nodes.saturating_pow(fields as u32) <= 2 * lattice::LARGE.0
         };
         let lattice = |size, shift| Scheme::Lattice(Lattice::new(size, fields, shift));
+        // The ball of each radius leaves out about 1e-12, 1e-9 and 1e-7 of the weight for two, three and four
+        // fields, and a coarse one a thousand times as much. The least steps and the panels' nodes are the finest
+        // that keep a rule under a few million nodes.
         let rule = match (integrand.degree.filter(is_affordable), fields, resolution) {
             (Some(degree), ..) => Scheme::Exact(HermiteTransform::exact_rule(degree)),
             _ if fields > integrand.nested_fields => match resolution {
@@ -105,25 +109,6 @@ impl Cubature {
     /// Whether it is a lattice, whose error has none of the problem's symmetries.
     pub fn is_lattice(&self) -> bool {
         matches!(self.rule, Scheme::Lattice(_))
-    }
-
-    /// About how many nodes the rule has for fields of unit variance.
-    pub fn typical_nodes(&self) -> f64 {
-        let along = |level: usize| match &self.rule {
-            Scheme::Exact(nodes) => nodes.len() as f64,
-            Scheme::Nested(grid) if self.integrand.is_rough_from(level) => {
-                2.5 * grid.panel.len() as f64
-            }
-            Scheme::Nested(grid) => 0.5 * grid.radius * grid.radius,
-            Scheme::Lattice(lattice) => {
-                if level == 0 {
-                    lattice.len() as f64
-                } else {
-                    1.0
-                }
-            }
-        };
-        (0..self.integrand.units.len()).map(along).product()
     }
 
     /// The relative size of the steps and kinks that it leaves in an average, as the fields move.
@@ -168,6 +153,11 @@ impl Cubature {
     ) {
         let Integrand { units, steepness, surfaces: last_fields, .. } = &self.integrand;
         let mut walk = Walk::new(units, factor, means, (surfaces, last_fields));
+        // A node evaluates each unit, and its visitor sums over pairs of fields.
+        let mut visit = |node: &Node| {
+            work::products(units.len() * (20 + 2 * units.len()));
+            visit(node);
+        };
         match &self.rule {
             Scheme::Exact(nodes) => walk.cover_product(nodes, 0, 1.0, &mut visit),
             Scheme::Nested(grid) => {

@@ -4,6 +4,7 @@ use std::f64::consts::{FRAC_2_PI, PI, TAU};
 
 use orderpar_math::bivariate::{normal_cdf_excess, normal_quadrant};
 use orderpar_math::special::{mean_sign, normal_cdf, normal_density};
+use orderpar_math::work;
 
 use super::plane::{Field, PairRule};
 use super::resolution::Resolution;
@@ -36,6 +37,7 @@ pub fn mean_value(a: Field, resolution: Resolution) -> f64 {
 
 /// ⟨g(a) g(b)⟩, also for constant or parallel fields.
 pub fn mean_product(a: Field, b: Field, covariance: f64, resolution: Resolution) -> f64 {
+    work::evaluations(2);
     let independent = || mean_value(a, resolution) * mean_value(b, resolution);
     match a.unit.closed_form().filter(|_| a.unit == b.unit) {
         _ if covariance == 0.0 => independent(),

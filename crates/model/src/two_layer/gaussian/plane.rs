@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
 use orderpar_math::lanes::Response;
 use orderpar_math::special::normal_density;
+use orderpar_math::work;
 
 use super::resolution::Resolution;
 use super::walk::{Grid, panels};
@@ -88,6 +89,7 @@ impl<'a> PairRule<'a> {
         } else {
             pair.cover_between_kinks(&mut visit);
         }
+        work::products(6 * weights.len());
         Self { pair, weights, normals: [first, second] }
     }
 

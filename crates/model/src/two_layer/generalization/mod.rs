@@ -4,7 +4,9 @@ use ndarray::Array2;
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
 use super::gaussian::{Cubature, Field, Resolution, mean_product};
-use super::{LabelledCubature, NoiseLevels, NonFinite, OrderParameters, Quadratic, TwoLayer, Unit};
+use super::{
+    LabelledCubature, Noise, NoiseLevels, NonFinite, OrderParameters, Quadratic, TwoLayer, Unit,
+};
 
 /// The mean of a network's `error` on Gaussian inputs.
 ///
@@ -87,7 +89,12 @@ fn bilinear(left: &[f64], matrix: &Array2<f64>, right: &[f64]) -> f64 {
 }
 
 fn cubature(net: &TwoLayer, is_noisy: bool, resolution: Resolution) -> LabelledCubature {
-    LabelledCubature::new(net, (&net.error, is_noisy), |error, _| error, resolution).for_values()
+    let noise = match (is_noisy, net.error.quadratic()) {
+        (false, _) => Noise::None,
+        (true, Some(_)) => Noise::Flips,
+        (true, None) => Noise::All,
+    };
+    LabelledCubature::new(net, (&net.error, noise), |error, _| error, resolution).for_values()
 }
 
 impl GeneralizationError {
@@ -166,7 +173,11 @@ impl GeneralizationError {
                 let mut sum = form.map_or(0.0, |form| 0.5 * form.squares * noise.std * noise.std);
                 let vectors = clamped_cholesky(&state.gram(&net.teacher.t));
                 noisy.unwrap_or(clean).for_each(&vectors, (weights, thresholds), noise, |it| {
-                    sum += net.error.weighted(it.probability, it.output.value, it.label);
+                    sum += net.error.weighted(
+                        it.probability,
+                        clean.output(weights, it.node.values),
+                        it.label,
+                    );
                 });
                 sum
             }

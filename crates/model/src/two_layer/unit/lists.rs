@@ -1,6 +1,7 @@
 //! A unit on a long list of fields, as numerical averages need it.
 
 use orderpar_math::lanes::{MOST_LANES, Real};
+use orderpar_math::work;
 
 use super::Unit;
 
@@ -11,6 +12,7 @@ impl Unit {
     /// Replaces each of `fields` by g of it, and writes g′ into `slopes` unless there are none. The
     /// bits are the same on every CPU. Where a formula fails, some of the values are NaN.
     pub fn on_list(&self, fields: &mut [f64], slopes: &mut [f64]) {
+        work::products(2 * fields.len());
         #[cfg(target_arch = "x86_64")]
         if let Some(simd) = fearless_simd::Level::new().as_avx2() {
             use fearless_simd::{Simd, f64x4};
@@ -27,7 +29,7 @@ impl Unit {
     fn on_list_in<R: Real>(&self, token: R::Token, fields: &mut [f64], slopes: &mut [f64]) {
         let zero = R::splat(token, 0.0);
         let (mut values, mut found) = ([zero; AT_ONCE], [zero; AT_ONCE]);
-        let mut room = vec![zero; AT_ONCE * self.room()];
+        let mut room = vec![zero; AT_ONCE * self.scratch_len()];
         let wanted = if slopes.is_empty() { 0 } else { AT_ONCE };
         for (start, part) in
             (0..).step_by(AT_ONCE * R::LANES).zip(fields.chunks_mut(AT_ONCE * R::LANES))

@@ -50,7 +50,7 @@ macro_rules! units {
 
             /// Replaces each of `fields` by g of it, and writes g′ into `slopes` unless there are
             /// none. It takes the fast kernel, with the same bits in any number of lanes, and needs
-            /// [`Self::room`] for each field.
+            /// [`Self::scratch_len`] for each field.
             #[inline(always)]
             pub fn on_each<R: Real>(
                 &self,
@@ -177,9 +177,9 @@ impl Unit {
         if let Self::Typed(unit) = self { Some(&unit.formula) } else { None }
     }
 
-    /// The numbers of room that [`Self::on_each`] needs for each field.
-    pub fn room(&self) -> usize {
-        2 + self.formula().map_or(0, Formula::room)
+    /// The scratch values that [`Self::on_each`] needs for each field.
+    pub fn scratch_len(&self) -> usize {
+        2 + self.formula().map_or(0, Formula::scratch_len)
     }
 
     /// g and g′, plainly.

@@ -2,19 +2,19 @@
 
 use std::ops::Range;
 
-use orderpar_math::lanes::{Real, Response};
-use orderpar_model::two_layer::{NonFinite, Plasticity, Sources};
+use orderpar_math::lanes::Real;
+use orderpar_model::two_layer::{LinearStep, NonFinite, Scalars, in_lanes, of_source};
 
 use super::TwoLayerChain;
+use crate::SimError;
 use crate::reduced::chain::Streams;
 use crate::reduced::draws::{DRAWN_AT_ONCE, Variates};
 use crate::reduced::factor::{self, Kick, product};
+use crate::reduced::mixing::{self, Seen};
 use crate::reduced::pool::{self, Pool};
 use crate::reduced::sphere::return_to_sphere;
-use crate::reduced::structure::{Source, turn_axis};
+use crate::reduced::structure::{pick_source, turn_axis};
 use crate::reduced::variables::{Scratch, Variables, part_of};
-use crate::rules::step::Step;
-use crate::rules::two_layer::{self as rule, Demand};
 use crate::wiring::Wiring;
 
 impl TwoLayerChain {
@@ -28,10 +28,10 @@ impl TwoLayerChain {
         (room, for_calls): (&mut [R], &mut [R]),
         (streams, first): (&Streams, usize),
         examples: Range<u64>,
-    ) -> Result<(), NonFinite> {
+    ) -> Result<(), SimError> {
         let (token, batch) = (state[0].token(), self.model.training.batch);
         let variables = &mut Variables::within(state, wiring, self.is_on_sphere());
-        let scratch = &mut Scratch::within(room, wiring);
+        let scratch = &mut Scratch::within(room, for_calls, wiring);
         let stride_start = examples.start - examples.start % DRAWN_AT_ONCE as u64;
         let (mut done, mut ended) =
             (examples.start % batch, examples.start / batch - stride_start / batch);
@@ -43,32 +43,23 @@ impl TwoLayerChain {
                 self.take_normals(wiring, (part, source), input, token, scratch);
                 self.take_fields(wiring, part, variables, scratch);
             }
-            self.model.teacher.unit.on_each(scratch.teacher_values, &mut [], for_calls)?;
-            self.model.unit.on_each(scratch.values, scratch.slopes, for_calls)?;
-            let mut label = self.clean_label(source, scratch.teacher_values, for_calls)?;
-            if let Some(labels) = &streams.labels {
-                let noise = labels.at(number, first);
-                label =
-                    rule::label(label, self.rates.noise, noise.get(token, 0), noise.get(token, 1));
+            let (label, error) =
+                self.apply_rule(source, (streams, first, number), variables, scratch)?;
+            if wiring.mixes
+                && let Some(stepper) = &mut self.stepper
+            {
+                let outside = streams.inputs[0].at(number, first).get(token, wiring.axes());
+                let (normals, sensitivities) = (&*scratch.normals, &*scratch.slopes.by_field);
+                let seen = Seen { normals, outside, sensitivities, label, error };
+                mixing::step((stepper, &self.rates), &self.teachers, variables.first_layer, seen)?;
+                continue;
             }
-            let head = source.filter(|_| wiring.heads > 1);
-            let mut sum = label.constant(0.0);
-            for unit in 0..scratch.values.len() {
-                sum = scratch.values[unit].mul_add(weight(wiring, head, variables, unit), sum);
-            }
-            let error =
-                rule::error(&self.model.training.loss, self.model.output.in_lanes(sum), label)?;
-            for branch in 0..wiring.branches {
-                self.push(wiring, (branch, head), error, variables, scratch);
-                if self.step.is_none() {
-                    for part in branch * wiring.blocks..(branch + 1) * wiring.blocks {
-                        let outside =
-                            streams.inputs[part].at(number, first).get(token, wiring.axes());
-                        self.descend(wiring, part, outside, variables, scratch);
-                    }
-                }
-            }
-            if let Some(step) = self.step {
+            let scalars = match self.step {
+                Some(_) => variables.pooled.split_at_mut(variables.w.len()).into(),
+                None => [&mut *variables.w, &mut *variables.theta],
+            };
+            self.rates.descend(error, &mut scratch.slopes, scalars);
+            if let Some(step) = &self.step {
                 done += 1;
                 let end = (done == batch).then_some((ended, first));
                 self.pool(wiring, (step, streams, end), variables, scratch);
@@ -76,6 +67,11 @@ impl TwoLayerChain {
                     continue;
                 }
                 (done, ended) = (0, ended + 1);
+            } else {
+                for part in 0..wiring.parts() {
+                    let outside = streams.inputs[part].at(number, first).get(token, wiring.axes());
+                    self.descend(wiring, part, outside, variables, scratch);
+                }
             }
             if !variables.inverse_lengths.is_empty() {
                 return_to_sphere(wiring, variables);
@@ -96,7 +92,7 @@ impl TwoLayerChain {
         Ok(())
     }
 
-    /// Moves the conditions to example `number`, and picks its source if the data have any structure.
+    /// Moves the conditions to example `number`, and picks its source.
     #[inline(always)]
     fn draw_source<R: Real>(
         &mut self,
@@ -104,16 +100,16 @@ impl TwoLayerChain {
         token: R::Token,
         (streams, first): (&Streams, usize),
         number: u64,
-    ) -> Option<Source<R>> {
+    ) -> R {
         if !wiring.has_structure {
-            return None;
+            return R::splat(token, 0.0);
         }
         self.conditions.move_to(&self.model, number);
         let chance = match &streams.sources {
             Some(draws) => draws.at(number, first).get(token, 0),
             None => R::splat(token, 0.0),
         };
-        Some(Source::pick(&self.conditions.bounds, chance))
+        pick_source(&self.conditions.bounds, chance)
     }
 
     /// √λ.
@@ -128,7 +124,7 @@ impl TwoLayerChain {
     fn pool<R: Real>(
         &self,
         wiring: Wiring,
-        (step, streams, end): (Step, &Streams, Option<(u64, usize)>),
+        ((step, time), streams, end): (&(LinearStep, f64), &Streams, Option<(u64, usize)>),
         variables: &mut Variables<'_, R>,
         scratch: &mut Scratch<'_, R>,
     ) {
@@ -136,11 +132,11 @@ impl TwoLayerChain {
         let (next, sums) = variables.pooled.split_at_mut(weights + wiring.students);
         for block in 0..wiring.blocks {
             let mut pool = Pool::new(wiring, &mut sums[block * pool::variables(wiring)..]);
-            pool.add(scratch.along, &scratch.normals[block * wiring.axes()..]);
+            pool.add(scratch.slopes.by_field, &scratch.normals[block * wiring.axes()..]);
             if let Some(end) = end {
                 let vectors = part_of(wiring, variables.first_layer, block)
                     .split_at_mut(wiring.moving() * wiring.teachers);
-                let step = (step, self.rates.keep, self.scale(wiring, block));
+                let step = (step, *time, self.rates.keep, self.scale(wiring, block));
                 pool.step(vectors, step, &streams.columns[block], end, scratch.spare);
             }
         }
@@ -155,7 +151,7 @@ impl TwoLayerChain {
     fn take_normals<R: Real>(
         &self,
         wiring: Wiring,
-        (part, source): (usize, Option<Source<R>>),
+        (part, source): (usize, R),
         input: Variates<'_>,
         token: R::Token,
         scratch: &mut Scratch<'_, R>,
@@ -164,15 +160,16 @@ impl TwoLayerChain {
         for index in 0..wiring.axes() {
             normals[index] = input.get::<R>(token, index) * self.scale(wiring, part);
         }
-        if let Some(source) = source.filter(|_| !self.centres.is_empty()) {
+        if wiring.has_structure && !self.centres.is_empty() {
             for n in 0..wiring.teachers {
                 let centres = &self.centres[part * wiring.teachers + n..];
-                normals[n] = normals[n] + source.constant(centres, wiring.blocks * wiring.teachers);
+                normals[n] =
+                    normals[n] + of_source(source, centres, wiring.blocks * wiring.teachers);
             }
         }
     }
 
-    /// Adds those normals' part to the fields in `scratch`, which begin with the thresholds.
+    /// Adds those normals' part to the fields in `scratch`.
     #[inline(always)]
     fn take_fields<R: Real>(
         &self,
@@ -185,104 +182,43 @@ impl TwoLayerChain {
             (wiring, wiring.axes(), wiring.moving());
         let (branch, is_first) = (part / wiring.blocks, part.is_multiple_of(wiring.blocks));
         let (z, u) = scratch.normals[part * axes..][..axes].split_at(teachers);
+        // Adding to −0 changes no number, so the compiler drops that step.
+        let (zero, fields) = (z[0].constant(-0.0), &mut *scratch.slopes.fields);
         for n in 0..teachers {
             let unit = branch * teachers + n;
-            let mut field = if is_first {
-                z[0].constant(self.model.teacher.theta[unit])
-            } else {
-                scratch.teacher_values[unit]
-            };
+            let mut field = if is_first { zero } else { scratch.teacher_fields[unit] };
             for (&z, &entry) in
                 z.iter().zip(&self.teachers[(part * teachers + n) * teachers..][..n + 1])
             {
                 field = z.mul_add(z.constant(entry), field);
             }
-            scratch.teacher_values[unit] = field;
+            scratch.teacher_fields[unit] = field;
         }
         let (a, c) = variables.first_layer[part * rows * axes..].split_at(rows * teachers);
         for i in 0..students {
             let unit = branch * students + i;
-            let field = product(
-                z,
-                &a[i * teachers..],
-                if is_first { variables.theta[unit] } else { scratch.values[unit] },
-            );
-            scratch.values[unit] = product(&u[..i + 1], &c[i * rows..], field);
+            let field = product(z, &a[i * teachers..], if is_first { zero } else { fields[unit] });
+            fields[unit] = product(&u[..i + 1], &c[i * rows..], field);
         }
     }
 
-    /// The teacher's output, where its units have these `values` of g.
+    /// The label and the error of example `number`, whose fields are in `scratch`. Its slopes are left there.
     #[inline(always)]
-    fn clean_label<R: Real>(
+    fn apply_rule<R: Real>(
         &self,
-        source: Option<Source<R>>,
-        values: &[R],
-        room: &mut [R],
-    ) -> Result<R, NonFinite> {
-        let teacher = &self.model.teacher;
-        if let Some(target) = &teacher.target {
-            room[..values.len()].copy_from_slice(values);
-            return Ok(target.in_lanes(&room[..values.len()], false)?.value);
+        source: R,
+        (streams, first, number): (&Streams, usize, u64),
+        variables: &Variables<'_, R>,
+        Scratch { teacher_fields, slopes, .. }: &mut Scratch<'_, R>,
+    ) -> Result<(R, R), NonFinite> {
+        let mut label =
+            self.rule.clean_label(source, (teacher_fields, slopes.scratch), in_lanes())?;
+        if let Some(labels) = &streams.labels {
+            let (noise, token) = (labels.at(number, first), source.token());
+            label = self.rates.noise.spoil(label, noise.get(token, 0), noise.get(token, 1));
         }
-        let mut sum = values[0].constant(0.0);
-        for n in 0..values.len() {
-            let v = match (source, &self.model.sources) {
-                (Some(source), Sources::Clusters(_)) => {
-                    return Ok(source.constant(&self.labelling, 1));
-                }
-                (Some(source), Sources::Tasks(..)) => {
-                    source.constant(&self.labelling[n..], values.len())
-                }
-                _ => sum.constant(teacher.v[n]),
-            };
-            sum = values[n].mul_add(v, sum);
-        }
-        Ok(self.model.output.in_lanes(sum).value)
-    }
-
-    /// Puts the pushes on one branch in `scratch`, and steps its w and θ, or those that the end of
-    /// the batch will give them.
-    #[inline(always)]
-    fn push<R: Real>(
-        &self,
-        wiring: Wiring,
-        (branch, head): (usize, Option<Source<R>>),
-        error: R,
-        variables: &mut Variables<'_, R>,
-        scratch: &mut Scratch<'_, R>,
-    ) {
-        let (rates, training, students) = (&self.rates, &self.model.training, wiring.students);
-        for i in 0..students {
-            let unit = branch * students + i;
-            let back = match &training.feedback {
-                Some(feedback) => error.constant(feedback[unit]),
-                None => weight(wiring, head, variables, unit),
-            };
-            let response = Response { value: scratch.values[unit], slope: scratch.slopes[unit] };
-            let demand = Demand::new(back, response, error);
-            scratch.along[i] = demand.push(error.constant(rates.first_layer[unit]));
-            if !matches!(training.second_layer, Plasticity::Fixed) {
-                let rate = error.constant(rates.second_layer[unit]);
-                for own in 0..wiring.heads {
-                    let rate = match head {
-                        Some(source) => source.only(own, rate),
-                        None => rate,
-                    };
-                    let w = variables
-                        .pooled
-                        .get_mut(own * students + i)
-                        .unwrap_or(&mut variables.w[own * students + unit]);
-                    *w = demand.step_weight(rate, *w);
-                }
-            }
-            if !matches!(training.thresholds, Plasticity::Fixed) {
-                let theta = variables
-                    .pooled
-                    .get_mut(wiring.heads * students + i)
-                    .unwrap_or(&mut variables.theta[unit]);
-                *theta = demand.step_threshold(error.constant(rates.thresholds[unit]), *theta);
-            }
-        }
+        let scalars = Scalars { w: variables.w, theta: variables.theta };
+        Ok((label, self.rule.apply((source, label), scalars, slopes, in_lanes())?.error))
     }
 
     /// Steps the vectors of one branch or block by a single example, whose χ² is `outside`.
@@ -296,7 +232,8 @@ impl TwoLayerChain {
         scratch: &mut Scratch<'_, R>,
     ) {
         let (Wiring { teachers, students, .. }, axes) = (wiring, wiring.axes());
-        let (Scratch { normals, along, spare, .. }, keep) = (scratch, self.rates.keep);
+        let (Scratch { normals, slopes, spare, .. }, keep) = (scratch, self.rates.keep);
+        let along = &mut slopes.by_field[part / wiring.blocks * students..][..students];
         let (z, u) = normals[part * axes..][..axes].split_at(teachers);
         let (a, c) =
             variables.first_layer[part * students * axes..].split_at_mut(students * teachers);
@@ -320,19 +257,5 @@ impl TwoLayerChain {
             along
         };
         factor::step(c, Kick { keep, along, inside: u, spare, outside });
-    }
-}
-
-/// The w of a `unit`, in each lane's own `head` if there are several.
-#[inline(always)]
-fn weight<R: Real>(
-    wiring: Wiring,
-    head: Option<Source<R>>,
-    variables: &Variables<'_, R>,
-    unit: usize,
-) -> R {
-    match head {
-        Some(source) => source.variable(&variables.w[unit..], wiring.students),
-        None => variables.w[unit],
     }
 }

@@ -3,7 +3,7 @@
 //! In each branch, let the teachers be the rows of L in an orthonormal basis of their span, and let
 //! the students have coordinates A there and residuals C outside it. With normals z and u the
 //! fields are L z and A z + C u, and a step J += d ξ gives A += d zᵀ. Then R = A Lᵀ and
-//! Q = A Aᵀ + C Cᵀ. Momenta are further rows of A and C.
+//! Q = A Aᵀ + C Cᵀ. Extra vectors are further rows of A and C.
 //!
 //! Each block of a spectrum has an L, an A and a C of its own. Its normals are scaled by √λ, a cluster
 //! shifts its z by Lᵀμ, and the fields are sums over the blocks.
@@ -14,11 +14,11 @@ use std::ops::Range;
 
 use ndarray::{Array2, s};
 use orderpar_kernels::vectors::drop_negligible;
-use orderpar_math::lanes::Real;
+use orderpar_math::lanes::{Real, room_in};
 use orderpar_math::linalg::dot;
 use orderpar_model::Ensemble;
 use orderpar_model::two_layer::{
-    Constraint, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
+    Constraint, FieldCovariance, LinearStep, OrderParameters, Rule, Spectrum, Stage, TwoLayer,
 };
 
 use super::chain::{Chain, Streams};
@@ -26,12 +26,12 @@ use super::draws::DRAWN_AT_ONCE;
 use super::overlaps::overlaps;
 use super::pool;
 use super::start::moving_variables;
-use super::variables::{Scratch, room_in};
+use super::variables::Scratch;
 use crate::SimError;
+use crate::optimisers::Stepper;
 use crate::records::{Records, Reviewed};
 use crate::rules::conditions::Conditions;
 use crate::rules::rates::TwoLayerRates;
-use crate::rules::step::Step;
 use crate::wiring::Wiring;
 
 /// The wirings that have code of their own.
@@ -42,15 +42,16 @@ pub(super) struct TwoLayerChain {
     model: TwoLayer,
     wiring: Wiring,
     rates: TwoLayerRates,
-    /// Present if steps are pooled.
-    step: Option<Step>,
+    rule: Rule,
+    /// The step and its length in α, if pushes are pooled.
+    step: Option<(LinearStep, f64)>,
+    /// Present if the optimiser mixes the vectors.
+    stepper: Option<Stepper>,
     /// L of each branch or block, by rows.
     teachers: Vec<f64>,
     conditions: Conditions,
     /// For each cluster in turn, Lᵀμ in each block.
     centres: Vec<f64>,
-    /// The label of each cluster, or the v of each task in turn.
-    labelling: Vec<f64>,
 }
 
 impl TwoLayerChain {
@@ -58,9 +59,9 @@ impl TwoLayerChain {
     pub fn new(model: &TwoLayer, ensemble: &Ensemble, given: &[Array2<f64>]) -> Self {
         let (wiring, training) = (Wiring::of(&ensemble.dynamics), &model.training);
         let corner = s![..wiring.teachers, ..wiring.teachers];
-        let (clusters, tasks) = (model.sources.clusters().iter(), model.sources.tasks().iter());
+        let time = training.batch as f64 / ensemble.size as f64;
         let mut centres = Vec::new();
-        for cluster in clusters.clone() {
+        for cluster in model.sources.clusters() {
             for vectors in given {
                 centres.extend(
                     vectors
@@ -75,15 +76,14 @@ impl TwoLayerChain {
             model: model.clone(),
             wiring,
             rates: TwoLayerRates::new(model, ensemble.size, ensemble.dynamics.varies()),
-            step: pool::is_pooled(wiring, training.batch)
-                .then(|| Step::new(training, ensemble.size)),
+            rule: Rule::new(model),
+            step: wiring
+                .pools(training.batch)
+                .then(|| (training.optimiser.linear_step(time), time)),
+            stepper: Stepper::new(model, ensemble.size),
             teachers: given.iter().flat_map(|vectors| vectors.slice(corner)).copied().collect(),
             conditions: Conditions::new(model, ensemble.size, Stage::Training),
             centres,
-            labelling: clusters
-                .map(|it| it.label)
-                .chain(tasks.flat_map(|it| it.v.clone()))
-                .collect(),
         }
     }
 
@@ -91,29 +91,24 @@ impl TwoLayerChain {
         self.model.training.constraint == Constraint::Sphere
     }
 
-    /// How many numbers the units that are not inlined work in.
-    fn room_for_calls(&self) -> usize {
-        let (teacher, student) = (&self.model.teacher, &self.model.unit);
-        (teacher.unit.room() * teacher.units()).max(student.room() * self.model.students())
-    }
-
-    /// [`Self::learn_wired`] for [`ONE`] or [`TWO`]. Each is a function of its own, which saves two fifths of
-    /// this crate's build time.
+    /// [`Self::learn_wired`] for [`ONE`] or [`TWO`]. Each is a function of its own, as the compiler's time
+    /// grows faster than a function's length.
     #[inline(always)]
     fn learn_square<R: Real, const K: usize>(
         &mut self,
         state: &mut [R],
         draws: (&Streams, usize),
         examples: Range<u64>,
-    ) -> Result<(), NonFinite> {
+    ) -> Result<(), SimError> {
         R::with_instructions(
             state[0].token(),
             #[inline(always)]
             || {
-                let (zero, needed) = (state[0].constant(0.0), self.room_for_calls());
+                let (zero, needed) =
+                    (state[0].constant(0.0), self.rule.scratch_len(self.model.students()));
                 let (mut few, mut many) = ([zero; 4], Vec::new());
                 let for_calls = room_in(&mut few, &mut many, needed);
-                let room = &mut [zero; Scratch::<f64>::room(TWO)];
+                let room = &mut [zero; Scratch::<f64>::size(TWO)];
                 self.learn_wired(
                     const { Wiring::square(K) },
                     state,
@@ -146,6 +141,11 @@ impl Chain for TwoLayerChain {
         state
     }
 
+    /// An optimiser that mixes the vectors has w and θ fixed.
+    fn saved(&self, variables: usize) -> usize {
+        if self.wiring.mixes { self.wiring.moving() * self.wiring.axes() } else { variables }
+    }
+
     #[inline(always)]
     fn learn<R: Real>(
         &mut self,
@@ -160,16 +160,20 @@ impl Chain for TwoLayerChain {
             }
         }
         let draws = (streams, first);
-        Ok(match self.wiring {
+        match self.wiring {
             ONE if const { R::LANES > 1 } => self.learn_square::<R, 1>(state, draws, examples),
             TWO if const { R::LANES > 1 } => self.learn_square::<R, 2>(state, draws, examples),
             wiring => {
                 let zero = state[0].constant(0.0);
-                let mut room = vec![zero; Scratch::<R>::room(wiring) + self.room_for_calls()];
-                let room = room.split_at_mut(Scratch::<R>::room(wiring));
+                let mut room = vec![
+                    zero;
+                    Scratch::<R>::size(wiring)
+                        + self.rule.scratch_len(self.model.students())
+                ];
+                let room = room.split_at_mut(Scratch::<R>::size(wiring));
                 self.learn_wired(wiring, state, room, draws, examples)
             }
-        }?)
+        }
     }
 
     fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {

@@ -182,11 +182,11 @@ impl History<'_> {
         let score = &mut self.scratch[..rows];
         score.copy_from_slice(&self.normals[..rows]);
         solve_transposed(self.factor, score);
-        for ((&u, feedback), noise) in kick.iter().zip(&mut batch.feedback).zip(&mut batch.noise) {
+        for ((&u, echo), noise) in kick.iter().zip(&mut batch.echo).zip(&mut batch.noise) {
             for k in 0..units {
                 for (visit, &step) in self.steps[..visits].iter().enumerate() {
                     let (from, to) = (visit * units + k, step as usize * units + k);
-                    feedback[to] += u * score[from];
+                    echo[to] += u * score[from];
                     noise[to + units] += u * self.kicks[from];
                 }
             }

@@ -21,7 +21,7 @@ pub struct Kernels {
 /// Sums over the visits of one step, K rows each.
 pub struct Batch {
     /// Γ(now, t), the response of the kicks to the Gaussian field at each time.
-    pub feedback: Rows,
+    pub echo: Rows,
     /// Σ(this step, source), the products of each example's kick with its earlier ones.
     pub noise: Rows,
 }
@@ -87,10 +87,7 @@ impl Kernels {
 
     pub fn empty_batch(&self) -> Batch {
         let zeros = |length| vec![vec![0.0; length]; self.units];
-        Batch {
-            feedback: zeros(self.response.len()),
-            noise: zeros(self.response.len() + self.units),
-        }
+        Batch { echo: zeros(self.response.len()), noise: zeros(self.response.len() + self.units) }
     }
 
     /// Takes one step, in which the weights shrink by the factor `fade`.
@@ -107,8 +104,8 @@ impl Kernels {
             row[known + i] = 1.0;
         }
         for (time, earlier) in self.response.iter().enumerate() {
-            for (row, feedback) in response.iter_mut().zip(&batch.feedback) {
-                add_scaled(row, feedback[time], earlier);
+            for (row, echo) in response.iter_mut().zip(&batch.echo) {
+                add_scaled(row, echo[time], earlier);
             }
         }
 

@@ -1,5 +1,7 @@
-//! How much to compute. Costs come from a formula and never from a clock, so that the result is the
-//! same on every machine. They are in rough seconds on one core.
+//! How much to compute. The sizes must be chosen before the work is done, so its operations are
+//! counted in advance, in the seconds of [`work`].
+
+use orderpar_math::work::{self, EVALUATION, PRODUCT};
 
 use crate::budget;
 use crate::training_set::description::Description;
@@ -43,14 +45,13 @@ pub struct Costs {
 impl Costs {
     pub fn new<L: Description>(description: &L, ratio: f64) -> Self {
         let (students, teachers) = description.start().inside.dim();
-        let (kick_seconds, row_seconds) = description.seconds();
         Self {
             ratio,
             students: students as f64,
             teachers: teachers as f64,
             probed: L::PROBED,
-            kick_seconds,
-            row_seconds,
+            kick_seconds: description.kick_seconds(),
+            row_seconds: work::trial(budget::MEAN_FIELD, || description.first_row()),
         }
     }
 
@@ -107,12 +108,12 @@ impl Costs {
     /// The cost of a replica's visits and probes up to `alpha`, over the size of a population.
     fn visit_seconds(&self, alpha: f64) -> f64 {
         let (units, rows) = (self.students, self.students * alpha / self.ratio);
-        // Fitted to timings: the bookkeeping, each unit's kick and fields, the teacher's label, and the
+        // The random numbers, each unit's kick and fields, the teacher's label, and the
         // echo of the `rows` earlier visits, whose triangular solve is quadratic in their number.
-        let visit = 5e-8
-            + units * (self.kick_seconds + 1e-8 * units + 2e-9 * self.teachers)
+        let visit = 2.5 * EVALUATION
+            + units * (self.kick_seconds + PRODUCT * (10.0 * units + 2.0 * self.teachers))
             + 0.2 * self.teachers * self.kick_seconds
-            + (units + 1.0) * rows * (4e-9 + 5e-11 * rows);
+            + (units + 1.0) * rows * PRODUCT * (4.0 + 0.05 * rows);
         (JOINED[0] * JOINED.len()) as f64 * (1.0 + self.probed) * alpha * visit
     }
 
@@ -120,8 +121,8 @@ impl Costs {
     fn grid_seconds(&self, cells: usize) -> f64 {
         let rows = self.students * (JOINED[0] * cells) as f64;
         let observations = JOINED.iter().sum::<usize>() * cells.min(60);
-        // Fitted to timings: the triangular kernels have a row for each unit and step.
-        rows * rows * (3.5e-10 * rows + 1e-8 * self.students)
+        // The triangular kernels have a row for each unit and step.
+        rows * rows * PRODUCT * (0.35 * rows + 10.0 * self.students)
             + observations as f64 * self.row_seconds
     }
 

@@ -143,8 +143,7 @@ impl<'a, L: Description> Run<'a, L> {
 
         let share =
             |i, k| if self.description.share_inputs(i, k) { self.size.recip() } else { 0.0 };
-        for (i, row) in
-            batch.feedback.iter_mut().enumerate().chain(batch.noise.iter_mut().enumerate())
+        for (i, row) in batch.echo.iter_mut().enumerate().chain(batch.noise.iter_mut().enumerate())
         {
             row.iter_mut().zip((0..units).cycle()).for_each(|(sum, k)| *sum *= share(i, k));
         }

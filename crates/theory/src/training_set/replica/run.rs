@@ -77,7 +77,7 @@ impl<'a, const K: usize, L: Description> Run<'a, K, L> {
         let clouds = nodes.iter().map(cloud).collect();
         let tolerance = if random.is_some() { 1e-3 } else { 1e-10 };
         let seconds =
-            (2 * K * nodes.iter().map(pairs).sum::<usize>()) as f64 * description.seconds().0;
+            (2 * K * nodes.iter().map(pairs).sum::<usize>()) as f64 * description.kick_seconds();
         let motion = Motion { description, nodes, ratio, clouds, tolerance, overlap: Small::ZERO };
         Self { dynamics, motion, random, stride, seconds }
     }

@@ -2,6 +2,7 @@
 
 use ndarray::{Array1, Array2, Axis};
 use orderpar_math::roots::{NewtonStep, newton};
+use orderpar_math::work;
 use orderpar_model::two_layer::{Constraint, OrderParameters, Plasticity, TwoLayer};
 use orderpar_model::{FastVariables, Feature};
 
@@ -69,8 +70,10 @@ impl<'a> Search<'a> {
         }
         let full = Layout::full(net, &equations.basis);
         let size = full.slots().len() as f64;
-        let per_step = 2.0 * size * equations.cost(full.pairs().len()) + seconds_to_solve(&full);
-        if 5.0 * per_step > budget::PLATEAU {
+        // Newton's method takes some five steps, each with a Jacobian and its singular values.
+        let drifts = 10.0 * size;
+        let solving = 5.0 * work::PRODUCT * size.powi(3);
+        if drifts * equations.cost(&full, budget::PLATEAU / drifts) + solving > budget::PLATEAU {
             return TheoryError::unavailable(TOO_LONG);
         }
         // A curve only has to lead Newton's method to the right place.
@@ -96,8 +99,8 @@ impl<'a> Search<'a> {
             let has_strayed = largest(&(point - start)) > reach * (1.0 + largest(start));
             let drift =
                 self.equations.drift(layout, point, &self.rates).ok().filter(|_| !has_strayed)?;
-            self.equations.spend(seconds_to_solve(layout));
-            let step = solve_least_norm(&self.jacobian(layout, point)?, &drift, 1e-8)?;
+            let jacobian = self.jacobian(layout, point)?;
+            let step = self.equations.charge(|| solve_least_norm(&jacobian, &drift, 1e-8))?;
             let scale = 1.0 + largest(point);
             let next = point - (LONGEST_STEP * scale / largest(&step)).min(1.0) * step;
             let correction = point - self.possible(layout, &next)?;
@@ -185,12 +188,6 @@ impl<'a> Search<'a> {
             (1e3 * self.precision).max(if is_smooth { 1e-6 } else { 1e-4 }) * largest(&jacobian);
         Some(Stability { eigenvalues, resolution })
     }
-}
-
-/// About how long the singular values of a Jacobian take.
-fn seconds_to_solve(layout: &Layout) -> f64 {
-    let size = layout.slots().len() as f64;
-    2e-9 * size.powi(3) + 5e-7 * size * size
 }
 
 /// Gives the mean size to each run of `values` whose sizes follow one another within the `gap`.

@@ -1,8 +1,10 @@
 //! The spectrum at student = teacher, and the critical and the optimal rate.
 
+use orderpar_math::work;
+use orderpar_model::two_layer::LEAST_SQUARES;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Fisher, NoiseLevels, Optimiser, Plasticity, TwoLayer};
-use orderpar_model::{FastVariables, LEAST_SQUARES, Schedule};
+use orderpar_model::{FastVariables, Schedule};
 
 use super::blocks::PerfectStudent;
 use super::modes::Modes;
@@ -45,10 +47,13 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
     let mut analysis = Analysis::default();
     let rates = Rates { noise: NoiseLevels::default(), decay: 0.0, ..Rates::at(net, 0.0) };
     let layout = Layout::full(net, &equations.basis);
-    let (pairs, size) = (layout.pairs().len(), layout.slots().len() as f64);
-    let seconds = 3.0 * pairs as f64 * equations.cost(pairs)
-        + 6.0 * size * at_minimum.cost(0)
-        + 5e-10 * size.powi(3);
+    // The spectrum takes three drifts for each pair of units, and then the eigenvalues.
+    let (size, limit) = (layout.slots().len() as f64, budget::SPECTRUM);
+    let is_too_long = || {
+        let drifts = 3.0 * layout.pairs().len() as f64;
+        drifts * equations.cost(&layout, limit / drifts) + 0.5 * work::PRODUCT * size.powi(3)
+            > limit
+    };
     if !net.training.optimiser.is_backprop() {
         analysis.remark("the spectrum at student = teacher is for backpropagation only");
     } else if !net.fits_by_least_squares() {
@@ -57,7 +62,7 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
         analysis.remark("the spectrum at student = teacher needs as many student as teacher units");
     } else if largest(&rates.eta) == 0.0 {
         analysis.remark("the spectrum needs `training.eta` above zero at alpha = 0");
-    } else if seconds > budget::SPECTRUM {
+    } else if is_too_long() {
         analysis.remark("the spectrum would take too long for so many hidden units of this kind");
     } else {
         let point = PerfectStudent::new(&equations, &rates);

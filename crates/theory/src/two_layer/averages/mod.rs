@@ -22,6 +22,7 @@ mod wedge;
 
 use ndarray::Array2;
 
+use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::{
     ClosedForm, GeneralizationError, NoiseLevels, NonFinite, TwoLayer, Unit,
@@ -60,7 +61,7 @@ enum Method {
 
 impl Averages {
     pub fn new(net: &TwoLayer, resolution: Resolution) -> Self {
-        let is_sum = net.has_linear_sums() && net.training.loss.quadratic().is_some();
+        let is_sum = net.has_linear_sums() && net.training.quadratic().is_some();
         // With thresholds, a long sum of error functions is slower than the method for any smooth unit.
         let is_slower = net.unit.erf_terms().len() > 1 && net.has_thresholds();
         let examples = || Examples::new(net, 1, resolution);
@@ -135,48 +136,13 @@ impl Averages {
         self.sums().map(Cubature::roughness).fold(self.roughness(), f64::max)
     }
 
-    /// About how many seconds [`Self::at`] takes for so many pairs.
-    pub fn cost(&self, pairs: usize) -> f64 {
-        let (students, teachers) = (self.net.students() as f64, self.net.teachers() as f64);
-        let (fields, terms) = (students + teachers, self.net.unit.erf_terms().len().max(1) as f64);
-        let signs = if self.net.teacher.has_flips() { 2.0 } else { 1.0 };
-        // For one average of four fields.
-        let each = match (&self.method, self.net.has_thresholds()) {
-            (Method::General(examples), _) => return examples.cost(),
-            (Method::Kinked(examples), _) => {
-                return examples.cost() + signs * 2e-4 * students * fields;
-            }
-            (Method::Smooth, _) => {
-                // A unit's pair with itself needs only a line.
-                let planes = (pairs as f64 - students).max(0.1 * pairs as f64);
-                let nodes =
-                    exact_degree(&self.net).map_or(1.0, |it| 0.004 * f64::from(it * it + 8));
-                return signs * nodes * fields * (1e-4 * students + 2e-4 * planes);
-            }
-            (Method::Closed(ClosedForm::Identity), _) => 0.0,
-            (Method::Closed(ClosedForm::Rectifier), false) => 1e-7,
-            (Method::Closed(ClosedForm::Rectifier), true) => 5e-5,
-            (Method::Closed(ClosedForm::ErfSum(_)), false) => 3e-9 * terms.powi(4),
-            (Method::Closed(ClosedForm::ErfSum(_)), true) => 1.5e-7 * terms.powi(4),
-        };
-        let sums =
-            5e-8 * students * fields * terms * terms + each * pairs as f64 * 0.5 * fields * fields;
-        signs * (2e-6 + sums)
-    }
-
-    /// About how many seconds a recorded row takes, if that is much.
-    pub fn cost_of_row(&self) -> f64 {
-        let fields = (self.net.students() + self.net.teachers()) as f64;
-        self.error.cubature().map_or(0.0, |rule| rule.typical_nodes() * (3e-8 + 1e-8 * fields))
-    }
-
     /// The moments at `state`, with ⟨δ_i δ_k⟩ for the given pairs.
     pub fn at(&self, state: &State, noise: NoiseLevels, pairs: &[(usize, usize)]) -> Moments {
         crate::interruption::heed();
         if let Method::General(examples) = &self.method {
             return examples.moments(state, noise);
         }
-        let student = self.net.training.loss.quadratic().map_or(0.0, |form| form.squares);
+        let student = self.net.training.quadratic().map_or(0.0, |form| form.squares);
         let with_sign = |(chance, sign): (f64, f64)| {
             let fields = Fields::new(&self.net, &self.basis, state).weighted(sign, student);
             self.by_pairs(&fields, state, noise.std * noise.std, pairs).scaled(chance)
@@ -252,6 +218,7 @@ impl Averages {
             (vec![0.0; fields.len()], Array2::zeros((students, fields.len())));
         let [axes, inside, outside] =
             [&self.basis.teacher, &state.inside, &state.outside].map(entries);
+        work::evaluations(2 * students * fields.len());
         let weights_learn = fields.learns_weights();
         for (i, &w) in self.net.training.backward_weights(&state.w).iter().enumerate() {
             derivative.fill(0.0);

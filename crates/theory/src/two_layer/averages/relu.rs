@@ -4,6 +4,7 @@ use ndarray::Array2;
 use orderpar_math::bivariate::normal_quadrant;
 use orderpar_math::legendre::gauss_legendre;
 use orderpar_math::special::{normal_cdf, normal_density};
+use orderpar_math::work;
 use orderpar_model::two_layer::Unit;
 use orderpar_model::two_layer::gaussian::{Field, Resolution, mean_product, mean_value};
 
@@ -147,6 +148,7 @@ impl UnitAverages for Relu<'_> {
         if [a, b].iter().any(|&unit| standardise(self.fields.field(unit)).1 == -CERTAIN) {
             return 0.0;
         }
+        work::evaluations(2 * self.fields.len().pow(2));
         self.plane.turn_to(a, b);
         match &self.panel {
             Some(panel) => self.over_plane([a, b], panel),

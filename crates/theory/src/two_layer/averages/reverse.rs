@@ -12,6 +12,7 @@
 use std::f64::consts::FRAC_2_PI;
 
 use ndarray::{Array1, Array2, s};
+use orderpar_math::work;
 
 use super::{Averages, Fields, Moments};
 use crate::two_layer::linalg::plus_transpose;
@@ -42,6 +43,10 @@ impl Averages {
         moments: &Moments,
         weights: &Moments,
     ) -> State {
+        // It goes through the pairs of units and of fields twice, and makes as many arrays as two drifts.
+        let units = self.net.students();
+        work::evaluations(160);
+        work::products(2 * (units * (units + self.net.teachers())).pow(2));
         let (fields, teachers, units) =
             (Fields::new(&self.net, &self.basis, state), self.net.teachers(), state.units());
         let size = fields.len();

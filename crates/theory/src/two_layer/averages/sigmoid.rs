@@ -8,6 +8,7 @@ use std::f64::consts::FRAC_2_PI;
 use ndarray::Array2;
 use orderpar_math::bivariate::normal_cdf_excess;
 use orderpar_math::special::{SQRT_2_OVER_PI, mean_sign, normal_density};
+use orderpar_math::work;
 use orderpar_model::two_layer::ErfTerm;
 
 use super::Fields;
@@ -122,6 +123,7 @@ impl Steps {
                     .extend(others.map(|(covariance, scale)| covariance * (scale * own)));
             }
         }
+        work::products(2 * self.pair_weights.len());
         self.correlations.resize(self.pair_weights.len(), 0.0);
     }
 
@@ -164,6 +166,7 @@ impl UnitAverages for Sigmoid<'_> {
     fn response(&self, a: usize, b: usize) -> PairAverages {
         let (own, other) = (self.fields.field(a), self.fields.field(b));
         let covariance = self.fields.covariance[[a, b]];
+        work::evaluations(self.terms.len().pow(2));
         let mut response = PairAverages::default();
         for first in self.terms {
             let spread = first.blur + own.variance;

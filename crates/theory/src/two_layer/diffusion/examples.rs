@@ -4,20 +4,21 @@
 //! the rule. For steep units D rests on rare large inputs. So half of the inputs are drawn wider, and
 //! each increment carries the root of its likelihood ratio: that keeps the covariance, and bounds the kick.
 
-use ndarray::{Array1, Array2, aview1};
+use ndarray::{Array1, Array2, Axis, aview1};
 use orderpar_math::linalg::{clamped_cholesky, dot};
-use orderpar_model::two_layer::TwoLayer;
+use orderpar_math::work;
 use orderpar_model::two_layer::optimal::{OptimalRule, OptimalStep};
+use orderpar_model::two_layer::{Rule, TwoLayer};
 use rand::Rng;
 use rand_distr::StandardNormal;
 
 use crate::Random;
-use crate::diffusion::Loss;
+use crate::diffusion::Lost;
+use crate::two_layer::evaluator::Evaluator;
+use crate::two_layer::increment::{Gain, of_mixing, of_scalar};
 use crate::two_layer::layout::Slot;
-use crate::two_layer::linalg::plus_transpose;
 use crate::two_layer::optimisers::{Pace, Pushes};
 use crate::two_layer::rates::Rates;
-use crate::two_layer::rule::Answer;
 use crate::two_layer::state::{Basis, State};
 
 /// The wide inputs have this much more squared length. A squared increment of degree n weights the
@@ -27,7 +28,10 @@ const WIDENING: f64 = 12.0;
 /// Draws the examples of one network.
 pub struct Sampler<'a> {
     net: &'a TwoLayer,
+    rule: Rule,
     basis: Basis,
+    slots: Vec<Slot>,
+    gains: Vec<Gain>,
     optimal: Option<OptimalRule>,
     /// The pairs of examples in a kick.
     pairs: usize,
@@ -37,163 +41,166 @@ pub struct Sampler<'a> {
 struct Setting<'a> {
     state: &'a State,
     rates: &'a Rates,
-    rule: Rule<'a>,
+    optimiser: Optimiser<'a>,
     chances: Vec<f64>,
-    /// For each block: √λ, the Cholesky factor of P, and the residuals as a step leaves them.
-    roots: Vec<f64>,
+    /// For each block: λ, the Cholesky factor of P, and the residuals as a step leaves them.
+    variances: Vec<f64>,
     residuals: Vec<Array2<f64>>,
     moved: Option<&'a [Array2<f64>]>,
 }
 
-enum Rule<'a> {
+enum Optimiser<'a> {
     Driven(Pushes),
     Optimal(OptimalStep<'a>),
 }
 
-/// One example, and what it asks for.
+/// One random example, and what it asks for.
 #[derive(Clone)]
-struct Example {
+struct Sample {
     /// Its likelihood ratio.
     weight: f64,
     /// z and then u of each block, and last the normal of the label's noise.
-    inputs: Vec<f64>,
-    /// Those of the teacher and then of each vector.
+    normals: Vec<f64>,
+    /// z and then p of each block.
+    parts: Vec<f64>,
+    /// The teacher's fields, and then those of each vector.
     fields: Vec<f64>,
-    /// g of each teacher and student unit.
-    values: Vec<f64>,
-    by_field: Vec<f64>,
     /// d.
     pushes: Vec<f64>,
-    /// p of each block.
-    parts: Vec<f64>,
-    /// The slope of the loss in the student's sum, and in its output.
-    errors: (f64, f64),
-    /// The first w of the head that answers.
-    head: usize,
+    /// f, for each slot.
+    increment: Array1<f64>,
 }
 
 impl<'a> Sampler<'a> {
-    /// For a network whose drift takes so many `seconds`. A costly one can afford more examples, which
-    /// bring a kick nearer to a Gaussian.
-    pub fn new(net: &'a TwoLayer, basis: &Basis, seconds: f64) -> Self {
-        let per_pair =
-            4e-8 * (basis.blocks.len() * basis.rows * (basis.rows + net.teachers())) as f64;
+    /// For kicks to these `slots` of a network whose `drift` takes so many counted seconds. A costly one can afford more
+    /// examples, which bring a kick nearer to a Gaussian.
+    pub fn new(net: &'a TwoLayer, basis: &Basis, slots: &[Slot], drift: f64) -> Self {
         let optimal =
             net.training.optimiser.is_told_overlaps().then(|| OptimalRule::new(&net.teacher));
-        let pairs =
-            if optimal.is_some() { 2.0 } else { (0.25 * seconds / per_pair).clamp(2.0, 16.0) };
-        Self { net, basis: basis.clone(), optimal, pairs: pairs as usize }
+        let affordable = 0.25 * drift / work_of_pair(net, basis);
+        let pairs = if optimal.is_some() { 2 } else { (affordable as usize).clamp(2, 16) };
+        let gains = slots.iter().map(|&slot| Gain::new(slot, basis)).collect();
+        let (rule, basis, slots) = (Rule::new(net), basis.clone(), slots.to_vec());
+        Self { net, rule, basis, slots, gains, optimal, pairs }
     }
 
-    /// A kick of covariance `variance` · D to the `slots` of `state`. A batch of some length gives its
-    /// `pace`, and the residuals that it has `moved`.
+    /// A kick of covariance `variance` · D to `state`. A batch of some length gives its `pace`, and the
+    /// residuals that it has `moved`.
     pub fn kick(
         &self,
-        slots: &[Slot],
         (state, rates): (&State, &Rates),
         (pace, moved): (Pace, Option<&[Array2<f64>]>),
         variance: f64,
         random: &mut Random,
-    ) -> Result<Array1<f64>, Loss> {
+    ) -> Result<Array1<f64>, Lost> {
         let (net, basis, rows) = (self.net, &self.basis, state.rows());
-        let rule = match &self.optimal {
-            Some(rule) => Rule::Optimal(rule.at(
+        let optimiser = match &self.optimal {
+            Some(rule) => Optimiser::Optimal(rule.at(
                 &basis.order_parameters(state),
                 rates.noise.std,
                 &rates.gain,
             )?),
-            None => Rule::Driven(Pushes::new(&net.training, (basis, state), rates, pace)?),
+            None => Optimiser::Driven(Pushes::new(&net.training, (basis, state), rates, pace)?),
         };
-        let blocks = state.outside.axis_chunks_iter(ndarray::Axis(0), rows);
+        let blocks = state.outside.axis_chunks_iter(Axis(0), rows);
         let setting = Setting {
             state,
             rates,
-            rule,
+            optimiser,
             chances: net.sources.chances(rates.alpha),
-            roots: basis.blocks.iter().map(|it| it.variance.at(rates.alpha).sqrt()).collect(),
+            variances: basis.blocks.iter().map(|it| it.variance.at(rates.alpha)).collect(),
             residuals: blocks.map(|outside| clamped_cholesky(&outside)).collect(),
             moved,
         };
-        let mut pair = [(); 2].map(|()| Example::room(net, basis));
-        let mut kick = Array1::zeros(slots.len());
+        let (mut evaluator, width) = (Evaluator::new(&self.rule, net), net.teachers() + rows);
+        let mut kick = Array1::zeros(self.slots.len());
+        let mut pair = [(); 2].map(|()| Sample {
+            weight: 1.0,
+            normals: vec![0.0; basis.blocks.len() * width + 1],
+            parts: vec![0.0; basis.blocks.len() * width],
+            fields: vec![0.0; width],
+            pushes: vec![0.0; rows],
+            increment: kick.clone(),
+        });
         for _ in 0..self.pairs {
-            pair.iter_mut().for_each(|example| self.draw(&setting, example, random));
+            work::spend(work_of_pair(net, basis));
+            pair.iter_mut().for_each(|it| self.draw(&setting, &mut evaluator, it, random));
             let size =
                 (variance * pair[0].weight * pair[1].weight / (2 * self.pairs) as f64).sqrt();
-            self.add(&setting, &pair[0], size, slots, &mut kick);
-            self.add(&setting, &pair[1], -size, slots, &mut kick);
+            kick.scaled_add(size, &pair[0].increment);
+            kick.scaled_add(-size, &pair[1].increment);
             if moved.is_some() {
-                self.add_meeting(
-                    &setting,
-                    &pair,
-                    size * pace.time.sqrt(),
-                    slots,
-                    &mut kick,
-                    random,
-                );
+                self.add_meeting(&setting, &pair, size * pace.time.sqrt(), &mut kick, random);
             }
         }
         Ok(kick)
     }
 
-    fn draw(&self, setting: &Setting, example: &mut Example, random: &mut Random) {
-        let (net, state, rates) = (self.net, setting.state, setting.rates);
-        example.weight = draw_widely(&mut example.inputs, random);
-        let (mut chance, is_flipped) =
-            (random.random::<f64>(), random.random::<f64>() < rates.noise.flip_probability);
+    fn draw(
+        &self,
+        setting: &Setting,
+        evaluator: &mut Evaluator,
+        sample: &mut Sample,
+        random: &mut Random,
+    ) {
+        let (state, rates) = (setting.state, setting.rates);
+        sample.weight = draw_widely(&mut sample.normals, random);
+        let [mut chance, flip] = [(); 2].map(|()| random.random::<f64>());
         let is_drawn = |share: &f64| {
             chance -= share;
             chance < 0.0
         };
         let source = setting.chances.iter().position(is_drawn).unwrap_or(0);
-        self.take_fields(setting, source, example);
+        self.take_fields(setting, source, sample);
 
-        let Example { inputs, fields, values, by_field, pushes, .. } = example;
-        let (teachers, units) = (net.teachers(), state.units());
-        for (index, (value, &field)) in values.iter_mut().zip(&*fields).enumerate() {
-            *value = if index < teachers { &net.teacher.unit } else { &net.unit }.value(field);
-        }
-        let clean = match (net.sources.clusters().get(source), net.sources.tasks().get(source)) {
-            (Some(cluster), _) => cluster.label,
-            (_, Some(task)) => net.output.unit().value(dot(&task.v, &values[..teachers])),
-            _ => net.clean_label(&values[..teachers]),
+        let Sample { normals, parts, fields, pushes, increment, .. } = sample;
+        let (of_teacher, fields) = fields.split_at(self.net.teachers());
+        let clean = evaluator.clean_label(source, of_teacher);
+        let label = rates.noise.spoil(clean, normals[normals.len() - 1], flip);
+        let demand = evaluator.demand((source, label), state.scalars(), fields);
+        let mixing = match &setting.optimiser {
+            Optimiser::Driven(rule) => {
+                rule.write(
+                    demand.by_field,
+                    rule.drive(demand.error, demand.by_field, fields),
+                    pushes,
+                );
+                rule.mixing(pushes, fields).map(|mixing| of_mixing(&mixing, state))
+            }
+            Optimiser::Optimal(rule) => {
+                rule.step(fields, label, pushes);
+                None
+            }
         };
-        let noisy = clean + rates.noise.std * inputs[inputs.len() - 1];
-        let label = if is_flipped { -noisy } else { noisy };
-
-        let head = net.sources.head(source) * units;
-        let (w, fields) = (&state.w[head..head + units], &fields[teachers..]);
-        let answer = Answer::new(net, w, &values[teachers..]);
-        for ((slope, &w), &field) in
-            by_field.iter_mut().zip(net.training.backward_weights(w)).zip(fields)
-        {
-            *slope = answer.by_field(w, field);
+        for ((entry, &slot), gain) in increment.iter_mut().zip(&self.slots).zip(&self.gains) {
+            *entry = gain.at(pushes, parts, &setting.variances)
+                + demand.error * of_scalar(slot, rates, &demand, 0)
+                + mixing.as_ref().map_or(0.0, |mixed| slot.get(mixed));
         }
-        let error = answer.error(label);
-        match &setting.rule {
-            Rule::Driven(rule) => rule.write(by_field, rule.drive(error, by_field, fields), pushes),
-            Rule::Optimal(rule) => rule.step(fields, label, pushes),
-        }
-        (example.head, example.errors) = (head, (error * answer.by_weight(1.0), error));
     }
 
-    /// Scales and shifts the normals of each block, and finds the fields and p.
-    fn take_fields(&self, setting: &Setting, source: usize, example: &mut Example) {
+    /// Scales and shifts the normals of each block, and finds the fields and the parts.
+    fn take_fields(&self, setting: &Setting, source: usize, sample: &mut Sample) {
         let (net, state, basis) = (self.net, setting.state, &self.basis);
         let (teachers, rows) = (net.teachers(), state.rows());
         let centre =
             net.sources.clusters().get(source).map(|it| aview1(&it.mean).dot(&basis.teacher));
-        let thresholds =
-            net.teacher.theta.iter().chain(&state.theta).chain(std::iter::repeat(&0.0));
-        example.fields.iter_mut().zip(thresholds).for_each(|(field, theta)| *field = *theta);
-        let (of_teacher, of_student) = example.fields.split_at_mut(teachers);
-        for (block, inputs) in example.inputs.chunks_exact_mut(teachers + rows).enumerate() {
-            let share = basis.blocks[block].teacher_share.sqrt();
-            inputs.iter_mut().for_each(|input| *input *= setting.roots[block]);
-            inputs.iter_mut().zip(centre.iter().flatten()).for_each(|(z, mean)| *z += share * mean);
-            let (z, u) = inputs.split_at(teachers);
+        sample.fields.fill(0.0);
+        let (of_teacher, of_student) = sample.fields.split_at_mut(teachers);
+        let parts = sample.parts.chunks_exact_mut(teachers + rows);
+        let blocks = sample.normals.chunks_exact_mut(teachers + rows).zip(parts);
+        for (block, (normals, parts)) in blocks.enumerate() {
+            let (share, root) =
+                (basis.blocks[block].teacher_share.sqrt(), setting.variances[block].sqrt());
+            normals.iter_mut().for_each(|normal| *normal *= root);
+            normals
+                .iter_mut()
+                .zip(centre.iter().flatten())
+                .for_each(|(z, mean)| *z += share * mean);
+            let (z, u) = normals.split_at(teachers);
             for (n, field) in of_teacher.iter_mut().enumerate() {
                 *field += share * (0..=n).map(|m| basis.teacher[[n, m]] * z[m]).sum::<f64>();
+                parts[n] = z[n];
             }
             for (vector, field) in of_student.iter_mut().enumerate() {
                 let row = block * rows + vector;
@@ -202,48 +209,8 @@ impl<'a> Sampler<'a> {
                 };
                 let part = along(&setting.residuals[block]);
                 *field += part + (0..teachers).map(|n| state.inside[[row, n]] * z[n]).sum::<f64>();
-                example.parts[row] = setting.moved.map_or(part, |moved| along(&moved[block]));
+                parts[teachers + vector] = setting.moved.map_or(part, |it| along(&it[block]));
             }
-        }
-    }
-
-    /// Adds `size` times the increment f of `example`, as `fluctuations::increments` defines it.
-    fn add(
-        &self,
-        setting: &Setting,
-        example: &Example,
-        size: f64,
-        slots: &[Slot],
-        kick: &mut Array1<f64>,
-    ) {
-        let Setting { state, rates, .. } = *setting;
-        let Example { pushes, parts, errors: (by_sum, error), head, .. } = example;
-        let (teachers, rows) = (self.net.teachers(), state.rows());
-        for (entry, &slot) in kick.iter_mut().zip(slots) {
-            *entry += size
-                * match slot {
-                    Slot::Inside(row, n) => {
-                        pushes[row % rows] * example.inputs[row / rows * (teachers + rows) + n]
-                    }
-                    Slot::Outside(row, other) => {
-                        let (own, block) = (row % rows, row / rows);
-                        let length = self.basis.blocks[block].share * setting.roots[block].powi(2);
-                        pushes[own] * (parts[block * rows + other] + length * pushes[other])
-                            + pushes[other] * parts[row]
-                    }
-                    Slot::Weight(i) if (*head..head + state.units()).contains(&i) => {
-                        -rates.eta_w[i - head] * by_sum * example.values[teachers + i - head]
-                    }
-                    Slot::Weight(_) => 0.0,
-                    Slot::Threshold(i) => -rates.eta_theta[i] * error * example.by_field[i],
-                };
-        }
-        if let Rule::Driven(rule) = &setting.rule
-            && let Some(mixing) = rule.mixing(pushes, &example.fields[teachers..])
-        {
-            let outside = plus_transpose(&mixing.dot(&state.outside));
-            let mixed = state.first_layer_drift(mixing.dot(&state.inside), outside);
-            kick.iter_mut().zip(slots).for_each(|(entry, slot)| *entry += size * slot.get(&mixed));
         }
     }
 
@@ -251,18 +218,17 @@ impl<'a> Sampler<'a> {
     fn add_meeting(
         &self,
         setting: &Setting,
-        [first, second]: &[Example; 2],
+        [first, second]: &[Sample; 2],
         size: f64,
-        slots: &[Slot],
         kick: &mut Array1<f64>,
         random: &mut Random,
     ) {
         let rows = setting.state.rows();
-        let overlaps = self.basis.blocks.iter().zip(&setting.roots).map(|(block, root)| {
-            size * root * root * block.share.sqrt() * if random.random() { 1.0 } else { -1.0 }
+        let overlaps = self.basis.blocks.iter().zip(&setting.variances).map(|(block, variance)| {
+            size * variance * block.share.sqrt() * if random.random() { 1.0 } else { -1.0 }
         });
         let (overlaps, one, other) = (Vec::from_iter(overlaps), &first.pushes, &second.pushes);
-        for (entry, &slot) in kick.iter_mut().zip(slots) {
+        for (entry, &slot) in kick.iter_mut().zip(&self.slots) {
             if let Slot::Outside(row, k) = slot {
                 *entry += overlaps[row / rows]
                     * (one[row % rows] * other[k] + one[k] * other[row % rows]);
@@ -271,21 +237,10 @@ impl<'a> Sampler<'a> {
     }
 }
 
-impl Example {
-    fn room(net: &TwoLayer, basis: &Basis) -> Self {
-        let (teachers, rows, blocks) = (net.teachers(), basis.rows, basis.blocks.len());
-        Self {
-            weight: 1.0,
-            inputs: vec![0.0; blocks * (teachers + rows) + 1],
-            fields: vec![0.0; teachers + rows],
-            values: vec![0.0; teachers + net.students()],
-            by_field: vec![0.0; net.students()],
-            pushes: vec![0.0; rows],
-            parts: vec![0.0; blocks * rows],
-            errors: (0.0, 0.0),
-            head: 0,
-        }
-    }
+/// The seconds of two examples. Each draws a normal for every part of its input, and meets every entry of the state.
+fn work_of_pair(net: &TwoLayer, basis: &Basis) -> f64 {
+    let parts = 2 * basis.blocks.len() * (basis.rows + net.teachers());
+    work::EVALUATION * (parts * basis.rows) as f64
 }
 
 /// Fills `normals` from an even mixture of the standard law and a wider one, and gives the ratio of

@@ -20,7 +20,7 @@ use super::optimisers::{Pace, Step};
 use super::rates::Rates;
 use super::state::{Basis, State};
 use crate::Random;
-use crate::diffusion::{Loss, Path, Process, Splitting, Walker, ensemble};
+use crate::diffusion::{Lost, Path, Process, Splitting, Walker, ensemble};
 use crate::gauge::reach;
 use crate::{PathRequest, Paths, TheoryError};
 use examples::Sampler;
@@ -31,7 +31,9 @@ const FLOW_ERROR: f64 = 3e-3;
 /// The paths of the recorded quantities. Batches are recorded where the nearest one ends.
 pub fn paths(net: &TwoLayer, request: &PathRequest) -> Result<Paths, TheoryError> {
     net.supports(Feature::Diffusion).map_err(TheoryError::Unavailable)?;
-    available_equations(net, FastVariables::Exact)?;
+    let equations = available_equations(net, FastVariables::Exact)?;
+    let drift = equations.cost(&Layout::full(net, &equations.basis), request.allowance);
+    let network = |flow| Network::new(net, request, flow, drift);
     let PathRequest { size, alphas, .. } = *request;
     let (end, width) = (alphas.last().copied().unwrap_or(0.0), net.recorded().len());
     let (breakpoints, flow) = match Batches::after(net, 0.0) {
@@ -41,15 +43,12 @@ pub fn paths(net: &TwoLayer, request: &PathRequest) -> Result<Paths, TheoryError
                 (batches.breakpoints(net, end), Some((batches, Batches::terms(length, FLOW_ERROR))))
             }
             None => {
-                let walker =
-                    || LongBatches { network: Network::new(net, request, None), batches, alphas };
+                let walker = || LongBatches { network: network(None), batches, alphas };
                 return Ok(ensemble(request, width, walker));
             }
         },
     };
-    Ok(ensemble(request, width, || {
-        Splitting::new(Network::new(net, request, flow), size, alphas, &breakpoints)
-    }))
+    Ok(ensemble(request, width, || Splitting::new(network(flow), size, alphas, &breakpoints)))
 }
 
 struct Network<'a> {
@@ -71,7 +70,13 @@ struct Network<'a> {
 }
 
 impl<'a> Network<'a> {
-    fn new(net: &'a TwoLayer, request: &PathRequest, flow: Option<(Batches, usize)>) -> Self {
+    /// One `drift` takes so many counted seconds.
+    fn new(
+        net: &'a TwoLayer,
+        request: &PathRequest,
+        flow: Option<(Batches, usize)>,
+        drift: f64,
+    ) -> Self {
         let mut equations = Equations::new(net, FastVariables::Exact, Resolution::Fine);
         equations.allowance = f64::INFINITY;
         let (layout, start) = (Layout::full(net, &equations.basis), equations.basis.clone());
@@ -80,7 +85,7 @@ impl<'a> Network<'a> {
         }
         Self {
             start,
-            sampler: Sampler::new(net, &equations.basis, equations.cost(layout.pairs().len())),
+            sampler: Sampler::new(net, &equations.basis, layout.slots(), drift),
             equations,
             layout,
             recorded: net.recorded(),
@@ -126,7 +131,7 @@ impl<'a> Network<'a> {
         at: &Array1<f64>,
         pace: Pace,
         random: &mut Random,
-    ) -> Result<Array1<f64>, Loss> {
+    ) -> Result<Array1<f64>, Lost> {
         let Self { equations, layout, .. } = self;
         let (state, rates) = (self.bounded(at)?, self.rates(alpha));
         let step = Step::new(&equations.net.training, &rates, pace);
@@ -136,13 +141,7 @@ impl<'a> Network<'a> {
         };
         let moved = Vec::from_iter(moments.iter().enumerate().map(moved));
         let variance = pace.time / self.size;
-        let kick = self.sampler.kick(
-            layout.slots(),
-            (&state, &rates),
-            (pace, Some(&moved)),
-            variance,
-            random,
-        )?;
+        let kick = self.sampler.kick((&state, &rates), (pace, Some(&moved)), variance, random)?;
         let free = pace.time * layout.pack(step.free_drift(&state, &moments, &rates)) + kick;
         Ok(self.finish((state, free), &rates, (pace.time * rates.drift, variance), random))
     }
@@ -153,11 +152,11 @@ impl<'a> Network<'a> {
             .map_or_else(|| Cow::Owned(Rates::at(self.equations.net, alpha)), Cow::Borrowed)
     }
 
-    fn require_bounded(&self, at: &Array1<f64>) -> Result<(), Loss> {
-        at.iter().all(|it| it.abs() < self.bound).then_some(()).ok_or_else(Loss::diverged)
+    fn require_bounded(&self, at: &Array1<f64>) -> Result<(), Lost> {
+        at.iter().all(|it| it.abs() < self.bound).then_some(()).ok_or_else(Lost::diverged)
     }
 
-    fn bounded(&self, at: &Array1<f64>) -> Result<State, Loss> {
+    fn bounded(&self, at: &Array1<f64>) -> Result<State, Lost> {
         self.require_bounded(at).map(|()| self.layout.unpack(at))
     }
 }
@@ -184,7 +183,7 @@ impl Process for Network<'_> {
         self.layout.pack(state)
     }
 
-    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Loss> {
+    fn slope(&self, alpha: f64, at: &Array1<f64>) -> Result<Array1<f64>, Lost> {
         let Self { equations, layout, .. } = self;
         self.require_bounded(at)?;
         Ok(match &self.flow {
@@ -199,15 +198,10 @@ impl Process for Network<'_> {
         at: &Array1<f64>,
         variance: f64,
         random: &mut Random,
-    ) -> Result<Array1<f64>, Loss> {
+    ) -> Result<Array1<f64>, Lost> {
         let (state, rates) = (self.bounded(at)?, self.rates(alpha));
-        let kick = self.sampler.kick(
-            self.layout.slots(),
-            (&state, &rates),
-            (Pace::default(), None),
-            variance,
-            random,
-        )?;
+        let kick =
+            self.sampler.kick((&state, &rates), (Pace::default(), None), variance, random)?;
         Ok(self.finish((state, kick), &rates, (0.0, variance), random))
     }
 
@@ -234,14 +228,9 @@ impl Process for Network<'_> {
         1e-14 * largest(at).powi(2)
     }
 
-    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Loss> {
+    fn row(&self, alpha: f64, at: &Array1<f64>) -> Result<Vec<f64>, Lost> {
         let row = self.equations.row(&self.recorded, &self.bounded(at)?, &self.rates(alpha))?;
-        row.iter().all(|it| it.is_finite()).then_some(row).ok_or_else(Loss::diverged)
-    }
-
-    fn costs(&self) -> (f64, f64) {
-        let terms = self.flow.map_or(1, |(_, terms)| terms) as f64;
-        (terms * self.equations.cost(self.layout.pairs().len()), self.equations.cost_of_row())
+        row.iter().all(|it| it.is_finite()).then_some(row).ok_or_else(Lost::diverged)
     }
 }
 
@@ -252,8 +241,9 @@ struct LongBatches<'a> {
     alphas: &'a [f64],
 }
 
-impl LongBatches<'_> {
-    fn follow(&mut self, values: &mut Vec<f64>, random: &mut Random) -> Result<(), Loss> {
+impl Walker for LongBatches<'_> {
+    fn walk(&mut self, path: &mut Path, mut random: Random, has_twin: bool) -> Result<(), Lost> {
+        let random = &mut random;
         let (mut at, mut done) = (self.network.start(random), 0.0);
         for &alpha in self.alphas {
             while done < self.batches.done(alpha).round() {
@@ -266,24 +256,10 @@ impl LongBatches<'_> {
                 done += 1.0;
             }
             reach(alpha);
-            values.extend(self.network.row(alpha, &at)?);
+            let row = self.network.row(alpha, &at)?;
+            path.coarse.extend(row.iter().filter(|_| has_twin));
+            path.values.extend(row);
         }
         Ok(())
-    }
-}
-
-impl Walker for LongBatches<'_> {
-    fn walk(&mut self, mut random: Random, has_twin: bool, allowance: f64) -> Path {
-        let (per_slope, per_row) = self.network.costs();
-        let steps = self.batches.done(self.alphas.last().copied().unwrap_or(0.0));
-        let seconds = 2.0 * steps * per_slope + self.alphas.len() as f64 * per_row;
-        let mut path = Path { seconds, loss: Some(Loss::stalled()), ..Path::default() };
-        if seconds <= allowance {
-            path.loss = self.follow(&mut path.values, &mut random).err();
-        }
-        if has_twin {
-            path.coarse.clone_from(&path.values);
-        }
-        path
     }
 }

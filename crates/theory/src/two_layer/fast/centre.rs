@@ -40,10 +40,6 @@ impl<'a> Centre<'a> {
         self.net.output.is_linear() && !self.net.training.thresholds.is_fast()
     }
 
-    pub fn cost(&self, gradient: f64) -> f64 {
-        gradient * if self.is_quadratic() { 2.0 } else { 8.0 * self.slots.len() as f64 }
-    }
-
     /// `state` with its fast variables at the minimum.
     pub fn solve(&self, averages: &Averages, state: &State) -> Result<State, Refusal> {
         if self.is_quadratic() {

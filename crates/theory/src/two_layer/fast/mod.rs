@@ -62,16 +62,6 @@ impl<'a> Fast<'a> {
         }
     }
 
-    /// About how many seconds a drift takes, given those for all averages and for a gradient.
-    pub fn cost(&self, averages: f64, gradient: f64) -> f64 {
-        self.centre.cost(gradient)
-            + match &self.spread {
-                Spread::None => averages,
-                Spread::Weights(weights) => weights.cost(averages),
-                Spread::Threshold(grid) => grid.cost(averages),
-            }
-    }
-
     /// The stationary law at the slow variables of `state`.
     pub fn law(&self, averages: &Averages, state: &State, rates: &Rates) -> Result<Law, Refusal> {
         let training = &averages.net.training;

@@ -6,15 +6,16 @@
 
 use ndarray::{Array1, Array2};
 use orderpar_math::linalg::clamped_cholesky;
-use orderpar_model::two_layer::TwoLayer;
+use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::{Cubature, Integrand, Resolution};
+use orderpar_model::two_layer::{Rule, Scalars, TwoLayer};
 
 use super::law::Law;
 use crate::two_layer::averages::{Averages, Fields};
+use crate::two_layer::evaluator::Evaluator;
 use crate::two_layer::linalg::solve;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
-use crate::two_layer::rule::Answer;
 use crate::two_layer::state::State;
 
 const TOO_WIDE: Refusal = Refusal("the law of the fast threshold spreads beyond the theory's grid");
@@ -49,10 +50,6 @@ impl<'a> ThresholdGrid<'a> {
             cubature: Cubature::new(Integrand::of_units(&net.unit, 1 + net.teachers()), resolution),
             points,
         }
-    }
-
-    pub fn cost(&self, averages: f64) -> f64 {
-        self.points as f64 * (averages + 2e-8 * self.cubature.typical_nodes())
     }
 
     /// The law around `centre`, whose θ is the minimum of ε_g.
@@ -116,15 +113,19 @@ impl<'a> ThresholdGrid<'a> {
         rate: f64,
     ) -> Option<Array1<f64>> {
         let (net, last) = (self.net, (self.points - 1) as f64);
+        let rule = Rule::new(net);
+        let mut evaluator = Evaluator::new(&rule, net);
         let mut flow = Array2::zeros((self.points, self.points));
         for (from, &theta) in grid.iter().enumerate() {
             let mut arrivals = vec![0.0; self.points];
             for input in inputs {
-                let field = input.field + theta;
-                let answer = Answer::new(net, &[w], &[net.unit.value(field)]);
-                let stride = rate * answer.by_field(w, field) / spacing;
+                // Under the square loss, the error for any label is that for zero less the label.
+                let scalars = Scalars { w: &[w], theta: &[theta] };
+                let demand = evaluator.demand((0, 0.0), scalars, &[input.field]);
+                let stride = rate * demand.by_field[0] / spacing;
+                work::products(8 * input.labels.len());
                 for &(label, probability) in &input.labels {
-                    let landing = from as f64 - stride * answer.error(label);
+                    let landing = from as f64 - stride * (demand.error - label);
                     share_out(&mut arrivals, landing.max(0.0).min(last), probability);
                 }
             }

@@ -55,17 +55,17 @@ fn expand(monomials: &Monomials) -> Vec<Term> {
         for (stepped, steps) in up_to(ORDER - degree(kept)).skip(1) {
             let row = monomials.index_of_product(kept, steps);
             let choices = factorial(&monomials.powers[row]) / (factorial(kept) * factorial(steps));
-            for (_, feedback) in up_to(degree(steps)) {
-                let residuals = degree(steps) - degree(feedback);
-                let sign = if degree(feedback).is_multiple_of(2) { 1.0 } else { -1.0 };
+            for (_, of_weights) in up_to(degree(steps)) {
+                let residuals = degree(steps) - degree(of_weights);
+                let sign = if degree(of_weights).is_multiple_of(2) { 1.0 } else { -1.0 };
                 let orders =
-                    factorial(&[degree(steps)]) / (factorial(feedback) * factorial(&[residuals]));
+                    factorial(&[degree(steps)]) / (factorial(of_weights) * factorial(&[residuals]));
                 terms.push(Term {
                     row,
-                    column: monomials.index_of_product(kept, feedback),
+                    column: monomials.index_of_product(kept, of_weights),
                     factor: sign * choices * orders,
                     stepped,
-                    units: monomials.index_of_product(steps, feedback),
+                    units: monomials.index_of_product(steps, of_weights),
                     residuals,
                 });
             }
@@ -95,13 +95,6 @@ impl<'a> WeightMoments<'a> {
             3..=Cubature::NESTED_FIELDS if is_curved && self.net.unit.is_smooth() => 1e-7,
             _ => ROUGH,
         }
-    }
-
-    pub fn cost(&self, averages: f64) -> f64 {
-        let is_nested = self.fields() <= Cubature::NESTED_FIELDS;
-        let per_node =
-            if is_nested { 3e-8 } else { 2e-7 + 2e-9 * self.monomials.powers.len() as f64 };
-        per_node * self.cubature.typical_nodes() + averages * self.monomials.count(ORDER) as f64
     }
 
     /// The law around `centre`, whose w is the mean.

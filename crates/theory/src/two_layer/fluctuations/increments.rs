@@ -1,15 +1,7 @@
-//! What one example does beyond the drift.
+//! The moments of one example's `increment`, beyond the drift.
 //!
-//! With the d and X of `optimisers::pushes`, an example adds f/N:
-//!
-//! ```text
-//! A: d zᵀ + X A        P: d pᵀ + p dᵀ + X P + P Xᵀ + d dᵀ |ξ⊥|²/N
-//! ```
-//!
-//! Here p are the fields of the residuals as the step leaves them on average, and ξ⊥ is the input
-//! outside the teacher's span. Its squared length is N, less the dimension of that span, plus the
-//! excess of the few components that also make up p.
-//! Each block of a spectrum gains the same, from its own part of the input.
+//! The squared length of ξ⊥ is N, less the dimension of the teacher's span, plus the excess of the few
+//! components that also make up p.
 
 use std::collections::BTreeMap;
 
@@ -19,9 +11,9 @@ use orderpar_model::two_layer::{Stage, TwoLayer};
 
 use super::inputs::Inputs;
 use super::sums::{Sums, Totals};
-use super::tally::Gain;
 use crate::two_layer::averages::{Examples, Moments};
 use crate::two_layer::equations::Equations;
+use crate::two_layer::increment::Gain;
 use crate::two_layer::layout::{Layout, Slot};
 use crate::two_layer::optimisers::Pushes;
 use crate::two_layer::rates::Rates;
@@ -55,18 +47,6 @@ impl<'a> Increments<'a> {
         self.examples.first().cubature().is_lattice()
     }
 
-    /// About how many seconds [`Self::moments`] takes for so many slots.
-    pub fn cost(&self, slots: usize) -> f64 {
-        let follows_gradient = self.net.training.optimiser.follows_gradient();
-        let vectors =
-            if self.net.teacher.noise_std.is_zero() && follows_gradient { 1.0 } else { 3.0 };
-        let mixing = if follows_gradient { 0.0 } else { 1e-6 };
-        let each = slots as f64 * (4e-9 + 6e-11 * slots as f64);
-        let examples = self.examples.first();
-        self.net.sources.count() as f64
-            * (examples.cost() + examples.typical_count() * (vectors * each + mixing))
-    }
-
     /// For the given slots: what X adds to ⟨c⟩, and D, which is N times the covariance of a step over
     /// its length `time` in α. `residuals` are those of [`Inputs::new`].
     pub fn moments(
@@ -76,24 +56,14 @@ impl<'a> Increments<'a> {
         (rates, optimiser, time): (&Rates, &Pushes, f64),
         residuals: &[Array2<f64>],
     ) -> (Array1<f64>, Array2<f64>) {
-        let (net, basis, rows) = (self.net, &self.basis, state.rows());
+        let (net, basis) = (self.net, &self.basis);
         let whitened = Whitened::new(net, basis, state, rates.alpha, Stage::Training);
         let (examples, variances) = (self.examples.of(&whitened), &whitened.variances);
         let white = examples[0].basis.vectors(&whitened.student(0));
         let mut inputs = Inputs::new(basis, state, variances, &white, residuals);
-        let lengths = Vec::from_iter(
-            (0..state.outside.nrows()).map(|row| basis.block_of(row).share * variances[row / rows]),
-        );
-
-        let gain = |&slot: &Slot| Gain {
-            products: inputs.products(slot),
-            square: match slot {
-                Slot::Outside(row, other) => (lengths[row], [row % rows, other]),
-                _ => (0.0, [0; 2]),
-            },
-        };
-        let gains = Vec::from_iter(slots.iter().map(gain));
-        let mut sums = Sums::new(net, (slots, &gains), state, (rates, optimiser), &inputs);
+        let gains = Vec::from_iter(slots.iter().map(|&slot| Gain::new(slot, basis)));
+        let mut sums =
+            Sums::new(net, (slots, &gains, variances), state, (rates, optimiser), &inputs);
         for (source, chance) in
             net.sources.chances(rates.alpha).into_iter().enumerate().filter(|it| it.1 > 0.0)
         {
@@ -105,7 +75,8 @@ impl<'a> Increments<'a> {
         // The pushes also meet what they do not depend on: the rest of the input, and each other's
         // inputs within a batch.
         for (block, variance) in variances.iter().enumerate() {
-            inputs.widen(block, &(0.5 * time * lengths[block * rows] * variance * &kicks));
+            let length = basis.blocks[block].share * variance;
+            inputs.widen(block, &(0.5 * time * length * variance * &kicks));
         }
         let meetings = |(first, second): (usize, usize)| {
             let with_second = |&(a, j): &(usize, usize)| {

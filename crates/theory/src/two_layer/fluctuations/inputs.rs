@@ -7,7 +7,6 @@
 use ndarray::{Array1, Array2, Axis, s};
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
-use crate::two_layer::layout::Slot;
 use crate::two_layer::linalg::right_divide;
 use crate::two_layer::state::{Basis, State};
 
@@ -68,22 +67,6 @@ impl<'a> Inputs<'a> {
             let own = centre.as_ref().and_then(|centre| centre.get(part % width));
             own.map_or(0.0, |own| own * self.basis.blocks[part / width].teacher_share.sqrt())
         })
-    }
-
-    /// The products of one vector's push and one part that a slot gains.
-    pub fn products(&self, slot: Slot) -> Vec<(usize, usize)> {
-        let (rows, teachers) = (self.basis.rows, self.basis.teacher.nrows());
-        let first = |row: usize| row / rows * (teachers + rows);
-        match slot {
-            Slot::Inside(row, n) => vec![(row % rows, first(row) + n)],
-            Slot::Outside(row, other) => {
-                vec![
-                    (row % rows, first(row) + teachers + other),
-                    (other, first(row) + teachers + row % rows),
-                ]
-            }
-            Slot::Weight(_) | Slot::Threshold(_) => Vec::new(),
-        }
     }
 
     /// The spread of the rest of Σ ψ_j m_j·ξ in a single block, plus a noise of this `variance`. Writes

@@ -77,7 +77,6 @@ impl Span<'_> {
             absolute: 1e-8,
             max_steps: 5000,
             fastest: &|_| self.fastest,
-            cost: 3e-8 * scales.len() as f64,
             ..Options::default()
         };
         let start = (initial / scales).to_vec();

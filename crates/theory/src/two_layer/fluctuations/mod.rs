@@ -23,7 +23,9 @@ mod recursion;
 mod sums;
 mod tally;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis};
+use orderpar_math::linalg::clamped_cholesky;
+use orderpar_math::work;
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::{FastVariables, Feature, Init};
@@ -34,6 +36,7 @@ use super::differences::{jacobian, mean_curvature};
 use super::equations::Equations;
 use super::layout::{Layout, Slot};
 use super::linalg::largest;
+use super::optimisers::{Pace, Pushes};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use crate::gauge::reach;
@@ -78,30 +81,46 @@ pub fn fluctuations(
     };
     let end = alphas.last().copied().unwrap_or(0.0);
     let long_batches = Batches::after(net, 0.0).filter(|it| it.short_length(net, end).is_none());
-    let stepping = match &long_batches {
-        Some(batches) => batches.done(end) * expansion.cost_of_panel(NODES) / NODES as f64,
-        None => USUAL_PANELS * expansion.cost_of_panel(NODES),
-    };
-    let rows = 4.0 * (alphas.len() * expansion.full.slots().len()) as f64;
-    if stepping + rows * expansion.equations.cost_of_row() > budget::FLUCTUATIONS {
+    let nodes = long_batches.as_ref().map_or(USUAL_PANELS * NODES as f64, |it| it.done(end));
+    if !expansion.is_affordable(nodes, alphas.len()) {
         return TheoryError::unavailable("the 1/N expansion would take too long for this network");
     }
     let mut points = Vec::with_capacity(alphas.len());
-    let outcome = match &long_batches {
+    let (outcome, _) = work::within(budget::FLUCTUATIONS, || match &long_batches {
         Some(batches) => expansion.iterate(batches, init, alphas, &mut points),
         None => expansion.follow(init, alphas, &mut points),
-    };
-    if let Err(reason) = outcome {
+    });
+    let too_long = || Err("the 1/N expansion would take too long to come this far".to_owned());
+    if let Err(reason) = outcome.unwrap_or_else(too_long) {
         points.resize(alphas.len(), Err(reason));
     }
     Ok(points)
 }
 
 impl Expansion<'_> {
-    fn cost_of_panel(&self, diffusion_nodes: usize) -> f64 {
-        let size = self.full.slots().len();
-        let differences = 4.0 * size as f64 * self.equations.cost(self.full.pairs().len());
-        NODES as f64 * differences + diffusion_nodes as f64 * self.increments.cost(size)
+    /// Whether so many `nodes` and recorded `rows` fit the budget, by a trial at the start. Each takes four
+    /// differences along every slot, and a node also takes D.
+    fn is_affordable(&self, nodes: f64, rows: usize) -> bool {
+        let (Self { equations, full, .. }, limit) = (self, budget::FLUCTUATIONS / nodes);
+        let (state, rates) =
+            (equations.basis.state(&equations.net.student), Rates::at(equations.net, 0.0));
+        let blocks = state.outside.axis_chunks_iter(Axis(0), state.rows());
+        let residuals = Vec::from_iter(blocks.map(|outside| clamped_cholesky(&outside)));
+        let pushes = Pushes::new(
+            &equations.net.training,
+            (&equations.basis, &state),
+            &rates,
+            Pace::default(),
+        );
+        let of_noise = work::trial(limit, || {
+            pushes.map(|it| {
+                self.increments.moments(full.slots(), &state, (&rates, &it, 0.0), &residuals)
+            })
+        });
+        let differences = 4.0 * full.slots().len() as f64;
+        let of_drifts = differences * self.rough.as_ref().unwrap_or(equations).cost(full, limit);
+        let of_rows = differences * rows as f64 * equations.cost_of_row(limit);
+        nodes * (of_drifts + of_noise) + of_rows <= budget::FLUCTUATIONS
     }
 
     /// Appends a point for each α, as far as the expansion reaches.
@@ -112,19 +131,14 @@ impl Expansion<'_> {
             points.push(self.observe(&here));
         }
         let end = alphas.last().copied().unwrap_or(0.0);
-        let mut seconds_left = budget::FLUCTUATIONS;
         for piece_end in net.breakpoints(end).into_iter().chain([end]) {
             // Σ relaxes anew after each jump of a rate, so panels start short and grow.
             let just_after = here.alpha + 1e-9 * (piece_end - here.alpha);
             let mut length = 2.0 / Rates::at(net, just_after).fastest(net);
             while here.alpha < piece_end {
-                if seconds_left < 0.0 {
-                    return Err("the 1/N expansion would take too long to come this far".to_owned());
-                }
                 // A panel that is tried may reach far beyond the one that is taken.
                 let panel =
                     Gauge::current().part(0.0, || Panel::fit(self, &here, piece_end, length))?;
-                seconds_left -= self.cost_of_panel(panel.diffusion_nodes()).max(1e-3);
                 let waiting = &alphas[points.len()..];
                 let due = &waiting[..waiting.partition_point(|&alpha| alpha <= panel.end())];
                 let crossing = panel.cross(self, &here, due)?;

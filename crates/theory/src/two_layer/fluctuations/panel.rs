@@ -95,11 +95,6 @@ impl Panel {
         Err(obstacle)
     }
 
-    /// How often D is evaluated.
-    pub fn diffusion_nodes(&self) -> usize {
-        self.coarse.curve.len()
-    }
-
     pub fn end(&self) -> f64 {
         self.end
     }

@@ -5,10 +5,10 @@ use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::TwoLayer;
 
 use super::inputs::Inputs;
-use super::tally::{Entry, Gain, Tally};
+use super::tally::{Entry, Tally};
 use crate::two_layer::averages::Example;
+use crate::two_layer::increment::{Gain, of_mixing, of_scalar};
 use crate::two_layer::layout::Slot;
-use crate::two_layer::linalg::plus_transpose;
 use crate::two_layer::optimisers::{Pushes, outer};
 use crate::two_layer::rates::Rates;
 use crate::two_layer::state::State;
@@ -47,7 +47,7 @@ pub struct Totals {
 impl<'a> Sums<'a> {
     pub fn new(
         net: &'a TwoLayer,
-        (slots, gains): (&'a [Slot], &'a [Gain]),
+        (slots, gains, variances): (&'a [Slot], &'a [Gain], &'a [f64]),
         state: &'a State,
         (rates, optimiser): (&'a Rates, &'a Pushes),
         inputs: &'a Inputs<'a>,
@@ -68,7 +68,7 @@ impl<'a> Sums<'a> {
             parts: vec![0.0; inputs.regression.nrows()],
             fields: vec![0.0; rows],
             slopes: vec![0.0; slopes],
-            tally: Tally::new(gains, &inputs.regression, -&optimiser.gains, slopes),
+            tally: Tally::new((gains, variances), &inputs.regression, -&optimiser.gains, slopes),
             of_mixing: Array2::zeros((rows, rows)),
         }
     }
@@ -81,14 +81,14 @@ impl<'a> Sums<'a> {
 
     #[inline]
     pub fn add(&mut self, example: &Example) {
-        let (normals, by_field) = ([example.inside, example.outside], example.by_field);
+        let (normals, by_field) = ([example.inside, example.outside], example.demand.by_field);
         // Only the other optimisers need the fields.
         let needs_fields = !self.net.training.optimiser.follows_gradient();
         if needs_fields {
             self.find_fields(normals);
         }
         // The drive is `drive` + `spread` · t for a normal t, with which the parts may vary.
-        let drive = self.optimiser.drive(example.error, by_field, &self.fields);
+        let drive = self.optimiser.drive(example.demand.error, by_field, &self.fields);
         let spread = match self.optimiser.rate_beside_momentum {
             Some(rate) => {
                 self.inputs.felt(by_field, rate * rate * example.noise_variance, &mut self.slopes)
@@ -100,14 +100,8 @@ impl<'a> Sums<'a> {
             self.add_mixing(probability * (drive * drive + spread * spread), by_field);
         }
         for &index in &self.of_layers {
-            let step = match self.slots[index] {
-                Slot::Weight(i) if (self.head..self.head + by_field.len()).contains(&i) => {
-                    self.rates.eta_w[i - self.head] * example.by_weight[i - self.head]
-                }
-                Slot::Threshold(i) => self.rates.eta_theta[i] * by_field[i],
-                _ => 0.0,
-            };
-            self.tally.add_direct(index, -step);
+            let step = of_scalar(self.slots[index], self.rates, &example.demand, self.head);
+            self.tally.add_direct(index, step);
         }
         self.tally.add(&Entry {
             probability,
@@ -135,8 +129,7 @@ impl<'a> Sums<'a> {
         let Some(mixing) = self.optimiser.mixing(&self.pushes, &self.fields) else { return };
         let (outside, pushed) = (mixing.dot(&self.state.outside), outer(&self.pushes, residuals));
         self.of_mixing.scaled_add(square, &(0.5 * &outside + pushed).dot(&mixing.t()));
-        let mixed =
-            self.state.first_layer_drift(mixing.dot(&self.state.inside), plus_transpose(&outside));
+        let mixed = of_mixing(&mixing, self.state);
         for (index, slot) in self.slots.iter().enumerate() {
             self.tally.add_direct(index, slot.get(&mixed));
         }

@@ -5,21 +5,15 @@ use std::f64::consts::SQRT_2;
 use fearless_simd::{Level, Simd, dispatch};
 use ndarray::{Array1, Array2};
 use orderpar_math::linalg::dot;
+use orderpar_math::work;
 
 use super::columns::{Column, LENGTH, add_gram};
+use crate::two_layer::increment::Gain;
 use crate::two_layer::linalg::from_upper;
 use crate::two_layer::optimisers::outer;
 
-/// How one slot gains from an example. Its increment is (linear + varying · t) · drive + quadratic ·
-/// drive², where the drive is its mean plus its spread times a standard normal t.
-pub struct Gain {
-    /// The pairs of a push and a part of the input whose products add up to the linear term.
-    pub products: Vec<(usize, usize)>,
-    /// The quadratic term is this number times these two pushes.
-    pub square: (f64, [usize; 2]),
-}
-
-/// What one example brings.
+/// What one example brings. A slot's increment is (linear + varying · t) · drive + quadratic · drive², where
+/// the drive is its mean plus its spread times a standard normal t.
 pub struct Entry<'a> {
     pub probability: f64,
     pub drive: f64,
@@ -34,6 +28,8 @@ pub struct Entry<'a> {
 
 pub struct Tally<'a> {
     gains: &'a [Gain],
+    /// λ of each block.
+    variances: &'a [f64],
     /// The parts are their `means` plus this times the normals.
     regression: &'a Array2<f64>,
     means: Array1<f64>,
@@ -62,7 +58,7 @@ pub struct Tally<'a> {
 impl<'a> Tally<'a> {
     /// For entries with so many `slopes`.
     pub fn new(
-        gains: &'a [Gain],
+        (gains, variances): (&'a [Gain], &'a [f64]),
         regression: &'a Array2<f64>,
         to_pushes: Array2<f64>,
         slopes: usize,
@@ -70,6 +66,7 @@ impl<'a> Tally<'a> {
         let (columns, (pushes, units)) = (|count| vec![Column::ZERO; count], to_pushes.dim());
         Self {
             gains,
+            variances,
             regression,
             means: Array1::zeros(regression.nrows()),
             to_pushes,
@@ -136,6 +133,8 @@ impl<'a> Tally<'a> {
         }
         self.drives[0][self.waiting..].fill(0.0);
         self.waiting = 0;
+        // The products of the slots go in vector lanes.
+        work::products(LENGTH * self.gains.len() * (4 + self.gains.len() / 16));
         dispatch!(Level::new(), simd => self.add_columns(simd));
     }
 
@@ -171,7 +170,8 @@ impl<'a> Tally<'a> {
     #[inline(always)]
     fn find_components<S: Simd>(&mut self, simd: S, size: &Column, has_spread: bool) {
         let [root, drive, spread] = &self.drives;
-        for (slot, Gain { products, square: (length, [a, b]) }) in self.gains.iter().enumerate() {
+        for (slot, gain @ Gain { products, square: [a, b], .. }) in self.gains.iter().enumerate() {
+            let length = gain.length(self.variances);
             let (mut linear, mut varying) =
                 (std::mem::replace(&mut self.direct[slot], Column::ZERO), Column::ZERO);
             for &(push, part) in products {

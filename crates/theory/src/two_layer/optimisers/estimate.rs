@@ -8,6 +8,7 @@ use std::f64::consts::FRAC_2_PI;
 
 use ndarray::Array2;
 use orderpar_math::special::{mean_sign, normal_density};
+use orderpar_math::work;
 use orderpar_model::two_layer::Teacher;
 use orderpar_model::two_layer::gaussian::Resolution;
 
@@ -75,6 +76,7 @@ pub fn mean_square(
     let (mut learnt, mut bins) = (Small::ZERO, Vec::new());
     for (mean, weight) in means(padded(known), spacings.mean) {
         let centre = prior.gather(mean, v.map(|v| v / bin), 2 * half, &mut bins);
+        work::products(bins.len() * kernel.len() / spacings.label);
         for window in
             bins[(centre - half) % spacings.label..].windows(kernel.len()).step_by(spacings.label)
         {
@@ -170,6 +172,7 @@ impl Prior {
         bins.clear();
         bins.resize(centre + extreme(f64::max) as usize + 4 + margin, [0.0; 4]);
         for ((start, weights), &(y, output)) in self.rows.iter().zip(&first) {
+            work::products(4 * weights.len());
             for (&weight, &(other, more)) in weights.iter().zip(&second[*start..]) {
                 let place = centre as f64 + output + more;
                 let index = place as usize;

@@ -1,6 +1,6 @@
 //! The steps that follow the gradient: backpropagation and the heavy ball, in batches or not.
 //!
-//! With d_i = −η_i δ_i, a batch takes the vectors V, which are J and then any m, to
+//! With d_i = −η_i δ_i, a batch takes the vectors V, which are J and then any extra ones, to
 //! Λ V + E Σ d ξᵀ/N. Let h = b/N, Λ = 1 + hΩ, G = ⟨d zᵀ⟩, Ψ = ⟨d pᵀ⟩ and S = ⟨d dᵀ⟩. Over h, the
 //! state then changes by
 //!
@@ -14,7 +14,7 @@
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
 use orderpar_math::linalg::clamped_cholesky;
-use orderpar_model::two_layer::{Constraint, Training};
+use orderpar_model::two_layer::{Constraint, LinearStep, Training};
 
 use crate::two_layer::averages::Moments;
 use crate::two_layer::linalg::plus_transpose;
@@ -46,31 +46,20 @@ pub struct Step {
     pub pace: Pace,
     units: usize,
     rows: usize,
-    /// For J and for m: the entry of Ω on itself, and that of E.
-    own: [f64; 2],
-    gains: [f64; 2],
-    /// The entry of Ω from m to J.
-    carry: f64,
+    linear: LinearStep,
 }
 
 impl Step {
     pub fn new(training: &Training, rates: &Rates, pace: Pace) -> Self {
-        let (units, friction) = (rates.eta.len(), training.optimiser.friction());
-        let k = friction.unwrap_or(0.0);
-        Self {
-            pace,
-            units,
-            rows: if friction.is_some() { 2 * units } else { units },
-            own: [-rates.decay, -k],
-            gains: [friction.map_or(1.0, |k| pace.time * k), k],
-            carry: 1.0 - pace.time * k,
-        }
+        let (units, mut linear) = (rates.eta.len(), training.optimiser.linear_step(pace.time));
+        linear.rates[0][0] -= rates.decay;
+        Self { pace, units, rows: linear.vectors * units, linear }
     }
 
     /// The unit whose push moves the vector in `row`, and the entry of E.
     #[inline]
     pub fn source(&self, row: usize) -> (usize, f64) {
-        if row < self.units { (row, self.gains[0]) } else { (row - self.units, self.gains[1]) }
+        (row % self.units, self.linear.gains[row / self.units])
     }
 
     /// Ω `vectors` + E d, where `gradient` has δ in place of d.
@@ -81,10 +70,11 @@ impl Step {
     ) -> Array2<f64> {
         Array2::from_shape_fn(vectors.dim(), |(row, column)| {
             let (unit, gain) = self.source(row);
-            let carried = vectors.get((row + self.units, column)).map_or(0.0, |m| self.carry * m);
+            let rates = &self.linear.rates[row / self.units][..self.linear.vectors];
+            let of_each = (unit..).step_by(self.units).zip(rates);
             let pushed =
                 gradient.map_or(0.0, |(means, eta)| gain * eta[unit] * means[[unit, column]]);
-            self.own[usize::from(row >= self.units)] * vectors[[row, column]] + carried - pushed
+            of_each.map(|(other, rate)| rate * vectors[[other, column]]).sum::<f64>() - pushed
         })
     }
 

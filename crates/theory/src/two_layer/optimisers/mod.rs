@@ -44,26 +44,6 @@ impl Motion {
         matches!(self, Self::Optimal(_))
     }
 
-    /// About how many seconds it adds to the averages of backpropagation.
-    pub fn cost(&self, net: &TwoLayer) -> f64 {
-        let (students, teachers) = (net.students() as f64, net.teachers() as f64);
-        match self {
-            Self::Gradient => 0.0,
-            Self::Natural { .. } => 3e-6 + 2e-10 * students.powi(6),
-            Self::Momentum { fisher: Fisher::Exact, .. } => 3e-6,
-            Self::Momentum { fisher: Fisher::Single, .. } => {
-                3e-6 + 2e-9 * students.powi(3) * (2.0 * students + teachers).powi(2)
-            }
-            Self::Optimal(_) => {
-                if net.teachers() == 1 {
-                    1e-4
-                } else {
-                    2e-3
-                }
-            }
-        }
-    }
-
     /// The drift of `state`. `moments` gives the averages of the rule, over any fast variables too.
     pub fn drift(
         &self,

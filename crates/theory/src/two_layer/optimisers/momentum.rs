@@ -5,6 +5,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis, concatenate, s};
 use orderpar_math::special::SQRT_2_OVER_PI;
+use orderpar_math::work;
 use orderpar_model::two_layer::Fisher;
 use orderpar_model::two_layer::fisher::FisherMatrix;
 
@@ -57,6 +58,7 @@ pub fn single_example_terms(averages: &Averages, state: &State, eta: f64) -> Arr
         concatenate![Axis(1), overlaps, r],
         concatenate![Axis(1), r.t(), teacher.t]
     ];
+    work::products(2 * units.pow(3) * covariance.len());
     let error_terms: Vec<(usize, f64)> = w
         .iter()
         .copied()

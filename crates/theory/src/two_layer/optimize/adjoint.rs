@@ -141,16 +141,16 @@ impl Objective<'_> {
         {
             return self.pull_back_by_differences(covector, stage, alpha, controls);
         }
-        equations.spend(3.0 * equations.cost(layout.pairs().len()));
         let (state, rates, slopes) = (
             layout.unpack(&stage.0),
             problem.rates(alpha, controls),
             layout.pack_transposed(covector),
         );
-        let moments = equations.moments(&state, &rates, layout.pairs())?;
+        let moments = equations.charge(|| equations.moments(&state, &rates, layout.pairs()))?;
         let weights = weights_of_moments(&slopes, &rates);
-        let mut by_state =
-            equations.averages().pull_back(&state, rates.noise_variance(), &moments[0], &weights);
+        let mut by_state = equations.charge(|| {
+            equations.averages().pull_back(&state, rates.noise_variance(), &moments[0], &weights)
+        });
         by_state.inside.scaled_add(-rates.decay, &slopes.inside);
         by_state.outside.scaled_add(-2.0 * rates.decay, &slopes.outside);
         // At given moments the drift is quadratic in the controls, so a central difference is exact.

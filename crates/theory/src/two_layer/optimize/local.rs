@@ -42,15 +42,9 @@ pub fn schedule(problem: &Problem, progress: &(dyn Fn(&str) + Sync)) -> Result<C
     // A decay that switches between its bounds leaves the slope far rougher than the rates do.
     let finest = if problem.goal.controls == Controls::EtaAndDecay { 1e-6 } else { 1e-9 };
     let (relative, breakpoints) = (plant.equations.tolerance.max(finest), &plant.breakpoints);
-    let (absolute, cost) = (1e-2 * relative, 10.0 * plant.equations.cost(size));
-    let options = Options {
-        relative,
-        absolute,
-        breakpoints,
-        fastest: &|_| fastest,
-        cost,
-        max_steps: MOST_STEPS,
-    };
+    let absolute = 1e-2 * relative;
+    let options =
+        Options { relative, absolute, breakpoints, fastest: &|_| fastest, max_steps: MOST_STEPS };
     let mut solution = ode::integrate(slope, 0.0, &initial, &edges, &options);
     if solution.stop.as_ref().is_some_and(|stop| !matches!(stop.cause, Cause::Refused(_))) {
         solution = hold_and_step(&plant, &edges, &fine_edges(end, 0.05 / fastest), &options);

@@ -31,8 +31,7 @@ pub fn lower_bound(net: &TwoLayer, alphas: &[f64]) -> Result<Vec<f64>, TheoryErr
         Ok::<(), Infallible>(())
     };
     let breakpoints = &net.breakpoints(alphas[alphas.len() - 1]);
-    let options =
-        Options { relative: 2e-5, absolute: 1e-8, breakpoints, cost: 2e-3, ..Options::default() };
+    let options = Options { relative: 2e-5, absolute: 1e-8, breakpoints, ..Options::default() };
     let solution = ode::integrate(slope, 0.0, &start, alphas, &options);
     if let Some(stop) = solution.stop {
         return Err(TheoryError::Numerical(format!("the bound cannot be followed: {stop}")));

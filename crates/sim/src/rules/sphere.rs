@@ -1,28 +1,6 @@
-//! How the fast engines turn the pushes of a batch into a step: V ← Λ V + E Σ d ξᵀ, then the sphere.
+//! The return of a vector to the sphere.
 
 use orderpar_math::lanes::{Real, polynomial};
-use orderpar_model::two_layer::Training;
-
-/// Λ and E, for a unit's vector J and its momentum m. J keeps the share that the decay leaves it.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Step {
-    /// The share of the old m that goes into J, and into m.
-    pub from_momentum: [f64; 2],
-    /// The factor on the pushes, for J and for m.
-    pub gains: [f64; 2],
-}
-
-impl Step {
-    /// With h = b/N, m ← (1 − hk) m + k Σ d ξᵀ and then J ← J + h m.
-    pub fn new(training: &Training, size: usize) -> Self {
-        let Some(friction) = training.optimiser.friction() else {
-            return Self { from_momentum: [0.0; 2], gains: [1.0, 0.0] };
-        };
-        let time = training.batch as f64 / size as f64;
-        let beta = 1.0 - time * friction;
-        Self { from_momentum: [time * beta, beta], gains: [time * friction, friction] }
-    }
-}
 
 /// 1/√`growth`, which takes a vector back to the sphere after its squared length has grown by that
 /// factor. Most steps are so short that a series serves, at a third of the cost of a root.
