@@ -18,14 +18,14 @@ pub const WIDTH: usize = 16;
 /// The same [`WIDTH`] components of each input.
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Sheet(pub [[f32; WIDTH]; SLOTS]);
+pub struct InputSegment(pub [[f32; WIDTH]; SLOTS]);
 
 /// The inputs that one pass takes together.
 #[derive(Clone)]
 pub struct Block {
     size: usize,
     /// In the order of the components.
-    pub sheets: Vec<Sheet>,
+    pub segments: Vec<InputSegment>,
     /// The cluster or task of each input.
     pub sources: [usize; SLOTS],
 }
@@ -33,20 +33,24 @@ pub struct Block {
 impl Block {
     /// Inputs of zeros, for N = `size`.
     pub fn new(size: usize) -> Self {
-        Self { size, sheets: vec![Sheet::default(); size.div_ceil(WIDTH)], sources: [0; SLOTS] }
+        Self {
+            size,
+            segments: vec![InputSegment::default(); size.div_ceil(WIDTH)],
+            sources: [0; SLOTS],
+        }
     }
 
     /// The components of the input in `slot`, with its padding.
     pub fn input(&self, level: Level, slot: usize) -> Vec<Octet> {
-        widened(level, self.sheets.iter().map(|sheet| &sheet.0[slot]), self.size.div_ceil(8))
+        widened(level, self.segments.iter().map(|segment| &segment.0[slot]), self.size.div_ceil(8))
     }
 
     /// Draws all four inputs from `law`. The components beyond N stay zero, and so do the weights there.
     #[inline(always)]
     pub fn draw(&mut self, level: Level, law: Inputs, generator: &mut Generator) {
-        let inlet = Inlet { chunks: self.size.div_ceil(8), sheets: &mut self.sheets };
+        let inlet = Inlet { chunks: self.size.div_ceil(8), segments: &mut self.segments };
         generator.fill(level, law, inlet);
-        if let Some(last) = self.sheets.get_mut(self.size / WIDTH) {
+        if let Some(last) = self.segments.get_mut(self.size / WIDTH) {
             // A mask would have to load what has just been drawn, and wait for it.
             for component in self.size..self.size.next_multiple_of(8) {
                 last.0.iter_mut().for_each(|input| input[component % WIDTH] = 0.0);
@@ -70,7 +74,7 @@ impl Past {
 
     #[inline(always)]
     pub fn is_deep(&self) -> bool {
-        !self.0[0].sheets.is_empty()
+        !self.0[0].segments.is_empty()
     }
 
     /// The earlier one first.
@@ -91,7 +95,7 @@ impl Past {
 
 /// A block while it is drawn.
 struct Inlet<'a> {
-    sheets: &'a mut [Sheet],
+    segments: &'a mut [InputSegment],
     chunks: usize,
 }
 
@@ -103,7 +107,7 @@ impl Sink for Inlet<'_> {
 
     #[inline(always)]
     fn put<S: Simd>(&mut self, chunk: usize, [first, second]: [f32x16<S>; 2]) {
-        let (inputs, offset) = (&mut self.sheets[chunk / 2].0, 8 * (chunk % 2));
+        let (inputs, offset) = (&mut self.segments[chunk / 2].0, 8 * (chunk % 2));
         let ((a, b), (c, d)) = (first.split(), second.split());
         for (input, octet) in inputs.iter_mut().zip([a, b, c, d]) {
             octet.store_slice(&mut input[offset..][..8]);
@@ -112,7 +116,7 @@ impl Sink for Inlet<'_> {
 
     #[inline(always)]
     fn half<S: Simd>(&self, simd: S, chunk: usize, half: usize) -> f32x16<S> {
-        let (inputs, offset) = (&self.sheets[chunk / 2].0, 8 * (chunk % 2));
+        let (inputs, offset) = (&self.segments[chunk / 2].0, 8 * (chunk % 2));
         let low = f32x8::from_slice(simd, &inputs[2 * half][offset..][..8]);
         low.combine(f32x8::from_slice(simd, &inputs[2 * half + 1][offset..][..8]))
     }

@@ -6,22 +6,22 @@
 
 #![expect(clippy::needless_range_loop, reason = "the loops index several arrays in step")]
 
-pub mod bank;
 pub mod block;
+mod kernel;
 pub mod line;
 mod loops;
+pub mod matrices;
+mod matrix;
 pub mod mixing;
 pub mod noise;
 mod number;
 mod pass;
-mod rack;
 pub mod random;
 mod rounded;
-mod shelf;
 pub mod simd;
 pub mod snapshot;
-pub mod store;
+mod tiled;
 pub mod vectors;
-mod visit;
+pub mod weights;
 
 pub use loops::Update;

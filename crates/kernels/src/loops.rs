@@ -4,9 +4,8 @@
 use fearless_simd::f64x4;
 use fearless_simd::prelude::*;
 
-use crate::block::{SLOTS, Sheet, WIDTH};
+use crate::block::{InputSegment, SLOTS, WIDTH};
 use crate::number::{Number, Sums};
-use crate::simd::prefetch;
 
 /// J ← `keep` J + Σ `along` ξ over the inputs of a block.
 #[derive(Debug, Clone, Copy, Default)]
@@ -48,11 +47,11 @@ fn load<S: Simd, V: SimdFloat<S>>(simd: S, values: &[V::Element]) -> V {
 #[inline(always)]
 fn input<S: Simd, V: SimdFloat<S, Element: Number>>(
     simd: S,
-    sheet: &Sheet,
+    segment: &InputSegment,
     slot: usize,
     offset: usize,
 ) -> V {
-    let (mut input, values) = (zero::<S, V>(simd), &sheet.0[slot][offset..][..V::LEN]);
+    let (mut input, values) = (zero::<S, V>(simd), &segment.0[slot][offset..][..V::LEN]);
     for lane in 0..V::LEN {
         input[lane] = values[lane].into();
     }
@@ -63,12 +62,12 @@ fn input<S: Simd, V: SimdFloat<S, Element: Number>>(
 #[inline(always)]
 fn inputs<S: Simd, V: SimdFloat<S, Element: Number>>(
     simd: S,
-    sheet: &Sheet,
+    segment: &InputSegment,
     offset: usize,
 ) -> [V; SLOTS] {
     let mut inputs = [zero::<S, V>(simd); SLOTS];
     for slot in 0..SLOTS {
-        inputs[slot] = input(simd, sheet, slot, offset);
+        inputs[slot] = input(simd, segment, slot, offset);
     }
     inputs
 }
@@ -77,8 +76,8 @@ fn inputs<S: Simd, V: SimdFloat<S, Element: Number>>(
 #[inline(always)]
 pub(crate) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALES: bool>(
     simd: S,
-    blocks: [&[Sheet]; BLOCKS],
-    mut rows: [&mut [T::Strip]; ROWS],
+    blocks: [&[InputSegment]; BLOCKS],
+    mut rows: [&mut [T::Segment]; ROWS],
     updates: [&[Update<T>]; ROWS],
 ) where
     S: Simd,
@@ -105,7 +104,7 @@ pub(crate) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
             let offset = part * V::LEN;
             let mut weights = [zero::<S, V>(simd); ROWS];
             for row in 0..ROWS {
-                weights[row] = load(simd, T::in_strip(&rows[row][index], offset));
+                weights[row] = load(simd, T::in_segment(&rows[row][index], offset));
             }
             for block in 0..BLOCKS {
                 if SCALES {
@@ -121,7 +120,7 @@ pub(crate) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
                 }
             }
             for row in 0..ROWS {
-                let place = T::in_strip_mut(&mut rows[row][index], offset);
+                let place = T::in_segment_mut(&mut rows[row][index], offset);
                 weights[row].store_slice(&mut place[..V::LEN]);
             }
         }
@@ -129,17 +128,15 @@ pub(crate) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
 }
 
 /// Adds the product of each row with each input of the `blocks` to its `sums`, which start afresh unless
-/// they `go_on`. The last rows count with their `still` parts added. If it `fetches_ahead`, as many rows again
-/// are brought into the cache from right behind these.
+/// they `go_on`. The last rows count with their `base` parts added.
 #[inline(always)]
-pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
+pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const BASE: usize>(
     simd: S,
-    blocks: [&[Sheet]; BLOCKS],
-    mut rows: [&[T::Strip]; ROWS],
-    mut still: [&[T::Strip]; STILL],
+    blocks: [&[InputSegment]; BLOCKS],
+    mut rows: [&[T::Segment]; ROWS],
+    mut base: [&[T::Segment]; BASE],
     sums: [&mut [Sums<T>]; ROWS],
     go_on: bool,
-    fetches_ahead: bool,
 ) where
     S: Simd,
     T: Number,
@@ -149,7 +146,7 @@ pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
     for row in &mut rows {
         *row = &row[..count];
     }
-    for row in &mut still {
+    for row in &mut base {
         *row = &row[..count];
     }
     for part in 0..parts(T::PER_LINE / V::LEN) {
@@ -166,21 +163,15 @@ pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
             }
         }
         for index in 0..count {
-            // By the last part, these rows are in the cache, and the way from memory is free.
-            if fetches_ahead && part + 1 == T::PER_LINE / V::LEN {
-                for row in 0..ROWS {
-                    prefetch(simd, rows[row].as_ptr().wrapping_add(ROWS * count + index));
-                }
-            }
             for line in 0..WIDTH / T::PER_LINE {
                 let offset = line * T::PER_LINE + first;
                 let mut weights = [zero::<S, V>(simd); ROWS];
                 for row in 0..ROWS {
-                    weights[row] = load(simd, T::in_strip(&rows[row][index], offset));
+                    weights[row] = load(simd, T::in_segment(&rows[row][index], offset));
                 }
-                for row in 0..STILL {
-                    weights[ROWS - STILL + row] +=
-                        load::<S, V>(simd, T::in_strip(&still[row][index], offset));
+                for row in 0..BASE {
+                    weights[ROWS - BASE + row] +=
+                        load::<S, V>(simd, T::in_segment(&base[row][index], offset));
                 }
                 for block in 0..BLOCKS {
                     for slot in 0..SLOTS {
@@ -207,8 +198,8 @@ pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
 /// The length of the first of the `blocks`, and all cut to it, so that the loops need no checks.
 #[inline(always)]
 fn of_one_length<const BLOCKS: usize>(
-    mut blocks: [&[Sheet]; BLOCKS],
-) -> (usize, [&[Sheet]; BLOCKS]) {
+    mut blocks: [&[InputSegment]; BLOCKS],
+) -> (usize, [&[InputSegment]; BLOCKS]) {
     let count = blocks[0].len();
     for block in &mut blocks {
         *block = &block[..count];
@@ -231,7 +222,7 @@ pub(crate) mod pairs {
 #[inline(always)]
 pub(crate) fn add_products<S, T, V, const PAIRS: u8>(
     simd: S,
-    [earlier, later]: [&[Sheet]; 2],
+    [earlier, later]: [&[InputSegment]; 2],
     sums: &mut [Sums<T>; SLOTS],
     go_on: bool,
 ) where
@@ -261,7 +252,7 @@ pub(crate) fn add_products<S, T, V, const PAIRS: u8>(
 #[inline(always)]
 fn add_some_products<S, T, V, const PAIRS: u8>(
     simd: S,
-    [earlier, later]: [&[Sheet]; 2],
+    [earlier, later]: [&[InputSegment]; 2],
     sums: &mut [Sums<T>; SLOTS],
     go_on: bool,
     first: usize,
@@ -327,18 +318,18 @@ mod tests {
         simd: S,
         [old, new]: &[Block; 2],
     ) -> Vec<f64> {
-        let mut row = vec![T::Strip::default(); old.sheets.len()];
-        for (strip, offset) in (0..SIZE).map(|index| (index / WIDTH, index % WIDTH)) {
-            T::in_strip_mut(&mut row[strip], offset)[0] = 1.0.into();
+        let mut row = vec![T::Segment::default(); old.segments.len()];
+        for (segment, offset) in (0..SIZE).map(|index| (index / WIDTH, index % WIDTH)) {
+            T::in_segment_mut(&mut row[segment], offset)[0] = 1.0.into();
         }
         let update = Update { keep: 0.5.into(), along: ALONG.map(T::from) };
         let (mut fields, mut products): (Sums<T>, [Sums<T>; SLOTS]) = Default::default();
-        apply::<S, T, V, 1, 1, true>(simd, [&old.sheets], [&mut row], [&[update]]);
+        apply::<S, T, V, 1, 1, true>(simd, [&old.segments], [&mut row], [&[update]]);
         let sums = [std::slice::from_mut(&mut fields)];
-        add_fields::<S, T, V, 1, 1, 0>(simd, [&new.sheets], [&row], [], sums, false, true);
+        add_fields::<S, T, V, 1, 1, 0>(simd, [&new.segments], [&row], [], sums, false);
         add_products::<S, T, V, { pairs::ACROSS }>(
             simd,
-            [&old.sheets, &new.sheets],
+            [&old.segments, &new.segments],
             &mut products,
             false,
         );

@@ -9,7 +9,7 @@ use orderpar_math::lanes::{Pack, Real};
 
 use crate::line::Octet;
 
-/// The strips that are mixed together, so that their sums hide each other's latency.
+/// The segments that are mixed together, so that their sums hide each other's latency.
 const AT_ONCE: usize = 2;
 
 /// The product of the matrices that are not yet in the weights of some consecutive rows.
@@ -19,7 +19,7 @@ pub(crate) struct Mixing {
     matrix: Vec<f64>,
     is_pending: bool,
     spare: Vec<f64>,
-    /// Room for some strips of each row as they were.
+    /// Room for some segments of each row as they were.
     old: Vec<[[Octet; 2]; AT_ONCE]>,
 }
 
@@ -63,28 +63,28 @@ impl Mixing {
     }
 
     #[inline(always)]
-    fn apply_in<S: Simd, const STRIPS: usize>(
+    fn apply_in<S: Simd, const SEGMENTS: usize>(
         &mut self,
         simd: S,
         vectors: &mut [[Octet; 2]],
         length: usize,
-        strips: Range<usize>,
+        segments: Range<usize>,
     ) {
         let zero = Pack::<f64x8<S>>::splat(simd, 0.0);
-        for start in strips.step_by(STRIPS) {
+        for start in segments.step_by(SEGMENTS) {
             for (row, old) in self.old.iter_mut().enumerate() {
-                old[..STRIPS].copy_from_slice(&vectors[row * length + start..][..STRIPS]);
+                old[..SEGMENTS].copy_from_slice(&vectors[row * length + start..][..SEGMENTS]);
             }
             let mut shares = self.matrix.iter();
             for row in 0..self.old.len() {
-                let mut sums = [[zero; 2]; STRIPS];
+                let mut sums = [[zero; 2]; SEGMENTS];
                 for (old, &share) in self.old.iter().zip(&mut shares) {
                     for (sum, old) in sums.as_flattened_mut().iter_mut().zip(old.as_flattened()) {
                         *sum = Pack::<f64x8<S>>::load(simd, &old.0)
                             .mul_add(zero.constant(share), *sum);
                     }
                 }
-                let octets = vectors[row * length + start..][..STRIPS].as_flattened_mut();
+                let octets = vectors[row * length + start..][..SEGMENTS].as_flattened_mut();
                 for (octet, sum) in octets.iter_mut().zip(sums.as_flattened()) {
                     sum.store(&mut octet.0);
                 }

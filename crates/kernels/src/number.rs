@@ -15,28 +15,25 @@ pub(crate) type Sums<T> = [<T as Number>::Line; SLOTS];
 /// A precision.
 pub(crate) trait Number: SimdFloatElement + Default + PartialEq + From<f32> {
     type Line: Copy + Default + Send;
-    /// A line in registers, however many it takes.
-    type Whole<S: Simd>: SimdFloat<S, Element = Self>;
-    /// The weights that meet one sheet of inputs.
-    type Strip: Copy + Default + Send;
+    /// The weights that meet one segment of inputs.
+    type Segment: Copy + Default + Send;
     /// The numbers in a line.
     const PER_LINE: usize = 64 / size_of::<Self>();
     const IS_SINGLE: bool = size_of::<Self>() == 4;
-    /// The sheets after which the partial sums are added up, and go on in `f64`.
+    /// The segments after which the partial sums are added up, and go on in `f64`.
     const SPAN: usize;
 
     fn in_line(line: &mut Self::Line) -> &mut [Self];
     /// The weights from `offset` to the end of their line.
-    fn in_strip(strip: &Self::Strip, offset: usize) -> &[Self];
-    fn in_strip_mut(strip: &mut Self::Strip, offset: usize) -> &mut [Self];
+    fn in_segment(segment: &Self::Segment, offset: usize) -> &[Self];
+    fn in_segment_mut(segment: &mut Self::Segment, offset: usize) -> &mut [Self];
     /// The total of each input's partial sums.
     fn totals<S: Simd>(simd: S, sums: &Sums<Self>) -> [f64; SLOTS];
 }
 
 impl Number for f64 {
     type Line = Octet;
-    type Whole<S: Simd> = f64x8<S>;
-    type Strip = [Octet; 2];
+    type Segment = [Octet; 2];
     const SPAN: usize = 1 << 60;
 
     #[inline(always)]
@@ -45,13 +42,13 @@ impl Number for f64 {
     }
 
     #[inline(always)]
-    fn in_strip(strip: &[Octet; 2], offset: usize) -> &[f64] {
-        &strip[offset / 8].0[offset % 8..]
+    fn in_segment(segment: &[Octet; 2], offset: usize) -> &[f64] {
+        &segment[offset / 8].0[offset % 8..]
     }
 
     #[inline(always)]
-    fn in_strip_mut(strip: &mut [Octet; 2], offset: usize) -> &mut [f64] {
-        &mut strip[offset / 8].0[offset % 8..]
+    fn in_segment_mut(segment: &mut [Octet; 2], offset: usize) -> &mut [f64] {
+        &mut segment[offset / 8].0[offset % 8..]
     }
 
     #[inline(always)]
@@ -70,8 +67,7 @@ impl Number for f64 {
 
 impl Number for f32 {
     type Line = Line<f32, WIDTH>;
-    type Whole<S: Simd> = f32x16<S>;
-    type Strip = Self::Line;
+    type Segment = Self::Line;
     /// Round-off grows as the root of the terms in a sum. With 64, a field is good to 2e-7 at any N.
     const SPAN: usize = 64;
 
@@ -81,13 +77,13 @@ impl Number for f32 {
     }
 
     #[inline(always)]
-    fn in_strip(strip: &Self::Strip, offset: usize) -> &[f32] {
-        &strip.0[offset..]
+    fn in_segment(segment: &Self::Segment, offset: usize) -> &[f32] {
+        &segment.0[offset..]
     }
 
     #[inline(always)]
-    fn in_strip_mut(strip: &mut Self::Strip, offset: usize) -> &mut [f32] {
-        &mut strip.0[offset..]
+    fn in_segment_mut(segment: &mut Self::Segment, offset: usize) -> &mut [f32] {
+        &mut segment.0[offset..]
     }
 
     #[inline(always)]

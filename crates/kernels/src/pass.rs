@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use crate::block::{Block, DEPTH, Past, SLOTS, Sheet};
+use crate::block::{Block, DEPTH, InputSegment, Past, SLOTS};
+use crate::kernel::{Kernel, Tile};
 use crate::loops::{self, pairs};
+use crate::matrix::{Matrix, Orders};
 use crate::number::{Number, Sums};
-use crate::rack::{Orders, Rack};
 use crate::simd::{Level, dispatch};
-use crate::visit::{Tile, Visit};
 
 /// The products of the new inputs with each other, in one precision.
 #[derive(Default)]
@@ -42,18 +42,18 @@ impl<'a> Pass<'a> {
     #[inline(never)]
     pub fn run<T: Number>(
         &self,
-        rack: &mut Rack<T>,
+        matrix: &mut Matrix<T>,
         rows: Range<usize>,
         products: Option<&mut Products<T>>,
     ) {
         if rows.is_empty() {
             return;
         }
-        // The shorter code for banks without deep rows is worth 5% at N = 100.
+        // Without deep rows the loops are shorter, which a perceptron feels at any N.
         if T::IS_SINGLE && self.old.is_deep() {
-            dispatch!(self.level, simd => self.go_through_tiles::<_, T, true>(simd, rack, rows, products));
+            dispatch!(self.level, simd => self.go_through_tiles::<_, T, true>(simd, matrix, rows, products));
         } else {
-            dispatch!(self.level, simd => self.go_through_tiles::<_, T, false>(simd, rack, rows, products));
+            dispatch!(self.level, simd => self.go_through_tiles::<_, T, false>(simd, matrix, rows, products));
         }
     }
 
@@ -61,32 +61,32 @@ impl<'a> Pass<'a> {
     fn go_through_tiles<S: Simd, T: Number, const DEEP: bool>(
         &self,
         simd: S,
-        rack: &mut Rack<T>,
+        matrix: &mut Matrix<T>,
         rows: Range<usize>,
         mut products: Option<&mut Products<T>>,
     ) {
-        let count = rack.moving.length();
-        for sheets in rack.tiles() {
+        let count = matrix.moving.length();
+        for segments in matrix.tiles() {
             let tile = Tile {
-                old: cut(self.old.blocks(), &sheets),
-                new: cut(self.new, &sheets),
-                goes_on: !sheets.start.is_multiple_of(T::SPAN),
-                ends_span: sheets.end.is_multiple_of(T::SPAN) || sheets.end == count,
-                is_in_first_span: sheets.start < T::SPAN,
+                old: cut(self.old.blocks(), &segments),
+                new: cut(self.new, &segments),
+                goes_on: !segments.start.is_multiple_of(T::SPAN),
+                ends_span: segments.end.is_multiple_of(T::SPAN) || segments.end == count,
+                is_in_first_span: segments.start < T::SPAN,
             };
-            let Rack { moving, still, orders, entries, sums, .. } = rack;
-            let stride = moving.stride(&sheets);
-            let (moving, still) = (moving.onward_mut(0, &sheets), still.onward(0, &sheets));
-            let mut visit =
-                Visit::<T, DEEP> { tile: &tile, moving, still, stride, orders, entries, sums };
+            let Matrix { moving, base, orders, entries, sums, .. } = matrix;
+            let stride = moving.stride(&segments);
+            let (moving, base) = (moving.onward_mut(0, &segments), base.onward(0, &segments));
+            let mut kernel =
+                Kernel::<T, DEEP> { tile: &tile, moving, base, stride, orders, entries, sums };
             // From the last, so that the updates are done with the old inputs before the fixed rows come.
             let mut end = rows.end;
             while end > rows.start {
                 let start = end - alike_at_end(&orders[rows.start..end]);
-                let shares = start > rows.start && visit.leaves_one_to_share::<S>(start..end);
-                visit.all(simd, start + usize::from(shares)..end);
+                let shares = start > rows.start && kernel.leaves_one_to_share::<S>(start..end);
+                kernel.all(simd, start + usize::from(shares)..end);
                 if shares {
-                    visit.with_row_before(simd, start);
+                    kernel.with_row_before(simd, start);
                 }
                 end = start - usize::from(shares);
             }
@@ -94,20 +94,23 @@ impl<'a> Pass<'a> {
                 products.add::<S, DEEP>(simd, &tile);
             }
         }
-        rack.orders[rows].iter_mut().for_each(Orders::spend);
+        matrix.orders[rows].iter_mut().for_each(Orders::spend);
     }
 }
 
-/// Some `sheets` of each block. A bank without deep rows leaves one of the two empty.
+/// Some `segments` of each block. Without deep rows, one of the two is empty.
 #[inline(always)]
-fn cut<'a>([first, second]: [&'a Block; DEPTH], sheets: &Range<usize>) -> [&'a [Sheet]; DEPTH] {
+fn cut<'a>(
+    [first, second]: [&'a Block; DEPTH],
+    segments: &Range<usize>,
+) -> [&'a [InputSegment]; DEPTH] {
     [
-        first.sheets.get(sheets.clone()).unwrap_or_default(),
-        second.sheets.get(sheets.clone()).unwrap_or_default(),
+        first.segments.get(segments.clone()).unwrap_or_default(),
+        second.segments.get(segments.clone()).unwrap_or_default(),
     ]
 }
 
-/// How many of the last rows can be visited together.
+/// How many of the last rows have the same orders.
 #[inline(always)]
 fn alike_at_end(orders: &[Orders]) -> usize {
     let last = orders[orders.len() - 1];
@@ -136,16 +139,11 @@ impl<T: Number> Products<T> {
         &mut self,
         simd: S,
         tile: &Tile,
-        blocks: [&[Sheet]; 2],
+        blocks: [&[InputSegment]; 2],
         index: usize,
     ) {
         let (sums, values) = (&mut self.sums[index], &mut self.values[index]);
-        // Six sums would wait on each other, and AVX2 has the registers for twelve.
-        if const { T::IS_SINGLE && PAIRS == pairs::LATER && size_of::<S::f32s>() == 32 } {
-            loops::add_products::<S, T, T::Whole<S>, PAIRS>(simd, blocks, sums, tile.goes_on);
-        } else {
-            loops::add_products::<S, T, T::Native<S>, PAIRS>(simd, blocks, sums, tile.goes_on);
-        }
+        loops::add_products::<S, T, T::Native<S>, PAIRS>(simd, blocks, sums, tile.goes_on);
         for slot in 0..if PAIRS == pairs::LATER { SLOTS - 1 } else { SLOTS } {
             tile.add_up::<S, T>(simd, &sums[slot], &mut values[slot]);
         }

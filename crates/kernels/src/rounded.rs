@@ -13,11 +13,11 @@ use fearless_simd::{f32x16, f64x4, f64x8};
 use crate::block::{DEPTH, Past, SLOTS, WIDTH};
 use crate::line::{Line, Octet};
 use crate::loops::Update;
+use crate::matrix::{Matrix, SHORT_TILE};
 use crate::pass::Pass;
-use crate::rack::{Rack, SHORT_TILE};
-use crate::shelf::tiles;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{BadSnapshot, Reader, Snapshot};
+use crate::tiled::tiles;
 use crate::vectors::dot;
 
 /// In units: what lies below the first is dropped, before its products become denormal and slow the
@@ -30,10 +30,10 @@ const DECAYS: std::ops::RangeInclusive<f64> = 1e-4..=2.0;
 
 pub(crate) struct Rounded {
     level: Level,
-    masters: Rack<f64>,
-    /// The steps are a row's moving part and the rounding is still. A vector that takes no steps has
+    masters: Matrix<f64>,
+    /// The steps are a row's moving part and the rounding is its base. A vector that takes no steps has
     /// the rounding alone, as its moving part.
-    pub singles: Rack<f32>,
+    pub singles: Matrix<f32>,
     scales: Vec<Scale>,
 }
 
@@ -71,9 +71,14 @@ fn load<S: Simd>(simd: S, line: &Line<f32, WIDTH>) -> f32x16<S> {
 }
 
 impl Rounded {
-    /// For vectors of so many `sheets`.
-    pub fn new(level: Level, sheets: usize) -> Self {
-        Self { level, masters: Rack::new(sheets), singles: Rack::new(sheets), scales: Vec::new() }
+    /// For vectors of so many `segments`.
+    pub fn new(level: Level, segments: usize) -> Self {
+        Self {
+            level,
+            masters: Matrix::new(segments),
+            singles: Matrix::new(segments),
+            scales: Vec::new(),
+        }
     }
 
     /// Adds a vector of zeros, and returns its row.
@@ -106,7 +111,7 @@ impl Rounded {
     }
 
     fn takes_steps(&self, row: usize) -> bool {
-        self.singles.orders[row].has_still()
+        self.singles.orders[row].has_base()
     }
 
     /// The fields that the last pass took.
@@ -171,9 +176,9 @@ impl Rounded {
             return;
         }
         let (decay, factor) = (self.scales[row].decay, self.scales[row].factor());
-        dispatch!(self.level, simd => for sheets in self.pieces() {
-            let master = self.masters.moving.piece_mut(row, &sheets);
-            for (master, steps) in master.iter_mut().zip(self.singles.moving.piece_mut(row, &sheets)) {
+        dispatch!(self.level, simd => for segments in self.pieces() {
+            let master = self.masters.moving.piece_mut(row, &segments);
+            for (master, steps) in master.iter_mut().zip(self.singles.moving.piece_mut(row, &segments)) {
                 let (low, high) = load(simd, &std::mem::take(steps)).widen();
                 for (octet, steps) in master.iter_mut().zip([low, high]) {
                     octet.0 = *(f64x8::load_array(simd, octet.0) * decay + steps * factor);
@@ -188,14 +193,14 @@ impl Rounded {
         let exponent = libm::ilogb(dot(self.level, master, master)).clamp(-1000, 1000) / 2;
         self.scales[row] = Scale::new(libm::scalbn(1.0, exponent), 1.0);
         let (inverse, pieces) = (self.scales[row].to_steps, self.pieces());
-        let (shelf, place) = if self.takes_steps(row) {
-            (&mut self.singles.still, self.singles.entries[row].still)
+        let (tiled, place) = if self.takes_steps(row) {
+            (&mut self.singles.base, self.singles.entries[row].base)
         } else {
             (&mut self.singles.moving, row)
         };
-        dispatch!(self.level, simd => for sheets in pieces {
-            let master = self.masters.moving.piece(row, &sheets);
-            for (rounding, [low, high]) in shelf.piece_mut(place, &sheets).iter_mut().zip(master) {
+        dispatch!(self.level, simd => for segments in pieces {
+            let master = self.masters.moving.piece(row, &segments);
+            for (rounding, [low, high]) in tiled.piece_mut(place, &segments).iter_mut().zip(master) {
                 let low = significant(f64x8::load_array(simd, low.0) * inverse);
                 rounding.0 = *low.narrow(significant(f64x8::load_array(simd, high.0) * inverse));
             }
@@ -210,9 +215,9 @@ impl Rounded {
         [from, to]: [usize; 2],
         combine: impl Fn(f32x16<S>, f32x16<S>) -> f32x16<S>,
     ) {
-        for sheets in self.pieces() {
-            let rounding = self.singles.still.piece(self.singles.entries[from].still, &sheets);
-            let [steps, own] = self.singles.moving.pair_mut([from, to], &sheets);
+        for segments in self.pieces() {
+            let rounding = self.singles.base.piece(self.singles.entries[from].base, &segments);
+            let [steps, own] = self.singles.moving.pair_mut([from, to], &segments);
             for ((own, steps), rounding) in own.iter_mut().zip(steps).zip(rounding) {
                 own.0 = *combine(load(simd, own), load(simd, steps) + load(simd, rounding));
             }
@@ -227,10 +232,10 @@ impl Rounded {
 
     /// J·J, to single precision.
     pub fn squared_length(&self, row: usize) -> f64 {
-        let (mut total, Rack { moving, still, entries, .. }) = (0.0, &self.singles);
-        dispatch!(self.level, simd => for sheets in self.pieces() {
-            let (mut sums, rounding) = (f32x16::splat(simd, 0.0), still.piece(entries[row].still, &sheets));
-            for (steps, rounding) in moving.piece(row, &sheets).iter().zip(rounding) {
+        let (mut total, Matrix { moving, base, entries, .. }) = (0.0, &self.singles);
+        dispatch!(self.level, simd => for segments in self.pieces() {
+            let (mut sums, rounding) = (f32x16::splat(simd, 0.0), base.piece(entries[row].base, &segments));
+            for (steps, rounding) in moving.piece(row, &segments).iter().zip(rounding) {
                 let weights = load(simd, steps) + load(simd, rounding);
                 sums += weights * weights;
             }
@@ -246,8 +251,8 @@ impl Rounded {
         if !(DECAYS.contains(&scale.decay) && factor.abs() <= LONGEST_STEP) {
             self.fold(other);
             self.add_steps_to_master(row);
-            let sheets = 0..self.masters.moving.length();
-            let [own, other] = self.masters.moving.pair_mut([row, other], &sheets);
+            let segments = 0..self.masters.moving.length();
+            let [own, other] = self.masters.moving.pair_mut([row, other], &segments);
             for (own, other) in own.as_flattened_mut().iter_mut().zip(other.as_flattened()) {
                 own.0 = std::array::from_fn(|i| keep * own.0[i] + share * other.0[i]);
             }
@@ -263,7 +268,7 @@ impl Rounded {
     /// What does not follow from the master.
     pub fn save(&self, row: usize, snapshot: &mut Snapshot) {
         snapshot.add([&self.scales[row].unit, &self.scales[row].decay]);
-        for line in self.pieces().flat_map(|sheets| self.singles.moving.piece(row, &sheets)) {
+        for line in self.pieces().flat_map(|segments| self.singles.moving.piece(row, &segments)) {
             snapshot.add(&line.0.map(f64::from));
         }
     }
@@ -273,8 +278,8 @@ impl Rounded {
         let (mut unit, mut decay) = (0.0, 0.0);
         reader.read([&mut unit, &mut decay])?;
         self.scales[row] = Scale::new(unit, decay);
-        for sheets in self.pieces() {
-            for line in self.singles.moving.piece_mut(row, &sheets) {
+        for segments in self.pieces() {
+            for line in self.singles.moving.piece_mut(row, &segments) {
                 let mut values = [0.0; WIDTH];
                 reader.read(&mut values)?;
                 line.0 = values.map(|value| value as f32);

@@ -89,25 +89,6 @@ pub(crate) const fn is_wide<S: fearless_simd::Simd>() -> bool {
     size_of::<S::f32s>() == 64
 }
 
-/// Asks the CPU to bring the line at `address` into its cache. Any address will do, as nothing is read.
-#[cfg(target_arch = "x86_64")]
-#[inline(always)]
-pub(crate) fn prefetch<T>(simd: impl fearless_simd::Simd, address: *const T) {
-    fearless_simd::kernel!(
-        #[inline(always)]
-        fn hint(_token: Sse2, address: *const i8) {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
-        }
-    );
-    if let Some(token) = simd.level().as_sse2() {
-        hint(token, address.cast());
-    }
-}
-
-/// Stable Rust has no such hint for other CPUs.
-#[cfg(not(target_arch = "x86_64"))]
-pub(crate) fn prefetch<T>(_: impl fearless_simd::Simd, _: *const T) {}
-
 /// Compiles an expression once for each level, and runs it at `$level`.
 ///
 /// Everything that it calls must be `#[inline(always)]`, closures included. What is not inlined is

@@ -2,7 +2,7 @@
 //!
 //! The times are rough fits to timings on one core, in nanoseconds.
 
-use orderpar_kernels::bank::Arithmetic;
+use orderpar_kernels::weights::Arithmetic;
 use orderpar_model::two_layer::{Optimiser, Unit};
 use orderpar_model::{Audit, Engine, Ensemble, Inputs, Model};
 

@@ -1,7 +1,7 @@
 //! Chooses how an ensemble's vectors are held. The choice follows from the ensemble alone, never from
 //! the CPU or from what else is in its task, since it changes the round-off.
 
-use orderpar_kernels::bank::Arithmetic;
+use orderpar_kernels::weights::Arithmetic;
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::{Loss, Stage, TwoLayer};
 use orderpar_model::{Engine, Ensemble, Model, Precision};

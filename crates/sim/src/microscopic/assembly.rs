@@ -1,8 +1,8 @@
-//! Puts an ensemble's vectors in the banks, and picks the learner that moves them.
+//! Puts an ensemble's vectors in the weights of each branch, and picks the learner that moves them.
 
-use orderpar_kernels::bank::Bank;
+use orderpar_kernels::matrices::Role;
 use orderpar_kernels::simd::Level;
-use orderpar_kernels::store::Role;
+use orderpar_kernels::weights::Weights;
 use orderpar_model::{Ensemble, Model};
 
 use super::arithmetic::arithmetic;
@@ -14,42 +14,45 @@ use crate::SimError;
 use crate::rules::rates::PerceptronRates;
 use crate::wiring::Wiring;
 
-/// Puts the initial vectors of `run` in the banks, and returns the learner that moves them.
+/// Puts the initial vectors of `run` in the weights of each branch, and returns the learner that moves them.
 pub(super) fn learner(
     ensemble: &Ensemble,
     run: u64,
-    banks: &mut [Bank],
+    branches: &mut [Weights],
     level: Level,
 ) -> Result<Box<dyn Learner>, SimError> {
     let (dynamics, size) = (&ensemble.dynamics, ensemble.size);
     let (mut places, arithmetic) = (Places::default(), arithmetic(ensemble));
     let wiring = Wiring::of(dynamics);
-    for (branch, bank) in banks.iter_mut().enumerate() {
+    for (branch, weights) in branches.iter_mut().enumerate() {
         let mut vectors = initial_vectors(ensemble, run, branch, level)?;
         let students = vectors.split_off(wiring.teachers);
-        let place = |row| Place { bank: branch, row };
+        let place = |row| Place { branch, row };
         let role = if dynamics.has_drift() { Role::Moving } else { Role::Fixed };
         places
             .teachers
-            .extend(vectors.into_iter().map(|vector| place(bank.add(vector, role, arithmetic))));
+            .extend(vectors.into_iter().map(|vector| place(weights.add(vector, role, arithmetic))));
         for vector in students {
-            let row = bank.add(vector, Role::Moving, arithmetic);
+            let row = weights.add(vector, Role::Moving, arithmetic);
             places.students.push(place(row));
             // A linear step mixes a unit with its own extra vectors alone, which needs them side by side.
             let extras = if wiring.mixes { 0 } else { wiring.extras / wiring.students };
-            places.extras.extend((0..extras).map(|_| place(bank.add_zero(Role::Moving, row))));
+            places.extras.extend((0..extras).map(|_| place(weights.add_zero(Role::Moving, row))));
         }
     }
     Ok(match &dynamics.model {
         Model::Perceptron(model) => {
             let rates = PerceptronRates::new(model, size, dynamics.varies());
-            Box::new(PerceptronLearner::new(model, rates, places, &mut banks[0], level))
+            Box::new(PerceptronLearner::new(model, rates, places, &mut branches[0], level))
         }
         Model::TwoLayer(model) => {
             // A cluster's label needs no field of the teacher, and a drifting one brings its own.
             let is_watched = model.sources.clusters().is_empty() && !dynamics.has_drift();
-            places.teachers.iter().for_each(|place| banks[place.bank].watch(place.row, is_watched));
-            Box::new(TwoLayerLearner::new(model, ensemble, places, &mut banks[0], level))
+            places
+                .teachers
+                .iter()
+                .for_each(|place| branches[place.branch].watch(place.row, is_watched));
+            Box::new(TwoLayerLearner::new(model, ensemble, places, &mut branches[0], level))
         }
     })
 }

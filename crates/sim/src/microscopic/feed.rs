@@ -1,11 +1,11 @@
 //! The examples of one run: blocks of inputs, the teacher's drift and the noise on the labels.
 
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::{Block, DEPTH, SLOTS};
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::{CHUNK, Generator};
 use orderpar_kernels::simd::Level;
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::weights::Weights;
 use orderpar_model::{Ensemble, Inputs};
 
 use super::shaper::Shaper;
@@ -59,31 +59,31 @@ impl Feed {
         (if self.drift.is_some() { SLOTS / 2 } else { SLOTS }) as u64
     }
 
-    /// Sees to it that each bank has the block that starts at `example`, and the one after it if
+    /// Sees to it that each branch has the block that starts at `example`, and the one after it if
     /// they take the two together.
     #[inline(always)]
-    pub fn supply(&mut self, example: u64, banks: &mut [Bank]) {
-        if banks[0].has_drawn_ahead() {
+    pub fn supply(&mut self, example: u64, branches: &mut [Weights]) {
+        if branches[0].has_drawn_ahead() {
             return;
         }
-        banks.iter_mut().for_each(Bank::make_room);
-        self.draw(example, banks);
-        if banks[0].looks_ahead() && example.is_multiple_of((DEPTH * SLOTS) as u64) {
-            banks.iter_mut().for_each(Bank::exchange_with_ahead);
-            self.draw(example + SLOTS as u64, banks);
-            banks.iter_mut().for_each(Bank::exchange_with_ahead);
+        branches.iter_mut().for_each(Weights::make_room);
+        self.draw(example, branches);
+        if branches[0].looks_ahead() && example.is_multiple_of((DEPTH * SLOTS) as u64) {
+            branches.iter_mut().for_each(Weights::exchange_with_ahead);
+            self.draw(example + SLOTS as u64, branches);
+            branches.iter_mut().for_each(Weights::exchange_with_ahead);
         }
     }
 
-    /// Gives each bank the block that starts at `example`.
-    pub fn draw(&mut self, example: u64, banks: &mut [Bank]) {
+    /// Gives each branch the block that starts at `example`.
+    pub fn draw(&mut self, example: u64, branches: &mut [Weights]) {
         if let Some(set) = &mut self.set {
             for (slot, step) in (example..).take(SLOTS).enumerate() {
                 let index = set.pick(step);
-                set.load(index, slot, banks, &mut self.noise, (step % CHUNK as u64) as usize);
+                set.load(index, slot, branches, &mut self.noise, (step % CHUNK as u64) as usize);
                 self.shaper
                     .iter_mut()
-                    .for_each(|shaper| shaper.shape(&mut banks[0], slot, index, None));
+                    .for_each(|shaper| shaper.shape(&mut branches[0], slot, index, None));
             }
             return;
         }
@@ -95,20 +95,20 @@ impl Feed {
         if let Some((_, waiting)) = &mut self.drift
             && !example.is_multiple_of(SLOTS as u64)
         {
-            return std::mem::swap(&mut banks[0].next, waiting);
+            return std::mem::swap(&mut branches[0].next, waiting);
         }
-        for (generator, bank) in self.inputs.iter_mut().zip(banks.iter_mut()) {
-            bank.next.draw(self.level, self.law, generator);
+        for (generator, weights) in self.inputs.iter_mut().zip(branches.iter_mut()) {
+            weights.next.draw(self.level, self.law, generator);
         }
         if let Some(shaper) = &mut self.shaper {
-            shaper.shape_block(&mut banks[0], example);
+            shaper.shape_block(&mut branches[0], example);
         }
         if let Some((generator, steps)) = &mut self.drift {
             steps.draw(self.level, Inputs::Gaussian, generator);
             // Four inputs ξ and four steps g have been drawn. Each example needs its own pair side by
             // side, so this block becomes (ξ₀ g₀ ξ₁ g₂), and the one that waits (ξ₂ g₁ ξ₃ g₃). The
             // steps are alike, so their order is only that which moves the fewest.
-            for (first, second) in banks[0].next.sheets.iter_mut().zip(&mut steps.sheets) {
+            for (first, second) in branches[0].next.segments.iter_mut().zip(&mut steps.segments) {
                 let (first, second) = (&mut first.0, &mut second.0);
                 let inputs = [first[1], first[2], first[3]];
                 (first[1], first[2], first[3]) = (second[0], inputs[0], second[2]);
@@ -122,28 +122,28 @@ impl Feed {
         [self.set.as_ref().map_or(0, TrainingSet::count), self.tests.0]
     }
 
-    /// Gives each bank the test examples from `first` on of the record at `position`.
-    pub fn draw_tests(&mut self, position: u64, first: u64, banks: &mut [Bank]) {
-        for (root, bank) in self.tests.1.iter().zip(banks.iter_mut()) {
-            bank.next.draw(self.level, self.law, &mut root.fork(position).fork(first));
+    /// Gives each branch the test examples from `first` on of the record at `position`.
+    pub fn draw_tests(&mut self, position: u64, first: u64, branches: &mut [Weights]) {
+        for (root, weights) in self.tests.1.iter().zip(branches.iter_mut()) {
+            weights.next.draw(self.level, self.law, &mut root.fork(position).fork(first));
         }
         if let Some(shaper) = &mut self.shaper {
             (0..SLOTS).for_each(|slot| {
-                shaper.shape(&mut banks[0], slot, first + slot as u64, Some(position))
+                shaper.shape(&mut branches[0], slot, first + slot as u64, Some(position))
             });
         }
     }
 
-    /// Gives each bank the training set's examples from `first` on, and returns their noise. The
+    /// Gives each branch the training set's examples from `first` on, and returns their noise. The
     /// slots beyond the set's end keep what they held.
-    pub fn review(&mut self, first: u64, banks: &mut [Bank]) -> LabelNoise {
+    pub fn review(&mut self, first: u64, branches: &mut [Weights]) -> LabelNoise {
         let mut noise = LabelNoise::default();
         if let Some(set) = &mut self.set {
             for (slot, index) in (first..set.count()).take(SLOTS).enumerate() {
-                set.load(index, slot, banks, &mut noise, slot);
+                set.load(index, slot, branches, &mut noise, slot);
                 self.shaper
                     .iter_mut()
-                    .for_each(|shaper| shaper.shape(&mut banks[0], slot, index, None));
+                    .for_each(|shaper| shaper.shape(&mut branches[0], slot, index, None));
             }
         }
         noise

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::weights::Weights;
 use orderpar_model::two_layer::OrderParameters;
 
 use crate::SimError;
@@ -14,7 +14,7 @@ use crate::records::{Records, Reviewed};
 /// Where a vector is kept.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Place {
-    pub bank: usize,
+    pub branch: usize,
     pub row: usize,
 }
 
@@ -34,11 +34,11 @@ impl Places {
         self.teachers.iter().chain(&self.students).chain(&self.extras).chain(&self.frozen)
     }
 
-    /// Measures Q and R in settled banks.
-    pub fn measure(&self, banks: &[Bank], state: &mut OrderParameters) {
+    /// Measures Q and R on settled weights.
+    pub fn measure(&self, branches: &[Weights], state: &mut OrderParameters) {
         // The branches of a tree have no inputs in common.
         let overlap = |a: &Place, b: &Place| {
-            if a.bank == b.bank { banks[a.bank].overlap(a.row, b.row) } else { 0.0 }
+            if a.branch == b.branch { branches[a.branch].overlap(a.row, b.row) } else { 0.0 }
         };
         for (i, student) in self.students.iter().enumerate() {
             for (k, other) in self.students[..=i].iter().enumerate() {
@@ -52,32 +52,38 @@ impl Places {
     }
 }
 
-/// A rule at work on its rows of the banks.
+/// A rule at work on its rows of the weights.
 pub(super) trait Learner: Send {
     fn places(&self) -> &Places;
-    /// Tells the banks which fields it needs of the block that starts at `example`.
-    fn prepare(&mut self, _example: u64, _banks: &mut [Bank]) {}
+    /// Tells the weights which fields it needs of the block that starts at `example`.
+    fn prepare(&mut self, _example: u64, _banks: &mut [Weights]) {}
 
     /// Learns these examples, which are all in the current block.
     fn learn(
         &mut self,
         examples: Range<u64>,
-        banks: &mut [Bank],
+        branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError>;
-    /// The loss on each input whose fields the banks hold, with its noise at the index of its slot.
+    /// The loss on each input whose fields the weights hold, with its noise at the index of its slot.
     /// Without noise, it is the error against the clean label.
     fn losses(
         &mut self,
-        banks: &[Bank],
+        branches: &[Weights],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], SimError>;
-    /// Settles its rows in the flushed banks, and clears away the round-off that builds up over many steps.
-    fn tidy(&mut self, banks: &mut [Bank]);
-    /// Clears away the round-off that would show in a record. The banks are settled.
-    fn polish(&mut self, _banks: &mut [Bank]) {}
-    /// Measures the vectors. The banks are settled.
-    fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records);
+    /// Settles its rows in the flushed weights, and clears away the round-off that builds up over many steps.
+    fn tidy(&mut self, branches: &mut [Weights]);
+    /// Clears away the round-off that would show in a record. The weights are settled.
+    fn polish(&mut self, _banks: &mut [Weights]) {}
+    /// Measures the vectors. The weights are settled.
+    fn record(
+        &mut self,
+        alpha: f64,
+        reviewed: Reviewed,
+        branches: &[Weights],
+        records: &mut Records,
+    );
     fn save(&self, snapshot: &mut Snapshot);
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot>;
 }

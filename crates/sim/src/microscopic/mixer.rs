@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use orderpar_kernels::bank::Bank;
+use orderpar_kernels::matrices::Role;
 use orderpar_kernels::mixing::multiply;
-use orderpar_kernels::store::Role;
+use orderpar_kernels::weights::Weights;
 use orderpar_math::linalg::dot;
 
 use super::learner::{Place, Places};
@@ -12,12 +12,12 @@ use crate::SimError;
 use crate::optimisers::{Situation, Stepper};
 use crate::rules::rates::TwoLayerRates;
 
-/// An optimiser at work on the rows of V, which are consecutive in the one bank.
+/// An optimiser at work on the rows of V, which are consecutive in the one branch.
 pub(super) struct Mixer {
     stepper: Stepper,
     rows: Range<usize>,
     teacher_rows: Vec<usize>,
-    /// Its place among the bank's mixings.
+    /// Its place among the mixings of the weights.
     mixing: usize,
     /// V Vᵀ and then V Bᵀ, carried from step to step and measured afresh now and then.
     pub overlaps: Vec<f64>,
@@ -28,32 +28,32 @@ pub(super) struct Mixer {
 
 impl Mixer {
     /// Adds the extra vectors of the `stepper` to `places`.
-    pub fn new(stepper: Stepper, places: &mut Places, bank: &mut Bank) -> Self {
+    pub fn new(stepper: Stepper, places: &mut Places, weights: &mut Weights) -> Self {
         let (vectors, teachers) = (stepper.along.len(), places.teachers.len());
         let first = places.students[0].row;
         places.extras = (places.students.len()..vectors)
-            .map(|_| Place { bank: 0, row: bank.add_zero(Role::Moving, first) })
+            .map(|_| Place { branch: 0, row: weights.add_zero(Role::Moving, first) })
             .collect();
-        bank.take_norms();
+        weights.take_norms();
         let mut mixer = Self {
             stepper,
             rows: first..first + vectors,
             teacher_rows: places.teachers.iter().map(|place| place.row).collect(),
-            mixing: bank.add_mixing(first..first + vectors),
+            mixing: weights.add_mixing(first..first + vectors),
             overlaps: Vec::new(),
             fields: vec![0.0; vectors],
             spare: vec![0.0; vectors * vectors.max(teachers)],
         };
-        mixer.measure(bank);
+        mixer.measure(weights);
         mixer
     }
 
     /// Takes the overlaps from the vectors, which are settled.
-    pub fn measure(&mut self, bank: &Bank) {
+    pub fn measure(&mut self, weights: &Weights) {
         self.overlaps.clear();
         for others in [&Vec::from_iter(self.rows.clone()), &self.teacher_rows] {
             for row in self.rows.clone() {
-                self.overlaps.extend(others.iter().map(|&other| bank.overlap(row, other)));
+                self.overlaps.extend(others.iter().map(|&other| weights.overlap(row, other)));
             }
         }
     }
@@ -65,24 +65,24 @@ impl Mixer {
         rates: &TwoLayerRates,
         (sensitivities, label, error): (&[f64], f64, f64),
         slot: usize,
-        bank: &mut Bank,
+        weights: &mut Weights,
     ) -> Result<(), SimError> {
         for (field, row) in self.fields.iter_mut().zip(self.rows.clone()) {
-            *field = bank.field(row, slot);
+            *field = weights.field(row, slot);
         }
         let (fields, count) = (&self.fields, self.rows.len());
         let (overlaps, teacher_overlaps) = self.overlaps.split_at(count * count);
         let situation =
             Situation { overlaps, teacher_overlaps, fields, sensitivities, label, error };
         self.stepper.step(rates, &situation)?;
-        self.follow(slot, bank);
-        bank.mix_and_learn(self.mixing, slot, &self.stepper.matrix, &self.stepper.along);
+        self.follow(slot, weights);
+        weights.mix_and_learn(self.mixing, slot, &self.stepper.matrix, &self.stepper.along);
         Ok(())
     }
 
     /// Moves the overlaps with the step on the input in `slot`.
     #[inline(always)]
-    fn follow(&mut self, slot: usize, bank: &Bank) {
+    fn follow(&mut self, slot: usize, weights: &Weights) {
         let Stepper { matrix, along, .. } = &self.stepper;
         let (vectors, teachers) = (along.len(), self.teacher_rows.len());
         let (overlaps, teacher_overlaps) = self.overlaps.split_at_mut(vectors * vectors);
@@ -93,7 +93,7 @@ impl Mixer {
         for (i, d) in along.iter().enumerate() {
             for (n, &row) in self.teacher_rows.iter().enumerate() {
                 let index = i * teachers + n;
-                teacher_overlaps[index] = mixed[index] + d * bank.field(row, slot);
+                teacher_overlaps[index] = mixed[index] + d * weights.field(row, slot);
             }
         }
 
@@ -101,7 +101,7 @@ impl Mixer {
         multiply(matrix, &self.fields, &mut self.spare[..vectors], vectors);
         self.fields.copy_from_slice(&self.spare[..vectors]);
         let (x, mixed) = (&self.fields, &mut self.spare[..vectors * vectors]);
-        let norm = bank.norm(self.rows.start, slot);
+        let norm = weights.norm(self.rows.start, slot);
         multiply(matrix, overlaps, mixed, vectors);
         for (i, left) in mixed.chunks_exact(vectors).enumerate() {
             for (k, right) in matrix.chunks_exact(vectors).enumerate().take(i + 1) {

@@ -17,10 +17,10 @@ mod walk;
 
 use std::ops::Range;
 
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::{DEPTH, SLOTS};
 use orderpar_kernels::simd::Level;
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::weights::Weights;
 use orderpar_model::Ensemble;
 
 use crate::SimError;
@@ -38,7 +38,7 @@ const TIDY_EVERY: u64 = 4096;
 pub(crate) struct Microscopic {
     feed: Feed,
     /// One for each branch.
-    banks: Vec<Bank>,
+    branches: Vec<Weights>,
     /// One for each ensemble, and whether it is live.
     learners: Vec<(Box<dyn Learner>, bool)>,
     tidy_every: u64,
@@ -48,20 +48,20 @@ pub(crate) struct Microscopic {
 
 impl Microscopic {
     pub fn new(ensembles: &[Ensemble], run: u64, level: Level) -> Result<Self, SimError> {
-        let (size, branches) = (ensembles[0].size, Wiring::of(&ensembles[0].dynamics).branches);
-        let mut banks: Vec<_> = (0..branches).map(|_| Bank::new(level, size)).collect();
+        let (size, count) = (ensembles[0].size, Wiring::of(&ensembles[0].dynamics).branches);
+        let mut branches: Vec<_> = (0..count).map(|_| Weights::new(level, size)).collect();
         let mut learners = Vec::new();
         for ensemble in ensembles {
-            learners.push((learner(ensemble, run, &mut banks, level)?, true));
+            learners.push((learner(ensemble, run, &mut branches, level)?, true));
         }
-        banks.iter_mut().for_each(Bank::arrange);
+        branches.iter_mut().for_each(Weights::arrange);
         // At small N, a perceptron's 1 − ρ² can fall by many decades in a few hundred examples.
         let tidy_every = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
         let teacher_rows = learners[0].0.places().teachers.iter().map(|place| place.row).collect();
-        let shaper = Shaper::new(&ensembles[0], run, &banks[0], teacher_rows, level)?;
+        let shaper = Shaper::new(&ensembles[0], run, &branches[0], teacher_rows, level)?;
         Ok(Self {
             feed: Feed::new(ensembles, run, shaper, level),
-            banks,
+            branches,
             learners,
             tidy_every,
             reviews: Default::default(),
@@ -84,7 +84,7 @@ fn live(learners: &mut [(Box<dyn Learner>, bool)]) -> impl Iterator<Item = &mut 
 
 impl Trainer for Microscopic {
     fn stride(&self) -> u64 {
-        (if self.banks[0].looks_ahead() { DEPTH * SLOTS } else { SLOTS }) as u64
+        (if self.branches[0].looks_ahead() { DEPTH * SLOTS } else { SLOTS }) as u64
     }
 
     fn can_resume_at(&self, position: u64) -> bool {
@@ -95,62 +95,69 @@ impl Trainer for Microscopic {
     fn draw_only(&mut self, example: u64) {
         // Under drift, the first block of four examples draws for both.
         for first in (example..example + self.stride()).step_by(SLOTS) {
-            self.feed.draw(first, &mut self.banks);
+            self.feed.draw(first, &mut self.branches);
         }
     }
 
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
-        let Self { feed, banks, learners, tidy_every, .. } = self;
+        let Self { feed, branches, learners, tidy_every, .. } = self;
         // It is a power of two.
         let block = feed.examples_per_block();
         let mut next_tidy = examples.start.next_multiple_of(*tidy_every);
         let mut start = examples.start;
         while start < examples.end {
             if start == next_tidy {
-                banks.iter_mut().for_each(Bank::flush);
-                live(learners).for_each(|learner| learner.tidy(banks));
+                branches.iter_mut().for_each(Weights::flush);
+                live(learners).for_each(|learner| learner.tidy(branches));
                 next_tidy += *tidy_every;
             }
             if start & (block - 1) == 0 {
-                feed.supply(start, banks);
-                live(learners).for_each(|learner| learner.prepare(start, banks));
-                banks.iter_mut().for_each(Bank::present);
-                feed.shaper.iter().for_each(|shaper| shaper.correct_fields(&mut banks[0]));
+                feed.supply(start, branches);
+                live(learners).for_each(|learner| learner.prepare(start, branches));
+                branches.iter_mut().for_each(Weights::present);
+                feed.shaper.iter().for_each(|shaper| shaper.correct_fields(&mut branches[0]));
             }
             let end = examples.end.min((start | (block - 1)) + 1);
-            live(learners).try_for_each(|learner| learner.learn(start..end, banks, &feed.noise))?;
+            live(learners)
+                .try_for_each(|learner| learner.learn(start..end, branches, &feed.noise))?;
             start = end;
         }
-        banks.iter_mut().for_each(Bank::flush);
-        feed.shaper.iter().for_each(|shaper| shaper.correct_weights(&mut banks[0], examples.end));
+        branches.iter_mut().for_each(Weights::flush);
+        feed.shaper
+            .iter()
+            .for_each(|shaper| shaper.correct_weights(&mut branches[0], examples.end));
         Ok(())
     }
 
     fn review(&mut self, position: u64, examples: u64) -> Result<u64, SimError> {
-        let Self { feed, banks, learners, reviews, .. } = self;
+        let Self { feed, branches, learners, reviews, .. } = self;
         let (mut room, mut left) = (examples.next_multiple_of(SLOTS as u64), 0);
         for ((review, count), is_test) in reviews.iter_mut().zip(feed.reviewed()).zip([false, true])
         {
             let end = count.min(review.next + room);
             // A record may fall inside a block, whose fields are needed again afterwards.
-            let fields: Vec<_> = banks.iter().filter(|_| count > 0).map(Bank::all_fields).collect();
+            let fields: Vec<_> =
+                branches.iter().filter(|_| count > 0).map(Weights::all_fields).collect();
             for first in (review.next..end).step_by(SLOTS) {
                 let noise = if is_test {
-                    feed.draw_tests(position, first, banks);
+                    feed.draw_tests(position, first, branches);
                     None
                 } else {
-                    Some(feed.review(first, banks))
+                    Some(feed.review(first, branches))
                 };
-                banks.iter_mut().for_each(Bank::probe);
+                branches.iter_mut().for_each(Weights::probe);
                 review.sums.resize(learners.len(), 0.0);
                 for (sum, learner) in review.sums.iter_mut().zip(live(learners)) {
-                    let losses = learner.losses(banks, noise.as_ref())?;
+                    let losses = learner.losses(branches, noise.as_ref())?;
                     *sum +=
                         losses[..(count - first).min(SLOTS as u64) as usize].iter().sum::<f64>();
                 }
                 room -= SLOTS as u64;
             }
-            banks.iter_mut().zip(fields).for_each(|(bank, fields)| bank.set_fields(fields));
+            branches
+                .iter_mut()
+                .zip(fields)
+                .for_each(|(weights, fields)| weights.set_fields(fields));
             (review.next, left) = (end, left + count - end);
         }
         Ok(left)
@@ -161,12 +168,12 @@ impl Trainer for Microscopic {
             std::mem::take(&mut self.reviews).map(|Review { next: count, sums }| {
                 sums.into_iter().map(move |sum| sum / count as f64)
             });
-        self.banks.iter_mut().for_each(Bank::settle);
+        self.branches.iter_mut().for_each(Weights::settle);
         for ((learner, is_live), records) in self.learners.iter_mut().zip(records) {
             if *is_live {
-                learner.polish(&mut self.banks);
+                learner.polish(&mut self.branches);
                 let reviewed = Reviewed { training: training.next(), test: test.next() };
-                learner.record(alpha, reviewed, &self.banks, records);
+                learner.record(alpha, reviewed, &self.branches, records);
             }
         }
     }
@@ -176,7 +183,7 @@ impl Trainer for Microscopic {
             if *is_live && !records.any_live() {
                 *is_live = false;
                 for place in learner.places().iter() {
-                    self.banks[place.bank].release(place.row);
+                    self.branches[place.branch].release(place.row);
                 }
             }
         }
@@ -184,19 +191,23 @@ impl Trainer for Microscopic {
 
     fn save(&self, snapshot: &mut Snapshot) {
         self.feed.save(snapshot);
-        self.banks.iter().for_each(|bank| bank.store().save_masters(snapshot));
+        self.branches.iter().for_each(|weights| weights.matrices().save_masters(snapshot));
         self.learners.iter().for_each(|(learner, _)| learner.save(snapshot));
-        self.banks.iter().for_each(|bank| bank.store().save_steps(snapshot));
+        self.branches.iter().for_each(|weights| weights.matrices().save_steps(snapshot));
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         self.feed.restore(reader)?;
-        self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_masters(reader))?;
+        self.branches
+            .iter_mut()
+            .try_for_each(|weights| weights.matrices_mut().restore_masters(reader))?;
         self.learners.iter_mut().try_for_each(|(learner, _)| learner.restore(reader))?;
         // A state that is all in double precision may end here.
         if reader.is_spent() {
             return Ok(());
         }
-        self.banks.iter_mut().try_for_each(|bank| bank.store_mut().restore_steps(reader))
+        self.branches
+            .iter_mut()
+            .try_for_each(|weights| weights.matrices_mut().restore_steps(reader))
     }
 }

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::CHUNK;
 use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
+use orderpar_kernels::weights::Weights;
 use orderpar_model::perceptron::Perceptron;
 
 use super::learner::{Learner, Place, Places};
@@ -31,11 +31,11 @@ impl PerceptronLearner {
         model: &Perceptron,
         rates: PerceptronRates,
         places: Places,
-        bank: &mut Bank,
+        weights: &mut Weights,
         level: Level,
     ) -> Self {
-        bank.take_norms();
-        let (r, residual) = measure(&places, bank);
+        weights.take_norms();
+        let (r, residual) = measure(&places, weights);
         Self {
             level,
             model: model.clone(),
@@ -49,7 +49,7 @@ impl PerceptronLearner {
     fn learn_each(
         &mut self,
         examples: Range<u64>,
-        bank: &mut Bank,
+        weights: &mut Weights,
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
         let Self { model, rates, places, .. } = self;
@@ -60,25 +60,25 @@ impl PerceptronLearner {
             rates.move_to(model, number);
             let index = (number % CHUNK as u64) as usize;
             let slot = if drifts { 2 * index } else { index } % SLOTS;
-            let y = bank.field(teacher_row, slot);
+            let y = weights.field(teacher_row, slot);
             let example = Example {
                 teacher_field: y,
-                residual_field: (-student.r).mul_add(y, bank.field(student_row, slot)),
-                residual_norm: (-y).mul_add(y, bank.norm(student_row, slot)),
+                residual_field: (-student.r).mul_add(y, weights.field(student_row, slot)),
+                residual_norm: (-y).mul_add(y, weights.norm(student_row, slot)),
                 noise: noise.normals[index],
                 chance: noise.chances[index],
             };
             let step = student.learn(model, rates, example)?;
-            bank.learn(student_row, slot, step.keep, step.along);
+            weights.learn(student_row, slot, step.keep, &[step.along]);
             if drifts {
                 // The teacher moves towards e = (g − (B·g) B)/length, with g in the next slot.
                 let (slot, (cosine, sine)) = (slot + 1, rates.drift);
-                let y = bank.field(teacher_row, slot);
-                let inverse_length = 1.0 / (-y).mul_add(y, bank.norm(student_row, slot)).sqrt();
-                let residual_field = (-student.r).mul_add(y, bank.field(student_row, slot));
+                let y = weights.field(teacher_row, slot);
+                let inverse_length = 1.0 / (-y).mul_add(y, weights.norm(student_row, slot)).sqrt();
+                let residual_field = (-student.r).mul_add(y, weights.field(student_row, slot));
                 student.follow_drift(rates, residual_field * inverse_length);
                 let along = sine * inverse_length;
-                bank.learn(teacher_row, slot, (-along).mul_add(y, cosine), along);
+                weights.learn(teacher_row, slot, (-along).mul_add(y, cosine), &[along]);
             }
         }
         self.student = student;
@@ -87,10 +87,10 @@ impl PerceptronLearner {
 }
 
 /// R, and W from the residual vector.
-fn measure(places: &Places, bank: &Bank) -> (f64, f64) {
+fn measure(places: &Places, weights: &Weights) -> (f64, f64) {
     let (teacher, student) = (places.teachers[0].row, places.students[0].row);
-    let r = bank.overlap(student, teacher);
-    (r, bank.squared_distance(student, r, teacher))
+    let r = weights.overlap(student, teacher);
+    (r, weights.squared_distance(student, r, teacher))
 }
 
 impl Learner for PerceptronLearner {
@@ -101,18 +101,18 @@ impl Learner for PerceptronLearner {
     fn learn(
         &mut self,
         examples: Range<u64>,
-        banks: &mut [Bank],
+        branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        dispatch!(self.level, _simd => self.learn_each(examples, &mut banks[0], noise))
+        dispatch!(self.level, _simd => self.learn_each(examples, &mut branches[0], noise))
     }
 
     fn losses(
         &mut self,
-        banks: &[Bank],
+        branches: &[Weights],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], SimError> {
-        let field = |places: &[Place], slot| banks[0].field(places[0].row, slot);
+        let field = |places: &[Place], slot| branches[0].field(places[0].row, slot);
         Ok(std::array::from_fn(|slot| {
             let y = field(&self.places.teachers, slot);
             let noisy = |it: &LabelNoise| label(&self.rates, y, it.normals[slot], it.chances[slot]);
@@ -120,13 +120,19 @@ impl Learner for PerceptronLearner {
         }))
     }
 
-    fn tidy(&mut self, banks: &mut [Bank]) {
-        self.places.iter().for_each(|place| banks[0].fold(place.row));
-        (self.student.r, self.student.residual) = measure(&self.places, &banks[0]);
+    fn tidy(&mut self, branches: &mut [Weights]) {
+        self.places.iter().for_each(|place| branches[0].fold(place.row));
+        (self.student.r, self.student.residual) = measure(&self.places, &branches[0]);
     }
 
-    fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records) {
-        let (r, residual) = measure(&self.places, &banks[0]);
+    fn record(
+        &mut self,
+        alpha: f64,
+        reviewed: Reviewed,
+        branches: &[Weights],
+        records: &mut Records,
+    ) {
+        let (r, residual) = measure(&self.places, &branches[0]);
         records.add_perceptron(
             0,
             &Student { r, residual, ..self.student }.knowledge(alpha),

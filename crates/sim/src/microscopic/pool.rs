@@ -6,10 +6,10 @@
 
 use std::ops::Range;
 
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::SLOTS;
-use orderpar_kernels::store::Role;
+use orderpar_kernels::matrices::Role;
 use orderpar_kernels::vectors::scale;
+use orderpar_kernels::weights::Weights;
 use orderpar_model::two_layer::{Constraint, LinearStep, Training};
 
 use super::learner::{Place, Places};
@@ -38,7 +38,7 @@ impl Pool {
         training: &Training,
         size: usize,
         places: &mut Places,
-        bank: &mut Bank,
+        weights: &mut Weights,
     ) -> Option<Self> {
         if training.steps_freely() && places.extras.is_empty() {
             return None;
@@ -46,17 +46,17 @@ impl Pool {
         let (first, units) = (places.students[0].row, places.students.len());
         let on_sphere =
             places.students.iter().filter(|_| training.constraint == Constraint::Sphere);
-        let mut lengths: Vec<f64> = on_sphere.map(|it| bank.overlap(it.row, it.row)).collect();
+        let mut lengths: Vec<f64> = on_sphere.map(|it| weights.overlap(it.row, it.row)).collect();
         let inverse_lengths = lengths.iter().map(|length| length.recip()).collect();
         if training.batch > SLOTS as u64 || !places.extras.is_empty() {
             lengths.clear();
         }
         if !lengths.is_empty() {
-            bank.take_norms();
+            weights.take_norms();
         }
         if training.batch > 1 {
             places.frozen = (0..units)
-                .map(|_| Place { bank: 0, row: bank.add_zero(Role::Copy, first) })
+                .map(|_| Place { branch: 0, row: weights.add_zero(Role::Copy, first) })
                 .collect();
         }
         let time = training.batch as f64 / size as f64;
@@ -70,7 +70,7 @@ impl Pool {
                 .students
                 .iter()
                 .filter(|_| step.vectors > 1)
-                .map(|it| bank.add_mixing(it.row..it.row + step.vectors))
+                .map(|it| weights.add_mixing(it.row..it.row + step.vectors))
                 .collect(),
             inverse_lengths,
             lengths,
@@ -78,86 +78,85 @@ impl Pool {
     }
 
     /// Asks for the fields that the block which starts at `example` needs.
-    pub fn prepare(&self, example: u64, places: &Places, bank: &mut Bank) {
+    pub fn prepare(&self, example: u64, places: &Places, weights: &mut Weights) {
         let done = example % self.batch;
         let has_beginning = done == 0 || done + SLOTS as u64 > self.batch;
-        self.rows.clone().for_each(|row| bank.watch(row, has_beginning));
-        places.frozen.iter().for_each(|place| bank.watch(place.row, done > 0));
+        self.rows.clone().for_each(|row| weights.watch(row, has_beginning));
+        places.frozen.iter().for_each(|place| weights.watch(place.row, done > 0));
     }
 
     /// Freezes the student for the batch that begins in `slot`.
     #[inline(always)]
-    pub fn begin(&self, slot: usize, places: &Places, bank: &mut Bank) {
+    pub fn begin(&self, slot: usize, places: &Places, weights: &mut Weights) {
         let outlasts_the_block = slot as u64 + self.batch > SLOTS as u64;
         if outlasts_the_block {
-            bank.flush_rows(self.rows.clone());
+            weights.flush_rows(self.rows.clone());
         }
         for (student, frozen) in places.students.iter().zip(&places.frozen) {
-            bank.copy_fields(student.row, frozen.row);
+            weights.copy_fields(student.row, frozen.row);
             if outlasts_the_block {
-                bank.copy_weights(student.row, frozen.row);
+                weights.copy_weights(student.row, frozen.row);
             }
         }
     }
 
     /// Adds the `pushes` of the input in `slot`. The first example of a batch also brings the share to `keep`.
     #[inline(always)]
-    pub fn push(&mut self, slot: usize, keep: Option<f64>, pushes: &[f64], bank: &mut Bank) {
+    pub fn push(&mut self, slot: usize, keep: Option<f64>, pushes: &[f64], weights: &mut Weights) {
         let LinearStep { vectors, gains, .. } = self.step;
         for (unit, &push) in pushes.iter().enumerate() {
             let row = self.rows.start + vectors * unit;
             if let Some(length) = self.lengths.get_mut(unit) {
-                *length += push * push.mul_add(bank.norm(row, slot), 2.0 * bank.field(row, slot));
+                *length +=
+                    push * push.mul_add(weights.norm(row, slot), 2.0 * weights.field(row, slot));
             }
             let along = &gains.map(|gain| gain * push)[..vectors];
             if let (Some(keep), Some(&mixing)) = (keep, self.mixings.get(unit)) {
                 let factors = self.step.factors(self.time, keep);
-                bank.mix_and_learn(mixing, slot, factors.as_flattened(), along);
+                weights.mix_and_learn(mixing, slot, factors.as_flattened(), along);
                 continue;
             }
-            for (row, &along) in (row..).zip(along) {
-                bank.learn(row, slot, keep.unwrap_or(1.0), along);
-            }
+            weights.learn(row, slot, keep.unwrap_or(1.0), along);
         }
     }
 
     /// Takes the student back to the sphere, if it is on one.
     #[inline(always)]
-    pub fn end(&mut self, places: &Places, bank: &mut Bank) {
+    pub fn end(&mut self, places: &Places, weights: &mut Weights) {
         let units = places.students.iter().zip(&self.inverse_lengths);
         for ((place, inverse), length) in units.clone().zip(&mut self.lengths) {
             let factor = shrinkage(*length * inverse);
             *length *= factor * factor;
-            bank.scale(place.row, factor);
+            weights.scale(place.row, factor);
         }
         if self.lengths.len() < self.inverse_lengths.len() {
-            bank.flush_rows(self.rows.clone());
+            weights.flush_rows(self.rows.clone());
             for (place, inverse) in units {
-                bank.scale(place.row, shrinkage(bank.squared_length(place.row) * inverse));
+                weights.scale(place.row, shrinkage(weights.squared_length(place.row) * inverse));
             }
             if !self.mixings.is_empty() {
                 // A mixing comes before any factor that is pending.
-                bank.flush_rows(self.rows.clone());
+                weights.flush_rows(self.rows.clone());
             }
         }
     }
 
-    /// Puts rounded vectors on the sphere to the last digit, between batches and in a settled bank.
-    pub fn polish(&mut self, places: &Places, bank: &mut Bank) {
-        if self.inverse_lengths.is_empty() || !bank.is_rounded(self.rows.start) {
+    /// Puts rounded vectors on the sphere to the last digit, between batches and with settled weights.
+    pub fn polish(&mut self, places: &Places, weights: &mut Weights) {
+        if self.inverse_lengths.is_empty() || !weights.is_rounded(self.rows.start) {
             return;
         }
         for (place, inverse) in places.students.iter().zip(&self.inverse_lengths) {
-            let factor = shrinkage(bank.overlap(place.row, place.row) * inverse);
-            bank.change_weights(place.row, |weights| scale(weights, factor));
+            let factor = shrinkage(weights.overlap(place.row, place.row) * inverse);
+            weights.change_weights(place.row, |weights| scale(weights, factor));
         }
-        self.tidy(places, bank);
+        self.tidy(places, weights);
     }
 
     /// Measures the lengths that it follows, once its rows are settled.
-    pub fn tidy(&mut self, places: &Places, bank: &Bank) {
+    pub fn tidy(&mut self, places: &Places, weights: &Weights) {
         for (length, place) in self.lengths.iter_mut().zip(&places.students) {
-            *length = bank.overlap(place.row, place.row);
+            *length = weights.overlap(place.row, place.row);
         }
     }
 }

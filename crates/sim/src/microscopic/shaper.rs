@@ -2,13 +2,13 @@
 
 use fearless_simd::f32x16;
 use fearless_simd::prelude::*;
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::{Block, SLOTS, WIDTH};
 use orderpar_kernels::line::Octet;
 use orderpar_kernels::random::Generator;
 use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::vectors::{Vector, add_scaled, dot, entries};
+use orderpar_kernels::weights::Weights;
 use orderpar_model::Ensemble;
 use orderpar_model::two_layer::{Stage, TwoLayer};
 
@@ -20,7 +20,7 @@ use crate::streams::Purpose;
 /// A number for each component, padded with zeros as an input is.
 type Profile = Vec<[f32; WIDTH]>;
 
-/// It works on the single bank of its ensembles.
+/// It works on the single branch of its ensembles.
 pub(super) struct Shaper {
     level: Level,
     model: TwoLayer,
@@ -72,8 +72,8 @@ fn scale_and_shift<S: Simd>(
     scales: &Profile,
     mean: Option<&Profile>,
 ) {
-    for (index, (sheet, &scales)) in block.sheets.iter_mut().zip(scales).enumerate() {
-        let input = &mut sheet.0[slot % SLOTS];
+    for (index, (segment, &scales)) in block.segments.iter_mut().zip(scales).enumerate() {
+        let input = &mut segment.0[slot % SLOTS];
         let scaled = f32x16::load_array(simd, *input) * f32x16::load_array(simd, scales);
         *input = match mean {
             None => *scaled,
@@ -111,7 +111,7 @@ impl Shaper {
     pub fn new(
         ensemble: &Ensemble,
         run: u64,
-        bank: &Bank,
+        weights: &Weights,
         teacher_rows: Vec<usize>,
         level: Level,
     ) -> Result<Option<Self>, SimError> {
@@ -120,7 +120,7 @@ impl Shaper {
             return Ok(None);
         };
         let (size, teacher) =
-            (ensemble.size, Vec::from_iter(teacher_rows.iter().map(|&row| bank.weights(row))));
+            (ensemble.size, Vec::from_iter(teacher_rows.iter().map(|&row| weights.vector(row))));
         let walk =
             ensemble.dynamics.has_drift().then(|| Walk::new(ensemble, run, level)).transpose()?;
         Ok(Some(Self {
@@ -156,7 +156,7 @@ impl Shaper {
     }
 
     /// Shapes the input in `slot` of the next block, as [`Self::pick`] numbers it.
-    pub fn shape(&mut self, bank: &mut Bank, slot: usize, index: u64, test: Option<u64>) {
+    pub fn shape(&mut self, weights: &mut Weights, slot: usize, index: u64, test: Option<u64>) {
         let chance = self.pick(index, test);
         let scaling = if test.is_some() { &mut self.test } else { &mut self.training };
         scaling.move_to(&self.model, self.size, test.unwrap_or(index));
@@ -168,20 +168,20 @@ impl Shaper {
             },
         );
         let mean = moved.as_ref().or(self.means.get(source));
-        dispatch!(self.level, simd => scale_and_shift(simd, &mut bank.next, slot, &scaling.scales, mean));
-        bank.next.sources[slot] = source;
+        dispatch!(self.level, simd => scale_and_shift(simd, &mut weights.next, slot, &scaling.scales, mean));
+        weights.next.sources[slot] = source;
     }
 
     /// Shapes the block of fresh examples that starts at number `first`.
-    pub fn shape_block(&mut self, bank: &mut Bank, first: u64) {
+    pub fn shape_block(&mut self, weights: &mut Weights, first: u64) {
         if let Some(drift) = &mut self.drift {
             drift.teachers.drain(..drift.teachers.len() - 1);
             drift.first = first;
         }
         for (slot, example) in (first..).take(SLOTS).enumerate() {
-            self.shape(bank, slot, example, None);
+            self.shape(weights, slot, example, None);
             let Some(Drift { walk, teachers, fields, .. }) = &mut self.drift else { continue };
-            let input = bank.next.input(self.level, slot);
+            let input = weights.next.input(self.level, slot);
             fields
                 .iter_mut()
                 .zip(&teachers[slot])
@@ -193,23 +193,23 @@ impl Shaper {
         }
     }
 
-    /// Gives a drifting teacher's rows their fields in the block that the bank has just taken up.
-    pub fn correct_fields(&self, bank: &mut Bank) {
+    /// Gives a drifting teacher's rows their fields in the block that the weights have just taken up.
+    pub fn correct_fields(&self, weights: &mut Weights) {
         for (&row, &fields) in
             self.teacher_rows.iter().zip(self.drift.iter().flat_map(|drift| &drift.fields))
         {
-            bank.replace_fields(row, fields);
+            weights.replace_fields(row, fields);
         }
     }
 
     /// Gives them their weights after so many `examples`, which end in the current block.
-    pub fn correct_weights(&self, bank: &mut Bank, examples: u64) {
-        for (&row, weights) in self
+    pub fn correct_weights(&self, weights: &mut Weights, examples: u64) {
+        for (&row, vector) in self
             .teacher_rows
             .iter()
             .zip(self.drift.iter().flat_map(|drift| drift.teacher_at(examples)))
         {
-            bank.change_weights(row, |old| old.copy_from_slice(weights));
+            weights.change_weights(row, |old| old.copy_from_slice(vector));
         }
     }
 

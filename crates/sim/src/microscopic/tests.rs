@@ -1,11 +1,11 @@
 //! The engine against the plain one, on the same random numbers.
 
 use ndarray::{Array1, Array2, s};
-use orderpar_kernels::bank::Arithmetic;
 use orderpar_kernels::block::WIDTH;
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::CHUNK;
 use orderpar_kernels::simd::levels;
+use orderpar_kernels::weights::Arithmetic;
 use orderpar_kernels::{line, vectors};
 use orderpar_model::{Engine, Precision};
 
@@ -19,24 +19,31 @@ use crate::settings::{
     structured_settings, structured_vector_settings, tested_settings, unit_settings,
 };
 
-/// The example in `slot` of the banks' next block, whose noise is at `place`.
-fn read(banks: &[Bank], size: usize, slot: usize, noise: &LabelNoise, place: usize) -> Example {
-    let component =
-        |bank: &Bank, slot: usize, i: usize| bank.next.sheets[i / WIDTH].0[slot][i % WIDTH].into();
+/// The example in `slot` of the branches' next block, whose noise is at `place`.
+fn read(
+    branches: &[Weights],
+    size: usize,
+    slot: usize,
+    noise: &LabelNoise,
+    place: usize,
+) -> Example {
+    let component = |weights: &Weights, slot: usize, i: usize| {
+        weights.next.segments[i / WIDTH].0[slot][i % WIDTH].into()
+    };
     Example {
-        inputs: Array2::from_shape_fn((banks.len(), size), |(bank, i)| {
-            component(&banks[bank], slot, i)
+        inputs: Array2::from_shape_fn((branches.len(), size), |(weights, i)| {
+            component(&branches[weights], slot, i)
         }),
-        drift: Array1::from_shape_fn(size, |i| component(&banks[0], slot | 1, i)),
+        drift: Array1::from_shape_fn(size, |i| component(&branches[0], slot | 1, i)),
         noise: noise.normals[place],
         chance: noise.chances[place],
         pick: 0.0,
     }
 }
 
-fn banks(ensemble: &Ensemble) -> Vec<Bank> {
+fn branches(ensemble: &Ensemble) -> Vec<Weights> {
     (0..Wiring::of(&ensemble.dynamics).branches)
-        .map(|_| Bank::new(levels()[0], ensemble.size))
+        .map(|_| Weights::new(levels()[0], ensemble.size))
         .collect()
 }
 
@@ -87,7 +94,7 @@ fn pick(ensemble: &Ensemble, index: u64, test: Option<u64>) -> f64 {
 
 /// The examples that run zero learns.
 fn draws(ensemble: &Ensemble) -> Vec<Example> {
-    let (size, mut banks) = (ensemble.size, banks(ensemble));
+    let (size, mut branches) = (ensemble.size, branches(ensemble));
     let mut feed = white_feed(ensemble);
     let is_structured = Wiring::of(&ensemble.dynamics).has_structure;
     let walk = is_structured.then(|| Walk::new(ensemble, 0, levels()[0]).unwrap());
@@ -95,10 +102,10 @@ fn draws(ensemble: &Ensemble) -> Vec<Example> {
     let per_block = feed.examples_per_block() as usize;
     let draw = |number: usize| {
         if number.is_multiple_of(per_block) {
-            feed.draw(number as u64, &mut banks);
+            feed.draw(number as u64, &mut branches);
         }
         let slot = number % per_block * (SLOTS / per_block);
-        let mut example = read(&banks, size, slot, &feed.noise, number % CHUNK);
+        let mut example = read(&branches, size, slot, &feed.noise, number % CHUNK);
         if let Some(walk) = &walk {
             let step = number as u64;
             example.pick = pick(ensemble, set.as_mut().map_or(step, |set| set.pick(step)), None);
@@ -114,11 +121,14 @@ fn whole_set(ensemble: &Ensemble, room: f64) -> Vec<Example> {
     let Some(mut set) = TrainingSet::new(ensemble, 0, levels()[0], room) else {
         return Vec::new();
     };
-    let (mut banks, mut noise) = (banks(ensemble), LabelNoise::default());
+    let (mut branches, mut noise) = (branches(ensemble), LabelNoise::default());
     let indices = 0..set.count();
     let example = |index| {
-        set.load(index, 0, &mut banks, &mut noise, 0);
-        Example { pick: pick(ensemble, index, None), ..read(&banks, ensemble.size, 0, &noise, 0) }
+        set.load(index, 0, &mut branches, &mut noise, 0);
+        Example {
+            pick: pick(ensemble, index, None),
+            ..read(&branches, ensemble.size, 0, &noise, 0)
+        }
     };
     indices.map(example).collect()
 }
@@ -146,11 +156,11 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let training = ensemble.set_size().map(|count| total_loss / count as f64);
     let mut last = Records::new(&ensemble, 0..1, orderpar_kernels::simd::levels()[0]);
     let alpha = ensemble.examples() as f64 / size as f64;
-    let (mut feed, mut banks, test) =
-        (white_feed(&ensemble), banks(&ensemble), Some(ensemble.examples()));
+    let (mut feed, mut branches, test) =
+        (white_feed(&ensemble), branches(&ensemble), Some(ensemble.examples()));
     let test_error = |index: u64| {
-        feed.draw_tests(ensemble.examples(), index - index % SLOTS as u64, &mut banks);
-        let white = read(&banks, size, index as usize % SLOTS, &feed.noise, 0);
+        feed.draw_tests(ensemble.examples(), index - index % SLOTS as u64, &mut branches);
+        let white = read(&branches, size, index as usize % SLOTS, &feed.noise, 0);
         network.loss(&Example { pick: pick(&ensemble, index, test), ..white }, test).unwrap()
     };
     let count = ensemble.dynamics.data.test_examples;

@@ -1,10 +1,10 @@
 //! A fixed set of examples, each of which follows from its index.
 
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::{SLOTS, WIDTH};
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::{CHUNK, Chunk, Generator};
 use orderpar_kernels::simd::{Level, dispatch};
+use orderpar_kernels::weights::Weights;
 use orderpar_model::{Ensemble, Inputs};
 
 use crate::streams::Purpose;
@@ -75,12 +75,12 @@ impl TrainingSet {
         self.picks.integer_below(self.count, step)
     }
 
-    /// Puts example `index` in `slot` of each bank's next block, and its noise at `place`.
+    /// Puts example `index` in `slot` of each branch's next block, and its noise at `place`.
     pub fn load(
         &mut self,
         index: u64,
         slot: usize,
-        banks: &mut [Bank],
+        branches: &mut [Weights],
         noise: &mut LabelNoise,
         place: usize,
     ) {
@@ -92,10 +92,10 @@ impl TrainingSet {
         };
         let (inputs, label) =
             self.examples[held * self.stride..][..self.stride].split_at(self.stride - 1);
-        for (input, bank) in inputs.chunks(inputs.len() / banks.len()).zip(banks) {
-            dispatch!(self.level, _simd => for (sheets, chunk) in bank.next.sheets.chunks_mut(CHUNK / WIDTH).zip(input) {
-                for (sheet, components) in sheets.iter_mut().zip(chunk.0.as_chunks().0) {
-                    sheet.0[slot % SLOTS] = *components;
+        for (input, weights) in inputs.chunks(inputs.len() / branches.len()).zip(branches) {
+            dispatch!(self.level, _simd => for (segments, chunk) in weights.next.segments.chunks_mut(CHUNK / WIDTH).zip(input) {
+                for (segment, components) in segments.iter_mut().zip(chunk.0.as_chunks().0) {
+                    segment.0[slot % SLOTS] = *components;
                 }
             });
         }

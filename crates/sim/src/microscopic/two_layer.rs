@@ -3,15 +3,15 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use fearless_simd::{Simd, f64x4};
+use fearless_simd::{Simd, f64x4, f64x8};
 use ndarray::Array2;
-use orderpar_kernels::bank::Bank;
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::CHUNK;
 use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::vectors::drop_negligible;
+use orderpar_kernels::weights::Weights;
 use orderpar_math::lanes::{Pack, Real, room_in};
 use orderpar_model::Ensemble;
 use orderpar_model::two_layer::{
@@ -59,13 +59,13 @@ impl TwoLayerLearner {
         model: &TwoLayer,
         ensemble: &Ensemble,
         mut places: Places,
-        bank: &mut Bank,
+        weights: &mut Weights,
         level: Level,
     ) -> Self {
         let (size, start) = (ensemble.size, &model.student);
         let steps = match Stepper::new(model, size) {
-            Some(stepper) => Steps::Mixed(Mixer::new(stepper, &mut places, bank)),
-            None => Pool::new(&model.training, size, &mut places, bank)
+            Some(stepper) => Steps::Mixed(Mixer::new(stepper, &mut places, weights)),
+            None => Pool::new(&model.training, size, &mut places, weights)
                 .map_or(Steps::Free, Steps::Pooled),
         };
         Self {
@@ -84,32 +84,45 @@ impl TwoLayerLearner {
 
     /// The teacher's output on each input of the block.
     #[inline(always)]
-    fn clean_labels<S: Simd>(&self, simd: S, banks: &[Bank]) -> Result<[f64; SLOTS], NonFinite> {
+    fn clean_labels<S: Simd>(
+        &self,
+        simd: S,
+        branches: &[Weights],
+    ) -> Result<[f64; SLOTS], NonFinite> {
         let (teachers, mut labels) = (&self.places.teachers, [0.0; SLOTS]);
-        let sources = Four::load(simd, &banks[0].sources.map(|source| source as f64));
+        let sources = Four::load(simd, &branches[0].sources.map(|source| source as f64));
         let (mut few, mut many) = ([sources; 24], Vec::new());
         let room = room_in(&mut few, &mut many, teachers.len() + self.rule.scratch_len(0));
         let (fields, scratch) = room.split_at_mut(teachers.len());
         for (field, place) in fields.iter_mut().zip(teachers) {
-            *field = Four::load(simd, banks[place.bank].fields(place.row));
+            *field = Four::load(simd, branches[place.branch].fields(place.row));
         }
         self.rule.clean_label(sources, (fields, scratch), in_lanes())?.store(&mut labels);
         Ok(labels)
     }
 
-    /// Learns some `examples` of one block.
+    /// Learns some `examples` of one block. `UNITS` is K for one head under free steps, or else zero. With a
+    /// constant K the compiler unrolls the rule, and keeps its numbers in registers.
     #[inline(always)]
-    fn learn_each<S: Simd>(
+    fn learn_each<S: Simd, const UNITS: usize>(
         &mut self,
         simd: S,
         examples: Range<u64>,
-        banks: &mut [Bank],
+        branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        let clean = self.clean_labels(simd, banks)?;
+        let clean = self.clean_labels(simd, branches)?;
         let Self { model, rule, rates, places, steps, scalars: [now, next], slopes, .. } = self;
-        let (batch, weights) = (model.training.batch, model.student.w.len());
-        let slopes = &mut Slopes::within(slopes, places.students.len(), weights);
+        let (few, free) = (&mut [[0.0; UNITS]; 3], &mut Steps::Free);
+        let (slopes, steps, batch) = match UNITS {
+            0 => (
+                &mut Slopes::within(slopes, model.students(), model.student.w.len()),
+                steps,
+                model.training.batch,
+            ),
+            _ => (&mut Slopes::within(few.as_flattened_mut(), UNITS, UNITS), free, 1),
+        };
+        let w_count = slopes.by_weight.len();
         let seen = if batch > 1 { &places.frozen } else { &places.students };
         let mut done = if batch > 1 { examples.start % batch } else { 0 };
         for number in examples {
@@ -118,33 +131,41 @@ impl TwoLayerLearner {
                 && batch > 1
                 && done == 0
             {
-                pool.begin(slot, places, &mut banks[0]);
+                pool.begin(slot, places, &mut branches[0]);
             }
             rates.move_to(model, number);
+            let seen = &seen[..slopes.fields.len()];
             for (field, place) in slopes.fields.iter_mut().zip(seen) {
-                *field = banks[place.bank].field(place.row, slot);
+                *field = branches[place.branch].field(place.row, slot);
             }
             let label = rates.noise.spoil(clean[slot], noise.normals[index], noise.chances[index]);
-            let ((w, theta), source) = (now.split_at(weights), banks[0].sources[slot] as f64);
-            let error =
-                rule.apply((source, label), Scalars { w, theta }, slopes, by_fours(simd))?.error;
+            let ((w, theta), source) = (
+                now[..w_count + slopes.fields.len()].split_at(w_count),
+                branches[0].sources[slot] as f64,
+            );
+            let error = rule
+                .apply((source, label), Scalars { w, theta }, slopes, across_units(simd))?
+                .error;
             if let Steps::Mixed(mixer) = steps {
-                mixer.step(rates, (slopes.by_field, label, error), slot, &mut banks[0])?;
+                mixer.step(rates, (slopes.by_field, label, error), slot, &mut branches[0])?;
                 continue;
             }
-            rates.descend(error, slopes, next.split_at_mut(weights).into());
+            rates.descend(error, slopes, next.split_at_mut(w_count).into());
             if let Steps::Pooled(pool) = steps {
                 let keep = (done == 0).then_some(rates.keep);
-                pool.push(slot, keep, slopes.by_field, &mut banks[0]);
+                pool.push(slot, keep, slopes.by_field, &mut branches[0]);
                 done += 1;
                 if done < batch {
                     continue;
                 }
                 done = 0;
-                pool.end(places, &mut banks[0]);
+                pool.end(places, &mut branches[0]);
             } else {
-                for (&push, place) in slopes.by_field.iter().zip(&places.students) {
-                    banks[place.bank].learn(place.row, slot, rates.keep, push);
+                // A tree has one unit in each branch.
+                let units = if branches.len() > 1 { 1 } else { slopes.by_field.len() };
+                for (branch, weights) in branches.iter_mut().enumerate() {
+                    let pushes = &slopes.by_field[branch * units..][..units];
+                    weights.learn(places.students[branch * units].row, slot, rates.keep, pushes);
                 }
             }
             if rates.moves_scalars() {
@@ -158,18 +179,18 @@ impl TwoLayerLearner {
     fn find_losses<S: Simd>(
         &mut self,
         simd: S,
-        banks: &[Bank],
+        branches: &[Weights],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], NonFinite> {
-        let (mut losses, model) = (self.clean_labels(simd, banks)?, &self.model);
+        let (mut losses, model) = (self.clean_labels(simd, branches)?, &self.model);
         let (w, theta) = self.scalars[0].split_at(model.student.w.len());
         let slopes = &mut Slopes::within(&mut self.slopes, theta.len(), w.len());
         for (slot, value) in losses.iter_mut().enumerate() {
             for (field, place) in slopes.fields.iter_mut().zip(&self.places.students) {
-                *field = banks[place.bank].field(place.row, slot);
+                *field = branches[place.branch].field(place.row, slot);
             }
-            let (source, scalars) = (banks[0].sources[slot] as f64, Scalars { w, theta });
-            let (output, _) = self.rule.forward(source, scalars, slopes, by_fours(simd))?;
+            let (source, scalars) = (branches[0].sources[slot] as f64, Scalars { w, theta });
+            let (output, _) = self.rule.forward(source, scalars, slopes, across_units(simd))?;
             *value = match noise {
                 None => model.error.checked(output, *value)?,
                 Some(LabelNoise { normals, chances }) => {
@@ -201,11 +222,17 @@ impl TwoLayerLearner {
     }
 }
 
-/// The kernel that takes the student's units four at a time, since each example waits for the one before it.
+/// The kernel that takes the student's units side by side, since each example waits for the one before it.
 #[inline(always)]
-fn by_fours<S: Simd>(simd: S) -> impl Kernel<f64> {
+fn across_units<S: Simd>(simd: S) -> impl Kernel<f64> {
     #[inline(always)]
     move |unit: &Unit, fields: &mut [f64], slopes: &mut [f64], _: &mut [f64]| {
+        let ((eights, fields), (their_slopes, slopes)) =
+            (fields.as_chunks_mut::<8>(), slopes.as_chunks_mut::<8>());
+        for (fields, slopes) in eights.iter_mut().zip(their_slopes) {
+            let response = unit.in_lanes(Pack::<f64x8<S>>::load(simd, fields), true)?;
+            (*fields, *slopes) = (*response.value.0[0], *response.slope.0[0]);
+        }
         for (fields, slopes) in fields.chunks_mut(4).zip(slopes.chunks_mut(4)) {
             // The lanes beyond the last unit repeat the first, which is a valid argument.
             let lanes: [f64; 4] = from_fn(|lane| *fields.get(lane).unwrap_or(&fields[0]));
@@ -225,54 +252,74 @@ impl Learner for TwoLayerLearner {
         &self.places
     }
 
-    fn prepare(&mut self, example: u64, banks: &mut [Bank]) {
+    fn prepare(&mut self, example: u64, branches: &mut [Weights]) {
         if let Steps::Pooled(pool) = &self.steps {
-            pool.prepare(example, &self.places, &mut banks[0]);
+            pool.prepare(example, &self.places, &mut branches[0]);
         }
     }
 
     fn learn(
         &mut self,
         examples: Range<u64>,
-        banks: &mut [Bank],
+        branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        dispatch!(self.level, simd => self.learn_each(simd, examples, banks, noise))
+        let is_plain = matches!(self.steps, Steps::Free) && self.model.sources.heads() == 1;
+        match self.model.students() {
+            1 if is_plain => {
+                dispatch!(self.level, simd => self.learn_each::<_, 1>(simd, examples, branches, noise))
+            }
+            2 if is_plain => {
+                dispatch!(self.level, simd => self.learn_each::<_, 2>(simd, examples, branches, noise))
+            }
+            4 if is_plain => {
+                dispatch!(self.level, simd => self.learn_each::<_, 4>(simd, examples, branches, noise))
+            }
+            _ => {
+                dispatch!(self.level, simd => self.learn_each::<_, 0>(simd, examples, branches, noise))
+            }
+        }
     }
 
     fn losses(
         &mut self,
-        banks: &[Bank],
+        branches: &[Weights],
         noise: Option<&LabelNoise>,
     ) -> Result<[f64; SLOTS], SimError> {
-        Ok(dispatch!(self.level, simd => self.find_losses(simd, banks, noise))?)
+        Ok(dispatch!(self.level, simd => self.find_losses(simd, branches, noise))?)
     }
 
-    fn tidy(&mut self, banks: &mut [Bank]) {
+    fn tidy(&mut self, branches: &mut [Weights]) {
         let moving = self.places.students.iter().chain(&self.places.extras);
-        moving.for_each(|place| banks[place.bank].drop_negligible(place.row));
+        moving.for_each(|place| branches[place.branch].drop_negligible(place.row));
         self.scalars.iter_mut().flatten().for_each(|scalar| *scalar = drop_negligible(*scalar));
         match &mut self.steps {
             Steps::Free => {}
-            Steps::Pooled(pool) => pool.tidy(&self.places, &banks[0]),
-            Steps::Mixed(mixer) => mixer.measure(&banks[0]),
+            Steps::Pooled(pool) => pool.tidy(&self.places, &branches[0]),
+            Steps::Mixed(mixer) => mixer.measure(&branches[0]),
         }
     }
 
-    fn polish(&mut self, banks: &mut [Bank]) {
+    fn polish(&mut self, branches: &mut [Weights]) {
         if let Steps::Pooled(pool) = &mut self.steps {
-            pool.polish(&self.places, &mut banks[0]);
+            pool.polish(&self.places, &mut branches[0]);
         }
     }
 
-    fn record(&mut self, alpha: f64, reviewed: Reviewed, banks: &[Bank], records: &mut Records) {
+    fn record(
+        &mut self,
+        alpha: f64,
+        reviewed: Reviewed,
+        branches: &[Weights],
+        records: &mut Records,
+    ) {
         let state = &mut self.measured;
-        self.places.measure(banks, state);
+        self.places.measure(branches, state);
         let scalars = state.w.iter_mut().chain(&mut state.theta);
         scalars.zip(&self.scalars[0]).for_each(|(scalar, value)| *scalar = *value);
         let rows = Vec::from_iter(self.places.teachers.iter().chain(&self.places.students));
         let component = |(unit, index): (usize, usize)| {
-            banks[0].weights(rows[unit].row)[index / 8].0[index % 8]
+            branches[0].vector(rows[unit].row)[index / 8].0[index % 8]
         };
         let fields = measure_fields(&self.model, alpha, || {
             Array2::from_shape_fn((rows.len(), self.size), component)

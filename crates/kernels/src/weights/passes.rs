@@ -5,14 +5,14 @@ use std::ops::Range;
 use fearless_simd::Simd;
 
 use super::row::Row;
-use super::{Bank, Lead};
+use super::{Lead, Weights};
 use crate::block::DEPTH;
+use crate::matrix::{LONG_TILE, SHORT_TILE};
 use crate::mixing::Mixing;
 use crate::pass::Pass;
-use crate::rack::{LONG_TILE, SHORT_TILE};
 use crate::simd::dispatch;
 
-impl Bank {
+impl Weights {
     /// Whether any row is deep, so that blocks should be drawn in pairs.
     pub fn looks_ahead(&self) -> bool {
         self.old.is_deep()
@@ -32,11 +32,11 @@ impl Bank {
     /// Readies the weights for passes, once all rows have been added.
     pub fn arrange(&mut self) {
         // Timings show a gain within these.
-        let most_rows = if self.store.has_rounded() { 10 } else { 2 };
+        let most_rows = if self.matrices.has_rounded() { 10 } else { 2 };
         self.updates_apart = self.rows.len() <= most_rows
-            && self.next.sheets.len() >= SHORT_TILE
+            && self.next.segments.len() >= SHORT_TILE
             && !self.looks_ahead();
-        self.store.arrange(if self.updates_apart { LONG_TILE } else { SHORT_TILE });
+        self.matrices.arrange(if self.updates_apart { LONG_TILE } else { SHORT_TILE });
     }
 
     /// Prepares for the drawing of [`Self::next`], once the current block has been learnt.
@@ -84,7 +84,7 @@ impl Bank {
         }
     }
 
-    /// Gives the store what the `chosen` of some `rows` have learnt from the current block, which will be that
+    /// Gives the matrices what the `chosen` of some `rows` have learnt from the current block, which will be that
     /// old `block` of the next pass.
     #[inline(always)]
     fn hand_over<S: Simd>(
@@ -99,7 +99,7 @@ impl Bank {
                 if row.is_deep && self.lead == Lead::Measured {
                     row.follow_ahead(simd, &update, &self.single_products.values[DEPTH]);
                 }
-                self.store.take(simd, (row.home, block), update, &self.old);
+                self.matrices.take(simd, (row.location, block), update, &self.old);
             }
         }
     }
@@ -111,13 +111,13 @@ impl Bank {
         let blocks = |row: &Row| if row.is_deep { deep_blocks } else { 1 };
         self.hand_over(simd, 0..self.rows.len(), DEPTH - 1, |row| blocks(row) > 0);
         for row in self.rows.iter().filter(|row| row.users > 0 && row.is_watched) {
-            self.store.ask(row.home, blocks(row));
+            self.matrices.ask(row.location, blocks(row));
         }
         self.single_products.wanted = deep_blocks;
         let pass = Pass { level: self.level, old: &self.old, new: [&self.next, &self.ahead] };
-        self.store.pass(pass, Some((&mut self.double_products, &mut self.single_products)));
+        self.matrices.pass(pass, Some((&mut self.double_products, &mut self.single_products)));
         for row in self.rows.iter_mut().filter(|row| blocks(row) > 0) {
-            [row.fields, row.fields_ahead] = self.store.fields(simd, row.home);
+            [row.fields, row.fields_ahead] = self.matrices.fields(simd, row.location);
         }
     }
 
@@ -127,7 +127,7 @@ impl Bank {
         let is_due = |it: &&mut Mixing| it.is_pending() && rows.contains(&it.rows.start);
         for mixing in self.mixings.iter_mut().filter(is_due) {
             let first = mixing.rows.start;
-            if let Some(keep) = self.store.mix(mixing, self.rows[first].home) {
+            if let Some(keep) = self.matrices.mix(mixing, self.rows[first].location) {
                 self.rows[first + 1].pending.keep *= keep;
             }
         }
@@ -135,10 +135,13 @@ impl Bank {
 
     /// Takes the fields of [`Self::next`] with flushed weights, and leaves the current block be.
     pub fn probe(&mut self) {
-        self.rows.iter().for_each(|row| self.store.ask(row.home, usize::from(row.users > 0)));
-        self.store.pass(Pass { level: self.level, old: &self.old, new: [&self.next; DEPTH] }, None);
+        self.rows
+            .iter()
+            .for_each(|row| self.matrices.ask(row.location, usize::from(row.users > 0)));
+        self.matrices
+            .pass(Pass { level: self.level, old: &self.old, new: [&self.next; DEPTH] }, None);
         dispatch!(self.level, simd => for row in &mut self.rows {
-            row.fields = self.store.fields(simd, row.home)[0];
+            row.fields = self.matrices.fields(simd, row.location)[0];
         });
         self.sources = self.next.sources;
     }
@@ -153,8 +156,8 @@ impl Bank {
     pub fn flush_rows(&mut self, rows: Range<usize>) {
         self.mix(rows.clone());
         dispatch!(self.level, simd => self.hand_over(simd, rows.clone(), DEPTH - 1, |_| true));
-        let homes = self.rows[rows].iter().map(|row| row.home);
-        self.store.flush(homes, Pass::of_updates(self.level, &self.old));
+        let locations = self.rows[rows].iter().map(|row| row.location);
+        self.matrices.flush(locations, Pass::of_updates(self.level, &self.old));
     }
 
     /// Flushes, and folds each rounded row into its master, which can then be measured. That changes

@@ -14,10 +14,10 @@ use std::ops::Range;
 use crate::block::{Block, Past, SLOTS};
 use crate::line::Octet;
 use crate::loops::Update;
+use crate::matrices::{Location, Matrices, Role};
 use crate::mixing::Mixing;
 use crate::pass::Products;
 use crate::simd::Level;
-use crate::store::{Home, Role, Store};
 use crate::vectors::{self, Vector};
 use row::Row;
 
@@ -33,10 +33,10 @@ pub enum Arithmetic {
 }
 
 /// The vectors, each known by its row, and the inputs that they are learning from.
-pub struct Bank {
+pub struct Weights {
     level: Level,
     rows: Vec<Row>,
-    store: Store,
+    matrices: Matrices,
     /// These come before the rows' own pending updates.
     mixings: Vec<Mixing>,
     /// Room for the old `along` and `fields` of mixed rows.
@@ -66,13 +66,13 @@ enum Lead {
     Measured,
 }
 
-impl Bank {
-    /// A bank without rows, for N = `size`.
+impl Weights {
+    /// No rows yet, for N = `size`.
     pub fn new(level: Level, size: usize) -> Self {
         Self {
             level,
             rows: Vec::new(),
-            store: Store::new(level, size),
+            matrices: Matrices::new(level, size),
             mixings: Vec::new(),
             spare: Vec::new(),
             old: Past::new(size),
@@ -89,8 +89,8 @@ impl Bank {
 
     /// Adds a vector for one learner, and returns its row. Equal fixed vectors share a row.
     pub fn add(&mut self, weights: Vector, role: Role, arithmetic: Arithmetic) -> usize {
-        let home = self.store.add(weights, role, arithmetic != Arithmetic::Double);
-        if let Some(row) = self.rows.iter().position(|row| row.home == home) {
+        let location = self.matrices.add(weights, role, arithmetic != Arithmetic::Double);
+        if let Some(row) = self.rows.iter().position(|row| row.location == location) {
             self.rows[row].users += 1;
             return row;
         }
@@ -102,7 +102,7 @@ impl Bank {
             pending: Update::NONE,
             fields: [0.0; SLOTS],
             fields_ahead: [0.0; SLOTS],
-            home,
+            location,
             // When a fixed row's fields are taken changes no bit of them.
             is_deep: arithmetic == Arithmetic::Deep
                 || role == Role::Fixed && arithmetic != Arithmetic::Double,
@@ -144,7 +144,7 @@ impl Bank {
     /// Whether `row` is in mixed precision.
     #[inline(always)]
     pub fn is_rounded(&self, row: usize) -> bool {
-        matches!(self.rows[row].home, Home::Rounded(_))
+        matches!(self.rows[row].location, Location::Rounded(_))
     }
 
     /// The product of `row`, with all that it has learnt, and the input in `slot`.
@@ -161,7 +161,7 @@ impl Bank {
 
     /// The products of each input with the later ones, in the precision of `row`.
     #[inline(always)]
-    pub fn products(&self, row: usize) -> &[[f64; SLOTS]; SLOTS] {
+    fn products(&self, row: usize) -> &[[f64; SLOTS]; SLOTS] {
         if self.is_rounded(row) {
             &self.single_products.values[0]
         } else {
@@ -175,24 +175,20 @@ impl Bank {
         self.products(row)[slot][slot]
     }
 
-    /// J ← `keep` J + `along` ξ, with the input in `slot`. Slots are learnt in order.
+    /// J ← `keep` J + d ξ for the rows from the `first` on, which have one precision. Their d are `along`, and
+    /// the input is that in `slot`. Slots are learnt in order.
     #[inline(always)]
-    pub fn learn(&mut self, row: usize, slot: usize, keep: f64, along: f64) {
+    pub fn learn(&mut self, first: usize, slot: usize, keep: f64, along: &[f64]) {
         if keep != 1.0 {
-            self.scale(row, keep);
+            (first..first + along.len()).for_each(|row| self.scale(row, keep));
         }
-        let products = self.products(row)[slot];
-        let Row { pending, fields, .. } = &mut self.rows[row];
-        pending.along[slot] = along;
-        for (field, product) in fields.iter_mut().zip(products) {
-            *field = along.mul_add(product, *field);
+        let products = self.products(first)[slot];
+        for (row, &along) in self.rows[first..][..along.len()].iter_mut().zip(along) {
+            row.pending.along[slot] = along;
+            for (field, product) in row.fields.iter_mut().zip(products) {
+                *field = along.mul_add(product, *field);
+            }
         }
-    }
-
-    /// The same for every slot at once, from a learner that has followed the fields itself.
-    #[inline(always)]
-    pub fn learn_block(&mut self, row: usize, update: Update<f64>) {
-        self.rows[row].pending = update;
     }
 
     /// J ← `factor` J, for a row that is in no mixing or is flushed.
@@ -204,13 +200,13 @@ impl Bank {
     }
 
     /// The weights of a settled row.
-    pub fn weights(&self, row: usize) -> &[Octet] {
-        self.store.master(self.rows[row].home)
+    pub fn vector(&self, row: usize) -> &[Octet] {
+        self.matrices.master(self.rows[row].location)
     }
 
     /// Lets `change` work on the weights of a flushed row.
     pub fn change_weights(&mut self, row: usize, change: impl FnOnce(&mut [Octet])) {
-        self.store.change(self.rows[row].home, change);
+        self.matrices.change(self.rows[row].location, change);
     }
 
     /// Sets the fields of `row`, where the inputs are not those that the pass saw.
@@ -226,7 +222,7 @@ impl Bank {
 
     /// The same for the weights of a flushed row, where `to` is a [`Role::Copy`].
     pub fn copy_weights(&mut self, from: usize, to: usize) {
-        self.store.copy(self.rows[from].home, self.rows[to].home);
+        self.matrices.copy(self.rows[from].location, self.rows[to].location);
     }
 
     /// V ← `matrix` V + `along` ξᵀ for the rows V of a mixing, with the input in `slot`.
@@ -246,7 +242,7 @@ impl Bank {
             }
             let Row { pending, fields, .. } = &mut self.rows[row];
             [pending.along, *fields] = mixed;
-            self.learn(row, slot, 1.0, along);
+            self.learn(row, slot, 1.0, &[along]);
         }
     }
 
@@ -263,7 +259,7 @@ impl Bank {
 
     /// Settles a flushed `row` alone.
     pub fn fold(&mut self, row: usize) {
-        self.store.fold(self.rows[row].home);
+        self.matrices.fold(self.rows[row].location);
     }
 
     /// The same, and zeroes the components that have all but decayed.
@@ -274,26 +270,26 @@ impl Bank {
 
     /// The product of two settled rows.
     pub fn overlap(&self, first: usize, second: usize) -> f64 {
-        vectors::dot(self.level, self.weights(first), self.weights(second))
+        vectors::dot(self.level, self.vector(first), self.vector(second))
     }
 
     /// J·J of a flushed row, in its own precision.
     pub fn squared_length(&self, row: usize) -> f64 {
-        self.store.squared_length(self.rows[row].home)
+        self.matrices.squared_length(self.rows[row].location)
     }
 
     /// |J − `factor` B|² of two settled rows.
     pub fn squared_distance(&self, student: usize, factor: f64, teacher: usize) -> f64 {
-        vectors::squared_distance(self.level, self.weights(student), factor, self.weights(teacher))
+        vectors::squared_distance(self.level, self.vector(student), factor, self.vector(teacher))
     }
 
     /// The weights, which must be flushed.
-    pub fn store(&self) -> &Store {
-        &self.store
+    pub fn matrices(&self) -> &Matrices {
+        &self.matrices
     }
 
     /// The same, to restore them.
-    pub fn store_mut(&mut self) -> &mut Store {
-        &mut self.store
+    pub fn matrices_mut(&mut self) -> &mut Matrices {
+        &mut self.matrices
     }
 }

@@ -5,7 +5,7 @@ use fearless_simd::prelude::*;
 
 use crate::block::SLOTS;
 use crate::loops::Update;
-use crate::store::Home;
+use crate::matrices::Location;
 
 /// Its arrays come first, to be aligned for vector loads.
 #[repr(C, align(32))]
@@ -16,10 +16,10 @@ pub(super) struct Row {
     pub fields_ahead: [f64; SLOTS],
     /// What has been learnt from the current block and is not yet in the weights.
     pub pending: Update<f64>,
-    pub home: Home,
+    pub location: Location,
     /// The live learners that use it.
     pub users: u32,
-    /// Whether it takes two blocks to a pass when the bank has drawn ahead.
+    /// Whether it takes two blocks to a pass when a block has been drawn ahead.
     pub is_deep: bool,
     /// Whether anyone will ask for its fields in the next block.
     pub is_watched: bool,

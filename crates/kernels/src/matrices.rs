@@ -1,13 +1,13 @@
-//! The weights of a bank, each in double or in mixed precision.
+//! Where the weight vectors lie: in one matrix for double precision, and one for mixed.
 
 use fearless_simd::Simd;
 
 use crate::block::{DEPTH, Past, SLOTS, WIDTH};
 use crate::line::Octet;
 use crate::loops::Update;
+use crate::matrix::Matrix;
 use crate::mixing::Mixing;
 use crate::pass::{Pass, Products};
-use crate::rack::Rack;
 use crate::rounded::Rounded;
 use crate::simd::{Level, dispatch};
 use crate::snapshot::{BadSnapshot, Reader, Snapshot};
@@ -26,28 +26,28 @@ pub enum Role {
 
 /// Where a vector is.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Home {
+pub(crate) enum Location {
     Double(usize),
     Rounded(usize),
 }
 
-/// The weights of a bank, in either precision.
-pub struct Store {
+/// The matrices of both precisions.
+pub struct Matrices {
     level: Level,
-    /// The octets that N components take. The weights are padded with zeros to whole sheets.
+    /// The octets that N components take. The weights are padded with zeros to whole segments.
     octets: usize,
-    double: Rack<f64>,
+    double: Matrix<f64>,
     rounded: Rounded,
     /// Every vector, in the order in which they came.
-    all: Vec<(Home, Role)>,
+    all: Vec<(Location, Role)>,
     /// Those whose masters a snapshot holds: a fixed vector once, whatever its precisions.
-    saved: Vec<Home>,
+    saved: Vec<Location>,
 }
 
-impl Store {
+impl Matrices {
     pub(crate) fn new(level: Level, size: usize) -> Self {
-        let sheets = size.div_ceil(WIDTH);
-        let (double, rounded) = (Rack::new(sheets), Rounded::new(level, sheets));
+        let segments = size.div_ceil(WIDTH);
+        let (double, rounded) = (Matrix::new(segments), Rounded::new(level, segments));
         Self {
             level,
             octets: size.div_ceil(8),
@@ -58,28 +58,28 @@ impl Store {
         }
     }
 
-    /// Finds or makes a home for `vector`, which may leave out zeros at its end.
-    pub(crate) fn add(&mut self, vector: Vector, role: Role, is_rounded: bool) -> Home {
-        let is_twin = |it: &&(Home, Role)| {
+    /// Finds or makes a location for `vector`, which may leave out zeros at its end.
+    pub(crate) fn add(&mut self, vector: Vector, role: Role, is_rounded: bool) -> Location {
+        let is_twin = |it: &&(Location, Role)| {
             (role, it.1) == (Role::Fixed, Role::Fixed) && self.master(it.0) == vector
         };
         let twins = Vec::from_iter(self.all.iter().filter(is_twin).map(|it| it.0));
-        if let Some(&home) =
-            twins.iter().find(|home| matches!(home, Home::Rounded(_)) == is_rounded)
+        if let Some(&location) =
+            twins.iter().find(|location| matches!(location, Location::Rounded(_)) == is_rounded)
         {
-            return home;
+            return location;
         }
-        let (home, master) = if is_rounded {
+        let (location, master) = if is_rounded {
             let row = self.rounded.add(role == Role::Moving);
-            (Home::Rounded(row), self.rounded.master_mut(row))
+            (Location::Rounded(row), self.rounded.master_mut(row))
         } else {
             let row = self.double.add(false);
-            (Home::Double(row), self.double.moving.row_mut(row))
+            (Location::Double(row), self.double.moving.row_mut(row))
         };
         master.as_flattened_mut()[..vector.len()].copy_from_slice(&vector);
-        self.all.push((home, role));
-        self.saved.extend(twins.is_empty().then_some(home));
-        home
+        self.all.push((location, role));
+        self.saved.extend(twins.is_empty().then_some(location));
+        location
     }
 
     /// Prepares for passes with this `tile`. Until then vectors can only be added, and their masters read.
@@ -89,52 +89,56 @@ impl Store {
     }
 
     /// The vector as of its last fold.
-    pub(crate) fn master(&self, home: Home) -> &[Octet] {
-        let master = match home {
-            Home::Double(row) => self.double.moving.row(row),
-            Home::Rounded(row) => self.rounded.master(row),
+    pub(crate) fn master(&self, location: Location) -> &[Octet] {
+        let master = match location {
+            Location::Double(row) => self.double.moving.row(row),
+            Location::Rounded(row) => self.rounded.master(row),
         };
         &master.as_flattened()[..self.octets]
     }
 
-    pub(crate) fn change<T>(&mut self, home: Home, change: impl FnOnce(&mut [Octet]) -> T) -> T {
+    pub(crate) fn change<T>(
+        &mut self,
+        location: Location,
+        change: impl FnOnce(&mut [Octet]) -> T,
+    ) -> T {
         let octets = self.octets;
         let change = |master: &mut [[Octet; 2]]| change(&mut master.as_flattened_mut()[..octets]);
-        match home {
-            Home::Double(row) => change(self.double.moving.row_mut(row)),
-            Home::Rounded(row) => self.rounded.change(row, change),
+        match location {
+            Location::Double(row) => change(self.double.moving.row_mut(row)),
+            Location::Rounded(row) => self.rounded.change(row, change),
         }
     }
 
-    pub(crate) fn copy(&mut self, from: Home, to: Home) {
+    pub(crate) fn copy(&mut self, from: Location, to: Location) {
         match (from, to) {
-            (Home::Double(from), Home::Double(to)) => {
-                let sheets = 0..self.double.moving.length();
-                let [from, to] = self.double.moving.pair_mut([from, to], &sheets);
+            (Location::Double(from), Location::Double(to)) => {
+                let segments = 0..self.double.moving.length();
+                let [from, to] = self.double.moving.pair_mut([from, to], &segments);
                 to.copy_from_slice(from);
             }
-            (Home::Rounded(from), Home::Rounded(to)) => self.rounded.copy(from, to),
+            (Location::Rounded(from), Location::Rounded(to)) => self.rounded.copy(from, to),
             _ => unreachable!("a copy has the precision of its original"),
         }
     }
 
-    pub(crate) fn squared_length(&self, home: Home) -> f64 {
-        match home {
-            Home::Double(_) => dot(self.level, self.master(home), self.master(home)),
-            Home::Rounded(row) => self.rounded.squared_length(row),
+    pub(crate) fn squared_length(&self, location: Location) -> f64 {
+        match location {
+            Location::Double(_) => dot(self.level, self.master(location), self.master(location)),
+            Location::Rounded(row) => self.rounded.squared_length(row),
         }
     }
 
     /// Applies `mixing` to the vectors from `first` on. Rounded ones are a unit and its momentum, of
     /// which the second only decays: that factor is returned, and left to the caller.
-    pub(crate) fn mix(&mut self, mixing: &mut Mixing, first: Home) -> Option<f64> {
+    pub(crate) fn mix(&mut self, mixing: &mut Mixing, first: Location) -> Option<f64> {
         match first {
-            Home::Double(first) => {
+            Location::Double(first) => {
                 let vectors = self.double.moving.rows_mut(first..first + mixing.rows.len());
                 dispatch!(self.level, simd => mixing.apply(simd, vectors));
                 None
             }
-            Home::Rounded(first) => {
+            Location::Rounded(first) => {
                 let &[keep, share, _, decay] = mixing.take() else {
                     unreachable!("only a heavy ball mixes rounded vectors");
                 };
@@ -149,22 +153,22 @@ impl Store {
     pub(crate) fn take<S: Simd>(
         &mut self,
         simd: S,
-        (home, block): (Home, usize),
+        (location, block): (Location, usize),
         update: Update<f64>,
         old: &Past,
     ) {
-        match home {
-            Home::Double(row) => self.double.take(row, block, update),
-            Home::Rounded(row) => self.rounded.take(simd, (row, block), update, old),
+        match location {
+            Location::Double(row) => self.double.take(row, block, update),
+            Location::Rounded(row) => self.rounded.take(simd, (row, block), update, old),
         }
     }
 
     /// Asks the next pass for the fields of so many `blocks`.
     #[inline(always)]
-    pub(crate) fn ask(&mut self, home: Home, blocks: usize) {
-        match home {
-            Home::Double(row) => self.double.ask(row, blocks),
-            Home::Rounded(row) => self.rounded.singles.ask(row, blocks),
+    pub(crate) fn ask(&mut self, location: Location, blocks: usize) {
+        match location {
+            Location::Double(row) => self.double.ask(row, blocks),
+            Location::Rounded(row) => self.rounded.singles.ask(row, blocks),
         }
     }
 
@@ -182,20 +186,20 @@ impl Store {
 
     /// The fields that the last pass took.
     #[inline(always)]
-    pub(crate) fn fields<S: Simd>(&self, simd: S, home: Home) -> [[f64; SLOTS]; DEPTH] {
-        match home {
-            Home::Double(row) => self.double.entries[row].fields,
-            Home::Rounded(row) => self.rounded.fields(simd, row),
+    pub(crate) fn fields<S: Simd>(&self, simd: S, location: Location) -> [[f64; SLOTS]; DEPTH] {
+        match location {
+            Location::Double(row) => self.double.entries[row].fields,
+            Location::Rounded(row) => self.rounded.fields(simd, row),
         }
     }
 
     /// Applies the updates of some vectors that came one after another.
-    pub(crate) fn flush(&mut self, homes: impl Iterator<Item = Home>, pass: Pass) {
+    pub(crate) fn flush(&mut self, locations: impl Iterator<Item = Location>, pass: Pass) {
         let [mut double, mut rounded] = [None, None];
-        for home in homes {
-            match home {
-                Home::Double(row) => double.get_or_insert(row..row).end = row + 1,
-                Home::Rounded(row) => rounded.get_or_insert(row..row).end = row + 1,
+        for location in locations {
+            match location {
+                Location::Double(row) => double.get_or_insert(row..row).end = row + 1,
+                Location::Rounded(row) => rounded.get_or_insert(row..row).end = row + 1,
             }
         }
         pass.run(&mut self.double, double.unwrap_or_default(), None);
@@ -207,8 +211,8 @@ impl Store {
     }
 
     /// No update may be waiting, here or in what follows.
-    pub(crate) fn fold(&mut self, home: Home) {
-        if let Home::Rounded(row) = home {
+    pub(crate) fn fold(&mut self, location: Location) {
+        if let Location::Rounded(row) = location {
             self.rounded.fold(row);
         }
     }
@@ -217,14 +221,14 @@ impl Store {
     pub fn save_masters(&self, snapshot: &mut Snapshot) {
         self.saved
             .iter()
-            .flat_map(|&home| self.master(home))
+            .flat_map(|&location| self.master(location))
             .for_each(|octet| snapshot.add(&octet.0));
     }
 
     /// Undoes [`Self::save_masters`].
     pub fn restore_masters(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
-        self.saved.clone().into_iter().try_for_each(|home| {
-            self.change(home, |master| {
+        self.saved.clone().into_iter().try_for_each(|location| {
+            self.change(location, |master| {
                 reader.read(master.iter_mut().flat_map(|octet| &mut octet.0))
             })
         })
@@ -232,8 +236,8 @@ impl Store {
 
     /// The rows of the rounded vectors that can differ from their masters.
     fn unsettled(&self) -> Vec<usize> {
-        let row = |&(home, role): &(Home, Role)| match home {
-            Home::Rounded(row) if role != Role::Fixed => Some(row),
+        let row = |&(location, role): &(Location, Role)| match location {
+            Location::Rounded(row) if role != Role::Fixed => Some(row),
             _ => None,
         };
         self.all.iter().filter_map(row).collect()

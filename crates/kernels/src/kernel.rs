@@ -1,23 +1,20 @@
-//! One tile of a pass, for rows that have the same orders: as many at a time as the registers hold.
+//! One tile of a pass, for rows that have the same orders.
 
 use std::array::from_fn;
 use std::ops::Range;
 
 use fearless_simd::Simd;
 
-use crate::block::{DEPTH, SLOTS, Sheet};
+use crate::block::{DEPTH, InputSegment, SLOTS};
 use crate::loops::{self, Update};
+use crate::matrix::{Entry, Orders};
 use crate::number::{Number, Sums};
-use crate::rack::{Entry, Orders};
 use crate::simd::is_wide;
 
-/// From so many rows on, fetching ahead gains 1.5% on Zen 3. With a few, it loses 5%.
-const MANY_ROWS: usize = 64;
-
-/// Some sheets of the inputs, and where they lie within their [`Number::SPAN`].
+/// Some segments of the inputs, and where they lie within their [`Number::SPAN`].
 pub(crate) struct Tile<'a> {
-    pub old: [&'a [Sheet]; DEPTH],
-    pub new: [&'a [Sheet]; DEPTH],
+    pub old: [&'a [InputSegment]; DEPTH],
+    pub new: [&'a [InputSegment]; DEPTH],
     pub goes_on: bool,
     pub ends_span: bool,
     pub is_in_first_span: bool,
@@ -35,19 +32,19 @@ impl Tile<'_> {
     }
 }
 
-/// What a rack holds for one tile. Unless it is `DEEP`, a row has orders for one old and one new block at most.
-pub(crate) struct Visit<'a, T: Number, const DEEP: bool> {
+/// Updates the rows of a matrix and takes their fields, on one tile. Unless it is `DEEP`, a row has orders for one old and one new block at most.
+pub(crate) struct Kernel<'a, T: Number, const DEEP: bool> {
     pub tile: &'a Tile<'a>,
-    /// On both shelves, each row's strips begin a `stride` after those of the row before.
-    pub moving: &'a mut [T::Strip],
-    pub still: &'a [T::Strip],
+    /// In both arrays, each row's segments begin a `stride` after those of the row before.
+    pub moving: &'a mut [T::Segment],
+    pub base: &'a [T::Segment],
     pub stride: usize,
     pub orders: &'a [Orders],
     pub entries: &'a mut [Entry<T>],
     pub sums: &'a mut [[Sums<T>; DEPTH]],
 }
 
-impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
+impl<T: Number, const DEEP: bool> Kernel<'_, T, DEEP> {
     /// Carries out the orders that these `rows` share.
     #[inline(always)]
     pub fn all<S: Simd>(&mut self, simd: S, rows: Range<usize>) {
@@ -60,19 +57,10 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
             } else {
                 [orders, Orders::default()]
             };
-            // A narrow level has registers for two blocks of one row. That adds the still part once, not twice.
-            let goes_alone = DEEP && !is_wide::<S>() && now.measures(1) && now.has_still();
+            // Two rows share their loads of the inputs. More gain under 4% on Zen 5, with AVX2 or AVX-512.
             let mut first = rows.start;
             while first < rows.end {
                 first += match rows.end - first {
-                    _ if goes_alone => self.group::<S, 1>(simd, now, first),
-                    4.. if const { is_wide::<S>() } && !is_deep => {
-                        self.group::<S, 4>(simd, now, first)
-                    }
-                    // Of four, two and two are quicker than three and one.
-                    3 | 5.. if const { takes_three::<S, T>() } => {
-                        self.group::<S, 3>(simd, now, first)
-                    }
                     2.. if const { has_fma::<S>() } => self.group::<S, 2>(simd, now, first),
                     _ => self.group::<S, 1>(simd, now, first),
                 };
@@ -85,8 +73,8 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
     /// them instead. That is the case for a student beside a teacher.
     #[inline(always)]
     pub fn leaves_one_to_share<S: Simd>(&self, rows: Range<usize>) -> bool {
-        let is_left = rows.len() == 1 || !takes_three::<S, T>() && rows.len() % 2 == 1;
-        let fields = self.orders[rows.start].split()[1].without_still();
+        let is_left = rows.len() % 2 == 1;
+        let fields = self.orders[rows.start].split()[1].without_base();
         !DEEP
             && has_fma::<S>()
             && is_left
@@ -101,14 +89,14 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         if self.orders[row].learns_from(DEPTH - 1) {
             self.update::<S, 1, 1>(simd, row, [old[DEPTH - 1]], DEPTH - 1);
         }
-        if T::IS_SINGLE && self.orders[row].has_still() {
+        if T::IS_SINGLE && self.orders[row].has_base() {
             self.add_fields::<S, 2, 1, 1>(simd, row - 1, [new[0]], 0);
         } else {
             self.add_fields::<S, 2, 1, 0>(simd, row - 1, [new[0]], 0);
         }
     }
 
-    /// Visits `ROWS` rows from the `first` on, and returns their number. Each needs four registers for each block.
+    /// Takes `ROWS` rows from the `first` on, and returns their number. Each needs four registers for each block.
     #[inline(always)]
     fn group<S: Simd, const ROWS: usize>(
         &mut self,
@@ -117,7 +105,7 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         first: usize,
     ) -> usize {
         let Tile { old, new, .. } = self.tile;
-        let fits_two_blocks = const { DEEP && ROWS <= if is_wide::<S>() { 3 } else { 1 } };
+        let fits_two_blocks = const { DEEP && (ROWS == 1 || is_wide::<S>()) };
         if fits_two_blocks && orders.old_blocks::<DEEP>().len() == DEPTH {
             self.update::<S, ROWS, DEPTH>(simd, first, *old, 0);
         } else {
@@ -141,7 +129,7 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         &mut self,
         simd: S,
         first: usize,
-        blocks: [&[Sheet]; BLOCKS],
+        blocks: [&[InputSegment]; BLOCKS],
         earliest: usize,
     ) {
         let (entries, count) = (&self.entries[first..first + ROWS], blocks[0].len());
@@ -168,51 +156,44 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
         &mut self,
         simd: S,
         first: usize,
-        blocks: [&[Sheet]; BLOCKS],
+        blocks: [&[InputSegment]; BLOCKS],
         earliest: usize,
     ) {
-        if T::IS_SINGLE && self.orders[first].has_still() {
+        if T::IS_SINGLE && self.orders[first].has_base() {
             self.add_fields::<S, ROWS, BLOCKS, ROWS>(simd, first, blocks, earliest);
         } else {
             self.add_fields::<S, ROWS, BLOCKS, 0>(simd, first, blocks, earliest);
         }
     }
 
-    /// The last `STILL` rows have a still part.
+    /// The last `BASE` rows have a base part.
     #[inline(always)]
-    fn add_fields<S: Simd, const ROWS: usize, const BLOCKS: usize, const STILL: usize>(
+    fn add_fields<S: Simd, const ROWS: usize, const BLOCKS: usize, const BASE: usize>(
         &mut self,
         simd: S,
         first: usize,
-        blocks: [&[Sheet]; BLOCKS],
+        blocks: [&[InputSegment]; BLOCKS],
         earliest: usize,
     ) {
         let entries = &mut self.entries[first..first + ROWS];
         let all_sums = &mut self.sums[first..first + ROWS];
-        let (mut rows, mut still) = ([&[][..]; ROWS], [&[][..]; STILL]);
+        let (mut rows, mut base) = ([&[][..]; ROWS], [&[][..]; BASE]);
         let mut sums: [&mut [_]; ROWS] = from_fn(|_| &mut [][..]);
         for (row, all) in all_sums.iter_mut().enumerate() {
             rows[row] = &self.moving[(first + row) * self.stride..];
             sums[row] = &mut all[earliest..][..BLOCKS];
         }
-        for row in 0..STILL {
-            still[row] = &self.still[entries[ROWS - STILL + row].still * self.stride..];
+        for row in 0..BASE {
+            base[row] = &self.base[entries[ROWS - BASE + row].base * self.stride..];
         }
-        let goes_on = self.tile.goes_on;
-        // A narrow level reads such rows in a burst, and then goes over them three more times.
-        let fetches = const { DEEP && STILL == 0 && !is_wide::<S>() }
-            && earliest == DEPTH - 1
-            && self.orders.len() >= MANY_ROWS;
-        // Four narrow sums would wait on each other.
-        if const { ROWS * BLOCKS == 1 && has_fma::<S>() } {
-            loops::add_fields::<S, T, T::Whole<S>, ROWS, BLOCKS, STILL>(
-                simd, blocks, rows, still, sums, goes_on, fetches,
-            );
-        } else {
-            loops::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, STILL>(
-                simd, blocks, rows, still, sums, goes_on, fetches,
-            );
-        }
+        loops::add_fields::<S, T, T::Native<S>, ROWS, BLOCKS, BASE>(
+            simd,
+            blocks,
+            rows,
+            base,
+            sums,
+            self.tile.goes_on,
+        );
         for row in 0..ROWS {
             for block in earliest..earliest + BLOCKS {
                 self.tile.add_up::<S, T>(
@@ -228,9 +209,4 @@ impl<T: Number, const DEEP: bool> Visit<'_, T, DEEP> {
 /// Where it is emulated, more rows at a time gain nothing.
 const fn has_fma<S: Simd>() -> bool {
     size_of::<S::f32s>() >= 32 || !cfg!(target_arch = "x86_64")
-}
-
-/// Whether three rows at a time fit in the registers. Inputs that are widened to `f64` need some too.
-const fn takes_three<S: Simd, T: Number>() -> bool {
-    is_wide::<S>() || T::IS_SINGLE && has_fma::<S>()
 }

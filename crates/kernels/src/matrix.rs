@@ -5,19 +5,19 @@ use std::ops::Range;
 use crate::block::{DEPTH, SLOTS};
 use crate::loops::Update;
 use crate::number::{Number, Sums};
-use crate::shelf::{Shelf, tiles};
+use crate::tiled::{Tiled, tiles};
 
-/// The sheets of input that every row sees before any moves on, so that they stay in the first-level cache: 16 KiB
+/// The segments of input that every row sees before any moves on, so that they stay in the first-level cache: 16 KiB
 /// of one block. Either length divides every [`Number::SPAN`].
 pub(crate) const LONG_TILE: usize = 64;
 /// The same where a pass may go through two blocks at a time.
 pub(crate) const SHORT_TILE: usize = LONG_TILE / 2;
 
-pub(crate) struct Rack<T: Number> {
-    /// What takes the updates.
-    pub moving: Shelf<T::Strip>,
-    /// What some rows add to that in a field.
-    pub still: Shelf<T::Strip>,
+pub(crate) struct Matrix<T: Number> {
+    /// The weights that take the updates.
+    pub moving: Tiled<T::Segment>,
+    /// The base weights in `f32`, for the rows that have any. A field is (base + moving)·ξ.
+    pub base: Tiled<T::Segment>,
     pub orders: Vec<Orders>,
     pub entries: Vec<Entry<T>>,
     pub sums: Vec<[Sums<T>; DEPTH]>,
@@ -32,8 +32,8 @@ pub(crate) struct Entry<T> {
     pub fields: [[f64; SLOTS]; DEPTH],
     /// For each old block.
     pub updates: [Update<T>; DEPTH],
-    /// Its row on the still shelf, if it has one.
-    pub still: usize,
+    /// Its row among the base weights, if it has one.
+    pub base: usize,
 }
 
 /// What the next pass does with a row. Neighbours with the same orders share their loads of the inputs.
@@ -47,8 +47,8 @@ impl Orders {
     const OLD: u8 = (1 << DEPTH) - 1;
     /// A bit for each new block whose fields it takes.
     const NEW: u8 = Self::OLD << DEPTH;
-    /// Whether it has a still part. Only this bit outlasts a pass.
-    const STILL: u8 = 1 << (2 * DEPTH);
+    /// Whether it has a base part. Only this bit outlasts a pass.
+    const BASE: u8 = 1 << (2 * DEPTH);
 
     #[inline(always)]
     pub fn learns_from(self, block: usize) -> bool {
@@ -74,17 +74,17 @@ impl Orders {
 
     #[inline(always)]
     pub fn blocks(self) -> u32 {
-        (self.0 & !Self::STILL).count_ones()
+        (self.0 & !Self::BASE).count_ones()
     }
 
     #[inline(always)]
-    pub fn has_still(self) -> bool {
-        self.0 & Self::STILL != 0
+    pub fn has_base(self) -> bool {
+        self.0 & Self::BASE != 0
     }
 
     #[inline(always)]
-    pub fn without_still(self) -> Self {
-        Self(self.0 & !Self::STILL)
+    pub fn without_base(self) -> Self {
+        Self(self.0 & !Self::BASE)
     }
 
     /// The updates alone, and the fields alone.
@@ -95,16 +95,16 @@ impl Orders {
 
     #[inline(always)]
     pub fn spend(&mut self) {
-        self.0 &= Self::STILL;
+        self.0 &= Self::BASE;
     }
 }
 
-impl<T: Number> Rack<T> {
-    /// For vectors of so many `sheets`.
-    pub fn new(sheets: usize) -> Self {
+impl<T: Number> Matrix<T> {
+    /// For vectors of so many `segments`.
+    pub fn new(segments: usize) -> Self {
         let (orders, entries, sums) = Default::default();
-        let [moving, still] = [sheets; 2].map(Shelf::new);
-        Self { moving, still, orders, entries, sums, tile: SHORT_TILE }
+        let [moving, base] = [segments; 2].map(Tiled::new);
+        Self { moving, base, orders, entries, sums, tile: SHORT_TILE }
     }
 
     #[inline(always)]
@@ -113,10 +113,10 @@ impl<T: Number> Rack<T> {
     }
 
     /// Adds a row of zeros, and returns its number.
-    pub fn add(&mut self, has_still: bool) -> usize {
-        let still = if has_still { self.still.add() } else { 0 };
-        self.orders.push(Orders(if has_still { Orders::STILL } else { 0 }));
-        self.entries.push(Entry { still, ..Entry::default() });
+    pub fn add(&mut self, has_base: bool) -> usize {
+        let base = if has_base { self.base.add() } else { 0 };
+        self.orders.push(Orders(if has_base { Orders::BASE } else { 0 }));
+        self.entries.push(Entry { base, ..Entry::default() });
         self.sums.push(Default::default());
         self.moving.add()
     }
@@ -126,11 +126,11 @@ impl<T: Number> Rack<T> {
         self.tile = tile;
         if T::IS_SINGLE {
             self.moving.interleave(tile);
-            self.still.interleave(tile);
+            self.base.interleave(tile);
         }
     }
 
-    /// The sheets of each tile.
+    /// The segments of each tile.
     #[inline(always)]
     pub fn tiles(&self) -> impl Iterator<Item = Range<usize>> + use<T> {
         tiles(self.moving.length(), self.tile)
