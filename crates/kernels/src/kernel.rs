@@ -57,10 +57,14 @@ impl<T: Number, const DEEP: bool> Kernel<'_, T, DEEP> {
             } else {
                 [orders, Orders::default()]
             };
-            // Two rows share their loads of the inputs. More gain under 4% on Zen 5, with AVX2 or AVX-512.
+            // Rows share their loads of the inputs. Four that are left go as two pairs, which is faster
+            // than three and one.
             let mut first = rows.start;
             while first < rows.end {
                 first += match rows.end - first {
+                    3 | 5.. if const { takes_three::<S, T>() } => {
+                        self.group::<S, 3>(simd, now, first)
+                    }
                     2.. if const { has_fma::<S>() } => self.group::<S, 2>(simd, now, first),
                     _ => self.group::<S, 1>(simd, now, first),
                 };
@@ -73,7 +77,7 @@ impl<T: Number, const DEEP: bool> Kernel<'_, T, DEEP> {
     /// them instead. That is the case for a student beside a teacher.
     #[inline(always)]
     pub fn leaves_one_to_share<S: Simd>(&self, rows: Range<usize>) -> bool {
-        let is_left = rows.len() % 2 == 1;
+        let is_left = rows.len() == 1 || !takes_three::<S, T>() && rows.len() % 2 == 1;
         let fields = self.orders[rows.start].split()[1].without_base();
         !DEEP
             && has_fma::<S>()
@@ -209,4 +213,9 @@ impl<T: Number, const DEEP: bool> Kernel<'_, T, DEEP> {
 /// Where it is emulated, more rows at a time gain nothing.
 const fn has_fma<S: Simd>() -> bool {
     size_of::<S::f32s>() >= 32 || !cfg!(target_arch = "x86_64")
+}
+
+/// Whether three rows at a time fit in the registers. Inputs that are widened to `f64` need some too.
+const fn takes_three<S: Simd, T: Number>() -> bool {
+    is_wide::<S>() || T::IS_SINGLE && has_fma::<S>()
 }

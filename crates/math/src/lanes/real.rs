@@ -115,6 +115,11 @@ impl Real for f64 {
 
     #[inline(always)]
     fn with_instructions<T>((): (), body: impl FnOnce() -> T) -> T {
+        // A lone number has no token, but still gains from the CPU's fused multiply-add.
+        #[cfg(target_arch = "x86_64")]
+        if let Some(simd) = fearless_simd::Level::new().as_avx2() {
+            return simd.vectorize(body);
+        }
         body()
     }
 

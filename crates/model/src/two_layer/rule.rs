@@ -23,6 +23,7 @@ pub struct Rule {
     teacher_thresholds: Vec<f64>,
     labels: Labels,
     unit: Unit,
+    has_thresholds: bool,
     output: Output,
     loss: Loss,
     feedback: Option<Vec<f64>>,
@@ -102,6 +103,7 @@ impl Rule {
             teacher_thresholds: net.teacher.theta.clone(),
             labels,
             unit: net.unit.clone(),
+            has_thresholds: net.has_thresholds(),
             output: net.output,
             loss: net.training.loss.clone(),
             feedback: net.training.feedback.clone(),
@@ -113,9 +115,12 @@ impl Rule {
         &self.unit
     }
 
-    /// The scratch values that [`Unit::on_each`] needs for either network, with so many `students`.
+    /// The scratch values that a target or [`in_lanes`] needs, with so many `students`.
+    #[inline]
     pub fn scratch_len(&self, students: usize) -> usize {
-        let of_teacher = self.teacher_unit.scratch_len() * self.teacher_thresholds.len();
+        let of_target = usize::from(matches!(self.labels, Labels::Target(_)));
+        let of_teacher =
+            self.teacher_unit.scratch_len().max(of_target) * self.teacher_thresholds.len();
         of_teacher.max(self.unit.scratch_len() * students)
     }
 
@@ -159,8 +164,10 @@ impl Rule {
         kernel: impl Kernel<R>,
     ) -> Result<(R, R), NonFinite> {
         let units = slopes.fields.len();
-        for (field, &threshold) in slopes.fields.iter_mut().zip(theta) {
-            *field = *field + threshold;
+        if self.has_thresholds {
+            for (field, &threshold) in slopes.fields.iter_mut().zip(theta) {
+                *field = *field + threshold;
+            }
         }
         kernel(&self.unit, slopes.fields, slopes.by_field, slopes.scratch)?;
         let mut sum = source.constant(-0.0);

@@ -91,7 +91,7 @@ impl TwoLayerLearner {
     ) -> Result<[f64; SLOTS], NonFinite> {
         let (teachers, mut labels) = (&self.places.teachers, [0.0; SLOTS]);
         let sources = Four::load(simd, &branches[0].sources.map(|source| source as f64));
-        let (mut few, mut many) = ([sources; 24], Vec::new());
+        let (mut few, mut many) = ([sources; 16], Vec::new());
         let room = room_in(&mut few, &mut many, teachers.len() + self.rule.scratch_len(0));
         let (fields, scratch) = room.split_at_mut(teachers.len());
         for (field, place) in fields.iter_mut().zip(teachers) {
@@ -101,7 +101,7 @@ impl TwoLayerLearner {
         Ok(labels)
     }
 
-    /// Learns some `examples` of one block. `UNITS` is K for one head under free steps, or else zero. With a
+    /// Learns some `examples` of one block. `UNITS` is K for one branch and one head under free steps, or else zero. With a
     /// constant K the compiler unrolls the rule, and keeps its numbers in registers.
     #[inline(always)]
     fn learn_each<S: Simd, const UNITS: usize>(
@@ -160,12 +160,11 @@ impl TwoLayerLearner {
                 }
                 done = 0;
                 pool.end(places, &mut branches[0]);
+            } else if UNITS > 0 || branches.len() == 1 {
+                branches[0].learn(places.students[0].row, slot, rates.keep, slopes.by_field);
             } else {
-                // A tree has one unit in each branch.
-                let units = if branches.len() > 1 { 1 } else { slopes.by_field.len() };
-                for (branch, weights) in branches.iter_mut().enumerate() {
-                    let pushes = &slopes.by_field[branch * units..][..units];
-                    weights.learn(places.students[branch * units].row, slot, rates.keep, pushes);
+                for (&push, place) in slopes.by_field.iter().zip(&places.students) {
+                    branches[place.branch].learn(place.row, slot, rates.keep, &[push]);
                 }
             }
             if rates.moves_scalars() {
@@ -264,7 +263,9 @@ impl Learner for TwoLayerLearner {
         branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        let is_plain = matches!(self.steps, Steps::Free) && self.model.sources.heads() == 1;
+        let is_plain = matches!(self.steps, Steps::Free)
+            && self.model.sources.heads() == 1
+            && branches.len() == 1;
         match self.model.students() {
             1 if is_plain => {
                 dispatch!(self.level, simd => self.learn_each::<_, 1>(simd, examples, branches, noise))

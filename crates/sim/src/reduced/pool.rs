@@ -73,25 +73,28 @@ impl<'a, R: Real> Pool<'a, R> {
         self.factorise();
         self.multiply_by_bartlett(columns, draw);
         let (room, new_a) = room.split_at_mut(rows * width);
-        for row in 0..rows {
-            let (unit, vector) = (row % students, row / students);
-            let gain = step.gains[vector];
-            for k in 0..axes {
-                let (old, columns, column) =
-                    if k < teachers { (&*a, teachers, k) } else { (&*c, rows, k - teachers) };
-                let mut new = self.inside[unit * axes + k] * gain;
-                for other in 0..rows / students {
-                    let old = old[(other * students + unit) * columns + column];
-                    new = old.mul_add(zero.constant(factors[vector][other]), new);
+        let vectors = rows / students;
+        for vector in 0..vectors {
+            for unit in 0..students {
+                let (row, gain) = (vector * students + unit, step.gains[vector]);
+                for k in 0..axes {
+                    let (old, columns, column) =
+                        if k < teachers { (&*a, teachers, k) } else { (&*c, rows, k - teachers) };
+                    let mut new = self.inside[unit * axes + k] * gain;
+                    for other in 0..vectors {
+                        let old = old[(other * students + unit) * columns + column];
+                        new = old.mul_add(zero.constant(factors[vector][other]), new);
+                    }
+                    *(if k < teachers {
+                        &mut new_a[row * teachers + k]
+                    } else {
+                        &mut room[row * width + column]
+                    }) = new;
                 }
-                *(if k < teachers {
-                    &mut new_a[row * teachers + k]
-                } else {
-                    &mut room[row * width + column]
-                }) = new;
-            }
-            for j in 0..students {
-                room[row * width + rows + j] = self.squares[unit * students + j] * (gain * scale);
+                for j in 0..students {
+                    room[row * width + rows + j] =
+                        self.squares[unit * students + j] * (gain * scale);
+                }
             }
         }
         a[..rows * teachers].copy_from_slice(&new_a[..rows * teachers]);

@@ -100,6 +100,15 @@ macro_rules! units {
                 Ok(Response { value, slope })
             }
 
+            /// The scratch values that [`Self::on_each`] needs for each field.
+            #[inline]
+            pub fn scratch_len(&self) -> usize {
+                match self {
+                    $(Self::$shape => if $module::$shape::IS_INLINED { 0 } else { 2 },)*
+                    Self::Typed(unit) => 2 + unit.formula.scratch_len(),
+                }
+            }
+
             #[inline]
             fn traits(&self) -> Traits<'_> {
                 match self {
@@ -148,7 +157,7 @@ fn in_a_loop<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
 
 #[inline(always)]
 fn inlined<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R]) {
-    // On Zen 3, a loop of two long rounds is up to a fifth slower, depending on where its code lies.
+    // The compiler does not unroll so long a loop, and two units would then leave the registers.
     if fields.len() == 2 {
         on_one::<S, R>(fields, slopes, 0);
         on_one::<S, R>(fields, slopes, 1);
@@ -175,11 +184,6 @@ impl Unit {
     /// The user's formula, unless the unit is built in.
     pub fn formula(&self) -> Option<&Formula> {
         if let Self::Typed(unit) = self { Some(&unit.formula) } else { None }
-    }
-
-    /// The scratch values that [`Self::on_each`] needs for each field.
-    pub fn scratch_len(&self) -> usize {
-        2 + self.formula().map_or(0, Formula::scratch_len)
     }
 
     /// g and g′, plainly.

@@ -233,7 +233,8 @@ impl TwoLayerChain {
     ) {
         let (Wiring { teachers, students, .. }, axes) = (wiring, wiring.axes());
         let (Scratch { normals, slopes, spare, .. }, keep) = (scratch, self.rates.keep);
-        let along = &mut slopes.by_field[part / wiring.blocks * students..][..students];
+        // Each branch of a tree has one unit.
+        let along = &mut slopes.by_field[if wiring.branches > 1 { part } else { 0 }..][..students];
         let (z, u) = normals[part * axes..][..axes].split_at(teachers);
         let (a, c) =
             variables.first_layer[part * students * axes..].split_at_mut(students * teachers);
