@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::job::Entry;
 use crate::ranges::pieces;
-use crate::{Job, Shard, Store};
+use crate::{Job, Shard};
 
 /// A job split into shards, by the key of each ensemble.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -60,20 +60,6 @@ impl Assignment {
             .iter()
             .map(|entry| self.0.get(&entry.key).map_or_else(Vec::new, share))
             .collect()
-    }
-}
-
-impl Job {
-    /// For each entry, the runs of its `share` that `store` does not have.
-    pub(crate) fn lacking(
-        &self,
-        store: &dyn Store,
-        share: &[Vec<Range<u64>>],
-    ) -> Vec<Vec<Range<u64>>> {
-        let gaps = |(entry, share): (&Entry, &Vec<Range<u64>>)| {
-            share.iter().flat_map(|runs| store.gaps(&entry.key, runs.clone())).collect()
-        };
-        self.entries.iter().zip(share).map(gaps).collect()
     }
 }
 

@@ -94,7 +94,7 @@ fn keep_edits(directory: &Path, ledger: &Ledger<'_>) -> Result<Option<PathBuf>, 
 /// The results that a directory holds, as new ones are about to replace them.
 #[derive(Debug, Default)]
 pub struct Earlier {
-    /// Their files.
+    /// The names of the files that it refers to.
     pub names: Vec<String>,
     /// Whether the new results have all that these have.
     pub is_contained: bool,

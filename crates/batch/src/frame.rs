@@ -26,7 +26,7 @@ const TAIL: u64 = 4;
 pub struct Label {
     /// The keys of its ensembles: one for finished runs, all of the task for a checkpoint.
     pub keys: Vec<String>,
-    /// Its runs.
+    /// The runs that the frame holds.
     pub runs: Range<u64>,
     /// The examples that it took, over all those ensembles and runs.
     pub examples: u64,

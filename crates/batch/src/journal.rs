@@ -101,7 +101,7 @@ impl Journal {
         self.index.get(key).map_or(&RunSet::default(), |entry| &entry.0).gaps(wanted)
     }
 
-    /// Those that hold any of the `wanted` runs, in the order of their first run. They may overlap.
+    /// The frames that hold any of the `wanted` runs, in the order of their first run. They may overlap.
     pub fn locations(&self, key: &str, wanted: &Range<u64>) -> Vec<Location> {
         let all = self.index.get(key).into_iter().flat_map(|entry| &entry.1);
         let is_wanted = |it: &&Location| it.runs.start < wanted.end && wanted.start < it.runs.end;

@@ -14,11 +14,11 @@ use crate::{BatchError, Job, Store};
 /// The runs of a job that leaves no directory. It must be finished before it is loaded.
 #[derive(Debug, Default)]
 pub struct MemoryStore {
-    ensembles: Mutex<HashMap<String, Held>>,
+    ensembles: Mutex<HashMap<String, Finished>>,
 }
 
 /// The finished runs of an ensemble, and room for the records of all.
-type Held = (RunSet, Arc<Vec<f64>>);
+type Finished = (RunSet, Arc<Vec<f64>>);
 
 impl Store for MemoryStore {
     fn make_room(&self, job: &Job) {

@@ -13,7 +13,7 @@ const ITEM_SECONDS: f64 = 0.1;
 /// Items for each thread, at least, so that none is left alone with a long one at the end.
 const ITEMS_PER_THREAD: f64 = 64.0;
 
-/// The same runs of ensembles that share their inputs.
+/// One range of runs, for several ensembles that share their inputs.
 #[derive(Debug, Clone)]
 pub(crate) struct Item {
     /// Positions in the job.

@@ -17,7 +17,7 @@ pub struct Status {
 }
 
 impl Job {
-    /// Those of the split of `shard` that lack runs in `store`.
+    /// The shards of the split of `shard` that lack runs in `store`.
     pub fn unfinished_shards(
         &self,
         store: &dyn Store,

@@ -68,3 +68,17 @@ pub trait Store: Sync {
         Ok(())
     }
 }
+
+impl Job {
+    /// For each entry, the runs of its `share` that `store` does not have.
+    pub(crate) fn lacking(
+        &self,
+        store: &dyn Store,
+        share: &[Vec<Range<u64>>],
+    ) -> Vec<Vec<Range<u64>>> {
+        let gaps = |(entry, share): (&Entry, &Vec<Range<u64>>)| {
+            share.iter().flat_map(|runs| store.gaps(&entry.key, runs.clone())).collect()
+        };
+        self.entries.iter().zip(share).map(gaps).collect()
+    }
+}

@@ -9,8 +9,8 @@ use serde::Serialize;
 use crate::equivalence::RUNS_TO_REJECT;
 use crate::escape::QuartileTest;
 use crate::finite_size::FiniteSize;
-use crate::nearest::nearest;
 use crate::outlook::{Prospect, escape_error, round_up, runs_error};
+use crate::range::nearest;
 use crate::{Cell, Counts, Growth, Note, Outlook, Prediction, Risk, Table, Test, Verdict};
 
 /// The share of the margin that is set aside for unknown bias.
@@ -239,8 +239,8 @@ fn growth_for_gap(test: &Test, standard_error: f64) -> f64 {
     if gap - noise > room { gap / room } else { 0.0 }
 }
 
-/// The same for the bias that noise may hide. A relative spread s goes with a relative bias of
-/// order s², which leaves s⁴ if the band allows for the first `order` in 1/N.
+/// The growth of N that the bias hidden by noise calls for. A relative spread s goes with a relative bias of order
+/// s², which leaves s⁴ if the band allows for the first `order` in 1/N.
 fn growth_for_spread(test: &Test, order: Option<(f64, f64)>) -> f64 {
     let (room, scale) = (BIAS_SHARE * test.margin(), test.expected.abs());
     match order {

@@ -2,48 +2,8 @@
 
 use orderpar_model::{Case, Quantity, Statistic, TabulatedCurve};
 
-use crate::course::Course;
-use crate::equivalence::half_width;
+use crate::course::{Course, half_width};
 use crate::{Prediction, Range, Table};
-
-/// What the theory says at one point.
-#[derive(Debug, Clone)]
-pub(crate) struct Claim {
-    pub theory: f64,
-    pub bias: f64,
-    /// How far the band reaches below and above the theory.
-    pub tolerance: Range,
-    pub errors: Errors,
-    /// The centres that finite size may explain.
-    pub leeway: Range,
-}
-
-/// The errors of a claim. They go on the interval, and never widen the band.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Errors {
-    /// The standard error of the paths' centre.
-    pub paths: f64,
-    /// Of the length of their steps. It is measured on a few of them, so more paths lower it too.
-    pub steps: f64,
-    /// Of the terms of order 1/N that the diffusion leaves out, which a larger N would lower.
-    pub left_out: f64,
-    /// Of interpolating the user's table.
-    pub interpolation: f64,
-    /// Of the theory's averages, and of the runs' arithmetic.
-    pub numerical: f64,
-}
-
-impl Errors {
-    /// All but that of sampling the paths.
-    pub fn systematic(self) -> f64 {
-        self.steps + self.left_out + self.fixed()
-    }
-
-    /// Those that no simulation lowers.
-    pub fn fixed(self) -> f64 {
-        self.interpolation + self.numerical
-    }
-}
 
 /// The curves of one observable at one N.
 pub(crate) struct Curves<'a> {

@@ -5,7 +5,7 @@
 
 use orderpar_model::Case;
 
-use crate::diffusion::STANDARD_ERRORS;
+use crate::equivalence::STANDARD_ERRORS;
 use crate::finite_size::FiniteSize;
 use crate::{Cell, Estimate, Note, Prediction, Table, Verdict};
 

@@ -4,10 +4,9 @@
 //! direction, so the allowance counts from its last turning point, or the last switch of a schedule.
 
 use orderpar_math::numbers::sorted_distinct;
-use orderpar_model::{Case, TabulatedCurve};
+use orderpar_model::{Case, Check, TabulatedCurve};
 
 use crate::Range;
-use crate::equivalence::half_width;
 
 /// Where the band looks at a curve, in units of the allowance in α.
 const SHIFTS: [f64; 4] = [-1.0, -0.5, 0.5, 1.0];
@@ -97,6 +96,11 @@ fn turning_points(case: &Case, curve: &TabulatedCurve) -> Vec<f64> {
         }
     }
     found
+}
+
+/// The tolerance in value.
+pub(crate) fn half_width(check: &Check, theory: f64) -> f64 {
+    (check.tolerance * theory.abs()).max(check.absolute)
 }
 
 #[cfg(test)]

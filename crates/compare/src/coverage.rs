@@ -9,15 +9,15 @@ use crate::{Cell, Gap, Note};
 /// Counts of points, each of which is one observable at one α.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Coverage {
-    /// Those that were tested.
+    /// The points that were tested.
     pub points_judged: usize,
-    /// Those of `check.observables` from `check.alpha_min` to `check.alpha_max`.
+    /// The points of `check.observables` from `check.alpha_min` to `check.alpha_max`.
     pub points_asked: usize,
     /// The difference, by reason.
     pub not_judged: Vec<Omission>,
-    /// Those before `check.alpha_min` or after `check.alpha_max`.
+    /// The points before `check.alpha_min` or after `check.alpha_max`.
     pub points_outside_range: usize,
-    /// Those after α = 0 that the user's table does not reach.
+    /// The points after α = 0 that the user's table does not reach.
     #[serde(skip)]
     pub(crate) beyond_table: usize,
 }

@@ -6,15 +6,12 @@ use orderpar_math::numbers::sorted_distinct;
 use orderpar_model::{Automatic, Case, PATHS_PER_TWIN, Statistic, TabulatedCurve};
 use rayon::prelude::*;
 
-use crate::nearest::nearest;
+use crate::equivalence::{MISS_CHANCE, STANDARD_ERRORS};
 use crate::prediction::is_in_window;
+use crate::range::nearest;
 use crate::sample::quantile;
 use crate::tabulate::mark_unresolved;
-use crate::{Cell, Note, Prediction, Range, Risk, Runs, Sample, Table};
-
-/// The paths' sampling error counts with three standard errors, which miss with this chance.
-pub(crate) const STANDARD_ERRORS: f64 = 3.0;
-pub(crate) const MISS_CHANCE: f64 = 0.0027;
+use crate::{Cell, Diffusion, Note, PathSample, Prediction, Range, Risk, Runs, Sample, Table};
 
 /// There is no prediction once more than this share of the paths is lost.
 const MOST_LOST: f64 = 0.01;
@@ -33,30 +30,6 @@ const ONE_SIGMA_TAIL: f64 = 0.158_655;
 
 /// A skewed mean needs about this many times its kurtosis in runs for Student's interval to hold.
 const RUNS_PER_KURTOSIS: f64 = 10.0;
-
-/// The paths of one case at one N.
-#[derive(Debug, Clone)]
-pub struct Diffusion {
-    /// Where they are recorded, as far as they give a prediction.
-    pub alphas: Vec<f64>,
-    /// By α and observable; none where an observable is not finite.
-    rows: Vec<Vec<Option<PathSample>>>,
-    /// Why they end early, if they do.
-    stop_reason: Arc<str>,
-}
-
-/// One observable of the paths at one α.
-#[derive(Debug, Clone, Copy)]
-pub struct PathSample {
-    /// Its statistics.
-    pub sample: Sample,
-    /// Where the middle 68% of the paths lie.
-    pub middle: Range,
-    /// The standard error of the statistic that is judged.
-    pub(crate) standard_error: f64,
-    /// Its error from the length of the steps.
-    pub(crate) step_error: f64,
-}
 
 impl Diffusion {
     /// Where to record the paths for `table`: at its α, between them, and as far as their bands reach.

@@ -3,43 +3,59 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-use orderpar_model::{Case, Check, Statistic};
+use orderpar_model::Statistic;
 use serde::{Deserialize, Serialize};
 
-use crate::Sample;
-use crate::claim::{Claim, Errors};
-use crate::diffusion::STANDARD_ERRORS;
 use crate::range::Range;
 use crate::sample::normal_quantile;
+use crate::{Risk, Sample};
+
+/// The paths' sampling error counts with three standard errors, which miss with this chance.
+pub(crate) const STANDARD_ERRORS: f64 = 3.0;
+
+pub(crate) const MISS_CHANCE: f64 = 0.0027;
+
+/// What the theory says at one point.
+#[derive(Debug, Clone)]
+pub(crate) struct Claim {
+    pub theory: f64,
+    pub bias: f64,
+    /// How far the band reaches below and above the theory.
+    pub tolerance: Range,
+    pub errors: Errors,
+    /// The centres that finite size may explain.
+    pub leeway: Range,
+}
+
+/// The errors of a claim. They go on the interval, and never widen the band.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Errors {
+    /// The standard error of the paths' centre.
+    pub paths: f64,
+    /// Of the length of their steps. It is measured on a few of them, so more paths lower it too.
+    pub steps: f64,
+    /// Of the terms of order 1/N that the diffusion leaves out, which a larger N would lower.
+    pub left_out: f64,
+    /// Of interpolating the user's table.
+    pub interpolation: f64,
+    /// Of the theory's averages, and of the runs' arithmetic.
+    pub numerical: f64,
+}
+
+impl Errors {
+    /// All but that of sampling the paths.
+    pub fn systematic(self) -> f64 {
+        self.steps + self.left_out + self.fixed()
+    }
+
+    /// The errors that no simulation lowers.
+    pub fn fixed(self) -> f64 {
+        self.interpolation + self.numerical
+    }
+}
 
 /// With fewer runs, skew puts Student's interval on the wrong side too often to reject a theory.
 pub(crate) const RUNS_TO_REJECT: u64 = 30;
-
-/// The chance that one interval misses its true value, for each of its two uses.
-///
-/// `agree` needs every interval inside its band, so it is false only if the interval at a wrong point
-/// misses: an intersection-union test, in which each point may spend the whole risk. `disagree` needs only
-/// one interval outside, so there the points share it (Bonferroni), however strongly they are correlated.
-/// Either verdict may come at any look, so the looks share both risks.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Risk {
-    /// For the interval that must lie inside the band.
-    pub accepting: f64,
-    /// For the interval that must lie outside it.
-    pub rejecting: f64,
-}
-
-impl Risk {
-    /// For one look at `case`, in one of so many `tests`.
-    pub fn new(case: &Case, tests: usize) -> Self {
-        let accepting = (1.0 - case.check.confidence) / case.looks() as f64;
-        Self { accepting, rejecting: accepting / tests as f64 }
-    }
-
-    pub(crate) fn both(self) -> [f64; 2] {
-        [self.accepting, self.rejecting]
-    }
-}
 
 /// The outcome of a comparison, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -61,11 +77,6 @@ impl fmt::Display for Verdict {
             Self::Disagree => "disagree",
         })
     }
-}
-
-/// The tolerance in value.
-pub(crate) fn half_width(check: &Check, theory: f64) -> f64 {
-    (check.tolerance * theory.abs()).max(check.absolute)
 }
 
 /// What the runs say at one point.

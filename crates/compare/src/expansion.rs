@@ -12,7 +12,7 @@ use crate::scatter::scatter;
 /// The scatter up to which the expansion is used. Its error is of the order of the square.
 pub(crate) const MAX_SCATTER: f64 = 0.2;
 
-/// The same for the bias, on the same scale.
+/// The bias up to which the expansion is used, on the scale of the scatter.
 const MAX_SHIFT: f64 = 0.1;
 
 /// The most that ε_g may fluctuate, and be biased, relative to itself.
@@ -48,8 +48,8 @@ impl Expansion {
         Self { points: Vec::new(), absence: reason.into(), least_size: 0.0, approximation: None }
     }
 
-    /// The same expansion as a guide to a related case, which has none of its own for `reason`. It
-    /// tells how far the runs may miss the theory, but predicts nothing.
+    /// This expansion as a guide to a related case, which has none of its own for `reason`. It tells how far the
+    /// runs may miss the theory, but predicts nothing.
     #[must_use]
     pub fn into_guide(self, reason: &str) -> Self {
         Self { approximation: Some(reason.into()), ..self }

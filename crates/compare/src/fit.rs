@@ -7,7 +7,7 @@ use serde::Serialize;
 pub struct Estimate {
     /// The value.
     pub value: f64,
-    /// Its standard error.
+    /// The value's standard error.
     pub error: f64,
 }
 

@@ -32,7 +32,7 @@ pub struct Counts {
 }
 
 impl Counts {
-    /// Those that are in force for `case`.
+    /// The runs and paths that are in force for `case`.
     pub fn of(case: &Case) -> Self {
         Self {
             runs: case.simulation.runs,
@@ -44,9 +44,9 @@ impl Counts {
 /// How the counts may grow.
 #[derive(Debug, Clone, Copy)]
 pub struct Growth {
-    /// The proportion in which they do so: zero for one that is fixed.
+    /// The proportion in which the runs grow, or zero if they are fixed.
     pub runs: f64,
-    /// The same for the paths.
+    /// The proportion in which the paths grow, or zero if they are fixed.
     pub paths: f64,
     /// The standard errors to keep free for chance.
     pub caution: f64,

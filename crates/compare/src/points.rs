@@ -2,8 +2,8 @@
 
 use orderpar_model::{Case, Init, Statistic};
 
-use crate::claim::{Claim, Curves, Errors};
-use crate::equivalence::Evidence;
+use crate::claim::Curves;
+use crate::equivalence::{Claim, Errors, Evidence};
 use crate::finite_size::FiniteSize;
 use crate::prediction::is_in_window;
 use crate::scatter::magnitudes;
@@ -12,7 +12,7 @@ use crate::{Coverage, Note, Prediction, Range, Risk, Table, Test, Verdict};
 /// The relative error that double precision leaves in an order parameter, in the theory or in a run.
 const ROUND_OFF: f64 = 1e-12;
 
-/// Those of `check.observables`, and then the extras: the other columns of the user's table.
+/// The observables of `check.observables`, and then the extras: the other columns of the user's table.
 pub(crate) fn tested_observables(case: &Case) -> Vec<usize> {
     let asked = &case.check.observables;
     let curves = case.theory.file.iter().flatten().enumerate();

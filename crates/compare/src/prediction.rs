@@ -6,8 +6,8 @@ use orderpar_model::{Case, TabulatedCurve};
 
 use crate::Expansion;
 use crate::course::needed_alphas;
-use crate::nearest::nearest;
 use crate::note::Gap;
+use crate::range::nearest;
 
 /// A curve of reported rows, with its 1/N corrections.
 #[derive(Debug, Clone, Default)]

@@ -7,8 +7,8 @@ use orderpar_model::Case;
 
 use crate::align::{Alignment, in_order_of_teacher, past_a_symmetry};
 use crate::audit::{formula_fails, is_doubtful, is_unmeasured};
-use crate::nearest::nearest;
 use crate::pooling::first_difference;
+use crate::range::nearest;
 use crate::{Prediction, Table};
 
 /// This many runs show whether an ensemble has split or scattered.

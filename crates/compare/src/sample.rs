@@ -1,9 +1,35 @@
 //! The statistics of one observable at one α.
 
-use orderpar_model::Statistic;
+use orderpar_model::{Case, Statistic};
 use statrs::distribution::{Binomial, ContinuousCDF, DiscreteCDF, Normal, StudentsT};
 
-use crate::{Estimate, Range, Risk};
+use crate::{Estimate, Range};
+
+/// The chance that one interval misses its true value, for each of its two uses.
+///
+/// `agree` needs every interval inside its band, so it is false only if the interval at a wrong point
+/// misses: an intersection-union test, in which each point may spend the whole risk. `disagree` needs only
+/// one interval outside, so there the points share it (Bonferroni), however strongly they are correlated.
+/// Either verdict may come at any look, so the looks share both risks.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Risk {
+    /// For the interval that must lie inside the band.
+    pub accepting: f64,
+    /// For the interval that must lie outside it.
+    pub rejecting: f64,
+}
+
+impl Risk {
+    /// For one look at `case`, in one of so many `tests`.
+    pub fn new(case: &Case, tests: usize) -> Self {
+        let accepting = (1.0 - case.check.confidence) / case.looks() as f64;
+        Self { accepting, rejecting: accepting / tests as f64 }
+    }
+
+    pub(crate) fn both(self) -> [f64; 2] {
+        [self.accepting, self.rejecting]
+    }
+}
 
 /// The interquartile range of a standard normal.
 const NORMAL_IQR: f64 = 1.348_979_500_392_163_4;
@@ -13,13 +39,13 @@ const NORMAL_IQR: f64 = 1.348_979_500_392_163_4;
 pub struct Sample {
     /// The number of values.
     pub runs: u64,
-    /// Their mean.
+    /// The mean over the runs.
     pub mean: f64,
-    /// Their standard deviation, with n − 1 degrees of freedom.
+    /// The standard deviation, with n − 1 degrees of freedom.
     pub std: f64,
     /// The fourth central moment over the squared variance, which sets the error of `std`.
     pub kurtosis: f64,
-    /// Their median.
+    /// The median over the runs.
     pub median: f64,
     /// The interquartile range, scaled to equal `std` for a normal law.
     pub quartile_std: f64,

@@ -17,7 +17,7 @@ const SIGNIFICANT: f64 = 2.576;
 /// One observable at one α, over all N.
 #[derive(Debug, Clone, Serialize)]
 pub struct Scaling {
-    /// Its name.
+    /// The observable's name.
     pub observable: String,
     /// The α at the largest N. The others use their nearest record.
     pub alpha: f64,

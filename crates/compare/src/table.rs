@@ -1,12 +1,38 @@
 //! What a comparison yields.
 
+use std::sync::Arc;
+
 use ndarray::Array2;
 use orderpar_model::{Case, Inputs, Statistic};
 
-use crate::nearest::nearest;
 use crate::note::Note;
 use crate::prediction::is_in_window;
-use crate::{Diffusion, Gap, Sample, Test};
+use crate::range::nearest;
+use crate::{Gap, Range, Sample, Test};
+
+/// The paths of one case at one N.
+#[derive(Debug, Clone)]
+pub struct Diffusion {
+    /// Where they are recorded, as far as they give a prediction.
+    pub alphas: Vec<f64>,
+    /// By α and observable; none where an observable is not finite.
+    pub(crate) rows: Vec<Vec<Option<PathSample>>>,
+    /// Why they end early, if they do.
+    pub(crate) stop_reason: Arc<str>,
+}
+
+/// One observable of the paths at one α.
+#[derive(Debug, Clone, Copy)]
+pub struct PathSample {
+    /// The statistics of the paths at this point.
+    pub sample: Sample,
+    /// Where the middle 68% of the paths lie.
+    pub middle: Range,
+    /// The standard error of the statistic that is judged.
+    pub(crate) standard_error: f64,
+    /// The centre's error from the length of the steps.
+    pub(crate) step_error: f64,
+}
 
 /// The observables of one case at one N.
 #[derive(Debug, Clone)]
@@ -44,7 +70,7 @@ pub struct Table {
 pub struct Cell {
     /// The limit N → ∞.
     pub theory: Option<f64>,
-    /// Its numerical error, where that is not negligible.
+    /// The theory's numerical error, where that is not negligible.
     pub theory_error: Option<f64>,
     /// The mean's excess over the theory at this N, to order 1/N or from the paths.
     pub predicted_bias: Option<f64>,

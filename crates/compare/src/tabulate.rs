@@ -5,7 +5,7 @@ use orderpar_model::{Case, Observables, Quantity, Statistic};
 use rayon::prelude::*;
 
 use crate::audit::is_unmeasured;
-use crate::nearest::nearest;
+use crate::range::nearest;
 use crate::scatter::scatter;
 use crate::{Cell, Expansion, Note, Prediction, Risk, Runs, Sample, Table};
 

@@ -8,9 +8,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use sha2::{Digest, Sha256};
 use toml::Value;
 
-use crate::entry::{Bounds, Entry};
+use crate::bounds::{Bounds, ROUND_OFF};
+use crate::entry::Entry;
 use crate::error::Parsed;
-use crate::shares::ROUND_OFF;
 
 /// Overlaps and weights this large would overflow when the theory multiplies them.
 pub(crate) const MODERATE: Bounds = Bounds(-1e30..=1e30, "a number between -1e30 and 1e30");

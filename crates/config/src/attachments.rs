@@ -2,16 +2,16 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use orderpar_model::digest;
 
-use crate::entry::Bounds;
+use crate::bounds::Bounds;
 use crate::table::{self, Columns, Read, Table};
 use crate::text::Decoded;
-use crate::{expanded, migration, text};
+use crate::{migration, text};
 
 pub(crate) struct Attachment {
     pub bytes: Arc<[u8]>,
@@ -108,5 +108,16 @@ impl Attachments {
     pub fn copies(&self) -> BTreeMap<String, Arc<[u8]>> {
         let opened = self.opened.borrow();
         opened.values().map(|file| (file.stored_as.clone(), Arc::clone(&file.bytes))).collect()
+    }
+}
+
+/// `path` with the home folder for a leading `~`, and the working directory for no path at all.
+pub fn expanded(path: impl AsRef<Path>) -> PathBuf {
+    match (path.as_ref(), std::env::home_dir()) {
+        (path, _) if path.as_os_str().is_empty() => ".".into(),
+        (path, Some(home)) => {
+            path.strip_prefix("~").map_or(path.to_owned(), |rest| home.join(rest))
+        }
+        (path, None) => path.to_owned(),
     }
 }

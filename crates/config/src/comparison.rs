@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use orderpar_model::{Check, Dynamics, Escape, Observables};
 
-use crate::entry::{ANY, Bounds, NON_NEGATIVE};
+use crate::bounds::{ANY, Bounds, NON_NEGATIVE};
 use crate::error::Parsed;
 use crate::keys::DERIVED;
 use crate::reader::Reader;

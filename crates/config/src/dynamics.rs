@@ -2,8 +2,8 @@
 
 use orderpar_model::{Data, Dynamics, Model};
 
+use crate::bounds::POSITIVE;
 use crate::choices::Family;
-use crate::entry::POSITIVE;
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;

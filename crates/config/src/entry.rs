@@ -9,6 +9,7 @@ use orderpar_math::suggest::nearest;
 use orderpar_model::InputError;
 use toml::Value;
 
+use crate::bounds::Bounds;
 use crate::context::Context;
 use crate::error::{Parsed, Place};
 use crate::size::Size;
@@ -23,18 +24,6 @@ pub(crate) struct Entry<'a> {
     pub place: &'a Place,
     pub size: &'a Size,
 }
-
-/// The values that a number may take.
-#[derive(Debug, Clone)]
-pub(crate) struct Bounds(pub RangeInclusive<f64>, pub &'static str);
-
-/// Whole numbers up to here are exact as `f64`.
-pub(crate) const MAX_COUNT: u64 = 1 << 53;
-
-pub(crate) const ANY: Bounds = Bounds(f64::MIN..=f64::MAX, "finite");
-pub(crate) const NON_NEGATIVE: Bounds = Bounds(0.0..=f64::MAX, "finite and not negative");
-pub(crate) const FLIP_PROBABILITY: Bounds = Bounds(0.0..=0.5, "between 0 and 0.5");
-pub(crate) const POSITIVE: Bounds = Bounds(f64::MIN_POSITIVE..=f64::MAX, "finite and positive");
 
 impl<'a> Entry<'a> {
     pub fn error(&self, problem: impl Display) -> InputError {

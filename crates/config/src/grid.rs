@@ -2,9 +2,9 @@
 
 use orderpar_math::numbers::{rounded, sorted_distinct};
 
+use crate::bounds::{NON_NEGATIVE, POSITIVE};
 use crate::choices;
 use crate::document::GRID_KEYS;
-use crate::entry::{NON_NEGATIVE, POSITIVE};
 use crate::error::Parsed;
 use crate::reader::Reader;
 

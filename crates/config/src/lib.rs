@@ -7,6 +7,7 @@
 
 mod arrays;
 mod attachments;
+mod bounds;
 mod case;
 mod choices;
 mod columns;
@@ -20,7 +21,6 @@ mod error;
 mod flatten;
 mod formulas;
 mod grid;
-mod home;
 mod keys;
 mod migration;
 mod optimize;
@@ -48,8 +48,8 @@ mod two_layer;
 
 use orderpar_model::{Experiment, InputError};
 
+pub use attachments::expanded;
 pub use draft::Draft;
-pub use home::expanded;
 pub use plots::changed_plot;
 pub use rescheduled::rescheduled;
 pub use schema::json_schema;

@@ -5,7 +5,10 @@ use std::path::Path;
 use encoding_rs::{UTF_16BE, UTF_16LE, WINDOWS_1252};
 use toml::{Table, Value};
 
-use crate::resolved::{HEADER, insert};
+use crate::setting::insert;
+
+/// The first line of a resolved file, which tells it from one of format 1.
+pub(crate) const HEADER: &str = "# orderpar, format 2";
 
 /// The keys at the top of a file that reached only its perceptrons, if it had any.
 const FOR_PERCEPTRONS: [&str; 2] = ["flip_probability", "drift"];

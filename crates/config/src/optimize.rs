@@ -2,8 +2,8 @@
 
 use orderpar_model::{Controls, Dynamics, Optimize};
 
+use crate::bounds::POSITIVE;
 use crate::choices;
-use crate::entry::POSITIVE;
 use crate::error::Parsed;
 use crate::reader::Reader;
 

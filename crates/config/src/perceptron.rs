@@ -3,13 +3,14 @@
 use orderpar_math::expression::Expression;
 use orderpar_math::suggest::nearest;
 use orderpar_model::perceptron::{
-    Assumed, MODULATION_VARIABLES, OptimalRule, Overlap, Perceptron, Rule,
+    Assumed, MODULATION_VARIABLES, OptimalRule, Overlap, Perceptron, PerceptronRule,
 };
 use orderpar_model::{Init, Schedule};
 
 use crate::arrays::Drawn;
+use crate::bounds::{Bounds, FLIP_PROBABILITY, NON_NEGATIVE};
 use crate::choices::RuleName;
-use crate::entry::{Bounds, FLIP_PROBABILITY, NON_NEGATIVE, as_number, canonical_choice};
+use crate::entry::{as_number, canonical_choice};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
@@ -23,18 +24,19 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Perceptro
     let flip_probability = scheduled("teacher.flip_probability", &FLIP_PROBABILITY)?;
     let weight_overlap = scheduled("teacher.weight_overlap", &FRACTION)?;
     let eta = || scheduled("training.eta", &NON_NEGATIVE);
-    let rule = match reader
-        .get_for("perceptron", "training.rule")
-        .choice(choices::PERCEPTRON_RULE)?
-    {
-        RuleName::Hebb => Rule::Hebb(eta()?),
-        RuleName::Rosenblatt => Rule::Rosenblatt(eta()?),
-        RuleName::AdaTron => Rule::AdaTron(eta()?),
-        RuleName::Optimal => {
-            Rule::Optimal(optimal_rule(reader, &flip_probability, &weight_overlap, premises.end)?)
-        }
-        RuleName::Custom => Rule::Custom(modulation(reader)?),
-    };
+    let rule =
+        match reader.get_for("perceptron", "training.rule").choice(choices::PERCEPTRON_RULE)? {
+            RuleName::Hebb => PerceptronRule::Hebb(eta()?),
+            RuleName::Rosenblatt => PerceptronRule::Rosenblatt(eta()?),
+            RuleName::AdaTron => PerceptronRule::AdaTron(eta()?),
+            RuleName::Optimal => PerceptronRule::Optimal(optimal_rule(
+                reader,
+                &flip_probability,
+                &weight_overlap,
+                premises.end,
+            )?),
+            RuleName::Custom => PerceptronRule::Custom(modulation(reader)?),
+        };
     let scalar =
         |entry| Ok(arrays::matrix(&entry, (1, 1), Drawn::Diagonal, premises.seed)?[[0, 0]]);
     let perceptron = Perceptron {
@@ -135,7 +137,7 @@ fn check_start(reader: &Reader<'_>, perceptron: &Perceptron) -> Parsed<()> {
         let problem = "must be below 1, since the rule takes √Q for ρ; \
                        lower it or set `training.overlap = \"oracle\"`";
         ("student.Q", problem.to_owned())
-    } else if q == 0.0 && matches!(perceptron.rule, Rule::AdaTron(_)) {
+    } else if q == 0.0 && matches!(perceptron.rule, PerceptronRule::AdaTron(_)) {
         (
             "student.Q",
             "must be positive, since AdaTron cannot leave J = 0; start it at Q = 1".to_owned(),

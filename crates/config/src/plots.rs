@@ -7,9 +7,9 @@ use orderpar_model::{
 };
 
 use crate::attachments::Attachments;
+use crate::bounds::{ANY, NON_NEGATIVE, POSITIVE};
 use crate::choices;
 use crate::context::Context;
-use crate::entry::{ANY, NON_NEGATIVE, POSITIVE};
 use crate::error::{FileText, Parsed};
 use crate::flatten::Walker;
 use crate::keys::PLOT_KEYS;

@@ -8,8 +8,9 @@ use std::fmt::Display;
 use orderpar_model::InputError;
 use toml::Value;
 
+use crate::bounds::Bounds;
 use crate::context::Context;
-use crate::entry::{Bounds, Entry, as_number};
+use crate::entry::{Entry, as_number};
 use crate::error::{Parsed, Place};
 use crate::keys;
 use crate::setting::Setting;

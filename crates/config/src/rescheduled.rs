@@ -7,7 +7,7 @@ use crate::attachments::Attachments;
 use crate::context::Context;
 use crate::document::Document;
 use crate::error::FileText;
-use crate::resolved::insert;
+use crate::setting::insert;
 use crate::sweep;
 
 /// The resolved file with its sweeps written out as cases and without its plots. Each case takes

@@ -11,10 +11,8 @@ use crate::document::{Document, GRID_KEYS};
 use crate::entry::{as_number, canonical_choice};
 use crate::keys;
 use crate::keys::{CASE_KEYS, DERIVED, Shape};
-use crate::setting::{Section, Setting};
-
-/// The first line of a resolved file, which tells it from one of format 1.
-pub(crate) const HEADER: &str = "# orderpar, format 2";
+use crate::migration::HEADER;
+use crate::setting::{Section, Setting, insert};
 
 pub(crate) fn resolve(document: &Document, title: &str, context: &Context<'_>) -> Resolved {
     let attachments = &context.attachments;
@@ -62,17 +60,6 @@ pub(crate) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
         toml: format!("{HEADER}\n{root}"),
         files: attachments.copies(),
         identity: identity(&written, attachments),
-    }
-}
-
-pub(crate) fn insert(table: &mut Table, key: &str, value: Value) {
-    match key.split_once('.') {
-        Some((name, rest)) => {
-            if let Value::Table(inner) = table.entry(name).or_insert(Table::new().into()) {
-                insert(inner, rest, value);
-            }
-        }
-        None => drop(table.insert(key.to_owned(), value)),
     }
 }
 

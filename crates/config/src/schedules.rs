@@ -3,7 +3,8 @@
 use orderpar_model::Schedule;
 use toml::Value;
 
-use crate::entry::{Bounds, Entry};
+use crate::bounds::Bounds;
+use crate::entry::Entry;
 use crate::error::Parsed;
 use crate::keys;
 use crate::table::{Table, no_number};
@@ -41,7 +42,7 @@ pub(crate) fn per_unit(
     }
 }
 
-/// The same as [`schedule`], where a file has it in the last of `columns` that it has.
+/// Like [`schedule`], where a file has the schedule in the last of `columns` that it has.
 pub(crate) fn from_columns(
     entry: &Entry<'_>,
     columns: &[&str],

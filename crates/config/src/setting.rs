@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::rc::Rc;
 
-use toml::Value;
+use toml::{Table, Value};
 
 use crate::error::Place;
 
@@ -33,4 +33,15 @@ pub(crate) struct Section {
     pub heading: Option<Setting>,
     pub settings: Layer,
     pub sweep: Layer,
+}
+
+pub(crate) fn insert(table: &mut Table, key: &str, value: Value) {
+    match key.split_once('.') {
+        Some((name, rest)) => {
+            if let Value::Table(inner) = table.entry(name).or_insert(Table::new().into()) {
+                insert(inner, rest, value);
+            }
+        }
+        None => drop(table.insert(key.to_owned(), value)),
+    }
 }

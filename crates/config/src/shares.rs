@@ -2,7 +2,8 @@
 
 use orderpar_model::Schedule;
 
-use crate::entry::{Bounds, Entry};
+use crate::bounds::Bounds;
+use crate::entry::Entry;
 use crate::error::Parsed;
 use crate::schedules::from_columns;
 
@@ -11,17 +12,6 @@ const MOST_PARTS: usize = 1024;
 
 /// A share or a variance. Beyond this bound, a product of a few would overflow.
 pub(crate) const AMOUNT: Bounds = Bounds(0.0..=1e30, "zero or positive, up to 1e30");
-
-/// What round-off leaves of zero, or of an equality, relative to the largest of some numbers. It allows for
-/// a computation in single precision.
-pub(crate) const ROUND_OFF: f64 = 1e-6;
-
-/// `amounts`, with zero for each that is negative by round-off, as computed eigenvalues are.
-pub(crate) fn without_round_off(mut amounts: Vec<f64>) -> Vec<f64> {
-    let slack = ROUND_OFF * amounts.iter().copied().filter(|it| it.is_finite()).fold(0.0, f64::max);
-    amounts.iter_mut().filter(|it| (-slack..0.0).contains(*it)).for_each(|it| *it = 0.0);
-    amounts
-}
 
 /// The list that decides how many parts there are.
 pub(crate) struct Parts<'a> {

@@ -3,8 +3,8 @@
 use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Automatic, Dynamics, Engine, Feature, Simulation};
 
+use crate::bounds::{MAX_COUNT, NON_NEGATIVE};
 use crate::choices;
-use crate::entry::{MAX_COUNT, NON_NEGATIVE};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;

@@ -20,7 +20,7 @@ impl Size {
         self.value.get()
     }
 
-    /// The same, for something that makes the theory depend on it.
+    /// N, for something that makes the theory depend on it.
     pub fn require(&self) -> usize {
         self.is_used.set(true);
         self.get()

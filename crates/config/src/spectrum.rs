@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use orderpar_model::two_layer::{Block, Components, Spectrum};
 
+use crate::bounds::without_round_off;
 use crate::entry::{Entry, as_number};
 use crate::error::Parsed;
 use crate::reader::Reader;
-use crate::shares::{AMOUNT, Parts, schedules, without_round_off};
+use crate::shares::{AMOUNT, Parts, schedules};
 
 /// The components take 160 MB at this N, and a second to read.
 const MOST_COMPONENTS: usize = 10_000_000;

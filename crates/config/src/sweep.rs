@@ -5,9 +5,10 @@ use std::collections::BTreeSet;
 use orderpar_math::numbers::rounded;
 use toml::Value;
 
+use crate::bounds::{ANY, POSITIVE};
 use crate::context::Context;
 use crate::document::Document;
-use crate::entry::{ANY, Entry, POSITIVE, as_number};
+use crate::entry::{Entry, as_number};
 use crate::error::{Parsed, Place};
 use crate::grid::spread;
 use crate::reader::Reader;
@@ -29,7 +30,7 @@ pub(crate) struct Variant<'a> {
 #[derive(Clone)]
 pub(crate) struct Swept {
     pub setting: Setting,
-    /// Its part of the case's name, such as `eta=0.5`.
+    /// The value's part of the case's name, such as `eta=0.5`.
     pub name: String,
     /// Of a vector or a matrix, the one number in which the values of the sweep differ, if there is one.
     pub varied: Option<f64>,

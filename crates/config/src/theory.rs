@@ -6,8 +6,9 @@ use orderpar_model::{
     TabulatedCurve, TheoryOptions,
 };
 
+use crate::bounds::NON_NEGATIVE;
 use crate::choices;
-use crate::entry::{Entry, NON_NEGATIVE};
+use crate::entry::Entry;
 use crate::error::Parsed;
 use crate::reader::Reader;
 

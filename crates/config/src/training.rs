@@ -5,8 +5,9 @@ use orderpar_model::two_layer::{
     Architecture, Constraint, Optimiser, Plasticity, Training, TwoLayer,
 };
 
+use crate::bounds::{ANY, Bounds, MAX_COUNT, NON_NEGATIVE, POSITIVE};
 use crate::choices::{OptimiserName, Pace};
-use crate::entry::{ANY, Bounds, Entry, MAX_COUNT, NON_NEGATIVE, POSITIVE};
+use crate::entry::Entry;
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;

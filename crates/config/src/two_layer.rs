@@ -7,7 +7,7 @@ use orderpar_model::two_layer::{
 use orderpar_model::{Engine, Feature, Init};
 
 use crate::arrays::{Drawn, length, row_length};
-use crate::entry::{FLIP_PROBABILITY, NON_NEGATIVE};
+use crate::bounds::{FLIP_PROBABILITY, NON_NEGATIVE};
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;

@@ -15,7 +15,7 @@ pub const DEPTH: usize = 2;
 /// The components of one input that lie side by side: a cache line of `f32`.
 pub const WIDTH: usize = 16;
 
-/// The same [`WIDTH`] components of each input.
+/// [`WIDTH`] consecutive components of each of a block's inputs.
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(align(64))]
 pub struct InputSegment(pub [[f32; WIDTH]; SLOTS]);

@@ -18,7 +18,7 @@ pub struct Update<T> {
 }
 
 impl Update<f64> {
-    /// That which changes nothing.
+    /// The update that changes nothing.
     pub const NONE: Self = Self { keep: 1.0, along: [0.0; SLOTS] };
 
     #[inline(always)]
@@ -58,7 +58,7 @@ fn input<S: Simd, V: SimdFloat<S, Element: Number>>(
     input
 }
 
-/// The same for every input.
+/// The components from `offset` on of every input.
 #[inline(always)]
 fn inputs<S: Simd, V: SimdFloat<S, Element: Number>>(
     simd: S,
@@ -209,9 +209,9 @@ fn of_one_length<const BLOCKS: usize>(
 
 /// The pairs (s, t) whose ξ_s·ξ_t is wanted.
 pub(crate) mod pairs {
-    /// Those with t after s.
+    /// The pairs with t after s.
     pub const LATER: u8 = 0;
-    /// Those with t = s too.
+    /// The pairs with t after s or equal to it.
     pub const WITH_NORMS: u8 = 1;
     /// All, between two blocks.
     pub const ACROSS: u8 = 2;
@@ -248,7 +248,7 @@ pub(crate) fn add_products<S, T, V, const PAIRS: u8>(
     }
 }
 
-/// The same for the partial sums from `first` on, and for some `slots` of the earlier block.
+/// Does [`add_products`] for the partial sums from `first` on, and for some `slots` of the earlier block.
 #[inline(always)]
 fn add_some_products<S, T, V, const PAIRS: u8>(
     simd: S,

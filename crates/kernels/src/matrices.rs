@@ -40,7 +40,7 @@ pub struct Matrices {
     rounded: Rounded,
     /// Every vector, in the order in which they came.
     all: Vec<(Location, Role)>,
-    /// Those whose masters a snapshot holds: a fixed vector once, whatever its precisions.
+    /// The vectors whose masters a snapshot holds: a fixed vector once, whatever its precisions.
     saved: Vec<Location>,
 }
 

@@ -10,7 +10,7 @@ use crate::tiled::{Tiled, tiles};
 /// The segments of input that every row sees before any moves on, so that they stay in the first-level cache: 16 KiB
 /// of one block. Either length divides every [`Number::SPAN`].
 pub(crate) const LONG_TILE: usize = 64;
-/// The same where a pass may go through two blocks at a time.
+/// The length of a tile where a pass may go through two blocks at a time.
 pub(crate) const SHORT_TILE: usize = LONG_TILE / 2;
 
 pub(crate) struct Matrix<T: Number> {
@@ -32,7 +32,7 @@ pub(crate) struct Entry<T> {
     pub fields: [[f64; SLOTS]; DEPTH],
     /// For each old block.
     pub updates: [Update<T>; DEPTH],
-    /// Its row among the base weights, if it has one.
+    /// The row's place among the base weights, if it has any.
     pub base: usize,
 }
 
@@ -60,13 +60,13 @@ impl Orders {
         self.0 & 1 << (DEPTH + block) != 0
     }
 
-    /// Those that it learns from. Unless the pass is `DEEP`, that is at most the later one.
+    /// The old blocks that the row learns from. Unless the pass is `DEEP`, that is at most the later one.
     #[inline(always)]
     pub fn old_blocks<const DEEP: bool>(self) -> Range<usize> {
         usize::from(!(DEEP && self.learns_from(0)))..1 + usize::from(self.learns_from(1))
     }
 
-    /// Those that it measures. Unless the pass is `DEEP`, that is at most the first.
+    /// The new blocks whose fields the row takes. Unless the pass is `DEEP`, that is at most the first.
     #[inline(always)]
     pub fn new_blocks<const DEEP: bool>(self) -> Range<usize> {
         0..usize::from(self.measures(0)) + usize::from(DEEP && self.measures(1))

@@ -29,7 +29,7 @@ impl Simd {
         })
     }
 
-    /// That level, if this CPU has it.
+    /// The level that was asked for, if this CPU has it.
     pub fn level(self) -> Result<Level, NoAvx2> {
         #[cfg(target_arch = "x86_64")]
         {

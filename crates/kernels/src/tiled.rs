@@ -68,7 +68,7 @@ impl<Segment: Copy + Default> Tiled<Segment> {
         &mut self.data[start..]
     }
 
-    /// Those `segments` alone.
+    /// Some `segments` of a `row`.
     #[inline(always)]
     pub fn piece(&self, row: usize, segments: &Range<usize>) -> &[Segment] {
         &self.onward(row, segments)[..segments.len()]
@@ -79,7 +79,7 @@ impl<Segment: Copy + Default> Tiled<Segment> {
         &mut self.onward_mut(row, segments)[..segments.len()]
     }
 
-    /// Those of two different rows.
+    /// Some `segments` of two different rows.
     #[inline(always)]
     pub fn pair_mut(&mut self, rows: [usize; 2], segments: &Range<usize>) -> [&mut [Segment]; 2] {
         let [first, second] = [self.start(rows[0], segments), self.start(rows[1], segments)];

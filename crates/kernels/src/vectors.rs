@@ -18,7 +18,7 @@ pub fn entries(vector: &[Octet]) -> impl Iterator<Item = f64> {
     vector.iter().flat_map(|octet| octet.0)
 }
 
-/// The same, to change them.
+/// The components of a `vector`, to change them.
 pub fn entries_mut(vector: &mut [Octet]) -> impl Iterator<Item = &mut f64> {
     vector.iter_mut().flat_map(|octet| &mut octet.0)
 }

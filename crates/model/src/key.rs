@@ -8,7 +8,7 @@ use ndarray::Array2;
 use orderpar_math::expression::tree::{Binary, Node, Unary};
 use serde_json::{Value, json};
 
-use crate::perceptron::{Assumed, Overlap, Perceptron, Rule};
+use crate::perceptron::{Assumed, Overlap, Perceptron, PerceptronRule};
 use crate::two_layer::{
     Architecture, Block, Cluster, Constraint, Fisher, Heads, Loss, Optimiser, Plasticity, Sources,
     Spectrum, Task, Teacher, Training, TwoLayer, Unit,
@@ -66,7 +66,7 @@ impl Optimize {
             Controls::Eta => "Eta",
             Controls::EtaPerUnit => "EtaPerUnit",
             Controls::EtaAndDecay => "EtaAndDecay",
-            Controls::Rule => "Rule",
+            Controls::Rule => "PerceptronRule",
         };
         let fields = json!({
             "method": method, "controls": controls, "eta_max": eta_max,
@@ -116,11 +116,11 @@ fn perceptron(model: &Perceptron) -> Value {
         Assumed::AdaptiveFast => json!("AdaptiveFast"),
     };
     let rule = match rule {
-        Rule::Hebb(eta) => json!({ "Hebb": schedule(eta) }),
-        Rule::Rosenblatt(eta) => json!({ "Rosenblatt": schedule(eta) }),
-        Rule::AdaTron(eta) => json!({ "AdaTron": schedule(eta) }),
-        Rule::Custom(modulation) => json!({ "Custom": formula(modulation.tree()) }),
-        Rule::Optimal(rule) => json!({ "Optimal": {
+        PerceptronRule::Hebb(eta) => json!({ "Hebb": schedule(eta) }),
+        PerceptronRule::Rosenblatt(eta) => json!({ "Rosenblatt": schedule(eta) }),
+        PerceptronRule::AdaTron(eta) => json!({ "AdaTron": schedule(eta) }),
+        PerceptronRule::Custom(modulation) => json!({ "Custom": formula(modulation.tree()) }),
+        PerceptronRule::Optimal(rule) => json!({ "Optimal": {
             "overlap": match rule.overlap {
                 Overlap::SelfEstimated => "SelfEstimated",
                 Overlap::Oracle => "Oracle",

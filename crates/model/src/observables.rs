@@ -40,7 +40,7 @@ impl Observables {
         self.recorded.get(Self::EPS_P) == Some(&Quantity::EpsP)
     }
 
-    /// Those that every case of these `dynamics` has.
+    /// The observables that every case of these `dynamics` has.
     pub fn new(dynamics: Arc<Dynamics>) -> Self {
         let recorded = dynamics.recorded();
         let mut names: Vec<String> = recorded.iter().map(Quantity::to_string).collect();

@@ -17,7 +17,7 @@ pub struct Optimize {
     pub end: f64,
     /// Whether the second layer's rate is η, and so changes with it.
     pub eta_w_follows: bool,
-    /// The same for the thresholds' rate.
+    /// Whether the thresholds' rate follows that of the first layer.
     pub eta_theta_follows: bool,
 }
 
@@ -28,7 +28,7 @@ pub enum Method {
     Global,
     /// The one that lowers ε_g fastest at each α.
     Local,
-    /// Those that never change.
+    /// The schedules that never change.
     Constant,
 }
 

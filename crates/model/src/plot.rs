@@ -38,7 +38,7 @@ pub const ANALYSIS_FIELDS: [&str; 21] = [
 pub struct Plot {
     /// The stem of its files.
     pub name: String,
-    /// Its heading.
+    /// The plot's heading.
     pub title: Option<String>,
     /// What runs along the horizontal axis.
     pub x: Abscissa,
@@ -76,9 +76,9 @@ pub enum Abscissa {
 pub enum Shown {
     /// The ensemble's mean, beside the theory.
     Mean,
-    /// Its median, beside the theory.
+    /// The median over the runs, beside the theory.
     Median,
-    /// Its spread from run to run, beside the predicted one.
+    /// The spread from run to run, beside the predicted one.
     Std,
     /// N times its variance, on which all N collapse while the order 1/N holds.
     Collapse,
@@ -98,7 +98,7 @@ pub struct AxisOptions {
     pub label: Option<String>,
     /// Whether it is logarithmic.
     pub log: Option<bool>,
-    /// Its two ends.
+    /// The two ends of the axis.
     pub range: Option<(f64, f64)>,
 }
 

@@ -7,7 +7,7 @@ use std::fmt;
 pub enum Quantity {
     /// The generalisation error against the clean teacher.
     EpsG,
-    /// The same against the noisy labels, where that does not follow from it.
+    /// The error against the noisy labels, where that does not follow from ε_g.
     EpsP,
     /// ε_g on one task.
     TaskError(usize),
@@ -33,7 +33,7 @@ pub enum Quantity {
     TeacherOverlap(usize, usize),
     /// The second-layer weight w_i.
     Weight(usize),
-    /// The same in the head of one task, which comes first.
+    /// A second-layer weight in the head of one task: the task, then the unit.
     HeadWeight(usize, usize),
     /// The threshold θ_i.
     Threshold(usize),

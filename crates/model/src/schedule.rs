@@ -7,7 +7,7 @@ use orderpar_math::expression::Expression;
 /// A parameter that may change during learning. Example number t, from zero, sees α = t/N.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Schedule {
-    /// The same value at every α.
+    /// One value at every α.
     Constant(f64),
     /// An expression whose one variable is α.
     Formula(Expression),

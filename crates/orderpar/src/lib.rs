@@ -26,64 +26,84 @@
 //! # Ok::<(), orderpar::Error>(())
 //! ```
 
-mod analysis;
-mod built_in;
-mod case_outcome;
-mod choice;
-mod control;
 mod decide;
-mod drift;
-mod ensemble;
 mod error;
-mod evaluate;
-mod experiment;
-mod figure;
-mod junit;
-mod kept_runs;
-mod memo;
-mod memory;
-mod merge;
-mod optimize;
-mod options;
-mod outcome;
-mod own_theory;
-mod paths;
-mod plot_files;
-mod predict;
-mod presets;
-mod progress;
-mod publish;
-mod reproduce;
-mod row;
-mod schedule_files;
-mod status;
-mod stored;
-mod stored_job;
-mod train;
 mod verbs;
-mod warnings;
 
-pub use analysis::Analysis;
-pub use case_outcome::CaseOutcome;
-pub use drift::State;
-pub use ensemble::Ensemble;
+/// What a caller gives: an experiment, options and names.
+mod input {
+    pub mod choice;
+    pub mod experiment;
+    pub mod options;
+    pub mod own_theory;
+    pub mod presets;
+}
+
+/// What is asked of the theory, and where its answers are kept.
+mod theory {
+    pub mod analysis;
+    pub mod built_in;
+    pub mod drift;
+    pub mod memo;
+    pub mod optimize;
+    pub mod paths;
+    pub mod predict;
+    pub mod schedule_files;
+}
+
+/// Training, and the directories that hold the runs.
+mod runs {
+    pub mod kept_runs;
+    pub mod memory;
+    pub mod merge;
+    pub mod status;
+    pub mod stored;
+    pub mod stored_job;
+    pub mod train;
+}
+
+/// From runs and theory to a verdict.
+mod judge {
+    pub mod control;
+    pub mod evaluate;
+    pub mod warnings;
+}
+
+/// What a call gives back, or writes.
+mod output {
+    pub mod case_outcome;
+    pub mod ensemble;
+    pub mod figure;
+    pub mod junit;
+    pub mod outcome;
+    pub mod plot_files;
+    pub mod progress;
+    pub mod publish;
+    pub mod reproduce;
+    pub mod row;
+}
+
 pub use error::{Error, ErrorKind};
-pub use experiment::{Experiment, Table};
-pub use figure::Figure;
-pub use junit::{require_junit_path, write_junit};
-pub use merge::merge;
+pub use input::experiment::{Experiment, Table};
+pub use input::options::{Options, Shard, Simd};
+pub use input::presets::{Preset, presets};
 /// The arrays that runs, curves and states come in.
 pub use ndarray;
-pub use optimize::Schedules;
-pub use options::{Options, Shard, Simd};
 pub use orderpar_config::expanded as expanded_path;
-pub use outcome::{Layout, Outcome, Verdict};
-pub use presets::{Preset, presets};
-pub use progress::Event;
-pub use reproduce::reproduce;
-pub use row::Row;
-pub use status::{Status, status};
-pub use stored::Stored;
+pub use output::case_outcome::CaseOutcome;
+pub use output::ensemble::Ensemble;
+pub use output::figure::Figure;
+pub use output::junit::{require_junit_path, write_junit};
+pub use output::outcome::{Layout, Outcome, Verdict};
+pub use output::progress::Event;
+pub use output::reproduce::reproduce;
+pub use output::row::Row;
+pub use runs::merge::merge;
+pub use runs::status::{Status, status};
+pub use runs::stored::Stored;
+pub use theory::analysis::Analysis;
+pub use theory::drift::State;
+pub use theory::optimize::Schedules;
 
 /// The JSON Schema of an experiment file, for editors.
 pub fn schema() -> String {

@@ -11,12 +11,14 @@ use orderpar_model::Case;
 use orderpar_report::{self as report, Provenance, Purpose, RunWriter};
 use orderpar_theory::TheoryError;
 
-use crate::evaluate::{Evaluation, Goal};
-use crate::kept_runs::KeptRuns;
-use crate::options::Call;
+use crate::input::options::Call;
+use crate::judge::evaluate::{Evaluation, Goal};
+use crate::output::publish;
+use crate::runs::kept_runs::KeptRuns;
+use crate::runs::train;
+use crate::theory::{built_in, optimize};
 use crate::{
     Analysis, Error, Event, Experiment, Layout, Options, Outcome, Schedules, Shard, Status,
-    built_in, optimize, publish, train,
 };
 
 impl Experiment {
@@ -35,7 +37,7 @@ impl Experiment {
         })
     }
 
-    /// Simulates one part of the job into `directory`, for [`merge`](crate::merge) to finish.
+    /// Simulates one part of the job into `directory`, for [`merge`](crate::runs::merge) to finish.
     pub fn run_shard(
         &self,
         directory: impl AsRef<Path>,

@@ -13,7 +13,7 @@ use crate::errors::raised;
 /// How often signals are checked and progress is shown.
 const POLL: Duration = Duration::from_millis(50);
 
-/// That of a process's main thread, on which the command reads an experiment.
+/// The stack of a process's main thread, on which the command reads an experiment.
 const STACK_BYTES: usize = 8 << 20;
 
 /// What has happened since Python was last told.

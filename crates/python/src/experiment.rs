@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
-use orderpar::{State, Table};
+use orderpar::{State, Stored, Table};
 use pyo3::prelude::*;
 
 use crate::call::call;
 use crate::errors::raised;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, to_toml};
 
 /// The contents of tables in memory, by name.
 type Tables = BTreeMap<String, Vec<u8>>;
@@ -23,11 +23,6 @@ type Columns = Vec<(String, Vec<f64>)>;
 
 #[pyclass(frozen, module = "orderpar._core")]
 pub struct Experiment(pub orderpar::Experiment);
-
-/// `keys` are a dict of plain values.
-pub fn to_toml(keys: &Bound<'_, PyAny>) -> PyResult<String> {
-    Ok(pythonize::depythonize::<toml::Table>(keys)?.to_string())
-}
 
 fn in_memory(tables: &Tables) -> Vec<Table> {
     tables.iter().map(|(name, contents)| Table::new(name, contents)).collect()
@@ -165,4 +160,13 @@ impl Experiment {
         (state.theta, state.disagreement) = (theta.as_array().to_owned(), disagreement);
         Ok(arrays(py, py.detach(|| self.0.drift(case, &state, alpha)).map_err(raised)?))
     }
+}
+
+/// Opens a results directory.
+#[pyfunction]
+pub fn load(folder: PathBuf, monitor: &Bound<'_, PyAny>) -> PyResult<(Experiment, Outcome)> {
+    call(monitor, |options| {
+        let stored = Stored::open(folder, [""; 0])?;
+        Ok((Experiment(stored.experiment().clone()), Outcome(stored.outcome(options)?)))
+    })
 }

@@ -16,9 +16,9 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::experiment::Experiment;
+    use crate::experiment::{Experiment, load};
     #[pymodule_export]
-    use crate::outcome::{Outcome, load};
+    use crate::outcome::Outcome;
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

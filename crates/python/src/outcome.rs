@@ -8,7 +8,6 @@ use pyo3::prelude::*;
 
 use crate::call::call;
 use crate::errors::raised;
-use crate::experiment::{Experiment, to_toml};
 
 /// A case's name, swept keys, verdict, reasons and advice.
 type CaseRow<'a> = (&'a str, Vec<(&'a str, Option<f64>)>, Option<String>, Vec<String>, Vec<String>);
@@ -34,15 +33,6 @@ const COLUMNS: [(&str, Column); 11] = [
 
 #[pyclass(frozen, module = "orderpar._core")]
 pub struct Outcome(pub orderpar::Outcome);
-
-/// Opens a results directory.
-#[pyfunction]
-pub fn load(folder: PathBuf, monitor: &Bound<'_, PyAny>) -> PyResult<(Experiment, Outcome)> {
-    call(monitor, |options| {
-        let stored = Stored::open(folder, [""; 0])?;
-        Ok((Experiment(stored.experiment().clone()), Outcome(stored.outcome(options)?)))
-    })
-}
 
 #[pymethods]
 impl Outcome {
@@ -141,4 +131,9 @@ impl Outcome {
         let keys = to_toml(keys)?;
         call(monitor, |options| Ok(self.0.figure(name, &keys, options)?.to_json()))
     }
+}
+
+/// `keys` are a dict of plain values.
+pub fn to_toml(keys: &Bound<'_, PyAny>) -> PyResult<String> {
+    Ok(pythonize::depythonize::<toml::Table>(keys)?.to_string())
 }

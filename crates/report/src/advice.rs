@@ -8,14 +8,14 @@ use serde::Serialize;
 /// The job that would decide every case that more work can.
 #[derive(Debug, Clone, Serialize)]
 pub struct AdvisedJob {
-    /// Its settings.
+    /// The settings that are advised.
     #[serde(flatten)]
     pub effort: Effort,
-    /// The same as overrides, such as `simulation.runs=400`.
+    /// The settings as overrides, such as `simulation.runs=400`.
     pub overrides: Vec<String>,
     /// The time that its runs and paths would take, with the threads of this call.
     pub seconds: f64,
-    /// The same on the reduced engine, where that applies and is much faster.
+    /// The seconds on the reduced engine, where that applies and is much faster.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_reduced: Option<f64>,
 }

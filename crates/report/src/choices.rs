@@ -23,7 +23,7 @@ pub struct Choices {
 pub struct Look {
     /// The runs at each N.
     pub runs: u64,
-    /// Those of them that the reduced engine has added to the first ones.
+    /// The runs that the reduced engine has added to the first ones.
     pub pooled_runs: u64,
     /// The paths at each N, or zero.
     pub paths: u64,

@@ -10,15 +10,15 @@ use crate::{Findings, Picture};
 pub struct Exhibit<'a> {
     /// What the paper calls it, if it is a figure.
     pub figure: Option<String>,
-    /// Its results directory, beside the page.
+    /// The results directory, beside the page.
     pub folder: &'a str,
-    /// Its experiment file, whose opening comment is the caption.
+    /// The experiment file, whose opening comment is the caption.
     pub file: &'a str,
-    /// That file, read.
+    /// The experiment that the file describes.
     pub experiment: &'a Experiment,
     /// What came of it.
     pub findings: &'a Findings,
-    /// Its plots.
+    /// The experiment's plots.
     pub pictures: &'a [Picture],
 }
 

@@ -13,7 +13,7 @@ pub(crate) struct Overview {
     pub rows: Vec<Vec<String>>,
 }
 
-/// Those of the tables that have any rows.
+/// The short tables that have any rows.
 pub(crate) fn overviews(experiment: &Experiment, findings: &Findings) -> Vec<Overview> {
     let table = |title, header, rows: &dyn Fn(&Case, &CaseResult) -> Vec<Vec<String>>| Overview {
         title,
@@ -88,7 +88,7 @@ fn beside(value: Option<f64>, estimate: Option<Estimate>) -> String {
     or_dash(value.map(|value| Precise(value, estimate.map_or(f64::NAN, |it| it.error))))
 }
 
-/// The same, with the standard errors by which the estimate exceeds it.
+/// A `value` beside its `estimate`, with the standard errors by which the estimate exceeds it.
 fn with_distance(value: Option<f64>, estimate: Option<Estimate>) -> String {
     let distance = value.zip(estimate).map(|(value, it)| (it.value - value) / it.error);
     let distance = distance.filter(|it| it.is_finite()).map(|it| format!(" ({it:+.1} σ)"));

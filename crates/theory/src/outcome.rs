@@ -48,7 +48,7 @@ pub type Fluctuations = Vec<Result<Fluctuation, String>>;
 pub struct PathRequest<'a> {
     /// N.
     pub size: usize,
-    /// Their indices, from which their random numbers follow.
+    /// The indices of the paths, from which their random numbers follow.
     pub indices: Range<u64>,
     /// The counted seconds after which a path is given up.
     pub allowance: f64,
@@ -68,7 +68,7 @@ pub struct Paths {
     pub coarse: Vec<f64>,
     /// Why the first path that is lost could not go on.
     pub loss: Option<String>,
-    /// Their counted seconds. A path that was given up counts as twice its allowance.
+    /// The counted seconds of all paths. One that was given up counts as twice its allowance.
     pub seconds: f64,
 }
 

@@ -82,7 +82,12 @@ fn a_slice_blames_no_right_theory_and_rejects_wrong_ones() {
 fn two_hundred_blame_a_right_theory_at_most_once() {
     let tally = tally(0..200);
     println!("{tally}");
-    assert!(tally.count("disagree") <= 1 && tally.count("wrong by half: agree") == 0);
+    assert!(tally.count("disagree") + tally.count("as advised: disagree") <= 1);
+    assert!(tally.count("as advised: agree") >= 4 * tally.count("as advised: inconclusive"));
+    assert!(
+        tally.count("wrong by half: disagree") >= 9 * tally.count("wrong by half: inconclusive")
+    );
+    assert_eq!(tally.count("wrong by half: agree") + tally.count("search failed"), 0);
 }
 
 /// The experiment of `seed` at an N of 200 or more, with its methods and runs left to the defaults.

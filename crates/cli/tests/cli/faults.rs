@@ -81,17 +81,14 @@ fn a_full_disk_exits_4_and_keeps_earlier_results() {
     }
 }
 
-/// Calls orderpar under strace, which writes `trace`. Gives nothing where strace cannot be used.
-fn traced(folder: &Folder, options: &str, arguments: &str) -> Option<Ended> {
-    let strace =
-        |rest: &str| Ended::of(folder.start_shell(&format!("strace -f -y -o trace {rest}")));
-    let is_usable = strace("true").code == 0;
-    assert!(is_usable || std::env::var_os("CI").is_none(), "CI must have a working strace");
-    is_usable.then(|| strace(&format!("{options} orderpar {arguments}")))
+/// Calls orderpar under strace, which writes `trace`.
+fn traced(folder: &Folder, options: &str, arguments: &str) -> Ended {
+    Ended::of(folder.start_shell(&format!("strace -f -y -o trace {options} orderpar {arguments}")))
 }
 
 #[test]
-fn every_new_name_is_followed_by_a_sync_of_its_folder() {
+#[ignore = "needs strace"]
+fn under_strace_every_new_name_is_followed_by_a_sync_of_its_folder() {
     let folder = Folder::with(
         "model = 'perceptron'\ntraining.eta = { file = 'eta.csv' }\ntime.alphas = [2000]\n\
          simulation = { N = 2000, runs = 2, engine = 'reduced' }\n[[plot]]",
@@ -100,7 +97,7 @@ fn every_new_name_is_followed_by_a_sync_of_its_folder() {
     let root = folder.path("").canonicalize().unwrap();
     let calls = "-z -e 'trace=/^(rename|link|mkdir|open|fsync)'";
     let arguments = "run x.toml --out new/out --checkpoint-every 0 --threads 1";
-    let Some(ended) = traced(&folder, calls, arguments) else { return };
+    let ended = traced(&folder, calls, arguments);
     assert_eq!(ended.code, 0, "{ended:#?}");
 
     let (mut unsynced, mut synced) = (BTreeSet::new(), BTreeSet::new());
@@ -124,20 +121,20 @@ fn every_new_name_is_followed_by_a_sync_of_its_folder() {
 
 /// Files are synced with `fdatasync`, so failing `fsync` touches only the folders.
 #[test]
-fn a_folder_that_cannot_be_synced_is_no_failure_but_a_broken_disk_is() {
+#[ignore = "needs strace"]
+fn under_strace_a_folder_that_cannot_be_synced_is_no_failure_but_a_broken_disk_is() {
     let folder = Folder::with(MIXED);
     for (error, code) in [("EINVAL", 0), ("EOPNOTSUPP", 0), ("EIO", 4), ("ENOSPC", 4)] {
         let options = format!("-e trace=fsync -e inject=fsync:error={error}");
-        let Some(ended) = traced(&folder, &options, &format!("run x.toml --out {error}")) else {
-            return;
-        };
+        let ended = traced(&folder, &options, &format!("run x.toml --out {error}"));
         assert_eq!(ended.code, code, "{error}: {ended:#?}");
         assert!(folder.read("trace").contains("INJECTED"));
     }
 }
 
 #[test]
-fn a_file_system_without_locks_is_named_with_a_remedy_that_works() {
+#[ignore = "needs strace"]
+fn under_strace_a_file_system_without_locks_is_named_with_a_remedy_that_works() {
     let folder = Folder::with(MIXED);
     folder.ok("run x.toml --out out --shard 0/2");
     let call = |fault: &str, arguments: &str| {
@@ -145,9 +142,7 @@ fn a_file_system_without_locks_is_named_with_a_remedy_that_works() {
         traced(&folder, &format!("-P '{}' -e inject={fault}", lock.display()), arguments)
     };
     for error in ["ENOLCK", "ENOSYS", "EOPNOTSUPP"] {
-        let Some(ended) = call(&format!("fcntl:error={error}"), "run x.toml --out out") else {
-            return;
-        };
+        let ended = call(&format!("fcntl:error={error}"), "run x.toml --out out");
         let parts = ["does not support locks", "give --out a directory on one that does"];
         assert!(ended.code == 4 && parts.iter().all(|part| ended.err.contains(part)), "{ended:#?}");
     }
@@ -156,7 +151,7 @@ fn a_file_system_without_locks_is_named_with_a_remedy_that_works() {
     assert_eq!(folder.read("local/curves.csv"), folder.curves("whole", ""));
 
     // Some systems say so when another node holds the lock.
-    let ended = call("fcntl:error=EACCES", "run x.toml --out out").unwrap();
+    let ended = call("fcntl:error=EACCES", "run x.toml --out out");
     assert!(ended.code == 4 && ended.err.contains("another process is working"), "{ended:#?}");
 }
 

@@ -76,11 +76,10 @@ fn the_copy_of_an_experiment_resolves_to_itself() {
     for name in orderpar::presets().iter().map(|preset| preset.name()) {
         let store = |source: &str| {
             folder.call(&format!("run {source} --out {name} --shard 0/2 --time-limit 0"));
-            fs::read_to_string(folder.path(&format!("{name}/experiment.toml"))).ok()
+            folder.read(&format!("{name}/experiment.toml"))
         };
         assert_eq!(store(name), store(&format!("{name}/experiment.toml")), "{name}");
     }
-    assert!(folder.path("riegler-2.1/experiment.toml").exists());
 }
 
 #[test]

@@ -23,11 +23,11 @@ pub struct EscapeLaw {
     pub escaped: usize,
     /// The mean time.
     pub mean: Option<Estimate>,
-    /// Its spread from run to run.
+    /// The time's spread from run to run.
     pub std: Option<Estimate>,
     /// The median time.
     pub median: Option<f64>,
-    /// The same over all, with those that have not crossed as the latest, if most have.
+    /// The median over all runs, with those that have not crossed as the latest, if most have.
     pub median_of_all: Option<Estimate>,
     /// The mean over all, with those that have not crossed where the tail puts them, if they are few.
     pub mean_of_all: Option<Estimate>,

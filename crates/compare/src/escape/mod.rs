@@ -9,7 +9,7 @@ use orderpar_model::Escape;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::nearest::nearest;
+use crate::range::nearest;
 use crate::{Estimate, Line, Prediction, Runs};
 
 pub use law::EscapeLaw;
@@ -25,11 +25,11 @@ pub struct EscapeStudy {
     /// The line that has this slope.
     #[serde(skip)]
     pub line: Option<Line>,
-    /// That of the paths' mean time.
+    /// The slope of the paths' mean time.
     pub slope_of_paths: Option<Estimate>,
     /// ε_g on the plateau.
     pub plateau: Option<f64>,
-    /// Its unstable rate.
+    /// The plateau's unstable rate.
     pub lambda_u: Option<f64>,
     /// 1/(2 λ_u): a seed of order 1/√N grows at the rate λ_u.
     pub predicted_slope: Option<f64>,
@@ -45,7 +45,7 @@ pub struct EscapeTimes {
     pub size: usize,
     /// The number of runs.
     pub runs: usize,
-    /// Their times.
+    /// The times of the runs.
     #[serde(flatten)]
     pub measured: EscapeLaw,
     /// When the theory crosses.
@@ -53,7 +53,7 @@ pub struct EscapeTimes {
     /// The times of the paths, if there are any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub predicted: Option<EscapeLaw>,
-    /// Those of the paths' coarse twins.
+    /// The times of the paths' coarse twins.
     #[serde(skip)]
     coarse: Vec<Option<f64>>,
 }

@@ -3,9 +3,7 @@
 use orderpar_model::{Case, PATHS_PER_TWIN};
 
 use super::{EscapeLaw, EscapeTimes};
-use crate::claim::{Claim, Errors};
-use crate::diffusion::{MISS_CHANCE, STANDARD_ERRORS};
-use crate::equivalence::Evidence;
+use crate::equivalence::{Claim, Errors, Evidence, MISS_CHANCE, STANDARD_ERRORS};
 use crate::finite_size::unpredicted_bias;
 use crate::prediction::is_in_window;
 use crate::{Range, Risk, Test};

@@ -3,8 +3,7 @@
 use super::cells::{self, canonical, value};
 use super::names::{Columns, Names};
 use super::{Read, intact_grid, no_number};
-use crate::entry::Bounds;
-use crate::shares::without_round_off;
+use crate::bounds::{Bounds, without_round_off};
 use crate::text::Decoded;
 
 /// The numbers in each of the `wanted` columns that there is. The first must be there, and a single

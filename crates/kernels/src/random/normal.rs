@@ -127,8 +127,8 @@ pub(super) fn squared_radius<S: Simd>(uniform: f32x16<S>) -> f32x16<S> {
     Logarithm::begin(uniform).end()
 }
 
-/// That logarithm when it is half done: uniform = 2ᵉ m with m within a factor √2 of −2³¹, and
-/// ln(−m/2³¹) = 2 artanh s.
+/// The logarithm of a uniform number, half done: uniform = 2ᵉ m with m within a factor √2 of −2³¹, and ln(−m/2³¹) =
+/// 2 artanh s.
 struct Logarithm<S: Simd> {
     s: f32x16<S>,
     /// −2 ln 2ᵉ.

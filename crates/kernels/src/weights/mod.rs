@@ -28,7 +28,7 @@ pub enum Arithmetic {
     Double,
     /// `f32` over `f64` masters.
     Mixed,
-    /// The same, with two blocks to a pass.
+    /// Mixed precision, with two blocks to a pass.
     Deep,
 }
 
@@ -37,7 +37,7 @@ pub struct Weights {
     level: Level,
     rows: Vec<Row>,
     matrices: Matrices,
-    /// These come before the rows' own pending updates.
+    /// The mixings come before the rows' own pending updates.
     mixings: Vec<Mixing>,
     /// Room for the old `along` and `fields` of mixed rows.
     spare: Vec<[[f64; SLOTS]; 2]>,
@@ -153,7 +153,7 @@ impl Weights {
         self.rows[row].fields[slot]
     }
 
-    /// The same for every slot that is still to come.
+    /// The products of `row` and the inputs in every slot that is still to come.
     #[inline(always)]
     pub fn fields(&self, row: usize) -> &[f64; SLOTS] {
         &self.rows[row].fields
@@ -220,7 +220,7 @@ impl Weights {
         self.rows[to].fields = self.rows[from].fields;
     }
 
-    /// The same for the weights of a flushed row, where `to` is a [`Role::Copy`].
+    /// Copies the weights of the flushed row `from` to the row `to`, which is a [`Role::Copy`].
     pub fn copy_weights(&mut self, from: usize, to: usize) {
         self.matrices.copy(self.rows[from].location, self.rows[to].location);
     }
@@ -262,7 +262,7 @@ impl Weights {
         self.matrices.fold(self.rows[row].location);
     }
 
-    /// The same, and zeroes the components that have all but decayed.
+    /// Settles a flushed `row`, and zeroes the components that have all but decayed.
     pub fn drop_negligible(&mut self, row: usize) {
         let level = self.level;
         self.change_weights(row, |weights| vectors::drop_all_negligible(level, weights));
@@ -288,7 +288,7 @@ impl Weights {
         &self.matrices
     }
 
-    /// The same, to restore them.
+    /// The weights, to restore them.
     pub fn matrices_mut(&mut self) -> &mut Matrices {
         &mut self.matrices
     }

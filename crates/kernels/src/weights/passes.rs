@@ -152,7 +152,7 @@ impl Weights {
         self.flush_rows(0..self.rows.len());
     }
 
-    /// The same for some rows, and without a change to the round-off of the others.
+    /// Brings some `rows` up to date, without a change to the round-off of the others.
     pub fn flush_rows(&mut self, rows: Range<usize>) {
         self.mix(rows.clone());
         dispatch!(self.level, simd => self.hand_over(simd, rows.clone(), DEPTH - 1, |_| true));

@@ -7,12 +7,12 @@ use crate::block::SLOTS;
 use crate::loops::Update;
 use crate::matrices::Location;
 
-/// Its arrays come first, to be aligned for vector loads.
+/// One weight vector. The arrays come first, to be aligned for vector loads.
 #[repr(C, align(32))]
 pub(super) struct Row {
-    /// Its products with the inputs of the current block, for the slots still to come.
+    /// The vector's products with the inputs of the current block, for the slots still to come.
     pub fields: [f64; SLOTS],
-    /// Those with the block ahead, but for what is pending.
+    /// The vector's products with the block ahead, without what is pending.
     pub fields_ahead: [f64; SLOTS],
     /// What has been learnt from the current block and is not yet in the weights.
     pub pending: Update<f64>,

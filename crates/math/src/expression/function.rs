@@ -63,7 +63,7 @@ impl Function {
         self.program.registers()
     }
 
-    /// The same for a function of one argument, on several at once, which is faster.
+    /// A function of one argument by the fast kernels, on several `arguments` at once, which is faster.
     #[inline(always)]
     pub fn on_each<'a, R: Real>(
         &'a self,

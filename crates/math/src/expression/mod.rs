@@ -119,7 +119,7 @@ impl Expression {
         self.root.degree(degrees)
     }
 
-    /// Its largest parts in which none of the variables at `others` appears.
+    /// The largest parts of the expression in which none of the variables at `others` appears.
     pub fn parts_free_of(&self, others: &[usize]) -> Vec<Self> {
         let mut parts = Vec::new();
         self.root.collect_free_of(others, &mut parts);

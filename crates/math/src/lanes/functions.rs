@@ -4,7 +4,7 @@
 
 use std::f64::consts::LOG2_E;
 
-use super::Real;
+use super::{Real, Response};
 use crate::special::SQRT_2_OVER_PI;
 
 /// exp(−x²/2) is held at its value here, 2e-37, so that no product with it becomes denormal.
@@ -47,15 +47,6 @@ const ERFC: ([f64; 6], [f64; 7]) = (
         0.0010925063604975086,
     ],
 );
-
-/// A function's value and its slope.
-#[derive(Debug, Clone, Copy)]
-pub struct Response<R> {
-    /// f(x).
-    pub value: R,
-    /// f′(x).
-    pub slope: R,
-}
 
 /// erf(x/√2) and its slope.
 #[inline(always)]

@@ -5,10 +5,8 @@ mod functions;
 mod real;
 
 pub use elementary::{exp_anywhere, hermite, lane_by_lane, ln, sine_wave};
-pub use functions::{
-    GAUSSIAN_REACH, ROUNDER, Response, artanh_series, exp, mean_sign, polynomial, tanh,
-};
-pub use real::{MOST_LANES, Pack, Real, Responder};
+pub use functions::{GAUSSIAN_REACH, ROUNDER, artanh_series, exp, mean_sign, polynomial, tanh};
+pub use real::{MOST_LANES, Pack, Real, Responder, Response};
 
 /// Room for `count` numbers: among the `few` on the stack if they are enough, as an aligned allocation is slow.
 #[inline(always)]

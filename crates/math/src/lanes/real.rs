@@ -4,7 +4,14 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
 
-use super::Response;
+/// A function's value and its slope.
+#[derive(Debug, Clone, Copy)]
+pub struct Response<R> {
+    /// f(x).
+    pub value: R,
+    /// f′(x).
+    pub slope: R,
+}
 
 /// The most numbers that move in step: two vectors of AVX-512, or four of AVX2.
 pub const MOST_LANES: usize = 16;

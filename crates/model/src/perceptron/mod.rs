@@ -36,7 +36,7 @@ pub struct Perceptron {
     /// The initial J·B.
     pub r: f64,
     /// What gives the modulation g.
-    pub rule: Rule,
+    pub rule: PerceptronRule,
     /// γ.
     pub weight_decay: Schedule,
     /// Whether each input has its component along J removed, so that κ = 0.
@@ -45,7 +45,7 @@ pub struct Perceptron {
 
 /// A learning rule, which is a choice of g.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Rule {
+pub enum PerceptronRule {
     /// g = η.
     Hebb(Schedule),
     /// g = η for κ ≤ 0, else 0.
@@ -70,11 +70,13 @@ impl Perceptron {
     #[inline]
     pub fn modulation(&self, state: &Knowledge, least_rho: f64) -> Modulation<'_> {
         match &self.rule {
-            Rule::Hebb(eta) => Modulation::Constant(eta.at(state.alpha)),
-            Rule::Rosenblatt(eta) => Modulation::OnError(eta.at(state.alpha)),
-            Rule::AdaTron(eta) => Modulation::Proportional(eta.at(state.alpha) * state.q.sqrt()),
-            Rule::Optimal(rule) => rule.modulation(state, least_rho),
-            Rule::Custom(expression) => {
+            PerceptronRule::Hebb(eta) => Modulation::Constant(eta.at(state.alpha)),
+            PerceptronRule::Rosenblatt(eta) => Modulation::OnError(eta.at(state.alpha)),
+            PerceptronRule::AdaTron(eta) => {
+                Modulation::Proportional(eta.at(state.alpha) * state.q.sqrt())
+            }
+            PerceptronRule::Optimal(rule) => rule.modulation(state, least_rho),
+            PerceptronRule::Custom(expression) => {
                 Modulation::Custom { expression, state: [state.q, state.rho, state.alpha] }
             }
         }
@@ -83,7 +85,7 @@ impl Perceptron {
     /// The user's g, if that is the rule.
     pub fn custom_rule(&self) -> Option<&Expression> {
         match &self.rule {
-            Rule::Custom(modulation) => Some(modulation),
+            PerceptronRule::Custom(modulation) => Some(modulation),
             _ => None,
         }
     }
@@ -91,7 +93,7 @@ impl Perceptron {
     /// The optimal rule's settings, if that is the rule.
     pub fn optimal_rule(&self) -> Option<&OptimalRule> {
         match &self.rule {
-            Rule::Optimal(rule) => Some(rule),
+            PerceptronRule::Optimal(rule) => Some(rule),
             _ => None,
         }
     }
@@ -181,11 +183,13 @@ impl Perceptron {
             ("weight_decay", &self.weight_decay),
         ];
         match &self.rule {
-            Rule::Hebb(eta) | Rule::Rosenblatt(eta) | Rule::AdaTron(eta) => {
+            PerceptronRule::Hebb(eta)
+            | PerceptronRule::Rosenblatt(eta)
+            | PerceptronRule::AdaTron(eta) => {
                 schedules.push(("eta", eta));
             }
-            Rule::Optimal(rule) => schedules.extend(rule.schedules()),
-            Rule::Custom(_) => {}
+            PerceptronRule::Optimal(rule) => schedules.extend(rule.schedules()),
+            PerceptronRule::Custom(_) => {}
         }
         schedules.into_iter().map(|(name, schedule)| (name.to_owned(), schedule)).collect()
     }
@@ -193,8 +197,10 @@ impl Perceptron {
     /// The learning rate, the decay, the drift and the levels of noise.
     pub fn rates_mut(&mut self) -> impl Iterator<Item = &mut Schedule> {
         let eta = match &mut self.rule {
-            Rule::Hebb(eta) | Rule::Rosenblatt(eta) | Rule::AdaTron(eta) => Some(eta),
-            Rule::Optimal(_) | Rule::Custom(_) => None,
+            PerceptronRule::Hebb(eta)
+            | PerceptronRule::Rosenblatt(eta)
+            | PerceptronRule::AdaTron(eta) => Some(eta),
+            PerceptronRule::Optimal(_) | PerceptronRule::Custom(_) => None,
         };
         [
             &mut self.flip_probability,

@@ -24,7 +24,7 @@ pub struct Knowledge {
 /// A rule frozen at one state: a function of κ alone.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Modulation<'a> {
-    /// The same g for every κ.
+    /// One g for every κ.
     Constant(f64),
     /// This g for κ ≤ 0, else zero.
     OnError(f64),

@@ -84,12 +84,12 @@ impl Formula {
         kinks.map(|kink| Self::new(&self.key, &self.variables, kink)).collect()
     }
 
-    /// Its value by scalar `libm`, which may be infinite or NaN.
+    /// Evaluates with scalar `libm`, and may return infinity or NaN.
     pub fn value(&self, arguments: &[f64]) -> f64 {
         self.at(arguments, false).value
     }
 
-    /// Its value and its slope in the first argument, by scalar `libm`.
+    /// The value and the slope in the first argument, by scalar `libm`.
     pub fn respond(&self, arguments: &[f64]) -> Response<f64> {
         self.at(arguments, true)
     }
@@ -178,7 +178,7 @@ impl Formula {
         self.with_slope.scratch_len().max(self.value.scratch_len())
     }
 
-    /// The same in place for each of `fields`, with its slope if there are `slopes`.
+    /// Replaces each of `fields` by the formula's value there, and writes its slope if there are `slopes`.
     #[inline(never)]
     pub(super) fn on_each<R: Real>(
         &self,

@@ -106,7 +106,7 @@ impl LabelledCubature {
         }
     }
 
-    /// The same rule for averages of the loss alone, which may fold wherever the thresholds are zero.
+    /// This rule for averages of the loss alone, which may fold wherever the thresholds are zero.
     pub(super) fn for_values(self) -> Self {
         Self { is_even: self.net.is_odd_without_thresholds(), ..self }
     }

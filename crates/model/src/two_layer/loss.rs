@@ -73,7 +73,7 @@ impl Loss {
         }
     }
 
-    /// `weight` times the loss, plainly, as a term of an average.
+    /// `weight` times the loss by scalar `libm`, as a term of an average.
     #[inline]
     pub fn weighted(&self, weight: f64, output: f64, label: f64) -> f64 {
         match (self, self.of_margin()) {
@@ -91,7 +91,7 @@ impl Loss {
         self.weighted(1.0, output, label)
     }
 
-    /// Minus its slope in the output, plainly.
+    /// Minus the slope in the output, by scalar `libm`.
     #[inline]
     pub fn descent(&self, output: f64, label: f64) -> f64 {
         match (self, self.of_margin()) {
@@ -102,7 +102,7 @@ impl Loss {
         }
     }
 
-    /// The same by the fast kernels.
+    /// Minus the slope in the output, by the fast kernels.
     #[inline(always)]
     pub fn descent_in_lanes<R: Real>(&self, output: R, label: R) -> Result<R, NonFinite> {
         #[inline(never)]
@@ -138,7 +138,7 @@ impl Loss {
         self.formula().map_or(Ok(()), |formula| formula.check(&[output, label], with_slope))
     }
 
-    /// Its coefficients, if it is of that form.
+    /// The coefficients of the loss, if it is [`Quadratic`].
     pub fn quadratic(&self) -> Option<Quadratic> {
         match self {
             Self::Square => Some(Quadratic { constant: 0.0, squares: 1.0 }),

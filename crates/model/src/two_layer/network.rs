@@ -302,7 +302,7 @@ impl TwoLayer {
         .chain(of_layers)
     }
 
-    /// Those of them that decide how examples are drawn: the drift, the variances and the shares.
+    /// The schedules that decide how examples are drawn: the drift, the variances and the shares.
     pub fn data_schedules(&self) -> Vec<(String, &Schedule)> {
         let mut schedules = vec![("drift".to_owned(), &self.teacher.drift)];
         for (b, block) in (1..).zip(self.spectrum.blocks()) {

@@ -46,14 +46,14 @@ pub struct OptimalStep<'a> {
     gain: Array2<f64>,
     /// The Cholesky factor of the covariance of (x, y).
     joint: Array2<f64>,
-    /// Its corner: the factor of the covariance of y given x.
+    /// The corner of `joint`: the factor of the covariance of y given x.
     prior: Array2<f64>,
     cubature: &'a Cubature,
 }
 
 /// What stays the same from step to step.
 #[derive(Debug, Clone)]
-pub struct OptimalRule {
+pub struct OptimalLearner {
     teacher: Teacher,
     cubature: Cubature,
 }
@@ -90,7 +90,7 @@ fn gain(teacher: &Teacher, student: &OrderParameters) -> Result<Array2<f64>, NoO
     Ok(gain)
 }
 
-impl OptimalRule {
+impl OptimalLearner {
     /// The rule for learning a `teacher` of one or two units.
     pub fn new(teacher: &Teacher) -> Self {
         let cubature =
@@ -226,8 +226,10 @@ mod tests {
     fn the_estimate_is_the_conditional_mean() {
         const SAMPLES: usize = 4000;
         let (net, noise) = (specialised(), 0.2);
-        let (rule, vectors) =
-            (OptimalRule::new(&net.teacher), clamped_cholesky(&net.student.gram(&net.teacher.t)));
+        let (rule, vectors) = (
+            OptimalLearner::new(&net.teacher),
+            clamped_cholesky(&net.student.gram(&net.teacher.t)),
+        );
         let worst = |assumed_noise: f64| {
             let step = rule.at(&net.student, assumed_noise, &[]).unwrap();
             let mut rng = Xoshiro256PlusPlus::seed_from_u64(5);
@@ -253,7 +255,7 @@ mod tests {
     fn an_unspecialised_committee_has_no_optimal_step() {
         let net =
             network(array![[0.4, 0.05], [0.05, 0.6]], array![[0.2, 0.05], [0.0, 0.1]], [1.0; 2]);
-        let rule = OptimalRule::new(&net.teacher);
+        let rule = OptimalLearner::new(&net.teacher);
         assert_eq!(rule.at(&net.student, 0.1, &[]).unwrap_err(), NoOptimalStep::Unbounded);
     }
 }

@@ -41,7 +41,8 @@ impl Output {
     /// How much steeper than one hidden unit the networks with the second layers `v` and `w` can be,
     /// as a [`Cubature`](super::gaussian::Cubature) needs to know.
     pub fn gain(self, v: &[f64], w: &[f64]) -> f64 {
-        /// Tuned, so that the error of the grid does not grow with the second layers.
+        /// On fields of unit variance, erf has the mean squared slope 2/(π√3). A unit and the output together
+        /// suggest its square, 0.135. This is tuned near that, so that the grid's error does not grow with w.
         const PER_SQUARED_WEIGHT: f64 = 0.12;
         if self.is_linear() {
             1.0

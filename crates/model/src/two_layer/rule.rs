@@ -35,7 +35,7 @@ enum Labels {
     /// A number for each cluster.
     Given(Vec<f64>),
     /// A formula in the teacher's fields.
-    Target(Formula),
+    Target(Box<Formula>),
     /// f(Σ v g), with the M weights v of each task in turn.
     Sums(Vec<f64>),
 }
@@ -92,7 +92,7 @@ impl Rule {
     pub fn new(net: &TwoLayer) -> Self {
         let labels = match (&net.sources, &net.teacher.target) {
             (Sources::Clusters(all), _) => Labels::Given(all.iter().map(|it| it.label).collect()),
-            (_, Some(target)) => Labels::Target(target.clone()),
+            (_, Some(target)) => Labels::Target(target.clone().into()),
             (Sources::Tasks(all, _), _) => {
                 Labels::Sums(all.iter().flat_map(|it| it.v.clone()).collect())
             }
@@ -287,4 +287,47 @@ fn of_head<R: Real>(source: R, w: &[R], unit: usize, units: usize) -> R {
         head += 1;
     }
     value
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::Array2;
+
+    use super::*;
+    use crate::Schedule;
+    use crate::two_layer::generalization::tests::network;
+    use crate::two_layer::{Heads, Task};
+
+    #[test]
+    fn the_slopes_are_minus_the_gradient_of_the_loss_in_the_head_that_answers() {
+        let task = |v: [f64; 2]| Task { v: v.to_vec(), share: Schedule::Constant(1.0) };
+        let sources = Sources::Tasks(vec![task([1.0, 0.0]), task([0.5, -1.5])], Heads::Separate);
+        // The student's two fields, and then the w of both heads.
+        let (at, y, theta) = ([0.4, -0.3, 0.7, 0.2, -0.6, 1.1], [0.9, -0.2], [0.1, 0.2]);
+        for unit in Unit::ALL {
+            let (unit, sources) = (unit.clone(), sources.clone());
+            let net =
+                TwoLayer { unit, sources, output: Output::Erf, ..network(&Array2::eye(4), 2, 0.3) };
+            let of_teacher = |n: usize| Unit::Erf.value(y[n] + net.teacher.theta[n]);
+            let label = Unit::Erf.value(0.5 * of_teacher(0) - 1.5 * of_teacher(1));
+            let loss = |index: usize, shift: f64| {
+                let mut at = at;
+                at[index] += shift;
+                let sum = (0..2).map(|i| at[4 + i] * net.unit.value(at[i] + theta[i])).sum();
+                Loss::Square.value(Unit::Erf.value(sum), label)
+            };
+
+            let (rule, mut numbers) = (Rule::new(&net), [0.0; 20]);
+            let found = rule.clean_label(1.0, (&mut y.clone(), &mut []), in_lanes()).unwrap();
+            assert!((found - label).abs() < 1e-13);
+            let slopes = &mut Slopes::within(&mut numbers, 2, 4);
+            slopes.fields.copy_from_slice(&at[..2]);
+            let scalars = Scalars { w: &at[2..], theta: &theta };
+            let error = rule.apply((1.0, label), scalars, slopes, in_lanes()).unwrap().error;
+            for (index, slope) in slopes.by_field.iter().chain(&*slopes.by_weight).enumerate() {
+                let descent = (loss(index, -1e-6) - loss(index, 1e-6)) / 2e-6;
+                assert!((error * slope - descent).abs() < 1e-9, "{:?} in {index}", net.unit);
+            }
+        }
+    }
 }

@@ -95,7 +95,7 @@ impl Sources {
         at(alpha).or_else(|| at(alpha + 1e-12 * alpha.max(1.0)))
     }
 
-    /// The same for any α. Beyond the last one, where no reader has checked them, they may be equal
+    /// The chance of each source at any α. Beyond the last one, where no reader has checked them, they may be equal
     /// for want of better.
     pub fn chances(&self, alpha: f64) -> Vec<f64> {
         self.try_chances(alpha).unwrap_or_else(|| vec![1.0 / self.count() as f64; self.count()])

@@ -68,12 +68,12 @@ impl Block {
 }
 
 impl Spectrum {
-    /// Its blocks. Any other spectrum counts as a single block of variance one.
+    /// The blocks of the spectrum. Any other spectrum counts as a single block of variance one.
     pub fn blocks(&self) -> &[Block] {
         if let Self::Blocks(blocks) = self { blocks } else { std::slice::from_ref(&WHOLE) }
     }
 
-    /// Its components, if it is given by them.
+    /// The components of the spectrum, if it is given by them.
     pub fn components(&self) -> Option<&Components> {
         if let Self::Components(components) = self { Some(components) } else { None }
     }

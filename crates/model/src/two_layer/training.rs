@@ -56,9 +56,9 @@ impl Training {
 pub enum Plasticity {
     /// It keeps its initial value.
     Fixed,
-    /// Its step is the rate over N.
+    /// The step is the rate over N.
     Slow(Vec<Schedule>),
-    /// Its step is the rate itself.
+    /// The step is the rate itself.
     Fast(Vec<Schedule>),
 }
 

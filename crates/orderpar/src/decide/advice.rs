@@ -121,7 +121,8 @@ fn job(parts: &[Part<'_>], pace: f64) -> Option<AdvisedJob> {
 }
 
 impl Part<'_> {
-    /// Its cost under `effort`, on any other `engine`, and at its own N unless the advice `names_size`.
+    /// The cost of this part under `effort`, on any other `engine`, and at its own N unless the advice
+    /// `names_size`.
     fn seconds(&self, effort: Effort, engine: Option<Engine>, names_size: bool) -> f64 {
         let mut case = self.case.clone();
         if names_size {

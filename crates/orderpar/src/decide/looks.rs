@@ -7,7 +7,7 @@ use orderpar_report::Look;
 
 use super::Decision;
 use super::prices::{Price, further_engine};
-use crate::memo::Memo;
+use crate::theory::memo::Memo;
 
 /// The standard errors that a look keeps free for chance: the most of these that can be afforded. Even the
 /// least gives better than even odds. The first is only for the last look, since any other has a successor.

@@ -17,10 +17,11 @@ use orderpar_report::{Findings, Provenance};
 pub(crate) use advice::overrides;
 pub(crate) use plan::Plan;
 
-use crate::evaluate::{Evaluation, Goal};
-use crate::kept_runs::KeptRuns;
-use crate::options::Call;
-use crate::{Error, train};
+use crate::Error;
+use crate::input::options::Call;
+use crate::judge::evaluate::{Evaluation, Goal};
+use crate::runs::kept_runs::KeptRuns;
+use crate::runs::train;
 
 /// A call on its way to a verdict.
 struct Decision<'a> {

@@ -6,8 +6,8 @@ use orderpar_compare::{CaseResult, Counts};
 use orderpar_model::{Automatic, Case, Engine};
 use orderpar_theory::PATHS_BUDGET;
 
-use crate::memo::Memo;
-use crate::paths::PathSource;
+use crate::theory::memo::Memo;
+use crate::theory::paths::PathSource;
 
 /// To store one recorded value, read it back and take its statistics, as timed on three units.
 const SECONDS_PER_VALUE: f64 = 5e-8;

@@ -11,8 +11,7 @@
 
 from . import _core
 from ._errors import InputError, ResultWarning
-from ._experiment import Experiment, load
-from ._result import Result
+from ._experiment import Experiment, Result, load
 
 __all__ = ["Experiment", "InputError", "Result", "ResultWarning", "load", "presets"]
 __version__: str = _core.__version__

@@ -12,7 +12,7 @@ import numpy as np
 from . import _core, _state, _values
 from ._errors import InputError
 from ._monitor import Monitor
-from ._result import Result
+from ._result import Findings
 from ._signals import saving_on_termination
 
 if TYPE_CHECKING:
@@ -21,6 +21,22 @@ if TYPE_CHECKING:
 
 Path: TypeAlias = str | PathLike[str]
 Curve: TypeAlias = Callable[[float], Any]
+
+
+class Result(Findings):
+    """The curves, the runs and the verdict. It displays as a table, and in a notebook with a plot.
+
+    Where a method takes `case` and `N`, either may be left out if there is only one.
+    """
+
+    __module__ = "orderpar"
+
+    experiment: Experiment
+    """The experiment that it is of."""
+
+    def __init__(self, experiment: Experiment, outcome: _core.Outcome, threads: int | None) -> None:
+        self.experiment = experiment
+        super().__init__(outcome, threads)
 
 
 class Experiment:

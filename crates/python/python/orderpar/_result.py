@@ -21,27 +21,17 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from pandas import DataFrame
 
-    from ._experiment import Experiment
-
 # The rest are in `Result.warnings` alone.
 MAX_WARNINGS = 20
 
 
-class Result:
-    """The curves, the runs and the verdict. It displays as a table, and in a notebook with a plot.
+class Findings:
+    """All of a `Result` that needs no experiment."""
 
-    Where a method takes `case` and `N`, either may be left out if there is only one.
-    """
-
-    __module__ = "orderpar"
-
-    experiment: Experiment
-    """The experiment that it is of."""
-
-    def __init__(self, experiment: Experiment, outcome: _core.Outcome, threads: int | None) -> None:
-        self.experiment, self._outcome, self._threads = experiment, outcome, threads
+    def __init__(self, outcome: _core.Outcome, threads: int | None) -> None:
+        self._outcome, self._threads = outcome, threads
         for warning in self.warnings[:MAX_WARNINGS]:
-            warnings.warn(warning, ResultWarning, stacklevel=3)
+            warnings.warn(warning, ResultWarning, stacklevel=4)
 
     @property
     def verdict(self) -> str:

@@ -200,7 +200,7 @@ fn task_errors(case: &Case) -> Vec<&str> {
     errors.map(|(index, _)| observables.names()[observables.of_recorded(index)].as_str()).collect()
 }
 
-/// Those that move and share a scale, with R first if a plot cannot hold them all.
+/// The order parameters that move and share a scale, with R first if a plot cannot hold them all.
 fn order_parameters(case: &Case) -> Vec<&str> {
     let recorded = case.observables.recorded();
     let training = case.dynamics.two_layer().map(|network| &network.training);

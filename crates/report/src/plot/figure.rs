@@ -112,7 +112,7 @@ pub(crate) struct Panel {
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub(crate) struct Series {
-    /// Its entry in the legend, if it has one.
+    /// The entry in the legend, if there is one.
     pub label: Label,
     pub style: Style,
     /// Broken where a value is not finite.

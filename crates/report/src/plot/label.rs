@@ -148,7 +148,7 @@ impl Label {
         self.0.iter().flat_map(of_span).collect()
     }
 
-    /// Its characters, all on the line.
+    /// The label's characters, all on the line.
     pub fn words(&self) -> String {
         self.characters().iter().map(|it| it.1).collect()
     }

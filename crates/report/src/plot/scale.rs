@@ -22,7 +22,7 @@ pub(super) struct Tick {
 }
 
 impl Scale {
-    /// That of an axis whose range is settled.
+    /// The scale of an axis whose range is settled.
     pub fn of(axis: &Axis) -> Self {
         Self::holding(axis, std::iter::empty(), 0.0)
     }
@@ -83,7 +83,7 @@ impl Scale {
         if fraction.is_finite() { fraction.clamp(-100.0, 100.0) } else { f64::NAN }
     }
 
-    /// The same for any value, with those beyond the axis at its nearer end.
+    /// How far along the axis any `value` lies, with those beyond it at its nearer end.
     pub fn nearest_fraction(&self, value: f64) -> f64 {
         let place = if self.log { value.max(0.0).log10() } else { value };
         ((place - self.low) / (self.high - self.low)).clamp(0.0, 1.0)

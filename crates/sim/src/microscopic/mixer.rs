@@ -17,7 +17,7 @@ pub(super) struct Mixer {
     stepper: Stepper,
     rows: Range<usize>,
     teacher_rows: Vec<usize>,
-    /// Its place among the mixings of the weights.
+    /// The number of its mixing in the weights.
     mixing: usize,
     /// V Vᵀ and then V Bᵀ, carried from step to step and measured afresh now and then.
     pub overlaps: Vec<f64>,

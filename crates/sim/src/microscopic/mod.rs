@@ -9,6 +9,7 @@ mod orientation;
 mod perceptron;
 mod pool;
 mod shaper;
+mod source;
 #[cfg(test)]
 mod tests;
 pub(crate) mod training_set;
@@ -102,7 +103,7 @@ impl Trainer for Microscopic {
     fn learn(&mut self, examples: Range<u64>) -> Result<(), SimError> {
         let Self { feed, branches, learners, tidy_every, .. } = self;
         // It is a power of two.
-        let block = feed.examples_per_block();
+        let block = feed.fresh.examples_per_block();
         let mut next_tidy = examples.start.next_multiple_of(*tidy_every);
         let mut start = examples.start;
         while start < examples.end {

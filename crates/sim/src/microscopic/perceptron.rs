@@ -13,7 +13,7 @@ use orderpar_model::perceptron::Perceptron;
 use super::learner::{Learner, Place, Places};
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::rules::perceptron::{Example, disagreement, label};
+use crate::rules::perceptron::{Observation, disagreement, label};
 use crate::rules::rates::PerceptronRates;
 use crate::rules::student::Student;
 
@@ -61,7 +61,7 @@ impl PerceptronLearner {
             let index = (number % CHUNK as u64) as usize;
             let slot = if drifts { 2 * index } else { index } % SLOTS;
             let y = weights.field(teacher_row, slot);
-            let example = Example {
+            let example = Observation {
                 teacher_field: y,
                 residual_field: (-student.r).mul_add(y, weights.field(student_row, slot)),
                 residual_norm: (-y).mul_add(y, weights.norm(student_row, slot)),

@@ -99,7 +99,7 @@ fn draws(ensemble: &Ensemble) -> Vec<Example> {
     let is_structured = Wiring::of(&ensemble.dynamics).has_structure;
     let walk = is_structured.then(|| Walk::new(ensemble, 0, levels()[0]).unwrap());
     let mut set = TrainingSet::new(ensemble, 0, levels()[0], 0.0);
-    let per_block = feed.examples_per_block() as usize;
+    let per_block = feed.fresh.examples_per_block() as usize;
     let draw = |number: usize| {
         if number.is_multiple_of(per_block) {
             feed.draw(number as u64, &mut branches);

@@ -7,6 +7,8 @@ use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_kernels::weights::Weights;
 use orderpar_model::{Ensemble, Inputs};
 
+use super::shaper::Shaper;
+use super::source::Source;
 use crate::streams::Purpose;
 use crate::wiring::Wiring;
 
@@ -117,5 +119,21 @@ impl TrainingSet {
         generator.fill_normal(self.level, &mut *label);
         generator.fill_chances(self.level, &mut chances);
         label[0].0[1] = chances[0].0[0];
+    }
+}
+
+impl Source for TrainingSet {
+    fn draw(
+        &mut self,
+        example: u64,
+        branches: &mut [Weights],
+        noise: &mut LabelNoise,
+        mut shaper: Option<&mut Shaper>,
+    ) {
+        for (slot, step) in (example..).take(SLOTS).enumerate() {
+            let index = self.pick(step);
+            self.load(index, slot, branches, noise, step as usize % CHUNK);
+            shaper.iter_mut().for_each(|shaper| shaper.shape(&mut branches[0], slot, index, None));
+        }
     }
 }

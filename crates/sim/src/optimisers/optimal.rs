@@ -1,6 +1,6 @@
 //! The optimal rule: J ← J + φ ξᵀ/N, with the φ that lowers ε_g fastest.
 
-use orderpar_model::two_layer::optimal::OptimalRule;
+use orderpar_model::two_layer::optimal::OptimalLearner;
 use orderpar_model::two_layer::{OrderParameters, TwoLayer};
 
 use super::method::{Method, Situation};
@@ -8,7 +8,7 @@ use crate::SimError;
 use crate::rules::rates::TwoLayerRates;
 
 pub(super) struct Optimal {
-    rule: OptimalRule,
+    rule: OptimalLearner,
     /// Room for the present overlaps.
     state: OrderParameters,
     /// 1/N.
@@ -18,7 +18,7 @@ pub(super) struct Optimal {
 impl Optimal {
     pub fn new(model: &TwoLayer, size: usize) -> Self {
         Self {
-            rule: OptimalRule::new(&model.teacher),
+            rule: OptimalLearner::new(&model.teacher),
             state: model.student.clone(),
             slow: 1.0 / size as f64,
         }

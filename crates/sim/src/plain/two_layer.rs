@@ -8,7 +8,7 @@ use orderpar_kernels::vectors::drop_negligible;
 use orderpar_math::lanes::Response;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::fisher::FisherMatrix;
-use orderpar_model::two_layer::optimal::OptimalRule;
+use orderpar_model::two_layer::optimal::OptimalLearner;
 use orderpar_model::two_layer::{
     Architecture, Constraint, Fisher, Optimiser, OrderParameters, Plasticity, Sources, Stage,
     TwoLayer,
@@ -156,7 +156,8 @@ impl PlainTwoLayer {
             }
             Optimiser::Optimal => {
                 let (teacher, mut phi) = (&self.model.teacher, vec![0.0; x.len()]);
-                let (optimal, noise_std) = (OptimalRule::new(teacher), teacher.noise_std.at(alpha));
+                let (optimal, noise_std) =
+                    (OptimalLearner::new(teacher), teacher.noise_std.at(alpha));
                 optimal
                     .at(&self.order_parameters(), noise_std, &self.model.training.gain_at(alpha))?
                     .step(x, label, &mut phi);

@@ -18,7 +18,7 @@ pub(super) struct Streams {
     pub labels: Option<Draws>,
     /// A perceptron teacher's step: a normal along the student's residual, and the χ² of the rest.
     pub drift: Option<Draws>,
-    /// The same for each block and axis of two layers, with a normal for each residual.
+    /// The step of each block and axis of a two-layer teacher: a normal for each residual, and the χ² of the rest.
     pub turns: Vec<Draws>,
     /// The chance that picks the cluster or task.
     pub sources: Option<Draws>,

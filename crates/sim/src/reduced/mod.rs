@@ -8,10 +8,8 @@ mod chain;
 mod draws;
 mod factor;
 mod mixing;
-mod overlaps;
 mod perceptron;
 mod pool;
-mod sphere;
 mod start;
 mod structure;
 #[cfg(test)]

@@ -10,7 +10,7 @@ use orderpar_model::perceptron::Perceptron;
 use super::chain::{Chain, Streams};
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::rules::perceptron::Example;
+use crate::rules::perceptron::Observation;
 use crate::rules::rates::PerceptronRates;
 use crate::rules::student::Student;
 
@@ -59,7 +59,7 @@ impl Chain for PerceptronChain {
                 }
                 None => (R::splat(token, 0.0), R::splat(token, 0.0)),
             };
-            let example = Example {
+            let example = Observation {
                 teacher_field: input.get(token, 0),
                 residual_field: student.residual.sqrt() * sideways,
                 residual_norm: sideways.mul_add(sideways, input.get(token, 2)),

@@ -16,7 +16,7 @@ use crate::wiring::Wiring;
 const LEAST_PIVOT: f64 = 1e-13;
 
 /// The sums over the examples of the current batch.
-pub(super) struct Pool<'a, R> {
+pub(super) struct BatchSums<'a, R> {
     wiring: Wiring,
     /// DᵀZ, with a row for each student unit.
     inside: &'a mut [R],
@@ -29,12 +29,12 @@ pub(super) fn variables(wiring: Wiring) -> usize {
     wiring.students * (wiring.axes() + wiring.students)
 }
 
-/// The room that [`Pool::step`] needs.
+/// The room that [`BatchSums::step`] needs.
 pub(super) const fn room(wiring: Wiring) -> usize {
     (wiring.students + wiring.extras) * (2 * wiring.students + wiring.extras + wiring.teachers)
 }
 
-impl<'a, R: Real> Pool<'a, R> {
+impl<'a, R: Real> BatchSums<'a, R> {
     #[inline(always)]
     pub fn new(wiring: Wiring, variables: &'a mut [R]) -> Self {
         let (inside, rest) = variables.split_at_mut(wiring.students * wiring.axes());
@@ -73,27 +73,21 @@ impl<'a, R: Real> Pool<'a, R> {
         self.factorise();
         self.multiply_by_bartlett(columns, draw);
         let (room, new_a) = room.split_at_mut(rows * width);
-        let vectors = rows / students;
-        for vector in 0..vectors {
+        for vector in 0..rows / students {
+            let (first, gain) = (vector * students, step.gains[vector]);
             for unit in 0..students {
-                let (row, gain) = (vector * students + unit, step.gains[vector]);
-                for k in 0..axes {
-                    let (old, columns, column) =
-                        if k < teachers { (&*a, teachers, k) } else { (&*c, rows, k - teachers) };
-                    let mut new = self.inside[unit * axes + k] * gain;
-                    for other in 0..vectors {
-                        let old = old[(other * students + unit) * columns + column];
-                        new = old.mul_add(zero.constant(factors[vector][other]), new);
+                let new_a = &mut new_a[(first + unit) * teachers..][..teachers];
+                let (new_c, outside) = room[(first + unit) * width..][..width].split_at_mut(rows);
+                let (z, u) = self.inside[unit * axes..][..axes].split_at(teachers);
+                scale_into(new_a, z, gain);
+                scale_into(new_c, u, gain);
+                scale_into(outside, &self.squares[unit * students..], gain * scale);
+                for (other, &factor) in factors[vector].iter().enumerate() {
+                    let row = other * students + unit;
+                    if row < rows && factor != 0.0 {
+                        add_scaled(new_a, &a[row * teachers..], factor);
+                        add_scaled(new_c, &c[row * rows..], factor);
                     }
-                    *(if k < teachers {
-                        &mut new_a[row * teachers + k]
-                    } else {
-                        &mut room[row * width + column]
-                    }) = new;
-                }
-                for j in 0..students {
-                    room[row * width + rows + j] =
-                        self.squares[unit * students + j] * (gain * scale);
                 }
             }
         }
@@ -142,6 +136,20 @@ impl<'a, R: Real> Pool<'a, R> {
                 f[i * count + j] = sum;
             }
         }
+    }
+}
+
+#[inline(always)]
+fn scale_into<R: Real>(target: &mut [R], source: &[R], factor: f64) {
+    for (entry, &value) in target.iter_mut().zip(source) {
+        *entry = value * factor;
+    }
+}
+
+#[inline(always)]
+fn add_scaled<R: Real>(target: &mut [R], source: &[R], factor: f64) {
+    for (entry, &value) in target.iter_mut().zip(source) {
+        *entry = value.mul_add(value.constant(factor), *entry);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use orderpar_model::two_layer::{Stage, TwoLayer};
 
-/// Their values at one example. A whole batch has those of its first.
+/// The schedules of the data at one example. A whole batch has those of its first.
 #[derive(Debug, Clone)]
 pub(crate) struct Conditions {
     /// √λ of each block.

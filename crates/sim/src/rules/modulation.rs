@@ -3,7 +3,8 @@
 use orderpar_math::expression::Expression;
 use orderpar_math::lanes::{MOST_LANES, Real};
 use orderpar_model::perceptron::{
-    Assumed, ESTIMATE_CAP, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron, Rule,
+    Assumed, ESTIMATE_CAP, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron,
+    PerceptronRule,
 };
 
 use super::rates::PerceptronRates;
@@ -19,11 +20,11 @@ pub(super) fn modulation<R: Real>(
     aligned: R,
 ) -> Result<R, NonFiniteModulation> {
     Ok(match &model.rule {
-        Rule::Hebb(_) => aligned.constant(rates.eta),
-        Rule::Rosenblatt(_) => aligned.constant(rates.eta).unless(aligned.above(0.0)),
-        Rule::AdaTron(_) => aligned.at_most(0.0) * -rates.eta,
-        Rule::Optimal(rule) => optimal(rule, model.queries, rates, student, aligned),
-        Rule::Custom(expression) => custom(expression, rates.alpha(), student, aligned)?,
+        PerceptronRule::Hebb(_) => aligned.constant(rates.eta),
+        PerceptronRule::Rosenblatt(_) => aligned.constant(rates.eta).unless(aligned.above(0.0)),
+        PerceptronRule::AdaTron(_) => aligned.at_most(0.0) * -rates.eta,
+        PerceptronRule::Optimal(rule) => optimal(rule, model.queries, rates, student, aligned),
+        PerceptronRule::Custom(expression) => custom(expression, rates.alpha(), student, aligned)?,
     })
 }
 

@@ -20,7 +20,7 @@ const NEGLIGIBLE: f64 = 1e-60;
 
 /// An input ξ, before any projection, and the noise on its label.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Example<R> {
+pub(crate) struct Observation<R> {
     /// B·ξ.
     pub teacher_field: R,
     /// J⊥·ξ.
@@ -47,9 +47,9 @@ impl<R: Real> Student<R> {
         &mut self,
         model: &Perceptron,
         rates: &PerceptronRates,
-        example: Example<R>,
+        example: Observation<R>,
     ) -> Result<Move<R>, NonFiniteModulation> {
-        let Example { teacher_field: y, residual_field: p, residual_norm, .. } = example;
+        let Observation { teacher_field: y, residual_field: p, residual_norm, .. } = example;
         let (q, x) = (self.q(), self.r.mul_add(y, p));
         let (zero, one) = (q.constant(0.0), q.constant(1.0));
 
@@ -127,7 +127,7 @@ pub(crate) fn disagreement<R: Real>(aligned: R) -> R {
     R::select(aligned.below(0.0), aligned.constant(1.0), tie)
 }
 
-/// τ = ±1, after both kinds of noise. `noise` and `chance` are as in [`Example`].
+/// τ = ±1, after both kinds of noise. `noise` and `chance` are as in [`Observation`].
 #[inline(always)]
 pub(crate) fn label<R: Real>(rates: &PerceptronRates, teacher_field: R, noise: R, chance: R) -> R {
     let (overlap, spread) = rates.weight_noise;

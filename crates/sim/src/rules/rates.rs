@@ -2,7 +2,7 @@
 
 use orderpar_math::lanes::Real;
 use orderpar_model::Schedule;
-use orderpar_model::perceptron::{Assumed, Perceptron, Rule};
+use orderpar_model::perceptron::{Assumed, Perceptron, PerceptronRule};
 use orderpar_model::two_layer::{NoiseLevels, Plasticity, Slopes, TwoLayer};
 
 /// A perceptron's parameters at one example.
@@ -61,10 +61,10 @@ impl PerceptronRates {
         self.weight_noise = (overlap, ((1.0 - overlap) * (1.0 + overlap)).sqrt());
         self.drift = super::turn(drift);
         match &model.rule {
-            Rule::Hebb(eta) | Rule::Rosenblatt(eta) | Rule::AdaTron(eta) => {
-                self.eta = eta.at(alpha)
-            }
-            Rule::Optimal(rule) => {
+            PerceptronRule::Hebb(eta)
+            | PerceptronRule::Rosenblatt(eta)
+            | PerceptronRule::AdaTron(eta) => self.eta = eta.at(alpha),
+            PerceptronRule::Optimal(rule) => {
                 let given = |assumed: &Assumed| match assumed {
                     Assumed::Given(schedule) => schedule.at(alpha),
                     Assumed::Adaptive | Assumed::AdaptiveFast => f64::NAN,
@@ -72,7 +72,7 @@ impl PerceptronRates {
                 self.assumed = (given(&rule.flip_probability), given(&rule.weight_overlap));
                 self.estimator = rule.estimator_rate.at(alpha) * self.step;
             }
-            Rule::Custom(_) => {}
+            PerceptronRule::Custom(_) => {}
         }
     }
 }

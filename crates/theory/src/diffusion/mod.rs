@@ -20,9 +20,9 @@ pub(crate) use splitting::Splitting;
 /// What one path has recorded.
 #[derive(Default)]
 pub(crate) struct Path {
-    /// Its rows, as far as it came.
+    /// The path's rows, as far as it came.
     pub values: Vec<f64>,
-    /// Those of its coarse twin, if it has one.
+    /// The rows of its coarse twin, if it has one.
     pub coarse: Vec<f64>,
 }
 

@@ -51,9 +51,9 @@ pub(crate) struct Splitting<'a, P> {
 
 /// A stretch of α on which F is smooth.
 #[derive(Clone, Copy)]
-struct Piece(f64, f64);
+struct Stretch(f64, f64);
 
-impl Piece {
+impl Stretch {
     /// An α that is on this side of a jump at either end.
     fn inside(self, alpha: f64) -> f64 {
         let inset = (1e-9 * (self.1 - self.0) + 1e-13 * self.1).min(0.5 * (self.1 - self.0));
@@ -101,7 +101,7 @@ impl<'a, P: Process> Splitting<'a, P> {
     /// One classical Runge–Kutta step, and its error in units of [`STEP_ERROR`].
     fn step(
         &self,
-        piece: Piece,
+        piece: Stretch,
         alpha: f64,
         at: &Array1<f64>,
         length: f64,
@@ -127,7 +127,7 @@ impl<'a, P: Process> Splitting<'a, P> {
     /// Follows the ODE over `length`, in halves if need be. Also gives the error of the first try.
     fn flow(
         &self,
-        piece: Piece,
+        piece: Stretch,
         (alpha, at): (f64, &Array1<f64>),
         length: f64,
         (tolerance, halvings): (f64, u32),
@@ -183,7 +183,7 @@ impl<'a, P: Process> Splitting<'a, P> {
     /// Takes `at` over one panel, by the kicks of the four `seeds`, and gives the error of its steps.
     fn panel(
         &self,
-        (piece, alpha, length): (Piece, f64, f64),
+        (piece, alpha, length): (Stretch, f64, f64),
         at: &mut Array1<f64>,
         seeds: [u64; 4],
         is_coarse: bool,
@@ -213,7 +213,7 @@ impl<P: Process> Walker for Splitting<'_, P> {
         let mut pacing = Pacing { accurate: first_length, haste: None, panels: 0 };
         let (mut alpha, mut records) = (0.0, 0);
         for &stop in &self.stops {
-            let piece = Piece(alpha, stop);
+            let piece = Stretch(alpha, stop);
             while alpha < stop {
                 reach(alpha);
                 let longest = self.pace(&mut pacing, piece.inside(alpha), &at, &mut random);

@@ -19,20 +19,20 @@ const USUAL_ITERATIONS: usize = 6;
 const STEPS_PER_JACOBIAN: usize = 3;
 
 /// Writes the slope at a time and a state, and says whether there is one.
-type Slope<'a> = dyn FnMut(f64, &[f64], &mut [f64]) -> bool + 'a;
+type TrySlope<'a> = dyn FnMut(f64, &[f64], &mut [f64]) -> bool + 'a;
 
 pub struct Collocation<'a> {
-    slope: &'a mut Slope<'a>,
+    slope: &'a mut TrySlope<'a>,
     options: &'a Options<'a>,
     time: f64,
     state: Vec<f64>,
     step: f64,
-    /// Those that failed included.
+    /// All steps so far, with those that failed.
     pub steps_taken: usize,
 }
 
 /// A solved step: the change of the state at each stage, in columns.
-struct Step {
+struct Stages {
     changes: Mat<f64>,
     iterations: usize,
 }
@@ -56,7 +56,7 @@ impl Factors {
 
 impl<'a> Collocation<'a> {
     pub fn new(
-        slope: &'a mut Slope<'a>,
+        slope: &'a mut TrySlope<'a>,
         time: f64,
         state: Vec<f64>,
         step: f64,
@@ -84,7 +84,7 @@ impl<'a> Collocation<'a> {
             let error = solved.as_ref().map_or(f64::INFINITY, |step| self.error(&step.changes));
             let resize = (0.85 * error.powf(-1.0 / STAGES as f64)).clamp(0.3, 3.0);
             let needs_jacobian = match solved {
-                Some(Step { changes, iterations }) if error <= 1.0 => {
+                Some(Stages { changes, iterations }) if error <= 1.0 => {
                     let reached = if is_last { end } else { self.time + length };
                     while let Some(time) = times.get(states.len()).filter(|&&time| time <= reached)
                     {
@@ -163,7 +163,7 @@ impl<'a> Collocation<'a> {
     }
 
     /// Iterates well beyond the tolerance, since a seed on a plateau may be smaller than that.
-    fn solve(&mut self, factors: &Factors) -> Option<Step> {
+    fn solve(&mut self, factors: &Factors) -> Option<Stages> {
         let size = self.state.len();
         let (mut changes, mut last) = (Mat::zeros(size, STAGES), f64::INFINITY);
         for iterations in 1..=MOST_ITERATIONS {
@@ -184,7 +184,7 @@ impl<'a> Collocation<'a> {
                     .norm_max();
             let has_stalled = moved >= 0.5 * last;
             if iterations >= 3 && (moved * moved <= 0.01 * last || (has_stalled && moved < 3.0)) {
-                return changes.is_all_finite().then_some(Step { changes, iterations });
+                return changes.is_all_finite().then_some(Stages { changes, iterations });
             }
             if has_stalled && iterations >= 3 {
                 break;

@@ -13,7 +13,7 @@ mod tableau;
 mod tests;
 
 pub(crate) use options::Options;
-use piece::{Piece, Progress};
+use piece::{Journey, Piece};
 pub(crate) use solution::{Cause, Solution, Stop};
 
 /// Solves dy/dt = `slope(t, y)` from `state` at `start`, for `times` that increase from `start` on.
@@ -28,7 +28,7 @@ pub(crate) fn integrate<E>(
     times: &[f64],
     options: &Options,
 ) -> Solution<E> {
-    let mut progress = Progress {
+    let mut progress = Journey {
         time: start,
         state: state.to_vec(),
         step: None,
@@ -43,7 +43,7 @@ pub(crate) fn integrate<E>(
         if piece_end > progress.time {
             let piece = Piece::new(&mut slope, progress.time, piece_end, options);
             if let Err(cause) = piece.cross(&mut progress) {
-                let Progress { time, state, states, .. } = progress;
+                let Journey { time, state, states, .. } = progress;
                 return Solution { states, stop: Some(Stop { time, state, cause }) };
             }
             progress.hold_until(piece_end);

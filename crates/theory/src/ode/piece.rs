@@ -56,10 +56,10 @@ impl<'a, E> Piece<'a, E> {
     }
 
     /// Takes `progress` to the end of the piece, or as far as it can.
-    pub fn cross(&self, progress: &mut Progress) -> Result<(), Cause<E>> {
+    pub fn cross(&self, progress: &mut Journey) -> Result<(), Cause<E>> {
         let mut rate = (self.options.fastest)(self.time(0.0));
         progress.steps_left += EXPLICIT_STRETCH + (self.length() / self.stable_step(rate)) as usize;
-        let mut walker = Walker { piece: self, progress, clock: 0.0 };
+        let mut walker = Recorder { piece: self, progress, clock: 0.0 };
         let (mut retries, mut stretches, mut patience) = (0, 0, 1);
         // Steps that shrink before a refusal end in underflow, which is not the cause to report.
         let mut obstacle = Cause::Singular;
@@ -68,7 +68,7 @@ impl<'a, E> Piece<'a, E> {
                 return Err(Cause::TooManySteps);
             }
             let result = self.explicit_stretch(&mut walker, rate).ok_or(Cause::Singular)?;
-            let Walker { progress, clock, .. } = &mut walker;
+            let Recorder { progress, clock, .. } = &mut walker;
             if let Some((failed_at, cause)) = self.failure.take() {
                 let reach = failed_at - *clock;
                 retries += 1;
@@ -117,7 +117,7 @@ impl<'a, E> Piece<'a, E> {
         (STABLE_STEP / rate).max(self.length() / MOST_STABLE_STEPS)
     }
 
-    fn explicit_stretch(&self, walker: &mut Walker<E>, rate: f64) -> Option<IntegrationResult> {
+    fn explicit_stretch(&self, walker: &mut Recorder<E>, rate: f64) -> Option<IntegrationResult> {
         let (clock, state, end) = (walker.clock, walker.progress.state.clone(), self.length());
         let longest = self.stable_step(rate).min(end - clock);
         let method = DOP853 {
@@ -132,7 +132,7 @@ impl<'a, E> Piece<'a, E> {
     }
 
     /// Goes as far as implicit steps get on. Explicit ones then find the cause, if there is one.
-    fn implicit_stretch(&self, Walker { progress, clock, .. }: &mut Walker<E>, step: f64) {
+    fn implicit_stretch(&self, Recorder { progress, clock, .. }: &mut Recorder<E>, step: f64) {
         let mut slope = |clock: f64, state: &[f64], slope: &mut [f64]| {
             self.derivative(clock, state, slope);
             self.failure.take().is_none()
@@ -209,19 +209,19 @@ impl<E> FirstOrderSystem for Piece<'_, E> {
 }
 
 /// Takes note of each accepted step.
-struct Walker<'a, 'b, 'c, E> {
+struct Recorder<'a, 'b, 'c, E> {
     piece: &'a Piece<'b, E>,
-    progress: &'a mut Progress<'c>,
+    progress: &'a mut Journey<'c>,
     clock: f64,
 }
 
-impl<E> Walker<'_, '_, '_, E> {
+impl<E> Recorder<'_, '_, '_, E> {
     fn has_arrived(&self) -> bool {
         self.clock >= self.piece.length() * (1.0 - 1e-14)
     }
 }
 
-impl<E> SolOut for Walker<'_, '_, '_, E> {
+impl<E> SolOut for Recorder<'_, '_, '_, E> {
     fn solout(
         &mut self,
         _: f64,
@@ -246,7 +246,7 @@ impl<E> SolOut for Walker<'_, '_, '_, E> {
 }
 
 /// What carries over from one piece to the next.
-pub(super) struct Progress<'a> {
+pub(super) struct Journey<'a> {
     pub time: f64,
     pub state: Vec<f64>,
     /// The step to try next.
@@ -256,7 +256,7 @@ pub(super) struct Progress<'a> {
     pub states: Vec<Vec<f64>>,
 }
 
-impl Progress<'_> {
+impl Journey<'_> {
     /// The first time asked for that has no state yet.
     pub fn next_time(&self) -> Option<f64> {
         self.times.get(self.states.len()).copied()

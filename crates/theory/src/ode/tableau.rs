@@ -18,10 +18,10 @@ pub struct Tableau {
     /// Takes a polynomial that starts at zero from its values at the nodes to its slopes there.
     pub derivative: Mat<f64>,
     /// One of each conjugate pair of its eigenvalues.
-    pub modes: Vec<Mode>,
+    pub modes: Vec<Eigenpair>,
 }
 
-pub struct Mode {
+pub struct Eigenpair {
     pub value: c64,
     pub left: [c64; STAGES],
     pub right: [c64; STAGES],
@@ -59,7 +59,7 @@ impl Tableau {
         let eigen = derivative.eigen().expect("a fixed, well-behaved matrix");
         let (right, left) = (eigen.U(), eigen.U().partial_piv_lu().inverse());
         let values = eigen.S().column_vector().iter().enumerate();
-        let modes = values.filter(|(_, value)| value.im > 0.0).map(|(mode, &value)| Mode {
+        let modes = values.filter(|(_, value)| value.im > 0.0).map(|(mode, &value)| Eigenpair {
             value,
             left: std::array::from_fn(|stage| left[(mode, stage)]),
             right: std::array::from_fn(|stage| right[(stage, mode)]),

@@ -2,7 +2,7 @@
 
 use orderpar_model::perceptron::Perceptron;
 
-use super::motion::Rates;
+use super::motion::Velocities;
 use super::position::Position;
 use crate::{OVERLAP_SLACK, TheoryError};
 
@@ -18,6 +18,6 @@ pub fn drift(
     alpha: f64,
 ) -> Result<[f64; 3], TheoryError> {
     let position = Position { disagreement, ..Position::initial(perceptron)? };
-    let rates = Rates::at(perceptron, position.knowledge(perceptron, alpha))?;
+    let rates = Velocities::at(perceptron, position.knowledge(perceptron, alpha))?;
     Ok([rates.of_q(), rates.of_overlaps()[0], rates.of_disagreement()])
 }

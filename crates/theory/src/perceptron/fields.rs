@@ -14,7 +14,7 @@ use crate::TheoryError;
 
 /// Standard deviations beyond which a normal density counts as zero.
 const REACH: f64 = 9.0;
-/// The same for a custom rule, whose g may grow exponentially.
+/// How far the averages of a custom rule reach, since its g may grow exponentially.
 const CUSTOM_REACH: f64 = 13.5;
 /// A density of κ that no simulation meets. A formula may break down there, as 0/0 does in a tail.
 const NEVER_SEEN: f64 = 1e-13;
@@ -46,18 +46,18 @@ pub(super) struct FieldLaw {
 
 /// One value of κ.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Node {
+pub(super) struct KappaNode {
     pub kappa: f64,
     pub g: f64,
     /// The density of κ.
     pub density: f64,
-    /// That density times the mean of ζ/s.
+    /// The density times the mean of ζ/s.
     pub pull: f64,
 }
 
 /// The averages that drive the order parameters.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Averages {
+pub(super) struct Drives {
     /// ⟨g κ⟩, which lengthens J.
     pub along: f64,
     /// ⟨g ζ⟩/s, which turns J towards B.
@@ -68,7 +68,7 @@ pub(super) struct Averages {
     pub disagreement: f64,
 }
 
-impl Averages {
+impl Drives {
     pub fn at(perceptron: &Perceptron, state: &Knowledge) -> Result<Self, AverageError> {
         let law = FieldLaw::at(perceptron, state);
         let mut sum = Self { disagreement: law.disagreement(), ..Self::default() };
@@ -82,7 +82,7 @@ impl Averages {
     }
 }
 
-impl Node {
+impl KappaNode {
     fn integrands(&self) -> [f64; 3] {
         let Self { kappa, g, density, pull } = *self;
         [g * kappa * density, g * pull, g * g * density]
@@ -117,14 +117,14 @@ impl FieldLaw {
         &self,
         perceptron: &Perceptron,
         state: &Knowledge,
-    ) -> Result<Samples<Node>, AverageError> {
+    ) -> Result<Samples<KappaNode>, AverageError> {
         let rule = perceptron.modulation(state, LEAST_RHO);
         if self.on_boundary {
             let pull = SQRT_2_OVER_PI * self.steepness();
-            return Ok(vec![(1.0, Node { kappa: 0.0, g: rule.at(0.0)?, density: 1.0, pull })]);
+            return Ok(vec![(1.0, KappaNode { kappa: 0.0, g: rule.at(0.0)?, density: 1.0, pull })]);
         }
         let at = |kappa| self.node(&rule, kappa);
-        let nodes = quadrature::sample(&self.edges(&rule), at, Node::integrands)?
+        let nodes = quadrature::sample(&self.edges(&rule), at, KappaNode::integrands)?
             .ok_or(AverageError::Divergent)?;
         let square_beyond = |limit: f64| -> f64 {
             let far = nodes.iter().filter(|(_, node)| node.kappa.abs() >= limit);
@@ -145,15 +145,15 @@ impl FieldLaw {
         if self.spread > 0.0 { self.signal() * self.overlap / self.spread } else { 0.0 }
     }
 
-    fn node(&self, rule: &Modulation, kappa: f64) -> Result<Node, NonFiniteModulation> {
+    fn node(&self, rule: &Modulation, kappa: f64) -> Result<KappaNode, NonFiniteModulation> {
         let g = rule.at(kappa);
         if g == Ok(0.0) {
-            return Ok(Node::default());
+            return Ok(KappaNode::default());
         }
         let (prior, x) = (2.0 * normal_density(kappa), self.sharpness * kappa);
         let density = prior * (self.flip + self.signal() * normal_cdf(x));
         let g = if density < NEVER_SEEN { g.unwrap_or(0.0) } else { g? };
-        Ok(Node { kappa, g, density, pull: prior * self.steepness() * normal_density(x) })
+        Ok(KappaNode { kappa, g, density, pull: prior * self.steepness() * normal_density(x) })
     }
 
     /// Panels over the κ that matter, graded towards each place where the integrand is sharp.

@@ -20,7 +20,7 @@ mod switches;
 mod timeline;
 mod trajectory;
 
-pub use analysis::{Analysis, analyze};
+pub use analysis::{Asymptotics, analyze};
 pub use caveat::{known_departure, missing_limit};
 pub use curve::curve;
 pub use diffusion::paths;

@@ -2,13 +2,13 @@
 
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
-use super::fields::{AverageError, Averages};
+use super::fields::{AverageError, Drives};
 use super::position::Position;
 
 /// The coordinates in which the equations are integrated.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Chart {
-    /// Those of [`Position`], which serve wherever they are finite.
+    /// The coordinates of [`Position`], which serve wherever they are finite.
     Logarithmic,
     /// R, W = Q − R², 1 − Q and E, which are regular at J = 0 and at ρ = ±1.
     Linear,
@@ -67,14 +67,14 @@ impl Chart {
         match self {
             Self::Logarithmic => slope.copy_from_slice(&velocity(perceptron, alpha, state)?),
             Self::Linear => {
-                let rates = Rates::at(perceptron, state.knowledge(perceptron, alpha))?;
+                let rates = Velocities::at(perceptron, state.knowledge(perceptron, alpha))?;
                 let [r, w] = rates.of_overlaps();
                 slope.copy_from_slice(&[r, w, -rates.of_q(), rates.of_disagreement()]);
             }
             Self::Tied => {
                 let mut known = state.representable(perceptron).knowledge(perceptron, alpha);
                 (known.q, known.one_minus_q) = (known.rho.powi(2), known.one_minus_rho_squared);
-                let rates = Rates::at(perceptron, known)?;
+                let rates = Velocities::at(perceptron, known)?;
                 let depth = 2.0 * (rates.averages.pull - rates.setback());
                 // At ρ = 0 the oracle's floor on ρ holds a student that would go on falling.
                 let depth = if y[0] > 0.0 { depth } else { depth.max(0.0) };
@@ -92,16 +92,16 @@ pub(super) fn velocity(
     state: Position,
 ) -> Result<[f64; 3], AverageError> {
     let known = state.representable(perceptron).knowledge(perceptron, alpha);
-    let rates = Rates::at(perceptron, known)?;
+    let rates = Velocities::at(perceptron, known)?;
     let tilt = rates.averages.pull / known.q.sqrt() - known.rho * rates.setback() / known.q;
     let room = if perceptron.estimates_overlap() { known.one_minus_q } else { 1.0 };
     Ok([tilt, rates.of_q() / known.q / room, rates.of_disagreement()])
 }
 
 /// All that the equations need at one state.
-pub(super) struct Rates {
+pub(super) struct Velocities {
     known: Knowledge,
-    averages: Averages,
+    averages: Drives,
     /// δ.
     drift: f64,
     /// γ.
@@ -109,11 +109,11 @@ pub(super) struct Rates {
     estimator_rate: f64,
 }
 
-impl Rates {
+impl Velocities {
     pub fn at(perceptron: &Perceptron, known: Knowledge) -> Result<Self, AverageError> {
         Ok(Self {
             known,
-            averages: Averages::at(perceptron, &known)?,
+            averages: Drives::at(perceptron, &known)?,
             drift: perceptron.drift.at(known.alpha),
             decay: perceptron.weight_decay.at(known.alpha),
             estimator_rate: perceptron.estimator_rate(known.alpha),
@@ -123,7 +123,7 @@ impl Rates {
     /// dR/dα and dW/dα, where W = Q − R².
     pub fn of_overlaps(&self) -> [f64; 2] {
         let Knowledge { q, rho, one_minus_rho_squared: s2, .. } = self.known;
-        let Averages { along, pull, square, .. } = self.averages;
+        let Drives { along, pull, square, .. } = self.averages;
         let length = q.sqrt();
         let shrinking = 2.0 * q * (self.decay * s2 - self.drift * rho * rho);
         [

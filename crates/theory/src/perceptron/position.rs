@@ -2,13 +2,13 @@
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
-use orderpar_model::perceptron::{Knowledge, Perceptron, Rule};
+use orderpar_model::perceptron::{Knowledge, Perceptron, PerceptronRule};
 
 use crate::TheoryError;
 
 /// Beyond this tilt, powers of 1 − ρ² would underflow, and the slopes have reached their limits.
 const STEEPEST_TILT: f64 = 100.0;
-/// The same for ln Q.
+/// The largest size that ln Q may have.
 const LARGEST_SIZE: f64 = 400.0;
 
 /// The state of the student. Infinite coordinates stand for ρ = ±1, J = 0 and Q = 1.
@@ -119,7 +119,7 @@ impl Position {
 
 /// Whether g ∝ √Q, so that the length of J has no effect on its direction.
 pub(super) fn is_scale_free(perceptron: &Perceptron) -> bool {
-    perceptron.is_oracle() || matches!(perceptron.rule, Rule::AdaTron(_))
+    perceptron.is_oracle() || matches!(perceptron.rule, PerceptronRule::AdaTron(_))
 }
 
 /// g for the first example from J = 0, if it is finite.

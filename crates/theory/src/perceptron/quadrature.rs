@@ -9,7 +9,7 @@ use orderpar_math::work;
 const ORDER: usize = 20;
 /// The error allowed in a panel, over the integral of the absolute value.
 const TOLERANCE: f64 = 1e-13;
-/// The same once splitting has to end, as it must where round-off roughens the integrand.
+/// The error that is allowed once splitting has to end, as it must where round-off roughens the integrand.
 const LAST_TOLERANCE: f64 = 1e-8;
 const MOST_SPLITS: usize = 2000;
 
@@ -32,18 +32,18 @@ pub(super) fn sample<T, E, const K: usize>(
     at: impl Fn(f64) -> Result<T, E>,
     guides: impl Fn(&T) -> [f64; K],
 ) -> Result<Option<Samples<T>>, E> {
-    let panel = |low, high| Panel::new(low, high, &at, &guides);
+    let panel = |low, high| Interval::new(low, high, &at, &guides);
     let mut panels: Vec<_> =
         edges.windows(2).map(|pair| panel(pair[0], pair[1])).collect::<Result<_, E>>()?;
     let most_panels = panels.len() + MOST_SPLITS;
     loop {
         let total: [f64; K] = std::array::from_fn(|k| panels.iter().map(|p| p.size[k]).sum());
-        let exceeds = |panel: &Panel<T, K>, tolerance: f64| {
+        let exceeds = |panel: &Interval<T, K>, tolerance: f64| {
             (0..K).any(|k| panel.error[k] > tolerance * total[k] + f64::MIN_POSITIVE)
         };
         let count = panels.len();
         for index in 0..count {
-            let Panel { low, high, .. } = panels[index];
+            let Interval { low, high, .. } = panels[index];
             let can_split = high - low > (1e-13 * high.abs()).max(1e-100);
             if can_split && panels.len() < most_panels && exceeds(&panels[index], TOLERANCE) {
                 panels[index] = panel(low, 0.5 * (low + high))?;
@@ -72,7 +72,7 @@ pub(super) fn partition(mut edges: Vec<f64>, low: f64, high: f64) -> Vec<f64> {
     sorted_distinct(edges)
 }
 
-struct Panel<T, const K: usize> {
+struct Interval<T, const K: usize> {
     low: f64,
     high: f64,
     samples: Samples<T>,
@@ -81,7 +81,7 @@ struct Panel<T, const K: usize> {
     error: [f64; K],
 }
 
-impl<T, const K: usize> Panel<T, K> {
+impl<T, const K: usize> Interval<T, K> {
     fn new<E>(
         low: f64,
         high: f64,

@@ -2,7 +2,7 @@
 
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
-use super::fields::Averages;
+use super::fields::Drives;
 use super::position::Position;
 
 /// Whether a custom rule uses Q or ρ.
@@ -16,7 +16,7 @@ pub(super) fn round_off(perceptron: &Perceptron, alpha: f64, state: Position) ->
         return 0.0;
     }
     let known = state.representable(perceptron).knowledge(perceptron, alpha);
-    let square = |known| Averages::at(perceptron, &known).map_or(f64::NAN, |mean| mean.square);
+    let square = |known| Drives::at(perceptron, &known).map_or(f64::NAN, |mean| mean.square);
     let nudged = |x: f64| x * (1.0 - f64::EPSILON);
     let exact = square(known);
     [Knowledge { q: nudged(known.q), ..known }, Knowledge { rho: nudged(known.rho), ..known }]

@@ -3,7 +3,7 @@
 use orderpar_model::perceptron::{Assumed, Perceptron};
 
 use super::fields::AverageError;
-use super::motion::{Chart, Rates, velocity};
+use super::motion::{Chart, Velocities, velocity};
 use super::obstacle::Obstacle;
 use super::position::{Position, first_modulation};
 use super::round_off::{lacks_digits, reads_state, round_off};
@@ -20,7 +20,7 @@ const STEEP: f64 = 1e8;
 const LAUNCH: f64 = 0.01;
 /// Steps in one leg, after which the tolerance and the progress are reviewed.
 const LEG_STEPS: usize = 2000;
-/// The same for a rule that may amplify round-off.
+/// The most steps in a leg, for a rule that may amplify round-off.
 const SHORT_LEG_STEPS: usize = 48;
 /// Steps in all the legs that end short of their goal.
 const MOST_STEPS: usize = 60_000;
@@ -110,7 +110,7 @@ impl Trajectory {
     fn plan_leg(&mut self, perceptron: &Perceptron, piece_start: f64, piece_end: f64) -> Leg {
         let (start, chart) = (self.alpha, self.choose_chart(perceptron));
         let (end, max_steps) = match chart {
-            // Doubling gets a student that stays put through a long piece.
+            // Each leg doubles, so that a stationary student needs few legs.
             Chart::Linear => (
                 (start + LAUNCH.max(start - piece_start).max(1e-9 * start)).min(piece_end),
                 LEG_STEPS,
@@ -231,7 +231,7 @@ impl Trajectory {
     /// An absolute tolerance for R and W, far below the W that builds up by `end`.
     fn launch_resolution(&self, perceptron: &Perceptron, end: f64) -> f64 {
         let known = self.state.knowledge(perceptron, just_before(end));
-        let growth = Rates::at(perceptron, known).map_or(0.0, |rates| rates.of_overlaps()[1]);
+        let growth = Velocities::at(perceptron, known).map_or(0.0, |rates| rates.of_overlaps()[1]);
         if growth > 1e-250 { 1e-16 * growth.min(1.0) } else { 1e-20 }
     }
 }

@@ -59,7 +59,7 @@ pub trait Description: Sync {
     /// The model's own recorded quantities, ε_g first.
     fn row(&self, state: &Macrostate, alpha: f64) -> Vec<f64>;
 
-    /// The same at α = 0, exactly as given.
+    /// The recorded quantities at α = 0, exactly as given.
     fn first_row(&self) -> Vec<f64>;
 
     /// Whether a [`FrozenRule::kick`] is piecewise linear, and so calls no function.
@@ -82,7 +82,7 @@ pub trait FrozenRule {
         slow: &mut [f64],
     ) -> Result<(), TheoryError>;
 
-    /// The same for many sets of so many `units`' fields, one after another.
+    /// Does [`Self::kick`] for many sets of so many `units`' fields, one after another.
     fn kick_all(
         &self,
         (fields, units): (&[f64], usize),

@@ -7,7 +7,7 @@ use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use errorfunctions::RealErrorFunctions;
 use orderpar_math::special::SQRT_2_OVER_PI;
-use orderpar_model::perceptron::{Perceptron, Rule};
+use orderpar_model::perceptron::{Perceptron, PerceptronRule};
 
 use super::formulas::{faded_time, perceptron_state};
 use super::quadrature::{graded, panels};
@@ -38,7 +38,7 @@ fn panels_for(phase: f64) -> usize {
 impl<'a> Hebb<'a> {
     /// The solution, if it applies.
     pub fn new(perceptron: &'a Perceptron, ratio: f64) -> Option<Self> {
-        let Rule::Hebb(eta) = &perceptron.rule else { return None };
+        let PerceptronRule::Hebb(eta) = &perceptron.rule else { return None };
         Some(Self {
             perceptron,
             ratio,

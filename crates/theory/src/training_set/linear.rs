@@ -37,9 +37,9 @@ struct Mode {
     weight: f64,
 }
 
-/// Averages over the modes at one α.
+/// ModeAverages over the modes at one α.
 #[derive(Default)]
-struct Averages {
+struct ModeAverages {
     eps_g: f64,
     eps_t: f64,
     /// How much of its start j still has.
@@ -75,7 +75,7 @@ impl<'a> Linear<'a> {
     pub fn curve(&self, alphas: &[f64]) -> Curve {
         let modes = self.modes(alphas.last().copied().unwrap_or(0.0));
         let slope = |alpha: f64, variances: &[f64], slopes: &mut [f64]| {
-            let Averages { eps_g, eps_t, .. } = self.averages(&modes, variances, alpha);
+            let ModeAverages { eps_g, eps_t, .. } = self.averages(&modes, variances, alpha);
             for ((slope, variance), mode) in slopes.iter_mut().zip(variances).zip(&modes) {
                 *slope = self.eta * self.eta * mode.eigenvalue * eps_t
                     - 2.0 * self.rate(mode) * variance;
@@ -114,12 +114,12 @@ impl<'a> Linear<'a> {
         self.eta * mode.eigenvalue + self.decay
     }
 
-    fn averages(&self, modes: &[Mode], variances: &[f64], alpha: f64) -> Averages {
+    fn averages(&self, modes: &[Mode], variances: &[f64], alpha: f64) -> ModeAverages {
         crate::gauge::reach(alpha);
         let noise = 0.5 * self.noise_variance / self.ratio;
         // No weights fit the noise outside the span of the inputs.
         let mut sums =
-            Averages { eps_t: noise * (self.ratio - 1.0).max(0.0), ..Averages::default() };
+            ModeAverages { eps_t: noise * (self.ratio - 1.0).max(0.0), ..ModeAverages::default() };
         for (mode, variance) in modes.iter().zip(variances) {
             let Mode { eigenvalue, weight } = *mode;
             let kept = (-self.rate(mode) * alpha).exp();
@@ -139,10 +139,10 @@ impl<'a> Linear<'a> {
     }
 
     /// Each J_i is its faded start plus its share of d = j − e^(−γα) j(0).
-    fn row(&self, alpha: f64, averages: &Averages) -> Vec<f64> {
+    fn row(&self, alpha: f64, averages: &ModeAverages) -> Vec<f64> {
         let (start, teacher) = (&self.net.student, &self.net.teacher);
         let (w, v) = (aview1(&start.w), aview1(&teacher.v));
-        let Averages { eps_g, eps_t, kept, learnt } = *averages;
+        let ModeAverages { eps_g, eps_t, kept, learnt } = *averages;
         let fade = (-self.decay * alpha).exp();
         let with_teachers = (kept - fade) * w.dot(&start.r) + learnt * teacher.t.dot(&v);
         let with_starts = (kept - fade) * start.q.dot(&w) + learnt * start.r.dot(&v);

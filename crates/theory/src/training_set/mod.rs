@@ -46,7 +46,7 @@ pub fn curve(dynamics: &Dynamics, alphas: &[f64]) -> Result<Curve, TheoryError> 
     exact.map_or_else(mean_field, Ok)
 }
 
-/// The same by the replica closure. Its errors are those of sampling, and not of the approximation.
+/// The curve by the replica closure. Its errors are those of sampling, and not of the approximation.
 pub fn replica_curve(dynamics: &Dynamics, alphas: &[f64]) -> Result<Curve, TheoryError> {
     dynamics.supports(Feature::Replica).map_err(TheoryError::Unavailable)?;
     let ratio =

@@ -26,7 +26,7 @@ pub struct Network<'a> {
     error: GeneralizationError,
 }
 
-struct Frozen<'a> {
+struct FrozenNetwork<'a> {
     net: &'a TwoLayer,
     evaluator: RefCell<Evaluator<'a>>,
     w: Vec<f64>,
@@ -118,7 +118,7 @@ impl Description for Network<'_> {
 
     fn rule(&self, state: &Macrostate, alpha: f64, _: f64) -> impl FrozenRule {
         let (w, theta) = state.slow.split_at(self.net.students());
-        Frozen {
+        FrozenNetwork {
             net: self.net,
             evaluator: RefCell::new(Evaluator::new(&self.rule, self.net)),
             w: w.to_vec(),
@@ -146,7 +146,7 @@ impl Description for Network<'_> {
     }
 }
 
-impl Frozen<'_> {
+impl FrozenNetwork<'_> {
     fn scalars(&self) -> Scalars<'_, f64> {
         Scalars { w: &self.w, theta: &self.theta }
     }
@@ -163,7 +163,7 @@ impl Frozen<'_> {
     }
 }
 
-impl FrozenRule for Frozen<'_> {
+impl FrozenRule for FrozenNetwork<'_> {
     #[inline]
     fn kick(
         &self,

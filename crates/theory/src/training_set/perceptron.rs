@@ -14,7 +14,7 @@ use crate::training_set::formulas::perceptron_state;
 
 pub struct Single<'a>(pub &'a Perceptron);
 
-struct Frozen<'a> {
+struct FrozenPerceptron<'a> {
     modulation: Modulation<'a>,
     /// 1/√Q, and zero at J = 0.
     inverse_length: f64,
@@ -70,7 +70,7 @@ impl Description for Single<'_> {
     }
 
     fn is_affine(&self) -> bool {
-        matches!(self.0.rule, perceptron::Rule::Hebb(_))
+        matches!(self.0.rule, perceptron::PerceptronRule::Hebb(_))
     }
 
     fn fastest(&self, alpha: f64) -> f64 {
@@ -89,7 +89,7 @@ impl Description for Single<'_> {
     fn rule(&self, state: &Macrostate, alpha: f64, size: f64) -> impl FrozenRule {
         let known = knowledge(state, alpha);
 
-        Frozen {
+        FrozenPerceptron {
             modulation: self.0.modulation(&known, size.sqrt().recip()),
             inverse_length: if known.q > 0.0 { known.q.sqrt().recip() } else { 0.0 },
             estimator_rate: self.0.estimator_rate(alpha),
@@ -108,11 +108,14 @@ impl Description for Single<'_> {
     }
 
     fn is_piecewise_linear(&self) -> bool {
-        !matches!(self.0.rule, perceptron::Rule::Optimal(_) | perceptron::Rule::Custom(_))
+        !matches!(
+            self.0.rule,
+            perceptron::PerceptronRule::Optimal(_) | perceptron::PerceptronRule::Custom(_)
+        )
     }
 }
 
-impl FrozenRule for Frozen<'_> {
+impl FrozenRule for FrozenPerceptron<'_> {
     #[inline]
     fn kick(
         &self,

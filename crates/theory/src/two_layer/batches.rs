@@ -60,7 +60,7 @@ impl Batches {
         Some(self.pace.time * fastest).filter(|&length| length <= SHORT)
     }
 
-    /// The same if a flow can also stand for the orbit.
+    /// The [`Self::short_length`], if a flow can also stand for the orbit.
     pub fn flowing_length(&self, net: &TwoLayer, end: f64) -> Option<f64> {
         self.short_length(net, end)
             .filter(|_| net.is_steady() || self.pace.time <= SHORT_UNDER_A_SCHEDULE)

@@ -167,7 +167,7 @@ impl<'a> Equations<'a> {
         self.change(layout, coordinates, rates, Pace::default())
     }
 
-    /// Their change in one step of this `pace`, over its length in α.
+    /// The change of the coordinates in one step of this `pace`, over its length in α.
     pub fn change(
         &self,
         layout: &Layout,
@@ -184,7 +184,7 @@ impl<'a> Equations<'a> {
         Ok(layout.pack(self.charge(|| self.rate(&state, layout.pairs(), rates, pace))?))
     }
 
-    /// The same for a state, of whose P only the entries at `pairs` are wanted.
+    /// The change of a `state` in one step over its length in α. Of P, only the entries at `pairs` are wanted.
     pub fn rate(
         &self,
         state: &State,
@@ -291,7 +291,7 @@ impl<'a> Equations<'a> {
         self.follow(drift, start, alphas, breakpoints)
     }
 
-    /// The same along any `field` of α and the coordinates.
+    /// The coordinates at `alphas`, along any `field` of α and the coordinates.
     pub fn follow(
         &self,
         field: impl Fn(f64, &Array1<f64>) -> Result<Array1<f64>, Refusal>,

@@ -85,7 +85,7 @@ pub fn exact_curve(dynamics: &Dynamics, alphas: &[f64]) -> Option<Curve> {
 
 /// Components that are summed with one kind of weight. The teacher's share t of a component holds what
 /// lies along B, and its share (1 − t)/(N − 1) of the other directions holds the rest.
-struct Modes {
+struct Band {
     variances: Vec<f64>,
     weights: Vec<f64>,
     /// The number of these directions, each of which an example's noise excites alike.
@@ -97,14 +97,14 @@ struct Modes {
     squares: Vec<f64>,
 }
 
-impl Modes {
+impl Band {
     fn new(rule: Vec<(f64, f64)>, dimension: f64, products: Array2<f64>) -> Self {
         let (variances, weights): (Vec<f64>, Vec<f64>) = rule.into_iter().unzip();
         let (kept, squares) = (vec![1.0; weights.len()], vec![products[[0, 0]]; weights.len()]);
         Self { variances, weights, dimension, products, kept, squares }
     }
 
-    /// Their part of 2ε_g.
+    /// The part of 2ε_g that these components make.
     fn squared_error(&self) -> f64 {
         self.variances
             .iter()
@@ -148,7 +148,7 @@ struct Recursion<'a> {
     kurtosis: f64,
     /// J = this · e + a constant vector.
     shares: Array1<f64>,
-    modes: [Modes; 2],
+    modes: [Band; 2],
 }
 
 impl<'a> Recursion<'a> {
@@ -192,7 +192,7 @@ impl<'a> Recursion<'a> {
                 components.teacher_shares.iter().map(|&t| weight(t)),
                 resolution,
             );
-            Modes::new(rule, dimension, change.dot(products).dot(&change.t()))
+            Band::new(rule, dimension, change.dot(products).dot(&change.t()))
         };
         let modes =
             [modes(&|t| t, 1.0, &along), modes(&|t| (1.0 - t) / (size - 1.0), size - 1.0, &across)];
@@ -200,7 +200,7 @@ impl<'a> Recursion<'a> {
     }
 
     fn squared_error(&self) -> f64 {
-        self.modes.iter().map(Modes::squared_error).sum()
+        self.modes.iter().map(Band::squared_error).sum()
     }
 
     /// Takes the example that follows `done` others.

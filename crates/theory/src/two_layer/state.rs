@@ -224,3 +224,6 @@ impl Basis {
         vectors
     }
 }
+
+/// States that differ in their fast variables, with shares that sum to one and may be negative.
+pub type Law = Vec<(f64, State)>;

@@ -52,12 +52,12 @@ impl<'a, T> PerSource<'a, T> {
             .collect()
     }
 
-    /// That of the first source at α = 0. All others use the same method at the same cost.
+    /// What is prepared for the first source at α = 0. All others use the same method at the same cost.
     pub fn first(&self) -> &T {
         &self.initial[0]
     }
 
-    /// That of each source, for the variances of `whitened`.
+    /// What is prepared for each source, for the variances of `whitened`.
     pub fn of(&self, whitened: &Whitened) -> Arc<[T]> {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
         if latest.0 != whitened.tau {

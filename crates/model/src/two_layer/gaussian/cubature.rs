@@ -22,7 +22,7 @@ pub struct Integrand {
     pub steepness: f64,
     /// Whether it may bend sharply, or be singular, right beside a kink.
     pub is_sharp: bool,
-    /// Its degree in the fields, if it is a polynomial.
+    /// The degree in the fields, if it is a polynomial.
     pub degree: Option<u32>,
     /// For each of its [`Surfaces`], the last field that has a part in it.
     pub surfaces: Vec<usize>,
@@ -82,8 +82,8 @@ impl Cubature {
         };
         let lattice = |size, shift| Scheme::Lattice(Lattice::new(size, fields, shift));
         // The ball of each radius leaves out about 1e-12, 1e-9 and 1e-7 of the weight for two, three and four
-        // fields, and a coarse one a thousand times as much. The least steps and the panels' nodes are the finest
-        // that keep a rule under a few million nodes.
+        // fields, and a coarse one over a hundred times as much. The least steps hold a rule to about a
+        // million nodes.
         let rule = match (integrand.degree.filter(is_affordable), fields, resolution) {
             (Some(degree), ..) => Scheme::Exact(HermiteTransform::exact_rule(degree)),
             _ if fields > integrand.nested_fields => match resolution {

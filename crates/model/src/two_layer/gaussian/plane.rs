@@ -22,7 +22,7 @@ static GRIDS: LazyLock<Vec<[Grid; 2]>> = LazyLock::new(|| {
     all.map(|grid| [grid.clone(), grid.graded()]).collect()
 });
 
-/// Those of smooth units with fields of unit variance.
+/// The nodes that smooth units with fields of unit variance take.
 const USUAL_NODES: usize = 1500;
 
 /// One hidden unit, with the law of its Gaussian argument.

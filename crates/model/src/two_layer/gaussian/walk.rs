@@ -19,7 +19,7 @@ const WINDOW_SECTIONS: usize = 20;
 /// One point of a rule.
 #[derive(Debug)]
 pub struct Node<'a> {
-    /// Its probability.
+    /// The point's probability.
     pub weight: f64,
     /// The independent standard normals.
     pub normals: &'a [f64],
@@ -53,8 +53,8 @@ impl Grid {
         Self { radius: radius * stretch, least_step: least_step / stretch, panel }
     }
 
-    /// The same with twice the nodes in a panel, crowded towards its ends by x → x²(3 − 2x). The error at
-    /// a logarithmic end then falls as the fourth power of the nodes, and not the second.
+    /// This grid with twice the nodes in a panel, crowded towards its ends by x → x²(3 − 2x). The error at a
+    /// logarithmic end then falls as the fourth power of the nodes, and not the second.
     pub fn graded(&self) -> Self {
         let crowded =
             |(x, weight): (f64, f64)| (x * x * (3.0 - 2.0 * x), 6.0 * x * (1.0 - x) * weight);
@@ -76,7 +76,7 @@ struct Ball<'a> {
 pub(super) struct Walk<'a> {
     units: &'a [Unit],
     factor: &'a Array2<f64>,
-    /// Its entries by rows.
+    /// The factor's entries by rows.
     rows: Vec<f64>,
     means: &'a [f64],
     surfaces: Surfaces<'a>,
@@ -140,7 +140,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// The same `nodes` along every normal from `level` on.
+    /// Takes these `nodes` along every normal from `level` on.
     pub fn cover_product(
         &mut self,
         nodes: &[(f64, f64)],

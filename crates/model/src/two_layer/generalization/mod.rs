@@ -17,11 +17,11 @@ use super::{
 pub struct GeneralizationError {
     net: TwoLayer,
     resolution: Resolution,
-    method: Method,
+    method: Averaging,
 }
 
 #[derive(Debug, Clone)]
-enum Method {
+enum Averaging {
     /// A sum over pairs of units, of which the teacher's own are constant.
     Pairs { form: Quadratic, teacher_square: f64 },
     /// Linear units under an erf output, whose argument is then Gaussian itself.
@@ -109,14 +109,14 @@ impl GeneralizationError {
     pub fn with_resolution(net: &TwoLayer, resolution: Resolution) -> Self {
         let method = match net.error.quadratic() {
             Some(form) if net.has_linear_sums() => {
-                Method::Pairs { form, teacher_square: Layer::of_teacher(net).square(resolution) }
+                Averaging::Pairs { form, teacher_square: Layer::of_teacher(net).square(resolution) }
             }
             Some(form) if net.common_unit().is_some_and(Unit::is_linear) => {
-                Method::GaussianSums(form)
+                Averaging::GaussianSums(form)
             }
             _ => {
                 let of = |is_noisy| Box::new(cubature(net, is_noisy, resolution));
-                Method::Numerical(of(false), net.records_prediction_error().then(|| of(true)))
+                Averaging::Numerical(of(false), net.records_prediction_error().then(|| of(true)))
             }
         };
         Self { net: net.clone(), resolution, method }
@@ -135,7 +135,7 @@ impl GeneralizationError {
 
     /// The rule over all fields, if it needs one.
     pub fn cubature(&self) -> Option<&Cubature> {
-        let Method::Numerical(clean, noisy) = &self.method else { return None };
+        let Averaging::Numerical(clean, noisy) = &self.method else { return None };
         Some(noisy.as_ref().unwrap_or(clean).cubature())
     }
 
@@ -144,7 +144,7 @@ impl GeneralizationError {
         self.under(state, NoiseLevels::default())
     }
 
-    /// The same against labels with this `noise`: ε_p, where the network records it.
+    /// The mean error against labels with this `noise`: ε_p, where the network records it.
     pub fn under(&self, state: &OrderParameters, noise: NoiseLevels) -> f64 {
         let (net, resolution) = (&self.net, self.resolution);
         let (weights, thresholds) = (&state.w, &state.theta);
@@ -156,18 +156,18 @@ impl GeneralizationError {
                 + form.constant
         };
         match &self.method {
-            Method::Pairs { form, teacher_square } => quadratic(
+            Averaging::Pairs { form, teacher_square } => quadratic(
                 form,
                 student.square(resolution) + teacher_square,
                 student.product(&teacher, &state.r, resolution),
             ),
-            Method::GaussianSums(form) => {
+            Averaging::GaussianSums(form) => {
                 let (a, b) = (student.sum(net.output.unit()), teacher.sum(net.output.unit()));
                 let pair = |a, b, covariance| mean_product(a, b, covariance, resolution);
                 let product = pair(a, b, bilinear(student.weights, &state.r, teacher.weights));
                 quadratic(form, pair(a, a, a.variance) + pair(b, b, b.variance), product)
             }
-            Method::Numerical(clean, noisy) => {
+            Averaging::Numerical(clean, noisy) => {
                 let noisy = noisy.as_ref().filter(|_| noise != NoiseLevels::default());
                 let form = net.error.quadratic();
                 let mut sum = form.map_or(0.0, |form| 0.5 * form.squares * noise.std * noise.std);

@@ -30,7 +30,7 @@ macro_rules! units {
             /// Every built-in unit.
             pub const ALL: &[Self] = &[$(Self::$shape,)*];
 
-            /// g(x), plainly.
+            /// g(x) by scalar `libm`.
             #[inline]
             pub fn value(&self, x: f64) -> f64 {
                 match self {
@@ -78,7 +78,7 @@ macro_rules! units {
                 Ok(())
             }
 
-            /// The same for one field. Unless it is `with_slope`, the slope may mean nothing.
+            /// g and g′ of one field by the fast kernel. Unless it is `with_slope`, the slope may mean nothing.
             #[inline(always)]
             pub fn in_lanes<R: Real>(&self, x: R, with_slope: bool) -> Result<Response<R>, NonFinite> {
                 // No call may write the result itself, or it would go through memory on every path.
@@ -130,9 +130,9 @@ units! {
 }
 
 /// The kernel of a shape.
-struct Kernel<S>(S);
+struct InLanes<S>(S);
 
-impl<S: Shape> Responder for Kernel<S> {
+impl<S: Shape> Responder for InLanes<S> {
     #[inline(always)]
     fn at<R: Real>(x: R) -> Response<R> {
         S::in_lanes(x)
@@ -141,7 +141,7 @@ impl<S: Shape> Responder for Kernel<S> {
 
 #[inline(always)]
 fn on_one<S: Shape, R: Real>(fields: &mut [R], slopes: &mut [R], place: usize) {
-    let response = fields[place].respond::<Kernel<S>>();
+    let response = fields[place].respond::<InLanes<S>>();
     fields[place] = response.value;
     if let Some(slope) = slopes.get_mut(place) {
         *slope = response.slope;
@@ -186,7 +186,7 @@ impl Unit {
         if let Self::Typed(unit) = self { Some(&unit.formula) } else { None }
     }
 
-    /// g and g′, plainly.
+    /// g and g′ by scalar `libm`.
     #[inline]
     pub fn respond(&self, x: f64) -> Response<f64> {
         match self.formula() {
@@ -267,7 +267,7 @@ impl Unit {
         self.traits().closed_form
     }
 
-    /// Its terms, if it is a sum of error functions.
+    /// The unit's terms, if it is a sum of error functions.
     pub fn erf_terms(&self) -> &'static [ErfTerm] {
         if let Some(ClosedForm::ErfSum(terms)) = self.closed_form() { terms } else { &[] }
     }

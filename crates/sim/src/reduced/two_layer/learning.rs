@@ -11,9 +11,8 @@ use crate::reduced::chain::Streams;
 use crate::reduced::draws::{DRAWN_AT_ONCE, Variates};
 use crate::reduced::factor::{self, Kick, product};
 use crate::reduced::mixing::{self, Seen};
-use crate::reduced::pool::{self, Pool};
-use crate::reduced::sphere::return_to_sphere;
-use crate::reduced::structure::{pick_source, turn_axis};
+use crate::reduced::pool::{self, BatchSums};
+use crate::reduced::structure::{pick_source, return_to_sphere, turn_axis};
 use crate::reduced::variables::{Scratch, Variables, part_of};
 use crate::wiring::Wiring;
 
@@ -119,7 +118,7 @@ impl TwoLayerChain {
     }
 
     /// Adds the pushes in `scratch` to each block's pool. At the `end` of a batch, given as the place
-    /// that [`Pool::step`] takes, it makes the step.
+    /// that [`BatchSums::step`] takes, it makes the step.
     #[inline(always)]
     fn pool<R: Real>(
         &self,
@@ -131,7 +130,7 @@ impl TwoLayerChain {
         let weights = wiring.heads * wiring.students;
         let (next, sums) = variables.pooled.split_at_mut(weights + wiring.students);
         for block in 0..wiring.blocks {
-            let mut pool = Pool::new(wiring, &mut sums[block * pool::variables(wiring)..]);
+            let mut pool = BatchSums::new(wiring, &mut sums[block * pool::variables(wiring)..]);
             pool.add(scratch.slopes.by_field, &scratch.normals[block * wiring.axes()..]);
             if let Some(end) = end {
                 let vectors = part_of(wiring, variables.first_layer, block)

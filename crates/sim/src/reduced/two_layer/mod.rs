@@ -23,7 +23,6 @@ use orderpar_model::two_layer::{
 
 use super::chain::{Chain, Streams};
 use super::draws::DRAWN_AT_ONCE;
-use super::overlaps::overlaps;
 use super::pool;
 use super::start::moving_variables;
 use super::variables::Scratch;
@@ -195,4 +194,39 @@ impl Chain for TwoLayerChain {
             OrderParameters { q, r, w: w.to_vec(), theta: rest[..model.students()].to_vec() };
         records.add_two_layer(run, alpha, (&measured, fields.as_ref()), Reviewed::default());
     }
+}
+
+/// Q and R of one run, with each block's part multiplied by its `weight`. `teacher_rows` has L of
+/// each branch or block.
+fn overlaps(
+    wiring: Wiring,
+    teacher_rows: &[f64],
+    state: &[f64],
+    weight: impl Fn(usize) -> f64,
+) -> (Array2<f64>, Array2<f64>) {
+    let (Wiring { teachers, students, blocks, .. }, moving) = (wiring, wiring.moving());
+    let units = wiring.branches * students;
+    let (mut q, mut r) =
+        (Array2::zeros((units, units)), Array2::zeros((units, wiring.branches * teachers)));
+    for (part, variables) in state.chunks(moving * wiring.axes()).take(wiring.parts()).enumerate() {
+        let ((a, c), branch, weight) =
+            (variables.split_at(moving * teachers), part / blocks, weight(part % blocks));
+        let add = |sum: &mut f64, term: f64| {
+            *sum = if part % blocks == 0 { weight * term } else { *sum + weight * term }
+        };
+        let vectors =
+            || (branch * students..).zip(a.chunks(teachers).zip(c.chunks(moving)).take(students));
+        for (i, (a_i, c_i)) in vectors() {
+            for (k, (a_k, c_k)) in vectors() {
+                add(&mut q[[i, k]], dot(a_i, a_k) + dot(c_i, c_k));
+            }
+            for n in 0..teachers {
+                add(
+                    &mut r[[i, branch * teachers + n]],
+                    dot(a_i, &teacher_rows[(part * teachers + n) * teachers..]),
+                );
+            }
+        }
+    }
+    (q, r)
 }

@@ -6,7 +6,7 @@ use orderpar_model::perceptron::Perceptron;
 use super::limit::{final_beliefs, oracle_twin, true_noise};
 use super::scale_free::teacher_attracts;
 use super::settling::LATE;
-use super::summary::Analysis;
+use super::summary::Asymptotics;
 use crate::TheoryError;
 
 /// ln Λ for the least Λ that is told from zero.
@@ -15,8 +15,8 @@ const LEAST_LOG_FLIP: f64 = -600.0;
 /// Adds each boundary that holds for this variant. While one belief varies, the other stays.
 pub(super) fn add_boundaries(
     perceptron: &Perceptron,
-    mut analysis: Analysis,
-) -> Result<Analysis, TheoryError> {
+    mut analysis: Asymptotics,
+) -> Result<Asymptotics, TheoryError> {
     let Some((assumed_flip, assumed_overlap)) = final_beliefs(perceptron) else {
         return Ok(analysis);
     };

@@ -4,7 +4,7 @@ use std::f64::consts::LN_10;
 
 use orderpar_model::perceptron::Perceptron;
 
-use super::summary::Analysis;
+use super::summary::Asymptotics;
 use crate::TheoryError;
 use crate::ode::Cause;
 use crate::perceptron::motion::velocity;
@@ -25,7 +25,7 @@ pub(super) fn tail(
     perceptron: &Perceptron,
     start: Position,
     onset: f64,
-) -> Result<Analysis, TheoryError> {
+) -> Result<Asymptotics, TheoryError> {
     let delays: Vec<f64> = (-6..)
         .map(|k| (SPACING * f64::from(k)).exp())
         .take_while(|&delay| delay < 1.1e11 * onset.max(1.0).sqrt())
@@ -34,10 +34,10 @@ pub(super) fn tail(
     let limits = Limits { tolerance: 1e-10, round_off: 1e-6, tilt: 2000.0 };
     let path = Trajectory::follow(perceptron, (0.0, start), &alphas, limits)?;
     if path.stop.is_none() && path.state.is_origin() && !path.tied {
-        return Ok(Analysis::plateau(0.5).noting("the rule never leaves J = 0"));
+        return Ok(Asymptotics::plateau(0.5).noting("the rule never leaves J = 0"));
     }
     if let Some(rate) = decay_rate(perceptron, &path, &alphas, onset)? {
-        return Ok(Analysis::exponential(rate));
+        return Ok(Asymptotics::exponential(rate));
     }
     let window = path.states.len().saturating_sub(WINDOW)..path.states.len();
     let (states, delays) = (&path.states[window.clone()], &delays[window]);
@@ -50,7 +50,7 @@ pub(super) fn tail(
         Some((analysis, error)) => {
             analysis.noting(&format!("extrapolated from the curve, to about {error:.0e}"))
         }
-        None => Analysis::default().noting(&format!(
+        None => Asymptotics::default().noting(&format!(
             "eps_g is {:.3e} at alpha = {:.1e} and follows no plateau, power law or exponential",
             path.state.eps_g(),
             path.alpha
@@ -83,19 +83,19 @@ fn decay_rate(
 }
 
 /// The limit of ε_g and its relative error, if there is one above zero.
-fn plateau(states: &[Position]) -> Option<(Analysis, f64)> {
+fn plateau(states: &[Position]) -> Option<(Asymptotics, f64)> {
     let errors: Vec<f64> = states.iter().map(|state| state.eps_g()).collect();
     if states[WINDOW - 1].tilt == f64::INFINITY {
-        return Some((Analysis::plateau(0.0), 0.0));
+        return Some((Asymptotics::plateau(0.0), 0.0));
     }
     let (limit, error) = accelerate(&errors)?;
     let is_near = (limit - errors[WINDOW - 1]).abs() < 0.5 * limit;
     (is_near && error < ACCEPTABLE * limit)
-        .then(|| (Analysis::plateau(limit.min(1.0)), error / limit))
+        .then(|| (Asymptotics::plateau(limit.min(1.0)), error / limit))
 }
 
 /// The power law and its relative error, if the local exponent converges.
-fn power(states: &[Position], delays: &[f64]) -> Option<(Analysis, f64)> {
+fn power(states: &[Position], delays: &[f64]) -> Option<(Asymptotics, f64)> {
     let logs: Vec<f64> = states.iter().map(|state| state.eps_g().ln()).collect();
     let slopes: Vec<f64> = logs.windows(2).map(|pair| (pair[1] - pair[0]) / SPACING).collect();
     let (measured, error) = accelerate(&slopes)?;
@@ -111,10 +111,10 @@ fn power(states: &[Position], delays: &[f64]) -> Option<(Analysis, f64)> {
         logs.iter().zip(delays).map(|(log, delay)| log - exponent * delay.ln()).collect();
     Some(match accelerate(&residuals).filter(|&(_, error)| error < ACCEPTABLE) {
         Some((log_prefactor, other)) => {
-            (Analysis::power(exponent, log_prefactor.exp()), other.max(error / -measured))
+            (Asymptotics::power(exponent, log_prefactor.exp()), other.max(error / -measured))
         }
         None => {
-            let analysis = Analysis { exponent: Some(exponent), ..Analysis::default() };
+            let analysis = Asymptotics { exponent: Some(exponent), ..Asymptotics::default() };
             (analysis.noting("the prefactor does not settle"), error / -measured)
         }
     })

@@ -1,7 +1,7 @@
 //! The noise and the optimal rule's beliefs at large α.
 
 use orderpar_model::Schedule;
-use orderpar_model::perceptron::{Assumed, OptimalRule, Overlap, Perceptron, Rule};
+use orderpar_model::perceptron::{Assumed, OptimalRule, Overlap, Perceptron, PerceptronRule};
 
 use super::settling::LATE;
 use crate::perceptron::position::Position;
@@ -25,7 +25,7 @@ pub(super) fn final_beliefs(perceptron: &Perceptron) -> Option<(f64, f64)> {
     (is_true && perceptron.estimator_rate(LATE) > 0.0).then_some(truth)
 }
 
-/// The same problem for the oracle rule with the given Λ and Ω.
+/// This `perceptron` under the oracle rule with the given Λ and Ω.
 pub(super) fn oracle_twin(perceptron: &Perceptron, (flip, overlap): (f64, f64)) -> Perceptron {
     let rule = OptimalRule {
         overlap: Overlap::Oracle,
@@ -34,5 +34,5 @@ pub(super) fn oracle_twin(perceptron: &Perceptron, (flip, overlap): (f64, f64)) 
         estimator_rate: Schedule::Constant(0.0),
         estimator_start: 0.0,
     };
-    Perceptron { rule: Rule::Optimal(rule), ..perceptron.clone() }
+    Perceptron { rule: PerceptronRule::Optimal(rule), ..perceptron.clone() }
 }

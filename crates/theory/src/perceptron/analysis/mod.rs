@@ -13,14 +13,14 @@ use orderpar_model::perceptron::Perceptron;
 use super::position::Position;
 use crate::TheoryError;
 use settling::Settling;
-pub use summary::Analysis;
+pub use summary::Asymptotics;
 
 /// The behaviour at large α, from the experiment's own start.
-pub fn analyze(perceptron: &Perceptron) -> Result<Analysis, TheoryError> {
+pub fn analyze(perceptron: &Perceptron) -> Result<Asymptotics, TheoryError> {
     let start = Position::initial(perceptron)?;
     let settling = match Settling::of(perceptron) {
         Ok(settling) => settling,
-        Err(reason) => return Ok(Analysis::default().noting(&reason)),
+        Err(reason) => return Ok(Asymptotics::default().noting(&reason)),
     };
     let known = match settling.constant_from {
         Some(alpha) => shortcuts::tail(perceptron, start, alpha)?,

@@ -6,9 +6,9 @@ use orderpar_math::roots::bisect;
 use orderpar_model::perceptron::Perceptron;
 
 use super::settling::LATE;
-use super::summary::Analysis;
+use super::summary::Asymptotics;
 use crate::TheoryError;
-use crate::perceptron::fields::Averages;
+use crate::perceptron::fields::Drives;
 use crate::perceptron::motion::velocity;
 use crate::perceptron::position::{Position, first_modulation};
 
@@ -24,16 +24,16 @@ pub(super) fn tail(
     perceptron: &Perceptron,
     state: Position,
     tied: bool,
-) -> Result<Option<Analysis>, TheoryError> {
+) -> Result<Option<Asymptotics>, TheoryError> {
     if state.is_origin() && !tied {
-        return Ok(Some(Analysis::plateau(0.5).noting("the rule never leaves J = 0")));
+        return Ok(Some(Asymptotics::plateau(0.5).noting("the rule never leaves J = 0")));
     }
     let is_idle = perceptron.is_oracle() && first_modulation(perceptron, LATE, 0.0) == Some(0.0);
     let lowest = if perceptron.is_oracle() && !is_idle { NEAR } else { -FAR };
     let mut tilt = state.tilt.clamp(lowest, FAR);
     let speed = speed(perceptron, tilt)?;
     if speed == 0.0 || state.tilt.is_infinite() {
-        return Ok(Some(Analysis::plateau(state.eps_g())));
+        return Ok(Some(Asymptotics::plateau(state.eps_g())));
     }
     let keeps_going =
         |tilt| self::speed(perceptron, tilt).map(|there| there * speed.signum() > 0.0);
@@ -43,11 +43,11 @@ pub(super) fn tail(
         if !keeps_going(next)? {
             let rest = Position { tilt: bisect(tilt, next, keeps_going)?, ..state };
             let is_resolved = rest.tilt < 8.0 || !is_marginal(perceptron)?;
-            return Ok(is_resolved.then(|| Analysis::plateau(rest.eps_g())));
+            return Ok(is_resolved.then(|| Asymptotics::plateau(rest.eps_g())));
         } else if next == FAR && speed > 0.0 {
             return final_approach(perceptron);
         } else if next == lowest && speed < 0.0 {
-            return Ok(Some(Analysis::plateau(if lowest == NEAR { 0.5 } else { 1.0 })));
+            return Ok(Some(Asymptotics::plateau(if lowest == NEAR { 0.5 } else { 1.0 })));
         }
         tilt = next;
     }
@@ -57,7 +57,7 @@ pub(super) fn tail(
 ///
 /// With s = πε_g, f = k sⁿ gives s = (nkα)^(−1/n), or an exponential for n = 0. This yields
 /// (2.20), (2.35), (2.50), (2.57), (2.63) and (2.67) of Riegler 1997.
-pub(super) fn final_approach(perceptron: &Perceptron) -> Result<Option<Analysis>, TheoryError> {
+pub(super) fn final_approach(perceptron: &Perceptron) -> Result<Option<Asymptotics>, TheoryError> {
     let far = speed(perceptron, FAR)?;
     if far <= 0.0 || is_marginal(perceptron)? {
         return Ok(None);
@@ -65,8 +65,8 @@ pub(super) fn final_approach(perceptron: &Perceptron) -> Result<Option<Analysis>
     let power = (speed(perceptron, FAR - 1.0)? / far).ln().round();
     let k = far * FAR.cosh().powf(power);
     Ok(Some(match power {
-        0.0 => Analysis::exponential(k),
-        _ => Analysis::power(-1.0 / power, FRAC_1_PI * (power * k).powf(-1.0 / power)),
+        0.0 => Asymptotics::exponential(k),
+        _ => Asymptotics::power(-1.0 / power, FRAC_1_PI * (power * k).powf(-1.0 / power)),
     }))
 }
 
@@ -86,6 +86,6 @@ fn speed(perceptron: &Perceptron, tilt: f64) -> Result<f64, TheoryError> {
 
 /// Whether the two terms of f cancel as ρ → 1.
 fn is_marginal(perceptron: &Perceptron) -> Result<bool, TheoryError> {
-    let pull = Averages::at(perceptron, &at_tilt(FAR).knowledge(perceptron, LATE))?.pull;
+    let pull = Drives::at(perceptron, &at_tilt(FAR).knowledge(perceptron, LATE))?.pull;
     Ok(speed(perceptron, FAR)?.abs() < 1e-10 * pull.abs())
 }

@@ -4,12 +4,12 @@ use std::f64::consts::{FRAC_1_PI, PI};
 
 use orderpar_math::special::SQRT_2_OVER_PI;
 use orderpar_model::Schedule;
-use orderpar_model::perceptron::{Perceptron, Rule};
+use orderpar_model::perceptron::{Perceptron, PerceptronRule};
 
 use super::limit::{final_beliefs, oracle_twin, true_noise};
 use super::scale_free;
 use super::settling::LATE;
-use super::summary::Analysis;
+use super::summary::Asymptotics;
 use crate::TheoryError;
 use crate::perceptron::position::{Position, is_scale_free};
 use crate::perceptron::trajectory::{Limits, Trajectory};
@@ -19,7 +19,7 @@ pub(super) fn tail(
     perceptron: &Perceptron,
     start: Position,
     settled: f64,
-) -> Result<Option<Analysis>, TheoryError> {
+) -> Result<Option<Asymptotics>, TheoryError> {
     let (flip, overlap) = true_noise(perceptron);
     let is_static = perceptron.drift.at(LATE) == 0.0 && perceptron.weight_decay.at(LATE) == 0.0;
     // dR/dα for Hebb's rule at η = 1.
@@ -27,15 +27,21 @@ pub(super) fn tail(
     let learns = |eta: &Schedule| is_static && gain > 0.0 && eta.at(LATE) > 0.0;
     match &perceptron.rule {
         // With weight noise a query tells ever less as ρ → 1, which the closed form leaves out.
-        Rule::Hebb(eta) | Rule::Rosenblatt(eta) if perceptron.queries && learns(eta) => {
-            return Ok((overlap == 1.0).then(|| Analysis::power(-0.5, 0.5 / (PI * gain))));
+        PerceptronRule::Hebb(eta) | PerceptronRule::Rosenblatt(eta)
+            if perceptron.queries && learns(eta) =>
+        {
+            return Ok((overlap == 1.0).then(|| Asymptotics::power(-0.5, 0.5 / (PI * gain))));
         }
-        Rule::Hebb(eta) if learns(eta) => return Ok(Some(Analysis::power(-0.5, FRAC_1_PI / gain))),
-        Rule::Rosenblatt(eta) if learns(eta) && flip == 0.0 && overlap == 1.0 => {
-            return Ok(Some(Analysis::power(-1.0 / 3.0, FRAC_1_PI * (2.0f64 / 3.0).cbrt())));
+        PerceptronRule::Hebb(eta) if learns(eta) => {
+            return Ok(Some(Asymptotics::power(-0.5, FRAC_1_PI / gain)));
         }
-        Rule::Hebb(_) | Rule::Rosenblatt(_) | Rule::Custom(_) => return Ok(None),
-        Rule::AdaTron(_) | Rule::Optimal(_) => {}
+        PerceptronRule::Rosenblatt(eta) if learns(eta) && flip == 0.0 && overlap == 1.0 => {
+            return Ok(Some(Asymptotics::power(-1.0 / 3.0, FRAC_1_PI * (2.0f64 / 3.0).cbrt())));
+        }
+        PerceptronRule::Hebb(_) | PerceptronRule::Rosenblatt(_) | PerceptronRule::Custom(_) => {
+            return Ok(None);
+        }
+        PerceptronRule::AdaTron(_) | PerceptronRule::Optimal(_) => {}
     }
     let path = Trajectory::follow(perceptron, (0.0, start), &[settled + 0.1], Limits::default())?;
     if path.stop.is_some() {

@@ -6,7 +6,7 @@ use serde::Serialize;
 ///
 /// At most one of `exponent`, `plateau` and `decay_rate` is given, and `note` says why if none is.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Analysis {
+pub struct Asymptotics {
     /// ε_g ≈ `prefactor` · α^`exponent`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exponent: Option<f64>,
@@ -36,7 +36,7 @@ pub struct Analysis {
     pub note: Option<String>,
 }
 
-impl Analysis {
+impl Asymptotics {
     pub(crate) fn power(exponent: f64, prefactor: f64) -> Self {
         Self { exponent: Some(exponent), prefactor: Some(prefactor), ..Self::default() }
     }

@@ -4,13 +4,13 @@ use std::array::from_fn;
 
 use orderpar_model::perceptron::Perceptron;
 
-use super::moments::{Moments, Vector};
+use super::moments::{Expanded, Vector};
 use crate::perceptron::fields::AverageError;
 use crate::perceptron::position::Position;
 use crate::perceptron::round_off::reads_state;
 
 /// The finite differences' step in each coordinate, well short of the nearest singularity.
-pub(super) fn steps(perceptron: &Perceptron, moments: &Moments, difference: f64) -> Vector {
+pub(super) fn steps(perceptron: &Perceptron, moments: &Expanded, difference: f64) -> Vector {
     let Position { tilt, size, disagreement } = moments.state;
     // A custom rule may be singular at Q = 1, and then ln Q fluctuates little near it.
     let spread = moments.covariance[1][1].abs().sqrt().log2().floor().exp2();
@@ -68,7 +68,7 @@ impl<const K: usize> Local<K> {
     }
 
     /// N times the bias of each function: ∇·b + ½ ∇² : Σ.
-    pub fn bias(&self, moments: &Moments) -> [f64; K] {
+    pub fn bias(&self, moments: &Expanded) -> [f64; K] {
         from_fn(|k| {
             let curvature = |i: usize| -> f64 {
                 (0..3).map(|j| self.hessian[i][j][k] * moments.covariance[i][j]).sum()

@@ -13,7 +13,7 @@ use std::array::from_fn;
 use orderpar_model::perceptron::Perceptron;
 
 use super::differences::{Local, steps};
-use super::moments::{Matrix, Moments, Vector};
+use super::moments::{Expanded, Matrix, Vector};
 use super::step::Noise;
 use crate::ode;
 use crate::ode::Options;
@@ -40,9 +40,9 @@ pub(super) struct Resolution {
 pub(super) fn advance(
     perceptron: &Perceptron,
     resolution: Resolution,
-    (start, moments): (f64, Moments),
+    (start, moments): (f64, Expanded),
     times: &[f64],
-    reached: &mut Vec<Moments>,
+    reached: &mut Vec<Expanded>,
 ) -> Result<(), String> {
     let slope_at = |alpha, state| velocity(perceptron, alpha, state).map_err(|e| e.to_string());
     let (on, after) =
@@ -79,11 +79,11 @@ pub(super) fn advance(
         ..Options::default()
     };
     let solution =
-        ode::integrate(slope, start, &pack(&Moments { bias, ..moments }), times, &options);
+        ode::integrate(slope, start, &pack(&Expanded { bias, ..moments }), times, &options);
     for (y, &alpha) in solution.states.iter().zip(times) {
         let shifted = unpack(y);
         let slope = slope_at(just_before(alpha), shifted.state)?;
-        reached.push(Moments { bias: from_fn(|i| shifted.bias[i] - 0.5 * slope[i]), ..shifted });
+        reached.push(Expanded { bias: from_fn(|i| shifted.bias[i] - 0.5 * slope[i]), ..shifted });
     }
     solution.stop.map_or(Ok(()), |stop| Err(format!("the 1/N expansion ends where {stop}")))
 }
@@ -112,24 +112,24 @@ fn straddles_jump(
 }
 
 /// The slopes of the state, of b + F/2 and of Σ, for `moments` that hold b + F/2.
-fn rate_of_change(moments: &Moments, local: &Local<3>, noise: &Noise) -> Moments {
+fn rate_of_change(moments: &Expanded, local: &Local<3>, noise: &Noise) -> Expanded {
     let bias = from_fn(|i| moments.bias[i] - 0.5 * local.value[i]);
-    let induced = local.bias(&Moments { bias, ..*moments });
+    let induced = local.bias(&Expanded { bias, ..*moments });
     let stretch = |i: usize, j: usize| -> f64 {
         (0..3).map(|k| local.gradient[k][i] * moments.covariance[k][j]).sum()
     };
-    Moments {
+    Expanded {
         state: Position::from_coordinates(&local.value),
         bias: from_fn(|i| induced[i] + noise.second_order[i]),
         covariance: from_fn(|i| from_fn(|j| stretch(i, j) + stretch(j, i) + noise.diffusion[i][j])),
     }
 }
 
-fn pack(moments: &Moments) -> Vec<f64> {
+fn pack(moments: &Expanded) -> Vec<f64> {
     [&moments.state.coordinates(), &moments.bias, moments.covariance.as_flattened()].concat()
 }
 
-fn unpack(y: &[f64]) -> Moments {
+fn unpack(y: &[f64]) -> Expanded {
     let covariance: Matrix = from_fn(|i| from_fn(|j| y[6 + 3 * i + j]));
-    Moments { state: Position::from_coordinates(y), bias: from_fn(|i| y[3 + i]), covariance }
+    Expanded { state: Position::from_coordinates(y), bias: from_fn(|i| y[3 + i]), covariance }
 }

@@ -16,7 +16,7 @@ use super::timeline::{just_before, piece_ends};
 use crate::thinning::thin;
 use crate::{Fluctuation, Fluctuations, TheoryError};
 use expansion::Resolution;
-use moments::Moments;
+use moments::Expanded;
 pub(super) use step::overlap_diffusion;
 
 /// Where the expansion holds, its value does not depend on these choices.
@@ -51,10 +51,10 @@ pub fn fluctuations(
 /// Appends the moments at each of `alphas` after zero, until there is a reason to stop.
 fn expand(
     perceptron: &Perceptron,
-    mut moments: Moments,
+    mut moments: Expanded,
     alphas: &[f64],
     resolution: Resolution,
-    reached: &mut Vec<Moments>,
+    reached: &mut Vec<Expanded>,
 ) -> Result<(), String> {
     if perceptron.is_oracle() && moments.state.tilt <= 0.0 {
         return Err(

@@ -8,7 +8,7 @@ pub(in crate::perceptron) type Matrix = [[f64; 3]; 3];
 
 /// A point of the curve, with N times the bias and the covariance of its coordinates.
 #[derive(Clone, Copy)]
-pub(super) struct Moments {
+pub(super) struct Expanded {
     pub state: Position,
     pub bias: Vector,
     pub covariance: Matrix,

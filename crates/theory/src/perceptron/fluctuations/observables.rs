@@ -6,7 +6,7 @@ use ndarray::Array2;
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
 use super::differences::{Local, steps};
-use super::moments::Moments;
+use super::moments::Expanded;
 use crate::Fluctuation;
 use crate::perceptron::position::Position;
 
@@ -14,7 +14,7 @@ use crate::perceptron::position::Position;
 pub(super) fn recorded(
     perceptron: &Perceptron,
     alpha: f64,
-    moments: &Moments,
+    moments: &Expanded,
     difference: f64,
 ) -> (Vec<f64>, Fluctuation) {
     let row = moments.state.row(perceptron, alpha);
@@ -35,7 +35,7 @@ pub(super) fn recorded(
 fn derivatives(
     perceptron: &Perceptron,
     alpha: f64,
-    moments: &Moments,
+    moments: &Expanded,
     difference: f64,
 ) -> Local<6> {
     let estimate = |state: Position| {

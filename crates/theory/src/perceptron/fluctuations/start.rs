@@ -3,16 +3,16 @@
 use orderpar_model::Init;
 use orderpar_model::perceptron::Perceptron;
 
-use super::moments::Moments;
+use super::moments::Expanded;
 use super::step::{Noise, in_coordinates};
 use crate::perceptron::fields::AverageError;
-use crate::perceptron::motion::{Chart, Rates};
+use crate::perceptron::motion::{Chart, Velocities};
 use crate::perceptron::position::Position;
 use crate::perceptron::timeline::just_after;
 
 /// The moments of the initial student.
-pub(super) fn initial(perceptron: &Perceptron, init: Init, state: Position) -> Moments {
-    let mut moments = Moments { state, bias: [0.0; 3], covariance: [[0.0; 3]; 3] };
+pub(super) fn initial(perceptron: &Perceptron, init: Init, state: Position) -> Expanded {
+    let mut moments = Expanded { state, bias: [0.0; 3], covariance: [[0.0; 3]; 3] };
     if init == Init::Random && !state.is_origin() {
         // ρ has the variance 1/N, and Q is its mean times an independent χ²(N)/N.
         let known = state.knowledge(perceptron, 0.0);
@@ -35,7 +35,7 @@ pub(super) fn launch(
     alpha: f64,
     delay: f64,
     from: Position,
-) -> Result<Option<Moments>, AverageError> {
+) -> Result<Option<Expanded>, AverageError> {
     let (chart, time) = (Chart::Linear, just_after(alpha) + delay);
     let start = chart.coordinates(perceptron, from);
     let mut state = from;
@@ -50,14 +50,14 @@ pub(super) fn launch(
         return Ok(None);
     }
     let known = state.knowledge(perceptron, time);
-    let usual = Rates::at(perceptron, known)?.of_overlaps();
-    let first = Rates::at(perceptron, from.knowledge(perceptron, alpha))?.of_overlaps();
+    let usual = Velocities::at(perceptron, known)?.of_overlaps();
+    let first = Velocities::at(perceptron, from.knowledge(perceptron, alpha))?.of_overlaps();
     let change = |[r, w]: [f64; 2]| {
         in_coordinates(perceptron, &known, [r / known.q.sqrt(), w / known.q], [0.0; 2])
     };
     let head_start = change([first[0] - usual[0], first[1] - usual[1]]).0;
     let (noise, of_mean_step) = (Noise::at(perceptron, time, state)?, change(usual).1);
-    Ok(Some(Moments {
+    Ok(Some(Expanded {
         state,
         bias: std::array::from_fn(|i| {
             head_start[i] + delay * (noise.second_order[i] - of_mean_step[i])

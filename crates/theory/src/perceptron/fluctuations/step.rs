@@ -21,7 +21,7 @@ pub(super) struct Noise {
 
 /// The values that matter in one example, and their probability.
 #[derive(Clone, Copy)]
-struct Example {
+struct Case {
     probability: f64,
     /// u.
     relative_g: f64,
@@ -50,7 +50,7 @@ impl Noise {
         let rate = perceptron.estimator_rate(known.alpha);
         let (mut noise, mut mean) = (Self::default(), [0.0; 3]);
         for example in examples(perceptron, known)? {
-            let Example { probability, relative_g: u, kappa, zeta, disagreement } = example;
+            let Case { probability, relative_g: u, kappa, zeta, disagreement } = example;
             let along = u * kappa - decay;
             // The step's components along B, and across B within the plane.
             let (r, across) = (rho * along + s * u * zeta, s * along - rho * u * zeta);
@@ -86,7 +86,7 @@ pub(in crate::perceptron) fn overlap_diffusion(
 }
 
 /// A finite set of examples with the true moments of a step.
-fn examples(perceptron: &Perceptron, known: &Knowledge) -> Result<Vec<Example>, AverageError> {
+fn examples(perceptron: &Perceptron, known: &Knowledge) -> Result<Vec<Case>, AverageError> {
     let law = FieldLaw::at(perceptron, known);
     let s = known.one_minus_rho_squared.sqrt();
     let mut examples = Vec::new();
@@ -104,18 +104,12 @@ fn examples(perceptron: &Perceptron, known: &Knowledge) -> Result<Vec<Example>, 
         let spread = (1.0 - mean * (mean + shift)).max(0.0).sqrt();
         let (probability, relative_g) = (0.5 * probability, node.g / known.q.sqrt());
         for zeta in [mean - spread, mean + spread] {
-            examples.push(Example { probability, relative_g, kappa, zeta, disagreement });
+            examples.push(Case { probability, relative_g, kappa, zeta, disagreement });
         }
     }
     // Where g vanishes, only the sign of κ matters.
     for (probability, disagreement) in idle.into_iter().zip([0.0, 1.0]) {
-        examples.push(Example {
-            probability,
-            relative_g: 0.0,
-            kappa: 0.0,
-            zeta: 0.0,
-            disagreement,
-        });
+        examples.push(Case { probability, relative_g: 0.0, kappa: 0.0, zeta: 0.0, disagreement });
     }
     Ok(examples)
 }

@@ -4,6 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use orderpar_math::numbers::rounded;
 use orderpar_model::{Dynamics, Model};
+use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::observation::{Losses, Observation};
 use crate::Curve;
@@ -39,7 +40,7 @@ pub fn at_nodes(
     let columns = start.len();
     let mut curve = Curve { errors: vec![vec![0.0; columns]], rows: vec![start], stopped: None };
     for (index, &alpha) in nodes[1..].iter().enumerate() {
-        match (Node { dynamics, replicas, index, alpha }).estimates(columns) {
+        match (Knot { dynamics, replicas, index, alpha }).estimates(columns) {
             Ok((row, errors)) => {
                 curve.rows.push(row);
                 curve.errors.push(errors);
@@ -54,14 +55,14 @@ pub fn at_nodes(
     curve
 }
 
-struct Node<'a> {
+struct Knot<'a> {
     dynamics: &'a Dynamics,
     replicas: &'a [Replica],
     index: usize,
     alpha: f64,
 }
 
-impl Node<'_> {
+impl Knot<'_> {
     fn runs(&self) -> impl Iterator<Item = &Vec<Observation>> {
         self.replicas.iter().flatten().flatten()
     }
@@ -168,10 +169,10 @@ fn remainder_divisor(shrinkage: f64) -> f64 {
     (ORDER_ONE_HALF + SLOPE * (shrinkage - SQRT_2)).clamp(ORDER_ONE_HALF, SECOND_ORDER)
 }
 
-/// The mean of the replicas' `values`, and the half width of Student's interval at about 99.3%.
+/// The mean of the replicas' `values`, and the half width of Student's interval at 99.3%.
 fn interval(values: &[f64]) -> (f64, f64) {
     let count = values.len() as f64;
-    // The normal quantile, and a fit to what Student's law adds from seven degrees of freedom on.
-    let quantile = 2.7 + 7.5 / (count - 1.0);
+    let student = StudentsT::new(0.0, 1.0, count - 1.0).expect("there are several replicas");
+    let quantile = student.inverse_cdf(0.9965);
     (mean(values.iter().copied()), quantile * standard_deviation(values) / count.sqrt())
 }

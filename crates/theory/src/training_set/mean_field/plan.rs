@@ -10,7 +10,7 @@ use crate::training_set::description::Description;
 const MOST_NUMBERS: f64 = 2.5e7;
 /// The visits in a unit of α, over all replicas, that give errors of about 1.5%.
 const GOOD_TOTAL: f64 = 1.2e5;
-/// Those that give about 0.5%, beyond which the error of the step dominates.
+/// The visits that give errors of about 0.5%, beyond which the error of the step dominates.
 const LARGEST_TOTAL: f64 = 1e6;
 /// Below these sizes of a population, its errors are no longer of first order.
 const LEAST_SIZE: f64 = 800.0;

@@ -15,9 +15,8 @@ mod saddle;
 use orderpar_model::Dynamics;
 
 use super::description::Description;
-use crate::parallel;
-use crate::{Curve, Gauge, TheoryError};
-use run::{Run, Sampling};
+use crate::{Curve, Gauge, TheoryError, parallel};
+use run::{ClosureRun, Sampling};
 
 /// The independent runs, and Student's quantile for their mean at 95%.
 const RUNS: u64 = 8;
@@ -48,7 +47,7 @@ fn solve<const K: usize>(
     let nodes = description.nodes();
     let (gauge, share) = (Gauge::current(), 1.0 / (RUNS + 2) as f64);
     let follow = |sampling| {
-        let run = Run::<K, _>::new(dynamics, description, &nodes, ratio, sampling);
+        let run = ClosureRun::<K, _>::new(dynamics, description, &nodes, ratio, sampling);
         gauge.part(share, || run.curve(alphas))
     };
     let sampled = || {

@@ -16,7 +16,7 @@ use ndarray::{Array1, Array2};
 use orderpar_math::linalg::dot;
 
 use super::cloud::Cloud;
-use super::saddle::{self, Law};
+use super::saddle::{self, KickLaw};
 use crate::TheoryError;
 use crate::small::Small;
 use crate::training_set::description::{Description, Macrostate};
@@ -33,7 +33,7 @@ const VISIT_RATE: f64 = 3.0;
 const SIZE: f64 = 1e4;
 
 /// The equations of one problem. Their state is A, P, the slow parameters, and μ and Δ of each node.
-pub struct Motion<'a, const K: usize, L> {
+pub struct ClosedEquations<'a, const K: usize, L> {
     pub description: &'a L,
     pub nodes: &'a [Node],
     pub ratio: f64,
@@ -45,7 +45,7 @@ pub struct Motion<'a, const K: usize, L> {
 }
 
 /// The equations at one state.
-pub struct Slope<const K: usize> {
+pub struct Tangent<const K: usize> {
     pub change: Array1<f64>,
     /// Θ of each node, and V.
     pub drifts: Vec<Small<K>>,
@@ -56,7 +56,7 @@ pub struct Slope<const K: usize> {
     pub rate: f64,
 }
 
-impl<const K: usize, L: Description> Motion<'_, K, L> {
+impl<const K: usize, L: Description> ClosedEquations<'_, K, L> {
     /// The state in which the student has seen no example, so that u is N(0, P) at every node.
     pub fn start(&self) -> Array1<f64> {
         let Macrostate { inside, outside, slow } = self.description.start();
@@ -91,7 +91,7 @@ impl<const K: usize, L: Description> Motion<'_, K, L> {
         alpha: f64,
         state: &Array1<f64>,
         wants_loss: bool,
-    ) -> Result<Slope<K>, TheoryError> {
+    ) -> Result<Tangent<K>, TheoryError> {
         let (head, of_nodes) =
             state.as_slice().expect("a state is contiguous").split_at(self.head(state));
         let (now, decay, visits) =
@@ -121,7 +121,7 @@ impl<const K: usize, L: Description> Motion<'_, K, L> {
             let (weight, covariance, root) =
                 (node.weight, factor * factor.t(), factor.lower_inverse());
             laws.push((mean, covariance, root.t() * root));
-            white.push(Law {
+            white.push(KickLaw {
                 weight,
                 mean: whiten.apply(&mean),
                 covariance: whiten.around(covariance),
@@ -170,7 +170,7 @@ impl<const K: usize, L: Description> Motion<'_, K, L> {
             relaxation += node.weight * (whiten * drift * colour).norm();
         }
         let rate = (2.0 * relaxation).max(whiten.around(diffusion).norm()) + VISIT_RATE * visits;
-        Ok(Slope {
+        Ok(Tangent {
             change: change.into(),
             drifts,
             diffusion,

@@ -6,12 +6,11 @@ use orderpar_model::Dynamics;
 use rand::SeedableRng;
 
 use super::cloud::{Cloud, Move};
-use super::motion::{Motion, Slope};
-use crate::Random;
+use super::motion::{ClosedEquations, Tangent};
 use crate::small::Small;
 use crate::training_set::description::Description;
 use crate::training_set::examples::Node;
-use crate::{Curve, TheoryError, budget};
+use crate::{Curve, Random, TheoryError, budget};
 
 /// The particles that are shared out by the nodes' weights. Rare nodes decide the escape from a plateau,
 /// so each unit adds pairs that are shared out equally, within these bounds for one node.
@@ -38,9 +37,9 @@ pub enum Sampling {
     Exact,
 }
 
-pub struct Run<'a, const K: usize, L> {
+pub struct ClosureRun<'a, const K: usize, L> {
     dynamics: &'a Dynamics,
-    motion: Motion<'a, K, L>,
+    motion: ClosedEquations<'a, K, L>,
     /// For the particles, if there are any.
     random: Option<Random>,
     stride: f64,
@@ -52,10 +51,10 @@ pub struct Run<'a, const K: usize, L> {
 struct Point<const K: usize> {
     alpha: f64,
     state: Array1<f64>,
-    slope: Slope<K>,
+    slope: Tangent<K>,
 }
 
-impl<'a, const K: usize, L: Description> Run<'a, K, L> {
+impl<'a, const K: usize, L: Description> ClosureRun<'a, K, L> {
     pub fn new(
         dynamics: &'a Dynamics,
         description: &'a L,
@@ -78,7 +77,8 @@ impl<'a, const K: usize, L: Description> Run<'a, K, L> {
         let tolerance = if random.is_some() { 1e-3 } else { 1e-10 };
         let seconds =
             (2 * K * nodes.iter().map(pairs).sum::<usize>()) as f64 * description.kick_seconds();
-        let motion = Motion { description, nodes, ratio, clouds, tolerance, overlap: Small::ZERO };
+        let motion =
+            ClosedEquations { description, nodes, ratio, clouds, tolerance, overlap: Small::ZERO };
         Self { dynamics, motion, random, stride, seconds }
     }
 
@@ -143,7 +143,7 @@ impl<'a, const K: usize, L: Description> Run<'a, K, L> {
         next: f64,
         latest: f64,
     ) -> Result<Array1<f64>, TheoryError> {
-        let (length, Slope { change, drifts, diffusion, .. }) = (next - here.alpha, &here.slope);
+        let (length, Tangent { change, drifts, diffusion, .. }) = (next - here.alpha, &here.slope);
         let Some(random) = &mut self.random else {
             let (mut stage, mut sum) = (change.clone(), change.clone());
             for (along, weight) in [(0.5, 2.0), (0.5, 2.0), (1.0, 1.0)] {

@@ -23,7 +23,7 @@ const MOST_ROUNDS: usize = 40;
 
 /// The law of u at one node.
 #[derive(Clone, Copy)]
-pub struct Law<const K: usize> {
+pub struct KickLaw<const K: usize> {
     pub weight: f64,
     pub mean: [f64; K],
     pub covariance: Small<K>,
@@ -32,7 +32,7 @@ pub struct Law<const K: usize> {
 /// Moves `overlap` to the q of these `laws`, to within a relative `tolerance`, and gives each one's G.
 pub fn solve<const K: usize>(
     overlap: &mut Small<K>,
-    laws: &[Law<K>],
+    laws: &[KickLaw<K>],
     ratio: f64,
     tolerance: f64,
 ) -> Vec<Small<K>> {
@@ -75,7 +75,7 @@ fn mixed<const K: usize>(rounds: &[(Small<K>, Small<K>)]) -> Small<K> {
 /// Along the axes of q, let b = √q/(1 − q). Then S = bGχb solves S + S² = bΔb.
 fn respond<const K: usize>(
     q: Small<K>,
-    laws: &[Law<K>],
+    laws: &[KickLaw<K>],
     responses: &mut Vec<Small<K>>,
 ) -> Small<K> {
     let (values, axes) = q.eigen();
@@ -100,7 +100,8 @@ mod tests {
 
     #[test]
     fn the_solution_obeys_both_equations() {
-        let law = |weight, mean, covariance| Law { weight, mean, covariance: Small(covariance) };
+        let law =
+            |weight, mean, covariance| KickLaw { weight, mean, covariance: Small(covariance) };
         let laws = [
             law(0.6, [0.3, -0.1, 0.2], [[0.8, 0.1, 0.0], [0.1, 1.1, -0.2], [0.0, -0.2, 0.9]]),
             law(0.4, [-0.2, 0.4, 0.1], [[1.0, -0.1, 0.1], [-0.1, 0.7, 0.0], [0.1, 0.0, 1.2]]),

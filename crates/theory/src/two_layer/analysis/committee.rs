@@ -22,7 +22,7 @@ use crate::small::Small;
 
 /// A matrix with one value on its diagonal and one off it, by its eigenvalues.
 #[derive(Clone, Copy)]
-pub(super) struct Modes {
+pub(super) struct Exchangeable {
     pub along: f64,
     pub across: f64,
 }
@@ -40,9 +40,9 @@ pub(super) struct Terms {
     pub source: f64,
     pub specialisation: f64,
     /// Â, D and S/Â².
-    pub scale: Modes,
-    pub decay: Modes,
-    pub kick: Modes,
+    pub scale: Exchangeable,
+    pub decay: Exchangeable,
+    pub kick: Exchangeable,
 }
 
 impl Committee {
@@ -73,18 +73,18 @@ impl Committee {
         Self { units: 2.0 * self.units, ..self }
     }
 
-    fn modes(&self, diagonal: f64, off: f64) -> Modes {
-        Modes { along: diagonal + (self.units - 1.0) * off, across: diagonal - off }
+    fn modes(&self, diagonal: f64, off: f64) -> Exchangeable {
+        Exchangeable { along: diagonal + (self.units - 1.0) * off, across: diagonal - off }
     }
 
-    fn entries(&self, modes: Modes) -> (f64, f64) {
+    fn entries(&self, modes: Exchangeable) -> (f64, f64) {
         let off = (modes.along - modes.across) / self.units;
         (off + modes.across, off)
     }
 
     /// At the eigenvalues `r` of R and `outside` of P.
-    pub fn terms(&self, r: Modes, outside: Modes) -> Terms {
-        let q = Modes {
+    pub fn terms(&self, r: Exchangeable, outside: Exchangeable) -> Terms {
+        let q = Exchangeable {
             along: outside.along + r.along.powi(2),
             across: outside.across + r.across.powi(2),
         };
@@ -101,18 +101,17 @@ impl Committee {
         let curvature =
             (near * a_near - own * a_own + others * (far * a_far - other * a_other)) / (1.0 + own);
         let (a, source) = (self.modes(a_own, a_other), a_near + others * a_far);
-        let pull = Modes { along: a.along + curvature, across: a.across + curvature };
-        let scale = self.ridge.map_or(Modes { along: 1.0, across: 1.0 }, |ridge| Modes {
-            along: a.along + ridge,
-            across: a.across + ridge,
+        let pull = Exchangeable { along: a.along + curvature, across: a.across + curvature };
+        let scale = self.ridge.map_or(Exchangeable { along: 1.0, across: 1.0 }, |ridge| {
+            Exchangeable { along: a.along + ridge, across: a.across + ridge }
         });
-        let step = Modes {
+        let step = Exchangeable {
             along: (source * r.along - pull.along * q.along) / scale.along,
             across: (specialisation * r.across.powi(2) - pull.across * q.across) / scale.across,
         };
         let c = match self.ridge {
             Some(_) => self.correction(q, (a_own, a_other), scale, step),
-            None => Modes { along: 0.0, across: 0.0 },
+            None => Exchangeable { along: 0.0, across: 0.0 },
         };
         let [on, off] = [0, 1].map(|k| self.squared_error([own, other, near, far], k));
         let kick = self.modes(a_own * on, a_other * off);
@@ -120,11 +119,11 @@ impl Committee {
             source: source / scale.along,
             specialisation: specialisation / scale.across,
             scale,
-            decay: Modes {
+            decay: Exchangeable {
                 along: pull.along / scale.along - c.along,
                 across: pull.across / scale.across - c.across,
             },
-            kick: Modes {
+            kick: Exchangeable {
                 along: kick.along / scale.along.powi(2),
                 across: kick.across / scale.across.powi(2),
             },
@@ -132,20 +131,26 @@ impl Committee {
     }
 
     /// Solves `Â c + S[c Q] = −S[Z]` for natural gradient.
-    fn correction(&self, q: Modes, (a_own, a_other): (f64, f64), scale: Modes, z: Modes) -> Modes {
+    fn correction(
+        &self,
+        q: Exchangeable,
+        (a_own, a_other): (f64, f64),
+        scale: Exchangeable,
+        z: Exchangeable,
+    ) -> Exchangeable {
         let (own, other) = self.entries(q);
-        let s = |z: Modes| {
+        let s = |z: Exchangeable| {
             let (z_own, z_other) = self.entries(z);
             let bend = a_other / ((1.0 + own).powi(2) - other * other);
             let diagonal = 2.0 * a_own * z_own / (1.0 + 2.0 * own)
                 + (self.units - 1.0) * bend * ((1.0 + own) * z_other - other * z_own);
             self.modes(-diagonal, -bend * ((1.0 + own) * z_own - other * z_other))
         };
-        let first = s(Modes { along: q.along, across: 0.0 });
-        let second = s(Modes { along: 0.0, across: q.across });
+        let first = s(Exchangeable { along: q.along, across: 0.0 });
+        let second = s(Exchangeable { along: 0.0, across: q.across });
         let (source, top, bottom) = (s(z), scale.along + first.along, scale.across + second.across);
         let determinant = top * bottom - second.along * first.across;
-        Modes {
+        Exchangeable {
             along: (second.along * source.across - bottom * source.along) / determinant,
             across: (first.across * source.along - top * source.across) / determinant,
         }

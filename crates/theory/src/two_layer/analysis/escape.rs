@@ -8,7 +8,7 @@ use std::convert::Infallible;
 use ndarray::{Array1, array};
 use orderpar_math::roots::{NewtonStep, newton, refine_grid_minimum};
 
-use super::committee::{Committee, Modes};
+use super::committee::{Committee, Exchangeable};
 use crate::two_layer::differences::jacobian;
 use crate::two_layer::linalg::{largest, solve};
 
@@ -49,9 +49,10 @@ impl Committee {
         (gaps.len() > 2).then(|| at(refine_grid_minimum(value, &gaps, &values, 30).0))?
     }
 
-    /// Newton's method for R and P along, at a given P across.
+    /// Solves for R and P parallel to (1, …, 1) by Newton's method, with the perpendicular P fixed at `gap`.
     fn fixed_point(&self, gap: f64, guess: Array1<f64>) -> Option<(Array1<f64>, Balance)> {
-        let balance = |x: &Array1<f64>| self.balance(x[0], Modes { along: x[1], across: gap });
+        let balance =
+            |x: &Array1<f64>| self.balance(x[0], Exchangeable { along: x[1], across: gap });
         let residuals = |x: &Array1<f64>| Ok::<_, Infallible>(balance(x).residuals);
         let root = newton(guess, 30, |x| {
             let Ok(slopes) = jacobian(residuals, x, &array![1e-6, 1e-6]);
@@ -62,8 +63,8 @@ impl Committee {
         (found.eta > 0.0 && found.growth > 0.0).then_some((root, found))
     }
 
-    fn balance(&self, r: f64, outside: Modes) -> Balance {
-        let terms = self.terms(Modes { along: r, across: 0.0 }, outside);
+    fn balance(&self, r: f64, outside: Exchangeable) -> Balance {
+        let terms = self.terms(Exchangeable { along: r, across: 0.0 }, outside);
         let eta = 2.0 * terms.decay.across * outside.across / terms.kick.across;
         let drifts = array![
             terms.source - terms.decay.along * r,

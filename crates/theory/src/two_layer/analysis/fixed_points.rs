@@ -10,10 +10,9 @@ use serde::Serialize;
 
 use super::newton::{Rest, Search, Stability};
 use super::route::Route;
-use crate::Random;
 use crate::two_layer::linalg::largest;
 use crate::two_layer::state::State;
-use crate::{TheoryError, budget};
+use crate::{Random, TheoryError, budget};
 
 /// The most random starts.
 const STARTS: usize = 1000;
@@ -41,7 +40,7 @@ pub struct FixedPoint {
     /// The student's overlaps, by rows.
     #[serde(rename = "Q")]
     pub q: Vec<Vec<f64>>,
-    /// Those with the teacher.
+    /// The overlaps with the teacher.
     #[serde(rename = "R")]
     pub r: Vec<Vec<f64>>,
     /// The second layer.
@@ -50,7 +49,7 @@ pub struct FixedPoint {
     pub theta: Vec<f64>,
     /// The real parts of the Jacobian's eigenvalues, in descending order.
     pub eigenvalues: Vec<f64>,
-    /// Their imaginary parts, if any has one.
+    /// The imaginary parts of the eigenvalues, if any has one.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub frequencies: Vec<f64>,
     /// How many are positive.

@@ -116,8 +116,8 @@ impl<'a> Search<'a> {
         self.is_at_rest(self.speed(layout, &root)?).then_some(Rest { state, eps_g, student })
     }
 
-    /// The same from `state` made symmetric: order parameters within the `gap` of each other become
-    /// equal, and stay so. A saddle with many slow directions is missed from any other start.
+    /// The fixed point near `state` made symmetric: order parameters within the `gap` of each other become equal,
+    /// and stay so. A saddle with many slow directions is missed from any other start.
     pub fn symmetric_rest_near(&self, state: &State, gap: f64, reach: f64) -> Option<Rest> {
         let (net, basis) = (self.equations.net, &self.equations.basis);
         let mut student = basis.order_parameters(state);
@@ -174,7 +174,7 @@ impl<'a> Search<'a> {
         Some(2.0 * inside(room)? - inside(farther * room)?)
     }
 
-    /// That of `rest` within `layout`. At a unit that is exactly zero, a kink leaves the drift without any.
+    /// The spectrum of `rest` within `layout`. At a unit that is exactly zero, a kink leaves the drift without any.
     pub fn stability(&self, layout: &Layout, rest: &Rest) -> Option<Stability> {
         let is_smooth = self.equations.net.unit.is_smooth();
         if !is_smooth && rest.student.q.diag().iter().any(|&q| q < 1e-4) {

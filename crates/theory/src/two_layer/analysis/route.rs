@@ -156,7 +156,7 @@ impl Route {
         true
     }
 
-    /// The same where the curve is at rest. Tells whether it stays there, within its `layout`.
+    /// Adds the fixed point at which the curve is at rest. Tells whether it stays there, within its `layout`.
     fn ends_at(&mut self, search: &Search, layout: &Layout, rest: Rest, visit: &Visit) -> bool {
         let distance = largest(&(layout.pack(rest.state.clone()) - &visit.coordinates));
         let stays = distance < 0.1 * (1.0 + largest(&visit.coordinates))

@@ -14,7 +14,7 @@ use std::convert::Infallible;
 use ndarray::{Array1, Array2, array, s};
 use orderpar_math::roots::{NewtonStep, newton};
 
-use super::committee::{Committee, Modes};
+use super::committee::{Committee, Exchangeable};
 use super::escape::Balance;
 use crate::interruption::heed;
 use crate::two_layer::bfgs::Bfgs;
@@ -43,7 +43,8 @@ impl Committee {
     /// From the `plateau` of the best constant rate.
     pub fn trapping_time(&self, plateau: &Balance) -> Option<f64> {
         let [r, along, across] = plateau.state;
-        let terms = self.terms(Modes { along: r, across: 0.0 }, Modes { along, across });
+        let terms =
+            self.terms(Exchangeable { along: r, across: 0.0 }, Exchangeable { along, across });
         let share = terms.decay.across / terms.specialisation;
         let start = array![r, along, across.ln()];
         let (coarse, controls) =
@@ -60,8 +61,8 @@ impl Committee {
         let (r, outside, q, explained) = (point[0], point[1], point[2].exp(), z.exp());
         let across = ((q * explained).sqrt(), q * (1.0 - explained));
         let terms = self.terms(
-            Modes { along: r, across: across.0 },
-            Modes { along: outside, across: across.1 },
+            Exchangeable { along: r, across: across.0 },
+            Exchangeable { along: outside, across: across.1 },
         );
         let (gain, share) =
             (2.0 * (1.0 - explained) * terms.specialisation, 1.0 / (1.0 + (-point[3]).exp()));

@@ -17,7 +17,7 @@ pub struct Fields<'a> {
 }
 
 impl<'a> Fields<'a> {
-    /// Those of a `state` with a single block.
+    /// The fields of a `state` with a single block.
     pub fn new(net: &'a TwoLayer, basis: &Basis, state: &State) -> Self {
         let (teachers, size) = (net.teachers(), net.teachers() + state.units());
         let (inside, axes) = (entries(&state.inside), entries(&basis.teacher));

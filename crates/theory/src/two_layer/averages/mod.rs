@@ -6,9 +6,7 @@
 
 mod example;
 mod fields;
-mod kinked;
 mod lanes;
-mod linear;
 mod moments;
 mod plane;
 mod relu;
@@ -32,13 +30,12 @@ use super::linalg::{entries, from_upper};
 use super::state::{Basis, State};
 pub use example::{Example, Examples};
 pub use fields::Fields;
-use linear::Linear;
 pub use moments::Moments;
 use relu::Relu;
 use sigmoid::Sigmoid;
 pub use sigmoid::absorb_slope;
 use smooth::{Smooth, exact_degree};
-use sums::{PairAverages, UnitAverages};
+use sums::{LinearUnits, PairAverages, UnitAverages, kinked_response};
 
 /// The way to take the averages of one white problem.
 pub struct Averages {
@@ -52,7 +49,7 @@ pub struct Averages {
 enum Method {
     /// A sum over examples, which serves for anything.
     General(Examples),
-    /// These override it where the loss is quadratic in Σ w g and Σ v g.
+    /// Closed forms and series override the sum where the loss is quadratic in Σ w g and Σ v g.
     Closed(ClosedForm),
     Smooth,
     /// This one overrides all but ⟨δ δᵀ⟩.
@@ -131,7 +128,7 @@ impl Averages {
         }
     }
 
-    /// The same in the moments or in ε_g.
+    /// The larger of the roughness in the moments and that in ε_g.
     pub fn greatest_roughness(&self) -> f64 {
         self.sums().map(Cubature::roughness).fold(self.roughness(), f64::max)
     }
@@ -190,10 +187,10 @@ impl Averages {
         let (vectors, resolution) = (|| self.basis.vectors(state), self.resolution);
         match &self.method {
             Method::General(_) | Method::Kinked(_) => {
-                self.means(&|a, b| kinked::response(fields, a, b, resolution), fields, state).0
+                self.means(&|a, b| kinked_response(fields, a, b, resolution), fields, state).0
             }
             Method::Smooth => complete(&mut Smooth::new(&self.net, fields, vectors(), resolution)),
-            Method::Closed(ClosedForm::Identity) => complete(&mut Linear::new(fields)),
+            Method::Closed(ClosedForm::Identity) => complete(&mut LinearUnits::new(fields)),
             Method::Closed(ClosedForm::Rectifier) => {
                 complete(&mut Relu::new(fields, vectors(), resolution))
             }

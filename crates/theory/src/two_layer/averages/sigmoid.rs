@@ -21,12 +21,12 @@ pub struct Sigmoid<'a> {
     terms: &'static [ErfTerm],
     is_centred: bool,
     /// The law of the fields after no, one and two slopes.
-    laws: [Law; 3],
-    steps: Steps,
+    laws: [FieldLaw; 3],
+    steps: ErfSteps,
 }
 
 #[derive(Clone)]
-struct Law {
+struct FieldLaw {
     /// By rows. Only the lower triangle is kept up to date.
     covariance: Vec<f64>,
     means: Vec<f64>,
@@ -36,7 +36,7 @@ struct Law {
 
 /// Δ as a sum of error functions, one for each term of each unit, and room for their pairs.
 #[derive(Default)]
-struct Steps {
+struct ErfSteps {
     weights: Vec<f64>,
     /// One over the total width of each step.
     scales: Vec<f64>,
@@ -60,7 +60,7 @@ pub fn absorb_slope(covariance: &Array2<f64>, a: usize) -> (Array2<f64>, f64) {
     (Array2::from_shape_fn(covariance.dim(), entry), SQRT_2_OVER_PI / spread.sqrt())
 }
 
-impl Law {
+impl FieldLaw {
     /// Writes the law reweighted by the slope of one term of unit `a`, and returns the total weight.
     fn absorb(&self, a: usize, term: &ErfTerm, into: &mut Self) -> f64 {
         let size = self.means.len();
@@ -81,7 +81,7 @@ impl Law {
     }
 }
 
-impl Steps {
+impl ErfSteps {
     fn new(fields: &Fields, terms: &[ErfTerm]) -> Self {
         let mut weights = Vec::with_capacity(fields.len() * terms.len());
         for c in &fields.weights {
@@ -99,7 +99,7 @@ impl Steps {
     }
 
     /// Finds the correlation of each pair of steps under `law`, lower triangle by rows.
-    fn correlate(&mut self, law: &Law, terms: &[ErfTerm]) {
+    fn correlate(&mut self, law: &FieldLaw, terms: &[ErfTerm]) {
         let size = law.means.len();
         self.scales.clear();
         for variance in law.covariance.iter().step_by(size + 1) {
@@ -128,7 +128,7 @@ impl Steps {
     }
 
     /// ⟨Δ²⟩ with thresholds.
-    fn shifted_square(&self, law: &Law, terms: usize) -> f64 {
+    fn shifted_square(&self, law: &FieldLaw, terms: usize) -> f64 {
         let shifts: Vec<f64> = self
             .scales
             .iter()
@@ -147,7 +147,7 @@ impl Steps {
 
 impl<'a> Sigmoid<'a> {
     pub fn new(fields: &'a Fields<'a>, terms: &'static [ErfTerm]) -> Self {
-        let law = Law {
+        let law = FieldLaw {
             covariance: entries(&fields.covariance).into_owned(),
             means: fields.means.clone(),
             pivot: Vec::new(),
@@ -157,7 +157,7 @@ impl<'a> Sigmoid<'a> {
             terms,
             is_centred: fields.means.iter().all(|&mean| mean == 0.0),
             laws: [law.clone(), law.clone(), law],
-            steps: Steps::default(),
+            steps: ErfSteps::default(),
         }
     }
 }
@@ -189,7 +189,7 @@ impl UnitAverages for Sigmoid<'_> {
 
     fn squared_error(&mut self, a: usize, b: usize) -> f64 {
         if self.steps.weights.is_empty() {
-            self.steps = Steps::new(self.fields, self.terms);
+            self.steps = ErfSteps::new(self.fields, self.terms);
         }
         let ([plain, once, twice], steps) = (&mut self.laws, &mut self.steps);
         let mut sum = 0.0;

@@ -29,13 +29,13 @@ pub struct Smooth<'a> {
     /// The higher of the two units' degrees, if both are polynomials.
     degree: Option<u32>,
     steepness: f64,
-    grid: Grid,
+    grid: Disc,
 }
 
-struct Grid {
+struct Disc {
     /// Of the disc that the nodes fill.
     radius: f64,
-    /// These two bound the work for vectors so long that a unit is as good as kinked.
+    /// The least step and the most terms bound the work for vectors so long that a unit is as good as kinked.
     least_step: f64,
     most_terms: usize,
     /// The Hermite terms for a remainder of variance v are this times 1.75 + steepness · v. GELU's
@@ -57,9 +57,9 @@ impl<'a> Smooth<'a> {
         resolution: Resolution,
     ) -> Self {
         let grid = if resolution == Resolution::Fine {
-            Grid { radius: 7.0, least_step: 0.08, most_terms: MOST_TERMS, terms: 5.2 }
+            Disc { radius: 7.0, least_step: 0.08, most_terms: MOST_TERMS, terms: 5.2 }
         } else {
-            Grid { radius: 6.0, least_step: 0.12, most_terms: MOST_TERMS / 2, terms: 3.4 }
+            Disc { radius: 6.0, least_step: 0.12, most_terms: MOST_TERMS / 2, terms: 3.4 }
         };
         let steepness = net.unit.steepness().max(net.teacher.unit.steepness());
         Self {

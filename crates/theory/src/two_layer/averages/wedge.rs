@@ -31,7 +31,7 @@ static RULES: LazyLock<[(Vec<f64>, Vec<f64>); 3]> = LazyLock::new(|| {
 });
 
 /// Two units, by the angle ω between their parts outside the plane.
-struct Pair {
+struct UnitPair {
     cosine: f64,
     /// The sign of the cosine, and 1 − its size.
     sign: f64,
@@ -46,7 +46,7 @@ struct Pair {
 struct Unit {
     weight: f64,
     coordinates: (f64, f64),
-    /// Its place among all the vectors, and that scale.
+    /// The unit's place among all the vectors, and the scale of its coordinates.
     index: usize,
     scale: f64,
 }
@@ -60,7 +60,7 @@ pub struct Wedge {
     units: Vec<Unit>,
     /// cos ω of each pair: the strict lower triangle by rows, filled up to whole lanes.
     cosines: Vec<f64>,
-    pairs: Vec<Pair>,
+    pairs: Vec<UnitPair>,
     /// The angles at which the panels end.
     edges: Vec<f64>,
     /// Of the units, on the current rays. They are plain arrays, since a vector's type depends on the CPU.
@@ -188,7 +188,7 @@ impl Wedge {
             let cosine = sign * (-versine + 1.0);
             let sine = (versine * (-versine + 2.0)).sqrt();
             let supplement = upper_atan2(sine, -cosine);
-            self.pairs.extend((0..LANES).map(|i| Pair {
+            self.pairs.extend((0..LANES).map(|i| UnitPair {
                 cosine: cosine[i],
                 sign: sign[i],
                 versine: versine[i],
@@ -204,7 +204,7 @@ impl Wedge {
 fn triple_moment<S: Simd>(
     k: &Projection<f64x8<S>>,
     l: &Projection<f64x8<S>>,
-    pair: &Pair,
+    pair: &UnitPair,
 ) -> f64x8<S> {
     let overlap = k.along.mul_add(l.along, pair.cosine);
     // Both exterior angles take the same small difference, so that their errors cancel.

@@ -7,7 +7,7 @@
 use ndarray::{Array1, Array2, Axis, aview1};
 use orderpar_math::linalg::{clamped_cholesky, dot};
 use orderpar_math::work;
-use orderpar_model::two_layer::optimal::{OptimalRule, OptimalStep};
+use orderpar_model::two_layer::optimal::{OptimalLearner, OptimalStep};
 use orderpar_model::two_layer::{Rule, TwoLayer};
 use rand::Rng;
 use rand_distr::StandardNormal;
@@ -32,7 +32,7 @@ pub struct Sampler<'a> {
     basis: Basis,
     slots: Vec<Slot>,
     gains: Vec<Gain>,
-    optimal: Option<OptimalRule>,
+    optimal: Option<OptimalLearner>,
     /// The pairs of examples in a kick.
     pairs: usize,
 }
@@ -57,7 +57,7 @@ enum Optimiser<'a> {
 /// One random example, and what it asks for.
 #[derive(Clone)]
 struct Sample {
-    /// Its likelihood ratio.
+    /// The likelihood ratio of its input.
     weight: f64,
     /// z and then u of each block, and last the normal of the label's noise.
     normals: Vec<f64>,
@@ -76,7 +76,7 @@ impl<'a> Sampler<'a> {
     /// examples, which bring a kick nearer to a Gaussian.
     pub fn new(net: &'a TwoLayer, basis: &Basis, slots: &[Slot], drift: f64) -> Self {
         let optimal =
-            net.training.optimiser.is_told_overlaps().then(|| OptimalRule::new(&net.teacher));
+            net.training.optimiser.is_told_overlaps().then(|| OptimalLearner::new(&net.teacher));
         let affordable = 0.25 * drift / work_of_pair(net, basis);
         let pairs = if optimal.is_some() { 2 } else { (affordable as usize).clamp(2, 16) };
         let gains = slots.iter().map(|&slot| Gain::new(slot, basis)).collect();

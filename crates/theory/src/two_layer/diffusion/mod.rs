@@ -19,10 +19,9 @@ use super::linalg::largest;
 use super::optimisers::{Pace, Step};
 use super::rates::Rates;
 use super::state::{Basis, State};
-use crate::Random;
 use crate::diffusion::{Lost, Path, Process, Splitting, Walker, ensemble};
 use crate::gauge::reach;
-use crate::{PathRequest, Paths, TheoryError};
+use crate::{PathRequest, Paths, Random, TheoryError};
 use examples::Sampler;
 
 /// The relative error of the flow that stands for short batches.
@@ -33,7 +32,7 @@ pub fn paths(net: &TwoLayer, request: &PathRequest) -> Result<Paths, TheoryError
     net.supports(Feature::Diffusion).map_err(TheoryError::Unavailable)?;
     let equations = available_equations(net, FastVariables::Exact)?;
     let drift = equations.cost(&Layout::full(net, &equations.basis), request.allowance);
-    let network = |flow| Network::new(net, request, flow, drift);
+    let network = |flow| NetworkProcess::new(net, request, flow, drift);
     let PathRequest { size, alphas, .. } = *request;
     let (end, width) = (alphas.last().copied().unwrap_or(0.0), net.recorded().len());
     let (breakpoints, flow) = match Batches::after(net, 0.0) {
@@ -51,7 +50,7 @@ pub fn paths(net: &TwoLayer, request: &PathRequest) -> Result<Paths, TheoryError
     Ok(ensemble(request, width, || Splitting::new(network(flow), size, alphas, &breakpoints)))
 }
 
-struct Network<'a> {
+struct NetworkProcess<'a> {
     equations: Equations<'a>,
     /// The blocks as they divide the start.
     start: Basis,
@@ -69,7 +68,7 @@ struct Network<'a> {
     lengths: Vec<f64>,
 }
 
-impl<'a> Network<'a> {
+impl<'a> NetworkProcess<'a> {
     /// One `drift` takes so many counted seconds.
     fn new(
         net: &'a TwoLayer,
@@ -172,7 +171,7 @@ fn floor_residuals(state: &mut State) {
     }
 }
 
-impl Process for Network<'_> {
+impl Process for NetworkProcess<'_> {
     fn start(&mut self, random: &mut Random) -> Array1<f64> {
         let (basis, student) = (&self.start, &self.equations.net.student);
         let state = match self.init {
@@ -236,7 +235,7 @@ impl Process for Network<'_> {
 
 /// Paths that take each batch as a step, which leaves no error to measure by a twin.
 struct LongBatches<'a> {
-    network: Network<'a>,
+    network: NetworkProcess<'a>,
     batches: Batches,
     alphas: &'a [f64],
 }

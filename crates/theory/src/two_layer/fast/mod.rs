@@ -4,7 +4,6 @@
 //! example that comes next. So the drift is that of a slow network, averaged over this law.
 
 mod centre;
-mod law;
 mod polynomials;
 mod threshold;
 mod weights;
@@ -17,9 +16,8 @@ use orderpar_model::two_layer::gaussian::Resolution;
 use super::averages::Averages;
 use super::rates::Rates;
 use super::refusal::Refusal;
-use super::state::State;
+use super::state::{Law, State};
 use centre::Centre;
-use law::Law;
 use threshold::ThresholdGrid;
 use weights::WeightMoments;
 

@@ -10,13 +10,12 @@ use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::{Cubature, Integrand, Resolution};
 use orderpar_model::two_layer::{Rule, Scalars, TwoLayer};
 
-use super::law::Law;
 use crate::two_layer::averages::{Averages, Fields};
 use crate::two_layer::evaluator::Evaluator;
 use crate::two_layer::linalg::solve;
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
-use crate::two_layer::state::State;
+use crate::two_layer::state::{Law, State};
 
 const TOO_WIDE: Refusal = Refusal("the law of the fast threshold spreads beyond the theory's grid");
 

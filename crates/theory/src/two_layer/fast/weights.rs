@@ -10,13 +10,12 @@ use orderpar_math::linalg::{clamped_cholesky, dot};
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::{Cubature, Integrand, Resolution};
 
-use super::law::Law;
 use super::polynomials::{Monomials, degree, evaluate, factorial};
 use crate::two_layer::averages::{Averages, Fields};
 use crate::two_layer::linalg::{growth_rate, solve};
 use crate::two_layer::rates::Rates;
 use crate::two_layer::refusal::Refusal;
-use crate::two_layer::state::State;
+use crate::two_layer::state::{Law, State};
 
 const ORDER: usize = 4;
 /// The roughness of a cubature that resolves neither every kink nor every field.

@@ -27,7 +27,7 @@ pub(super) struct Correction {
 
 pub(super) struct Expansion<'a> {
     pub equations: Equations<'a>,
-    /// The same at a lower resolution, if that is good enough for differences.
+    /// The equations at a lower resolution, if that is good enough for differences.
     pub rough: Option<Equations<'a>>,
     pub increments: Increments<'a>,
     pub symmetric: Layout,
@@ -35,7 +35,7 @@ pub(super) struct Expansion<'a> {
 }
 
 /// The steps of first and of second differences.
-pub(super) struct Steps {
+pub(super) struct Differences {
     pub first: Array1<f64>,
     pub second: Array1<f64>,
 }
@@ -69,7 +69,7 @@ impl Expansion<'_> {
     }
 
     /// Where the averages are not analytic, differences must stay well inside P > 0.
-    pub fn steps(&self, state: &State, alpha: f64) -> Result<Steps, Refusal> {
+    pub fn steps(&self, state: &State, alpha: f64) -> Result<Differences, Refusal> {
         let (reach, first, second) = if self.equations.averages().are_analytic() {
             (1.0, 1e-5, 1e-3)
         } else {
@@ -93,6 +93,6 @@ impl Expansion<'_> {
         let scale =
             |slot: &Slot| if matches!(slot, Slot::Outside(..)) { reach * reach } else { reach };
         let scales: Array1<f64> = self.full.slots().iter().map(scale).collect();
-        Ok(Steps { first: first * &scales, second: second * scales })
+        Ok(Differences { first: first * &scales, second: second * scales })
     }
 }

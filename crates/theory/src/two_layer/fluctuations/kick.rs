@@ -23,7 +23,7 @@ pub struct Kick {
 }
 
 impl Kick {
-    /// That of a step of no length, without the part of its mean that [`second_order`] has.
+    /// The kick of a step of no length, without the part of its mean that [`second_order`] has.
     pub fn continuous(
         increments: &Increments,
         layout: &Layout,
@@ -83,7 +83,7 @@ impl Kick {
         self.covariance += &slopes.dot(&moves).dot(&slopes.t());
     }
 
-    /// That of one batch.
+    /// The kick of one batch.
     pub fn of_batch(
         expansion: &Expansion,
         state: &State,

@@ -40,9 +40,8 @@ use super::optimisers::{Pace, Pushes};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use crate::gauge::reach;
-use crate::parallel;
 use crate::thinning::thin;
-use crate::{Fluctuation, Fluctuations, Gauge, TheoryError, budget};
+use crate::{Fluctuation, Fluctuations, Gauge, TheoryError, budget, parallel};
 use expansion::{Correction, Expansion};
 use increments::Increments;
 use panel::{NODES, Panel};
@@ -155,7 +154,7 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    /// The same over long batches, for α that lie between two of them.
+    /// Appends a point for each α over long batches, where each α lies between two of them.
     fn iterate(
         &self,
         batches: &Batches,

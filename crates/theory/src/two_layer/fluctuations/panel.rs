@@ -4,7 +4,7 @@ use ndarray::{Array, Array1, Array2, Dimension};
 use orderpar_math::numbers::sorted_distinct;
 
 use super::chebyshev::{Chebyshev, tail};
-use super::expansion::{Correction, Expansion, Steps, require_resolved};
+use super::expansion::{Correction, Differences, Expansion, require_resolved};
 use super::kick::{Kick, second_order};
 use super::linear::Span;
 use crate::parallel;
@@ -17,7 +17,7 @@ pub const NODES: usize = 8;
 /// A panel is accepted if, in each quantity that guides it, the last two Chebyshev terms are within an
 /// allowance. D is taken at fewer nodes if the terms that this drops are within this share of it.
 const NEGLIGIBLE: f64 = 0.03;
-/// The same where D has the error of a lattice, which is then still the larger.
+/// The share that is negligible where D has the error of a lattice, which is then still the larger.
 const BESIDE_A_LATTICE: f64 = 1.0;
 
 pub struct Panel {
@@ -45,10 +45,10 @@ pub struct Crossing {
 }
 
 /// The coefficients of the equations at one α, but for D.
-struct Node {
+struct Coefficients {
     at: Array1<f64>,
     rates: Rates,
-    steps: Steps,
+    steps: Differences,
     jacobian: Array2<f64>,
     second_order: Array1<f64>,
 }
@@ -99,7 +99,7 @@ impl Panel {
         self.end
     }
 
-    fn node(&self, expansion: &Expansion, index: usize) -> Result<Node, Refusal> {
+    fn node(&self, expansion: &Expansion, index: usize) -> Result<Coefficients, Refusal> {
         let Expansion { equations, full, .. } = expansion;
         let state = expansion.symmetric.unpack(&self.fine.curve[index]);
         let rates = Rates::at(equations.net, self.fine.grid.points[index]);
@@ -107,7 +107,7 @@ impl Panel {
         let second_order = second_order(expansion, &state, &rates)?;
         let at = full.pack(state);
         let jacobian = jacobian(|x| expansion.drift(x, &rates), &at, &steps.first)?;
-        Ok(Node { at, rates, steps, jacobian, second_order })
+        Ok(Coefficients { at, rates, steps, jacobian, second_order })
     }
 
     /// Integrates from `from` at the panel's beginning; `due` lie inside or at the end.
@@ -190,8 +190,8 @@ impl Sampled {
         Ok(Self { curve: advance(expansion, from, &grid.points)?, grid })
     }
 
-    /// How many nodes resolve the state, the rates, and the squared loss, as which D varies, if
-    /// these do.
+    /// The fewest nodes that resolve D, judged by the state, the rates and the squared loss, or `None` if the
+    /// panel is too long.
     fn nodes_needed(&self, expansion: &Expansion) -> Result<Option<usize>, String> {
         let Expansion { equations, symmetric, .. } = expansion;
         let rates: Vec<Rates> =

@@ -36,7 +36,7 @@ pub struct Sums<'a> {
 
 /// In the notation of `increments`.
 pub struct Totals {
-    /// That of [`Tally::finish`].
+    /// The covariance that [`Tally::finish`] gives.
     pub covariance: Array2<f64>,
     /// ⟨d dᵀ⟩.
     pub kicks: Array2<f64>,

@@ -201,7 +201,7 @@ mod tests {
 
     use super::*;
 
-    /// The same by plain trapezoid rules over the normals and the label.
+    /// [`mean_square`] by plain trapezoid rules over the normals and the label.
     fn plainly(teacher: &Teacher, known: &Array2<f64>, noise: f64) -> Array2<f64> {
         let grid = |factor: Array2<f64>, step: f64| {
             let axis = move || {

@@ -31,7 +31,7 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// That of one batch, or none at all for single examples.
+    /// The pace of one batch, or none at all for single examples.
     pub fn of(training: &Training) -> Self {
         let size = Some(training.batch_dimension as f64).filter(|_| training.batch > 1);
         Self {

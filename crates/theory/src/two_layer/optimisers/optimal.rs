@@ -2,7 +2,7 @@
 
 use ndarray::Array2;
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::optimal::OptimalRule;
+use orderpar_model::two_layer::optimal::OptimalLearner;
 use orderpar_model::two_layer::{Teacher, TwoLayer};
 
 use super::estimate::mean_square;
@@ -12,14 +12,14 @@ use crate::two_layer::refusal::Refusal;
 use crate::two_layer::state::{Basis, State};
 
 pub struct Optimal {
-    rule: OptimalRule,
+    rule: OptimalLearner,
     teacher: Teacher,
     resolution: Resolution,
 }
 
 impl Optimal {
     pub fn new(net: &TwoLayer, resolution: Resolution) -> Self {
-        Self { rule: OptimalRule::new(&net.teacher), teacher: net.teacher.clone(), resolution }
+        Self { rule: OptimalLearner::new(&net.teacher), teacher: net.teacher.clone(), resolution }
     }
 
     pub fn drift(&self, basis: &Basis, state: &State, rates: &Rates) -> Result<State, Refusal> {

@@ -22,7 +22,7 @@ pub struct Pushes {
     pub gains: Array2<f64>,
     /// η, if the drive has a part from the momentum.
     pub rate_beside_momentum: Option<f64>,
-    /// That of natural gradient, whose X is `c[d xᵀ]`.
+    /// The Fisher matrix of natural gradient, whose X is `c[d xᵀ]`.
     fisher: Option<FisherMatrix>,
 }
 

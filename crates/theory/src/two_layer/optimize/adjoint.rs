@@ -25,11 +25,11 @@ pub struct Objective<'a> {
 /// A forward pass, with all that the backward one needs.
 pub struct Pass {
     pub value: f64,
-    steps: Vec<Step>,
+    steps: Vec<TapedStep>,
     end: Array1<f64>,
 }
 
-struct Step {
+struct TapedStep {
     cell: usize,
     /// The middle, where the schedules that are no controls are taken.
     alpha: f64,
@@ -87,7 +87,7 @@ impl Objective<'_> {
         (cell, controls): (usize, ArrayView1<f64>),
         alpha: f64,
         length: f64,
-    ) -> Result<Step, Refusal> {
+    ) -> Result<TapedStep, Refusal> {
         let (rates, from) = (self.plant.problem.rates(alpha, controls), point.clone());
         let mut stages: Vec<(Array1<f64>, Array1<f64>)> = Vec::with_capacity(STAGES.len());
         for &(along, weight) in self.stages() {
@@ -98,7 +98,7 @@ impl Objective<'_> {
             point.scaled_add(weight * length, &drift);
             stages.push((at, drift));
         }
-        Ok(Step { cell, alpha, length, stages })
+        Ok(TapedStep { cell, alpha, length, stages })
     }
 
     fn final_rates(&self, cells: &Cells) -> Rates {
@@ -171,7 +171,7 @@ impl Objective<'_> {
         Ok((layout.unpack_transposed(by_state), (0..controls.len()).map(by_control).collect()))
     }
 
-    /// The same for any network, with one more drift for each coordinate.
+    /// Does [`Self::pull_back`] for any network, with one more drift for each coordinate.
     fn pull_back_by_differences(
         &self,
         covector: &Array1<f64>,

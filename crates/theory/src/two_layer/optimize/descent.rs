@@ -21,7 +21,7 @@ const PATIENCE: (usize, f64) = (8, 2e-6);
 /// Where a descent has come to.
 pub struct Descent {
     pub cells: Cells,
-    /// That of ε_g.
+    /// The objective there, which `Problem::eps_g` turns into ε_g.
     pub value: f64,
     pub converged: bool,
 }

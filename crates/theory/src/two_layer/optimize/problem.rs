@@ -66,7 +66,7 @@ pub struct Plant<'a> {
     pub equations: Equations<'a>,
     pub layout: Layout,
     pub initial: Array1<f64>,
-    /// Those of the schedules that are no controls.
+    /// The breakpoints of the schedules that are no controls.
     pub breakpoints: Vec<f64>,
     /// The batches, unless they are so many and so short that their mean step serves as a drift.
     pub long_batches: Option<Batches>,
@@ -107,7 +107,7 @@ impl Problem {
         problem
     }
 
-    /// The same problem with one rate as its only control. A decay that was a control is zero.
+    /// This problem with one rate as its only control. A decay that was a control is zero.
     pub(super) fn with_one_rate(&self) -> Self {
         let zeros = vec![Schedule::Constant(0.0); self.bounds().len()];
         Self::new(

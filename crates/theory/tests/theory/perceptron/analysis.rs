@@ -9,7 +9,7 @@ fn assert_same_law(settings: &str, expected: &str, relative: f64) {
     let (actual, expected) = (analysis(settings), analysis(expected));
     let what = format!("{settings}: {actual:?}");
     assert_eq!(actual.exponent, expected.exponent, "{what}");
-    let value = |law: &orderpar_theory::perceptron::Analysis| {
+    let value = |law: &orderpar_theory::perceptron::Asymptotics| {
         law.prefactor.or(law.plateau).or(law.decay_rate).expect(&what)
     };
     assert_close(value(&actual), value(&expected), relative, &what);

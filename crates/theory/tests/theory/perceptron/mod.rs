@@ -8,7 +8,7 @@ mod profile;
 mod reference;
 
 use orderpar_model::perceptron::Perceptron;
-use orderpar_theory::perceptron::{Analysis, analyze, curve};
+use orderpar_theory::perceptron::{Asymptotics, analyze, curve};
 
 use crate::case;
 
@@ -43,7 +43,7 @@ fn eps_g(settings: &str, alpha: f64) -> f64 {
     rows(settings, &[alpha])[0][0]
 }
 
-fn analysis(settings: &str) -> Analysis {
+fn analysis(settings: &str) -> Asymptotics {
     analyze(&perceptron(settings)).unwrap()
 }
 

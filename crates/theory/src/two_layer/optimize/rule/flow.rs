@@ -26,7 +26,7 @@ pub struct Flow<'a, const K: usize> {
 }
 
 /// A curve, with R, Q, Ω and Y at each stage of each step.
-pub struct Pass<const K: usize> {
+pub struct StagedCurve<const K: usize> {
     /// ln ε_g at the end.
     pub value: f64,
     stages: Vec<(Pair<K>, Small<K>, Small<K>)>,
@@ -35,7 +35,7 @@ pub struct Pass<const K: usize> {
 
 /// Y near one curve.
 pub struct Model<const K: usize> {
-    pub base: Pass<K>,
+    pub base: StagedCurve<K>,
     /// For each step, the slope of Y along each of [`directions`].
     slopes: Vec<Vec<Small<K>>>,
 }
@@ -86,7 +86,7 @@ impl<'a, const K: usize> Flow<'a, K> {
     }
 
     /// The curve under the `gains` of the cells, by the `model` or else exactly. None if it diverges.
-    pub fn forward(&self, gains: &[Small<K>], model: Option<&Model<K>>) -> Option<Pass<K>> {
+    pub fn forward(&self, gains: &[Small<K>], model: Option<&Model<K>>) -> Option<StagedCurve<K>> {
         let mut point = [&self.net.student.r, &self.net.student.q].map(Small::of);
         let mut stages = Vec::with_capacity(STAGES.len() * self.steps.len());
         for (step, &(cell, _, length)) in self.steps.iter().enumerate() {
@@ -114,11 +114,11 @@ impl<'a, const K: usize> Flow<'a, K> {
             }
         }
         let value = self.eps_g(point).ln();
-        value.is_finite().then_some(Pass { value, stages, end: point })
+        value.is_finite().then_some(StagedCurve { value, stages, end: point })
     }
 
     /// The model around an exact pass.
-    pub fn model(&self, base: Pass<K>) -> Model<K> {
+    pub fn model(&self, base: StagedCurve<K>) -> Model<K> {
         let slopes = |step: usize| {
             let (_, known, _) = base.stages[STAGES.len() * step + 1];
             // Y bends on the scale of what is still unknown. Ω may be nearly singular, so it is only added to.
@@ -139,7 +139,7 @@ impl<'a, const K: usize> Flow<'a, K> {
         &self,
         gains: &[Small<K>],
         model: &Model<K>,
-        pass: &Pass<K>,
+        pass: &StagedCurve<K>,
     ) -> (Vec<Small<K>>, Vec<Pair<K>>) {
         const NUDGE: f64 = 1e-6;
         let slope = |direction: Pair<K>| {
