@@ -1,9 +1,7 @@
 //! What a call found.
 
-use std::path::PathBuf;
-
 use numpy::{IntoPyArray, PyArray1, PyArray2};
-use orderpar::{Layout, Row, Stored};
+use orderpar::{Layout, Row};
 use pyo3::prelude::*;
 
 use crate::call::call;

@@ -32,7 +32,7 @@ pub use generalization::GeneralizationError;
 pub use labelled::{Labelled, LabelledCubature, Noise};
 pub use loss::{LOSS_VARIABLES, Loss, Quadratic};
 pub use network::{Architecture, TwoLayer};
-pub use optimiser::{Fisher, LinearStep, Optimiser};
+pub use optimiser::{Fisher, LinearStep, MOST_VECTORS, Optimiser};
 pub use order_parameters::OrderParameters;
 pub use output::Output;
 pub use probe::trapezoid_step;

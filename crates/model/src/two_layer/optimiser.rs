@@ -39,7 +39,7 @@ pub enum Fisher {
 }
 
 /// The most vectors that one unit has.
-const MOST_VECTORS: usize = 2;
+pub const MOST_VECTORS: usize = 2;
 
 /// How one batch moves the vectors V of each unit, which are J and then any extra ones:
 /// V ← (1 + hΩ) V + E Σ d ξᵀ/N, where h is the batch over N. J also decays.

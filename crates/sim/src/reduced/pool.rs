@@ -6,7 +6,7 @@
 //! diagonal and the root of a χ² on it (Bartlett's decomposition).
 
 use orderpar_math::lanes::Real;
-use orderpar_model::two_layer::LinearStep;
+use orderpar_model::two_layer::{LinearStep, MOST_VECTORS};
 
 use super::draws::Draws;
 use super::factor::{TINY, product};
@@ -31,7 +31,7 @@ pub(super) fn variables(wiring: Wiring) -> usize {
 
 /// The room that [`BatchSums::step`] needs.
 pub(super) const fn room(wiring: Wiring) -> usize {
-    (wiring.students + wiring.extras) * (2 * wiring.students + wiring.extras + wiring.teachers)
+    (wiring.students + wiring.extras) * (2 * wiring.students + wiring.extras)
 }
 
 impl<'a, R: Real> BatchSums<'a, R> {
@@ -72,26 +72,34 @@ impl<'a, R: Real> BatchSums<'a, R> {
         let (width, factors) = (rows + students, step.factors(time, keep));
         self.factorise();
         self.multiply_by_bartlett(columns, draw);
-        let (room, new_a) = room.split_at_mut(rows * width);
-        for vector in 0..rows / students {
-            let (first, gain) = (vector * students, step.gains[vector]);
-            for unit in 0..students {
-                let new_a = &mut new_a[(first + unit) * teachers..][..teachers];
-                let (new_c, outside) = room[(first + unit) * width..][..width].split_at_mut(rows);
-                let (z, u) = self.inside[unit * axes..][..axes].split_at(teachers);
-                scale_into(new_a, z, gain);
-                scale_into(new_c, u, gain);
-                scale_into(outside, &self.squares[unit * students..], gain * scale);
-                for (other, &factor) in factors[vector].iter().enumerate() {
-                    let row = other * students + unit;
-                    if row < rows && factor != 0.0 {
-                        add_scaled(new_a, &a[row * teachers..], factor);
-                        add_scaled(new_c, &c[row * rows..], factor);
+        let (room, vectors) = (&mut room[..rows * width], rows / students);
+        for unit in 0..students {
+            for k in 0..axes {
+                let (old, columns, column) =
+                    if k < teachers { (&*a, teachers, k) } else { (&*c, rows, k - teachers) };
+                let mut new = [zero; MOST_VECTORS];
+                for (new, gain) in new.iter_mut().zip(step.gains) {
+                    *new = self.inside[unit * axes + k] * gain;
+                }
+                for other in (0..MOST_VECTORS).filter(|&it| it < vectors) {
+                    let old = old[(other * students + unit) * columns + column];
+                    for (new, factors) in new.iter_mut().zip(factors) {
+                        *new = old.mul_add(zero.constant(factors[other]), *new);
                     }
+                }
+                let (target, columns) =
+                    if k < teachers { (&mut *a, teachers) } else { (&mut *room, width) };
+                for vector in (0..MOST_VECTORS).filter(|&it| it < vectors) {
+                    target[(vector * students + unit) * columns + column] = new[vector];
+                }
+            }
+            for vector in 0..vectors {
+                for j in 0..students {
+                    room[(vector * students + unit) * width + rows + j] =
+                        self.squares[unit * students + j] * (step.gains[vector] * scale);
                 }
             }
         }
-        a[..rows * teachers].copy_from_slice(&new_a[..rows * teachers]);
         triangulate(room, c, rows);
         for sum in self.inside.iter_mut().chain(&mut *self.squares) {
             *sum = zero;
@@ -136,20 +144,6 @@ impl<'a, R: Real> BatchSums<'a, R> {
                 f[i * count + j] = sum;
             }
         }
-    }
-}
-
-#[inline(always)]
-fn scale_into<R: Real>(target: &mut [R], source: &[R], factor: f64) {
-    for (entry, &value) in target.iter_mut().zip(source) {
-        *entry = value * factor;
-    }
-}
-
-#[inline(always)]
-fn add_scaled<R: Real>(target: &mut [R], source: &[R], factor: f64) {
-    for (entry, &value) in target.iter_mut().zip(source) {
-        *entry = value.mul_add(value.constant(factor), *entry);
     }
 }
 
