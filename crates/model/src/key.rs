@@ -66,7 +66,7 @@ impl Optimize {
             Controls::Eta => "Eta",
             Controls::EtaPerUnit => "EtaPerUnit",
             Controls::EtaAndDecay => "EtaAndDecay",
-            Controls::Rule => "PerceptronRule",
+            Controls::Rule => "Rule",
         };
         let fields = json!({
             "method": method, "controls": controls, "eta_max": eta_max,

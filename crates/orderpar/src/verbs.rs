@@ -37,7 +37,7 @@ impl Experiment {
         })
     }
 
-    /// Simulates one part of the job into `directory`, for [`merge`](crate::runs::merge) to finish.
+    /// Simulates one part of the job into `directory`, for [`merge`](crate::merge) to finish.
     pub fn run_shard(
         &self,
         directory: impl AsRef<Path>,

@@ -1,6 +1,6 @@
 //! The keys of stored work never change once they are released.
 
-use orderpar_model::digest;
+use orderpar_model::{Controls, Optimize, digest};
 use orderpar_tests::in_repository;
 
 #[test]
@@ -26,4 +26,18 @@ fn the_default_directories_keep_their_names() {
     assert!(experiment.default_directory().ends_with("optimal-rate-e8db28e6"));
     let bounded = experiment.set(["optimize.eta_max=5"]).unwrap();
     assert!(bounded.default_optimize_directory().ends_with("optimal-rate-3bfab239-optimize"));
+}
+
+#[test]
+fn a_search_keeps_the_words_of_its_key() {
+    let file = in_repository("crates/orderpar/presets/optimal-rate.toml");
+    let search = orderpar_config::from_file(&file, &[]).unwrap().cases[0].optimize.unwrap();
+    for (controls, word) in [
+        (Controls::Eta, "Eta"),
+        (Controls::EtaPerUnit, "EtaPerUnit"),
+        (Controls::EtaAndDecay, "EtaAndDecay"),
+        (Controls::Rule, "Rule"),
+    ] {
+        assert!(Optimize { controls, ..search }.key().contains(&format!(r#""controls":"{word}""#)));
+    }
 }

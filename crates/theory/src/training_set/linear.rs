@@ -37,7 +37,7 @@ struct Mode {
     weight: f64,
 }
 
-/// ModeAverages over the modes at one α.
+/// Averages over the modes at one α.
 #[derive(Default)]
 struct ModeAverages {
     eps_g: f64,
