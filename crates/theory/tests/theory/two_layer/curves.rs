@@ -130,7 +130,9 @@ fn thirty_two_units_run_and_far_more_are_refused() {
     let net = network("teacher.hidden = 32; student.R = { normal = 0.01 }; training.eta = 0.05");
     let rows = rows(&net, &[0.0, 2.0]);
     assert!(rows[1][0] < 0.5 * rows[0][0]);
-    for lines in ["teacher.hidden = 129", "teacher.hidden = 64; network.activation = 'tanh'"] {
+    // A symmetric start would leave only a few equations.
+    let seeded = "teacher.hidden = 64; network.activation = 'tanh'; student.R = { normal = 0.01 }";
+    for lines in ["teacher.hidden = 129", seeded] {
         assert!(matches!(availability(&network(lines), Exact), Err(TheoryError::Unavailable(_))));
     }
 }
