@@ -36,7 +36,7 @@ Along the curve, with any noise and decay:
   eps_g_final           eps_g at the stable point where it ends";
 
 const ABOUT_OPTIMIZE: &str = "\
-It minimises the theory's eps_g at time.alpha_max, for two layers. For the best constant rate:
+It minimises the theory's eps_g at time.alpha_max, for two layers or a typed model. For the best constant rate:
   orderpar optimize my.toml --set optimize.method=constant
 
 For the best rule of all, for one or two erf units with label noise:
@@ -138,6 +138,11 @@ pub enum Verb {
         #[arg(long, conflicts_with = "wide")]
         finite_size: bool,
     },
+    /// Print what a typed model's loss or update comes to: the pushes, the mixing and the scalars' steps
+    Derive {
+        #[command(flatten)]
+        target: Target,
+    },
     /// Print the ensemble's statistics alone, as CSV
     #[command(
         after_help = "EXP may also be a results directory, whose runs are read without training."
@@ -157,7 +162,7 @@ pub enum Verb {
         /// Print a perceptron's rule at its start against kappa = τ J·ξ/√Q instead, as CSV
         #[arg(long)]
         kappa: bool,
-        /// Print the fixed points of a two-layer network instead, with their eigenvalues
+        /// Print the fixed points of a two-layer or typed model instead, with their eigenvalues
         #[arg(long, conflicts_with = "kappa")]
         fixed_points: bool,
         /// Where to draw the plots of a sweep or of --kappa [default: results/NAME-HASH-analysis]

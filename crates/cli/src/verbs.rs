@@ -31,6 +31,7 @@ impl Invocation<'_> {
             Verb::Theory { target, finite_size: true } => {
                 self.print_curves(&load(&target)?.finite_size_theory(options)?)?
             }
+            Verb::Derive { target } => print(load_without_runs(&target)?.derivation()?.trim_end())?,
             Verb::Simulate { target, per_run } if holds_results(&target.experiment) => {
                 let stored = Stored::open(&target.experiment, &target.overrides.set)?;
                 if per_run {

@@ -28,10 +28,10 @@ pub(crate) struct Alignment {
     recorded: Vec<Quantity>,
     column: HashMap<Quantity, usize>,
     students: usize,
-    /// Whether w changes sign with its unit.
-    flips_weights: bool,
     /// By run and new label.
     sources: Vec<Source>,
+    /// Likewise for the w of one head, or for the scalars of a typed model.
+    weights: Vec<Source>,
     relabelled: usize,
 }
 
@@ -44,6 +44,9 @@ fn best_sources(network: &TwoLayer, target: &Array2<f64>, r: &Array2<f64>) -> Ve
     let (students, training, start) = (network.students(), &network.training, &network.student);
     let (is_odd, is_even) = (network.unit.is_odd(), network.unit.is_even());
     let is_symmetry = |new: usize, old: usize, sign: f64| {
+        if let Some(rule) = &network.typed {
+            return training.eta[new] == training.eta[old] && rule.may_exchange(new, old, sign);
+        }
         let keeps = |layer: &Plasticity, values: &[f64], sign: f64| {
             *layer != Plasticity::Fixed
                 || values.chunks(students).all(|it| it[new] == sign * it[old])
@@ -66,6 +69,23 @@ fn best_sources(network: &TwoLayer, target: &Array2<f64>, r: &Array2<f64>) -> Ve
     best.into_iter().enumerate().map(source).collect()
 }
 
+/// The sources of the weights that go with those of the `units`, unless a typed model has none.
+fn weight_sources(network: &TwoLayer, units: &[Source]) -> Option<Vec<Source>> {
+    let Some(rule) = &network.typed else {
+        return Some(
+            units
+                .iter()
+                .map(|&(old, is_flipped)| (old, is_flipped && network.unit.is_odd()))
+                .collect(),
+        );
+    };
+    let teachers = network.teachers();
+    let images =
+        units.iter().map(|it| (teachers + usize::from(it.0), if it.1 { -1.0 } else { 1.0 }));
+    let scalars = rule.symmetry(&Vec::from_iter((0..teachers).map(|n| (n, 1.0)).chain(images)))?;
+    Some(scalars.into_iter().map(|(old, sign)| (old as u16, sign < 0.0)).collect())
+}
+
 fn relabelled_overlaps(r: &Array2<f64>, sources: &[Source]) -> Array2<f64> {
     Array2::from_shape_fn(r.dim(), |(new, n)| {
         let (old, is_flipped) = sources[new];
@@ -78,7 +98,8 @@ fn relabelled_overlaps(r: &Array2<f64>, sources: &[Source]) -> Array2<f64> {
 pub(crate) fn in_order_of_teacher(network: &TwoLayer, run: &Array2<f64>) -> Array2<f64> {
     let diagonal = Array2::from_shape_fn(run.dim(), |(i, n)| {
         // A fixed w of the other sign than v needs an odd unit that points the other way.
-        let is_opposed = network.unit.is_odd()
+        let is_opposed = network.typed.is_none()
+            && network.unit.is_odd()
             && network.training.second_layer == Plasticity::Fixed
             && network.student.w[i] * network.teacher.v[n] < 0.0;
         f64::from(i == n) * if is_opposed { -1.0 } else { 1.0 }
@@ -110,7 +131,7 @@ impl Alignment {
     ) -> Self {
         let (recorded, students) = (recorded.to_vec(), network.students());
         let mut state = network.student.clone();
-        let (mut sources, mut relabelled) = (Vec::new(), 0);
+        let (mut sources, mut weights, mut relabelled) = (Vec::new(), Vec::new(), 0);
         // At any N, half the move of units that have specialised is real.
         let t = network.teacher.t.diag();
         let noise_per_length =
@@ -129,22 +150,18 @@ impl Alignment {
             let fluctuation = lengths * noise_per_length;
             if dot(&moved, &moved)
                 > fluctuation.max(REAL_MOVE * dot(&state.r, &state.r).max(chance))
+                && let Some(own) = weight_sources(network, &best)
             {
                 relabelled += 1;
                 sources.extend(best);
+                weights.extend(own);
             } else {
                 sources.extend((0..students as u16).map(|unit| (unit, false)));
+                weights.extend((0..network.weights_per_head()).map(|index| (index as u16, false)));
             }
         }
         let column = recorded.iter().copied().zip(0..).collect();
-        Self {
-            recorded,
-            column,
-            students,
-            flips_weights: network.unit.is_odd(),
-            sources,
-            relabelled,
-        }
+        Self { recorded, column, students, weights, sources, relabelled }
     }
 
     pub fn share_relabelled(&self) -> f64 {
@@ -162,16 +179,19 @@ impl Alignment {
         let sources = &self.sources[run * self.students..];
         let (old, flipped) =
             (|unit: usize| usize::from(sources[unit].0), |unit: usize| sources[unit].1);
+        let weight = |index: usize| {
+            let (old, is_flipped) = self.weights
+                [run * (self.weights.len() * self.students / self.sources.len()) + index];
+            (usize::from(old), is_flipped)
+        };
         let (source, is_negated) = match self.recorded[column] {
             Quantity::StudentOverlap(i, k) => (
                 Quantity::StudentOverlap(old(i).min(old(k)), old(i).max(old(k))),
                 flipped(i) != flipped(k),
             ),
             Quantity::TeacherOverlap(i, n) => (Quantity::TeacherOverlap(old(i), n), flipped(i)),
-            Quantity::Weight(i) => (Quantity::Weight(old(i)), self.flips_weights && flipped(i)),
-            Quantity::HeadWeight(head, i) => {
-                (Quantity::HeadWeight(head, old(i)), self.flips_weights && flipped(i))
-            }
+            Quantity::Weight(i) => (Quantity::Weight(weight(i).0), weight(i).1),
+            Quantity::HeadWeight(head, i) => (Quantity::HeadWeight(head, weight(i).0), weight(i).1),
             Quantity::Threshold(i) => (Quantity::Threshold(old(i)), flipped(i)),
             other => (other, false),
         };

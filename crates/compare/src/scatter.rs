@@ -21,7 +21,10 @@ pub(crate) fn scatter(case: &Case, recorded: &[f64], spreads: &[f64]) -> f64 {
     let teacher_weight = network.label_scale();
     let student = |unit: usize| {
         let in_heads = state.w.iter().zip(&widths.w).skip(unit).step_by(network.students());
-        let gain = in_heads.map(|(w, width)| w.hypot(*width) / teacher_weight).fold(1.0, f64::max);
+        let gain = in_heads
+            .filter(|_| network.typed.is_none())
+            .map(|(w, width)| w.hypot(*width) / teacher_weight)
+            .fold(1.0, f64::max);
         state.q[[unit, unit]].max(least / (gain * gain)).max(1e-6 * least).sqrt()
     };
     let weight = state

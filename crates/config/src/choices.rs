@@ -9,11 +9,12 @@ use orderpar_model::{
 
 type Choices<T> = &'static [(&'static str, T)];
 
-/// The two kinds of network.
+/// The kinds of model.
 #[derive(Clone, Copy)]
 pub(crate) enum Family {
     Perceptron,
     TwoLayer,
+    Custom,
 }
 
 /// How w or θ learns, before its rates are read.
@@ -44,8 +45,11 @@ pub(crate) enum RuleName {
     Custom,
 }
 
-pub(crate) const MODEL: Choices<Family> =
-    &[("perceptron", Family::Perceptron), ("two-layer", Family::TwoLayer)];
+pub(crate) const MODEL: Choices<Family> = &[
+    ("perceptron", Family::Perceptron),
+    ("two-layer", Family::TwoLayer),
+    ("custom", Family::Custom),
+];
 pub(crate) const ARCHITECTURE: Choices<Architecture> =
     &[("full", Architecture::Full), ("tree", Architecture::Tree)];
 pub(crate) const OUTPUT: Choices<Output> = &[("linear", Output::Linear), ("erf", Output::Erf)];

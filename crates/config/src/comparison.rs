@@ -6,9 +6,10 @@ use orderpar_model::{Check, Dynamics, Escape, Observables};
 
 use crate::bounds::{ANY, Bounds, NON_NEGATIVE};
 use crate::error::Parsed;
-use crate::keys::DERIVED;
 use crate::reader::Reader;
 use crate::{choices, keys};
+
+const DERIVED: &str = "observe.derived";
 
 pub(crate) fn observables(reader: &Reader<'_>, dynamics: &Arc<Dynamics>) -> Parsed<Observables> {
     let mut observables = Observables::new(Arc::clone(dynamics));

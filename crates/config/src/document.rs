@@ -6,7 +6,7 @@ use toml::de::DeValue;
 
 use crate::error::{FileText, Place};
 use crate::flatten::{Name, Walker};
-use crate::keys::{self, CASE_KEYS, DERIVED, PLOT_KEYS};
+use crate::keys::{self, CASE_KEYS, PLOT_KEYS};
 use crate::setting::{Layer, Section, Setting};
 
 #[derive(Debug, Default)]
@@ -98,9 +98,8 @@ impl Document {
 
     /// Takes out a key or a whole table, wherever it is set.
     fn unset(&mut self, name: &str) -> Result<(), String> {
-        let is_known = CASE_KEYS.iter().any(|key| key.name == name)
-            || keys::is_table(name, CASE_KEYS)
-            || keys::child_of(DERIVED, name).is_some();
+        let is_known =
+            CASE_KEYS.iter().any(|key| key.covers(name)) || keys::is_table(name, CASE_KEYS);
         match name {
             "title" => self.base.heading = None,
             "case" => self.cases.clear(),

@@ -7,7 +7,7 @@ use crate::choices::Family;
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
-use crate::{choices, perceptron, two_layer};
+use crate::{choices, custom, perceptron, two_layer};
 
 /// As many as the largest training set that can be simulated.
 const MAX_TEST_EXAMPLES: u64 = 10_000_000_000_000;
@@ -15,12 +15,13 @@ const MAX_TEST_EXAMPLES: u64 = 10_000_000_000_000;
 pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Dynamics> {
     let missing = || {
         reader
-            .error("model", "is missing; write `model = \"perceptron\"` or `model = \"two-layer\"`")
+            .error("model", "is missing; write `model = \"perceptron\"`, `model = \"two-layer\"` or `model = \"custom\"`")
     };
     let dynamics = Dynamics {
         model: match reader.written("model").ok_or_else(missing)?.choice(choices::MODEL)? {
             Family::Perceptron => Model::Perceptron(perceptron::read(reader, premises)?),
             Family::TwoLayer => Model::TwoLayer(two_layer::read(reader, premises)?),
+            Family::Custom => Model::TwoLayer(custom::read(reader, premises)?),
         },
         init: premises.init,
         data: Data {
@@ -47,6 +48,12 @@ fn check_training_set(reader: &Reader<'_>, dynamics: &Dynamics) -> Parsed<()> {
     let data = dynamics.two_layer().into_iter().flat_map(|network| network.data_schedules());
     let mut drawn = data.filter(|(name, it)| !name.starts_with("test") && it.constant().is_none());
     let obstacle = match (&dynamics.model, changing, drawn.next()) {
+        _ if dynamics.typed().is_some() => {
+            return Err(reader.error(
+                "data.training_set",
+                "is not for `model = \"custom\"`, whose examples are always fresh; remove it",
+            ));
+        }
         (_, Some((name, _)), _) => format!("a schedule for `teacher.{name}`"),
         (Model::Perceptron(model), ..) if model.queries => "`data.queries`".to_owned(),
         _ if dynamics.has_drift() => "`teacher.drift`".to_owned(),

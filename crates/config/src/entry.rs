@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt::Display;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
-use orderpar_math::expression::Expression;
+use orderpar_math::expression::{Expression, ParseError};
 use orderpar_math::suggest::nearest;
 use orderpar_model::InputError;
 use toml::Value;
@@ -29,6 +29,36 @@ impl<'a> Entry<'a> {
     pub fn error(&self, problem: impl Display) -> InputError {
         let problem = format!("`{}`{} {problem}", self.key, self.subject);
         self.context.source.error(self.place, &problem).at(self.key)
+    }
+
+    /// An error that points at this `span` of the text that the value is, in bytes.
+    pub fn error_within(&self, span: Range<usize>, problem: impl Display) -> InputError {
+        let text = self.value.as_str().unwrap_or_default();
+        let narrowed = match self.place {
+            Place::File(whole) => {
+                self.context.source.text[whole.clone()].find(text).map(|start| whole.start + start)
+            }
+            _ => None,
+        };
+        match narrowed {
+            Some(start) => Entry {
+                place: &Place::File(start + span.start..start + span.end),
+                ..self.part(&self.value)
+            }
+            .error(problem),
+            None => self.error(format!(
+                "{problem} (at character {})",
+                text[..span.start].chars().count() + 1
+            )),
+        }
+    }
+
+    /// The error of a formula that this value holds, and that does not parse.
+    pub fn unparsed(&self, error: &ParseError) -> InputError {
+        self.error_within(
+            error.span.clone(),
+            format!("is not a valid expression: {}", error.problem),
+        )
     }
 
     pub fn expected(&self, wanted: impl Display) -> InputError {
@@ -112,9 +142,7 @@ impl<'a> Entry<'a> {
 
     /// The formula `text`, which this value holds, in `variables` and N.
     pub fn expression(&self, text: &str, variables: &[impl AsRef<str>]) -> Parsed<Expression> {
-        self.size
-            .parse(text, variables)
-            .map_err(|error| self.error(format!("is not a valid expression: {error}")))
+        self.size.parse(text, variables).map_err(|error| self.unparsed(&error))
     }
 
     /// The meaning of the one of `choices` that the value names.

@@ -6,7 +6,7 @@ use toml::{Spanned, Value};
 
 use crate::error::{FileText, Place};
 use crate::keys;
-use crate::keys::{CASE_KEYS, DERIVED, Key};
+use crate::keys::{CASE_KEYS, Key};
 use crate::setting::{Layer, Section, Setting};
 
 pub(crate) type Name<'i> = Spanned<toml::de::DeString<'i>>;
@@ -94,9 +94,7 @@ impl Walker<'_> {
         value: &Spanned<DeValue<'_>>,
     ) -> Result<(), InputError> {
         const MAX_SETTINGS: usize = 1000;
-        let problem = if known.iter().any(|entry| entry.name == key)
-            || keys::child_of(DERIVED, key).is_some()
-        {
+        let problem = if known.iter().any(|entry| entry.covers(key)) {
             if layer.iter().any(|setting| setting.key == key) {
                 format!("`{key}` is set twice; keep one")
             } else if layer.len() >= MAX_SETTINGS {

@@ -1,8 +1,8 @@
 //! Every key of an experiment file: the one list behind defaults, suggestions and the schema.
 
 use Shape::{
-    Choice, Columns, Computed, Count, CountOrAuto, Counts, Flag, Matrix, NameOrFormula, Number,
-    Numbers, Rates, Schedule, Text, Texts, Vector,
+    Choice, Columns, Computed, Count, CountOrAuto, Counts, Flag, Formulas, Matrix, NameOrFormula,
+    Number, Numbers, Rates, Schedule, Text, Texts, Vector,
 };
 use orderpar_math::suggest::nearest;
 use toml::Value;
@@ -30,12 +30,15 @@ pub(crate) enum Shape {
     Schedule,
     /// A schedule, or a list of them: one for each unit, block or source.
     Rates,
+    /// A number or a formula, or lists of those.
+    Formulas,
     /// Names for the columns of a table.
     Columns,
 }
 
 #[derive(Debug)]
 pub(crate) struct Key {
+    /// A `*` stands for a name of the user's.
     pub name: &'static str,
     pub shape: Shape,
     /// As TOML. Empty if there is none, or it depends on other keys.
@@ -45,10 +48,11 @@ pub(crate) struct Key {
     pub help: &'static str,
 }
 
-/// The table whose keys the user names.
-pub(crate) const DERIVED: &str = "observe.derived";
-
 const TWO_LAYER: &str = "model = \"two-layer\"";
+const VECTORS: &str = "model = \"two-layer\" or \"custom\"";
+const BUILT_IN: &str = "model = \"perceptron\" or \"two-layer\"";
+const CUSTOM: &str = "model = \"custom\"";
+const NAMED: &str = "model = \"custom\", where a formula names it";
 const OWN_UNITS: &str = "two layers without a `teacher.target` or `data.mixture`";
 const OWN_LABELS: &str = "two layers without a `teacher.target`, `data.mixture` or `tasks`";
 const MIXTURE: &str = "two layers with `data.mixture.means`";
@@ -69,6 +73,20 @@ const fn key(
     Key { name, shape, default, scope, help }
 }
 
+impl Key {
+    /// The parts of its name that follow `table`, if it lies in that.
+    fn beyond(&self, table: &str) -> Option<std::str::Split<'static, char>> {
+        let mut parts = self.name.split('.');
+        let fits = |written: &str| parts.next().is_some_and(|part| part == written || part == "*");
+        (table.is_empty() || table.split('.').all(fits)).then_some(parts)
+    }
+
+    /// Whether `name` is this key.
+    pub fn covers(&self, name: &str) -> bool {
+        self.beyond(name).is_some_and(|mut rest| rest.next().is_none())
+    }
+}
+
 const PLASTICITY: Shape = Choice(|| words(choices::PLASTICITY));
 const UNIT: Shape = NameOrFormula(|| words(&choices::units()));
 const SPACING: Shape = Choice(|| words(choices::IS_LOGARITHMIC));
@@ -76,31 +94,32 @@ const SPACING: Shape = Choice(|| words(choices::IS_LOGARITHMIC));
 /// The keys that the file, a case, a sweep or an override may set.
 #[rustfmt::skip]
 pub(crate) const CASE_KEYS: &[Key] = &[
-    key("model", Choice(|| words(choices::MODEL)), "", "", "The family of networks"),
+    key("model", Choice(|| words(choices::MODEL)), "", "", "The family of networks, or custom for a model that you type"),
     key("network.architecture", Choice(|| words(choices::ARCHITECTURE)), "'full'", TWO_LAYER, "Whether units share their inputs"),
     key("network.activation", UNIT, "'erf'", "two layers, where a network has no activation or target of its own", "The hidden units' function: a name or a formula in x; erf is erf(x/√2)"),
     key("network.output", Choice(|| words(choices::OUTPUT)), "'linear'", TWO_LAYER, "The output unit's function"),
-    key("teacher.hidden", Count, "", TWO_LAYER, "M; by default from the shapes, else 1"),
+    key("teacher.hidden", Count, "", VECTORS, "M; by default from the shapes, else 1"),
     key("teacher.activation", UNIT, "", OWN_UNITS, "The teacher's own units; by default network.activation"),
     key("teacher.target", Text, "", TWO_LAYER, "The teacher's whole output, as a formula in its fields y_1, y_2 and so on"),
-    key("teacher.T", Matrix, "1", TWO_LAYER, "The overlaps of the teacher's vectors"),
+    key("teacher.T", Matrix, "1", VECTORS, "The overlaps of the teacher's vectors"),
     key("teacher.v", Vector, "1", OWN_LABELS, "The teacher's second layer"),
     key("teacher.theta", Vector, "0", OWN_UNITS, "The teacher's thresholds"),
     key("teacher.noise_std", Schedule, "0", TWO_LAYER, "The standard deviation of the noise on the label"),
-    key("teacher.flip_probability", Schedule, "0", "", "λ, the chance that a label is flipped"),
+    key("teacher.flip_probability", Schedule, "0", BUILT_IN, "λ, the chance that a label is flipped"),
     key("teacher.weight_overlap", Schedule, "1", PERCEPTRON, "ω, the overlap of the noisy teacher with the true one"),
-    key("teacher.drift", Schedule, "0", "", "δ, the rate at which the teacher forgets its direction"),
-    key("student.hidden", Count, "", TWO_LAYER, "K; by default from the shapes, else M"),
+    key("teacher.drift", Schedule, "0", BUILT_IN, "δ, the rate at which the teacher forgets its direction"),
+    key("student.hidden", Count, "", VECTORS, "K; by default from the shapes, else M"),
     key("student.activation", UNIT, "", TWO_LAYER, "The student's own units; by default network.activation"),
     key("student.Q", Matrix, "", "", "The initial overlaps of the student's vectors; 1, or 0 for a perceptron"),
     key("student.R", Matrix, "0", "init = \"exact\"; a random start takes no R", "The initial overlaps with the teacher, a row for each student unit"),
     key("student.w", Matrix, "1", TWO_LAYER, "The initial second layer; with separate heads, also a row for each task"),
     key("student.theta", Vector, "0", TWO_LAYER, "The initial thresholds"),
     key("student.init", Choice(|| words(choices::INIT)), "'exact'", "", "Vectors with exactly these overlaps, or independent Gaussian ones"),
-    key("training.rule", Choice(choices::rule_words), "", "", "The learning rule; backprop, or hebb for a perceptron"),
-    key("training.loss", NameOrFormula(|| words(choices::LOSS)), "'square'", TWO_LAYER, "What is descended: a name, or a formula in output and label"),
-    key("training.batch", Computed, "1", TWO_LAYER, "b: so many examples see the same weights, and their steps add"),
-    key("training.constraint", Choice(|| words(choices::CONSTRAINT)), "'none'", TWO_LAYER, "On the sphere, each J is rescaled to its starting length after every step"),
+    key("training.rule", Choice(choices::rule_words), "", BUILT_IN, "The learning rule; backprop, or hebb for a perceptron"),
+    key("training.loss", NameOrFormula(|| words(choices::LOSS)), "'square'", VECTORS, "What is descended: a name, or a formula in output and label. For a custom model, a formula in its fields and overlaps"),
+    key("training.update", Text, "", CUSTOM, "In place of a loss, the step of J_i over eta_i/N: a formula in i that is linear in the vectors input, J_k and B_n"),
+    key("training.batch", Computed, "1", VECTORS, "b: so many examples see the same weights, and their steps add"),
+    key("training.constraint", Choice(|| words(choices::CONSTRAINT)), "'none'", VECTORS, "On the sphere, each J is rescaled to its starting length after every step"),
     key("training.feedback", Vector, "", TWO_LAYER, "A vector that stands in for w in the steps of J and θ"),
     key("training.eta", Rates, "1", "rules other than optimal and custom", "The learning rate"),
     key("training.second_layer", PLASTICITY, "'fixed'", TWO_LAYER, "Whether w learns, with a step of eta_w/N (slow) or eta_w (fast)"),
@@ -119,15 +138,16 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("training.estimator_start", Number, "0", ADAPTIVE, "The initial disagreement rate"),
     key("training.modulation", Text, "", "a perceptron with rule = \"custom\"", "The g of J ← J + g τ ξ/N, in kappa (τ J·ξ/√Q, and 0 at J = 0), Q, rho and alpha"),
     key("data.inputs", Choice(|| words(choices::INPUTS)), "'gaussian'", "", "The law of an input component, of unit variance"),
+    key("data.tokens", Count, "", CUSTOM, "L: so many inputs make one example, and x, y and input take the token as their last subscript"),
     key("data.queries", Flag, "false", PERCEPTRON, "Whether inputs are chosen on the student's decision boundary"),
     key("data.training_set", Number, "", "", "p/N, to draw each example from a fixed set of p; by default every example is fresh"),
-    key("data.spectrum.variances", Rates, "", TWO_LAYER, "The variance of the inputs in each block"),
-    key("data.spectrum.shares", Vector, "", TWO_LAYER, "How the blocks divide the N components; by default equally"),
-    key("data.spectrum.teacher_shares", Vector, "", TWO_LAYER, "How the blocks divide T; by default as the components"),
-    key("data.spectrum.test_variances", Rates, "", TWO_LAYER, "The variances that eps_g takes; by default the current ones"),
-    key("data.spectrum.variance", Computed, "", TWO_LAYER, "The variance of component i, as a formula in i and N"),
-    key("data.spectrum.teacher_weight", Computed, "", TWO_LAYER, "In proportion to this formula in i and N, the components divide T; by default 1"),
-    key("data.spectrum.file", Text, "", TWO_LAYER, "A table with a row for each component, and the columns variance and, if wanted, teacher_weight"),
+    key("data.spectrum.variances", Rates, "", VECTORS, "The variance of the inputs in each block"),
+    key("data.spectrum.shares", Vector, "", VECTORS, "How the blocks divide the N components; by default equally"),
+    key("data.spectrum.teacher_shares", Vector, "", VECTORS, "How the blocks divide T; by default as the components"),
+    key("data.spectrum.test_variances", Rates, "", VECTORS, "The variances that eps_g takes; by default the current ones"),
+    key("data.spectrum.variance", Computed, "", VECTORS, "The variance of component i, as a formula in i and N"),
+    key("data.spectrum.teacher_weight", Computed, "", VECTORS, "In proportion to this formula in i and N, the components divide T; by default 1"),
+    key("data.spectrum.file", Text, "", VECTORS, "A table with a row for each component, and the columns variance and, if wanted, teacher_weight"),
     key("data.spectrum.columns", Columns, "", "a data.spectrum.file", "Names for the columns of data.spectrum.file, as in theory.columns"),
     key("data.mixture.means", Matrix, "", TWO_LAYER, "A row for each cluster: its mean, as multiples of the teacher's vectors"),
     key("data.mixture.labels", Vector, "", MIXTURE, "The label of each cluster"),
@@ -135,6 +155,14 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("tasks.v", Matrix, "", TWO_LAYER, "A row for each task: the teacher's second layer"),
     key("tasks.shares", Rates, "", TASKS, "How often each task is drawn, in proportion; by default equally"),
     key("tasks.heads", Choice(|| words(choices::HEADS)), "'shared'", TASKS, "Whether the student has one second layer, or one for each task"),
+    key("define.*", Formulas, "", NAMED, "A number, a list or a formula that other formulas may name. A key such as h_k declares a family"),
+    key("random.*.normal", Formulas, "", NAMED, "The standard deviation of a normal variable that each example draws"),
+    key("random.*.uniform", Formulas, "", NAMED, "The two ends of a uniform one"),
+    key("random.*.values", Formulas, "", NAMED, "The values of a discrete one"),
+    key("random.*.shares", Formulas, "", NAMED, "How often each of those is drawn, in proportion; by default equally"),
+    key("scalars.*.start", Formulas, "", CUSTOM, "The initial value of a parameter of order one; by default 0"),
+    key("scalars.*.eta", Formulas, "", CUSTOM, "The rate at which it descends the loss, with a step of eta/N"),
+    key("scalars.*.update", Formulas, "", CUSTOM, "In place of a rate, N times its step"),
     key("time.alpha_max", Computed, "", "", "The last α, in examples over N"),
     key("time.points", Count, "50", "", "The number of points after α = 0"),
     key("time.spacing", SPACING, "'linear'", "", "How the points are spread"),
@@ -153,9 +181,10 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("theory.start_alpha", Number, "", "the built-in theory, without theory.file", "Start the theory from the ensemble's mean at this α"),
     key("theory.file", Text, "", "", "A CSV of alpha and observables, or the output of `orderpar theory`, to judge in place of the built-in theory"),
     key("theory.columns", Columns, "", "a theory.file", "Names for the columns of theory.file: a list in their order, or a table from our names to a column's name or number"),
-    key("observe.error", NameOrFormula(|| words(choices::ERROR)), "", TWO_LAYER, "What eps_g is the mean of: a name, or a formula in output and label; by default the loss"),
+    key("observe.error", NameOrFormula(|| words(choices::ERROR)), "", VECTORS, "What eps_g is the mean of: a name, or a formula like that of training.loss; by default the loss"),
     key("observe.test_examples", Count, "", "", "Also record eps_test, the error on so many fresh examples"),
-    key("observe.align", Flag, "true", TWO_LAYER, "Match each run's hidden units to the theory's before averaging"),
+    key("observe.align", Flag, "true", VECTORS, "Match each run's hidden units to the theory's before averaging"),
+    key("observe.derived.*", Text, "", "", "An observable of your own, as an expression in the others and alpha"),
     key("observe.escape.observable", Text, "'eps_g'", "an observe.escape with a level", "The observable whose first crossing is timed"),
     key("observe.escape.level", Number, "", "", "The value that it crosses"),
     key("check.observables", Texts, "['eps_g']", "", "The observables that are judged"),
@@ -191,7 +220,7 @@ pub(crate) const PLOT_KEYS: &[Key] = &[
     key("plot.y_label", Text, "", "", "The text beside the vertical axis"),
 ];
 
-/// The defaults that depend on the model, as TOML: for a perceptron, and for two layers.
+/// The defaults that depend on the model, as TOML: for a perceptron, and for the others.
 const MODEL_DEFAULTS: [(&str, [&str; 2]); 2] =
     [("student.Q", ["0", "1"]), ("training.rule", ["'hebb'", "'backprop'"])];
 
@@ -199,19 +228,19 @@ const MODEL_DEFAULTS: [(&str, [&str; 2]); 2] =
 pub(crate) fn default_of(name: &str, model: Option<&str>) -> Option<Value> {
     let by_model = MODEL_DEFAULTS.iter().find(|entry| entry.0 == name).zip(model);
     let text = match by_model {
-        Some(((_, defaults), model)) => defaults[usize::from(model == "two-layer")],
+        Some(((_, defaults), model)) => defaults[usize::from(model != "perceptron")],
         None => find(name)?.default,
     };
     text.parse().ok()
 }
 
 pub(crate) fn find(name: &str) -> Option<&'static Key> {
-    CASE_KEYS.iter().chain(PLOT_KEYS).find(|key| key.name == name)
+    CASE_KEYS.iter().chain(PLOT_KEYS).find(|key| key.covers(name))
 }
 
 /// Whether `name` is a table that holds some of `keys`.
 pub(crate) fn is_table(name: &str, keys: &[Key]) -> bool {
-    name == DERIVED || keys.iter().any(|key| child_of(name, key.name).is_some())
+    keys.iter().any(|key| key.beyond(name).is_some_and(|mut rest| rest.next().is_some()))
 }
 
 /// What follows `table` and a dot in `name`.
@@ -237,13 +266,10 @@ pub(crate) fn shapes_runs(name: &str) -> bool {
 /// What to write in place of the unknown key `name`.
 pub(crate) fn remedy(name: &str, keys: &'static [Key]) -> String {
     let table = name.rsplit_once('.').map_or("", |(table, _)| table);
-    let mut siblings: Vec<&str> = keys
-        .iter()
-        .map(|key| key.name)
-        .chain([DERIVED])
-        .filter_map(|key| if table.is_empty() { Some(key) } else { child_of(table, key) })
-        .map(|rest| rest.split('.').next().unwrap_or(rest))
-        .collect();
+    let mut siblings = Vec::from_iter(keys.iter().filter_map(|key| key.beyond(table)?.next()));
+    if siblings.contains(&"*") {
+        return format!("write each name as `{table}.NAME`");
+    }
     if table.is_empty() {
         siblings.extend(["title", "sweep", "case", "plot"]);
     }
@@ -254,7 +280,10 @@ pub(crate) fn remedy(name: &str, keys: &'static [Key]) -> String {
         if table.is_empty() { sibling.to_owned() } else { format!("{table}.{sibling}") }
     };
     let with_leaf = |wanted: &str| {
-        keys.iter().find(|key| leaf(key.name) == wanted).map(|key| key.name.to_owned())
+        keys.iter()
+            .filter(|key| !key.name.contains('*'))
+            .find(|key| leaf(key.name) == wanted)
+            .map(|key| key.name.to_owned())
     };
     let written = match leaf(name) {
         "lr" | "learning_rate" | "η" => "eta",

@@ -13,6 +13,7 @@ mod choices;
 mod columns;
 mod comparison;
 mod context;
+mod custom;
 mod document;
 mod draft;
 mod dynamics;

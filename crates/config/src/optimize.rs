@@ -30,7 +30,7 @@ pub(crate) fn read(reader: &Reader<'_>, dynamics: &Dynamics, end: f64) -> Parsed
         },
         cells: cells.map(|cells| cells as usize),
         end,
-        eta_w_follows: reader.layer_of("training.eta_w").is_none(),
+        eta_w_follows: reader.layer_of("training.eta_w").is_none() && dynamics.typed().is_none(),
         eta_theta_follows: reader.layer_of("training.eta_theta").is_none(),
     }))
 }

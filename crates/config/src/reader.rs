@@ -1,7 +1,7 @@
 //! Typed access to the settings in force for one case.
 
 use std::borrow::Cow;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
@@ -25,11 +25,37 @@ pub(crate) struct Reader<'a> {
     pub subject: String,
     pub size: Size,
     numbers: RefCell<BTreeMap<String, f64>>,
+    /// If present, the only keys and tables that can be seen.
+    limit: Cell<Option<&'static [&'static str]>>,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(context: &'a Context<'a>, layers: Vec<&'a [Setting]>, subject: String) -> Self {
-        Self { context, layers, subject, size: Size::default(), numbers: RefCell::default() }
+        let (size, numbers, limit) = Default::default();
+        Self { context, layers, subject, size, numbers, limit }
+    }
+
+    /// What `read` gives if all but these `keys` and tables have their defaults. The others stay unused.
+    pub fn limited_to<T>(&self, keys: &'static [&'static str], read: impl FnOnce() -> T) -> T {
+        self.limit.set(Some(keys));
+        let found = read();
+        self.limit.set(None);
+        found
+    }
+
+    fn sees(&self, key: &str) -> bool {
+        let covers = |name: &&str| *name == key || keys::child_of(name, key).is_some();
+        self.limit.get().is_none_or(|names| names.iter().any(covers))
+    }
+
+    /// The value of `key`, which does not count as a use of it.
+    pub fn peek(&self, key: &str) -> Option<&Value> {
+        self.layers
+            .iter()
+            .copied()
+            .flatten()
+            .rfind(|setting| setting.key == key)
+            .map(|it| &it.value)
     }
 
     /// The keys read so far whose value is a number, or a formula in N alone.
@@ -51,8 +77,8 @@ impl<'a> Reader<'a> {
 
     /// The value of `key`, if the user gave one.
     pub fn written(&self, key: &str) -> Option<Entry<'_>> {
-        let mut settings =
-            self.layers.iter().copied().flatten().filter(|setting| setting.key == key);
+        let layers = self.layers.iter().copied().filter(|_| self.sees(key));
+        let mut settings = layers.flatten().filter(|setting| setting.key == key);
         settings.clone().for_each(|setting| setting.used.set(true));
         let setting = settings.next_back()?;
         Some(self.entry(&setting.key, Cow::Borrowed(&setting.value), &setting.place))
@@ -61,7 +87,7 @@ impl<'a> Reader<'a> {
     /// The value of `key`, or its default from the list of keys.
     pub fn get(&self, key: &'static str) -> Entry<'_> {
         self.written(key).unwrap_or_else(|| {
-            self.context.defaults_used.borrow_mut().insert(key);
+            self.context.defaults_used.borrow_mut().extend(self.sees(key).then_some(key));
             let default =
                 keys::default_of(key, None).expect("`get` is for keys that have a default");
             self.entry(key, Cow::Owned(default), &Place::Absent)

@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::document::{Document, GRID_KEYS};
 use crate::entry::{as_number, canonical_choice};
 use crate::keys;
-use crate::keys::{CASE_KEYS, DERIVED, Shape};
+use crate::keys::{CASE_KEYS, Shape};
 use crate::migration::HEADER;
 use crate::setting::{Section, Setting, insert};
 
@@ -32,8 +32,8 @@ pub(crate) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
             insert(&mut root, key, keys::default_of(key, None).expect("the default was used"));
         }
     }
-    for setting in written.iter().filter(|setting| keys::child_of(DERIVED, &setting.key).is_some())
-    {
+    let is_named = |key: &str| keys::find(key).is_some_and(|it| it.name.contains('*'));
+    for setting in written.iter().filter(|setting| is_named(&setting.key)) {
         insert(&mut root, &setting.key, setting.value.clone());
     }
     insert_sweep(&mut root, &document.base, attachments);
@@ -94,7 +94,7 @@ fn relocated(setting: &Setting, attachments: &Attachments) -> Value {
     let mut value = setting.value.clone();
     visit(
         &mut value,
-        keys::leaf(&setting.key) == "file" && keys::find(&setting.key).is_some(),
+        keys::find(&setting.key).is_some_and(|key| keys::leaf(key.name) == "file"),
         attachments,
     );
     value
@@ -121,8 +121,8 @@ fn identity(written: &[&Setting], attachments: &Attachments) -> BTreeMap<String,
     written.iter().filter_map(entry).collect()
 }
 
-/// One spelling for values that mean the same, such as `1` and `1.0`.
-fn canonical(value: &Value, is_choice: bool) -> String {
+/// One spelling for values that mean the same, such as `1` and `1.0`. Stored work is known by it.
+pub(crate) fn canonical(value: &Value, is_choice: bool) -> String {
     match (value, as_number(value)) {
         (Value::Integer(integer), _) => integer.to_string(),
         (_, Some(number)) => number.to_string(),

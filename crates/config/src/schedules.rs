@@ -74,6 +74,16 @@ pub(crate) fn from_columns(
             );
         }
     };
+    within_bounds(entry, schedule, bounds, end)
+}
+
+/// The `schedule` that `entry` holds, if it keeps its `bounds` for 0 ≤ α ≤ `end`.
+pub(crate) fn within_bounds(
+    entry: &Entry<'_>,
+    schedule: Schedule,
+    bounds: &Bounds,
+    end: f64,
+) -> Parsed<Schedule> {
     let violation = samples(&schedule, end).find(|(_, value)| !bounds.0.contains(value));
     match violation {
         Some((alpha, value)) => {

@@ -3,17 +3,11 @@
 use serde_json::{Value, json};
 
 use crate::keys;
-use crate::keys::{CASE_KEYS, DERIVED, Key, PLOT_KEYS, Shape};
+use crate::keys::{CASE_KEYS, Key, PLOT_KEYS, Shape};
 
 /// A schema that knows every key, its form and its default, in each spelling that the reader takes.
 pub fn json_schema() -> String {
     let mut settings = table(CASE_KEYS);
-    let derived = json!({
-        "description": "Observables of your own, as expressions in the others and alpha",
-        "type": "object",
-        "additionalProperties": { "type": "string" },
-    });
-    insert(&mut settings, DERIVED, derived);
     settings["properties"]["sweep"] = json!({
         "description": "Keys in quotes, each with a list of values or { from, to, points, spacing }",
         "type": "object",
@@ -51,31 +45,32 @@ fn table(keys: &[Key]) -> Value {
         if let Some(default) = keys::default_of(key.name, None) {
             property["default"] = json!(default);
         }
-        insert(&mut table, key.name, property);
+        insert(&mut table, key.name, &property);
     }
     table
 }
 
 /// Any part of a key's path may be written as one name in quotes, such as `"training.eta"`. Those
 /// names are patterns, so that an editor accepts them without proposing them.
-fn insert(table: &mut Value, key: &str, property: Value) {
-    let quoted = key.replace('.', "\\.");
-    if DERIVED.ends_with(key) {
-        table["patternProperties"][format!("^{quoted}\\.")] = form(Shape::Text);
-    }
-    let Some((name, rest)) = key.split_once('.') else {
-        table["properties"][key] = property;
-        return;
-    };
-    table["patternProperties"][format!("^{quoted}$")] = property.clone();
-    let inner = &mut table["properties"][name];
-    if inner.is_null() {
-        *inner = empty_table();
-    }
-    insert(inner, rest, property);
-    if let Some((middle, _)) = rest.split_once('.') {
-        table["patternProperties"][format!("^{name}\\.{middle}$")] =
-            table["properties"][name]["properties"][middle].clone();
+fn insert(table: &mut Value, key: &str, property: &Value) {
+    for end in key.match_indices('.').map(|dot| dot.0).chain([key.len()]) {
+        let name = &key[..end];
+        let own = match name.contains(['.', '*']) {
+            true => {
+                &mut table["patternProperties"]
+                    [format!("^{}$", name.replace('.', "\\.").replace('*', "[^.]+"))]
+            }
+            false => &mut table["properties"][name],
+        };
+        match key.get(end + 1..) {
+            None => *own = property.clone(),
+            Some(rest) => {
+                if own.is_null() {
+                    *own = empty_table();
+                }
+                insert(own, rest, property);
+            }
+        }
     }
 }
 
@@ -130,6 +125,7 @@ fn form(shape: Shape) -> Value {
             json!({ "anyOf": [number(), form(Shape::Text), file] })
         }
         Shape::Rates => one_or_list(form(Shape::Schedule)),
+        Shape::Formulas => json!({ "type": ["number", "string", "array"] }),
         Shape::Columns => {
             let pointers = json!({ "type": "object", "additionalProperties": { "type": ["string", "number"] } });
             json!({ "anyOf": [list(form(Shape::Text)), pointers] })

@@ -46,6 +46,7 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
         student,
         error: error.transpose()?.unwrap_or_else(|| training.loss.clone()),
         training,
+        typed: None,
     };
     training::check(reader, &network)?;
     check_structure(reader, &network)?;

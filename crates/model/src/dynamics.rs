@@ -3,6 +3,7 @@
 use orderpar_math::numbers::sorted_distinct;
 
 use crate::perceptron::Perceptron;
+use crate::two_layer::typed::TypedRule;
 use crate::two_layer::{Spectrum, TwoLayer};
 use crate::{Data, Quantity, Schedule};
 
@@ -65,6 +66,11 @@ impl Dynamics {
         }
     }
 
+    /// The rule, if the user has typed the whole model.
+    pub fn typed(&self) -> Option<&TypedRule> {
+        self.two_layer()?.typed.as_deref()
+    }
+
     /// The examples that make one step.
     pub fn batch(&self) -> u64 {
         self.two_layer().map_or(1, |network| network.training.batch)
@@ -72,7 +78,7 @@ impl Dynamics {
 
     /// Whether zero is the floor of ε_g, so that its own size is the scale of its fluctuations.
     pub fn has_error_floor(&self) -> bool {
-        self.two_layer().is_none_or(|network| network.error.is_never_negative())
+        self.two_layer().is_none_or(TwoLayer::has_error_floor)
     }
 
     /// Whether the future depends on more than a recorded row.

@@ -149,6 +149,7 @@ fn two_layer(model: &TwoLayer) -> Value {
         student,
         training: settings,
         error,
+        typed,
     } = model;
     let Teacher { t, v, theta, unit: teacher_unit, target, noise_std, flip_probability, drift } =
         teacher;
@@ -164,6 +165,7 @@ fn two_layer(model: &TwoLayer) -> Value {
         "training": training(settings),
     });
     set(&mut fields, "error", (*error != settings.loss).then(|| loss(error)));
+    set(&mut fields, "typed", typed.as_ref().map(|rule| json!(rule.source())));
     set(&mut fields, "spectrum", spectrum(variances));
     set(&mut fields, "sources", sources(origins));
     let teacher = &mut fields["teacher"];

@@ -43,13 +43,17 @@ impl Observables {
     /// The observables that every case of these `dynamics` has.
     pub fn new(dynamics: Arc<Dynamics>) -> Self {
         let recorded = dynamics.recorded();
-        let mut names: Vec<String> = recorded.iter().map(Quantity::to_string).collect();
+        let name = |quantity: &Quantity| match (quantity, dynamics.typed()) {
+            (Quantity::Weight(index), Some(rule)) => rule.scalars()[*index].to_string(),
+            _ => quantity.to_string(),
+        };
+        let mut names: Vec<String> = recorded.iter().map(name).collect();
         if !recorded.contains(&Quantity::EpsP) {
             names.insert(Self::EPS_P, Quantity::EpsP.to_string());
         }
         let mut scheduled = Vec::new();
         for (name, schedule) in dynamics.schedules() {
-            if schedule.constant().is_none() {
+            if schedule.constant().is_none() && !name.is_empty() {
                 names.push(name);
                 scheduled.push(schedule.clone());
             }

@@ -31,7 +31,7 @@ pub enum Quantity {
     StudentOverlap(usize, usize),
     /// J_i·B_n.
     TeacherOverlap(usize, usize),
-    /// The second-layer weight w_i.
+    /// The second-layer weight w_i, or a scalar of a typed model.
     Weight(usize),
     /// A second-layer weight in the head of one task: the task, then the unit.
     HeadWeight(usize, usize),

@@ -200,6 +200,7 @@ fn fits_its_optimiser(net: &TwoLayer) -> Support {
             !training.optimiser.is_told_overlaps() || net.teachers() <= 2,
             "`teacher.hidden` of 1 or 2",
         ),
+        (net.typed.is_none(), "`model = \"two-layer\"`"),
         (!net.has_structure(), "no `data.spectrum`, `data.mixture`, `tasks` or `teacher.drift`"),
         (net.architecture == Architecture::Full, "`network.architecture = \"full\"`"),
         (

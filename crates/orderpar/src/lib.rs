@@ -33,6 +33,7 @@ mod verbs;
 /// What a caller gives: an experiment, options and names.
 mod input {
     pub mod choice;
+    pub mod derivation;
     pub mod experiment;
     pub mod options;
     pub mod own_theory;

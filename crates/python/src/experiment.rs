@@ -143,6 +143,10 @@ impl Experiment {
         Ok((best.to_json(), self.0.cases().map(columns).collect()))
     }
 
+    fn derivation(&self) -> PyResult<String> {
+        self.0.derivation().map_err(raised)
+    }
+
     fn start<'py>(&self, py: Python<'py>, case: Option<&str>) -> PyResult<Arrays<'py>> {
         Ok(arrays(py, self.0.start(case).map_err(raised)?))
     }

@@ -2,6 +2,7 @@
 //!
 //! The times are rough fits to timings on one core, in nanoseconds.
 
+use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::weights::Arithmetic;
 use orderpar_model::two_layer::{Optimiser, Unit};
 use orderpar_model::{Audit, Engine, Ensemble, Inputs, Model};
@@ -69,6 +70,8 @@ struct Shape {
     blocks: f64,
     /// The random vectors for each example and branch.
     draws: f64,
+    /// Of the step of a typed model.
+    operations: f64,
 }
 
 impl Shape {
@@ -79,8 +82,12 @@ impl Shape {
             teachers: wiring.teachers as f64,
             students: wiring.students as f64,
             blocks: wiring.blocks as f64,
+            operations: ensemble
+                .dynamics
+                .typed()
+                .map_or(0.0, |it| it.step.system().operations() as f64),
             draws: match (ensemble.dynamics.has_drift(), wiring.has_structure) {
-                (false, _) => 1.0,
+                (false, _) => wiring.slots() as f64,
                 (true, false) => 2.0,
                 // Each axis is drawn, and kept orthogonal to the others.
                 (true, true) => 1.0 + 2.0 * wiring.teachers as f64,
@@ -164,6 +171,18 @@ fn averaging(ensemble: &Ensemble) -> f64 {
     if net.error.is_square() && net.common_unit().and_then(Unit::closed_form).is_some() {
         return 0.0;
     }
+    if let Some(rule) = &net.typed {
+        /// For one operation at one node, in vector lanes, and to set a node or a record up.
+        const OPERATION: f64 = 0.5;
+        const NODE: f64 = 15.0;
+        const RECORD: f64 = 5e3;
+        let ridges = rule.error.ridges().forms.iter().filter(|form| form.steepness().is_some());
+        let nodes = ridges.fold(1.0, |all, _| MOST_NODES.min(all * NODES));
+        let audited = ensemble.audit().map_or(0.0, |it| it.examples(TYPICAL_RUN) as f64);
+        let node = NODE + OPERATION * rule.error.system().operations() as f64;
+        return (RECORD + node * (nodes + 10.0 * audited)) * ensemble.steps.len() as f64
+            / ensemble.examples().max(1) as f64;
+    }
     let is_exact =
         net.unit.degree().and(net.teacher.degree()).and(net.error.degree([1, 1])).is_some();
     let (nodes, fields) =
@@ -190,6 +209,8 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
     /// For the rule, whatever N: once, and for each unit.
     const RULE: f64 = 35.0;
     const UNIT: f64 = 5.0;
+    /// For one operation of a typed model.
+    const OPERATION: f64 = 3.0;
     /// For one component: three blocks of four `f32`, and one more to build the start.
     const INPUT_BYTES: f64 = 52.0;
 
@@ -199,7 +220,9 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
     let is_drawn_normal = ensemble.dynamics.data.inputs == Inputs::Gaussian && !is_stored;
     let input = if is_drawn_normal { NORMAL_INPUT } else { OTHER_INPUT };
     let fields = input + PRODUCT * (teachers + overhead.moving);
-    let pass = |component: f64| branches * size * component + RULE + UNIT * shape.units();
+    let pass = |component: f64| {
+        branches * size * component + RULE + UNIT * shape.units() + OPERATION * shape.operations
+    };
     let learning = pass(draws * (fields + PRODUCT * overhead.moving) + overhead.mixing);
     let reviewing = pass(fields) * reviews(ensemble) / ensemble.examples().max(1) as f64;
 
@@ -221,7 +244,11 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
         .two_layer()
         .filter(|net| net.has_structure())
         .map_or(0.0, |net| 4.0 * (2 + net.sources.count()) as f64 + 32.0 * (draws - 1.0));
-    let inputs = (INPUT_BYTES + shaping) * branches * size
+    let inputs = (INPUT_BYTES
+        + shaping
+        + 4.0 * Wiring::of(&ensemble.dynamics).tokens.saturating_sub(4) as f64)
+        * branches
+        * size
         + if is_stored { set_bytes(ensemble) } else { 0.0 };
     Needs {
         nanoseconds: learning + overhead.nanoseconds + reviewing,
@@ -236,6 +263,8 @@ fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
     const EXAMPLE: f64 = 2.0;
     const UNIT: f64 = 2.2;
     const ENTRY: f64 = 0.55;
+    /// For one operation of a typed model.
+    const OPERATION: f64 = 0.4;
     let (units, entries) = (shape.units(), shape.students * shape.units());
     // A pooled step orthogonalises all moving vectors afresh, and has draws and sums of its own.
     let (wiring, batch) = (Wiring::of(&ensemble.dynamics), ensemble.dynamics.batch());
@@ -248,8 +277,10 @@ fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
     });
     Needs {
         nanoseconds: stepping
+            + OPERATION * shape.operations
             + shape.blocks * (shape.draws * (EXAMPLE + UNIT * units + ENTRY * entries) + pooling),
         bytes: room
+            + 8.0 * shape.operations
             + shape.blocks
                 * (32.0 * entries
                     + 200.0 * moving * moving
@@ -262,14 +293,18 @@ fn reduced(ensemble: &Ensemble, shape: Shape) -> Needs {
 }
 
 fn plain(ensemble: &Ensemble, shape: Shape) -> Needs {
-    /// To seed a generator and allocate, to draw one component, and for one component of one vector.
+    /// To seed a generator and allocate, to draw one component, for one operation of a typed model, and for one
+    /// component of one vector.
     const EXAMPLE: f64 = 800.0;
     const INPUT: f64 = 7.0;
+    const OPERATION: f64 = 10.0;
     const PRODUCT: f64 = 1.0;
     let overhead = Overhead::of(ensemble, shape);
     let components = shape.branches * ensemble.size as f64;
     let vectors = shape.teachers + overhead.moving;
-    let example = EXAMPLE + components * (shape.draws * INPUT + PRODUCT * vectors);
+    let example = EXAMPLE
+        + OPERATION * shape.operations
+        + components * (shape.draws * INPUT + PRODUCT * vectors);
     let reviewing = example * reviews(ensemble) / ensemble.examples().max(1) as f64;
     let mixing = 50.0 * overhead.mixing * components;
     Needs {
@@ -286,7 +321,12 @@ fn plain(ensemble: &Ensemble, shape: Shape) -> Needs {
 pub fn shares_inputs(a: &Ensemble, b: &Ensemble) -> bool {
     let key = |ensemble: &Ensemble| {
         let dynamics = &ensemble.dynamics;
-        let inputs = (dynamics.data.inputs, Wiring::of(dynamics).branches, dynamics.has_drift());
+        let inputs = (
+            dynamics.data.inputs,
+            Wiring::of(dynamics).branches,
+            Wiring::of(dynamics).slots(),
+            dynamics.has_drift(),
+        );
         (
             ensemble.engine,
             ensemble.seed,
@@ -298,6 +338,8 @@ pub fn shares_inputs(a: &Ensemble, b: &Ensemble) -> bool {
     };
     a.engine == Engine::Microscopic
         && key(a) == key(b)
+        // An example of several blocks moves the weights through them on its own.
+        && Wiring::of(&a.dynamics).slots() <= SLOTS
         && a.steps == b.steps
         && are_shaped_alike(a, b)
 }

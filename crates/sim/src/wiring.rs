@@ -1,5 +1,6 @@
 //! Which units see which inputs.
 
+use orderpar_kernels::block::SLOTS;
 use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Dynamics, Model};
 
@@ -17,8 +18,14 @@ pub(crate) struct Wiring {
     pub mixes: bool,
     /// The blocks of a spectrum, into which a single branch is cut.
     pub blocks: usize,
-    /// The student's second layers.
-    pub heads: usize,
+    /// The entries of w, in all heads and branches.
+    pub weights: usize,
+    /// The pushes of one example in all branches, with the mixings of a typed model.
+    pub pushes: usize,
+    /// The inputs of one example.
+    pub tokens: usize,
+    /// Whether the user has typed the whole model.
+    pub is_typed: bool,
     /// Whether there is a spectrum, a choice of sources or a drift of two layers.
     pub has_structure: bool,
 }
@@ -29,7 +36,9 @@ impl Wiring {
         let (teachers, students) = (network.teachers(), network.students());
         let optimiser = network.training.optimiser;
         match network.architecture {
-            Architecture::Tree => Self { branches: students, ..Self::square(1) },
+            Architecture::Tree => {
+                Self { branches: students, weights: students, pushes: students, ..Self::square(1) }
+            }
             Architecture::Full => Self {
                 branches: 1,
                 teachers,
@@ -37,7 +46,10 @@ impl Wiring {
                 extras: optimiser.moving_vectors(students) - students,
                 mixes: !optimiser.follows_gradient(),
                 blocks: network.spectrum.blocks().len(),
-                heads: network.sources.heads(),
+                weights: network.student.w.len(),
+                pushes: network.moved_units().len(),
+                tokens: network.tokens(),
+                is_typed: network.typed.is_some(),
                 has_structure: network.has_structure(),
             },
         }
@@ -45,7 +57,22 @@ impl Wiring {
 
     /// Whether the pushes of the reduced engine are pooled before they make a step.
     pub fn pools(self, batch: u64) -> bool {
-        !self.mixes && (batch > 1 || self.extras > 0)
+        !self.mixes && (batch > 1 || self.extras > 0 || self.has_further_pushes())
+    }
+
+    /// Whether an example does more than push each unit along one input.
+    pub fn has_further_pushes(self) -> bool {
+        self.pushes > self.branches * self.students
+    }
+
+    /// The slots of the microscopic engine's blocks that the tokens of one example take.
+    pub fn slots(self) -> usize {
+        if self.tokens <= SLOTS / 2 { self.tokens } else { self.tokens.next_multiple_of(SLOTS) }
+    }
+
+    /// The examples that begin in each such block.
+    pub fn examples_per_block(self) -> usize {
+        SLOTS.div_ceil(self.slots())
     }
 
     /// One branch, with so many `units` in each network.
@@ -57,7 +84,10 @@ impl Wiring {
             extras: 0,
             mixes: false,
             blocks: 1,
-            heads: 1,
+            weights: units,
+            pushes: units,
+            tokens: 1,
+            is_typed: false,
             has_structure: false,
         }
     }

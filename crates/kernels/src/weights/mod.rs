@@ -44,7 +44,9 @@ pub struct Weights {
     old: Past,
     /// The block that [`Self::present`] shows next.
     pub next: Block,
-    /// The one after it, if any row is deep.
+    /// The further blocks of an example that has more inputs than slots.
+    later: Vec<Block>,
+    /// The one after `next`, if any row is deep.
     ahead: Block,
     lead: Lead,
     is_all_deep: bool,
@@ -67,8 +69,8 @@ enum Lead {
 }
 
 impl Weights {
-    /// No rows yet, for N = `size`.
-    pub fn new(level: Level, size: usize) -> Self {
+    /// No rows yet, for N = `size` and examples that take so many `slots`.
+    pub fn new(level: Level, size: usize, slots: usize) -> Self {
         Self {
             level,
             rows: Vec::new(),
@@ -77,6 +79,7 @@ impl Weights {
             spare: Vec::new(),
             old: Past::new(size),
             next: Block::new(size),
+            later: (1..slots.div_ceil(SLOTS)).map(|_| Block::new(size)).collect(),
             ahead: Block::new(0),
             lead: Lead::Nothing,
             is_all_deep: true,

@@ -146,6 +146,41 @@ impl Weights {
         self.sources = self.next.sources;
     }
 
+    /// Lets `draw` work on [`Self::next`], and then on each further block of its example in that place.
+    #[inline(always)]
+    pub fn for_each_block(&mut self, mut draw: impl FnMut(&mut Self)) {
+        draw(self);
+        for block in 0..self.later.len() {
+            std::mem::swap(&mut self.next, &mut self.later[block]);
+            draw(self);
+            std::mem::swap(&mut self.next, &mut self.later[block]);
+        }
+    }
+
+    /// Lets `read` see the fields as they are, and then those of each further block of the example. If there are
+    /// any, the weights must be flushed.
+    #[inline(always)]
+    pub fn for_each_probed(&mut self, mut read: impl FnMut(&Self)) {
+        let (own, mut is_further) = ((!self.later.is_empty()).then(|| self.all_fields()), false);
+        self.for_each_block(
+            #[inline(always)]
+            |weights| {
+                if std::mem::replace(&mut is_further, true) {
+                    weights.probe();
+                }
+                read(weights);
+            },
+        );
+        own.into_iter().for_each(|fields| self.set_fields(fields));
+    }
+
+    /// Like [`Self::present`], for this further `block` of the current example.
+    #[inline(never)]
+    pub fn present_later(&mut self, block: usize) {
+        std::mem::swap(&mut self.next, &mut self.later[block]);
+        self.present();
+    }
+
     /// Brings the weights up to date. The rest of the current block can still be learnt, and at the
     /// end of a block it changes no bit of what follows.
     pub fn flush(&mut self) {

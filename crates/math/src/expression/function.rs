@@ -1,22 +1,18 @@
 //! An expression prepared for many evaluations, with its exact derivative.
 
-use std::sync::Arc;
-
-use super::Expression;
-use super::graph::{Graph, Id, Term};
-use super::program::{Kernels, Plain, Program};
+use super::graph::Graph;
+use super::program::Plain;
+use super::{Expression, System};
 use crate::lanes::{Real, Response};
 
 /// A program with no more registers than this keeps them on the stack.
-const FEW_REGISTERS: usize = 8;
+const FEW_REGISTERS: usize = 10;
 
 /// A function of one argument or more. Its slope is that in the first.
 #[derive(Debug, Clone)]
 pub struct Function {
-    program: Program,
-    /// The graph that the program comes from, and the terms of it that are the results.
-    pub(super) terms: Arc<[Term]>,
-    pub(super) results: Response<Id>,
+    /// Its results are the value and the slope.
+    system: System,
 }
 
 impl Function {
@@ -24,7 +20,7 @@ impl Function {
     pub fn without_slope(expression: &Expression, arguments: usize) -> Self {
         let mut graph = Graph::default();
         let value = graph.add_tree(expression.tree());
-        Self::new(graph, arguments, Response { value, slope: value })
+        Self { system: System::of_whole(graph, arguments, vec![value; 2]) }
     }
 
     /// The value and the slope, which share what work they can.
@@ -32,35 +28,39 @@ impl Function {
         let mut graph = Graph::default();
         let value = graph.add_tree(expression.tree());
         let slope = graph.add_slope(value);
-        Self::new(graph, arguments, Response { value, slope })
-    }
-
-    fn new(graph: Graph, arguments: usize, results: Response<Id>) -> Self {
-        let program = Program::new(&graph, arguments, results);
-        Self { program, terms: graph.terms.into(), results }
+        Self { system: System::of_whole(graph, arguments, vec![value, slope]) }
     }
 
     /// By the functions of `libm`.
     pub fn at(&self, arguments: &[f64]) -> Response<f64> {
-        self.once(arguments, |room| self.program.run(room, 1, &mut Plain::default()))
+        self.once(arguments, |room| self.system.program.run(room, 1, &mut Plain::default()))
+    }
+
+    /// [`Self::at`], as [`System::mended_at`] mends it.
+    #[inline]
+    pub fn mended_at(&self, arguments: &[f64]) -> Response<f64> {
+        let plain = self.at(arguments);
+        if (plain.value + plain.slope).is_finite() {
+            return plain;
+        }
+        let mended = self.system.mended_at(arguments);
+        Response { value: mended[0], slope: mended[1] }
     }
 
     /// Whether any step on the way gives an infinity.
     pub fn meets_infinity(&self, arguments: &[f64]) -> bool {
-        let mut plain = Plain::default();
-        self.once(arguments, |room| self.program.run(room, 1, &mut plain));
-        plain.has_met_infinity
+        self.system.at(arguments).1
     }
 
     /// By the fast kernels, with the same bits in any number of lanes.
     #[inline(always)]
     pub fn in_lanes<R: Real>(&self, arguments: &[R]) -> Response<R> {
-        self.once(arguments, |room| self.run_kernels(room, 1))
+        self.once(arguments, |room| self.system.run(room, 1))
     }
 
     /// The scratch values that [`Self::on_each`] needs for each argument.
     pub fn scratch_len(&self) -> usize {
-        self.program.registers()
+        self.system.room()
     }
 
     /// A function of one argument by the fast kernels, on several `arguments` at once, which is faster.
@@ -74,10 +74,10 @@ impl Function {
         for (register, argument) in room.iter_mut().zip(arguments) {
             *register = *argument;
         }
-        self.run_kernels(room, count);
+        self.system.run(room, count);
         (0..count).map(
             #[inline(always)]
-            move |place| self.program.result(room, count, place),
+            move |place| self.response(room, count, place),
         )
     }
 
@@ -94,16 +94,16 @@ impl Function {
             *register = *argument;
         }
         run(room);
-        self.program.result(room, 1, 0)
+        self.response(room, 1, 0)
     }
 
-    #[inline(never)]
-    fn run_kernels<R: Real>(&self, room: &mut [R], count: usize) {
-        R::with_instructions(
-            room[0].token(),
-            #[inline(always)]
-            || self.program.run(room, count, &mut Kernels),
-        );
+    #[inline(always)]
+    fn response<R: Real>(&self, room: &[R], count: usize, place: usize) -> Response<R> {
+        let program = &self.system.program;
+        Response {
+            value: program.result(0, room, count, place),
+            slope: program.result(1, room, count, place),
+        }
     }
 }
 
@@ -155,6 +155,30 @@ mod tests {
             let difference = (at(x + 1e-6) - at(x - 1e-6)) / 2e-6;
             let is_right = difference.is_nan() || is_close(found.slope, difference, 1e-6);
             assert!(is_right, "{expression:?} at {x}: {} is not {difference}", found.slope);
+        }
+    }
+
+    #[test]
+    fn the_gradient_is_the_slope_and_its_text_reads_back() {
+        for (expression, function, point) in cases() {
+            let mut graph = Graph::default();
+            let (arguments, zero) = ([0, 1].map(|index| graph.variable(index)), graph.number(0.0));
+            let value = graph.add_tree(expression.tree());
+            let slope = graph.gradient(value).slopes.get(&0).copied().unwrap_or(zero);
+            let (expected, system) =
+                (function.at(&point), System::new(&graph, &arguments, &[slope]));
+            let found = system.at(&point).0[0];
+            let is_right = expected.value.is_nan() || is_close(found, expected.slope, 1e-12);
+            assert!(is_right, "{expression:?} at {point:?}: {found} is not {}", expected.slope);
+
+            let names = arguments.into_iter().zip(["x", "y"].map(String::from)).collect();
+            let (texts, shared) = graph.texts(&[slope], &names);
+            let mut known = vec![("x".to_owned(), point[0]), ("y".to_owned(), point[1])];
+            for (name, text) in shared.into_iter().chain([(String::new(), texts[0].clone())]) {
+                let (names, values): (Vec<_>, Vec<_>) = known.iter().cloned().unzip();
+                known.push((name, Expression::parse(&text, &names).unwrap().evaluate(&values)));
+            }
+            assert!(is_close(known[known.len() - 1].1, found, 1e-7), "{texts:?} at {point:?}");
         }
     }
 

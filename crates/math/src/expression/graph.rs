@@ -1,15 +1,15 @@
-//! An expression and its derivative as one graph, in which each distinct part stands once.
+//! Formulas and their derivatives as one graph, in which each distinct part stands once.
 
-use std::collections::HashMap;
-use std::f64::consts::FRAC_2_SQRT_PI;
+use std::collections::{BTreeSet, HashMap};
 
+use super::Expression;
 use super::tree::{Binary, Node, Unary};
 
 /// Whole powers up to this one are multiplied out.
 const MOST_MULTIPLIED: f64 = 64.0;
 
 /// The index of a term.
-pub(super) type Id = usize;
+pub type Id = usize;
 
 /// One operation. Its operands come before it in the graph.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,184 +20,151 @@ pub(super) enum Term {
     Unary(Unary, Id),
     Binary(Binary, Id, Id),
     If(Id, Id, Id),
+    /// The value of its operand, with no slope.
+    Stop(Id),
 }
 
 impl Term {
     pub fn operands(self) -> Vec<Id> {
         match self {
             Self::Number(_) | Self::Variable(_) => Vec::new(),
-            Self::Unary(_, a) => vec![a],
+            Self::Unary(_, a) | Self::Stop(a) => vec![a],
             Self::Binary(_, a, b) => vec![a, b],
             Self::If(condition, yes, no) => vec![condition, yes, no],
         }
     }
 }
 
-#[derive(Default)]
-pub(super) struct Graph {
-    pub terms: Vec<Term>,
+/// Its constructors fold constants, and give a term that is there already.
+#[derive(Debug, Clone, Default)]
+pub struct Graph {
+    pub(super) terms: Vec<Term>,
     ids: HashMap<Term, Id>,
 }
 
 impl Graph {
-    pub fn add_tree(&mut self, node: &Node) -> Id {
+    pub(super) fn add_tree(&mut self, node: &Node) -> Id {
         let parts: Vec<Id> = node.children().iter().map(|child| self.add_tree(child)).collect();
         match *node {
             Node::Number(value) => self.number(value),
-            Node::Variable(index) => self.add(Term::Variable(index)),
+            Node::Variable(index) => self.variable(index),
             Node::Unary(operation, _) => self.unary(operation, parts[0]),
             Node::Binary(operation, _) => self.binary(operation, parts[0], parts[1]),
             Node::If(_) => self.choose(parts[0], parts[1], parts[2]),
         }
     }
 
-    /// Adds the derivative of `term` by the first variable. It is pointwise, so a jump adds nothing.
-    ///
-    /// Where a branch changes, each `max`, `abs` or comparison picks a slope on its own. One of them
-    /// cannot spoil the slope of a smooth function, but several can. So then the derivative is NaN at
-    /// such a point, and [`Function::mended_at`](super::Function::mended_at) takes it from both sides.
-    pub fn add_slope(&mut self, term: Id) -> Id {
-        let mut slopes = Vec::with_capacity(term + 1);
-        for id in 0..=term {
-            slopes.push(self.slope(id, &slopes));
-        }
-        let ties = Vec::from_iter((0..=term).filter_map(|id| self.tie(id, &slopes)));
-        if ties.len() < 2 {
-            return slopes[term];
-        }
-        let [zero, undefined] = [0.0, f64::NAN].map(|value| self.number(value));
-        let any_tie = ties.into_iter().fold(zero, |sum, tie| self.binary(Binary::Add, sum, tie));
-        self.choose(any_tie, undefined, slopes[term])
+    /// The number of terms.
+    pub fn size(&self) -> usize {
+        self.terms.len()
     }
 
-    /// A term that is one where the term `id` changes branch as the first variable moves, and else zero.
-    fn tie(&mut self, id: Id, slopes: &[Id]) -> Option<Id> {
+    /// The variable with this `index`.
+    pub fn variable(&mut self, index: usize) -> Id {
+        self.add(Term::Variable(index))
+    }
+
+    /// The index of the variable that `id` is.
+    pub fn index_of(&self, id: Id) -> Option<usize> {
+        if let Term::Variable(index) = self.terms[id] { Some(index) } else { None }
+    }
+
+    /// The value of `term`, through which no derivative passes.
+    pub fn stop(&mut self, term: Id) -> Id {
+        if self.value(term).is_some() { term } else { self.add(Term::Stop(term)) }
+    }
+
+    /// The terms that `results` rest on, in order. What lies beneath one that `is_leaf` is left out.
+    pub(super) fn beneath(&self, results: &[Id], is_leaf: impl Fn(Id) -> bool) -> Vec<Id> {
+        let (mut found, mut waiting) = (BTreeSet::new(), results.to_vec());
+        while let Some(id) = waiting.pop() {
+            if found.insert(id) && !is_leaf(id) {
+                waiting.extend(self.terms[id].operands());
+            }
+        }
+        found.into_iter().collect()
+    }
+
+    /// The variables that `results` rest on.
+    pub fn variables_of(&self, results: &[Id]) -> Vec<Id> {
+        let mut terms = self.beneath(results, |_| false);
+        terms.retain(|&id| self.index_of(id).is_some());
+        terms
+    }
+
+    /// A graph of the `results` alone, without stops, whose variables stand for the `arguments` in turn.
+    pub(super) fn part(&self, arguments: &[Id], results: &[Id]) -> (Self, Vec<Id>) {
+        let mut part = Self::default();
+        let mut images: HashMap<Id, Id> =
+            arguments.iter().enumerate().map(|(index, &id)| (id, part.variable(index))).collect();
+        for id in self.beneath(results, |id| images.contains_key(&id)) {
+            let image = match self.terms[id] {
+                _ if images.contains_key(&id) => continue,
+                Term::Variable(_) => unreachable!("every variable is among the arguments"),
+                number @ Term::Number(_) => part.add(number),
+                Term::Unary(operation, x) => part.unary(operation, images[&x]),
+                Term::Binary(operation, a, b) => part.binary(operation, images[&a], images[&b]),
+                Term::If(test, yes, no) => part.choose(images[&test], images[&yes], images[&no]),
+                Term::Stop(x) => images[&x],
+            };
+            images.insert(id, image);
+        }
+        (part, results.iter().map(|id| images[id]).collect())
+    }
+
+    /// `term` as an expression whose one variable stands for `argument`, unless it rests on another, or is
+    /// too long for a tree.
+    pub fn expression(&self, term: Id, argument: Id) -> Option<Expression> {
+        /// A tree repeats what a graph shares, and is walked by recursion.
+        const MOST_NODES: usize = 1000;
+        fn tree(graph: &Graph, [id, argument]: [Id; 2], room: &mut usize) -> Option<Node> {
+            *room = room.checked_sub(1)?;
+            let mut of = |operand| tree(graph, [operand, argument], room);
+            Some(match graph.terms[id] {
+                Term::Variable(_) => (id == argument).then_some(Node::Variable(0))?,
+                Term::Number(bits) => Node::Number(f64::from_bits(bits)),
+                Term::Unary(operation, x) => Node::unary(operation, of(x)?),
+                Term::Binary(operation, a, b) => Node::binary(operation, of(a)?, of(b)?),
+                Term::If(test, yes, no) => Node::conditional([of(test)?, of(yes)?, of(no)?]),
+                Term::Stop(x) => of(x)?,
+            })
+        }
+        Some(Expression { root: tree(self, [term, argument], &mut { MOST_NODES })?.into() })
+    }
+
+    /// The largest terms beneath `results` that rest on this `variable` alone.
+    pub fn parts_in(&self, variable: Id, results: &[Id]) -> Vec<Id> {
+        let mut is_alone = Vec::with_capacity(self.size());
+        for (id, term) in self.terms.iter().enumerate() {
+            let is_other = id != variable && self.index_of(id).is_some();
+            is_alone.push(!is_other && term.operands().iter().all(|&it| is_alone[it]));
+        }
+        let mut parts = self.beneath(results, |id| is_alone[id]);
+        parts.retain(|&id| is_alone[id] && self.value(id).is_none());
+        parts
+    }
+
+    /// `factor` times `term`.
+    pub fn scaled(&mut self, factor: f64, term: Id) -> Id {
+        match self.terms[term] {
+            Term::Binary(Binary::Multiply, a, rest) if let Some(own) = self.value(a) => {
+                self.scaled(factor * own, rest)
+            }
+            _ if factor == -1.0 => self.unary(Unary::Negate, term),
+            _ => {
+                let factor = self.number(factor);
+                self.times(factor, term)
+            }
+        }
+    }
+
+    /// A product in which a factor of zero means that the other is absent, be it finite or not.
+    pub fn times(&mut self, a: Id, b: Id) -> Id {
         let zero = self.number(0.0);
-        let ([a, b], [of_a, of_b]) = match self.terms[id] {
-            Term::Unary(Unary::Abs | Unary::Sign, x) => ([x, zero], [slopes[x], zero]),
-            Term::Binary(operation, a, b) if operation.switches() => {
-                ([a, b], [slopes[a], slopes[b]])
-            }
-            _ => return None,
-        };
-        (of_a != of_b).then(|| {
-            let meet = self.binary(Binary::Equal, a, b);
-            let cross = self.binary(Binary::NotEqual, of_a, of_b);
-            self.choose(meet, cross, zero)
-        })
-    }
-
-    fn slope(&mut self, id: Id, slopes: &[Id]) -> Id {
-        let (zero, term) = (self.number(0.0), self.terms[id]);
-        match term {
-            Term::Variable(0) => self.number(1.0),
-            _ if term.operands().iter().all(|&operand| slopes[operand] == zero) => zero,
-            Term::Number(_) | Term::Variable(_) => zero,
-            Term::Unary(operation, x) => {
-                let outer = self.outer_slope(operation, x, id);
-                let has_cusp = matches!(operation, Unary::Sqrt | Unary::Asin | Unary::Acos);
-                if has_cusp { self.chain(outer, slopes[x]) } else { self.times(outer, slopes[x]) }
-            }
-            Term::Binary(operation, a, b) => {
-                self.binary_slope(operation, [a, b], [slopes[a], slopes[b]], id)
-            }
-            Term::If(condition, yes, no) => self.choose(condition, slopes[yes], slopes[no]),
-        }
-    }
-
-    /// f′(x), where `value` is f(x).
-    fn outer_slope(&mut self, operation: Unary, x: Id, value: Id) -> Id {
-        let [one, square] = [self.number(1.0), self.unary(Unary::Square, x)];
-        let (factor, rest) = match operation {
-            Unary::Negate => (-1.0, one),
-            Unary::Sign | Unary::Hermite(0) => (0.0, one),
-            Unary::Square => (2.0, x),
-            Unary::Sqrt => (0.5, self.binary(Binary::Divide, one, value)),
-            Unary::Exp => (1.0, value),
-            Unary::Ln => (1.0, self.binary(Binary::Divide, one, x)),
-            Unary::Abs => (1.0, self.unary(Unary::Sign, x)),
-            Unary::Sin => (1.0, self.unary(Unary::Cos, x)),
-            Unary::Cos => (-1.0, self.unary(Unary::Sin, x)),
-            Unary::Hermite(degree) => (degree.into(), self.unary(Unary::Hermite(degree - 1), x)),
-            Unary::Tanh => {
-                let square = self.unary(Unary::Square, value);
-                (1.0, self.binary(Binary::Subtract, one, square))
-            }
-            Unary::Erf | Unary::Erfc => {
-                let exponent = self.unary(Unary::Negate, square);
-                let sign = if operation == Unary::Erf { 1.0 } else { -1.0 };
-                (sign * FRAC_2_SQRT_PI, self.unary(Unary::Exp, exponent))
-            }
-            Unary::Erfcx => {
-                let [product, offset] = [self.times(x, value), self.number(0.5 * FRAC_2_SQRT_PI)];
-                (2.0, self.binary(Binary::Subtract, product, offset))
-            }
-            Unary::Asin | Unary::Acos => {
-                let rest = self.binary(Binary::Subtract, one, square);
-                let root = self.unary(Unary::Sqrt, rest);
-                let sign = if operation == Unary::Asin { 1.0 } else { -1.0 };
-                (sign, self.binary(Binary::Divide, one, root))
-            }
-            Unary::Atan => {
-                let sum = self.binary(Binary::Add, one, square);
-                (1.0, self.binary(Binary::Divide, one, sum))
-            }
-        };
-        let factor = self.number(factor);
-        self.times(factor, rest)
-    }
-
-    fn binary_slope(
-        &mut self,
-        operation: Binary,
-        [a, b]: [Id; 2],
-        [of_a, of_b]: [Id; 2],
-        value: Id,
-    ) -> Id {
-        match operation {
-            Binary::Add | Binary::Subtract => self.binary(operation, of_a, of_b),
-            Binary::Multiply => {
-                let [first, second] = [self.times(of_a, b), self.times(a, of_b)];
-                self.binary(Binary::Add, first, second)
-            }
-            Binary::Divide => {
-                let lost = self.times(value, of_b);
-                let numerator = self.binary(Binary::Subtract, of_a, lost);
-                self.binary(Binary::Divide, numerator, b)
-            }
-            Binary::Power => {
-                let one = self.number(1.0);
-                let lower = self.binary(Binary::Subtract, b, one);
-                let [power, log] = [self.binary(operation, a, lower), self.unary(Unary::Ln, a)];
-                let [by_base, by_exponent] = [self.times(b, power), self.times(value, log)];
-                let [first, second] = [self.chain(by_base, of_a), self.chain(by_exponent, of_b)];
-                self.binary(Binary::Add, first, second)
-            }
-            // At a tie the slope is that of a constant operand, so max(x, 0) has ReLU's zero there.
-            Binary::Min | Binary::Max => {
-                let [a, b, of_a, of_b] =
-                    if self.value(a).is_some() { [b, a, of_b, of_a] } else { [a, b, of_a, of_b] };
-                let [low, high] = if operation == Binary::Min { [a, b] } else { [b, a] };
-                let takes_a = self.binary(Binary::Less, low, high);
-                self.choose(takes_a, of_a, of_b)
-            }
-            Binary::Less | Binary::LessOrEqual | Binary::Equal | Binary::NotEqual => {
-                self.number(0.0)
-            }
-        }
-    }
-
-    /// A product in a derivative, where a factor of zero means that a term is absent.
-    fn times(&mut self, a: Id, b: Id) -> Id {
-        let zero = self.number(0.0);
+        // One order, with a number first, lets a product be shared however it is written.
+        let key = |id: Id| (self.value(id).is_none(), id);
+        let [a, b] = if key(a) <= key(b) { [a, b] } else { [b, a] };
         if a == zero || b == zero { zero } else { self.binary(Binary::Multiply, a, b) }
-    }
-
-    /// The chain rule for an `outer` slope that may be infinite where nothing moves, as in
-    /// sqrt(max(x, 0)).
-    fn chain(&mut self, outer: Id, inner: Id) -> Id {
-        let [product, zero] = [self.times(outer, inner), self.number(0.0)];
-        self.choose(inner, product, zero)
     }
 
     fn add(&mut self, term: Term) -> Id {
@@ -207,27 +174,33 @@ impl Graph {
         })
     }
 
-    fn number(&mut self, value: f64) -> Id {
+    /// A constant.
+    pub fn number(&mut self, value: f64) -> Id {
         self.add(Term::Number((value + 0.0).to_bits()))
     }
 
+    /// The constant that `id` is.
     pub fn value(&self, id: Id) -> Option<f64> {
         if let Term::Number(bits) = self.terms[id] { Some(f64::from_bits(bits)) } else { None }
     }
 
-    fn unary(&mut self, operation: Unary, x: Id) -> Id {
-        match self.value(x) {
-            Some(x) => self.number(operation.apply(x)),
-            None => self.add(Term::Unary(operation, x)),
+    /// An `operation` on one term.
+    pub fn unary(&mut self, operation: Unary, x: Id) -> Id {
+        match (operation, self.terms[x]) {
+            (_, Term::Number(bits)) => self.number(operation.apply(f64::from_bits(bits))),
+            (Unary::Negate, Term::Unary(Unary::Negate, inner)) => inner,
+            _ => self.add(Term::Unary(operation, x)),
         }
     }
 
-    fn binary(&mut self, operation: Binary, a: Id, b: Id) -> Id {
+    /// An `operation` on two terms.
+    pub fn binary(&mut self, operation: Binary, a: Id, b: Id) -> Id {
         match (operation, self.value(a), self.value(b)) {
             (_, Some(a), Some(b)) => self.number(operation.apply(a, b)),
             (Binary::Add, Some(0.0), _) | (Binary::Multiply, Some(1.0), _) => b,
             (Binary::Add | Binary::Subtract, _, Some(0.0))
             | (Binary::Multiply | Binary::Power, _, Some(1.0)) => a,
+            (Binary::Subtract, Some(0.0), _) => self.unary(Unary::Negate, b),
             (Binary::Divide, _, Some(divisor)) if divisor.recip().is_normal() => {
                 let inverse = self.number(divisor.recip());
                 self.binary(Binary::Multiply, a, inverse)
@@ -258,7 +231,8 @@ impl Graph {
         }
     }
 
-    fn choose(&mut self, condition: Id, yes: Id, no: Id) -> Id {
+    /// `yes` where the `condition` is not zero, and otherwise `no`.
+    pub fn choose(&mut self, condition: Id, yes: Id, no: Id) -> Id {
         match self.value(condition) {
             Some(0.0) => no,
             Some(value) if !value.is_nan() => yes,

@@ -3,8 +3,7 @@
 //! People write `ln(1 + exp(100*x))`, which overflows on the way, `sin(x)/x`, which is 0/0 at one
 //! point, and smooth functions made of several `max` and `abs`, whose slopes at the joint do not add up.
 
-use super::{Function, wide};
-use crate::lanes::Response;
+use super::{System, wide};
 
 /// The distances from which a limit is taken, relative to an argument of at least one. The first is the
 /// least at which (1 − cos x)/x² keeps half its digits, and the others are for steep functions.
@@ -17,31 +16,30 @@ const SETTLED: f64 = 1e-3;
 /// Each argument moves by this factor times the one before it, on two lines through the point.
 const DIRECTIONS: [f64; 2] = [0.618, -0.414];
 
-impl Function {
-    /// [`Self::at`], with each result that is not finite replaced by its true value, if it has one.
-    /// Where the limits from the two sides differ, that is their mean.
-    #[inline]
-    pub fn mended_at(&self, arguments: &[f64]) -> Response<f64> {
-        let plain = self.at(arguments);
-        if (plain.value + plain.slope).is_finite() { plain } else { self.mend(arguments, plain) }
-    }
-
-    #[cold]
-    fn mend(&self, arguments: &[f64], plain: Response<f64>) -> Response<f64> {
-        let mended = |part: fn(Response<f64>) -> f64| {
-            let at = |point: &[f64]| {
-                finite(part(self.at(point))).or_else(|| finite(part(self.on_logarithms(point))))
-            };
+impl System {
+    /// [`Self::at`], with each result that is not finite replaced by its true value, up to the first that has
+    /// none. Where the limits from the two sides differ, that is their mean.
+    pub fn mended_at(&self, arguments: &[f64]) -> Vec<f64> {
+        let mut results = self.without_overflow(arguments);
+        for (index, result) in results.iter_mut().enumerate().filter(|it| !it.1.is_finite()) {
+            let at = |point: &[f64]| finite(self.without_overflow(point)[index]);
             let is_regular = arguments.iter().all(|argument| argument.is_finite());
-            let found = is_regular.then(|| at(arguments).or_else(|| limit(&at, arguments)));
-            found.flatten().unwrap_or(part(plain))
-        };
-        Response { value: mended(|it| it.value), slope: mended(|it| it.slope) }
+            let Some(limit) = is_regular.then(|| limit(&at, arguments)).flatten() else { break };
+            *result = limit;
+        }
+        results
     }
 
-    fn on_logarithms(&self, arguments: &[f64]) -> Response<f64> {
-        let values = wide::evaluate(&self.terms, arguments);
-        Response { value: values[self.results.value], slope: values[self.results.slope] }
+    fn without_overflow(&self, arguments: &[f64]) -> Vec<f64> {
+        let (mut results, _) = self.at(arguments);
+        let are_finite = |values: &[f64]| values.iter().all(|value| value.is_finite());
+        if !are_finite(&results) && are_finite(arguments) {
+            let wide = wide::evaluate(&self.graph.terms, arguments);
+            for (result, &id) in results.iter_mut().zip(&self.results) {
+                *result = finite(*result).or(finite(wide[id])).unwrap_or(*result);
+            }
+        }
+        results
     }
 }
 
@@ -69,8 +67,8 @@ fn limit(function: &dyn Fn(&[f64]) -> Option<f64>, point: &[f64]) -> Option<f64>
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-    use crate::expression::Expression;
+    use crate::expression::{Expression, Function};
+    use crate::lanes::Response;
 
     fn mended(text: &str, x: f64, y: f64) -> (f64, f64) {
         let expression = Expression::parse(text, &["x", "y"]).unwrap();
@@ -93,6 +91,7 @@ mod tests {
             ("max(x, 0) + min(exp(x) - 1, 0)", 0.0, 0.0, 1.0),
             ("sign(x)*(1 - exp(-abs(x)))", 0.0, 0.0, 1.0),
             ("(x > 1)*x + (x < 1)*x + (x == 1)", 1.0, 1.0, 1.0),
+            ("acos(y/2 + 1e-15) + sqrt(2 - y - 1e-15)", 1.0, 0.0, 0.0),
             ("abs(max(x, 0))", -1.0, 0.0, 0.0),
         ] {
             let found = mended(text, x, 2.0);

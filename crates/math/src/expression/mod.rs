@@ -1,13 +1,19 @@
-//! The arithmetic that users write in schedules, units, losses and observables.
+//! The arithmetic that users write in schedules, units, losses, observables and whole models.
 
 mod breakpoints;
 mod bumps;
 mod function;
+mod gradient;
 mod graph;
 mod interval;
 mod mending;
 mod parser;
 mod program;
+mod ridges;
+mod slope;
+mod system;
+mod template;
+mod text;
 pub mod tree;
 mod wide;
 
@@ -15,8 +21,13 @@ use std::sync::Arc;
 
 use breakpoints::Search;
 pub use function::Function;
+pub use gradient::Gradient;
+pub use graph::{Graph, Id};
 use interval::Interval;
-pub use parser::ParseError;
+pub use parser::{ParseError, spelt_out};
+pub use ridges::{Form, Ridges};
+pub use system::System;
+pub use template::{Meaning, Mention, Template};
 use tree::Node;
 
 /// A parsed formula in a fixed list of variables.

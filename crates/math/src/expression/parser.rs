@@ -1,17 +1,16 @@
 //! Recursive descent with the textbook's precedence: `-x^2` is −(x²), and `a^b^c` is a^(b^c).
 
 use std::f64::consts::PI;
+use std::ops::Range;
 
+use super::template::{Meaning, Mention};
 use super::tree::{Binary, Node, Unary};
 use crate::suggest::nearest;
 
 /// Bounds the recursion of the parser and of everything that walks a tree.
 const MAX_DEPTH: usize = 256;
 
-/// The highest degree of `hermite`. Its square at the largest field that a run may reach is finite.
-const MAX_HERMITE: f64 = 24.0;
-
-const FUNCTIONS: [(&str, Unary); 14] = [
+pub(super) const FUNCTIONS: [(&str, Unary); 14] = [
     ("sqrt", Unary::Sqrt),
     ("exp", Unary::Exp),
     ("ln", Unary::Ln),
@@ -27,6 +26,9 @@ const FUNCTIONS: [(&str, Unary); 14] = [
     ("acos", Unary::Acos),
     ("atan", Unary::Atan),
 ];
+
+/// The functions that only a template has.
+const OPEN_FUNCTIONS: [&str; 4] = ["sum", "prod", "stop", "diff"];
 
 /// Each symbol, its operation, and whether the operands swap. Longer symbols come first.
 const COMPARISONS: [(&str, Binary, bool); 8] = [
@@ -44,7 +46,10 @@ const COMPARISONS: [(&str, Binary, bool); 8] = [
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{problem} (at character {position})")]
 pub struct ParseError {
-    problem: String,
+    /// What is wrong, and the remedy.
+    pub problem: String,
+    /// The character at fault, in bytes.
+    pub span: Range<usize>,
     /// Counted from one.
     position: usize,
 }
@@ -58,17 +63,24 @@ pub(super) fn parse(
     variables: &[&str],
     constant: Option<(&str, f64)>,
 ) -> Result<(Node, bool), ParseError> {
-    let rest = text.trim_start();
-    let mut parser = Parser { text, rest, variables, constant, uses_constant: false, depth: 0 };
-    let (node, _) = parser.comparison()?;
-    match parser.rest.chars().next() {
-        None => Ok((node, parser.uses_constant)),
-        Some(')') => Err(parser.error("this `)` closes nothing")),
-        Some(',') => Err(parser.error("unexpected `,`; decimals take a point")),
-        Some('=') => Err(parser.error("unexpected `=`; equality is `==`")),
-        Some(next) => {
-            Err(parser.error(format!("expected an operator such as `*` before `{next}`")))
-        }
+    let mut parser = Parser { variables, constant, ..Parser::new(text) };
+    Ok((parser.whole()?, parser.uses_constant))
+}
+
+/// The tree of a template, and its mentions.
+pub(super) fn parse_open(text: &str) -> Result<(Node, Vec<Mention>), ParseError> {
+    let mut parser = Parser { mentions: Some(Vec::new()), ..Parser::new(text) };
+    Ok((parser.whole()?, parser.mentions.unwrap_or_default()))
+}
+
+/// The name under which a `word` is looked up, since the commonest ones may be written in Greek.
+pub fn spelt_out(word: &str) -> &str {
+    match word {
+        "α" => "alpha",
+        "κ" => "kappa",
+        "ρ" => "rho",
+        "π" => "pi",
+        other => other,
     }
 }
 
@@ -80,13 +92,48 @@ struct Parser<'a> {
     /// A name that stands for a number.
     constant: Option<(&'a str, f64)>,
     uses_constant: bool,
+    /// Present if any name may appear.
+    mentions: Option<Vec<Mention>>,
     depth: usize,
 }
 
 impl<'a> Parser<'a> {
+    fn new(text: &'a str) -> Self {
+        let (rest, variables) = (text.trim_start(), &[]);
+        Self {
+            text,
+            rest,
+            variables,
+            constant: None,
+            uses_constant: false,
+            mentions: None,
+            depth: 0,
+        }
+    }
+
+    fn whole(&mut self) -> Result<Node, ParseError> {
+        let (node, _) = self.comparison()?;
+        match self.rest.chars().next() {
+            None => Ok(node),
+            Some(')') => Err(self.error("this `)` closes nothing")),
+            Some(',') => Err(self.error("unexpected `,`; decimals take a point")),
+            Some('=') => Err(self.error("unexpected `=`; equality is `==`")),
+            Some('[') => Err(self.error("unexpected `[`; a subscript follows `_`, as in `Q_1_2`")),
+            Some(next) => {
+                Err(self.error(format!("expected an operator such as `*` before `{next}`")))
+            }
+        }
+    }
+
+    /// The bytes that have been read.
+    fn offset(&self) -> usize {
+        self.text.len() - self.rest.len()
+    }
+
     fn error(&self, problem: impl Into<String>) -> ParseError {
-        let read = &self.text[..self.text.len() - self.rest.len()];
-        ParseError { problem: problem.into(), position: read.chars().count() + 1 }
+        let read = &self.text[..self.offset()];
+        let span = read.len()..read.len() + self.rest.chars().next().map_or(0, char::len_utf8);
+        ParseError { problem: problem.into(), span, position: read.chars().count() + 1 }
     }
 
     fn advance(&mut self, bytes: usize) {
@@ -228,20 +275,17 @@ impl<'a> Parser<'a> {
 
     fn named(&mut self) -> Result<Parsed, ParseError> {
         let written = self.take_while(|c| c.is_alphanumeric() || c == '_');
-        if self.rest[written.len()..].trim_start().starts_with('(') {
+        if !written.ends_with('_') && self.rest[written.len()..].trim_start().starts_with('(') {
             return self.call(written);
         }
         let after_point = self.rest[written.len()..].strip_prefix('.');
         if after_point.is_some_and(|it| it.starts_with(char::is_alphabetic)) {
             return Err(self.error(format!("a name takes no prefix here; drop `{written}.`")));
         }
-        let name = match written {
-            "α" => "alpha",
-            "κ" => "kappa",
-            "ρ" => "rho",
-            "π" => "pi",
-            other => other,
-        };
+        if self.mentions.is_some() {
+            return self.subscripted();
+        }
+        let name = spelt_out(written);
         let node = match self.variables.iter().position(|&variable| variable == name) {
             Some(index) => Node::Variable(index),
             None if name == "pi" => Node::Number(PI),
@@ -259,16 +303,75 @@ impl<'a> Parser<'a> {
         Ok((node, 1))
     }
 
+    /// A name with any subscripts, each of which is a number, a name or a formula in brackets.
+    fn subscripted(&mut self) -> Result<Parsed, ParseError> {
+        let (start, stem) = (self.offset(), self.word()?);
+        let (mut subscripts, mut height) = (Vec::new(), 0);
+        // A space ends the name.
+        while !self.text[..self.offset()].ends_with(char::is_whitespace) && self.eat("_") {
+            let (subscript, own) = match self.rest.chars().next() {
+                Some('(' | '0'..='9') => self.atom()?,
+                _ => {
+                    let (start, index) = (self.offset(), self.word()?);
+                    self.mention(start, Meaning::Name(index, Vec::new()), 0)?
+                }
+            };
+            subscripts.push(subscript);
+            height = height.max(own);
+        }
+        self.mention(start, Meaning::Name(stem, subscripts), height)
+    }
+
+    fn word(&mut self) -> Result<String, ParseError> {
+        let word = self.take_while(char::is_alphanumeric);
+        if word.is_empty() {
+            return Err(self.error("expected a name or a subscript, such as `k`, `2` or `(k+1)`"));
+        }
+        self.advance(word.len());
+        Ok(spelt_out(word).to_owned())
+    }
+
+    /// Notes what has been read since `start`, whose parts have this `height`.
+    fn mention(
+        &mut self,
+        start: usize,
+        meaning: Meaning,
+        height: usize,
+    ) -> Result<Parsed, ParseError> {
+        let span = start..self.text[..self.offset()].trim_end().len();
+        let mentions = self.mentions.get_or_insert_default();
+        mentions.push(Mention { meaning, span });
+        Ok((Node::Variable(mentions.len() - 1), self.within_depth(height + 1)?))
+    }
+
+    /// The name of an index, if that is all of this `node`. It is then no mention of anything.
+    fn index(&mut self, node: &Node) -> Option<String> {
+        let Node::Variable(mention) = *node else { return None };
+        match &mut self.mentions.as_mut()?[mention].meaning {
+            Meaning::Name(index, subscripts) if subscripts.is_empty() => {
+                Some(std::mem::take(index))
+            }
+            _ => None,
+        }
+    }
+
     fn call(&mut self, name: &str) -> Result<Parsed, ParseError> {
+        let (start, is_open) = (self.offset(), self.mentions.is_some());
         let function = FUNCTIONS.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
         let wanted = match name {
             "if" => "three arguments: a condition, a value, and the value otherwise",
             "min" | "max" => "two arguments or more",
-            "hermite" => &format!("two arguments: a whole number from 0 to {MAX_HERMITE}, then x"),
+            "hermite" => {
+                &format!("two arguments: a whole number from 0 to {}, then x", Unary::MOST_HERMITE)
+            }
+            "sum" | "prod" if is_open => "three arguments: an index, its last value, and a formula",
+            "stop" if is_open => "one argument",
+            "diff" if is_open => "two arguments: a formula, and a field, an overlap or a scalar",
             _ if function.is_some() => "one argument",
             _ => {
                 let names =
                     FUNCTIONS.iter().map(|entry| entry.0).chain(["min", "max", "if", "hermite"]);
+                let names = names.chain(OPEN_FUNCTIONS.into_iter().filter(|_| is_open));
                 return Err(self.unknown("function", name, &names.collect::<Vec<_>>()));
             }
         };
@@ -280,21 +383,31 @@ impl<'a> Parser<'a> {
         }
         self.close()?;
         let count = arguments.len();
-        let is_degree = |n: &f64| (0.0..=MAX_HERMITE).contains(n) && n.fract() == 0.0;
-        let degree = arguments[0].0.number().filter(is_degree);
+        let height = arguments.iter().fold(0, |height, part| part.1.max(height));
+        let hermite = arguments[0].0.number().and_then(Unary::hermite);
+        let index = matches!(name, "sum" | "prod").then(|| self.index(&arguments[0].0)).flatten();
         let mut arguments = arguments.into_iter();
         let mut next = || arguments.next().expect("the arguments were counted");
         match (name, function, count) {
             (_, Some(function), 1) => self.apply(function, next()),
             ("if", _, 3) => {
-                let parts = [next(), next(), next()];
-                let height = parts.iter().fold(0, |height, part| part.1.max(height)) + 1;
-                Ok((Node::conditional(parts.map(|part| part.0)), self.within_depth(height)?))
+                let parts = [next().0, next().0, next().0];
+                Ok((Node::conditional(parts), self.within_depth(height + 1)?))
             }
-            ("hermite", _, 2) if let Some(degree) = degree => {
+            ("hermite", _, 2) if let Some(hermite) = hermite => {
                 let [_, operand] = [next(), next()];
-                self.apply(Unary::Hermite(degree as u8), operand)
+                self.apply(hermite, operand)
             }
+            ("hermite", _, 2) if is_open => {
+                self.mention(start, Meaning::Hermite([next().0, next().0]), height)
+            }
+            ("sum" | "prod", _, 3) if let Some(index) = index => {
+                let operation = if name == "sum" { Binary::Add } else { Binary::Multiply };
+                let [_, last, body] = [next().0, next().0, next().0];
+                self.mention(start, Meaning::Series(operation, index, [last, body]), height)
+            }
+            ("stop", _, 1) => self.mention(start, Meaning::Stop(next().0), height),
+            ("diff", _, 2) => self.mention(start, Meaning::Diff([next().0, next().0]), height),
             ("min" | "max", _, 2..) => {
                 let operation = if name == "min" { Binary::Min } else { Binary::Max };
                 let first = next();
@@ -312,7 +425,7 @@ impl<'a> Parser<'a> {
         let remedy = match (name, near) {
             ("log", _) => "the natural logarithm is `ln`".to_owned(),
             (_, Some(nearest)) => format!("did you mean `{nearest}`?"),
-            _ if known.len() > 16 => format!("use {}, …", known[..16].join(", ")),
+            _ if known.len() > 24 => format!("use {}, …", known[..24].join(", ")),
             _ => format!("use {}", known.join(", ")),
         };
         self.error(format!("unknown {kind} `{name}`; {remedy}"))

@@ -4,7 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use super::graph::{Graph, Id, Term};
 use super::tree::{Binary, Unary};
-use crate::lanes::{self, Real, Response};
+use crate::lanes::{self, Real};
 
 #[derive(Debug, Clone, Copy)]
 enum Operand {
@@ -19,13 +19,13 @@ enum Operation {
     If(Operand, Operand, Operand),
 }
 
-/// The arguments start in the first registers.
+/// The arguments stay in the first registers.
 #[derive(Debug, Clone)]
 pub(super) struct Program {
     /// Each with the register that takes its result.
     steps: Vec<(Operation, usize)>,
     registers: usize,
-    results: Response<Operand>,
+    results: Vec<Operand>,
 }
 
 /// How the operations are carried out.
@@ -36,9 +36,9 @@ pub(super) trait Arithmetic<R> {
 
 impl Program {
     /// The steps that lead from so many `arguments` to the `results`.
-    pub fn new(graph: &Graph, arguments: usize, results: Response<Id>) -> Self {
+    pub fn new(graph: &Graph, arguments: usize, results: &[Id]) -> Self {
         let mut last_use = vec![None; graph.terms.len()];
-        (last_use[results.value], last_use[results.slope]) = (Some(usize::MAX), Some(usize::MAX));
+        results.iter().for_each(|&result| last_use[result] = Some(usize::MAX));
         for (id, term) in graph.terms.iter().enumerate().rev() {
             for operand in last_use[id].map(|_| term.operands()).unwrap_or_default() {
                 last_use[operand].get_or_insert(id);
@@ -46,8 +46,8 @@ impl Program {
         }
         let (mut steps, mut registers, mut free) = (Vec::new(), arguments, Vec::new());
         let mut places = vec![Operand::Number(0.0); graph.terms.len()];
-        for (id, &term) in graph.terms.iter().enumerate().filter(|(id, _)| last_use[*id].is_some())
-        {
+        for id in Vec::from_iter((0..graph.size()).filter(|&id| last_use[id].is_some())) {
+            let term = graph.terms[id];
             let operation = match term {
                 Term::Number(bits) => {
                     places[id] = Operand::Number(f64::from_bits(bits));
@@ -60,10 +60,12 @@ impl Program {
                 Term::Unary(operation, x) => Operation::Unary(operation, places[x]),
                 Term::Binary(operation, a, b) => Operation::Binary(operation, places[a], places[b]),
                 Term::If(test, yes, no) => Operation::If(places[test], places[yes], places[no]),
+                Term::Stop(x) => Operation::Binary(Binary::Add, places[x], Operand::Number(0.0)),
             };
-            for operand in term.operands().into_iter().filter(|&it| last_use[it] == Some(id)) {
+            for operand in term.operands() {
                 if let Operand::Register(register) = places[operand]
-                    && !free.contains(&register)
+                    && register >= arguments
+                    && last_use[operand].take_if(|last| *last == id).is_some()
                 {
                     free.push(register);
                 }
@@ -73,12 +75,16 @@ impl Program {
             places[id] = Operand::Register(target);
             steps.push((operation, target));
         }
-        let results = Response { value: places[results.value], slope: places[results.slope] };
-        Self { steps, registers, results }
+        Self { steps, registers, results: results.iter().map(|&result| places[result]).collect() }
     }
 
+    /// At least one.
     pub fn registers(&self) -> usize {
-        self.registers
+        self.registers.max(1)
+    }
+
+    pub fn operations(&self) -> usize {
+        self.steps.len()
     }
 
     /// Runs on `count` sets of arguments side by side. Each register takes so many numbers of `room`.
@@ -114,11 +120,10 @@ impl Program {
         }
     }
 
-    /// What [`Self::run`] has left for the set of arguments at this `place`.
+    /// Result number `index`, as [`Self::run`] has left it for the set of arguments at this `place`.
     #[inline(always)]
-    pub fn result<R: Real>(&self, room: &[R], count: usize, place: usize) -> Response<R> {
-        let Response { value, slope } = self.results;
-        Response { value: value.read(room, count, place), slope: slope.read(room, count, place) }
+    pub fn result<R: Real>(&self, index: usize, room: &[R], count: usize, place: usize) -> R {
+        self.results[index].read(room, count, place)
     }
 }
 

@@ -205,6 +205,15 @@ impl Node {
 }
 
 impl Unary {
+    /// The highest degree of `hermite`. Its square at the largest field that a run may reach is finite.
+    pub const MOST_HERMITE: f64 = 24.0;
+
+    /// The Hermite polynomial of this `degree`, if there is one.
+    pub fn hermite(degree: f64) -> Option<Self> {
+        let is_degree = (0.0..=Self::MOST_HERMITE).contains(&degree) && degree.fract() == 0.0;
+        is_degree.then_some(Self::Hermite(degree as u8))
+    }
+
     #[inline]
     pub(super) fn apply(self, x: f64) -> f64 {
         match self {

@@ -4,6 +4,9 @@ use super::graph::Term;
 use super::tree::{Binary, Unary};
 use crate::special::erfcx;
 
+/// A cosine or a squared distance that is made of overlaps may leave its range by this much.
+const ROUND_OFF: f64 = 1e-12;
+
 /// The number `sign` · exp(`log`). It keeps about 13 digits at the ends of the range of `f64`.
 #[derive(Debug, Clone, Copy)]
 struct Wide {
@@ -20,6 +23,7 @@ pub(super) fn evaluate(terms: &[Term], arguments: &[f64]) -> Vec<f64> {
             Term::Variable(index) => Wide::new(arguments[index]),
             Term::Unary(operation, x) => values[x].unary(operation),
             Term::Binary(operation, a, b) => values[a].binary(operation, values[b]),
+            Term::Stop(x) => values[x],
             Term::If(test, ..) if values[test].log.is_nan() => values[test],
             Term::If(test, yes, no) => values[if values[test].is_zero() { no } else { yes }],
         });
@@ -56,6 +60,10 @@ impl Wide {
             Unary::Square => Self::positive(2.0 * self.log),
             Unary::Exp => Self::positive(x),
             Unary::Sqrt if self.sign > 0.0 => Self::positive(0.5 * self.log),
+            Unary::Sqrt if x > -ROUND_OFF => Self::new(0.0),
+            Unary::Asin | Unary::Acos if x.abs() < 1.0 + ROUND_OFF => {
+                Self::new(operation.apply(x.clamp(-1.0, 1.0)))
+            }
             Unary::Ln if self.sign > 0.0 => Self::new(self.log),
             Unary::Erfc if x > 0.0 => Self::positive(libm::log(erfcx(x)) - x * x),
             _ => Self::new(operation.apply(x)),

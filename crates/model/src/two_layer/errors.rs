@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use ndarray::Array2;
 
 use super::gaussian::Resolution;
+use super::typed::Setting;
 use super::{FieldCovariance, GeneralizationError, NonFinite, OrderParameters, Stage, TwoLayer};
 use crate::Quantity;
 
@@ -43,10 +44,7 @@ fn of_sources(
     t: &Array2<f64>,
     resolution: Option<Resolution>,
 ) -> Vec<GeneralizationError> {
-    let error = |source| match (net.white(source, t), resolution) {
-        (white, Some(resolution)) => GeneralizationError::with_resolution(&white, resolution),
-        (white, None) => GeneralizationError::new(&white),
-    };
+    let error = |source| GeneralizationError::with_choice(&net.white(source, t), resolution);
     (0..net.sources.count()).map(error).collect()
 }
 
@@ -83,6 +81,10 @@ impl Errors {
         fields: Option<&FieldCovariance>,
         alpha: f64,
     ) -> ErrorValues {
+        if let Some(typed) = self.usual.1[0].typed() {
+            let eps_g = typed.mean(&Setting::new(&self.net, student, fields, alpha));
+            return ErrorValues { eps_g, ..ErrorValues::default() };
+        }
         let (chances, noise) = (self.net.sources.chances(alpha), self.net.teacher.noise(alpha));
         let (mut eps_g, mut eps_p) = (-0.0, -0.0);
         let by_source = self.each(student, fields, |source, error, student| {
@@ -105,6 +107,10 @@ impl Errors {
         examples: u64,
         normal: &mut dyn FnMut() -> f64,
     ) -> (f64, f64) {
+        if let Some(rule) = &self.net.typed {
+            let setting = Setting::new(&self.net, student, fields, alpha);
+            return rule.sampled_error(&setting, examples.next_multiple_of(4), normal);
+        }
         let chances = self.net.sources.chances(alpha);
         let (mut mean, mut variance) = (0.0, 0.0);
         self.each(student, fields, |source, error, student| {
@@ -125,6 +131,9 @@ impl Errors {
         fields: Option<&FieldCovariance>,
         alpha: f64,
     ) -> Option<NonFinite> {
+        if let Some(rule) = &self.net.typed {
+            return rule.fault(&rule.error, &Setting::new(&self.net, student, fields, alpha));
+        }
         let noise = self.net.teacher.noise(alpha);
         self.each(student, fields, |_, error, student| error.fault(student, noise))
             .into_iter()

@@ -35,7 +35,30 @@ struct Fault {
     problem: String,
 }
 
+/// Whether a result that is not finite at these `arguments` is the fault of the run.
+pub(super) fn has_run_away(arguments: &[f64], meets_infinity: impl FnOnce() -> bool) -> bool {
+    !arguments.iter().all(|argument| argument.is_finite())
+        || (arguments.iter().any(|argument| argument.abs() > RUNAWAY) && meets_infinity())
+}
+
 impl NonFinite {
+    /// The formula under `key` has this `result` at these `arguments`.
+    pub(super) fn new<'a>(
+        key: &str,
+        result: &str,
+        arguments: impl Iterator<Item = (&'a String, &'a f64)>,
+        remedy: &str,
+    ) -> Self {
+        const MOST_SHOWN: usize = 24;
+        let shown =
+            Vec::from_iter(arguments.take(MOST_SHOWN).map(|(name, it)| format!("{name} = {it:?}")));
+        let place = if shown.is_empty() { "some example".to_owned() } else { shown.join(", ") };
+        Self(Box::new(Fault {
+            key: key.to_owned(),
+            problem: format!("its {result} at {place}{remedy}"),
+        }))
+    }
+
     /// The key that holds the formula.
     pub fn key(&self) -> &str {
         &self.0.key
@@ -124,10 +147,7 @@ impl Formula {
     }
 
     fn fault(&self, result: &str, arguments: &[f64], remedy: &str) -> NonFinite {
-        let named =
-            self.variables.iter().zip(arguments).map(|(name, it)| format!("{name} = {it:?}"));
-        let problem = format!("its {result} at {}{remedy}", Vec::from_iter(named).join(", "));
-        NonFinite(Box::new(Fault { key: self.key.clone(), problem }))
+        NonFinite::new(&self.key, result, self.variables.iter().zip(arguments), remedy)
     }
 
     /// Fails if the value, or if so asked the slope, is not finite through the formula's own fault.
@@ -138,12 +158,8 @@ impl Formula {
     fn checked_at(&self, arguments: &[f64], with_slope: bool) -> Result<Response<f64>, NonFinite> {
         let function = self.function(with_slope);
         let found @ Response { value, slope } = self.at(arguments, with_slope);
-        let has_run_away = || {
-            let is_far = arguments.iter().any(|argument| argument.abs() > RUNAWAY);
-            !arguments.iter().all(|argument| argument.is_finite())
-                || (is_far && function.meets_infinity(arguments))
-        };
-        if (value.is_finite() && slope.is_finite()) || has_run_away() {
+        let is_finite = value.is_finite() && slope.is_finite();
+        if is_finite || has_run_away(arguments, || function.meets_infinity(arguments)) {
             return Ok(found);
         }
         let result = if value.is_finite() {

@@ -92,7 +92,18 @@ impl LabelledCubature {
         let is_singular =
             |it: &Formula| !target_kinks.is_empty() && it.expression().may_be_singular();
         let is_sharp = units.iter().any(Unit::is_sharp) || teacher.target.iter().any(is_singular);
-        let integrand = Integrand { units, steepness, is_sharp, degree, surfaces, nested_fields };
+        let is_curved = !surfaces.is_empty() || !units.iter().all(Unit::is_homogeneous);
+        let dimensions = units.len();
+        let integrand = Integrand {
+            units,
+            dimensions,
+            is_curved,
+            steepness,
+            is_sharp,
+            degree,
+            surfaces,
+            nested_fields,
+        };
         Self {
             net: net.clone(),
             loss: loss.clone(),
@@ -144,13 +155,14 @@ impl LabelledCubature {
             let clean = net.clean_label(&values[..teachers]);
             values.get(units).map_or(clean, |noise| clean + noise)
         };
-        let surfaces = |index: usize, values: &[f64]| match self.target_kinks.get(index) {
-            Some(kink) => kink.value(&values[..teachers]),
-            None => {
-                let (kink, sign) = self.loss_kinks[index - self.target_kinks.len()];
-                self.loss.across_kink(kink, self.output(w, values), sign * label(values))
-            }
-        };
+        let surfaces =
+            |index: usize, &Node { values, .. }: &Node| match self.target_kinks.get(index) {
+                Some(kink) => kink.value(&values[..teachers]),
+                None => {
+                    let (kink, sign) = self.loss_kinks[index - self.target_kinks.len()];
+                    self.loss.across_kink(kink, self.output(w, values), sign * label(values))
+                }
+            };
         let (gain, even) = (self.gain(w), self.is_even && means.iter().all(|&mean| mean == 0.0));
         self.cubature.for_each_between(&surfaces, (&factor, &means), gain, even, |node| {
             let label = label(node.values);

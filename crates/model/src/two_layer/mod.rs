@@ -3,6 +3,7 @@
 //! The student's output is f(Σ w_i g(J_i·ξ + θ_i)). The label is the teacher's output, of the same
 //! form or a formula in its fields, plus Gaussian noise and then perhaps flipped. Backpropagation gives
 //! J_i ← (1 − γ/N) J_i − (η_i/N) ∂loss/∂J_i. All layers step from the old weights.
+//! A [`typed`] model has the same vectors, and a rule of its own.
 
 mod errors;
 pub mod fisher;
@@ -23,6 +24,7 @@ mod sources;
 mod spectrum;
 mod teacher;
 mod training;
+pub mod typed;
 mod unit;
 mod white;
 

@@ -1,7 +1,10 @@
 //! The parts of a two-layer problem, put together.
 
+use std::sync::Arc;
+
 use orderpar_math::linalg::dot;
 
+use super::typed::TypedRule;
 use super::{
     Loss, NonFinite, OrderParameters, Output, Plasticity, Sources, Spectrum, Stage, Teacher,
     Training, Unit, probe,
@@ -30,6 +33,9 @@ pub struct TwoLayer {
     pub training: Training,
     /// What ε_g is the mean of.
     pub error: Loss,
+    /// What takes the place of the units, the output, the teacher's second layer, the loss and the error, if the
+    /// user has typed the whole model. Those then have their defaults, and w holds the scalars.
+    pub typed: Option<Arc<TypedRule>>,
 }
 
 /// How hidden units are wired to the inputs.
@@ -50,6 +56,23 @@ impl TwoLayer {
     /// M.
     pub fn teachers(&self) -> usize {
         self.teacher.units()
+    }
+
+    /// The size of w in one head.
+    pub fn weights_per_head(&self) -> usize {
+        self.student.w.len() / self.sources.heads()
+    }
+
+    /// L, the inputs of one example.
+    pub fn tokens(&self) -> usize {
+        self.typed.as_ref().map_or(1, |rule| rule.tokens())
+    }
+
+    /// The unit that each push of an example moves, and then each mixing of a typed model.
+    pub fn moved_units(&self) -> Vec<usize> {
+        self.typed
+            .as_ref()
+            .map_or_else(|| (0..self.students()).collect(), |rule| rule.moved_units().collect())
     }
 
     /// Whether it has a spectrum, clusters, tasks or a teacher that drifts.
@@ -80,19 +103,24 @@ impl TwoLayer {
 
     /// g, if both networks are sums of the same units.
     pub fn common_unit(&self) -> Option<&Unit> {
-        (self.teacher.target.is_none() && self.teacher.unit == self.unit).then_some(&self.unit)
+        (self.sums_units() && self.teacher.unit == self.unit).then_some(&self.unit)
+    }
+
+    /// Whether both networks answer with f(Σ w g).
+    fn sums_units(&self) -> bool {
+        self.teacher.target.is_none() && self.typed.is_none()
     }
 
     /// Whether the user has typed any of its functions.
     pub fn has_formulas(&self) -> bool {
         let units = [&self.unit, &self.teacher.unit].map(Unit::formula);
         let losses = [&self.training.loss, &self.error].map(Loss::formula);
-        self.teacher.target.is_some() || units.iter().chain(&losses).any(Option::is_some)
+        !self.sums_units() || units.iter().chain(&losses).any(Option::is_some)
     }
 
     /// Whether both networks answer with Σ w g itself.
     pub fn has_linear_sums(&self) -> bool {
-        self.output.is_linear() && self.teacher.target.is_none()
+        self.output.is_linear() && self.sums_units()
     }
 
     /// Whether ε_g has a closed form on Gaussian inputs.
@@ -106,6 +134,9 @@ impl TwoLayer {
 
     /// Whether the error is a polynomial in the fields, which a quadrature averages exactly.
     pub fn has_polynomial_error(&self) -> bool {
+        if let Some(rule) = &self.typed {
+            return rule.has_polynomial_error();
+        }
         let degrees = self.unit.degree().zip(self.teacher.degree());
         self.output.is_linear()
             && self.error.quadratic().is_some()
@@ -118,12 +149,30 @@ impl TwoLayer {
         let formulas =
             [self.unit.formula(), self.teacher.unit.formula(), self.teacher.target.as_ref()];
         !self.error.kinks().is_empty()
+            || self.typed.iter().any(|rule| rule.error.ridges().are_kinked())
             || formulas.into_iter().flatten().any(|it| !it.expression().kinks().is_empty())
+    }
+
+    /// Whether zero is the floor of ε_g, so that a mean near zero is small in earnest.
+    pub fn has_error_floor(&self) -> bool {
+        self.typed
+            .as_ref()
+            .map_or_else(|| self.error.is_never_negative(), |rule| rule.is_never_negative())
+    }
+
+    /// Whether no step has a kink or a jump in the student's fields.
+    pub fn has_smooth_steps(&self) -> bool {
+        self.typed
+            .as_ref()
+            .map_or_else(|| self.unit.is_smooth(), |rule| !rule.step.ridges().are_kinked())
     }
 
     /// The typical size of the error of a student that answers zero, or of the initial student if the
     /// teacher does too. It is good to a factor of a few, as a floor needs.
     pub fn error_scale(&self) -> f64 {
+        if let Some(rule) = &self.typed {
+            return rule.error_scale();
+        }
         let variance = self.spectrum.teacher_variance(0.0, Stage::Test);
         let of_source = |source: usize| {
             let white = self.white(source, &(&self.teacher.t * variance));
@@ -184,7 +233,8 @@ impl TwoLayer {
     /// Whether that holds wherever the thresholds are zero.
     pub(super) fn is_odd_without_thresholds(&self) -> bool {
         let negated = |fields: &[f64]| fields.iter().map(|field| -field).collect();
-        self.unit.is_odd()
+        self.typed.is_none()
+            && self.unit.is_odd()
             && self.teacher.unit.is_odd()
             && self.teacher.target_turns(-1.0, negated)
             && self.training.loss.is_even()
@@ -263,9 +313,14 @@ impl TwoLayer {
             ("flip_probability".to_owned(), &self.teacher.flip_probability),
             ("weight_decay".to_owned(), &training.weight_decay),
         ];
+        let mut of_weights = training.second_layer.rates();
+        if let Some(rule) = &self.typed {
+            let names = rule.scalars().iter().map(|scalar| format!("eta_{scalar}"));
+            schedules.extend(names.zip(std::mem::take(&mut of_weights)));
+        }
         for (name, rates) in [
             ("eta", training.eta.as_slice()),
-            ("eta_w", training.second_layer.rates()),
+            ("eta_w", of_weights),
             ("eta_theta", training.thresholds.rates()),
         ] {
             if rates.iter().all(|rate| rate == &rates[0]) {
@@ -302,7 +357,8 @@ impl TwoLayer {
         .chain(of_layers)
     }
 
-    /// The schedules that decide how examples are drawn: the drift, the variances and the shares.
+    /// The schedules that decide how examples are drawn: the drift, the variances and the shares. Then those
+    /// inside a typed model, which have no name.
     pub fn data_schedules(&self) -> Vec<(String, &Schedule)> {
         let mut schedules = vec![("drift".to_owned(), &self.teacher.drift)];
         for (b, block) in (1..).zip(self.spectrum.blocks()) {
@@ -312,6 +368,9 @@ impl TwoLayer {
         }
         schedules
             .extend((1..).zip(self.sources.schedules()).map(|(c, it)| (format!("share_{c}"), it)));
+        schedules.extend(
+            self.typed.iter().flat_map(|rule| rule.schedules()).map(|it| (String::new(), it)),
+        );
         schedules
     }
 }

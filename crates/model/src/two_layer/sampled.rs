@@ -10,8 +10,7 @@ use super::{OrderParameters, TwoLayer};
 /// variance is at most twice that of plain sampling.
 const WIDENINGS: [f64; 4] = [0.0, 12.0, 0.0, 48.0];
 
-/// The mean error of `student` on so many `examples` of the white problem `net`, and its standard
-/// error. It is unbiased where `examples` is a multiple of four. `normal` draws standard normals.
+/// The mean error of `student` on so many `examples` of the white problem `net`, and its standard error.
 pub(super) fn sampled_error(
     net: &TwoLayer,
     student: &OrderParameters,
@@ -21,23 +20,36 @@ pub(super) fn sampled_error(
     let vectors: Array2<f64> = clamped_cholesky(&student.gram(&net.teacher.t));
     let (teachers, fields) = (net.teachers(), vectors.nrows());
     let entries = Vec::from_iter(vectors);
-    let variances = WIDENINGS.map(|widening| 1.0 + widening / fields as f64);
-    let logs = variances.map(|variance| fields as f64 * libm::log(variance));
     let thresholds = [net.teacher.theta.as_slice(), &student.theta].concat();
-    let [mut normals, mut values] = [(); 2].map(|()| vec![0.0; fields]);
-    let (mut sum, mut squares) = (0.0, 0.0);
-    for variance in variances.iter().cycle().take(examples as usize) {
-        normals.fill_with(|| variance.sqrt() * normal());
+    let mut values = vec![0.0; fields];
+    sampled_mean(fields, examples, normal, |normals| {
         for (index, (value, vector)) in values.iter_mut().zip(entries.chunks(fields)).enumerate() {
             let unit = if index < teachers { &net.teacher.unit } else { &net.unit };
             *value = unit.value(thresholds[index] + dot(&vector[..=index], &normals[..=index]));
         }
+        let output = net.output.unit().value(dot(&student.w, &values[teachers..]));
+        net.error.value(output, net.clean_label(&values[..teachers]))
+    })
+}
+
+/// The mean of a `function` of so many standard normals, and its standard error. It is unbiased where
+/// `examples` is a multiple of four. `normal` draws standard normals.
+pub(super) fn sampled_mean(
+    dimensions: usize,
+    examples: u64,
+    normal: &mut dyn FnMut() -> f64,
+    mut function: impl FnMut(&[f64]) -> f64,
+) -> (f64, f64) {
+    let variances = WIDENINGS.map(|widening| 1.0 + widening / dimensions as f64);
+    let logs = variances.map(|variance| dimensions as f64 * libm::log(variance));
+    let (mut normals, mut sum, mut squares) = (vec![0.0; dimensions], 0.0, 0.0);
+    for variance in variances.iter().cycle().take(examples as usize) {
+        normals.fill_with(|| variance.sqrt() * normal());
         // The density of the mixture over that of standard normals.
         let square = dot(&normals, &normals);
         let ratio = |(it, log): (&f64, f64)| libm::exp(0.5 * (square * (1.0 - it.recip()) - log));
         let density = variances.iter().zip(logs).map(ratio).sum::<f64>() / WIDENINGS.len() as f64;
-        let output = net.output.unit().value(dot(&student.w, &values[teachers..]));
-        let term = net.error.value(output, net.clean_label(&values[..teachers])) / density;
+        let term = function(&normals) / density;
         // So far out, a formula may overflow where no input ever goes.
         if term.is_finite() || density < 1e12 {
             (sum, squares) = (sum + term, squares + term * term);

@@ -28,7 +28,7 @@ impl TwoLayer {
         let mut white =
             Self { spectrum: Spectrum::White, sources: Sources::Teacher, ..self.clone() };
         (white.teacher.t, white.teacher.drift) = (t.clone(), Schedule::Constant(0.0));
-        white.student.w.truncate(self.students());
+        white.student.w.truncate(self.weights_per_head());
         if let Some(task) = self.sources.tasks().get(source) {
             white.teacher.v.clone_from(&task.v);
         }
@@ -70,8 +70,8 @@ impl TwoLayer {
         student: &OrderParameters,
         (q, r): (&Array2<f64>, &Array2<f64>),
     ) -> OrderParameters {
-        let units = self.students();
-        let w = student.w[self.sources.head(source) * units..][..units].to_vec();
+        let (units, weights) = (self.students(), self.weights_per_head());
+        let w = student.w[self.sources.head(source) * weights..][..weights].to_vec();
         let Some(cluster) = self.sources.clusters().get(source) else {
             return OrderParameters { q: q.clone(), r: r.clone(), w, theta: student.theta.clone() };
         };

@@ -54,6 +54,14 @@ const PRESETS: &[Preset] = presets![
     "xor-mixture",
     "concept-drift",
     "plateau-diffusion",
+    "autoencoder",
+    "online-pca",
+    "gan",
+    "softmax",
+    "dropout",
+    "attention",
+    "rl-perceptron",
+    "adagrad",
 ];
 
 /// The presets from this one on are studies of later years, which the gallery shows too.

@@ -31,6 +31,9 @@ pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
 
 fn no_slope(case: &Case) -> Option<String> {
     let network = case.dynamics.two_layer()?;
+    if network.typed.iter().any(|rule| rule.is_idle()) {
+        return Some("every push, mixing and step of the typed model is zero, so the student does not learn; a loss needs a slope, and jumps have none".to_owned());
+    }
     let (what, stuck) = match (network.unit.is_flat(), network.training.loss.is_flat()) {
         (_, true) => ("`training.loss`", "the student does"),
         (true, _) => ("the student's activation", "its first layer and thresholds do"),

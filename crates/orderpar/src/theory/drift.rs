@@ -67,7 +67,7 @@ impl Experiment {
                     return Err(impossible);
                 }
                 two_layer::drift(&network, case.theory.fast_variables, alpha)
-                    .map(State::of_two_layers)
+                    .map(|rate| State::of_two_layers(&network, rate))
             }
         };
         let rate = rate.map_err(blame)?;
@@ -87,7 +87,7 @@ impl State {
                 let disagreement = model.adaptive_rule().map(|_| model.initial_disagreement());
                 Self::of_perceptron(model.q, model.r, disagreement)
             }
-            Model::TwoLayer(network) => Self::of_two_layers(network.student.clone()),
+            Model::TwoLayer(network) => Self::of_two_layers(network, network.student.clone()),
         }
     }
 
@@ -101,12 +101,15 @@ impl State {
         }
     }
 
-    fn of_two_layers(OrderParameters { q, r, w, theta }: OrderParameters) -> Self {
-        let w = Array2::from_shape_vec((w.len() / theta.len(), theta.len()), w);
+    fn of_two_layers(
+        network: &TwoLayer,
+        OrderParameters { q, r, w, theta }: OrderParameters,
+    ) -> Self {
+        let w = Array2::from_shape_vec((network.sources.heads(), network.weights_per_head()), w);
         Self {
             q,
             r,
-            w: w.expect("each head has K weights"),
+            w: w.expect("all heads have one size"),
             theta: theta.into(),
             disagreement: None,
         }

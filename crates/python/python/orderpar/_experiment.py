@@ -180,8 +180,8 @@ class Experiment:
     ) -> list[dict[str, Any]]:
         """The behaviour at large α: a dict for each case, with `eta_c`, `eigenvalues` and so on.
 
-        `fixed_points` gives instead those of a two-layer network, and `kappa` a perceptron's rule
-        against the aligned field.
+        `fixed_points` gives instead those of a two-layer or typed model, and `kappa` a
+        perceptron's rule against the aligned field.
         """
         if fixed_points and kappa:
             raise InputError("`kappa` cannot go with `fixed_points`; ask for one", "kappa")
@@ -216,6 +216,10 @@ class Experiment:
             for fields, columns in zip(json.loads(text), arrays, strict=True)
         ]
 
+    def derivation(self) -> str:
+        """What a typed model's loss or update comes to: the pushes, mixing and scalars' steps."""
+        return self._inner.derivation()
+
     def start(self, *, case: str | None = None) -> dict[str, NDArray[np.float64]]:
         """The order parameters at α = 0, as `drift` takes them."""
         return _state.to_dict(self._inner.start(case))
@@ -227,6 +231,7 @@ class Experiment:
 
         The state is given by keywords of those names, and the start supplies the rest. Schedules
         are taken at `alpha`. A perceptron has `Q`, `R` and, if it is adaptive, `disagreement`.
+        A typed model has its scalars in `w`, in the order of their names.
         """
         at = _state.changed(self._inner.start(case), state)
         return _state.to_dict(self._inner.drift(case, at, alpha))

@@ -6,6 +6,7 @@ use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::{Loss, Stage, TwoLayer};
 use orderpar_model::{Engine, Ensemble, Model, Precision};
 
+use super::coupled;
 use crate::wiring::Wiring;
 
 /// Two blocks to a pass halve the loads of the weights, and add two products to each example's 3K. In timings
@@ -16,6 +17,10 @@ pub(crate) fn arithmetic(ensemble: &Ensemble) -> Arithmetic {
     let end = ensemble.examples() as f64 / ensemble.size as f64;
     let hides_floor = match &ensemble.dynamics.model {
         Model::Perceptron(model) => perceptron_hides_floor(model, end),
+        // Vectors are added to each other in double precision only.
+        Model::TwoLayer(model) if coupled::needs(model, ensemble).is_some_and(|it| it.mixes) => {
+            false
+        }
         Model::TwoLayer(model) => network_hides_floor(model, end),
     };
     if ensemble.precision == Precision::Double || !hides_floor {
@@ -25,6 +30,7 @@ pub(crate) fn arithmetic(ensemble: &Ensemble) -> Arithmetic {
         model.training.steps_freely()
             && model.training.optimiser.is_backprop()
             && !ensemble.dynamics.has_drift()
+            && coupled::needs(model, ensemble).is_none()
             && Wiring::of(&ensemble.dynamics).students >= DEEP_UNITS
     };
     if ensemble.dynamics.two_layer().is_some_and(is_deep) {
@@ -72,5 +78,9 @@ fn network_hides_floor(model: &TwoLayer, end: f64) -> bool {
             model.spectrum.teacher_variance(alpha, Stage::Training) * model.teacher.t.diag().sum();
         VARIANCES.contains(&model.spectrum.largest_variance(alpha)) && variance <= TEACHER_VARIANCE
     };
-    is_well_conditioned && (has_margin || !is_rough(&model.error)) && is_low(0.0) && is_low(end)
+    let has_cusps = model.typed.iter().any(|rule| rule.error.system().has_cusps());
+    is_well_conditioned
+        && (has_margin || !(has_cusps || is_rough(&model.error)))
+        && is_low(0.0)
+        && is_low(end)
 }

@@ -52,7 +52,7 @@ pub(super) fn learner(
                 .teachers
                 .iter()
                 .for_each(|place| branches[place.branch].watch(place.row, is_watched));
-            Box::new(TwoLayerLearner::new(model, ensemble, places, &mut branches[0], level))
+            Box::new(TwoLayerLearner::new(model, (ensemble, run), places, &mut branches[0], level))
         }
     })
 }

@@ -17,6 +17,8 @@ use crate::wiring::Wiring;
 pub(super) struct Feed {
     level: Level,
     law: Inputs,
+    /// The examples that begin in each block that is drawn.
+    pub per_block: usize,
     pub fresh: Fresh,
     /// If there is one, it is the source, and the fresh streams stand still.
     set: Option<TrainingSet>,
@@ -34,6 +36,7 @@ impl Feed {
         Self {
             level,
             law: first.dynamics.data.inputs,
+            per_block: Wiring::of(&first.dynamics).examples_per_block(),
             // Test examples use substreams of the initialisation stream, which nothing else uses.
             tests: (
                 first.test_examples(),
@@ -77,11 +80,14 @@ impl Feed {
     /// Gives each branch the test examples from `first` on of the record at `position`.
     pub fn draw_tests(&mut self, position: u64, first: u64, branches: &mut [Weights]) {
         for (root, weights) in self.tests.1.iter().zip(branches.iter_mut()) {
-            weights.next.draw(self.level, self.law, &mut root.fork(position).fork(first));
+            let mut stream = root.fork(position).fork(first);
+            weights.for_each_block(|weights| weights.next.draw(self.level, self.law, &mut stream));
         }
         if let Some(shaper) = &mut self.shaper {
-            (0..SLOTS).for_each(|slot| {
-                shaper.shape(&mut branches[0], slot, first + slot as u64, Some(position))
+            branches[0].for_each_block(|weights| {
+                (0..SLOTS).for_each(|slot| {
+                    shaper.shape(weights, slot, first + slot as u64, Some(position))
+                });
             });
         }
     }

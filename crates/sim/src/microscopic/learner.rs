@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use orderpar_kernels::block::SLOTS;
+use orderpar_kernels::matrices::Role;
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::weights::Weights;
@@ -34,6 +35,14 @@ impl Places {
         self.teachers.iter().chain(&self.students).chain(&self.extras).chain(&self.frozen)
     }
 
+    /// Adds so many extra vectors of zeros after the students, in their one branch.
+    pub fn add_extras(&mut self, count: usize, weights: &mut Weights) {
+        let beside = self.students[0].row;
+        self.extras.extend(
+            (0..count).map(|_| Place { branch: 0, row: weights.add_zero(Role::Moving, beside) }),
+        );
+    }
+
     /// Measures Q and R on settled weights.
     pub fn measure(&self, branches: &[Weights], state: &mut OrderParameters) {
         // The branches of a tree have no inputs in common.
@@ -52,11 +61,26 @@ impl Places {
     }
 }
 
+/// The examples of one block that a record goes through.
+#[expect(clippy::large_enum_variant, reason = "there is one at a time")]
+pub(super) enum Examined {
+    /// They are from the training set, and each has its noise at the index of its slot.
+    Stored(LabelNoise),
+    /// They are those from number `first` on, of the test at this `position`.
+    Fresh { position: u64, first: u64 },
+}
+
+impl Examined {
+    pub fn noise(&self) -> Option<&LabelNoise> {
+        if let Self::Stored(noise) = self { Some(noise) } else { None }
+    }
+}
+
 /// A rule at work on its rows of the weights.
 pub(super) trait Learner: Send {
     fn places(&self) -> &Places;
     /// Tells the weights which fields it needs of the block that starts at `example`.
-    fn prepare(&mut self, _example: u64, _banks: &mut [Weights]) {}
+    fn prepare(&mut self, _example: u64, _branches: &mut [Weights]) {}
 
     /// Learns these examples, which are all in the current block.
     fn learn(
@@ -65,17 +89,16 @@ pub(super) trait Learner: Send {
         branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError>;
-    /// The loss on each input whose fields the weights hold, with its noise at the index of its slot.
-    /// Without noise, it is the error against the clean label.
+    /// The loss or the error on each example whose fields the weights hold.
     fn losses(
         &mut self,
-        branches: &[Weights],
-        noise: Option<&LabelNoise>,
+        branches: &mut [Weights],
+        examples: &Examined,
     ) -> Result<[f64; SLOTS], SimError>;
     /// Settles its rows in the flushed weights, and clears away the round-off that builds up over many steps.
     fn tidy(&mut self, branches: &mut [Weights]);
     /// Clears away the round-off that would show in a record. The weights are settled.
-    fn polish(&mut self, _banks: &mut [Weights]) {}
+    fn polish(&mut self, _branches: &mut [Weights]) {}
     /// Measures the vectors. The weights are settled.
     fn record(
         &mut self,

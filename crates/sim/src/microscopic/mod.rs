@@ -2,7 +2,9 @@
 
 pub(crate) mod arithmetic;
 mod assembly;
+mod coupled;
 mod feed;
+mod followed;
 mod learner;
 mod mixer;
 mod orientation;
@@ -14,6 +16,7 @@ mod source;
 mod tests;
 pub(crate) mod training_set;
 mod two_layer;
+mod typed;
 mod walk;
 
 use std::ops::Range;
@@ -30,7 +33,7 @@ use crate::trainer::Trainer;
 use crate::wiring::Wiring;
 use assembly::learner;
 use feed::Feed;
-use learner::Learner;
+use learner::{Examined, Learner};
 use shaper::Shaper;
 
 /// The most examples between calls of [`Learner::tidy`], which costs as much as a few dozen examples.
@@ -49,8 +52,9 @@ pub(crate) struct Microscopic {
 
 impl Microscopic {
     pub fn new(ensembles: &[Ensemble], run: u64, level: Level) -> Result<Self, SimError> {
-        let (size, count) = (ensembles[0].size, Wiring::of(&ensembles[0].dynamics).branches);
-        let mut branches: Vec<_> = (0..count).map(|_| Weights::new(level, size)).collect();
+        let (size, wiring) = (ensembles[0].size, Wiring::of(&ensembles[0].dynamics));
+        let mut branches =
+            Vec::from_iter((0..wiring.branches).map(|_| Weights::new(level, size, wiring.slots())));
         let mut learners = Vec::new();
         for ensemble in ensembles {
             learners.push((learner(ensemble, run, &mut branches, level)?, true));
@@ -95,7 +99,7 @@ impl Trainer for Microscopic {
 
     fn draw_only(&mut self, example: u64) {
         // Under drift, the first block of four examples draws for both.
-        for first in (example..example + self.stride()).step_by(SLOTS) {
+        for first in (example..example + self.stride()).step_by(self.feed.per_block) {
             self.feed.draw(first, &mut self.branches);
         }
     }
@@ -139,21 +143,22 @@ impl Trainer for Microscopic {
             // A record may fall inside a block, whose fields are needed again afterwards.
             let fields: Vec<_> =
                 branches.iter().filter(|_| count > 0).map(Weights::all_fields).collect();
-            for first in (review.next..end).step_by(SLOTS) {
-                let noise = if is_test {
+            for first in (review.next..end).step_by(feed.per_block) {
+                let examined = if is_test {
                     feed.draw_tests(position, first, branches);
-                    None
+                    Examined::Fresh { position, first }
                 } else {
-                    Some(feed.review(first, branches))
+                    Examined::Stored(feed.review(first, branches))
                 };
                 branches.iter_mut().for_each(Weights::probe);
                 review.sums.resize(learners.len(), 0.0);
                 for (sum, learner) in review.sums.iter_mut().zip(live(learners)) {
-                    let losses = learner.losses(branches, noise.as_ref())?;
-                    *sum +=
-                        losses[..(count - first).min(SLOTS as u64) as usize].iter().sum::<f64>();
+                    let losses = learner.losses(branches, &examined)?;
+                    *sum += losses[..(count - first).min(feed.per_block as u64) as usize]
+                        .iter()
+                        .sum::<f64>();
                 }
-                room -= SLOTS as u64;
+                room -= feed.per_block as u64;
             }
             branches
                 .iter_mut()

@@ -10,7 +10,7 @@ use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::weights::Weights;
 use orderpar_model::perceptron::Perceptron;
 
-use super::learner::{Learner, Place, Places};
+use super::learner::{Examined, Learner, Place, Places};
 use crate::SimError;
 use crate::records::{Records, Reviewed};
 use crate::rules::perceptron::{Observation, disagreement, label};
@@ -109,9 +109,10 @@ impl Learner for PerceptronLearner {
 
     fn losses(
         &mut self,
-        branches: &[Weights],
-        noise: Option<&LabelNoise>,
+        branches: &mut [Weights],
+        examples: &Examined,
     ) -> Result<[f64; SLOTS], SimError> {
+        let noise = examples.noise();
         let field = |places: &[Place], slot| branches[0].field(places[0].row, slot);
         Ok(std::array::from_fn(|slot| {
             let y = field(&self.places.teachers, slot);

@@ -172,13 +172,14 @@ impl Shaper {
         weights.next.sources[slot] = source;
     }
 
-    /// Shapes the block of fresh examples that starts at number `first`.
-    pub fn shape_block(&mut self, weights: &mut Weights, first: u64) {
+    /// Shapes the block of fresh examples that starts at number `first`, and holds tokens of so many `examples`.
+    pub fn shape_block(&mut self, weights: &mut Weights, first: u64, examples: usize) {
         if let Some(drift) = &mut self.drift {
             drift.teachers.drain(..drift.teachers.len() - 1);
             drift.first = first;
         }
-        for (slot, example) in (first..).take(SLOTS).enumerate() {
+        for slot in 0..SLOTS {
+            let example = first + (slot * examples / SLOTS) as u64;
             self.shape(weights, slot, example, None);
             let Some(Drift { walk, teachers, fields, .. }) = &mut self.drift else { continue };
             let input = weights.next.input(self.level, slot);

@@ -28,6 +28,7 @@ pub(super) trait Source {
 pub(super) struct Fresh {
     level: Level,
     law: Inputs,
+    per_block: usize,
     /// One for each branch.
     inputs: Vec<Generator>,
     labels: Option<Generator>,
@@ -43,6 +44,7 @@ impl Fresh {
         Self {
             level,
             law: dynamics.data.inputs,
+            per_block: Wiring::of(dynamics).examples_per_block(),
             inputs: (0..Wiring::of(dynamics).branches)
                 .map(|it| stream(Purpose::Inputs(it)))
                 .collect(),
@@ -55,7 +57,7 @@ impl Fresh {
     /// The examples in a block. Under a perceptron's drift each takes two slots: its input, then a Gaussian vector
     /// for the teacher's step.
     pub fn examples_per_block(&self) -> u64 {
-        (if self.drift.is_some() { SLOTS / 2 } else { SLOTS }) as u64
+        (if self.drift.is_some() { SLOTS / 2 } else { self.per_block }) as u64
     }
 
     /// The streams, in the order of a saved state.
@@ -88,10 +90,14 @@ impl Source for Fresh {
             return std::mem::swap(&mut branches[0].next, waiting);
         }
         for (generator, weights) in self.inputs.iter_mut().zip(branches.iter_mut()) {
-            weights.next.draw(self.level, self.law, generator);
+            weights.for_each_block(
+                #[inline(always)]
+                |weights| weights.next.draw(self.level, self.law, generator),
+            );
         }
         if let Some(shaper) = shaper {
-            shaper.shape_block(&mut branches[0], example);
+            branches[0]
+                .for_each_block(|weights| shaper.shape_block(weights, example, self.per_block));
         }
         if let Some((generator, steps)) = &mut self.drift {
             steps.draw(self.level, Inputs::Gaussian, generator);

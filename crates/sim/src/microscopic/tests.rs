@@ -16,8 +16,10 @@ use super::*;
 use crate::plain::{self, Example, Start};
 use crate::settings::{
     DEEP_SIZE, deep_settings, ensemble, general_settings, microscopic_settings, settings,
-    structured_settings, structured_vector_settings, tested_settings, unit_settings,
+    structured_settings, structured_vector_settings, tested_settings, typed_settings,
+    unit_settings,
 };
+use crate::streams::Purpose;
 
 /// The example in `slot` of the branches' next block, whose noise is at `place`.
 fn read(
@@ -38,13 +40,35 @@ fn read(
         noise: noise.normals[place],
         chance: noise.chances[place],
         pick: 0.0,
+        normals: Array1::zeros(0),
     }
 }
 
+/// Gives `example` the tokens from `slot` on, and the random variables of example `number` of the run or a `test`.
+fn add_typed(
+    example: &mut Example,
+    ensemble: &Ensemble,
+    weights: &mut Weights,
+    slot: usize,
+    (number, test): (u64, Option<u64>),
+) {
+    let Some(rule) = ensemble.dynamics.typed() else { return };
+    example.inputs = Array2::zeros((0, ensemble.size));
+    weights.for_each_block(|weights| {
+        for slot in (slot..SLOTS).take(rule.tokens() - example.inputs.nrows()) {
+            example
+                .inputs
+                .push_row(entries(&weights.next.input(levels()[0], slot), ensemble.size).view())
+                .unwrap();
+        }
+    });
+    let mut normals = typed::Normals::new(rule, Purpose::Labels.stream(ensemble, 0), levels()[0]);
+    example.normals = (0..rule.normals()).map(normals.of(number, test)).collect();
+}
+
 fn branches(ensemble: &Ensemble) -> Vec<Weights> {
-    (0..Wiring::of(&ensemble.dynamics).branches)
-        .map(|_| Weights::new(levels()[0], ensemble.size))
-        .collect()
+    let wiring = Wiring::of(&ensemble.dynamics);
+    (0..wiring.branches).map(|_| Weights::new(levels()[0], ensemble.size, wiring.slots())).collect()
 }
 
 fn entries(vector: &[line::Octet], size: usize) -> Array1<f64> {
@@ -106,6 +130,7 @@ fn draws(ensemble: &Ensemble) -> Vec<Example> {
         }
         let slot = number % per_block * (SLOTS / per_block);
         let mut example = read(&branches, size, slot, &feed.noise, number % CHUNK);
+        add_typed(&mut example, ensemble, &mut branches[0], slot, (number as u64, None));
         if let Some(walk) = &walk {
             let step = number as u64;
             example.pick = pick(ensemble, set.as_mut().map_or(step, |set| set.pick(step)), None);
@@ -159,8 +184,11 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     let (mut feed, mut branches, test) =
         (white_feed(&ensemble), branches(&ensemble), Some(ensemble.examples()));
     let test_error = |index: u64| {
-        feed.draw_tests(ensemble.examples(), index - index % SLOTS as u64, &mut branches);
-        let white = read(&branches, size, index as usize % SLOTS, &feed.noise, 0);
+        let place = index as usize % feed.per_block;
+        feed.draw_tests(ensemble.examples(), index - place as u64, &mut branches);
+        let slot = place * SLOTS / feed.per_block;
+        let mut white = read(&branches, size, slot, &feed.noise, 0);
+        add_typed(&mut white, &ensemble, &mut branches[0], slot, (index, test));
         network.loss(&Example { pick: pick(&ensemble, index, test), ..white }, test).unwrap()
     };
     let count = ensemble.dynamics.data.test_examples;
@@ -258,6 +286,18 @@ fn every_structure_matches_the_plain_rule() {
     for setting in structured_settings().chain(structured_vector_settings()) {
         assert_matches_the_plain_rule(&setting, 20, &[0, 3, 45]);
         assert_matches_the_plain_rule(&setting, 77, &[0, 1, 6, 130]);
+    }
+}
+
+#[test]
+fn every_typed_model_matches_the_plain_rule() {
+    for setting in typed_settings() {
+        assert_matches_the_plain_rule(&setting, 20, &[0, 3, 145]);
+        assert_matches_the_plain_rule(
+            &format!("{setting}; observe.test_examples = 7"),
+            530,
+            &[0, 1, 6, 70],
+        );
     }
 }
 

@@ -18,13 +18,18 @@ use orderpar_model::two_layer::{
     Kernel, NonFinite, OrderParameters, Rule, Scalars, Slopes, TwoLayer, Unit, in_lanes,
 };
 
-use super::learner::{Learner, Places};
+use super::coupled::Coupled;
+use super::followed::Followed;
+use super::learner::{Examined, Learner, Places};
 use super::mixer::Mixer;
 use super::pool::Pool;
+use super::typed::{Numbered, TypedExample};
 use crate::SimError;
 use crate::optimisers::Stepper;
 use crate::records::{Records, Reviewed, measure_fields};
 use crate::rules::rates::TwoLayerRates;
+use crate::streams::Purpose;
+use crate::wiring::Wiring;
 
 /// The slots of a block, or four units, side by side.
 type Four<S> = Pack<f64x4<S>>;
@@ -32,7 +37,10 @@ type Four<S> = Pack<f64x4<S>>;
 pub(super) struct TwoLayerLearner {
     level: Level,
     model: TwoLayer,
+    wiring: Wiring,
     rule: Rule,
+    /// What takes the place of that rule in a typed model.
+    typed: Option<TypedExample>,
     size: usize,
     rates: TwoLayerRates,
     places: Places,
@@ -51,33 +59,47 @@ enum Steps {
     Free,
     Pooled(Pool),
     Mixed(Mixer),
+    Coupled(Coupled),
+}
+
+impl Steps {
+    #[inline(always)]
+    fn followed(&self) -> Option<&Followed> {
+        if let Self::Coupled(coupled) = self { Some(&coupled.vectors) } else { None }
+    }
 }
 
 impl TwoLayerLearner {
     /// Adds the rows that its optimiser needs to `places`.
     pub fn new(
         model: &TwoLayer,
-        ensemble: &Ensemble,
+        (ensemble, run): (&Ensemble, u64),
         mut places: Places,
         weights: &mut Weights,
         level: Level,
     ) -> Self {
         let (size, start) = (ensemble.size, &model.student);
-        let steps = match Stepper::new(model, size) {
-            Some(stepper) => Steps::Mixed(Mixer::new(stepper, &mut places, weights)),
-            None => Pool::new(&model.training, size, &mut places, weights)
-                .map_or(Steps::Free, Steps::Pooled),
-        };
+        let steps = Stepper::new(model, size)
+            .map(|stepper| Steps::Mixed(Mixer::new(stepper, &mut places, weights, level)))
+            .or_else(|| {
+                Coupled::new(model, ensemble, &mut places, weights, level).map(Steps::Coupled)
+            })
+            .or_else(|| Pool::new(&model.training, size, &mut places, weights).map(Steps::Pooled))
+            .unwrap_or(Steps::Free);
+        let wiring = Wiring::of(&ensemble.dynamics);
+        let typed = |rule| TypedExample::new(rule, Purpose::Labels.stream(ensemble, run), level);
         Self {
             level,
             model: model.clone(),
+            wiring,
             rule: Rule::new(model),
+            typed: model.typed.as_ref().map(typed),
             size,
             rates: TwoLayerRates::new(model, size, ensemble.dynamics.varies()),
             places,
             steps,
             scalars: [(); 2].map(|()| [&start.w[..], &start.theta].concat()),
-            slopes: vec![0.0; Slopes::<f64>::size(model.students(), start.w.len())],
+            slopes: vec![0.0; Slopes::<f64>::size(wiring.pushes, wiring.weights)],
             measured: start.clone(),
         }
     }
@@ -111,22 +133,36 @@ impl TwoLayerLearner {
         branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        let clean = self.clean_labels(simd, branches)?;
-        let Self { model, rule, rates, places, steps, scalars: [now, next], slopes, .. } = self;
+        let is_typed = UNITS == 0 && self.wiring.is_typed;
+        let clean = if is_typed { [0.0; SLOTS] } else { self.clean_labels(simd, branches)? };
+        let Self {
+            model,
+            wiring,
+            rule,
+            typed,
+            rates,
+            places,
+            steps,
+            scalars: [now, next],
+            slopes,
+            ..
+        } = self;
         let (few, free) = (&mut [[0.0; UNITS]; 3], &mut Steps::Free);
         let (slopes, steps, batch) = match UNITS {
             0 => (
-                &mut Slopes::within(slopes, model.students(), model.student.w.len()),
+                &mut Slopes::within(slopes, wiring.pushes, wiring.weights),
                 steps,
                 model.training.batch,
             ),
             _ => (&mut Slopes::within(few.as_flattened_mut(), UNITS, UNITS), free, 1),
         };
         let w_count = slopes.by_weight.len();
-        let seen = if batch > 1 { &places.frozen } else { &places.students };
+        let seen =
+            if batch > 1 && !places.frozen.is_empty() { &places.frozen } else { &places.students };
         let mut done = if batch > 1 { examples.start % batch } else { 0 };
+        let slots = if is_typed { wiring.slots() } else { 1 };
         for number in examples {
-            let (slot, index) = (number as usize % SLOTS, number as usize % CHUNK);
+            let (slot, index) = (number as usize % SLOTS * slots % SLOTS, number as usize % CHUNK);
             if let Steps::Pooled(pool) = steps
                 && batch > 1
                 && done == 0
@@ -134,18 +170,36 @@ impl TwoLayerLearner {
                 pool.begin(slot, places, &mut branches[0]);
             }
             rates.move_to(model, number);
-            let seen = &seen[..slopes.fields.len()];
-            for (field, place) in slopes.fields.iter_mut().zip(seen) {
-                *field = branches[place.branch].field(place.row, slot);
-            }
-            let label = rates.noise.spoil(clean[slot], noise.normals[index], noise.chances[index]);
-            let ((w, theta), source) = (
-                now[..w_count + slopes.fields.len()].split_at(w_count),
-                branches[0].sources[slot] as f64,
-            );
-            let error = rule
-                .apply((source, label), Scalars { w, theta }, slopes, across_units(simd))?
-                .error;
+            let (label, error) = if let Some(typed) = typed.as_mut().filter(|_| is_typed) {
+                let (example, student) = (
+                    Numbered { number, test: None, slot, alpha: rates.alpha },
+                    ([&places.teachers[..], seen], steps.followed(), &now[..]),
+                );
+                typed.evaluate(
+                    example,
+                    student,
+                    &mut branches[0],
+                    [slopes.by_field, slopes.by_weight],
+                )?;
+                // Its pushes are whole, and it has no label.
+                (0.0, 1.0)
+            } else {
+                let seen = &seen[..slopes.fields.len()];
+                for (field, place) in slopes.fields.iter_mut().zip(seen) {
+                    *field = branches[place.branch].field(place.row, slot);
+                }
+                let label =
+                    rates.noise.spoil(clean[slot], noise.normals[index], noise.chances[index]);
+                let ((w, theta), source) = (
+                    now[..w_count + slopes.fields.len()].split_at(w_count),
+                    branches[0].sources[slot] as f64,
+                );
+                (
+                    label,
+                    rule.apply((source, label), Scalars { w, theta }, slopes, across_units(simd))?
+                        .error,
+                )
+            };
             if let Steps::Mixed(mixer) = steps {
                 mixer.step(rates, (slopes.by_field, label, error), slot, &mut branches[0])?;
                 continue;
@@ -160,6 +214,17 @@ impl TwoLayerLearner {
                 }
                 done = 0;
                 pool.end(places, &mut branches[0]);
+            } else if let Steps::Coupled(coupled) = steps {
+                done = (done + 1) % batch;
+                coupled.step(
+                    slot,
+                    slopes.by_field,
+                    (done == 0).then_some(rates.keep),
+                    &mut branches[0],
+                );
+                if done > 0 {
+                    continue;
+                }
             } else if UNITS > 0 || branches.len() == 1 {
                 branches[0].learn(places.students[0].row, slot, rates.keep, slopes.by_field);
             } else {
@@ -201,9 +266,14 @@ impl TwoLayerLearner {
         Ok(losses)
     }
 
-    /// The scalars that a saved state holds, as places in [`Self::scalars`], or `None` for padding. They go
-    /// by four units at a time. The second copy is left out where it is the same as the first.
+    /// The scalars that a saved state holds, as places in [`Self::scalars`], or `None` for padding. Those of
+    /// two layers go by four units at a time, and the second copy is left out where it is the same as the first.
     fn saved_scalars(&self) -> Vec<Option<(usize, usize)>> {
+        if self.wiring.is_typed {
+            return (0..2)
+                .flat_map(|copy| (0..self.wiring.weights).map(move |it| Some((copy, it))))
+                .collect();
+        }
         let (units, heads) = (self.model.students(), self.model.sources.heads());
         let mut lists = vec![(0, 0), (0, heads)];
         lists.extend((1..heads).flat_map(|head| [(0, head), (1, head)]));
@@ -264,6 +334,7 @@ impl Learner for TwoLayerLearner {
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
         let is_plain = matches!(self.steps, Steps::Free)
+            && !self.wiring.is_typed
             && self.model.sources.heads() == 1
             && branches.len() == 1;
         match self.model.students() {
@@ -284,10 +355,32 @@ impl Learner for TwoLayerLearner {
 
     fn losses(
         &mut self,
-        branches: &[Weights],
-        noise: Option<&LabelNoise>,
+        branches: &mut [Weights],
+        examples: &Examined,
     ) -> Result<[f64; SLOTS], SimError> {
-        Ok(dispatch!(self.level, simd => self.find_losses(simd, branches, noise))?)
+        let (Some(typed), &Examined::Fresh { position, first }) = (&mut self.typed, examples)
+        else {
+            return Ok(
+                dispatch!(self.level, simd => self.find_losses(simd, branches, examples.noise()))?,
+            );
+        };
+        let (mut errors, alpha) = ([0.0; SLOTS], position as f64 / self.size as f64);
+        let student = (
+            [&self.places.teachers[..], &self.places.students],
+            self.steps.followed(),
+            &self.scalars[0][..],
+        );
+        for (index, slot) in (0..SLOTS).step_by(self.wiring.slots()).enumerate() {
+            let example =
+                Numbered { number: first + index as u64, test: Some(position), slot, alpha };
+            typed.evaluate(
+                example,
+                student,
+                &mut branches[0],
+                [&mut errors[index..=index], &mut []],
+            )?;
+        }
+        Ok(errors)
     }
 
     fn tidy(&mut self, branches: &mut [Weights]) {
@@ -297,13 +390,17 @@ impl Learner for TwoLayerLearner {
         match &mut self.steps {
             Steps::Free => {}
             Steps::Pooled(pool) => pool.tidy(&self.places, &branches[0]),
-            Steps::Mixed(mixer) => mixer.measure(&branches[0]),
+            Steps::Mixed(Mixer { vectors, .. }) | Steps::Coupled(Coupled { vectors, .. }) => {
+                vectors.tidy(&mut branches[0])
+            }
         }
     }
 
     fn polish(&mut self, branches: &mut [Weights]) {
-        if let Steps::Pooled(pool) = &mut self.steps {
-            pool.polish(&self.places, &mut branches[0]);
+        match &mut self.steps {
+            Steps::Free | Steps::Mixed(_) => {}
+            Steps::Pooled(pool) => pool.polish(&self.places, &mut branches[0]),
+            Steps::Coupled(coupled) => coupled.vectors.tidy(&mut branches[0]),
         }
     }
 
@@ -330,19 +427,21 @@ impl Learner for TwoLayerLearner {
 
     fn save(&self, snapshot: &mut Snapshot) {
         if let Steps::Mixed(mixer) = &self.steps {
-            return snapshot.add(&mixer.overlaps);
+            return snapshot.add(mixer.vectors.numbers());
         }
         for place in self.saved_scalars() {
             snapshot.add(&[place.map_or(0.0, |(copy, index)| self.scalars[copy][index])]);
         }
-        if let Steps::Pooled(pool) = &self.steps {
-            snapshot.add(&pool.lengths);
+        match &self.steps {
+            Steps::Free | Steps::Mixed(_) => {}
+            Steps::Pooled(pool) => snapshot.add(&pool.lengths),
+            Steps::Coupled(coupled) => snapshot.add(coupled.vectors.numbers().chain(&coupled.sums)),
         }
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         if let Steps::Mixed(mixer) = &mut self.steps {
-            return reader.read(&mut mixer.overlaps);
+            return reader.read(mixer.vectors.numbers_mut());
         }
         for place in self.saved_scalars() {
             let mut value = [0.0];
@@ -351,9 +450,12 @@ impl Learner for TwoLayerLearner {
                 self.scalars[copy..].iter_mut().for_each(|scalars| scalars[index] = value[0]);
             }
         }
-        if let Steps::Pooled(pool) = &mut self.steps {
-            reader.read(&mut pool.lengths)?;
+        match &mut self.steps {
+            Steps::Free | Steps::Mixed(_) => Ok(()),
+            Steps::Pooled(pool) => reader.read(&mut pool.lengths),
+            Steps::Coupled(coupled) => {
+                reader.read(coupled.vectors.numbers_mut().chain(&mut coupled.sums))
+            }
         }
-        Ok(())
     }
 }

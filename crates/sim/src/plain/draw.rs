@@ -56,7 +56,10 @@ impl Chance {
             Inputs::Uniform => 3.0_f64.sqrt() * random.random_range(-1.0..1.0),
         };
         Example {
-            inputs: Array2::from_shape_simple_fn((self.wiring.branches, size), component),
+            inputs: Array2::from_shape_simple_fn(
+                (self.wiring.branches * self.wiring.tokens, size),
+                component,
+            ),
             noise: random.sample(StandardNormal),
             chance: random.random(),
             drift: Array1::random_using(
@@ -65,6 +68,11 @@ impl Chance {
                 random,
             ),
             pick: random.random(),
+            normals: Array1::random_using(
+                dynamics.typed().map_or(0, |it| it.normals()),
+                StandardNormal,
+                random,
+            ),
         }
     }
 

@@ -7,6 +7,7 @@ mod draw;
 mod network;
 mod perceptron;
 mod two_layer;
+mod typed;
 
 use std::ops::Range;
 
@@ -24,6 +25,7 @@ use network::Network;
 pub(crate) use network::Start;
 use perceptron::PlainPerceptron;
 use two_layer::PlainTwoLayer;
+use typed::PlainTyped;
 
 /// One run.
 pub(crate) struct Plain {
@@ -41,6 +43,7 @@ pub(crate) fn network(dynamics: &Dynamics, start: Start) -> Box<dyn Network> {
         Model::Perceptron(model) => {
             Box::new(PlainPerceptron::new(model, &start.teacher, &start.student))
         }
+        Model::TwoLayer(model) if model.typed.is_some() => Box::new(PlainTyped::new(model, start)),
         Model::TwoLayer(model) => Box::new(PlainTwoLayer::new(model, start)),
     }
 }

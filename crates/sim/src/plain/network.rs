@@ -9,7 +9,7 @@ use crate::records::{Records, Reviewed};
 /// All that is random in one example.
 #[derive(Clone, PartialEq)]
 pub(crate) struct Example {
-    /// ξ before any spectrum or cluster, with a row for each branch of a tree, and otherwise one.
+    /// ξ before any spectrum or cluster, with a row for each branch of a tree or for each token.
     pub inputs: Array2<f64>,
     /// A standard normal, for the noise on the label.
     pub noise: f64,
@@ -19,6 +19,8 @@ pub(crate) struct Example {
     pub pick: f64,
     /// N standard normals for each teacher unit, if they drift.
     pub drift: Array1<f64>,
+    /// A standard normal for each random variable of a typed model.
+    pub normals: Array1<f64>,
 }
 
 /// The vectors before the first example, one in each row.

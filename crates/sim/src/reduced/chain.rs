@@ -11,10 +11,10 @@ use crate::records::Records;
 
 /// All the random numbers of the current stride.
 pub(super) struct Streams {
-    /// For each branch or block: a normal for each of its vectors, teachers first, and the χ² of the rest
+    /// For each branch or block: a normal for each of its vectors in each token, teachers first, and the χ² of the rest
     /// unless steps are pooled.
     pub inputs: Vec<Draws>,
-    /// A normal and a chance.
+    /// A normal and a chance, or else the normals of a typed model's random variables.
     pub labels: Option<Draws>,
     /// A perceptron teacher's step: a normal along the student's residual, and the χ² of the rest.
     pub drift: Option<Draws>,

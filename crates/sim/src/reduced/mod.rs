@@ -126,9 +126,14 @@ impl<C: Chain> Reduced<C> {
         let has_sources = dynamics.two_layer().is_some_and(|model| model.sources.count() > 1);
         let streams = Streams {
             inputs: (0..wiring.parts())
-                .map(|it| each(Purpose::Inputs(it), wiring.axes(), rest(it)))
+                .map(|it| each(Purpose::Inputs(it), wiring.tokens * wiring.axes(), rest(it)))
                 .collect(),
-            labels: dynamics.has_noise().then(|| each(Purpose::Labels, 1, Last::Chance)),
+            labels: match dynamics.typed().map(|rule| rule.normals()) {
+                Some(normals) => {
+                    (normals > 0).then(|| each(Purpose::Labels, normals, Last::Nothing))
+                }
+                None => dynamics.has_noise().then(|| each(Purpose::Labels, 1, Last::Chance)),
+            },
             drift: (dynamics.has_drift() && !turns).then(|| each(Purpose::Drift, 1, rest(0))),
             turns: (0..wiring.blocks * wiring.teachers).filter(|_| turns).map(turn).collect(),
             sources: has_sources.then(|| each(Purpose::Sources, 0, Last::Chance)),

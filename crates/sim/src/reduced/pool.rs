@@ -1,4 +1,4 @@
-//! The step of a whole batch, and any step with extra vectors.
+//! The step of a whole batch, and any step with extra vectors, tokens or a typed mixing.
 //!
 //! Let the rows of Z be the inputs' normals in the span of all vectors, and those of D the pushes. The
 //! step adds E DᵀZ inside that span. Outside it, it adds vectors whose overlaps have the Wishart law
@@ -54,6 +54,12 @@ impl<'a, R: Real> BatchSums<'a, R> {
                 *sum = along[i].mul_add(along[k], *sum);
             }
         }
+    }
+
+    /// The coordinates that the batch so far adds to this `unit` inside the span of all vectors.
+    #[inline(always)]
+    pub fn inside(&mut self, unit: usize) -> &mut [R] {
+        &mut self.inside[unit * self.wiring.axes()..][..self.wiring.axes()]
     }
 
     /// Steps A and C over a `time` in which J keeps the share `keep`, and empties the sums. `draw` is the

@@ -24,7 +24,7 @@ impl<'a, R> Variables<'a, R> {
         let students = wiring.branches * wiring.students;
         let (first_layer, rest) =
             state.split_at_mut(wiring.parts() * wiring.moving() * wiring.axes());
-        let (w, rest) = rest.split_at_mut(wiring.heads * students);
+        let (w, rest) = rest.split_at_mut(wiring.weights);
         let (theta, rest) = rest.split_at_mut(students);
         let (inverse_lengths, pooled) = rest.split_at_mut(if is_on_sphere { students } else { 0 });
         Self { first_layer, w, theta, inverse_lengths, pooled }
@@ -33,7 +33,7 @@ impl<'a, R> Variables<'a, R> {
 
 /// What one step works with, beside the variables.
 pub(super) struct Scratch<'a, R> {
-    /// z, then u, of each branch or block.
+    /// z, then u, of each branch or block, for each token in turn.
     pub normals: &'a mut [R],
     /// B·ξ of each teacher unit.
     pub teacher_fields: &'a mut [R],
@@ -45,10 +45,10 @@ pub(super) struct Scratch<'a, R> {
 impl<'a, R> Scratch<'a, R> {
     /// The numbers that it takes.
     pub const fn size(wiring: Wiring) -> usize {
-        let Wiring { branches, teachers, students, extras, blocks, heads, .. } = wiring;
+        let Wiring { branches, teachers, students, extras, blocks, tokens, .. } = wiring;
         let for_drift = if wiring.has_structure { 3 * (students + extras) } else { 0 };
-        branches * (blocks * (teachers + students + extras) + teachers)
-            + Slopes::<R>::size(branches * students, heads * branches * students)
+        branches * (tokens * blocks * (teachers + students + extras) + teachers)
+            + Slopes::<R>::size(wiring.pushes, wiring.weights)
             + pool::room(wiring)
             + for_drift
     }
@@ -56,10 +56,9 @@ impl<'a, R> Scratch<'a, R> {
     /// Whatever is not inlined works in `for_calls`.
     #[inline(always)]
     pub fn within(room: &'a mut [R], for_calls: &'a mut [R], wiring: Wiring) -> Self {
-        let (normals, room) = room.split_at_mut(wiring.parts() * wiring.axes());
+        let (normals, room) = room.split_at_mut(wiring.tokens * wiring.parts() * wiring.axes());
         let (teacher_fields, room) = room.split_at_mut(wiring.branches * wiring.teachers);
-        let units = wiring.branches * wiring.students;
-        let mut slopes = Slopes::within(room, units, wiring.heads * units);
+        let mut slopes = Slopes::within(room, wiring.pushes, wiring.weights);
         let spare = std::mem::replace(&mut slopes.scratch, for_calls);
         Self { normals, teacher_fields, slopes, spare }
     }

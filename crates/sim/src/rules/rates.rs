@@ -77,11 +77,14 @@ impl PerceptronRates {
     }
 }
 
-/// A two-layer network's parameters at one example. The lists have an entry for each student unit.
+/// A two-layer network's parameters at one example.
 #[derive(Debug, Clone)]
 pub(crate) struct TwoLayerRates {
-    /// η/N.
+    /// That of the first example of its batch.
+    pub alpha: f64,
+    /// η/N for each of the [`TwoLayer::moved_units`], which begin with the units in turn.
     pub first_layer: Vec<f64>,
+    moved_units: Vec<usize>,
     /// For each head in turn. These two are empty if their layer is fixed.
     second_layer: Vec<f64>,
     thresholds: Vec<f64>,
@@ -99,7 +102,9 @@ impl TwoLayerRates {
     pub fn new(model: &TwoLayer, size: usize, varies: bool) -> Self {
         let zeros = |layer: &Plasticity, heads: usize| vec![0.0; heads * layer.rates().len()];
         let mut rates = Self {
-            first_layer: vec![0.0; model.students()],
+            alpha: 0.0,
+            first_layer: vec![0.0; model.moved_units().len()],
+            moved_units: model.moved_units(),
             second_layer: zeros(&model.training.second_layer, model.sources.heads()),
             thresholds: zeros(&model.training.thresholds, 1),
             gain: vec![0.0; model.training.gain.len()],
@@ -161,7 +166,13 @@ impl TwoLayerRates {
             }
         };
         let scale = |plasticity: &Plasticity| if plasticity.is_fast() { 1.0 } else { slow };
-        fill(&mut self.first_layer, &training.eta, slow);
+        let (own, further) = self.first_layer.split_at_mut(training.eta.len());
+        fill(own, &training.eta, slow);
+        further
+            .iter_mut()
+            .zip(&self.moved_units[own.len()..])
+            .for_each(|(step, &unit)| *step = own[unit]);
+        self.alpha = alpha;
         fill(&mut self.second_layer, training.second_layer.rates(), scale(&training.second_layer));
         fill(&mut self.thresholds, training.thresholds.rates(), scale(&training.thresholds));
         fill(&mut self.gain, &training.gain, 1.0);

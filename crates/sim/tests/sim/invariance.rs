@@ -10,7 +10,7 @@ use proptest::prelude::*;
 use super::{
     DEEP_SIZE, ENGINES, deep_settings, ensemble, finish, general_settings, last_row,
     microscopic_settings, mixing_settings, seeded, settings, simulate, structured_settings,
-    structured_vector_settings, tested_settings, unit_settings,
+    structured_vector_settings, tested_settings, typed_settings, unit_settings,
 };
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
@@ -27,7 +27,11 @@ fn bits(values: &[f64]) -> Vec<u64> {
 /// Every setting on every engine that supports it.
 fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
     ensembles(
-        settings().chain(general_settings()).chain(structured_settings()).chain(mixing_settings()),
+        settings()
+            .chain(general_settings())
+            .chain(structured_settings())
+            .chain(mixing_settings())
+            .chain(typed_settings()),
         microscopic_settings()
             .filter(|it| it.contains("training_set"))
             .chain(tested_settings())
@@ -106,6 +110,7 @@ fn sharing_a_task_changes_nothing() {
         .chain(general_settings())
         .chain(structured_settings())
         .chain(structured_vector_settings())
+        .chain(typed_settings())
     {
         let ensemble = ensemble(&setting, Engine::Microscopic, 21, &STEPS);
         match groups.iter_mut().find(|group| shares_inputs(&group[0], &ensemble)) {

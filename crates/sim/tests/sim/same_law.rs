@@ -1,7 +1,7 @@
 //! The three engines have one law at finite N, and it is the right one where that is known.
 //!
-//! About 14,000 means and variances are compared, each at 5.5 standard errors, so the chance of a
-//! false alarm in this file is about 5e-4.
+//! About 16,000 means and variances are compared, each at 5.5 standard errors, so the chance of a
+//! false alarm in this file is about 6e-4.
 
 use std::f64::consts::{FRAC_2_PI, PI};
 
@@ -11,7 +11,7 @@ use rand_distr::{ChiSquared, StandardNormal};
 
 use super::{
     ENGINES, ensemble, general_settings, microscopic_settings, mixing_settings, settings, simulate,
-    structured_settings, structured_vector_settings, unit_settings,
+    structured_settings, structured_vector_settings, typed_settings, unit_settings,
 };
 
 const SIGMAS: f64 = 5.5;
@@ -88,11 +88,18 @@ same_law! {
     the_fast_engines_agree_under_any_formula_and_step: Microscopic, Reduced, general_settings(), N = 10, 800;
     the_fast_engines_agree_under_any_structure: Microscopic, Reduced, structured_settings(), N = 20, 1200;
     the_fast_engines_agree_where_a_step_mixes_the_vectors: Microscopic, Reduced, mixing_settings(), N = 20, 600;
+    the_fast_engines_agree_on_typed_models: Microscopic, Reduced, white_typed(), N = 10, 1500;
+    the_fast_engines_agree_on_typed_models_with_blocks: Microscopic, Reduced, typed_settings(), N = 20, 400;
+    the_plain_engine_agrees_on_typed_models: Plain, Reduced, white_typed(), N = 10, 600;
     the_plain_engine_agrees: Plain, Reduced, settings().chain(unit_settings()), N = 10, 600;
     the_plain_engine_agrees_under_any_formula_and_step: Plain, Reduced, general_settings(), N = 10, 400;
     the_plain_engine_agrees_under_any_structure: Plain, Reduced, structured_settings(), N = 20, 400;
     the_engines_with_vectors_agree_under_any_structure: Plain, Microscopic, structured_vector_settings(), N = 20, 400;
     the_engines_with_vectors_draw_other_data_alike: Plain, Microscopic, other_data(), N = 10, 500;
+}
+
+fn white_typed() -> impl Iterator<Item = String> {
+    typed_settings().filter(|it| !it.contains("spectrum"))
 }
 
 /// Only the draws are new here: the optimisers are compared step by step elsewhere.

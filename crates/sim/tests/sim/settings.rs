@@ -88,6 +88,49 @@ pub(crate) fn general_settings() -> impl Iterator<Item = String> {
     settings.map(|keys| format!("model = 'two-layer'; {keys}"))
 }
 
+/// Typed models with tokens, mixing, scalars and each kind of random variable, alone and with other steps. Without
+/// a spectrum they fit into N = 10.
+pub(crate) fn typed_settings() -> impl Iterator<Item = String> {
+    let pair = "teacher.T = [[1, 0.3], [0.3, 0.8]]; student = { Q = [0.5, 0.8], R = [[0.2, 0], [0.1, -0.3]] }; observe.error = '(x_1 - y_2)^2 + Q_1_2^2'";
+    let spikes = "random.c_n.normal = [1, 0.5]; define.h_k = 'x_k + sum(n, M, c_n*R_k_n)'";
+    let tied = format!(
+        "{spikes}; training.loss = 'sum(k, K, tanh(h_k)*(sum(l, K, tanh(h_l)*Q_k_l)/2 - h_k))'; training.eta = [0.5, '1/(1 + alpha)']"
+    );
+    let softmax = "random.c = { values = [1, 2], shares = [1, '1 + alpha'] }; scalars.b_k = { start = [0.1, -0.2], eta = 0.5 }; \
+        define.h_k = 'x_k + b_k + sum(n, M, (c == n)*R_k_n)'; training.loss = 'ln(sum(k, K, exp(h_k))) - sum(k, K, (c == k)*h_k)'";
+    let dropout = "random = { r_k.values = [0, 1], noise.uniform = [-0.2, 0.3] }; scalars.s = { start = 1, update = 'miss^2 - s/2' }; \
+        define.miss = 'erf(y_1) + noise - sum(k, K, r_k*erf(x_k))'; training.loss = 'miss^2/2/sqrt(1 + s^2)'";
+    let blocks = "data.spectrum = { variances = [0.4, '1 + alpha'], teacher_shares = [0.8, 0.2], test_variances = [1, 0.5] }";
+    let on_pair = [
+        tied.clone(),
+        format!("{tied}; training.constraint = 'sphere'; {blocks}"),
+        format!("{tied}; training.batch = 3; training.weight_decay = 0.2"),
+        softmax.to_owned(),
+        format!("{softmax}; training.batch = 6; training.constraint = 'sphere'; {blocks}"),
+        dropout.to_owned(),
+        format!("{dropout}; training.batch = 5"),
+        "training.loss = 'sum(k, K, Q_k_k*(erf(x_k) - erf(y_k))^2)'; training.weight_decay = 0.1"
+            .to_owned(),
+        format!(
+            "{spikes}; training.eta = 0.1; training.update = 'tanh(h_i)*(input + sum(n, M, c_n*B_n) - sum(k, i, h_k*J_k))'"
+        ),
+    ];
+    let tokens = [2, 3, 4, 9].into_iter().zip([
+        "training.constraint = 'sphere'".to_owned(),
+        "training.weight_decay = 0.3".to_owned(),
+        "training.batch = 2; training.constraint = 'sphere'".to_owned(),
+        format!("training.constraint = 'sphere'; {blocks}"),
+    ]);
+    let tokens = tokens.map(|(count, keys)| {
+        format!(
+            "data.tokens = {count}; student = {{ Q = [0.5, 0.8], R = [[0.2], [-0.1]] }}; {keys}; observe.error = '(x_1_L - y_1_1)^2'; \
+             training.loss = '(tanh(sum(t, L, x_1_t*x_2_L)/L + R_2_1*Q_1_2) - tanh(y_1_1))^2'"
+        )
+    });
+    let on_pair = on_pair.into_iter().map(move |keys| format!("{pair}; {keys}"));
+    on_pair.chain(tokens).map(|keys| format!("model = 'custom'; {keys}"))
+}
+
 /// Blocks, clusters, tasks and drift, alone and with other steps. They fit into N = 20.
 pub(crate) fn structured_settings() -> impl Iterator<Item = String> {
     let pair = "teacher.T = [[1, 0.3], [0.3, 0.8]]; teacher.noise_std = 0.2; student = { Q = [0.5, 0.8], R = [[0.2, 0], [0.1, -0.3]], w = [0.9, -0.6] }; training.second_layer = 'slow'";

@@ -12,7 +12,7 @@ use orderpar_model::{FastVariables, Quantity};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 
-use super::averages::{Averages, Moments};
+use super::averages::{Averages, Moments, typed_moments};
 use super::bins;
 use super::fast::Fast;
 use super::layout::Layout;
@@ -141,6 +141,10 @@ impl<'a> Equations<'a> {
         rates: &Rates,
         pairs: &[(usize, usize)],
     ) -> Result<Vec<Moments>, Refusal> {
+        if let Some(cubature) = self.averages().typed() {
+            let whitened = self.whitened(state, rates.alpha, Stage::Training);
+            return Ok(typed_moments(cubature, (&self.basis, state), &whitened, rates.alpha));
+        }
         if self.net.has_structure() {
             let whitened = self.whitened(state, rates.alpha, Stage::Training);
             let averages = self.averages.of(&whitened);
@@ -245,8 +249,9 @@ impl<'a> Equations<'a> {
     /// The formula that is to blame, if an average at `state` is not finite.
     pub fn fault(&self, state: &State, alpha: f64) -> Option<NonFinite> {
         let whitened = self.whitened(state, alpha, Stage::Training);
-        let of_source = |(source, averages): (usize, &Averages)| {
-            averages.fault(&whitened.student(source), self.net.teacher.noise(alpha))
+        let of_source = |(source, averages): (usize, &Averages)| match &self.net.typed {
+            Some(rule) => rule.fault(&rule.step, &whitened.setting(alpha)),
+            None => averages.fault(&whitened.student(source), self.net.teacher.noise(alpha)),
         };
         let of_error = || {
             self.errors.fault(

@@ -8,9 +8,12 @@
 //!
 //! Here p are the fields of the residuals as the step leaves them on average, and ξ⊥ is the input
 //! outside the teacher's span. Each block of a spectrum gains the same, from its own part of the input.
-//! The parts of an input are numbered block by block, with z before p.
+//! The parts of an input are numbered block by block, with z before p. A typed model adds the terms of each
+//! token, and its X also has columns for the teacher's vectors.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
+use orderpar_math::linalg::{clamped_cholesky, dot};
+use orderpar_model::two_layer::typed::TypedRule;
 
 use super::evaluator::Demand;
 use super::layout::Slot;
@@ -47,6 +50,20 @@ impl Gain {
         }
     }
 
+    /// The product of one `push` and one `part`.
+    pub fn product(push: usize, part: usize) -> Self {
+        Self { products: vec![(push, part)], square: [0; 2], block: (0, 0.0) }
+    }
+
+    /// The covariance of its linear term with an `other`'s, through parts of the input that no push depends on.
+    /// `kicks` is ⟨d dᵀ⟩, and `rest` the covariance of those parts.
+    pub fn meeting(&self, other: &Self, kicks: ArrayView2<f64>, rest: ArrayView2<f64>) -> f64 {
+        let with_other = |&(a, j): &(usize, usize)| {
+            other.products.iter().map(|&(b, l)| kicks[[a, b]] * rest[[j, l]]).sum::<f64>()
+        };
+        self.products.iter().map(with_other).sum()
+    }
+
     /// |ξ⊥|²/N, where the blocks have these `variances`.
     #[inline]
     pub fn length(&self, variances: &[f64]) -> f64 {
@@ -77,4 +94,44 @@ pub fn of_scalar(slot: Slot, rates: &Rates, demand: &Demand, first: usize) -> f6
 /// The terms of f that a `mixing` X adds at `state`.
 pub fn of_mixing(mixing: &Array2<f64>, state: &State) -> State {
     state.first_layer_drift(mixing.dot(&state.inside), plus_transpose(&mixing.dot(&state.outside)))
+}
+
+/// For a typed model, the matrix from the results that follow the pushes to the f of each of the `slots`.
+/// `residuals` has, for each block, the vectors that give p from its normals.
+pub fn of_typed(
+    rule: &TypedRule,
+    slots: &[Slot],
+    (basis, state): (&Basis, &State),
+    rates: &Rates,
+    residuals: &[Array2<f64>],
+) -> Array2<f64> {
+    let (units, teachers, mixings) = (state.units(), basis.teacher.nrows(), rule.mixings());
+    let own = Vec::from_iter(
+        (0..residuals.len()).map(|block| clamped_cholesky(&state.block(block).outside)),
+    );
+    let slope =
+        |slot: Slot, (unit, vector): (usize, usize)| match (slot, vector.checked_sub(teachers)) {
+            (Slot::Inside(row, _), _) if row % units != unit => 0.0,
+            (Slot::Inside(row, n), None) => {
+                basis.block_of(row).teacher_share.sqrt() * basis.teacher[[vector, n]]
+            }
+            (Slot::Inside(row, n), Some(added)) => state.inside[[row - unit + added, n]],
+            (Slot::Outside(row, other), Some(added)) => {
+                let with = |partner: usize| {
+                    dot(own[row / units].row(added), residuals[row / units].row(partner))
+                };
+                f64::from(row % units == unit) * with(other)
+                    + f64::from(other == unit) * with(row % units)
+            }
+            _ => 0.0,
+        };
+    Array2::from_shape_fn((slots.len(), mixings.len() + state.w.len()), |(index, result)| {
+        match mixings.get(result) {
+            Some(&mixing) => rates.eta[mixing.0] * slope(slots[index], mixing),
+            None => {
+                rates.eta_w[result - mixings.len()]
+                    * f64::from(slots[index] == Slot::Weight(result - mixings.len()))
+            }
+        }
+    })
 }

@@ -63,7 +63,11 @@ impl Slot {
                 let vector = i % rows;
                 (Self::Outside(i - vector + vector.min(k), vector.max(k)), first * second)
             }
-            Self::Weight(i) => (Self::Weight(student(i).0), student(i).1),
+            Self::Weight(i) => {
+                let (image, sign) =
+                    symmetry.scalars.as_ref().map_or_else(|| student(i), |it| it.image(i));
+                (Self::Weight(image), sign)
+            }
             Self::Threshold(i) => (Self::Threshold(student(i).0), student(i).1),
         }
     }

@@ -24,13 +24,13 @@ pub struct Rates {
 
 impl Rates {
     pub fn at(net: &TwoLayer, alpha: f64) -> Self {
-        let each = |rates: &[Schedule]| {
-            (0..net.students()).map(|i| rates.get(i).map_or(0.0, |rate| rate.at(alpha))).collect()
+        let each = |rates: &[Schedule], count: usize| {
+            (0..count).map(|i| rates.get(i).map_or(0.0, |rate| rate.at(alpha))).collect()
         };
         Self {
-            eta: each(&net.training.eta),
-            eta_w: each(net.training.second_layer.rates()),
-            eta_theta: each(net.training.thresholds.rates()),
+            eta: each(&net.training.eta, net.students()),
+            eta_w: each(net.training.second_layer.rates(), net.weights_per_head()),
+            eta_theta: each(net.training.thresholds.rates(), net.students()),
             gain: net.training.gain_at(alpha),
             noise: net.teacher.noise(alpha),
             decay: net.training.weight_decay.at(alpha),
@@ -54,6 +54,10 @@ impl Rates {
 
     /// A rough bound on how fast anything relaxes, per unit of α.
     pub fn fastest(&self, net: &TwoLayer) -> f64 {
+        if let Some(rule) = &net.typed {
+            let power = net.spectrum.largest_variance(self.alpha).max(1.0);
+            return self.decay + power * rule.fastest(self.eta.iter().chain(&self.eta_w));
+        }
         let weight = largest(net.student.w.iter().chain(net.training.unit_constants().flatten()))
             .max(net.label_scale());
         let offset = |cluster: &Cluster| {

@@ -17,6 +17,8 @@ pub struct Relabelling(Vec<(usize, usize, f64)>);
 pub struct Symmetry {
     pub students: Relabelling,
     pub teachers: Relabelling,
+    /// What happens to the scalars of a typed model. A second layer goes with its units.
+    pub scalars: Option<Relabelling>,
 }
 
 impl Relabelling {
@@ -76,13 +78,15 @@ fn sign_changes(q: &Array2<f64>) -> Vec<Relabelling> {
 pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
     let (teacher, training) = (&net.teacher, &net.training);
     // A table of gains treats each unit in its own way.
-    if !training.gain.is_empty() {
+    if !training.gain.is_empty() || net.typed.iter().any(|rule| !rule.is_searched()) {
         return Vec::new();
     }
     let keeps_student = |change: &Relabelling| {
-        let rates = [&training.eta, training.second_layer.rates(), training.thresholds.rates()];
+        let of_weights = if net.typed.is_some() { &[] } else { training.second_layer.rates() };
+        let rates = [&training.eta, of_weights, training.thresholds.rates()];
         // A fast variable forgets its initial value at once.
         (training.second_layer.is_fast()
+            || net.typed.is_some()
             || student.w.chunks(net.students()).all(|head| change.keeps(head)))
             && (training.thresholds.is_fast() || change.keeps(&student.theta))
             && training.unit_constants().all(|constants| change.keeps(constants))
@@ -97,7 +101,7 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
         }
         let is_flip = change.exchanged().is_none();
         let keeps_sum = if is_flip {
-            teacher.unit.is_even()
+            teacher.unit.is_even() || net.typed.is_some()
         } else {
             change.keeps(&teacher.v) && net.sources.tasks().iter().all(|task| change.keeps(&task.v))
         };
@@ -109,13 +113,33 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
         .filter(keeps_labels)
         .filter(|change| keeps_matrix(&teacher.t, change, change))
         .collect();
+    // A typed model is asked about both networks at once.
+    let scalars = |students: &Relabelling, teachers: &Relabelling| {
+        let of_students = (0..net.students())
+            .map(|unit| students.image(unit))
+            .map(|it| (net.teachers() + it.0, it.1));
+        let vectors =
+            Vec::from_iter((0..net.teachers()).map(|unit| teachers.image(unit)).chain(of_students));
+        let images = net.typed.as_ref()?.symmetry(&vectors)?;
+        let change =
+            Relabelling((0..).zip(images).map(|(scalar, it)| (scalar, it.0, it.1)).collect());
+        let rates = training.second_layer.rates();
+        (change.keeps(&student.w)
+            && change.moved().all(|it| rates[it] == rates[change.image(it).0]))
+        .then_some(change)
+    };
     let holds = |students: &Relabelling, teachers: &Relabelling| {
         (net.architecture == Architecture::Full || students.exchanged() == teachers.exchanged())
             && keeps_matrix(&student.r, students, teachers)
+            && (net.typed.is_none() || scalars(students, teachers).is_some())
     };
     let (none, mut found) = (Relabelling::default(), Vec::new());
     let mut keep = |students: &Relabelling, teachers: &Relabelling| {
-        found.push(Symmetry { students: students.clone(), teachers: teachers.clone() });
+        found.push(Symmetry {
+            students: students.clone(),
+            teachers: teachers.clone(),
+            scalars: scalars(students, teachers),
+        });
     };
 
     if net.unit.is_odd() {

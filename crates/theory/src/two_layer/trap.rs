@@ -47,21 +47,31 @@ fn silent_students(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
     let silent: Vec<usize> = flips.flat_map(|symmetry| symmetry.students.moved()).collect();
     let additive = net.unit.is_linear() && net.architecture == Architecture::Full;
     let needed = if additive { 1 } else { net.teacher.v.iter().filter(|&&v| v != 0.0).count() };
+    let needed = net
+        .typed
+        .as_ref()
+        .map_or(needed, |rule| (0..net.teachers()).filter(|&n| rule.involves(n)).count());
     let weight = match net.training.second_layer {
+        _ if net.typed.is_some() => "",
         Plasticity::Fixed => return None,
-        Plasticity::Slow(_) => "w = 0",
-        Plasticity::Fast(_) => "a fast w",
+        Plasticity::Slow(_) => " and w = 0",
+        Plasticity::Fast(_) => " and a fast w",
     };
     let unit = silent.first().filter(|_| net.students() - silent.len() < needed)? + 1;
-    Some(format!("student unit {unit} starts with R = 0 and {weight}, so its sign is undecided"))
+    Some(format!("student unit {unit} starts with R = 0{weight}, so its sign is undecided"))
 }
 
 /// A teacher unit that could point either way is never found from R = 0.
 fn unsigned_teachers(net: &TwoLayer, found: &[Symmetry]) -> Option<String> {
     let flips = found.iter().filter(|symmetry| symmetry.teachers.exchanged().is_none());
-    let is_used = |&n: &usize| net.teacher.target.iter().all(|target| target.expression().uses(n));
+    let is_used = |&n: &usize| {
+        net.teacher.target.iter().all(|target| target.expression().uses(n))
+            && net.typed.iter().all(|rule| rule.involves(n))
+    };
     let unit = flips.flat_map(|symmetry| symmetry.teachers.moved()).find(is_used)? + 1;
-    Some(format!("the labels do not show the sign of teacher unit {unit}, and R starts at 0 there"))
+    Some(format!(
+        "the examples do not show the sign of teacher unit {unit}, and R starts at 0 there"
+    ))
 }
 
 fn can_specialise(net: &TwoLayer) -> bool {

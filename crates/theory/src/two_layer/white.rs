@@ -15,6 +15,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
+use orderpar_model::two_layer::typed::Setting;
 use orderpar_model::two_layer::{FieldCovariance, Stage, TwoLayer};
 
 use super::averages::Moments;
@@ -132,6 +133,14 @@ impl<'a> Whitened<'a> {
         }
     }
 
+    /// What the examples of a typed model have in common at `alpha`.
+    pub fn setting(&self, alpha: f64) -> Setting {
+        let (teachers, mut vectors) = (self.net.teachers(), self.basis.vectors(&self.student(0)));
+        vectors.slice_mut(s![..teachers, ..]).map_inplace(|it| *it *= self.tau.sqrt());
+        let overlaps = self.basis.order_parameters(self.state).gram(&self.net.teacher.t);
+        Setting { overlaps, vectors, scalars: self.state.w.clone(), alpha }
+    }
+
     /// Lᵀμ, if `source` is a cluster. The mean of z_b is √t times this.
     pub fn centre(&self, source: usize) -> Option<Array1<f64>> {
         self.net
@@ -143,8 +152,8 @@ impl<'a> Whitened<'a> {
 
     /// The student in the white problem of `source`.
     pub fn student(&self, source: usize) -> State {
-        let units = self.state.units();
-        let w = self.state.w[self.net.sources.head(source) * units..][..units].to_vec();
+        let weights = self.net.weights_per_head();
+        let w = self.state.w[self.net.sources.head(source) * weights..][..weights].to_vec();
         let mut student = State {
             inside: self.inside.clone(),
             outside: self.outside.clone(),
@@ -179,8 +188,11 @@ impl<'a> Whitened<'a> {
                 Some(centre) => shifts += &(&own.threshold.view().insert_axis(Axis(1)) * &centre),
                 None => total.inside += &own.inside,
             }
-            let first = self.net.sources.head(source) * units;
-            total.weight.slice_mut(s![first..first + units]).scaled_add(1.0, &own.weight);
+            let first = self.net.sources.head(source) * own.weight.len();
+            total
+                .weight
+                .slice_mut(s![first..first + own.weight.len()])
+                .scaled_add(1.0, &own.weight);
             total.response += &own.response;
             total.square += &own.square;
             total.threshold += &own.threshold;
@@ -200,6 +212,7 @@ impl<'a> Whitened<'a> {
                 response,
                 weight: total.weight.clone(),
                 threshold: total.threshold.clone(),
+                unmixed: None,
             }
         };
         self.variances.iter().enumerate().map(of_block).collect()

@@ -18,6 +18,10 @@ use crate::two_layer::Unit;
 pub struct Integrand {
     /// The unit of each field.
     pub units: Vec<Unit>,
+    /// How many of the fields are independent.
+    pub dimensions: usize,
+    /// Whether it bends between its kinks, so that a wide panel needs dividing.
+    pub is_curved: bool,
     /// The largest steepness in any field.
     pub steepness: f64,
     /// Whether it may bend sharply, or be singular, right beside a kink.
@@ -49,6 +53,8 @@ impl Integrand {
     pub fn of_units(unit: &Unit, fields: usize) -> Self {
         Self {
             units: vec![unit.clone(); fields],
+            dimensions: fields,
+            is_curved: !unit.is_homogeneous(),
             steepness: unit.steepness(),
             is_sharp: unit.is_sharp(),
             degree: None,
@@ -70,7 +76,7 @@ impl Cubature {
 
     /// A rule for this `integrand`.
     pub fn new(integrand: Integrand, resolution: Resolution) -> Self {
-        let fields = integrand.units.len();
+        let fields = integrand.dimensions;
         let nested = |radius, least_step, nodes| {
             let grid = Grid::new(radius, least_step, nodes, resolution);
             // With more fields, twice the nodes along each would cost too much.
@@ -101,6 +107,11 @@ impl Cubature {
         Self { integrand, rule }
     }
 
+    /// The number of its fields.
+    pub fn fields(&self) -> usize {
+        self.integrand.units.len()
+    }
+
     /// Whether it has no error but round-off.
     pub fn is_exact(&self) -> bool {
         matches!(self.rule, Scheme::Exact(_))
@@ -113,7 +124,7 @@ impl Cubature {
 
     /// The relative size of the steps and kinks that it leaves in an average, as the fields move.
     pub fn roughness(&self) -> f64 {
-        let fields = self.integrand.units.len();
+        let fields = self.integrand.dimensions;
         // Where all kinks lie across the first normal, they stay at the ends of its panels.
         let is_kinked = self.integrand.is_rough_from(usize::from(fields > 1));
         match (&self.rule, is_kinked, fields) {
@@ -151,7 +162,7 @@ impl Cubature {
         even: bool,
         mut visit: impl FnMut(&Node),
     ) {
-        let Integrand { units, steepness, surfaces: last_fields, .. } = &self.integrand;
+        let Integrand { units, steepness, is_curved, surfaces: last_fields, .. } = &self.integrand;
         let mut walk = Walk::new(units, factor, means, (surfaces, last_fields));
         // A node evaluates each unit, and its visitor sums over pairs of fields.
         let mut visit = |node: &Node| {
@@ -162,7 +173,13 @@ impl Cubature {
             Scheme::Exact(nodes) => walk.cover_product(nodes, 0, 1.0, &mut visit),
             Scheme::Nested(grid) => {
                 let rough = (0..units.len()).filter(|&it| self.integrand.is_rough_from(it)).count();
-                walk.cover_ball(grid, steepness * gain * gain, rough, even, &mut visit);
+                walk.cover_ball(
+                    grid,
+                    steepness * gain * gain,
+                    (rough, *is_curved),
+                    even,
+                    &mut visit,
+                );
             }
             Scheme::Lattice(lattice) => walk.cover_lattice(lattice, even, &mut visit),
         }

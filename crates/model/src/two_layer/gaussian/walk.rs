@@ -29,9 +29,9 @@ pub struct Node<'a> {
     pub values: &'a [f64],
 }
 
-/// The kinks of an integrand besides those of its units. From a kink's index and the units' values,
+/// The kinks of an integrand besides those of its units. From a kink's index and a point,
 /// this gives a number that changes sign there.
-pub type Surfaces<'a> = &'a dyn Fn(usize, &[f64]) -> f64;
+pub type Surfaces<'a> = &'a dyn Fn(usize, &Node) -> f64;
 
 /// A nested rule.
 #[derive(Debug, Clone)]
@@ -69,7 +69,7 @@ struct Ball<'a> {
     steps: Vec<f64>,
     /// So many of the first levels take panels.
     rough: usize,
-    /// Whether a wide panel needs dividing, which none does between straight units' kinks.
+    /// Whether a wide panel needs dividing.
     is_curved: bool,
 }
 
@@ -164,7 +164,7 @@ impl<'a> Walk<'a> {
         &mut self,
         grid: &Grid,
         steepness: f64,
-        rough: usize,
+        (rough, is_curved): (usize, bool),
         even: bool,
         visit: &mut impl FnMut(&Node),
     ) {
@@ -172,8 +172,6 @@ impl<'a> Walk<'a> {
             let reach: f64 = self.factor.column(level).iter().map(|entry| entry * entry).sum();
             trapezoid_step(grid.radius, steepness * reach).max(grid.least_step)
         };
-        let is_curved =
-            !self.last_fields.is_empty() || !self.units.iter().all(Unit::is_homogeneous);
         let steps = (0..self.means.len()).map(step).collect();
         let ball = Ball { panel: &grid.panel, steps, rough, is_curved };
         self.descend(&ball, 0, 1.0, grid.radius * grid.radius, even, visit);
@@ -246,10 +244,11 @@ impl<'a> Walk<'a> {
 
     fn crossings(&mut self, surface: usize, level: usize, edge: f64) -> Vec<f64> {
         let rows = level..=self.last_fields[surface];
+        self.normals[level..].fill(0.0);
         let mut across = |normal: f64| {
             self.normals[level] = normal;
             rows.clone().for_each(|row| self.set(row, self.partial(row, level + 1)));
-            (self.surfaces)(surface, &self.values)
+            (self.surfaces)(surface, &self.node(0.0))
         };
         let samples: [(f64, f64); SEARCH_CELLS + 1] = std::array::from_fn(|cell| {
             let normal = edge * (2.0 * cell as f64 / SEARCH_CELLS as f64 - 1.0);

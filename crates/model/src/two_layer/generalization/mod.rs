@@ -4,6 +4,7 @@ use ndarray::Array2;
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
 use super::gaussian::{Cubature, Field, Resolution, mean_product};
+use super::typed::{Setting, TypedCubature, Wanted};
 use super::{
     LabelledCubature, Noise, NoiseLevels, NonFinite, OrderParameters, Quadratic, TwoLayer, Unit,
 };
@@ -23,11 +24,15 @@ pub struct GeneralizationError {
 #[derive(Debug, Clone)]
 enum Averaging {
     /// A sum over pairs of units, of which the teacher's own are constant.
-    Pairs { form: Quadratic, teacher_square: f64 },
+    Pairs {
+        form: Quadratic,
+        teacher_square: f64,
+    },
     /// Linear units under an erf output, whose argument is then Gaussian itself.
     GaussianSums(Quadratic),
     /// For clean labels, and for noisy ones if ε_p is recorded.
     Numerical(Box<LabelledCubature>, Option<Box<LabelledCubature>>),
+    Typed(Box<TypedCubature>),
 }
 
 /// The units, overlaps, weights and thresholds of one network.
@@ -100,14 +105,24 @@ fn cubature(net: &TwoLayer, is_noisy: bool, resolution: Resolution) -> LabelledC
 impl GeneralizationError {
     /// Prepares for students of the shape of `network`'s.
     pub fn new(network: &TwoLayer) -> Self {
-        let is_by_pairs = network.error.quadratic().is_some() && network.has_linear_sums();
-        let is_cheap = is_by_pairs || network.students() + network.teachers() <= 2;
-        Self::with_resolution(network, if is_cheap { Resolution::Fine } else { Resolution::Coarse })
+        Self::with_choice(network, None)
     }
 
     /// Like [`Self::new`], with a choice of the grid, where one is needed.
     pub fn with_resolution(net: &TwoLayer, resolution: Resolution) -> Self {
+        Self::with_choice(net, Some(resolution))
+    }
+
+    /// Without a `choice`, the grid is fine where that is cheap.
+    pub(super) fn with_choice(net: &TwoLayer, choice: Option<Resolution>) -> Self {
+        let is_by_pairs = net.error.quadratic().is_some() && net.has_linear_sums();
+        let is_cheap = is_by_pairs || net.students() + net.teachers() <= 2;
+        let resolution =
+            choice.unwrap_or(if is_cheap { Resolution::Fine } else { Resolution::Coarse });
         let method = match net.error.quadratic() {
+            _ if let Some(rule) = &net.typed => {
+                Averaging::Typed(TypedCubature::new(rule, Wanted::Error, choice).into())
+            }
             Some(form) if net.has_linear_sums() => {
                 Averaging::Pairs { form, teacher_square: Layer::of_teacher(net).square(resolution) }
             }
@@ -135,8 +150,16 @@ impl GeneralizationError {
 
     /// The rule over all fields, if it needs one.
     pub fn cubature(&self) -> Option<&Cubature> {
-        let Averaging::Numerical(clean, noisy) = &self.method else { return None };
-        Some(noisy.as_ref().unwrap_or(clean).cubature())
+        match &self.method {
+            Averaging::Numerical(clean, noisy) => Some(noisy.as_ref().unwrap_or(clean).cubature()),
+            Averaging::Typed(typed) => Some(typed.cubature()),
+            Averaging::Pairs { .. } | Averaging::GaussianSums(_) => None,
+        }
+    }
+
+    /// The average of a typed model, which also serves under a spectrum and at any α.
+    pub(super) fn typed(&self) -> Option<&TypedCubature> {
+        if let Averaging::Typed(typed) = &self.method { Some(typed) } else { None }
     }
 
     /// ε_g of a student. In a tree, Q and R are diagonal.
@@ -161,6 +184,7 @@ impl GeneralizationError {
                 student.square(resolution) + teacher_square,
                 student.product(&teacher, &state.r, resolution),
             ),
+            Averaging::Typed(typed) => typed.mean(&Setting::new(net, state, None, 0.0)),
             Averaging::GaussianSums(form) => {
                 let (a, b) = (student.sum(net.output.unit()), teacher.sum(net.output.unit()));
                 let pair = |a, b, covariance| mean_product(a, b, covariance, resolution);

@@ -38,6 +38,7 @@ pub(in crate::two_layer) fn network(
         spectrum: Spectrum::White,
         sources: Sources::Teacher,
         error: Loss::Square,
+        typed: None,
         student: OrderParameters {
             q: j.dot(&j.t()),
             r: j.dot(&b.t()),

@@ -40,10 +40,19 @@ impl TwoLayerChain {
             for part in 0..wiring.parts() {
                 let input = streams.inputs[part].at(number, first);
                 self.take_normals(wiring, (part, source), input, token, scratch);
-                self.take_fields(wiring, part, variables, scratch);
+                if !wiring.is_typed {
+                    self.take_fields(wiring, part, variables, scratch);
+                }
             }
-            let (label, error) =
-                self.apply_rule(source, (streams, first, number), variables, scratch)?;
+            let example = (streams, first, number);
+            let (label, error) = match &self.model.typed {
+                // Its pushes are whole, and it has no label.
+                Some(rule) if wiring.is_typed => {
+                    self.apply_typed(rule, example, variables, scratch)?;
+                    (source, source.constant(1.0))
+                }
+                _ => self.apply_rule(source, example, variables, scratch)?,
+            };
             if wiring.mixes
                 && let Some(stepper) = &mut self.stepper
             {
@@ -127,11 +136,22 @@ impl TwoLayerChain {
         variables: &mut Variables<'_, R>,
         scratch: &mut Scratch<'_, R>,
     ) {
-        let weights = wiring.heads * wiring.students;
-        let (next, sums) = variables.pooled.split_at_mut(weights + wiring.students);
+        let Wiring { weights, students, .. } = wiring;
+        let (next, sums) = variables.pooled.split_at_mut(weights + students);
         for block in 0..wiring.blocks {
             let mut pool = BatchSums::new(wiring, &mut sums[block * pool::variables(wiring)..]);
-            pool.add(scratch.slopes.by_field, &scratch.normals[block * wiring.axes()..]);
+            let (pushes, mixings) = scratch.slopes.by_field.split_at(wiring.tokens * students);
+            for (token, pushes) in pushes.chunks_exact(students).enumerate() {
+                pool.add(
+                    pushes,
+                    &scratch.normals[(token * wiring.blocks + block) * wiring.axes()..],
+                );
+            }
+            for (&share, &(unit, vector)) in
+                mixings.iter().zip(self.model.typed.iter().flat_map(|it| it.mixings()))
+            {
+                self.add_vector(pool.inside(unit), share, (variables.first_layer, block, vector));
+            }
             if let Some(end) = end {
                 let vectors = part_of(wiring, variables.first_layer, block)
                     .split_at_mut(wiring.moving() * wiring.teachers);
@@ -141,7 +161,7 @@ impl TwoLayerChain {
         }
         if end.is_some() {
             variables.w[..weights].copy_from_slice(&next[..weights]);
-            variables.theta[..wiring.students].copy_from_slice(&next[weights..]);
+            variables.theta[..students].copy_from_slice(&next[weights..]);
         }
     }
 
@@ -155,10 +175,15 @@ impl TwoLayerChain {
         token: R::Token,
         scratch: &mut Scratch<'_, R>,
     ) {
-        let normals = &mut scratch.normals[part * wiring.axes()..][..wiring.axes()];
-        for index in 0..wiring.axes() {
-            normals[index] = input.get::<R>(token, index) * self.scale(wiring, part);
+        let axes = wiring.axes();
+        for number in 0..wiring.tokens {
+            let normals = &mut scratch.normals[(number * wiring.blocks + part) * axes..][..axes];
+            for index in 0..axes {
+                normals[index] =
+                    input.get::<R>(token, number * axes + index) * self.scale(wiring, part);
+            }
         }
+        let normals = &mut scratch.normals[part * axes..][..axes];
         if wiring.has_structure && !self.centres.is_empty() {
             for n in 0..wiring.teachers {
                 let centres = &self.centres[part * wiring.teachers + n..];

@@ -9,6 +9,7 @@
 //! shifts its z by Lᵀμ, and the fields are sums over the blocks.
 
 mod learning;
+mod typed;
 
 use std::ops::Range;
 
@@ -164,11 +165,11 @@ impl Chain for TwoLayerChain {
             TWO if const { R::LANES > 1 } => self.learn_square::<R, 2>(state, draws, examples),
             wiring => {
                 let zero = state[0].constant(0.0);
-                let mut room = vec![
-                    zero;
-                    Scratch::<R>::size(wiring)
-                        + self.rule.scratch_len(self.model.students())
-                ];
+                let for_calls = match &self.model.typed {
+                    Some(rule) => rule.step.system().room(),
+                    None => self.rule.scratch_len(self.model.students()),
+                };
+                let mut room = vec![zero; Scratch::<R>::size(wiring) + for_calls];
                 let room = room.split_at_mut(Scratch::<R>::size(wiring));
                 self.learn_wired(wiring, state, room, draws, examples)
             }

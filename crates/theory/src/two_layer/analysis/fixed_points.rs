@@ -43,7 +43,7 @@ pub struct FixedPoint {
     /// The overlaps with the teacher.
     #[serde(rename = "R")]
     pub r: Vec<Vec<f64>>,
-    /// The second layer.
+    /// The second layer, or the scalars of a typed model in the order of their names.
     pub w: Vec<f64>,
     /// The thresholds.
     pub theta: Vec<f64>,
@@ -178,7 +178,14 @@ fn pattern(search: &Search, is_exact: bool, random: &mut Random) -> State {
         for (other, entry) in residuals.row_mut(unit).indexed_iter_mut() {
             *entry = largest(&net.teacher.t).sqrt() * blurred(f64::from(other == unit) * outside);
         }
-        state.w[unit] = net.label_scale() * blurred(weight);
+        // The scalars of a typed model belong to no unit, and keep their start.
+        let weight = net.label_scale() * blurred(weight);
+        state
+            .w
+            .iter_mut()
+            .skip(unit)
+            .take(usize::from(net.typed.is_none()))
+            .for_each(|w| *w = weight);
         state.theta[unit] = blurred(
             of_teacher.iter().position(|&it| it == own).map_or(0.0, |n| net.teacher.theta[n]),
         );

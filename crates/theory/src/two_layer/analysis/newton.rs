@@ -170,13 +170,13 @@ impl<'a> Search<'a> {
             let outside = &state.outside + distance * Array2::eye(state.rows());
             at(&layout.pack(State { outside, ..state.clone() }))
         };
-        let farther = if self.equations.net.unit.is_smooth() { 2.0 } else { 4.0 };
+        let farther = if self.equations.net.has_smooth_steps() { 2.0 } else { 4.0 };
         Some(2.0 * inside(room)? - inside(farther * room)?)
     }
 
     /// The spectrum of `rest` within `layout`. At a unit that is exactly zero, a kink leaves the drift without any.
     pub fn stability(&self, layout: &Layout, rest: &Rest) -> Option<Stability> {
-        let is_smooth = self.equations.net.unit.is_smooth();
+        let is_smooth = self.equations.net.has_smooth_steps();
         if !is_smooth && rest.student.q.diag().iter().any(|&q| q < 1e-4) {
             return None;
         }

@@ -1,9 +1,10 @@
 //! The spectrum at student = teacher, and the critical and the optimal rate.
 
 use orderpar_math::work;
-use orderpar_model::two_layer::LEAST_SQUARES;
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{Fisher, NoiseLevels, Optimiser, Plasticity, TwoLayer};
+use orderpar_model::two_layer::{
+    Fisher, LEAST_SQUARES, NoiseLevels, Optimiser, Plasticity, TwoLayer,
+};
 use orderpar_model::{FastVariables, Schedule};
 
 use super::blocks::PerfectStudent;
@@ -54,7 +55,9 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
         drifts * equations.cost(&layout, limit / drifts) + 0.5 * work::PRODUCT * size.powi(3)
             > limit
     };
-    if !net.training.optimiser.is_backprop() {
+    if net.typed.is_some() {
+        analysis.remark("eta_c and eta_opt are for two layers; `--fixed-points` gives the eigenvalues of a typed model");
+    } else if !net.training.optimiser.is_backprop() {
         analysis.remark("the spectrum at student = teacher is for backpropagation only");
     } else if !net.fits_by_least_squares() {
         analysis.remark(&format!("the spectrum at student = teacher needs {LEAST_SQUARES}"));

@@ -16,12 +16,14 @@ mod smooth;
 mod sums;
 #[cfg(test)]
 mod tests;
+mod typed;
 mod wedge;
 
 use ndarray::Array2;
 
 use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::typed::{TypedCubature, Wanted};
 use orderpar_model::two_layer::{
     ClosedForm, GeneralizationError, NoiseLevels, NonFinite, TwoLayer, Unit,
 };
@@ -36,6 +38,7 @@ use sigmoid::Sigmoid;
 pub use sigmoid::absorb_slope;
 use smooth::{Smooth, exact_degree};
 use sums::{LinearUnits, PairAverages, UnitAverages, kinked_response};
+pub use typed::typed_moments;
 
 /// The way to take the averages of one white problem.
 pub struct Averages {
@@ -54,6 +57,8 @@ enum Method {
     Smooth,
     /// This one overrides all but ⟨δ δᵀ⟩.
     Kinked(Examples),
+    /// Its moments need the blocks and α, and come from [`typed_moments`].
+    Typed(TypedCubature),
 }
 
 impl Averages {
@@ -63,6 +68,9 @@ impl Averages {
         let is_slower = net.unit.erf_terms().len() > 1 && net.has_thresholds();
         let examples = || Examples::new(net, 1, resolution);
         let method = match net.common_unit().and_then(Unit::closed_form) {
+            _ if let Some(rule) = &net.typed => {
+                Method::Typed(TypedCubature::new(rule, Wanted::Drift, Some(resolution)))
+            }
             Some(form) if is_sum && !is_slower => Method::Closed(form),
             _ if is_sum && net.unit.is_smooth() && net.teacher.unit.is_smooth() => Method::Smooth,
             None if is_sum => Method::Kinked(examples()),
@@ -70,6 +78,11 @@ impl Averages {
         };
         let error = GeneralizationError::with_resolution(net, resolution);
         Self { net: net.clone(), basis: Basis::new(net), resolution, method, error }
+    }
+
+    /// The cubature for the drift of a typed model.
+    pub fn typed(&self) -> Option<&TypedCubature> {
+        if let Method::Typed(cubature) = &self.method { Some(cubature) } else { None }
     }
 
     /// ε_g with w and θ as they stand in `state`.
@@ -101,11 +114,16 @@ impl Averages {
 
     /// The rules over all fields that it uses.
     fn sums(&self) -> impl Iterator<Item = &Cubature> {
-        let of_moments = match &self.method {
+        self.cubature().into_iter().chain(self.error.cubature())
+    }
+
+    /// That of the moments.
+    fn cubature(&self) -> Option<&Cubature> {
+        match &self.method {
             Method::General(examples) | Method::Kinked(examples) => Some(examples.cubature()),
+            Method::Typed(typed) => Some(typed.cubature()),
             Method::Closed(_) | Method::Smooth => None,
-        };
-        of_moments.into_iter().chain(self.error.cubature())
+        }
     }
 
     pub fn use_a_lattice(&self) -> bool {
@@ -114,17 +132,17 @@ impl Averages {
 
     /// Whether the error of the mean pushes breaks the symmetries between units.
     pub fn break_symmetries(&self) -> bool {
-        matches!(&self.method, Method::General(examples) if examples.cubature().is_lattice())
+        !matches!(self.method, Method::Kinked(_))
+            && self.cubature().is_some_and(Cubature::is_lattice)
     }
 
     /// The relative size of the steps and kinks that the method leaves in the moments.
     pub fn roughness(&self) -> f64 {
         match &self.method {
-            Method::General(examples) | Method::Kinked(examples) => examples.cubature().roughness(),
             Method::Smooth if exact_degree(&self.net).is_none() => 1e-8,
             Method::Closed(ClosedForm::Rectifier) if self.net.has_thresholds() => 1e-6,
             Method::Closed(ClosedForm::Rectifier) => 1e-9,
-            Method::Smooth | Method::Closed(_) => 0.0,
+            _ => self.cubature().map_or(0.0, Cubature::roughness),
         }
     }
 
@@ -186,7 +204,7 @@ impl Averages {
         };
         let (vectors, resolution) = (|| self.basis.vectors(state), self.resolution);
         match &self.method {
-            Method::General(_) | Method::Kinked(_) => {
+            Method::General(_) | Method::Kinked(_) | Method::Typed(_) => {
                 self.means(&|a, b| kinked_response(fields, a, b, resolution), fields, state).0
             }
             Method::Smooth => complete(&mut Smooth::new(&self.net, fields, vectors(), resolution)),

@@ -17,6 +17,8 @@ pub struct Moments {
     pub weight: Array1<f64>,
     /// ⟨δ_i⟩.
     pub threshold: Array1<f64>,
+    /// The moments of the pushes alone, if `inside` and `outside` include the mixing of a typed model.
+    pub unmixed: Option<Box<Moments>>,
 }
 
 impl Moments {
@@ -28,6 +30,7 @@ impl Moments {
             square: Array2::zeros((students, students)),
             weight: Array1::zeros(students),
             threshold: Array1::zeros(students),
+            unmixed: None,
         }
     }
 
@@ -64,6 +67,18 @@ impl Moments {
             }
         }
         (means, rest.into_diag())
+    }
+
+    /// The overlaps that the mean steps of the units have outside the teacher's span: ⟨δ pᵀ⟩ P⁻¹ ⟨p δᵀ⟩.
+    pub fn outside_square(&self, outside: &Array2<f64>) -> Array2<f64> {
+        let (means, variances) = self.along_residuals(outside);
+        (&means / &variances).dot(&means.t())
+    }
+
+    /// All the overlaps of the mean pushes, which a batch lacks where an example would meet itself.
+    pub fn own_meetings(&self, outside: &Array2<f64>) -> Array2<f64> {
+        let pushes = self.unmixed.as_deref().unwrap_or(self);
+        pushes.outside_square(outside) + pushes.inside.dot(&pushes.inside.t())
     }
 
     pub fn scaled_add(&mut self, share: f64, other: &Self) {

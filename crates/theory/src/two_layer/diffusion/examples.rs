@@ -8,6 +8,7 @@ use ndarray::{Array1, Array2, Axis, aview1};
 use orderpar_math::linalg::{clamped_cholesky, dot};
 use orderpar_math::work;
 use orderpar_model::two_layer::optimal::{OptimalLearner, OptimalStep};
+use orderpar_model::two_layer::typed::{Argument, TypedRule};
 use orderpar_model::two_layer::{Rule, TwoLayer};
 use rand::Rng;
 use rand_distr::StandardNormal;
@@ -15,7 +16,7 @@ use rand_distr::StandardNormal;
 use crate::Random;
 use crate::diffusion::Lost;
 use crate::two_layer::evaluator::Evaluator;
-use crate::two_layer::increment::{Gain, of_mixing, of_scalar};
+use crate::two_layer::increment::{Gain, of_mixing, of_scalar, of_typed};
 use crate::two_layer::layout::Slot;
 use crate::two_layer::optimisers::{Pace, Pushes};
 use crate::two_layer::rates::Rates;
@@ -52,14 +53,16 @@ struct Setting<'a> {
 enum Optimiser<'a> {
     Driven(Pushes),
     Optimal(OptimalStep<'a>),
+    /// The rule, the overlaps of all vectors, and the matrix of [`of_typed`].
+    Typed(&'a TypedRule, Array2<f64>, Array2<f64>),
 }
 
-/// One random example, and what it asks for.
+/// One random example, and what it asks for. The lists go through its tokens in turn.
 #[derive(Clone)]
 struct Sample {
     /// The likelihood ratio of its input.
     weight: f64,
-    /// z and then u of each block, and last the normal of the label's noise.
+    /// z and then u of each block, and last the normal of the label's noise, or those of the random variables.
     normals: Vec<f64>,
     /// z and then p of each block.
     parts: Vec<f64>,
@@ -94,7 +97,14 @@ impl<'a> Sampler<'a> {
         random: &mut Random,
     ) -> Result<Array1<f64>, Lost> {
         let (net, basis, rows) = (self.net, &self.basis, state.rows());
+        let blocks = state.outside.axis_chunks_iter(Axis(0), rows);
+        let residuals = Vec::from_iter(blocks.map(|outside| clamped_cholesky(&outside)));
         let optimiser = match &self.optimal {
+            _ if let Some(rule) = &net.typed => {
+                let direct =
+                    of_typed(rule, &self.slots, (basis, state), rates, moved.unwrap_or(&residuals));
+                Optimiser::Typed(rule, basis.order_parameters(state).gram(&net.teacher.t), direct)
+            }
             Some(rule) => Optimiser::Optimal(rule.at(
                 &basis.order_parameters(state),
                 rates.noise.std,
@@ -102,24 +112,24 @@ impl<'a> Sampler<'a> {
             )?),
             None => Optimiser::Driven(Pushes::new(&net.training, (basis, state), rates, pace)?),
         };
-        let blocks = state.outside.axis_chunks_iter(Axis(0), rows);
         let setting = Setting {
             state,
             rates,
             optimiser,
             chances: net.sources.chances(rates.alpha),
             variances: basis.blocks.iter().map(|it| it.variance.at(rates.alpha)).collect(),
-            residuals: blocks.map(|outside| clamped_cholesky(&outside)).collect(),
+            residuals,
             moved,
         };
         let (mut evaluator, width) = (Evaluator::new(&self.rule, net), net.teachers() + rows);
         let mut kick = Array1::zeros(self.slots.len());
+        let (tokens, others) = (net.tokens(), net.typed.as_ref().map_or(1, |rule| rule.normals()));
         let mut pair = [(); 2].map(|()| Sample {
             weight: 1.0,
-            normals: vec![0.0; basis.blocks.len() * width + 1],
-            parts: vec![0.0; basis.blocks.len() * width],
-            fields: vec![0.0; width],
-            pushes: vec![0.0; rows],
+            normals: vec![0.0; tokens * basis.blocks.len() * width + others],
+            parts: vec![0.0; tokens * basis.blocks.len() * width],
+            fields: vec![0.0; tokens * width],
+            pushes: vec![0.0; tokens * rows],
             increment: kick.clone(),
         });
         for _ in 0..self.pairs {
@@ -130,7 +140,11 @@ impl<'a> Sampler<'a> {
             kick.scaled_add(size, &pair[0].increment);
             kick.scaled_add(-size, &pair[1].increment);
             if moved.is_some() {
-                self.add_meeting(&setting, &pair, size * pace.time.sqrt(), &mut kick, random);
+                for (first, second) in ndarray::indices((tokens, tokens)) {
+                    let pushes =
+                        [&pair[0].pushes[first * rows..], &pair[1].pushes[second * rows..]];
+                    self.add_meeting(&setting, pushes, size * pace.time.sqrt(), &mut kick, random);
+                }
             }
         }
         Ok(kick)
@@ -151,7 +165,10 @@ impl<'a> Sampler<'a> {
             chance < 0.0
         };
         let source = setting.chances.iter().position(is_drawn).unwrap_or(0);
-        self.take_fields(setting, source, sample);
+        (0..self.net.tokens()).for_each(|token| self.take_fields(setting, (source, token), sample));
+        if let Optimiser::Typed(rule, overlaps, direct) = &setting.optimiser {
+            return self.apply_typed(setting, (rule, overlaps, direct), sample);
+        }
 
         let Sample { normals, parts, fields, pushes, increment, .. } = sample;
         let (of_teacher, fields) = fields.split_at(self.net.teachers());
@@ -171,6 +188,7 @@ impl<'a> Sampler<'a> {
                 rule.step(fields, label, pushes);
                 None
             }
+            Optimiser::Typed(..) => None,
         };
         for ((entry, &slot), gain) in increment.iter_mut().zip(&self.slots).zip(&self.gains) {
             *entry = gain.at(pushes, parts, &setting.variances)
@@ -179,17 +197,51 @@ impl<'a> Sampler<'a> {
         }
     }
 
-    /// Scales and shifts the normals of each block, and finds the fields and the parts.
-    fn take_fields(&self, setting: &Setting, source: usize, sample: &mut Sample) {
+    /// A formula that fails gives NaN, and the path is lost.
+    fn apply_typed(
+        &self,
+        setting: &Setting,
+        (rule, overlaps, direct): (&TypedRule, &Array2<f64>, &Array2<f64>),
+        sample: &mut Sample,
+    ) {
+        let Sample { normals, parts, fields, pushes, increment, .. } = sample;
+        let results = rule.step.at(|argument| match argument {
+            Argument::Field(vector, token) => fields[token * overlaps.nrows() + vector],
+            Argument::Overlap(first, second) => overlaps[[first, second]],
+            Argument::Scalar(index) => setting.state.w[index],
+            Argument::Normal(index) => normals[parts.len() + index],
+            Argument::Alpha => setting.rates.alpha,
+        });
+        let Ok(results) = results else { return increment.fill(f64::NAN) };
+        for ((push, result), rate) in
+            pushes.iter_mut().zip(&results).zip(setting.rates.eta.iter().cycle())
+        {
+            *push = rate * result;
+        }
+        let tokens = pushes
+            .chunks(pushes.len() / rule.tokens())
+            .zip(parts.chunks(parts.len() / rule.tokens()));
+        for ((entry, gain), direct) in increment.iter_mut().zip(&self.gains).zip(direct.rows()) {
+            let of_pushes =
+                tokens.clone().map(|(pushes, parts)| gain.at(pushes, parts, &setting.variances));
+            *entry = of_pushes.sum::<f64>() + dot(direct, &results[pushes.len()..]);
+        }
+    }
+
+    /// Scales and shifts the normals of each block of one token, and finds its fields and its parts.
+    fn take_fields(&self, setting: &Setting, (source, token): (usize, usize), sample: &mut Sample) {
         let (net, state, basis) = (self.net, setting.state, &self.basis);
         let (teachers, rows) = (net.teachers(), state.rows());
         let centre =
             net.sources.clusters().get(source).map(|it| aview1(&it.mean).dot(&basis.teacher));
-        sample.fields.fill(0.0);
-        let (of_teacher, of_student) = sample.fields.split_at_mut(teachers);
+        let fields = &mut sample.fields[token * (teachers + rows)..][..teachers + rows];
+        fields.fill(0.0);
+        let (of_teacher, of_student) = fields.split_at_mut(teachers);
         let parts = sample.parts.chunks_exact_mut(teachers + rows);
         let blocks = sample.normals.chunks_exact_mut(teachers + rows).zip(parts);
-        for (block, (normals, parts)) in blocks.enumerate() {
+        for (block, (normals, parts)) in
+            blocks.skip(token * basis.blocks.len()).take(basis.blocks.len()).enumerate()
+        {
             let (share, root) =
                 (basis.blocks[block].teacher_share.sqrt(), setting.variances[block].sqrt());
             normals.iter_mut().for_each(|normal| *normal *= root);
@@ -218,7 +270,7 @@ impl<'a> Sampler<'a> {
     fn add_meeting(
         &self,
         setting: &Setting,
-        [first, second]: &[Sample; 2],
+        [one, other]: [&[f64]; 2],
         size: f64,
         kick: &mut Array1<f64>,
         random: &mut Random,
@@ -227,7 +279,7 @@ impl<'a> Sampler<'a> {
         let overlaps = self.basis.blocks.iter().zip(&setting.variances).map(|(block, variance)| {
             size * variance * block.share.sqrt() * if random.random() { 1.0 } else { -1.0 }
         });
-        let (overlaps, one, other) = (Vec::from_iter(overlaps), &first.pushes, &second.pushes);
+        let overlaps = Vec::from_iter(overlaps);
         for (entry, &slot) in kick.iter_mut().zip(&self.slots) {
             if let Slot::Outside(row, k) = slot {
                 *entry += overlaps[row / rows]
@@ -239,7 +291,7 @@ impl<'a> Sampler<'a> {
 
 /// The seconds of two examples. Each draws a normal for every part of its input, and meets every entry of the state.
 fn work_of_pair(net: &TwoLayer, basis: &Basis) -> f64 {
-    let parts = 2 * basis.blocks.len() * (basis.rows + net.teachers());
+    let parts = 2 * net.tokens() * basis.blocks.len() * (basis.rows + net.teachers());
     work::EVALUATION * (parts * basis.rows) as f64
 }
 

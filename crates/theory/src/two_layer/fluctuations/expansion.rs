@@ -57,7 +57,9 @@ impl Expansion<'_> {
     /// A positive number that varies as the squared pushes do: the square loss, if that is descended.
     pub fn activity(&self, state: &State, rates: &Rates) -> Result<f64, Refusal> {
         let (equations, net) = (&self.equations, self.equations.net);
-        if net.training.loss.is_square() && net.error.is_square() && !net.has_structure() {
+        let is_square =
+            net.typed.is_none() && net.training.loss.is_square() && net.error.is_square();
+        if is_square && !net.has_structure() {
             return Ok(equations.averages().eps_g(state)
                 + 0.5 * rates.noise_variance()
                 + rates.noise.flip_probability);

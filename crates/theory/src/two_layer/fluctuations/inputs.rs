@@ -13,6 +13,9 @@ use crate::two_layer::state::{Basis, State};
 /// The parts are numbered block by block, with z before p.
 pub struct Inputs<'a> {
     basis: &'a Basis,
+    /// Φ and W.
+    pub parts: Array2<f64>,
+    pub normals: Array2<f64>,
     /// ΦWᵀ.
     pub regression: Array2<f64>,
     /// The covariance of the rest.
@@ -56,8 +59,8 @@ impl<'a> Inputs<'a> {
         }
         let normals = right_divide(Array2::eye(white.nrows()), white.view()).dot(&fields);
         let regression = parts.dot(&normals.t());
-        let rest = parts - regression.dot(&normals);
-        Self { basis, regression, rest: rest.dot(&rest.t()) }
+        let rest = &parts - regression.dot(&normals);
+        Self { basis, parts, normals, regression, rest: rest.dot(&rest.t()) }
     }
 
     /// The mean of the parts, in a cluster with this `centre`.

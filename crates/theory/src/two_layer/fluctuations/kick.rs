@@ -99,11 +99,11 @@ impl Kick {
             step.moved_residuals(&state.block(block).outside, moments, &rates.eta)
         };
         let residuals = Vec::from_iter(moments.iter().enumerate().map(moved));
+        let (mean, covariance) =
+            increments.moments(full.slots(), state, (rates, &pushes, pace.time), &residuals);
         let kick = Self {
-            mean: excess(equations, full, (state, &moments), (rates, &pushes))?,
-            covariance: increments
-                .moments(full.slots(), state, (rates, &pushes, pace.time), &residuals)
-                .1,
+            mean: mean + excess(equations, full, (state, &moments), (rates, &pushes))?,
+            covariance,
         };
         let free = pace.time * full.pack(step.free_drift(state, &moments, rates));
         Ok(kick.constrained(training.constraint, full, state, &(free + full.pack(state.clone()))))

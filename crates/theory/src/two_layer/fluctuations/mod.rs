@@ -22,6 +22,7 @@ mod panel;
 mod recursion;
 mod sums;
 mod tally;
+mod typed;
 
 use ndarray::{Array1, Array2, Axis};
 use orderpar_math::linalg::clamped_cholesky;

@@ -124,9 +124,8 @@ impl Step {
             .indexed_iter_mut()
             .for_each(|((a, b), entry)| *entry += half[[a, b]] + half[[b, a]]);
         if let Some(inverse_size) = batched {
-            let (means, variances) = moments.along_residuals(&state.outside);
-            let meetings = (time - inverse_size) * (&means / &variances).dot(&means.t())
-                - inverse_size * moments.inside.dot(&moments.inside.t());
+            let meetings = time * moments.outside_square(&state.outside)
+                - inverse_size * moments.own_meetings(&state.outside);
             outside += &self.spread(&meetings, eta);
         }
         let descent = |rates: &[f64], gradient: &Array1<f64>| {

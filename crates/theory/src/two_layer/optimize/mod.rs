@@ -112,7 +112,7 @@ fn without_bound(problem: &Problem, progress: Progress) -> Result<(Cells, bool),
 }
 
 /// Why this search does not suit this network, if it does not.
-fn obstacle(Problem { goal, net, .. }: &Problem) -> Option<&'static str> {
+fn obstacle(Problem { goal, net, has_signed_rates, .. }: &Problem) -> Option<&'static str> {
     let (training, is_local, is_rule) =
         (&net.training, goal.method == Method::Local, goal.controls == Controls::Rule);
     let has_fast_follower = (goal.eta_w_follows && training.second_layer.is_fast())
@@ -120,6 +120,10 @@ fn obstacle(Problem { goal, net, .. }: &Problem) -> Option<&'static str> {
     let is_noisy =
         (0..=100).all(|step| net.teacher.noise_std.at(goal.end * f64::from(step) / 100.0) > 0.0);
     let obstacles = [
+        (
+            *has_signed_rates,
+            "the search would replace the negative and zero rates in `training.eta`; make them positive, and keep their signs and zeros as factors in `training.update`",
+        ),
         (
             is_local && has_fast_follower,
             "the local optimum needs a fast layer to have its own rate; set `training.eta_w` or `training.eta_theta`",

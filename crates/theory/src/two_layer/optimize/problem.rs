@@ -58,6 +58,8 @@ pub struct Problem {
     pub(super) fast: FastVariables,
     /// The network, with stand-ins for the controls that have the same symmetries.
     pub(super) net: TwoLayer,
+    /// Whether a typed model has units that ascend, or that are frozen beside others. A control would undo that.
+    pub(super) has_signed_rates: bool,
 }
 
 /// A problem's equations, for one thread.
@@ -101,7 +103,11 @@ impl Problem {
     /// The rates of `net` that `goal` makes controls play no part.
     pub fn new(net: &TwoLayer, fast: FastVariables, goal: &Optimize) -> Self {
         let eta_max = goal.eta_max.unwrap_or(FIRST_BRACKET);
-        let mut problem = Self { goal: *goal, eta_max, fast, net: net.clone() };
+        let rates = || net.training.eta.iter();
+        let has_signed_rates = net.typed.is_some()
+            && (rates().any(|it| it.at(0.0) < 0.0)
+                || (rates().any(Schedule::is_zero) && !rates().all(Schedule::is_zero)));
+        let mut problem = Self { goal: *goal, eta_max, fast, net: net.clone(), has_signed_rates };
         let distinct = (1..=problem.bounds().len()).map(|k| Schedule::Constant(k as f64));
         problem.net = controlled(net, goal, distinct.collect());
         problem
@@ -173,7 +179,7 @@ impl Problem {
     }
 
     pub(super) fn is_logarithmic(&self) -> bool {
-        self.net.error.is_never_negative()
+        self.net.has_error_floor()
     }
 
     /// A rough bound on the relaxation rates under these controls.
