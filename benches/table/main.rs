@@ -1,6 +1,6 @@
 //! Prints the tables of `docs/performance.md`: `cargo bench -p orderpar-benches`.
 //!
-//! Name some of `peers`, `others`, `features`, `shares`, `threads` and `solvers` after `--` to print only those.
+//! Name some of `peers`, `others`, `features`, `typed`, `shares`, `threads` and `solvers` after `--` to print only those.
 //! If `ORDERPAR_OTHER` is the path of another build, `other-build` sets the two side by side.
 
 #![expect(clippy::print_stdout, reason = "the tables are the benchmark's result")]
@@ -30,10 +30,11 @@ type Printer = fn(&Binary);
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let tables: [(&str, Printer); 7] = [
+    let tables: [(&str, Printer); 8] = [
         ("peers", peers),
         ("others", others),
         ("features", features),
+        ("typed", typed),
         ("shares", |_| shares()),
         ("threads", threads),
         ("solvers", solvers::print),
@@ -140,6 +141,34 @@ fn features(binary: &Binary) {
             with / without
         });
         println!("| {name} | {microscopic:.2} | {reduced:.2} |");
+    }
+}
+
+/// The nanoseconds for one example of a typed model, and its speed as a multiple of another program's.
+fn typed(binary: &Binary) {
+    let python = Python::install();
+    header(&["Typed model (K, N), beside", "Other, ns", "Typed, ns", "Ratio"]);
+    for (engine, keys) in [("microscopic", ""), ("reduced", work::REDUCED)] {
+        let works = [Work::committee("", 2, 1000, keys), Work::typed("committee", keys)];
+        let jobs = works.each_ref().map(|work| Job::new(work, 1));
+        let time = |job: usize| binary.per_example(&jobs[job], &[]);
+        let [built_in, typed] = least(ROUNDS, [&|| time(0), &|| time(1)]);
+        row(
+            &format!("{}, the built-in one on the {engine} engine", works[1].name),
+            [1e9 * built_in, 1e9 * typed, built_in / typed],
+        );
+    }
+    for model in ["softmax", "autoencoder"] {
+        let work = Work::typed(model, "");
+        let (job, peer) = (Job::new(&work, 1), |precision| {
+            python.seconds("numba_typed.py", [model, precision, "1000"])
+        });
+        let [single, double, typed] = least(
+            ROUNDS,
+            [&|| peer("float32"), &|| peer("float64"), &|| binary.per_example(&job, &[])],
+        );
+        let numba = single.min(double);
+        row(&format!("{}, numba", work.name), [1e9 * numba, 1e9 * typed, numba / typed]);
     }
 }
 

@@ -44,8 +44,16 @@ impl Python {
         let examples = (300_000_000 / (size * (12 + units))).next_multiple_of(64);
         let numbers =
             [units.to_string(), size.to_string(), examples.to_string(), rate(units).to_string()];
+        self.seconds(
+            "time_peer.py",
+            PEERS[peer][1..].iter().copied().chain(numbers.iter().map(String::as_str)),
+        )
+    }
+
+    /// The number that a `script` prints.
+    pub fn seconds<'a>(&self, script: &str, arguments: impl IntoIterator<Item = &'a str>) -> f64 {
         let mut command = Command::new(&self.0);
-        command.arg("-B").arg(source("time_peer.py")).args(&PEERS[peer][1..]).args(numbers);
+        command.arg("-B").arg(source(script)).args(arguments);
         output(&mut command).trim().parse().expect("the peer prints a number")
     }
 }

@@ -10,6 +10,21 @@ pub fn rate(units: usize) -> f64 {
 pub const REDUCED: &str = "simulation.engine = 'reduced'";
 const OPTIMAL: &str = "training.rule = 'optimal'\nteacher.flip_probability = 0.1";
 
+// Their errors need no quadrature, which would be a large part of so short a job.
+const SOFTMAX: &str = "random.c.values = [1, 2, 3]
+    scalars.theta_k.eta = 0.5
+    define.h_k = 'x_k + theta_k + 1.5*sum(n, M, (c == n)*R_k_n)'
+    training = { loss = 'ln(sum(k, K, exp(h_k))) - sum(k, K, (c == k)*h_k)', weight_decay = 0.05 }
+    observe.error = 'Q_1_1'";
+const AUTOENCODER: &str = "random.c_n.normal = [1.3, 1]
+    define = { h_k = 'x_k + sum(n, M, c_n*R_k_n)', g_k = 'erf(h_k/sqrt(2))' }
+    training = { loss = 'sum(k, K, g_k*(sum(l, K, g_l*Q_k_l)/2 - h_k))', eta = 0.3 }
+    observe.error = 'Q_1_1'";
+const COMMITTEE: &str =
+    "training.loss = '(sum(n, M, erf(y_n/sqrt(2))) - sum(k, K, erf(x_k/sqrt(2))))^2/2'
+    training.eta = 0.25
+    observe.error = 'Q_1_1'";
+
 /// One row of a table.
 #[derive(Clone)]
 pub struct Work {
@@ -39,6 +54,19 @@ impl Work {
     fn perceptron(name: &str, size: usize, keys: &str) -> Self {
         let keys = format!("model = 'perceptron'\n{keys}\n");
         Self { name: format!("{name} (1, {size})"), units: 1, size, keys }
+    }
+
+    /// The typed model of this `name` at N = 1000, with more `keys`. The peers train the first two.
+    pub fn typed(name: &str, keys: &str) -> Self {
+        let (units, own) = match name {
+            "softmax" => (3, SOFTMAX),
+            "autoencoder" => (2, AUTOENCODER),
+            _ => (2, COMMITTEE),
+        };
+        let keys = format!(
+            "model = 'custom'\nteacher.hidden = {units}\nstudent.init = 'random'\n{own}\n{keys}\n"
+        );
+        Self { name: format!("{name} ({units}, 1000)"), units, size: 1000, keys }
     }
 
     /// The same work with more keys, at another N.

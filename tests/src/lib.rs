@@ -97,14 +97,24 @@ pub fn advised_overrides(outcome: &Outcome) -> Vec<String> {
     overrides.map(str::to_owned).collect()
 }
 
+/// The name, the experiment file and the whole of each entry in a file of `tests/reference`.
+pub fn references(file: &str) -> Vec<(String, String, serde_json::Value)> {
+    let text = std::fs::read_to_string(in_repository(&format!("tests/reference/{file}"))).unwrap();
+    let parts = |entry: serde_json::Value| {
+        (
+            entry["name"].as_str().unwrap().to_owned(),
+            toml::to_string(&entry["experiment"]).unwrap(),
+            entry,
+        )
+    };
+    serde_json::from_str::<Vec<_>>(&text).unwrap().into_iter().map(parts).collect()
+}
+
 /// Holds the theory to each experiment of a chosen name in a file of `tests/reference`: within 1e-5, the entry's own
 /// tolerance and the stated error, which must be below 2%.
 pub fn assert_meets_references(file: &str, is_chosen: impl Fn(&str) -> bool) {
-    let text = std::fs::read_to_string(in_repository(&format!("tests/reference/{file}"))).unwrap();
-    let entries = serde_json::from_str::<Vec<serde_json::Value>>(&text).unwrap();
-    for entry in entries.iter().filter(|it| is_chosen(it["name"].as_str().unwrap())) {
-        let experiment = Experiment::from_toml(&toml::to_string(&entry["experiment"]).unwrap());
-        let outcome = experiment.unwrap().theory(&Options::new()).unwrap();
+    for (_, text, entry) in references(file).into_iter().filter(|it| is_chosen(&it.0)) {
+        let outcome = Experiment::from_toml(&text).unwrap().theory(&Options::new()).unwrap();
         let [relative, absolute] = ["relative", "absolute"].map(|key| entry[key].as_f64().unwrap());
         for (observable, expected) in entry["expect"].as_object().unwrap() {
             let (rows, expected) =

@@ -2,6 +2,7 @@
 //!
 //! The values are those that a researcher might try, with N small enough for finite size to matter.
 
+mod custom;
 mod data;
 mod draft;
 mod general;
@@ -16,7 +17,7 @@ use crate::Setup;
 /// A rough bound on N · α · runs, the examples of an ensemble, which keeps each one under a second.
 const MOST_EXAMPLES: f64 = 2e6;
 
-/// The choices that both models must know of.
+/// The choices that every model must know of.
 struct Shared {
     is_random_start: bool,
     has_training_set: bool,
@@ -44,12 +45,25 @@ impl Shared {
 impl Setup {
     /// The random experiment of this `seed`.
     pub fn random(seed: u64) -> Self {
+        Self::drawn(seed, false)
+    }
+
+    /// The random typed model of this `seed`.
+    pub fn random_typed(seed: u64) -> Self {
+        Self::drawn(seed, true)
+    }
+
+    fn drawn(seed: u64, is_typed: bool) -> Self {
         let mut draft = Draft::new(seed);
         draft.set("title", format!("'Random experiment {seed}'"));
-        let shared =
-            Shared { is_random_start: draft.chance(0.2), has_training_set: draft.chance(0.06) };
+        let shared = Shared {
+            is_random_start: draft.chance(0.2),
+            has_training_set: draft.chance(0.06) && !is_typed,
+        };
         time(&mut draft, &shared);
-        let mut network = if draft.chance(0.45) {
+        let mut network = if is_typed {
+            custom::draw(&mut draft, &shared)
+        } else if draft.chance(0.45) {
             perceptron::draw(&mut draft, &shared)
         } else {
             two_layer::draw(&mut draft, &shared)

@@ -12,7 +12,7 @@ struct Scale(u32, u32);
 const SMALL: Scale = Scale(40, 60_000);
 const LARGE: Scale = Scale(200, 1_000_000);
 
-/// At five standard errors, the 700 comparisons at one scale raise a false alarm once in 2500 seeds. No
+/// At five standard errors, the 900 comparisons at one scale raise a false alarm once in 2000 seeds. No
 /// bias at all, and a variance that is too large by thrice the next order, must each be rejected.
 fn assert_matches(Scale(size, runs): Scale, keys: &str) {
     let next_order = 6.0 / f64::from(size);
@@ -71,6 +71,8 @@ at_both_scales!(
     blocks_sources_and_drift,
     blocks_from_a_random_start,
     the_logistic_loss_on_flipped_labels,
+    typed_models_that_mix_their_vectors,
+    typed_models_with_tokens_and_scalars,
     the_optimal_perceptron_from_zero,
     adatron_with_drift_from_a_random_start
 );
@@ -84,6 +86,39 @@ fn two_units_with_noise_and_decay(scale: Scale) {
         training = { eta = '1.2 - 0.2 * alpha', second_layer = 'slow', weight_decay = 0.1 }
         observe.derived.product = 'R_1_1 * w_1'",
     );
+}
+
+/// Sanger's rule on two spikes.
+const SANGER: &str = "model = 'custom'
+    student = { Q = [0.8, 0.6], R = [[0.3, 0.2], [0.1, 0.3]] }
+    random.c_n.normal = [0.9, 0.6]
+    define.h_k = 'x_k + sum(n, M, c_n*R_k_n)'
+    training.update = '0.3*h_i*(input + sum(n, M, c_n*B_n) - sum(k, i, h_k*J_k))'
+    observe.error = '1 - sum(k, K, R_k_k^2/Q_k_k)/K'";
+
+fn typed_models_that_mix_their_vectors(scale: Scale) {
+    for keys in [
+        "training.weight_decay = 0.2",
+        "training.constraint = 'sphere'",
+        "data.spectrum = { variances = [0.5, '1 + alpha/4'], teacher_shares = [0.3, 0.7] }",
+        "training.batch = 2",
+        "training.batch = 'N/4'\ndata.spectrum.variances = [0.5, 1.2]",
+    ] {
+        assert_matches(scale, &format!("{SANGER}\n{keys}"));
+    }
+}
+
+fn typed_models_with_tokens_and_scalars(scale: Scale) {
+    for keys in [
+        "data.tokens = 3\ntraining.eta = 0.8\ntraining.weight_decay = 1\nobserve.error = 'acos(R_1_1/sqrt(Q_1_1))'
+        training.update = '(1.5*prod(t, L, x_1_t*y_1_t > 0) - 0.2)*sum(t, L, sign(x_1_t)*input_t)/L'",
+        "data.tokens = 2\nrandom.c.values = [-1, 1]\ntraining.batch = 'N/4'
+        training.constraint = 'sphere'\ntraining.eta = 0.4\ntraining.loss = '(x_1_1 + x_1_2/2 + c*R_1_1 - y_1_1 - c)^2/2'",
+        "random.noise.uniform = [-0.5, 0.5]\ndefine.miss = 'w*x_1 - y_1 - noise'\ntraining.loss = 'miss^2/2/sqrt(b)'
+        scalars = { b = { start = 2, update = 'miss^2 - b/2' }, w = { start = 0.7, eta = 0.5 } }",
+    ] {
+        assert_matches(scale, &format!("model = 'custom'\nstudent.R = 0.4\n{keys}"));
+    }
 }
 
 fn thresholds_trees_and_relus(scale: Scale) {

@@ -19,4 +19,5 @@ mod keys;
 mod library;
 mod random_experiments;
 mod review;
+mod typed;
 mod verdict;

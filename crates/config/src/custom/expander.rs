@@ -22,8 +22,8 @@ use crate::reader::Reader;
 /// get there. A tied autoencoder of 32 units has about 20,000.
 const MOST_OPERATIONS: usize = 2_000_000;
 
-/// Bounds the recursion, through operations and definitions alike.
-const MOST_DEPTH: usize = 600;
+/// Bounds the recursion, through operations and definitions alike, to about a megabyte of stack without optimisation.
+const MOST_DEPTH: usize = 300;
 
 /// What a variable of the graph stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -131,8 +131,8 @@ impl Errors {
         fields: Option<&FieldCovariance>,
         alpha: f64,
     ) -> Option<NonFinite> {
-        if let Some(rule) = &self.net.typed {
-            return rule.fault(&rule.error, &Setting::new(&self.net, student, fields, alpha));
+        if let Some(typed) = self.usual.1[0].typed() {
+            return typed.fault(&Setting::new(&self.net, student, fields, alpha));
         }
         let noise = self.net.teacher.noise(alpha);
         self.each(student, fields, |_, error, student| error.fault(student, noise))

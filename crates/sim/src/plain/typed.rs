@@ -139,3 +139,107 @@ impl Network for PlainTyped {
         reader.read(vectors.iter_mut().chain(&mut steps.0).chain(scalars).chain(&mut steps.1))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray_rand::RandomExt;
+    use orderpar_math::expression::Expression;
+    use orderpar_model::Engine;
+    use rand::seq::IndexedRandom;
+    use rand::{Rng, SeedableRng};
+    use rand_distr::StandardNormal;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+    use crate::plain::draw::{Chance, Stream};
+    use crate::settings::ensemble;
+
+    const SIZE: usize = 6;
+    const NAMES: [&str; 12] = [
+        "x_1_1", "x_2_1", "x_1_2", "x_2_2", "y_1_1", "y_1_2", "Q_1_1", "Q_1_2", "Q_2_2", "R_1_1",
+        "R_2_1", "w",
+    ];
+
+    /// A formula that is finite everywhere, in which each `#` is a part of less `depth`.
+    fn formula(random: &mut Xoshiro256PlusPlus, depth: u32) -> String {
+        const SHAPES: [&str; 18] = [
+            "(# + #)",
+            "(# - #)",
+            "#*#",
+            "#*#",
+            "#/(1 + (#)^2)",
+            "tanh(#)",
+            "erf(#)*#",
+            "exp(-(#)^2)",
+            "ln(1 + (#)^2)",
+            "sin(#)*cos(#)",
+            "max(#, #)",
+            "min(#, 0.3)",
+            "abs(#)",
+            "if(# > 0, #, #)",
+            "hermite(3, atan(#))",
+            "sqrt(max(#, 0))",
+            "(2 + sin(#))^(tanh(#))",
+            "-1.5*(#)",
+        ];
+        if depth == 0 {
+            return (*NAMES.choose(random).unwrap()).to_owned();
+        }
+        let pieces = SHAPES.choose(random).unwrap().split('#').map(str::to_owned);
+        pieces.reduce(|text, piece| text + &formula(random, depth - 1) + &piece).unwrap()
+    }
+
+    /// The loss is evaluated as a plain tree, which shares neither the expansion nor any derivative with the rule.
+    #[test]
+    fn a_step_is_minus_the_difference_of_the_loss_on_whole_vectors() {
+        let (mut random, mut moved) = (Xoshiro256PlusPlus::seed_from_u64(0), 0);
+        for _ in 0..300 {
+            let depth = random.random_range(1..=4);
+            let text = formula(&mut random, depth);
+            let keys = format!(
+                "model = 'custom'; student.hidden = 2; data.tokens = 2; scalars.w = {{ start = 0.4, eta = 3 }}; training = {{ eta = [1, -2], loss = '{text}' }}"
+            );
+            let ensemble = ensemble(&keys, Engine::Plain, SIZE, &[0]);
+            let vectors = Array2::<f64>::random_using((3, SIZE), StandardNormal, &mut random) * 0.4;
+            let (teacher, student) =
+                (vectors.slice(s![..1, ..]).to_owned(), vectors.slice(s![1.., ..]).to_owned());
+            let mut network = PlainTyped::new(
+                ensemble.dynamics.two_layer().unwrap(),
+                Start { axes: teacher.clone(), teacher, student },
+            );
+            let example = Chance::new(&ensemble, 0).example(Stream::Examples, random.random());
+            network.learn(&example, 0).unwrap();
+
+            let expression = Expression::parse(&text, &NAMES).unwrap();
+            let loss = |vectors: &Array2<f64>, w: f64| {
+                let (u, c) = (vectors.dot(&example.inputs.t()), vectors.dot(&vectors.t()));
+                let fields = [[1, 0], [2, 0], [1, 1], [2, 1], [0, 0], [0, 1]].map(|it| u[it]);
+                expression.evaluate(
+                    &[&fields[..], &[[1, 1], [1, 2], [2, 2], [1, 0], [2, 0]].map(|it| c[it]), &[w]]
+                        .concat(),
+                )
+            };
+            let assert_descends = |step: f64, rate: f64, shifted: &dyn Fn(f64) -> f64| {
+                let expected = -rate * (shifted(1e-6) - shifted(-1e-6)) / 2e-6 / SIZE as f64;
+                assert!(
+                    (step - expected).abs() < 1e-6 * (1.0 + expected.abs()),
+                    "{text}: {step} is not {expected}"
+                );
+            };
+            assert_descends(network.scalars[0] - 0.4, 3.0, &|shift| loss(&vectors, 0.4 + shift));
+            for (place, step) in (&network.vectors - &vectors).indexed_iter() {
+                let nudged = |shift: f64| {
+                    &vectors
+                        + Array2::from_shape_fn(vectors.dim(), |it| {
+                            if it == place { shift } else { 0.0 }
+                        })
+                };
+                assert_descends(*step, [0.0, 1.0, -2.0][place.0], &|shift| {
+                    loss(&nudged(shift), 0.4)
+                });
+            }
+            moved += usize::from(network.vectors != vectors);
+        }
+        assert!(moved > 240, "{moved}");
+    }
+}

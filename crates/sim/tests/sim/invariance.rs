@@ -184,7 +184,9 @@ fn the_stream_is_pinned() {
 /// The values are those of the last release that wrote format 1.
 #[test]
 fn the_costs_of_format_1_are_pinned() {
-    let costs = all_ensembles().map(|it| format_1_seconds_per_example(&it.1).to_bits());
+    let costs = all_ensembles()
+        .filter(|it| it.1.dynamics.typed().is_none())
+        .map(|it| format_1_seconds_per_example(&it.1).to_bits());
     assert_eq!(
         costs.fold(0, |digest: u64, bits| digest.rotate_left(5) ^ bits),
         13480297343345365974

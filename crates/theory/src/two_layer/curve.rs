@@ -10,6 +10,7 @@ use super::availability::available_equations;
 use super::batches::Batches;
 use super::equations::{Equations, require_vectors};
 use super::layout::Layout;
+use super::linalg::largest;
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::State;
@@ -82,6 +83,18 @@ fn stays_perfect(equations: &Equations, state: &State) -> bool {
         && equations.averages().eps_g(state).abs() <= 4e-15 * equations.averages().eps_g(&silent)
 }
 
+/// The formula that has no value at a `stop`, or a thousandth further on: the steps shrink to nothing before the edge
+/// of its domain.
+fn fault_behind(stop: &Stop<Refusal>, equations: &Equations, layout: &Layout) -> Option<NonFinite> {
+    let at = aview1(&stop.state).to_owned();
+    equations.fault(&layout.unpack(&at), stop.time).or_else(|| {
+        let drift = equations.drift(layout, &at, &Rates::at(equations.net, stop.time));
+        let drift = drift.ok().filter(|_| stop.cause == Cause::Singular)?;
+        let step = 1e-3 * stop.time.min(largest(&at) / largest(&drift));
+        equations.fault(&layout.unpack(&(at + step * drift)), stop.time + step)
+    })
+}
+
 /// The curve without errors, and its state at the first, the middle and the last row, by their index.
 fn trace(
     equations: &Equations,
@@ -128,7 +141,7 @@ fn trace(
             }
         }
     }
-    if let Some(fault) = stop.as_ref().and_then(|it| equations.fault(&unpack(&it.state), it.time)) {
+    if let Some(fault) = stop.as_ref().and_then(|stop| fault_behind(stop, equations, &layout)) {
         return Err(fault);
     }
     let mut chosen = vec![0, rows.len() / 2, rows.len().saturating_sub(1)];

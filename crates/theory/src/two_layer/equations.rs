@@ -249,8 +249,8 @@ impl<'a> Equations<'a> {
     /// The formula that is to blame, if an average at `state` is not finite.
     pub fn fault(&self, state: &State, alpha: f64) -> Option<NonFinite> {
         let whitened = self.whitened(state, alpha, Stage::Training);
-        let of_source = |(source, averages): (usize, &Averages)| match &self.net.typed {
-            Some(rule) => rule.fault(&rule.step, &whitened.setting(alpha)),
+        let of_source = |(source, averages): (usize, &Averages)| match averages.typed() {
+            Some(typed) => typed.fault(&whitened.setting(alpha)),
             None => averages.fault(&whitened.student(source), self.net.teacher.noise(alpha)),
         };
         let of_error = || {

@@ -14,8 +14,8 @@ use super::cells::independent_groups;
 use super::frame::Frame;
 use super::span::Span;
 use super::{Formulas, Setting, TypedRule};
-use crate::two_layer::Unit;
 use crate::two_layer::gaussian::{Cubature, Integrand, Resolution};
+use crate::two_layer::{NonFinite, Unit};
 
 /// The most nodes of an exact rule: beside each node of a grid, and alone. A lattice then has fewer.
 const MOST_EXACT_NODES: [usize; 2] = [256, 1 << 16];
@@ -197,6 +197,14 @@ impl TypedCubature {
             Frame::new(self, chance, Span::new(rule, formulas, setting, normals))
         };
         combinations.into_iter().map(frame)
+    }
+
+    /// Where its formulas are not finite in this `setting`, at the most ordinary arguments.
+    pub fn fault(&self, setting: &Setting) -> Option<NonFinite> {
+        let mut faults = self.frames(setting).filter_map(|frame| frame.nearest_fault());
+        faults.find_map(|normals| {
+            self.formulas().at(|it| self.rule.value(it, setting, &normals)).err()
+        })
     }
 
     /// The mean of the first result, with the same bits on every machine.

@@ -40,6 +40,28 @@ impl<'a> Frame<'a> {
         &self.span.axes
     }
 
+    /// The normals in all dimensions of the example nearest to the centre whose results are not finite.
+    pub(super) fn nearest_fault(&self) -> Option<Vec<f64>> {
+        let mut nearest = (f64::INFINITY, None);
+        self.for_each(|nodes| {
+            for (normals, results) in
+                nodes.normals.columns().into_iter().zip(nodes.results.columns())
+            {
+                if !results.sum().is_finite() && dot(normals, normals) < nearest.0 {
+                    nearest = (dot(normals, normals), Some(normals.dot(&self.span.axes)));
+                }
+            }
+        });
+        Some(
+            nearest
+                .1?
+                .iter()
+                .zip(&self.span.origin)
+                .map(|(along, origin)| along + origin)
+                .collect(),
+        )
+    }
+
     /// Visits all its examples.
     pub fn for_each(&self, mut visit: impl FnMut(&Nodes)) {
         let axes = self.span.axes.nrows();

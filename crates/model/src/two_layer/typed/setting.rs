@@ -3,9 +3,9 @@
 use ndarray::Array2;
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
-use super::{Argument, Formulas, TypedRule};
+use super::{Argument, TypedRule};
 use crate::two_layer::sampled::sampled_mean;
-use crate::two_layer::{FieldCovariance, NonFinite, OrderParameters, TwoLayer, probe};
+use crate::two_layer::{FieldCovariance, OrderParameters, TwoLayer};
 
 /// A student at one α.
 #[derive(Debug, Clone)]
@@ -62,17 +62,5 @@ impl TypedRule {
             self.error.at(|it| self.value(it, setting, normals)).map_or(f64::NAN, |it| it[0])
         };
         sampled_mean(self.dimensions(), examples, normal, error)
-    }
-
-    /// Where these `formulas` of the rule are not finite in this `setting`, if any of some hundred examples shows it.
-    pub fn fault(&self, formulas: &Formulas, setting: &Setting) -> Option<NonFinite> {
-        // The shortest examples show the fault at the most ordinary arguments.
-        let of_length = |length: f64| {
-            probe::points(self.dimensions()).find_map(|point| {
-                let normals = Vec::from_iter(point.iter().map(|it| length * it));
-                formulas.at(|it| self.value(it, setting, &normals)).err()
-            })
-        };
-        [0.3, 1.0, 2.0].into_iter().find_map(of_length)
     }
 }

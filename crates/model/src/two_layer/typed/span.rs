@@ -19,6 +19,8 @@ pub(super) struct Span {
     /// The forms are these plus `slopes` times the normals along the axes.
     pub means: Vec<f64>,
     pub slopes: Array2<f64>,
+    /// In all dimensions: the normals of the discrete variables, and zero for the others.
+    pub origin: Vec<f64>,
 }
 
 impl Span {
@@ -87,6 +89,7 @@ impl Span {
             }),
             means: values.column(0).to_vec(),
             pivots,
+            origin: normals,
         }
     }
 

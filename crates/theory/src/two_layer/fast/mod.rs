@@ -98,5 +98,5 @@ pub fn relaxation_examples(net: &TwoLayer) -> f64 {
         fast.map(|(layer, curvature)| (layer.rates()[unit].at(0.0) * curvature).recip())
             .fold(0.0, f64::max)
     };
-    (0..net.students()).map(of_unit).fold(0.0, f64::max)
+    (0..net.students()).filter(|_| net.has_fast_variables()).map(of_unit).fold(0.0, f64::max)
 }
