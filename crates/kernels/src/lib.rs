@@ -20,6 +20,7 @@ pub mod random;
 mod rounded;
 pub mod simd;
 pub mod snapshot;
+pub mod table;
 mod tiled;
 pub mod vectors;
 pub mod weights;

@@ -95,7 +95,7 @@ impl Mixing {
 
 /// `product` = `left` · `right`, where `left` is `size` × `size` and all are stored by rows.
 #[inline(always)]
-pub fn multiply(left: &[f64], right: &[f64], product: &mut [f64], size: usize) {
+fn multiply(left: &[f64], right: &[f64], product: &mut [f64], size: usize) {
     let columns = right.len() / size;
     for (row, shares) in product.chunks_exact_mut(columns).zip(left.chunks_exact(size)) {
         for (column, entry) in row.iter_mut().enumerate() {

@@ -110,6 +110,7 @@ pub(crate) fn drop_all_negligible(level: Level, vector: &mut [Octet]) {
 }
 
 /// `vector` *= `factor`.
+#[inline(always)]
 pub fn scale(vector: &mut [Octet], factor: f64) {
     vector.iter_mut().for_each(|octet| octet.0 = octet.0.map(|weight| weight * factor));
 }

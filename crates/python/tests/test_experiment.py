@@ -188,3 +188,18 @@ def test_analyses_and_schedules_are_arrays(committee):
     followed = committee.set({"training.eta": best["schedule"]}).theory().curve()
     assert followed["theory"].iloc[-1] == pytest.approx(best["eps_g"], rel=1e-6)
     assert not list(Path().iterdir())
+
+
+def test_a_typed_model_gives_its_derivation_and_its_drift():
+    oja = Experiment(
+        model="custom",
+        student={"Q": 1, "R": 0.3},
+        random={"c": {"normal": 1}},
+        define={"h": "x_1 + c*R_1_1"},
+        training={"eta": 0.5, "update": "h*(input + c*B_1 - h*J_1)"},
+        observe={"error": "1 - R_1_1^2/Q_1_1"},
+        time={"alpha_max": 2},
+    )
+    assert "J_1 += 0.5/N * h * input" in oja.derivation()
+    # dR/dα = η R (2 − Q − R²)
+    assert oja.drift()["R"][0, 0] == pytest.approx(0.5 * 0.3 * 0.91)

@@ -270,3 +270,32 @@ fn a_wide_model_is_read_and_simulated_and_its_file_is_written_back() {
     let again = Experiment::from_toml(experiment.to_toml().0).unwrap();
     assert_eq!(again.derivation().unwrap(), experiment.derivation().unwrap());
 }
+
+/// The 36 comparisons allow 4.5 standard errors each, so they raise a false alarm once in 4000 seeds. The spread of
+/// networks twice as large is rejected.
+#[test]
+fn paths_have_the_mean_and_the_spread_of_the_runs() {
+    const PATHS: f64 = 1000.0;
+    const RUNS: f64 = 8000.0;
+    let oja = "random.c.normal = 1\ndefine.h = 'x_1 + c*R_1_1'\ntraining.update = 'h*(input + c*B_1 - h*J_1)'";
+    for keys in [
+        format!("{oja}\ndata.spectrum.variances = [0.5, 1.5]"),
+        format!("{oja}\ntraining.batch = 'N/4'"),
+        "data.tokens = 2\ntraining.loss = '(x_1_1 + x_1_2/2 - y_1_1)^2/2 + Q_1_1^2/8'".to_owned(),
+    ] {
+        let outcome = Setup::new(&format!(
+            "model = 'custom'\nstudent.R = 0.4\ntraining.eta = 0.4\nobserve.error = '1 - R_1_1^2/Q_1_1'
+            time.alphas = [1, 3]\ntheory = {{ fluctuations = 'diffusion', paths = {PATHS} }}
+            simulation = {{ N = 200, runs = {RUNS}, engine = 'reduced' }}\n{keys}"
+        ))
+        .check(&[]);
+        let noise = 4.5 * (1.0 / PATHS + 1.0 / RUNS).sqrt();
+        for row in ["eps_g", "R_1_1", "Q_1_1"].iter().flat_map(|name| rows_of(&outcome, name)) {
+            let gap = row.theory.unwrap() + row.predicted_bias.unwrap() - row.mean.unwrap();
+            let fits = |std: f64| (std / row.std.unwrap() - 1.0).abs() < noise / 2_f64.sqrt();
+            let predicted = row.predicted_std.unwrap();
+            assert!(gap.abs() < noise * row.std.unwrap(), "{keys}: {row:?}");
+            assert!(fits(predicted) && !fits(predicted / 2_f64.sqrt()), "{keys}: {row:?}");
+        }
+    }
+}

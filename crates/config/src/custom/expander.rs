@@ -7,16 +7,23 @@ use std::ops::Range;
 use ndarray::Array2;
 use orderpar_math::expression::tree::{Binary, Node, Unary};
 use orderpar_math::expression::{Gradient, Id, Meaning, Mention, Template};
-use orderpar_model::InputError;
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::typed::{Argument, Expansion, Member};
+use orderpar_model::{InputError, Schedule};
 
 use super::declarations::Declarations;
-use super::members::Scalar;
 use crate::arrays::MODERATE;
 use crate::entry::Entry;
 use crate::error::Parsed;
 use crate::reader::Reader;
+
+/// A scalar with all that moves it.
+pub(super) struct Scalar {
+    pub member: Member,
+    pub start: f64,
+    pub rate: Schedule,
+    pub step: Id,
+}
 
 /// The most operations that are written out, with those of the derivatives. It takes a fraction of a second to
 /// get there. A tied autoencoder of 32 units has about 20,000.

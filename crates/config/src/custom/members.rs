@@ -10,21 +10,13 @@ use orderpar_model::Schedule;
 use orderpar_model::two_layer::typed::{Argument, Member};
 
 use super::declarations::Kind;
-use super::expander::{Expander, Scope, Value, Variable};
+use super::expander::{Expander, Scalar, Scope, Value, Variable};
 use crate::arrays::MODERATE;
 use crate::bounds::{ANY, Bounds, POSITIVE};
 use crate::entry::Entry;
 use crate::error::Parsed;
 use crate::schedules::within_bounds;
 use crate::shares::{AMOUNT, Parts};
-
-/// A scalar with all that moves it.
-pub(super) struct Scalar {
-    pub member: Member,
-    pub start: f64,
-    pub rate: Schedule,
-    pub step: Id,
-}
 
 /// A member, with the indices that its declaration binds.
 struct Instance {

@@ -81,7 +81,12 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
         net.training.second_layer =
             Plasticity::Slow(scalars.into_iter().map(|it| it.rate).collect());
     }
-    net.typed = Some(Arc::new(TypedRule::new(expansion, &net)));
+    net.typed = Some(Arc::new(TypedRule::new(
+        expansion,
+        &net.teacher.t,
+        &net.student,
+        net.training.constraint,
+    )));
     Ok(net)
 }
 

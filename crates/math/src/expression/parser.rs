@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 use std::ops::Range;
 
-use super::template::{Meaning, Mention};
+use super::template::{Meaning, Mention, Template};
 use super::tree::{Binary, Node, Unary};
 use crate::suggest::nearest;
 
@@ -67,10 +67,12 @@ pub(super) fn parse(
     Ok((parser.whole()?, parser.uses_constant))
 }
 
-/// The tree of a template, and its mentions.
-pub(super) fn parse_open(text: &str) -> Result<(Node, Vec<Mention>), ParseError> {
-    let mut parser = Parser { mentions: Some(Vec::new()), ..Parser::new(text) };
-    Ok((parser.whole()?, parser.mentions.unwrap_or_default()))
+impl Template {
+    /// Parses `text`, in which any name may appear.
+    pub fn parse(text: &str) -> Result<Self, ParseError> {
+        let mut parser = Parser { mentions: Some(Vec::new()), ..Parser::new(text) };
+        Ok(Self { root: parser.whole()?, mentions: parser.mentions.unwrap_or_default() })
+    }
 }
 
 /// The name under which a `word` is looked up, since the commonest ones may be written in Greek.

@@ -56,7 +56,11 @@ impl System {
         R::with_instructions(
             room[0].token(),
             #[inline(always)]
-            || self.program.run(room, count, &mut Kernels),
+            // A single number needs no loop around each operation, which would cost more than the operation.
+            || match (R::LANES, count) {
+                (1, 1) => self.program.run(room, 1, &mut Kernels),
+                _ => self.program.run(room, count, &mut Kernels),
+            },
         );
     }
 

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::parser::{self, ParseError};
 use super::tree::{Binary, Node};
 
 /// A tree whose variables stand for its mentions.
@@ -36,12 +35,4 @@ pub enum Meaning {
     Diff([Node; 2]),
     /// `hermite(n, x)`, whose degree may rest on names.
     Hermite([Node; 2]),
-}
-
-impl Template {
-    /// Parses `text`, in which any name may appear.
-    pub fn parse(text: &str) -> Result<Self, ParseError> {
-        let (root, mentions) = parser::parse_open(text)?;
-        Ok(Self { root, mentions })
-    }
 }

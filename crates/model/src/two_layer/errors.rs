@@ -82,7 +82,7 @@ impl Errors {
         alpha: f64,
     ) -> ErrorValues {
         if let Some(typed) = self.usual.1[0].typed() {
-            let eps_g = typed.mean(&Setting::new(&self.net, student, fields, alpha));
+            let eps_g = typed.mean(&Setting::new(&self.net.teacher.t, student, fields, alpha));
             return ErrorValues { eps_g, ..ErrorValues::default() };
         }
         let (chances, noise) = (self.net.sources.chances(alpha), self.net.teacher.noise(alpha));
@@ -108,7 +108,7 @@ impl Errors {
         normal: &mut dyn FnMut() -> f64,
     ) -> (f64, f64) {
         if let Some(rule) = &self.net.typed {
-            let setting = Setting::new(&self.net, student, fields, alpha);
+            let setting = Setting::new(&self.net.teacher.t, student, fields, alpha);
             return rule.sampled_error(&setting, examples.next_multiple_of(4), normal);
         }
         let chances = self.net.sources.chances(alpha);
@@ -132,7 +132,7 @@ impl Errors {
         alpha: f64,
     ) -> Option<NonFinite> {
         if let Some(typed) = self.usual.1[0].typed() {
-            return typed.fault(&Setting::new(&self.net, student, fields, alpha));
+            return typed.fault(&Setting::new(&self.net.teacher.t, student, fields, alpha));
         }
         let noise = self.net.teacher.noise(alpha);
         self.each(student, fields, |_, error, student| error.fault(student, noise))

@@ -17,6 +17,17 @@ pub struct OrderParameters {
     pub theta: Vec<f64>,
 }
 
+/// The covariances of the fields: the overlaps, with each component weighted by its variance.
+#[derive(Debug, Clone, PartialEq)]
+pub struct FieldCovariance {
+    /// Among the teacher's.
+    pub t: Array2<f64>,
+    /// Among the student's.
+    pub q: Array2<f64>,
+    /// Between the two.
+    pub r: Array2<f64>,
+}
+
 impl OrderParameters {
     /// The value of `quantity`, if it is an order parameter of two-layer networks.
     pub fn get(&self, quantity: Quantity) -> Option<f64> {

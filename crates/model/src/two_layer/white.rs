@@ -10,17 +10,6 @@ use orderpar_math::linalg::dot;
 use super::{Formula, OrderParameters, Plasticity, Sources, Spectrum, Teacher, TwoLayer, Unit};
 use crate::Schedule;
 
-/// The covariances of the fields: the overlaps, with each component weighted by its variance.
-#[derive(Debug, Clone, PartialEq)]
-pub struct FieldCovariance {
-    /// Among the teacher's.
-    pub t: Array2<f64>,
-    /// Among the student's.
-    pub q: Array2<f64>,
-    /// Between the two.
-    pub r: Array2<f64>,
-}
-
 impl TwoLayer {
     /// The white problem of `source`, where the teacher's fields have the covariance `t`. Its student
     /// has the right shape, and [`Self::white_student`] gives the values.

@@ -7,23 +7,23 @@ use std::sync::Arc;
 
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::simd::Level;
+use orderpar_kernels::table::Table;
 use orderpar_kernels::weights::Weights;
 use orderpar_model::Ensemble;
 use orderpar_model::two_layer::typed::TypedRule;
 use orderpar_model::two_layer::{Constraint, TwoLayer};
 
-use super::followed::{Followed, Map, Needs};
+use super::followed::{Followed, Needs};
 use super::learner::Places;
 
 pub(super) struct Coupled {
     rule: Arc<TypedRule>,
     pub vectors: Followed,
     students: usize,
-    teachers: usize,
     is_batched: bool,
     is_on_sphere: bool,
-    /// The mixings of the batch so far, as the matrix and the F of a [`Map`].
-    pub sums: Vec<f64>,
+    /// The mixings of the batch so far, as M and F.
+    pub sums: Table,
     along: Vec<f64>,
 }
 
@@ -51,20 +51,18 @@ impl Coupled {
         weights: &mut Weights,
         level: Level,
     ) -> Option<Self> {
-        let (needs, students, teachers) =
-            (needs(model, ensemble)?, model.students(), model.teachers());
+        let (needs, students) = (needs(model, ensemble)?, model.students());
         let is_batched = model.training.batch > 1;
         places.add_extras(if is_batched { students } else { 0 }, weights);
-        let vectors = students + places.extras.len();
+        let vectors = Followed::new(&needs, places, weights, level);
         Some(Self {
             rule: model.typed.clone()?,
-            vectors: Followed::new(&needs, places, weights, level),
             students,
-            teachers,
             is_batched,
             is_on_sphere: needs.sphere,
-            sums: vec![0.0; vectors * (vectors + if needs.borrows { teachers } else { 0 })],
-            along: vec![0.0; vectors],
+            sums: vectors.zero_map(),
+            along: vec![0.0; students + places.extras.len()],
+            vectors,
         })
     }
 
@@ -72,39 +70,42 @@ impl Coupled {
     /// its batch, the student keeps the share `keep`.
     #[inline(always)]
     pub fn step(&mut self, slot: usize, slopes: &[f64], keep: Option<f64>, weights: &mut Weights) {
-        let (students, teachers, vectors, tokens) =
-            (self.students, self.teachers, self.along.len(), self.rule.tokens());
+        let (students, tokens) = (self.students, self.rule.tokens());
         let (pushes, mixings) = slopes.split_at(tokens * students);
         for (&(unit, vector), share) in self.rule.mixings().iter().zip(mixings) {
-            self.sums[match vector.checked_sub(teachers) {
-                Some(other) => unit * vectors + other,
-                None => vectors * vectors + unit * teachers + vector,
-            }] += share;
+            self.sums[[unit, self.vectors.column(vector)]] += share;
         }
         for (token, pushes) in pushes.chunks_exact(students).enumerate() {
             if token > 0 && token % SLOTS == 0 {
                 weights.present_later(token / SLOTS - 1);
             }
             let ends = keep.is_some() && token + 1 == tokens;
-            self.along.fill(0.0);
-            self.along[if self.is_batched && !ends { students } else { 0 }..][..students]
-                .copy_from_slice(pushes);
+            let first = if self.is_batched && !ends { students } else { 0 };
+            for (vector, along) in self.along.iter_mut().enumerate() {
+                *along = pushes.get(vector.wrapping_sub(first)).copied().unwrap_or(0.0);
+            }
             // A single example mixes the vectors before any of its tokens has pushed them.
             let kept = match if self.is_batched { ends } else { token == 0 } {
                 true => keep,
                 false => (ends && self.is_on_sphere).then_some(1.0),
             };
-            let (matrix, from_teacher) = self.sums.split_at_mut(vectors * vectors);
-            let map = kept.map(|kept| {
-                for (unit, row) in matrix.chunks_exact_mut(vectors).take(students).enumerate() {
-                    row[unit] += kept;
-                    row.get_mut(students + unit).into_iter().for_each(|of_extra| *of_extra = 1.0);
+            let slot = (slot + token) % SLOTS;
+            if let Some(kept) = kept {
+                for unit in 0..students {
+                    self.sums[[unit, unit]] += kept;
+                    if self.is_batched {
+                        self.sums[[unit, students + unit]] = 1.0;
+                    }
                 }
-                Map { matrix, from_teacher, ends }
-            });
-            self.vectors.step((slot + token) % SLOTS, map, &mut self.along, weights);
+            }
+            self.vectors.step(
+                slot,
+                (kept.and(Some(&mut self.sums)), ends),
+                &mut self.along,
+                weights,
+            );
             if kept.is_some() {
-                self.sums.fill(0.0);
+                self.sums.octets.fill(Default::default());
             }
         }
     }

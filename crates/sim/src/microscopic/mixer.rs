@@ -1,9 +1,10 @@
 //! The optimisers that mix the units, on real vectors.
 
 use orderpar_kernels::simd::Level;
+use orderpar_kernels::table::Table;
 use orderpar_kernels::weights::Weights;
 
-use super::followed::{Followed, Map, Needs};
+use super::followed::{Followed, Needs};
 use super::learner::Places;
 use crate::SimError;
 use crate::optimisers::{Situation, Stepper};
@@ -16,6 +17,8 @@ pub(super) struct Mixer {
     first_row: usize,
     /// V ξ of the current example.
     fields: Vec<f64>,
+    /// Room for V Vᵀ and V Bᵀ, and for M.
+    room: (Vec<f64>, Table),
 }
 
 impl Mixer {
@@ -23,8 +26,10 @@ impl Mixer {
     pub fn new(stepper: Stepper, places: &mut Places, weights: &mut Weights, level: Level) -> Self {
         places.add_extras(stepper.along.len() - places.students.len(), weights);
         let needs = Needs { mixes: true, borrows: false, overlaps: true, sphere: false };
+        let vectors = Followed::new(&needs, places, weights, level);
         Self {
-            vectors: Followed::new(&needs, places, weights, level),
+            room: (Vec::new(), vectors.zero_map()),
+            vectors,
             first_row: places.students[0].row,
             fields: vec![0.0; stepper.along.len()],
             stepper,
@@ -43,12 +48,17 @@ impl Mixer {
         for (field, row) in self.fields.iter_mut().zip(self.first_row..) {
             *field = weights.field(row, slot);
         }
-        let (fields, (overlaps, teacher_overlaps)) = (&self.fields, self.vectors.overlaps());
+        let (fields, (overlaps, map)) = (&self.fields, &mut self.room);
+        overlaps.clear();
+        self.vectors.numbers().for_each(|&overlap| overlaps.push(overlap));
+        let (overlaps, teacher_overlaps) = overlaps.split_at(fields.len() * fields.len());
         let situation =
             Situation { overlaps, teacher_overlaps, fields, sensitivities, label, error };
         self.stepper.step(rates, &situation)?;
-        let map = Map { matrix: &mut self.stepper.matrix, from_teacher: &mut [], ends: false };
-        self.vectors.step(slot, Some(map), &mut self.stepper.along, weights);
+        for (i, row) in self.stepper.matrix.chunks_exact(fields.len()).enumerate() {
+            row.iter().enumerate().for_each(|(k, &entry)| map[[i, k]] = entry);
+        }
+        self.vectors.step(slot, (Some(map), false), &mut self.stepper.along, weights);
         Ok(())
     }
 }

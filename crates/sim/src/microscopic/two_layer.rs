@@ -10,7 +10,7 @@ use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::CHUNK;
 use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
-use orderpar_kernels::vectors::drop_negligible;
+use orderpar_kernels::vectors::{drop_negligible, entries_mut};
 use orderpar_kernels::weights::Weights;
 use orderpar_math::lanes::{Pack, Real, room_in};
 use orderpar_model::Ensemble;
@@ -215,7 +215,7 @@ impl TwoLayerLearner {
                 done = 0;
                 pool.end(places, &mut branches[0]);
             } else if let Steps::Coupled(coupled) = steps {
-                done = (done + 1) % batch;
+                done = if done + 1 < batch { done + 1 } else { 0 };
                 coupled.step(
                     slot,
                     slopes.by_field,
@@ -435,13 +435,15 @@ impl Learner for TwoLayerLearner {
         match &self.steps {
             Steps::Free | Steps::Mixed(_) => {}
             Steps::Pooled(pool) => snapshot.add(&pool.lengths),
-            Steps::Coupled(coupled) => snapshot.add(coupled.vectors.numbers().chain(&coupled.sums)),
+            Steps::Coupled(coupled) => snapshot.add(
+                coupled.vectors.numbers().chain(coupled.sums.octets.iter().flat_map(|it| &it.0)),
+            ),
         }
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         if let Steps::Mixed(mixer) = &mut self.steps {
-            return reader.read(mixer.vectors.numbers_mut());
+            return mixer.vectors.restore(reader);
         }
         for place in self.saved_scalars() {
             let mut value = [0.0];
@@ -454,7 +456,8 @@ impl Learner for TwoLayerLearner {
             Steps::Free | Steps::Mixed(_) => Ok(()),
             Steps::Pooled(pool) => reader.read(&mut pool.lengths),
             Steps::Coupled(coupled) => {
-                reader.read(coupled.vectors.numbers_mut().chain(&mut coupled.sums))
+                coupled.vectors.restore(reader)?;
+                reader.read(entries_mut(&mut coupled.sums.octets))
             }
         }
     }

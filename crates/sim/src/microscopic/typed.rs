@@ -91,23 +91,29 @@ impl TypedExample {
                         *field = weights.field(place.row, slot);
                     }
                     for (unit, (field, place)) in of_student.iter_mut().zip(student).enumerate() {
-                        *field = weights.field(place.row, slot)
-                            + followed.map_or(-0.0, |it| it.borrowed_field(unit, slot, weights));
+                        *field = match followed {
+                            Some(followed) => followed.field(unit, slot, weights),
+                            None => weights.field(place.row, slot),
+                        };
                     }
                 }
             },
         );
         let normals = self.normals.of(example.number, example.test);
-        let value = |argument| match argument {
-            Argument::Field(vector, token) => self.fields[token * vectors + vector],
-            Argument::Overlap(student, other) => {
-                followed.expect("what is read is followed").overlap(student, other)
-            }
-            Argument::Scalar(index) => scalars[index],
-            Argument::Normal(index) => normals(index),
-            Argument::Alpha => example.alpha,
-        };
         let formulas = if example.test.is_some() { &self.rule.error } else { &self.rule.step };
-        formulas.in_lanes(value, &mut self.room, results)
+        formulas.in_lanes(
+            #[inline(always)]
+            |argument| match argument {
+                Argument::Field(vector, token) => self.fields[token * vectors + vector],
+                Argument::Overlap(student, other) => {
+                    followed.expect("what is read is followed").overlap(student, other)
+                }
+                Argument::Scalar(index) => scalars[index],
+                Argument::Normal(index) => normals(index),
+                Argument::Alpha => example.alpha,
+            },
+            &mut self.room,
+            results,
+        )
     }
 }

@@ -5,10 +5,12 @@ mod lattice;
 mod pair;
 mod plane;
 mod resolution;
+mod sample;
 mod walk;
 
 pub use cubature::{Cubature, Integrand};
 pub use pair::{mean_product, mean_value};
 pub use plane::{Field, PairRule};
 pub use resolution::Resolution;
+pub(crate) use sample::sampled_mean;
 pub use walk::{Node, Surfaces};

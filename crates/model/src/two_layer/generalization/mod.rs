@@ -184,7 +184,7 @@ impl GeneralizationError {
                 student.square(resolution) + teacher_square,
                 student.product(&teacher, &state.r, resolution),
             ),
-            Averaging::Typed(typed) => typed.mean(&Setting::new(net, state, None, 0.0)),
+            Averaging::Typed(typed) => typed.mean(&Setting::new(&net.teacher.t, state, None, 0.0)),
             Averaging::GaussianSums(form) => {
                 let (a, b) = (student.sum(net.output.unit()), teacher.sum(net.output.unit()));
                 let pair = |a, b, covariance| mean_product(a, b, covariance, resolution);

@@ -7,15 +7,12 @@ use std::sync::Arc;
 
 use orderpar_math::expression::Form;
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
-use orderpar_math::linalg::dot;
-use orderpar_math::special::inverse_mean_sign;
 
 use super::cells::independent_groups;
-use super::frame::Frame;
 use super::span::Span;
-use super::{Formulas, Setting, TypedRule};
+use super::{Formulas, TypedRule};
+use crate::two_layer::Unit;
 use crate::two_layer::gaussian::{Cubature, Integrand, Resolution};
-use crate::two_layer::{NonFinite, Unit};
 
 /// The most nodes of an exact rule: beside each node of a grid, and alone. A lattice then has fewer.
 const MOST_EXACT_NODES: [usize; 2] = [256, 1 << 16];
@@ -170,50 +167,6 @@ impl TypedCubature {
 
     pub(super) fn formulas(&self) -> &Formulas {
         self.wanted.formulas(&self.rule)
-    }
-
-    /// The examples in this `setting`, for each combination of the discrete variables.
-    pub fn frames<'a>(&'a self, setting: &'a Setting) -> impl Iterator<Item = Frame<'a>> {
-        let (rule, formulas) = (&*self.rule, self.formulas());
-        let mut combinations = vec![(1.0, vec![0.0; rule.dimensions()])];
-        for &index in &formulas.enumerated {
-            let shares = Vec::from_iter(
-                rule.expansion.random[index].1.iter().map(|it| it.at(setting.alpha).max(0.0)),
-            );
-            let (total, mut below, known) =
-                (shares.iter().sum::<f64>(), 0.0, std::mem::take(&mut combinations));
-            for chance in shares.into_iter().filter(|&share| share > 0.0).map(|share| share / total)
-            {
-                // The normal in the middle of those that pick this value.
-                let normal = inverse_mean_sign(2.0 * below + chance - 1.0);
-                below += chance;
-                for (others, mut normals) in known.iter().cloned() {
-                    normals[rule.dimensions() - rule.normals() + index] = normal;
-                    combinations.push((others * chance, normals));
-                }
-            }
-        }
-        let frame = move |(chance, normals)| {
-            Frame::new(self, chance, Span::new(rule, formulas, setting, normals))
-        };
-        combinations.into_iter().map(frame)
-    }
-
-    /// Where its formulas are not finite in this `setting`, at the most ordinary arguments.
-    pub fn fault(&self, setting: &Setting) -> Option<NonFinite> {
-        let mut faults = self.frames(setting).filter_map(|frame| frame.nearest_fault());
-        faults.find_map(|normals| {
-            self.formulas().at(|it| self.rule.value(it, setting, &normals)).err()
-        })
-    }
-
-    /// The mean of the first result, with the same bits on every machine.
-    pub fn mean(&self, setting: &Setting) -> f64 {
-        let mut sum = 0.0;
-        self.frames(setting).for_each(|frame| {
-            frame.for_each(|nodes| sum += dot(&nodes.weights, nodes.results.row(0)))
-        });
-        sum
     }
 }
 

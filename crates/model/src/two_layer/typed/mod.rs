@@ -22,9 +22,10 @@ mod symmetry;
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
+use ndarray::Array2;
 use orderpar_math::expression::{Graph, Id};
 
-use super::{Constraint, TwoLayer};
+use super::{Constraint, OrderParameters};
 use crate::Schedule;
 pub use cubature::{TypedCubature, Wanted};
 pub use formulas::Formulas;
@@ -113,8 +114,13 @@ impl PartialEq for TypedRule {
 }
 
 impl TypedRule {
-    /// Compiles an `expansion` for the vectors and the scalars of `net`.
-    pub fn new(expansion: Expansion, net: &TwoLayer) -> Self {
+    /// Compiles an `expansion` for a teacher with the overlaps `t`, and a `student` that starts so.
+    pub fn new(
+        expansion: Expansion,
+        t: &Array2<f64>,
+        student: &OrderParameters,
+        constraint: Constraint,
+    ) -> Self {
         let Expansion { graph, arguments, step, error, .. } = &expansion;
         let results = [&step.1[..], &[error.1]].concat();
         let alpha =
@@ -127,9 +133,9 @@ impl TypedRule {
             step: Formulas::new(&expansion, &step.0, &step.1),
             error: Formulas::new(&expansion, &error.0, &[error.1]),
             schedules: alpha.into_iter().flat_map(of_alpha).collect(),
-            teachers: net.teachers(),
-            start: Setting::new(net, &net.student, None, 0.0),
-            keeps_lengths: net.training.constraint == Constraint::Sphere,
+            teachers: t.nrows(),
+            start: Setting::new(t, student, None, 0.0),
+            keeps_lengths: constraint == Constraint::Sphere,
             traits: OnceLock::new(),
             exchanges: OnceLock::new(),
             expansion,

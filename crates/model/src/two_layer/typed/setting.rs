@@ -4,8 +4,8 @@ use ndarray::Array2;
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
 use super::{Argument, TypedRule};
-use crate::two_layer::sampled::sampled_mean;
-use crate::two_layer::{FieldCovariance, OrderParameters, TwoLayer};
+use crate::two_layer::gaussian::sampled_mean;
+use crate::two_layer::{FieldCovariance, OrderParameters};
 
 /// A student at one α.
 #[derive(Debug, Clone)]
@@ -21,14 +21,14 @@ pub struct Setting {
 }
 
 impl Setting {
-    /// That of a `student` of `net`. Without a spectrum, the `fields` follow from the overlaps.
+    /// That of a `student` of a teacher with the overlaps `t`. Without a spectrum, the `fields` follow from the overlaps.
     pub fn new(
-        net: &TwoLayer,
+        t: &Array2<f64>,
         student: &OrderParameters,
         fields: Option<&FieldCovariance>,
         alpha: f64,
     ) -> Self {
-        let overlaps = student.gram(&net.teacher.t);
+        let overlaps = student.gram(t);
         let covariance = fields.map(|FieldCovariance { t, q, r }| {
             OrderParameters { q: q.clone(), r: r.clone(), ..student.clone() }.gram(t)
         });
