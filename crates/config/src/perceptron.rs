@@ -104,11 +104,6 @@ fn optimal_rule(
             "training.assumed_weight_overlap",
             "has no \"adaptive-fast\": its \"adaptive\" estimate already takes √Q for ρ",
         )),
-        (Assumed::Adaptive | Assumed::AdaptiveFast, Assumed::Adaptive) => Some((
-            "training.assumed_weight_overlap",
-            "cannot be adaptive together with `training.assumed_flip_probability`, \
-             since one error rate cannot fix both; give one of them a number",
-        )),
         _ if rule.overlap == Overlap::Oracle => {
             Some(("training.overlap", "must be \"self\" when a noise level is adaptive"))
         }

@@ -86,7 +86,9 @@ impl Dynamics {
         let has_hidden_state = |network: &TwoLayer| {
             network.training.optimiser.has_momentum() || network.spectrum != Spectrum::White
         };
-        !self.data.is_fresh() || self.two_layer().is_some_and(has_hidden_state)
+        !self.data.is_fresh()
+            || self.two_layer().is_some_and(has_hidden_state)
+            || self.perceptron().is_some_and(Perceptron::estimates_both)
     }
 
     /// The variances of the inputs.

@@ -2,6 +2,7 @@
 //!
 //! The theory may still decline what would take too long, by the budgets in its own crate.
 
+use crate::perceptron::Perceptron;
 use crate::two_layer::{Architecture, LEAST_SQUARES, OWN_GRADIENT, Plasticity, TwoLayer, Unit};
 use crate::{Dynamics, Engine, FastVariables};
 
@@ -53,6 +54,16 @@ impl Dynamics {
     /// Whether `feature` is to be had for this problem, or the reason why not.
     pub fn supports(&self, feature: Feature) -> Support {
         let (is_fresh, is_isotropic) = (self.data.is_fresh(), self.data.inputs.is_isotropic());
+        if self.perceptron().is_some_and(Perceptron::estimates_both) {
+            require(
+                !matches!(feature, Feature::Fluctuations | Feature::Diffusion),
+                "the estimates of two noise levels rest on their bounds, where the drift has kinks",
+            )?;
+            require(
+                is_fresh || matches!(feature, Feature::Engine(_)),
+                "with `data.training_set`, the theory covers one adaptive noise level only",
+            )?;
+        }
         match feature {
             Feature::Engine(Engine::Reduced) => {
                 require(

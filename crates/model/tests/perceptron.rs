@@ -19,7 +19,15 @@ fn perceptron(teacher: &str, training: &str) -> Perceptron {
 
 fn knowledge(q: f64, rho: f64, disagreement: f64) -> Knowledge {
     let (one_minus_q, one_minus_rho_squared) = (1.0 - q, 1.0 - rho * rho);
-    Knowledge { alpha: 0.5, q, one_minus_q, rho, one_minus_rho_squared, disagreement }
+    Knowledge {
+        alpha: 0.5,
+        q,
+        one_minus_q,
+        rho,
+        one_minus_rho_squared,
+        disagreement,
+        far_disagreement: 0.0,
+    }
 }
 
 fn row(perceptron: &Perceptron, state: &Knowledge) -> Vec<f64> {

@@ -6,6 +6,7 @@
 
 mod modulation;
 mod optimal;
+mod two_noises;
 
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
@@ -14,7 +15,8 @@ use orderpar_math::expression::Expression;
 use crate::schedule::all_stops;
 use crate::{Quantity, Schedule};
 pub use modulation::{Knowledge, Modulation, NonFiniteModulation};
-pub use optimal::{Assumed, ESTIMATE_CAP, OptimalRule, Overlap};
+pub use optimal::{Assumed, OptimalRule, Overlap};
+pub use two_noises::{ESTIMATE_CAP, FAR_SHARE, beliefs as both_beliefs};
 
 /// The variables of a custom modulation, in the order in which it is evaluated.
 pub const MODULATION_VARIABLES: [&str; 4] = ["kappa", "Q", "rho", "alpha"];
@@ -101,7 +103,13 @@ impl Perceptron {
     /// The optimal rule's settings, if it estimates a noise level from its disagreements.
     #[inline]
     pub fn adaptive_rule(&self) -> Option<&OptimalRule> {
-        self.optimal_rule().filter(|rule| rule.adaptive_quantity().is_some())
+        self.optimal_rule().filter(|rule| !rule.adaptive_quantities().is_empty())
+    }
+
+    /// Whether the rule estimates both noise levels.
+    #[inline]
+    pub fn estimates_both(&self) -> bool {
+        self.optimal_rule().is_some_and(OptimalRule::estimates_both)
     }
 
     /// The running disagreement rate E before the first example.
@@ -124,11 +132,12 @@ impl Perceptron {
         self.optimal_rule().is_some_and(|rule| rule.overlap == Overlap::SelfEstimated)
     }
 
-    /// ε_g, ρ, Q and R; then, for an adaptive rule, E and the estimate made from it.
+    /// ε_g, ρ, Q and R; then, for an adaptive rule, E and the estimates made from it.
     pub fn recorded(&self) -> Vec<Quantity> {
         let mut quantities = vec![Quantity::EpsG, Quantity::Rho, Quantity::Q, Quantity::R];
-        if let Some(estimate) = self.optimal_rule().and_then(OptimalRule::adaptive_quantity) {
-            quantities.extend([Quantity::Disagreement, estimate]);
+        if let Some(rule) = self.adaptive_rule() {
+            quantities.push(Quantity::Disagreement);
+            quantities.extend(rule.adaptive_quantities());
         }
         quantities
     }
@@ -137,15 +146,13 @@ impl Perceptron {
     pub fn record(&self, state: &Knowledge, row: &mut Vec<f64>) {
         let eps_g = libm::atan2(state.one_minus_rho_squared.sqrt(), state.rho) * 0.5 * FRAC_2_PI;
         row.extend([eps_g, state.rho, state.q, state.rho * state.q.sqrt()]);
-        if let Some(rule) = self.optimal_rule()
-            && let Some(estimate) = rule.adaptive_quantity()
-        {
+        if let Some(rule) = self.adaptive_rule() {
             let (flip_probability, weight_overlap) = rule.assumed_noise(state);
-            let is_flip = estimate == Quantity::AssumedFlipProbability;
-            row.extend([
-                state.disagreement,
-                if is_flip { flip_probability } else { weight_overlap },
-            ]);
+            row.push(state.disagreement);
+            row.extend(rule.adaptive_quantities().iter().map(|estimate| match estimate {
+                Quantity::AssumedFlipProbability => flip_probability,
+                _ => weight_overlap,
+            }));
         }
     }
 

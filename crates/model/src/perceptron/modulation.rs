@@ -19,6 +19,8 @@ pub struct Knowledge {
     pub one_minus_rho_squared: f64,
     /// The running disagreement rate E. Only adaptive rules read it.
     pub disagreement: f64,
+    /// That rate on examples with |κ| > 1. Only a rule that estimates both noise levels reads it.
+    pub far_disagreement: f64,
 }
 
 /// A rule frozen at one state: a function of κ alone.

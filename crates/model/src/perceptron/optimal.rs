@@ -2,15 +2,11 @@
 
 use std::f64::consts::{FRAC_1_PI, PI};
 
+use super::two_noises::{self, ESTIMATE_CAP};
 use super::{Knowledge, Modulation};
 use crate::{Quantity, Schedule};
 
-/// The most that an estimate of an error rate may be. At one half g vanishes for ever, and beyond
-/// it the student learns −B.
-pub const ESTIMATE_CAP: f64 = 0.49;
-
-/// The optimal rule's beliefs. At most one noise level is adaptive, and then the overlap is
-/// self-estimated.
+/// The optimal rule's beliefs. If a noise level is adaptive, the overlap is self-estimated.
 #[derive(Debug, Clone, PartialEq)]
 pub struct OptimalRule {
     /// Where it gets ρ.
@@ -34,7 +30,8 @@ pub enum Overlap {
     Oracle,
 }
 
-/// A noise level as the rule sees it. The estimates use e = min(E, 0.49).
+/// A noise level as the rule sees it. The estimates use e = min(E, 0.49). Where both levels are adaptive, they come
+/// from two rates instead.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Assumed {
     /// Told, rightly or wrongly.
@@ -47,18 +44,28 @@ pub enum Assumed {
 }
 
 impl OptimalRule {
-    /// The noise level that is estimated from E, if any.
-    pub fn adaptive_quantity(&self) -> Option<Quantity> {
+    /// The noise levels that are estimated from the disagreements.
+    pub fn adaptive_quantities(&self) -> &'static [Quantity] {
         match (&self.flip_probability, &self.weight_overlap) {
-            (Assumed::Given(_), Assumed::Given(_)) => None,
-            (Assumed::Given(_), _) => Some(Quantity::AssumedWeightOverlap),
-            _ => Some(Quantity::AssumedFlipProbability),
+            (Assumed::Given(_), Assumed::Given(_)) => &[],
+            (Assumed::Given(_), _) => &[Quantity::AssumedWeightOverlap],
+            (_, Assumed::Given(_)) => &[Quantity::AssumedFlipProbability],
+            _ => &[Quantity::AssumedFlipProbability, Quantity::AssumedWeightOverlap],
         }
+    }
+
+    /// Whether both are, so that the rule keeps a second rate.
+    #[inline]
+    pub fn estimates_both(&self) -> bool {
+        self.adaptive_quantities().len() == 2
     }
 
     /// Λ and Ω at `state`.
     #[inline]
     pub fn assumed_noise(&self, state: &Knowledge) -> (f64, f64) {
+        if self.estimates_both() {
+            return two_noises::beliefs(state.disagreement, state.far_disagreement, state.q);
+        }
         let rate = state.disagreement.min(ESTIMATE_CAP);
         let overlap = match &self.weight_overlap {
             Assumed::Given(schedule) => schedule.at(state.alpha),

@@ -28,7 +28,7 @@ impl Mixer {
         let needs = Needs { mixes: true, borrows: false, overlaps: true, sphere: false };
         let vectors = Followed::new(&needs, places, weights, level);
         Self {
-            room: (Vec::new(), vectors.zero_map()),
+            room: (vectors.numbers().copied().collect(), vectors.zero_map()),
             vectors,
             first_row: places.students[0].row,
             fields: vec![0.0; stepper.along.len()],
@@ -49,9 +49,16 @@ impl Mixer {
             *field = weights.field(row, slot);
         }
         let (fields, (overlaps, map)) = (&self.fields, &mut self.room);
-        overlaps.clear();
-        self.vectors.numbers().for_each(|&overlap| overlaps.push(overlap));
-        let (overlaps, teacher_overlaps) = overlaps.split_at(fields.len() * fields.len());
+        let (overlaps, teacher_overlaps) = overlaps.split_at_mut(fields.len() * fields.len());
+        let teachers = teacher_overlaps.len() / fields.len();
+        for i in 0..fields.len() {
+            for k in 0..fields.len() {
+                overlaps[i * fields.len() + k] = self.vectors.overlap(teachers + i, teachers + k);
+            }
+            for n in 0..teachers {
+                teacher_overlaps[i * teachers + n] = self.vectors.overlap(teachers + i, n);
+            }
+        }
         let situation =
             Situation { overlaps, teacher_overlaps, fields, sensitivities, label, error };
         self.stepper.step(rates, &situation)?;

@@ -142,12 +142,12 @@ impl Learner for PerceptronLearner {
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
-        snapshot.add(&self.student.to_array());
+        snapshot.add(&self.student.to_array()[..Student::saved(&self.model)]);
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
-        let mut values = [0.0; 4];
-        reader.read(&mut values)?;
+        let mut values = [0.0; 5];
+        reader.read(&mut values[..Student::saved(&self.model)])?;
         self.student = Student::from_array(values);
         Ok(())
     }

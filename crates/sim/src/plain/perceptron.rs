@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::vectors::drop_negligible;
-use orderpar_model::perceptron::{Knowledge, Perceptron};
+use orderpar_model::perceptron::{FAR_SHARE, Knowledge, Perceptron};
 
 use super::network::{Example, Network};
 use crate::SimError;
@@ -16,20 +16,29 @@ pub(super) struct PlainPerceptron {
     student: Array1<f64>,
     /// 1 − Q, carried by itself, since the optimal rule takes it far below the round-off of Q.
     one_minus_q: f64,
-    /// The running rate E of an adaptive rule.
-    disagreement: f64,
+    /// The share of the examples and the running rate of disagreement in each bin of κ. There is one bin, unless the
+    /// rule estimates both noise levels.
+    bins: Vec<(f64, f64)>,
 }
 
 impl PlainPerceptron {
     pub fn new(model: &Perceptron, teacher: &Array2<f64>, student: &Array2<f64>) -> Self {
         let (teacher, student) = (teacher.row(0).to_owned(), student.row(0).to_owned());
-        let (one_minus_q, disagreement) =
-            (1.0 - student.dot(&student), model.initial_disagreement());
-        Self { model: model.clone(), teacher, student, one_minus_q, disagreement }
+        let shares =
+            if model.estimates_both() { &[1.0 - FAR_SHARE, FAR_SHARE][..] } else { &[1.0] };
+        let bins = shares.iter().map(|&share| (share, model.initial_disagreement())).collect();
+        Self {
+            model: model.clone(),
+            one_minus_q: 1.0 - student.dot(&student),
+            teacher,
+            student,
+            bins,
+        }
     }
 
     fn knowledge(&self, alpha: f64) -> Knowledge {
-        let Self { one_minus_q, disagreement, .. } = *self;
+        let (one_minus_q, far_disagreement) = (self.one_minus_q, self.bins[self.bins.len() - 1].1);
+        let disagreement = self.bins.iter().map(|(share, rate)| share * rate).sum();
         let (q, r) = (self.student.dot(&self.student), self.student.dot(&self.teacher));
         let across = &self.student - r * &self.teacher;
         let (rho, one_minus_rho_squared) = if q == 0.0 {
@@ -37,7 +46,15 @@ impl PlainPerceptron {
         } else {
             ((r / q.sqrt()).clamp(-1.0, 1.0), across.dot(&across) / q)
         };
-        Knowledge { alpha, q, one_minus_q, rho, one_minus_rho_squared, disagreement }
+        Knowledge {
+            alpha,
+            q,
+            one_minus_q,
+            rho,
+            one_minus_rho_squared,
+            disagreement,
+            far_disagreement,
+        }
     }
 
     /// τ = ±1, after the noise on the teacher's weights and on its output.
@@ -91,8 +108,10 @@ impl Network for PlainPerceptron {
         if 0.0 < q && q < LEAST_Q {
             self.student *= (LEAST_Q / q).sqrt();
         }
-        let change = model.estimator_rate(alpha) / size * (disagreement(kappa) - self.disagreement);
-        self.disagreement = drop_negligible(self.disagreement + change);
+        let (share, rate) =
+            &mut self.bins[usize::from(model.estimates_both() && kappa.abs() > 1.0)];
+        let change = model.estimator_rate(alpha) / (size * *share) * (disagreement(kappa) - *rate);
+        *rate = drop_negligible(*rate + change);
         if !model.drift.is_zero() {
             self.drift(&example.drift, alpha);
         }
@@ -113,11 +132,13 @@ impl Network for PlainPerceptron {
 
     fn save(&self, snapshot: &mut Snapshot) {
         snapshot.add(self.teacher.iter().chain(&self.student));
-        snapshot.add([&self.one_minus_q, &self.disagreement]);
+        snapshot.add([&self.one_minus_q].into_iter().chain(self.bins.iter().map(|bin| &bin.1)));
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         reader.read(self.teacher.iter_mut().chain(&mut self.student))?;
-        reader.read([&mut self.one_minus_q, &mut self.disagreement])
+        reader.read(
+            [&mut self.one_minus_q].into_iter().chain(self.bins.iter_mut().map(|bin| &mut bin.1)),
+        )
     }
 }

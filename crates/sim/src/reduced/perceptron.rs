@@ -28,13 +28,17 @@ impl PerceptronChain {
 
 #[inline(always)]
 fn student<R: Real>(state: &[R]) -> Student<R> {
-    Student::from_array([state[0], state[1], state[2], state[3]])
+    Student::from_array([state[0], state[1], state[2], state[3], state[4]])
 }
 
 impl Chain for PerceptronChain {
     fn initial_state(&self, branches: &[Array2<f64>]) -> Vec<f64> {
         let (r, residual) = (branches[0][[1, 0]], branches[0][[1, 1]]);
         Student::new(&self.model, r, residual * residual).to_array().to_vec()
+    }
+
+    fn saved(&self, _: usize) -> usize {
+        Student::saved(&self.model)
     }
 
     #[inline(always)]

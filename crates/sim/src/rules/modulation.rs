@@ -4,7 +4,7 @@ use orderpar_math::expression::Expression;
 use orderpar_math::lanes::{MOST_LANES, Real};
 use orderpar_model::perceptron::{
     Assumed, ESTIMATE_CAP, Modulation, NonFiniteModulation, OptimalRule, Overlap, Perceptron,
-    PerceptronRule,
+    PerceptronRule, both_beliefs,
 };
 
 use super::rates::PerceptronRates;
@@ -69,6 +69,9 @@ fn assumed_noise<R: Real>(
     rates: &PerceptronRates,
     student: &Student<R>,
 ) -> (R, R) {
+    if rule.estimates_both() {
+        return both_levels(student);
+    }
     let rate = student.disagreement.at_most(ESTIMATE_CAP);
     let overlap = match rule.weight_overlap {
         Assumed::Given(_) => rate.constant(rates.assumed.1),
@@ -86,6 +89,19 @@ fn assumed_noise<R: Real>(
         }
     };
     (flip_probability, overlap)
+}
+
+/// Λ and Ω from two rates, one lane at a time, since they come from a table.
+#[inline(always)]
+fn both_levels<R: Real>(student: &Student<R>) -> (R, R) {
+    let [mut first, mut second, mut qs] = [[0.0; MOST_LANES]; 3];
+    student.disagreement.store(&mut first);
+    student.far_disagreement.store(&mut second);
+    student.q().store(&mut qs);
+    for lane in 0..R::LANES {
+        (first[lane], second[lane]) = both_beliefs(first[lane], second[lane], qs[lane]);
+    }
+    (R::load(student.r.token(), &first), R::load(student.r.token(), &second))
 }
 
 /// ν = √(1 − Ω²r²), from Ω and 1 − r².

@@ -5,7 +5,7 @@
 //! and moves its vectors as the step says.
 
 use orderpar_math::lanes::Real;
-use orderpar_model::perceptron::{NonFiniteModulation, Perceptron};
+use orderpar_model::perceptron::{FAR_SHARE, NonFiniteModulation, Perceptron};
 
 use super::modulation::modulation;
 use super::rates::PerceptronRates;
@@ -92,12 +92,26 @@ impl<R: Real> Student<R> {
             let has_faded = R::select(new_q.above(0.0), new_q, one).below(LEAST_Q);
             self.rescale(has_faded, q.constant(LEAST_Q), &mut step);
         }
-        if model.adaptive_rule().is_some() {
+        if model.estimates_both() {
+            self.count_in_its_bin(rates, aligned, q);
+        } else if model.adaptive_rule().is_some() {
             let rate = (disagreement(aligned) - self.disagreement)
                 .mul_add(q.constant(rates.estimator), self.disagreement);
             self.disagreement = rate.unless(rate.below(NEGLIGIBLE));
         }
         Ok(step)
+    }
+
+    /// Moves the rate of the example's own bin, and with it that of all examples. `q` is that before the step.
+    #[inline(always)]
+    fn count_in_its_bin(&mut self, rates: &PerceptronRates, aligned: R, q: R) {
+        let (far, is_far) = (self.far_disagreement, q.lt(aligned * aligned));
+        let near = (self.disagreement - far * FAR_SHARE) * (1.0 / (1.0 - FAR_SHARE));
+        let change = (disagreement(aligned) - R::select(is_far, far, near)) * rates.estimator;
+        let (all, far) =
+            (self.disagreement + change, far + change.only(is_far) * (1.0 / FAR_SHARE));
+        self.disagreement = all.unless(all.below(NEGLIGIBLE));
+        self.far_disagreement = far.unless(far.below(NEGLIGIBLE));
     }
 
     /// Follows the teacher's move towards a unit vector e ⊥ B, given J·e.

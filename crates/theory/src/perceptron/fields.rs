@@ -6,6 +6,7 @@
 
 use std::f64::consts::FRAC_1_PI;
 
+use orderpar_math::bivariate::normal_cdf_excess;
 use orderpar_math::special::{SQRT_2_OVER_PI, normal_cdf, normal_density};
 use orderpar_model::perceptron::{Knowledge, Modulation, NonFiniteModulation, Perceptron};
 
@@ -109,6 +110,12 @@ impl FieldLaw {
             return 0.5;
         }
         self.flip + self.signal() * FRAC_1_PI * 1f64.atan2(self.sharpness)
+    }
+
+    /// That chance among the examples with |κ| > 1.
+    pub fn far_disagreement(&self) -> f64 {
+        let correlation = self.sharpness.atan().sin();
+        0.5 + self.signal() * normal_cdf_excess(-1.0, 0.0, -correlation) / normal_cdf(-1.0)
     }
 
     /// A quadrature for the rule at `state`. It leaves out κ where g is negligible, and a node

@@ -2,10 +2,11 @@
 
 use orderpar_model::perceptron::{Knowledge, Perceptron};
 
-use super::fields::{AverageError, Drives};
+use super::fields::{AverageError, Drives, FieldLaw};
 use super::position::Position;
 
-/// The coordinates in which the equations are integrated.
+/// The coordinates in which the equations are integrated. Under a rule that estimates both noise levels, E₂ follows
+/// those that are listed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Chart {
     /// The coordinates of [`Position`], which serve wherever they are finite.
@@ -19,7 +20,7 @@ pub(super) enum Chart {
 impl Chart {
     pub fn coordinates(self, perceptron: &Perceptron, state: Position) -> Vec<f64> {
         let Position { tilt, disagreement, .. } = state;
-        match self {
+        let mut coordinates = match self {
             Self::Logarithmic => state.coordinates().to_vec(),
             Self::Linear => {
                 let Knowledge { q, one_minus_q, rho, one_minus_rho_squared, .. } =
@@ -28,12 +29,15 @@ impl Chart {
             }
             Self::Tied if tilt < 1.0 => vec![tilt.max(0.0).sinh().powi(2).ln_1p(), disagreement],
             Self::Tied => vec![2.0 * (tilt - tilt.tanh().ln_1p()), disagreement],
-        }
+        };
+        coordinates.extend(perceptron.estimates_both().then_some(state.far_disagreement));
+        coordinates
     }
 
     pub fn state(self, perceptron: &Perceptron, y: &[f64]) -> Position {
+        let far_disagreement = y[y.len() - 1];
         match self {
-            Self::Logarithmic => Position::from_coordinates(y),
+            Self::Logarithmic => Position { far_disagreement, ..Position::from_coordinates(y) },
             Self::Linear => {
                 let (r, w) = (y[0], y[1].max(0.0));
                 let q = r * r + w;
@@ -41,6 +45,7 @@ impl Chart {
                     tilt: if q > 0.0 { (r / w.sqrt()).asinh() } else { 0.0 },
                     size: Position::size_of(perceptron, q, y[2].max(0.0)),
                     disagreement: y[3],
+                    far_disagreement,
                 }
             }
             Self::Tied => {
@@ -50,6 +55,7 @@ impl Chart {
                     tilt: 0.5 * depth + q.sqrt().ln_1p(),
                     size: q.ln() + if perceptron.estimates_overlap() { depth } else { 0.0 },
                     disagreement: y[1],
+                    far_disagreement,
                 }
             }
         }
@@ -64,6 +70,13 @@ impl Chart {
         slope: &mut [f64],
     ) -> Result<(), AverageError> {
         let state = self.state(perceptron, y);
+        let (slope, of_far) =
+            slope.split_at_mut(y.len() - usize::from(perceptron.estimates_both()));
+        if let [of_far] = of_far {
+            let law = FieldLaw::at(perceptron, &state.knowledge(perceptron, alpha));
+            *of_far = perceptron.estimator_rate(alpha)
+                * (law.far_disagreement() - state.far_disagreement);
+        }
         match self {
             Self::Logarithmic => slope.copy_from_slice(&velocity(perceptron, alpha, state)?),
             Self::Linear => {

@@ -20,9 +20,16 @@ pub(super) struct Position {
     pub size: f64,
     /// E, which only adaptive rules use.
     pub disagreement: f64,
+    /// E₂, which only a rule that estimates both noise levels uses. It is none of the [`Self::coordinates`].
+    pub far_disagreement: f64,
 }
 
 impl Position {
+    /// With the same `disagreement` on all examples.
+    pub fn new(tilt: f64, size: f64, disagreement: f64) -> Self {
+        Self { tilt, size, disagreement, far_disagreement: disagreement }
+    }
+
     /// The experiment's own start.
     pub fn initial(perceptron: &Perceptron) -> Result<Self, TheoryError> {
         let Perceptron { q, r, .. } = *perceptron;
@@ -49,7 +56,7 @@ impl Position {
             let reason = format!("the theory of this rule cannot start from Q = {q}");
             return TheoryError::unavailable(reason);
         }
-        Ok(Self { tilt, size, disagreement })
+        Ok(Self::new(tilt, size, disagreement))
     }
 
     /// The coordinate `size` for a given Q and 1 − Q.
@@ -62,7 +69,7 @@ impl Position {
     }
 
     pub fn from_coordinates(coordinates: &[f64]) -> Self {
-        Self { tilt: coordinates[0], size: coordinates[1], disagreement: coordinates[2] }
+        Self::new(coordinates[0], coordinates[1], coordinates[2])
     }
 
     pub fn is_finite(self) -> bool {
@@ -91,12 +98,13 @@ impl Position {
             rho: self.tilt.tanh(),
             one_minus_rho_squared: self.tilt.cosh().powi(-2),
             disagreement: self.disagreement.max(0.0),
+            far_disagreement: self.far_disagreement.max(0.0),
         }
     }
 
     /// A state with the same slopes of the coordinates, at which nothing underflows.
     pub fn representable(self, perceptron: &Perceptron) -> Self {
-        let Self { mut tilt, mut size, disagreement } = self;
+        let Self { mut tilt, mut size, .. } = self;
         if is_scale_free(perceptron) {
             size = 0.0;
         } else if perceptron.estimates_overlap() {
@@ -106,7 +114,7 @@ impl Position {
             size = (size - 2.0 * excess).min(2.0 * STEEPEST_TILT);
         }
         let tilt = tilt.clamp(-STEEPEST_TILT, STEEPEST_TILT);
-        Self { tilt, size: size.clamp(-LARGEST_SIZE, LARGEST_SIZE), disagreement }
+        Self { tilt, size: size.clamp(-LARGEST_SIZE, LARGEST_SIZE), ..self }
     }
 
     /// The values of `Perceptron::recorded`.
@@ -128,6 +136,6 @@ pub(super) fn first_modulation(
     alpha: f64,
     disagreement: f64,
 ) -> Option<f64> {
-    let origin = Position { tilt: 0.0, size: f64::NEG_INFINITY, disagreement };
+    let origin = Position::new(0.0, f64::NEG_INFINITY, disagreement);
     perceptron.modulation(&origin.knowledge(perceptron, alpha), 0.0).at(0.0).ok()
 }

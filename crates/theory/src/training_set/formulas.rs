@@ -12,5 +12,13 @@ pub(super) fn perceptron_state(alpha: f64, r: f64, outside: f64) -> Knowledge {
     let q = outside + r * r;
     let (rho, one_minus_rho_squared) =
         if q > 0.0 { (r / q.sqrt(), outside / q) } else { (0.0, 1.0) };
-    Knowledge { alpha, q, one_minus_q: 1.0 - q, rho, one_minus_rho_squared, disagreement: 0.0 }
+    Knowledge {
+        alpha,
+        q,
+        one_minus_q: 1.0 - q,
+        rho,
+        one_minus_rho_squared,
+        disagreement: 0.0,
+        far_disagreement: 0.0,
+    }
 }

@@ -4,6 +4,7 @@ use orderpar_model::Schedule;
 use orderpar_model::perceptron::{Assumed, OptimalRule, Overlap, Perceptron, PerceptronRule};
 
 use super::settling::LATE;
+use crate::perceptron::fields::FieldLaw;
 use crate::perceptron::position::Position;
 
 /// λ and ω at large α.
@@ -15,13 +16,15 @@ pub(super) fn true_noise(perceptron: &Perceptron) -> (f64, f64) {
 pub(super) fn final_beliefs(perceptron: &Perceptron) -> Option<(f64, f64)> {
     let rule = perceptron.optimal_rule()?;
     let disagreement = perceptron.prediction_error(0.0, LATE);
-    let perfect = Position { tilt: f64::INFINITY, size: f64::INFINITY, disagreement };
+    let mut perfect = Position::new(f64::INFINITY, f64::INFINITY, disagreement);
+    let law = FieldLaw::at(perceptron, &perfect.knowledge(perceptron, LATE));
+    perfect.far_disagreement = law.far_disagreement();
     let beliefs = rule.assumed_noise(&perfect.knowledge(perceptron, LATE));
-    if rule.adaptive_quantity().is_none() {
+    if rule.adaptive_quantities().is_empty() {
         return Some(beliefs);
     }
     let truth = true_noise(perceptron);
-    let is_true = (beliefs.0 - truth.0).abs() + (beliefs.1 - truth.1).abs() < 1e-12;
+    let is_true = (beliefs.0 - truth.0).abs() + (beliefs.1 - truth.1).abs() < 1e-10;
     (is_true && perceptron.estimator_rate(LATE) > 0.0).then_some(truth)
 }
 

@@ -76,7 +76,7 @@ pub(super) fn teacher_attracts(perceptron: &Perceptron) -> Result<bool, TheoryEr
 }
 
 fn at_tilt(tilt: f64) -> Position {
-    Position { tilt, size: 0.0, disagreement: 0.0 }
+    Position::new(tilt, 0.0, 0.0)
 }
 
 /// f(v).

@@ -11,7 +11,7 @@ use crate::perceptron::round_off::reads_state;
 
 /// The finite differences' step in each coordinate, well short of the nearest singularity.
 pub(super) fn steps(perceptron: &Perceptron, moments: &Expanded, difference: f64) -> Vector {
-    let Position { tilt, size, disagreement } = moments.state;
+    let Position { tilt, size, disagreement, .. } = moments.state;
     // A custom rule may be singular at Q = 1, and then ln Q fluctuates little near it.
     let spread = moments.covariance[1][1].abs().sqrt().log2().floor().exp2();
     let is_adaptive = perceptron.adaptive_rule().is_some();
