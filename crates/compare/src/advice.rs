@@ -99,7 +99,8 @@ impl Advice {
                 && test.errors.fixed() > room(test).max(test.spread * 1e-3)
         };
         // A teacher that rests on a few components keeps its fields from being Gaussian at any N.
-        let has_no_limit = table.is_measured && case.dynamics.spectrum().components().is_some();
+        let has_no_limit = (table.is_measured && case.dynamics.spectrum().components().is_some())
+            || has_one_size(case);
         let is_hopeless = |point: &Point<'_>| {
             ((has_no_limit || point.2.has_caveat()) && misses(point)) || is_blurred(point)
         };
@@ -157,7 +158,8 @@ impl Advice {
                 .into_iter()
                 .fold(1.0, f64::max)
         };
-        let can_grow = case.dynamics.spectrum().components().is_none_or(|it| it.gains_from_size);
+        let can_grow = case.dynamics.spectrum().components().is_none_or(|it| it.gains_from_size)
+            && !has_one_size(case);
         let of_escapes =
             quartiles.iter().map(|it| growth_for_gap(&it.test, escape_error(&it.test, table)));
         let growth =
@@ -218,6 +220,12 @@ impl Advice {
                 .is_some_and(|it| it.is_generalization_error()),
         }
     }
+}
+
+/// Whether another N would be another problem.
+fn has_one_size(case: &Case) -> bool {
+    case.dynamics.spectrum().rows().is_some()
+        || case.dynamics.is_wide(case.simulation.largest_size())
 }
 
 /// Whether the spread from run to run stays as N grows.

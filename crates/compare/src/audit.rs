@@ -32,7 +32,7 @@ pub(crate) fn is_doubtful(case: &Case, size: usize) -> bool {
 
 /// Whether `quantity` comes from the same formula as ε_g, but is not measured.
 pub(crate) fn is_unmeasured(quantity: Quantity) -> bool {
-    matches!(quantity, Quantity::EpsP | Quantity::TaskError(_))
+    matches!(quantity, Quantity::EpsP | Quantity::TaskError(_) | Quantity::EpsAvg)
 }
 
 /// Whether the formula fails. `pair` gives the formula's ε_g and the measured one for a run and a record,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
-use orderpar_model::{Case, Observables};
+use orderpar_model::{Case, Observables, Quantity};
 
 use crate::Note;
 use crate::propagate::propagate;
@@ -120,9 +120,13 @@ impl Expansion {
         if self.least_size(case, alpha, observable).is_some_and(|least| size < least) {
             return Err(Note::BeyondExpansion);
         }
-        let (bias, variance) = self
-            .coefficients(alpha, observable)
-            .ok_or_else(|| Note::NoExpansion("the observable is not smooth here".into()))?;
+        let is_averaged = |source| case.observables.quantity(source) == Some(Quantity::EpsAvg);
+        let (bias, variance) = self.coefficients(alpha, observable).ok_or_else(|| {
+            Note::NoExpansion(match case.observables.sources(observable).any(is_averaged) {
+                true => "it is not derived for an average".into(),
+                false => "the observable is not smooth here".into(),
+            })
+        })?;
         Ok((bias / size, (variance.max(0.0) / size).sqrt()))
     }
 

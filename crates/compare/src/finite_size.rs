@@ -50,6 +50,8 @@ impl FiniteSize {
         let (bias, doubt) = match expansion.and_then(|it| it.coefficients(alpha, observable)) {
             // The orders beyond the first can undo it, or double it.
             Some((bias, _)) => (bias / size, bias.abs() / size),
+            // A wide network is near its limit because its steps are small, and only a control can tell how near.
+            None if case.dynamics.is_wide(size as usize) => (0.0, 0.0),
             None => (0.0, unpredicted_bias(theory, alpha, size)),
         };
         let spread = cells[observable].sample.map_or(0.0, |sample| sample.std);

@@ -164,7 +164,7 @@ fn judge_table(
     control: Control<'_>,
 ) -> Judgement {
     let coverage = test_points(case, prediction, table, risk);
-    let confirmed_at = confirm(case, prediction, table, control);
+    let confirmation = confirm(case, prediction, table, control);
     drop_undecided_extras(case, table);
     let table = &*table;
     reasons.extend(obstacles(case, prediction, table, &coverage, !reasons.is_empty()));
@@ -189,10 +189,7 @@ fn judge_table(
     let advice =
         is_undecided.then(|| Advice::new(case, prediction, (table, &quartiles), risk)).flatten();
     reasons.extend(worst.as_ref().and_then(|worst| worst.complaint(table.runs)));
-    reasons.extend(
-        confirmed_at
-            .map(|size| format!("a gap stays at N = {size}, so it is not one of finite size")),
-    );
+    reasons.extend(confirmation);
     let failing = || table.tests().filter(|(.., test)| test.verdict != Verdict::Agree);
     let notes =
         || failing().flat_map(|(alpha, _, cell, _)| cell.notes.iter().map(move |it| (alpha, it)));

@@ -44,7 +44,7 @@ pub use escape::{EscapeLaw, EscapeStudy, EscapeTimes};
 pub use expansion::Expansion;
 pub use fit::{Estimate, Line};
 pub use judge::{CaseResult, Judgement, Worst, count_tests, judge};
-pub use note::{Gap, Note};
+pub use note::{Contrast, Gap, Note};
 pub use obstacles::idle_student;
 pub use outlook::{Counts, Growth, Outlook, round_up};
 pub use points::share_left_out;

@@ -38,10 +38,10 @@ pub enum Note {
     Departed,
     /// The runs are too far apart for the limit to describe them.
     Scattered,
-    /// The gap to the theory is much smaller at this larger N.
-    Shrinks(usize),
-    /// The runs have not come to their limit even at this larger N.
-    ShortOfLimit(usize),
+    /// This control shows that the gap to the theory is one of finite size.
+    Shrinks(Contrast),
+    /// The runs have not come to their limit even in this control.
+    ShortOfLimit(Contrast),
     /// No larger N can show whether the gap is one of finite size, for this reason.
     NoControl(&'static str),
     /// Networks of any size need not meet the theory here, for this reason.
@@ -52,6 +52,27 @@ pub enum Note {
     NotAsked,
     /// Some runs have not been computed.
     Partial,
+}
+
+/// How a control differs from the runs.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Contrast {
+    /// It has this larger N.
+    Size(usize),
+    /// It has a quarter of the rates for four times as long, as a wide network has no other N.
+    Slower,
+    /// It has Gaussian inputs with the spectrum of the rows.
+    Twin,
+}
+
+impl fmt::Display for Contrast {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Size(size) => write!(f, "at N = {size}"),
+            Self::Slower => f.write_str("at a quarter of the rates"),
+            Self::Twin => f.write_str("on Gaussian inputs of the same spectrum"),
+        }
+    }
 }
 
 impl Note {
@@ -92,12 +113,18 @@ impl fmt::Display for Note {
             Self::Scattered => f.write_str(
                 "the runs scatter too much at this N for a gap to count against a theory",
             ),
-            Self::Shrinks(size) => {
-                write!(f, "the gap is one of finite size: it shrinks at N = {size}")
-            }
-            Self::ShortOfLimit(size) => write!(
+            Self::Shrinks(twin @ Contrast::Twin) => write!(
                 f,
-                "the gap may be one of finite size: the runs have not reached their limit even at N = {size}"
+                "the gap is no fault of the rows: much of it remains {twin}, which is too steep for the limit; \
+                 lower `training.eta`"
+            ),
+            Self::Shrinks(slower @ Contrast::Slower) => {
+                write!(f, "the gap is one of finite steps: it shrinks {slower}; lower `training.eta`")
+            }
+            Self::Shrinks(larger) => write!(f, "the gap is one of finite size: it shrinks {larger}"),
+            Self::ShortOfLimit(control) => write!(
+                f,
+                "the gap may be one of finite size: the runs have not reached their limit even {control}"
             ),
             Self::NoControl(reason) => write!(f, "the gap may be one of finite size: {reason}"),
             Self::RoundOff => f.write_str(

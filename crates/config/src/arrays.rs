@@ -85,11 +85,36 @@ pub(crate) fn symmetric(entry: &Entry<'_>, units: usize, seed: u64) -> Parsed<Ar
     }
 }
 
-/// Each key has its own stream, so that changing one draw leaves the others as they were.
+/// Random numbers with the same bits on every machine.
+pub(crate) struct Stream(Xoshiro256PlusPlus);
+
+impl Stream {
+    /// Each `name` has its own, so that changing one draw leaves the others as they were.
+    pub fn new(seed: u64, name: &str) -> Self {
+        Self(Xoshiro256PlusPlus::from_seed(Sha256::digest(format!("{seed} {name}")).into()))
+    }
+
+    fn uniform(&mut self) -> f64 {
+        self.0.random()
+    }
+
+    pub fn normal(&mut self, std: f64) -> f64 {
+        std * (-2.0 * libm::log(1.0 - self.uniform())).sqrt() * libm::cos(TAU * self.uniform())
+    }
+
+    /// The length of a vector of so many standard normals. Beyond a thousand it comes from Wilson and Hilferty's
+    /// law, whose distribution function errs by 1e-5 there.
+    pub fn length(&mut self, normals: usize) -> f64 {
+        if normals <= 1000 {
+            return (0..normals).map(|_| self.normal(1.0).powi(2)).sum::<f64>().sqrt();
+        }
+        let variance = 2.0 / (9.0 * normals as f64);
+        (normals as f64 * (1.0 - variance + self.normal(variance.sqrt())).powi(3)).sqrt()
+    }
+}
+
 fn draw(entry: &Entry<'_>, count: usize, seed: u64) -> Parsed<Vec<f64>> {
-    let mut stream =
-        Xoshiro256PlusPlus::from_seed(Sha256::digest(format!("{seed} {}", entry.key)).into());
-    let mut uniform = || stream.random::<f64>();
+    let mut stream = Stream::new(seed, entry.key);
     let law = entry
         .value
         .as_table()
@@ -100,11 +125,11 @@ fn draw(entry: &Entry<'_>, count: usize, seed: u64) -> Parsed<Vec<f64>> {
         .transpose()?;
     match (law.map(|(name, _)| name.to_lowercase()).as_deref(), parameters.as_deref()) {
         (Some("uniform"), Some(&[low, high])) if low <= high => {
-            Ok((0..count).map(|_| low + (high - low) * uniform()).collect())
+            Ok((0..count).map(|_| low + (high - low) * stream.uniform()).collect())
         }
-        (Some("normal"), Some(&[std])) if std >= 0.0 => Ok((0..count)
-            .map(|_| std * (-2.0 * libm::log(1.0 - uniform())).sqrt() * libm::cos(TAU * uniform()))
-            .collect()),
+        (Some("normal"), Some(&[std])) if std >= 0.0 => {
+            Ok((0..count).map(|_| stream.normal(std)).collect())
+        }
         _ => Err(entry.expected(
             "{ uniform = [low, high] } with low ≤ high, or { normal = std } with std ≥ 0",
         )),

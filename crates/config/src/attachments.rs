@@ -2,16 +2,21 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use orderpar_model::digest;
+use orderpar_model::two_layer::Rows;
 
 use crate::bounds::Bounds;
 use crate::table::{self, Columns, Read, Table};
 use crate::text::Decoded;
-use crate::{migration, text};
+use crate::{matrix_file, migration, text};
+
+const WHERE_PATHS_START: &str = "paths start at the experiment's folder";
 
 pub(crate) struct Attachment {
     pub bytes: Arc<[u8]>,
@@ -45,11 +50,13 @@ pub(crate) struct Attachments {
     given: BTreeMap<String, Arc<[u8]>>,
     /// By the path as written.
     opened: RefCell<BTreeMap<String, Rc<Attachment>>>,
+    /// Those of them that hold inputs.
+    inputs: RefCell<BTreeMap<String, Arc<Rows>>>,
 }
 
 impl Attachments {
     pub fn new(folder: PathBuf, given: BTreeMap<String, Arc<[u8]>>) -> Self {
-        Self { folder, given, opened: RefCell::default() }
+        Self { folder, given, ..Self::default() }
     }
 
     /// The table at `written`, or a phrase that says what is wrong with it.
@@ -80,6 +87,30 @@ impl Attachments {
         file.accept(written, table::lists(&Decoded::new(&file.bytes), columns, wanted, bounds))
     }
 
+    /// The inputs in the matrix at `written`, which all cases share.
+    pub fn rows(&self, written: &str) -> Result<Arc<Rows>, String> {
+        if let Some(rows) = self.inputs.borrow().get(written) {
+            return Ok(Arc::clone(rows));
+        }
+        let (bytes, shape) = match self.given.get(written) {
+            Some(bytes) => matrix_file::read(&bytes[..])?,
+            None => {
+                let file = File::open(self.path(written));
+                let file =
+                    file.map_err(|error| format!("cannot be read: {error}; {WHERE_PATHS_START}"))?;
+                matrix_file::read(BufReader::with_capacity(1 << 16, file))?
+            }
+        };
+        let (name, bytes) = (digest(&bytes), Arc::<[u8]>::from(bytes));
+        let stored_as = format!("inputs/{}.npy", &name[..16]);
+        let rows = Rows::new(name, Arc::clone(&bytes), shape);
+        let rows = Arc::new(rows.ok_or("has no two rows that differ; put one input in each row")?);
+        let file = Attachment { bytes, stored_as, tables: RefCell::default() };
+        self.opened.borrow_mut().insert(written.to_owned(), file.into());
+        self.inputs.borrow_mut().insert(written.to_owned(), Arc::clone(&rows));
+        Ok(rows)
+    }
+
     fn open(&self, written: &str) -> Result<Rc<Attachment>, String> {
         if let Some(attachment) = self.get(written) {
             return Ok(attachment);
@@ -91,14 +122,15 @@ impl Attachments {
         Ok(file)
     }
 
+    fn path(&self, written: &str) -> PathBuf {
+        let path = self.folder.join(expanded(written));
+        if path.exists() { path } else { self.folder.join(written.replace('\\', "/")) }
+    }
+
     fn read(&self, written: &str) -> Result<Arc<[u8]>, String> {
-        let mut path = self.folder.join(expanded(written));
-        if !path.exists() {
-            path = self.folder.join(written.replace('\\', "/"));
-        }
-        text::read(&path, text::MAX_TABLE_MIB)
+        text::read(&self.path(written), text::MAX_TABLE_MIB)
             .map(Arc::from)
-            .map_err(|problem| format!("{problem}; paths start at the experiment's folder"))
+            .map_err(|problem| format!("{problem}; {WHERE_PATHS_START}"))
     }
 
     pub fn get(&self, written: &str) -> Option<Rc<Attachment>> {

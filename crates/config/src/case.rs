@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use orderpar_model::Case;
+use orderpar_model::{Case, Init};
 
 use crate::error::Parsed;
 use crate::premises::Premises;
@@ -35,7 +35,7 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
     let alphas = grid::alphas(reader)?;
     let premises = Premises {
         seed: reader.get("simulation.seed").count(0..=i64::MAX as u64)?,
-        init: reader.get("student.init").choice(choices::INIT)?,
+        init: reader.get("student.init").choice(choices::INIT)?.unwrap_or(Init::Random),
         end: alphas.last().copied().unwrap_or(0.0),
     };
     let dynamics = Arc::new(dynamics::read(reader, &premises)?);
@@ -50,8 +50,8 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
         ));
     }
     if theory.start_alpha.is_some() && dynamics.has_memory() {
-        let problem = "cannot go with a training set, momentum or a spectrum, whose state is more \
-                       than the order parameters; remove it";
+        let problem = "needs a state that is no more than the recorded order parameters, which a \
+                       training set, a spectrum, momentum or an average rules out; remove it";
         return Err(reader.error("theory.start_alpha", problem));
     }
     let varied = variant.swept.iter().filter_map(|it| Some((it.setting.key.clone(), it.varied?)));
@@ -63,7 +63,8 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
             .iter()
             .map(|swept| (swept.setting.key.clone(), swept.name.clone()))
             .collect(),
-        align: dynamics.two_layer().is_some() && reader.get("observe.align").flag()?,
+        align: dynamics.two_layer().is_some_and(|it| it.named_overlaps.is_none())
+            && reader.get("observe.align").flag()?,
         escape: comparison::escape(reader, &observables)?,
         optimize: optimize::read(reader, &dynamics, premises.end)?,
         auto: simulation::automatic(reader, theory.paths > 0)?,

@@ -1,7 +1,9 @@
 //! The words that a key may choose among, each beside its meaning.
 
 use orderpar_model::perceptron::Overlap;
-use orderpar_model::two_layer::{Architecture, Constraint, Fisher, Heads, Loss, Output, Unit};
+use orderpar_model::two_layer::{
+    Architecture, Constraint, EtaSquared, Fisher, Heads, Loss, Output, Unit,
+};
 use orderpar_model::{
     Closure, Controls, Engine, FastVariables, FluctuationTheory, Init, Inputs, Method, Precision,
     Shown, Statistic,
@@ -30,6 +32,8 @@ pub(crate) enum Pace {
 pub(crate) enum OptimiserName {
     Backprop,
     Momentum,
+    Adam,
+    Sign,
     NaturalGradient,
     MatrixMomentum,
     Optimal,
@@ -53,7 +57,11 @@ pub(crate) const MODEL: Choices<Family> = &[
 pub(crate) const ARCHITECTURE: Choices<Architecture> =
     &[("full", Architecture::Full), ("tree", Architecture::Tree)];
 pub(crate) const OUTPUT: Choices<Output> = &[("linear", Output::Linear), ("erf", Output::Erf)];
-pub(crate) const INIT: Choices<Init> = &[("exact", Init::Exact), ("random", Init::Random)];
+/// A shared start is drawn once, and is then exact.
+pub(crate) const INIT: Choices<Option<Init>> =
+    &[("exact", Some(Init::Exact)), ("random", Some(Init::Random)), ("shared", None)];
+pub(crate) const ETA_SQUARED: Choices<EtaSquared> =
+    &[("full", EtaSquared::Full), ("noise", EtaSquared::Noise), ("none", EtaSquared::None)];
 pub(crate) const PLASTICITY: Choices<Pace> =
     &[("fixed", Pace::Fixed), ("slow", Pace::Slow), ("fast", Pace::Fast)];
 pub(crate) const CONSTRAINT: Choices<Constraint> =
@@ -112,10 +120,14 @@ pub(crate) const SHOWN: Choices<Shown> = &[
 pub(crate) const OPTIMISER: Choices<OptimiserName> = &[
     ("backprop", OptimiserName::Backprop),
     ("momentum", OptimiserName::Momentum),
+    ("adam", OptimiserName::Adam),
+    ("sign", OptimiserName::Sign),
     ("natural-gradient", OptimiserName::NaturalGradient),
     ("matrix-momentum", OptimiserName::MatrixMomentum),
     ("optimal", OptimiserName::Optimal),
 ];
+pub(crate) const TYPED_OPTIMISER: Choices<OptimiserName> =
+    &[OPTIMISER[0], OPTIMISER[2], OPTIMISER[3]];
 pub(crate) const PERCEPTRON_RULE: Choices<RuleName> = &[
     ("hebb", RuleName::Hebb),
     ("rosenblatt", RuleName::Rosenblatt),

@@ -1,5 +1,7 @@
 //! The settings of a file as written, each with its place, before any is interpreted.
 
+use std::collections::BTreeSet;
+
 use orderpar_model::InputError;
 use toml::Spanned;
 use toml::de::DeValue;
@@ -130,6 +132,23 @@ impl Document {
         for layer in layers.chain([&mut self.overrides]) {
             layer.retain(|setting| !is_removed(&setting.key));
         }
+    }
+
+    /// Each Q_i_k that a value names, with the units counted from zero.
+    pub fn named_overlaps(&self) -> BTreeSet<(usize, usize)> {
+        let unit = |number: &str| number.parse::<usize>().ok()?.checked_sub(1);
+        let overlap = |word: &str| {
+            let (first, second) = word.strip_prefix("Q_")?.split_once('_')?;
+            unit(first).zip(unit(second))
+        };
+        let texts =
+            self.settings().chain(self.plots.iter().flatten()).map(|it| it.value.to_string());
+        let named = |text: String| {
+            Vec::from_iter(
+                text.split(|c: char| !c.is_alphanumeric() && c != '_').filter_map(overlap),
+            )
+        };
+        texts.flat_map(named).collect()
     }
 
     /// Every setting that cases are made from.

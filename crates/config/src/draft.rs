@@ -76,8 +76,9 @@ impl Draft {
             .map_err(|problem| InputError::new(format!("{} {problem}", self.label)))?;
         let source = FileText { label: &self.label, text: &self.text };
         let document = Document::parse(source, &self.overrides)?;
-        let context =
+        let mut context =
             Context::new(source, Attachments::new(self.folder.clone(), self.tables.clone()));
+        context.named_overlaps = document.named_overlaps();
         let cases = read_cases(&document, &context)?;
         if let Some(Setting { key, place, .. }) = document.settings().find(|it| !it.used.get()) {
             return Err(source.error(place, &why_unused(key)).at(key));

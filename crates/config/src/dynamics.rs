@@ -1,13 +1,13 @@
 //! Reads how the networks of a case learn.
 
-use orderpar_model::{Data, Dynamics, Model};
+use orderpar_model::{Data, Dynamics, Init, Model};
 
 use crate::bounds::POSITIVE;
 use crate::choices::Family;
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
-use crate::{choices, custom, perceptron, two_layer};
+use crate::{choices, custom, perceptron, real_inputs, two_layer};
 
 /// As many as the largest training set that can be simulated.
 const MAX_TEST_EXAMPLES: u64 = 10_000_000_000_000;
@@ -17,13 +17,13 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Dynamics>
         reader
             .error("model", "is missing; write `model = \"perceptron\"`, `model = \"two-layer\"` or `model = \"custom\"`")
     };
-    let dynamics = Dynamics {
+    let mut dynamics = Dynamics {
         model: match reader.written("model").ok_or_else(missing)?.choice(choices::MODEL)? {
             Family::Perceptron => Model::Perceptron(perceptron::read(reader, premises)?),
             Family::TwoLayer => Model::TwoLayer(two_layer::read(reader, premises)?),
             Family::Custom => Model::TwoLayer(custom::read(reader, premises)?),
         },
-        init: premises.init,
+        init: reader.get("student.init").choice(choices::INIT)?.unwrap_or(Init::Exact),
         data: Data {
             inputs: reader.get("data.inputs").choice(choices::INPUTS)?,
             training_set: reader.optional_number("data.training_set", &POSITIVE)?,
@@ -32,6 +32,11 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Dynamics>
                 .count(0..=MAX_TEST_EXAMPLES)?,
         },
     };
+    if dynamics.spectrum().is_real() {
+        real_inputs::check(reader, &dynamics)?;
+        // Those of a latent source give ε_g itself.
+        dynamics.data.test_examples = 0;
+    }
     if dynamics.data.training_set.is_some() {
         check_training_set(reader, &dynamics)?;
     }

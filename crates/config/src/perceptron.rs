@@ -1,5 +1,6 @@
 //! Reads the keys of a perceptron.
 
+use ndarray::array;
 use orderpar_math::expression::Expression;
 use orderpar_math::suggest::nearest;
 use orderpar_model::perceptron::{
@@ -15,6 +16,7 @@ use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::schedule;
+use crate::shared_start::SharedStart;
 use crate::{arrays, choices};
 
 const FRACTION: Bounds = Bounds(0.0..=1.0, "between 0 and 1");
@@ -39,7 +41,7 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Perceptro
         };
     let scalar =
         |entry| Ok(arrays::matrix(&entry, (1, 1), Drawn::Diagonal, premises.seed)?[[0, 0]]);
-    let perceptron = Perceptron {
+    let mut perceptron = Perceptron {
         flip_probability,
         weight_overlap,
         drift: scheduled("teacher.drift", &NON_NEGATIVE)?,
@@ -55,6 +57,11 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<Perceptro
         return Err(reader.error("data.queries", problem));
     }
     check_start(reader, &perceptron)?;
+    if let Some(mut start) = SharedStart::read(reader, premises.seed)? {
+        let (q, r) = start.overlaps(&array![[1.0]], &[perceptron.q]);
+        (perceptron.q, perceptron.r) = (q[[0, 0]], r[[0, 0]]);
+        check_start(reader, &perceptron)?;
+    }
     Ok(perceptron)
 }
 

@@ -6,6 +6,7 @@ use orderpar_model::Init;
 pub(crate) struct Premises {
     /// The seed of drawn values.
     pub seed: u64,
+    /// A shared start counts as random until it has been drawn.
     pub init: Init,
     /// The last α.
     pub end: f64,

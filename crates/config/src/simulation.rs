@@ -1,21 +1,30 @@
 //! Reads the `simulation` table, and checks it against the dynamics.
 
+use orderpar_math::linalg::pivoted_cholesky;
 use orderpar_model::two_layer::Architecture;
-use orderpar_model::{Automatic, Dynamics, Engine, Feature, Simulation};
+use orderpar_model::{Automatic, Dynamics, Engine, Feature, Init, Simulation};
 
 use crate::bounds::{MAX_COUNT, NON_NEGATIVE};
-use crate::choices;
 use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::samples;
+use crate::{choices, real_inputs};
 
 /// The values of N, in increasing order.
 pub(crate) fn sizes(reader: &Reader<'_>) -> Parsed<Vec<usize>> {
-    let mut sizes =
-        reader.get("simulation.N").list(|size| Ok(size.count(1..=MAX_COUNT)? as usize))?;
+    let columns = real_inputs::rows(reader)?.map(|rows| rows.size());
+    let entry = match columns {
+        Some(columns) => reader.get_or("simulation.N", columns as i64),
+        None => reader.get("simulation.N"),
+    };
+    let mut sizes = entry.list(|size| Ok(size.count(1..=MAX_COUNT)? as usize))?;
     sizes.sort_unstable();
     sizes.dedup();
+    if let Some(columns) = columns.filter(|&columns| sizes != [columns]) {
+        return Err(entry
+            .error(format!("must be {columns}, as `data.file` has so many columns; remove it")));
+    }
     Ok(sizes)
 }
 
@@ -39,11 +48,6 @@ pub(crate) fn read(
     // Blocks whose shares follow N are of a given size, which must leave room for the theory's remainder.
     if runs > 0 || (reader.size.is_used() && dynamics.spectrum().blocks().len() > 1) {
         check_size(reader, dynamics, premises.end, size)?;
-    }
-    let axes = dynamics.reduced_axes();
-    if runs > 0 && engine == Engine::Reduced && size <= axes {
-        let problem = format!("must exceed {axes} on the reduced engine, but is {size}");
-        return Err(reader.error("simulation.N", problem));
     }
     let precision = reader.get("simulation.precision").choice(choices::PRECISION)?;
     Ok(Simulation {
@@ -78,19 +82,39 @@ pub(crate) fn check_size(
 ) -> Parsed<()> {
     let refuse = |problem: &str| Err(reader.error("simulation.N", problem));
     let full = dynamics.two_layer().filter(|network| network.architecture == Architecture::Full);
-    let vectors = full.map_or(2, |network| {
-        // The reduced engine gives each momentum of a heavy ball an axis of its own.
-        let momenta = network.training.optimiser.friction().map_or(0, |_| network.students());
-        network.students() + network.teachers() + momenta
-    });
-    if size <= vectors {
-        return refuse(&format!(
-            "must exceed {vectors}, the number of weight vectors on one input, but is {size}"
-        ));
+    let (spectrum, vectors) =
+        (dynamics.spectrum(), full.map_or(2, |it| it.students() + it.teachers()));
+    // Blocks and a teacher's turns need directions outside all vectors.
+    match full.filter(|_| spectrum.blocks().len() == 1 && !dynamics.has_drift()) {
+        _ if size > vectors => {}
+        Some(network) if size < network.teachers() => {
+            return refuse(&format!(
+                "must be at least {}, the teacher's units, but is {size}",
+                network.teachers()
+            ));
+        }
+        Some(network) => {
+            let rank =
+                pivoted_cholesky(&network.student.gram(&network.teacher.t), network.teachers())
+                    .ncols();
+            if dynamics.init == Init::Exact && size < rank {
+                return refuse(&format!(
+                    "must be at least {rank} for vectors with these overlaps, but is {size}; raise it, or \
+                     draw the start with `student.init = \"shared\"`"
+                ));
+            }
+        }
+        None => {
+            return refuse(&format!(
+                "must exceed {vectors}, the number of weight vectors on one input, but is {size}"
+            ));
+        }
     }
-    let spectrum = dynamics.spectrum();
+    if let Some((latent, network)) = spectrum.latent().zip(full) {
+        real_inputs::check_size(reader, latent, network.teachers(), size)?;
+    }
     if let Some((range, block)) =
-        spectrum.ranges(size).iter().zip(1..).find(|it| it.0.len() <= vectors)
+        spectrum.ranges(size).iter().zip(1..).find(|it| it.0.len() <= vectors && it.0.len() < size)
     {
         let least_share = spectrum.blocks().iter().map(|it| it.share).fold(1.0, f64::min);
         let problem = format!(
@@ -100,6 +124,13 @@ pub(crate) fn check_size(
             ((vectors + 2) as f64 / least_share).ceil()
         );
         return Err(reader.error("data.spectrum.shares", problem));
+    }
+    let is_reduced = reader.get("simulation.engine").choice(choices::ENGINE)? == Engine::Reduced;
+    if is_reduced && !dynamics.has_room_to_reduce(size) {
+        return refuse(&format!(
+            "must exceed {} on the reduced engine, in each block, but is {size}; use \"microscopic\"",
+            dynamics.reduced_axes()
+        ));
     }
     if end * size as f64 > MAX_COUNT as f64 {
         return refuse(

@@ -1,8 +1,9 @@
 //! Reads how a two-layer student learns.
 
+use orderpar_math::numbers::rounded;
 use orderpar_model::Schedule;
 use orderpar_model::two_layer::{
-    Architecture, Constraint, Optimiser, Plasticity, Training, TwoLayer,
+    Architecture, Beta, Constraint, EtaSquared, Optimiser, Plasticity, Training, TwoLayer,
 };
 
 use crate::bounds::{ANY, Bounds, MAX_COUNT, NON_NEGATIVE, POSITIVE};
@@ -19,7 +20,7 @@ pub(crate) fn read(
     (students, teachers): (usize, usize),
     premises: &Premises,
 ) -> Parsed<Training> {
-    let (optimiser, end) = (optimiser(reader)?, premises.end);
+    let (optimiser, end) = (optimiser(reader, choices::OPTIMISER)?, premises.end);
     let (eta, weight_decay) = if optimiser.is_told_overlaps() {
         (vec![Schedule::Constant(1.0); students], Schedule::Constant(0.0))
     } else {
@@ -52,8 +53,15 @@ pub(crate) fn read(
         loss: formulas::loss(&reader.get("training.loss"), choices::LOSS)?,
         feedback: feedback.map(|it| arrays::vector(&it, students, premises.seed)).transpose()?,
         batch,
-        batch_dimension: if batch > 1 { reader.size.get() } else { 0 },
+        batch_dimension: if batch > 1 && optimiser.betas().is_none() {
+            reader.size.get()
+        } else {
+            0
+        },
         constraint: reader.get("training.constraint").choice(choices::CONSTRAINT)?,
+        eta_squared: reader
+            .written("theory.eta_squared")
+            .map_or(Ok(EtaSquared::Full), |it| it.choice(choices::ETA_SQUARED))?,
     })
 }
 
@@ -86,11 +94,14 @@ fn gain_by_rows(
     (0..students * teachers).map(of_entry).collect()
 }
 
-fn optimiser(reader: &Reader<'_>) -> Parsed<Optimiser> {
+/// The one of these `names` that the file chooses.
+pub(crate) fn optimiser(reader: &Reader<'_>, names: &[(&str, OptimiserName)]) -> Parsed<Optimiser> {
     let momentum = || reader.get("training.momentum").computed(&POSITIVE);
-    Ok(match reader.get_for("two-layer", "training.rule").choice(choices::OPTIMISER)? {
+    Ok(match reader.get_for("two-layer", "training.rule").choice(names)? {
         OptimiserName::Backprop => Optimiser::Backprop,
         OptimiserName::Momentum => Optimiser::Momentum { momentum: momentum()? },
+        OptimiserName::Adam => Optimiser::Adam { betas: betas(reader)? },
+        OptimiserName::Sign => Optimiser::Adam { betas: [Beta::Fixed(0.0); 2] },
         OptimiserName::NaturalGradient => Optimiser::NaturalGradient {
             ridge: reader.get("training.ridge").number(&NON_NEGATIVE)?,
         },
@@ -100,6 +111,19 @@ fn optimiser(reader: &Reader<'_>) -> Parsed<Optimiser> {
         },
         OptimiserName::Optimal => Optimiser::Optimal,
     })
+}
+
+/// One that is written with N is slow.
+fn betas(reader: &Reader<'_>) -> Parsed<[Beta; 2]> {
+    let (entry, steps) =
+        (reader.get("training.betas"), reader.size.get() as f64 / batch(reader)? as f64);
+    let betas = entry.list(|item| {
+        let beta = item.computed(&Bounds(0.0..=1.0_f64.next_down(), "at least 0 and below 1"))?;
+        let is_slow = item.value.as_str().is_some_and(|text| reader.size.evaluate(text).is_some());
+        // Without its round-off, the rate is the same at every N.
+        Ok(if is_slow { Beta::Slow(rounded(steps * (1.0 - beta), 7)) } else { Beta::Fixed(beta) })
+    });
+    betas?.try_into().map_err(|_| entry.expected("a list of two, such as [0.9, \"1 - 1/N\"]"))
 }
 
 /// A formula in N is rounded to the nearest whole number.
@@ -118,6 +142,14 @@ pub(crate) fn check(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
         (training.constraint == Constraint::Sphere, network.architecture == Architecture::Tree);
     let not_in_a_tree = "is for a fully connected network; remove it, or set \
                          `network.architecture = \"full\"`";
+    let is_plain = training.optimiser.is_backprop()
+        && training.batch == 1
+        && !network.has_fast_variables()
+        && reader.peek("data.training_set").is_none();
+    let has_noise_term = training.loss.is_square()
+        && network.has_linear_sums()
+        && network.sources.clusters().is_empty()
+        && !network.teacher.has_flips();
     let obstacles = [
         (
             is_sphere && !training.weight_decay.is_zero(),
@@ -131,7 +163,21 @@ pub(crate) fn check(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
         ),
         (is_tree && is_sphere, "training.constraint", not_in_a_tree),
         (is_tree && training.batch > 1, "training.batch", not_in_a_tree),
-        (is_tree && training.optimiser.friction().is_some(), "training.rule", not_in_a_tree),
+        (
+            is_tree && !training.optimiser.is_backprop() && training.optimiser.follows_gradient(),
+            "training.rule",
+            not_in_a_tree,
+        ),
+        (
+            training.eta_squared != EtaSquared::Full && !is_plain,
+            "theory.eta_squared",
+            "must be \"full\" unless the rule is \"backprop\", without batches, fast variables or a training set; remove it",
+        ),
+        (
+            training.eta_squared == EtaSquared::Noise && !has_noise_term,
+            "theory.eta_squared",
+            "can be \"noise\" only for the square loss and a linear output, without a target, clusters or flips; use \"none\"",
+        ),
     ];
     match obstacles.into_iter().find(|obstacle| obstacle.0) {
         Some((_, key, problem)) => Err(reader.error(key, problem)),

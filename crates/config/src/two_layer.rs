@@ -2,9 +2,9 @@
 
 use ndarray::Array2;
 use orderpar_model::two_layer::{
-    Architecture, OrderParameters, Sources, Spectrum, Teacher, TwoLayer, Unit,
+    Architecture, EtaSquared, OrderParameters, Sources, Spectrum, Teacher, TwoLayer, Unit,
 };
-use orderpar_model::{Engine, Feature, Init};
+use orderpar_model::{Engine, Feature, Init, MOST_UNITS};
 
 use crate::arrays::{Drawn, length, row_length};
 use crate::bounds::{FLIP_PROBABILITY, NON_NEGATIVE};
@@ -12,7 +12,8 @@ use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::schedule;
-use crate::{arrays, choices, formulas, overlaps, sources, spectrum, training};
+use crate::shared_start::SharedStart;
+use crate::{arrays, choices, formulas, overlaps, real_inputs, sources, spectrum, training};
 
 const MAX_HIDDEN: usize = 1024;
 
@@ -36,16 +37,23 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
     };
     let training = training::read(reader, (students, teachers), premises)?;
     let error = reader.written("observe.error").map(|it| formulas::loss(&it, choices::ERROR));
-    let network = TwoLayer {
+    let window =
+        reader.written("observe.average").map(|it| schedule(&it, &NON_NEGATIVE, premises.end));
+    let mut network = TwoLayer {
         architecture,
         unit: unit(reader, "student.activation")?,
         output: reader.get("network.output").choice(choices::OUTPUT)?,
         teacher,
-        spectrum: spectrum::read(reader, teachers, premises.end)?,
+        spectrum: match real_inputs::read(reader)? {
+            Some(spectrum) => spectrum,
+            None => spectrum::read(reader, teachers, premises.end)?,
+        },
         sources,
         student,
         error: error.transpose()?.unwrap_or_else(|| training.loss.clone()),
         training,
+        average: window.transpose()?,
+        named_overlaps: None,
         typed: None,
     };
     training::check(reader, &network)?;
@@ -53,6 +61,14 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
     let support = network.supports(Feature::Engine(Engine::Plain));
     support.map_err(|reason| reader.error("training.rule", reason))?;
     overlaps::check(reader, &network, premises.init)?;
+    let shared = SharedStart::read(reader, premises.seed)?;
+    let is_wide = shared.is_some()
+        || network.training.eta_squared != EtaSquared::Full
+        || network.is_wide(reader.size.get());
+    if is_wide && students > MOST_UNITS {
+        network.named_overlaps = Some(reader.context.named_overlaps.clone());
+    }
+    shared.into_iter().for_each(|start| start.draw_into(&mut network));
     Ok(network)
 }
 
@@ -77,8 +93,8 @@ fn heads(reader: &Reader<'_>, units: usize, sources: &Sources, seed: u64) -> Par
 /// Refuses a spectrum, sources or a drift beside what they cannot go with.
 fn check_structure(reader: &Reader<'_>, network: &TwoLayer) -> Parsed<()> {
     if network.has_structure() && network.architecture == Architecture::Tree {
-        let problem =
-            "must be \"full\" with `data.spectrum`, `data.mixture`, `tasks` or `teacher.drift`";
+        let problem = "must be \"full\" with `data.spectrum`, `data.file`, `data.latent`, `data.mixture`, \
+             `tasks` or `teacher.drift`";
         return Err(reader.error("network.architecture", problem));
     }
     if matches!(network.spectrum, Spectrum::Components(_)) && !network.teacher.drift.is_zero() {

@@ -6,6 +6,7 @@
 
 #![expect(clippy::needless_range_loop, reason = "the loops index several arrays in step")]
 
+pub mod adam;
 pub mod block;
 mod kernel;
 pub mod line;

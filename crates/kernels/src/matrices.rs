@@ -31,6 +31,17 @@ pub(crate) enum Location {
     Rounded(usize),
 }
 
+impl Location {
+    /// Its row, which the caller has put in double precision.
+    #[inline(always)]
+    fn double(self) -> usize {
+        let Self::Double(row) = self else {
+            unreachable!("the vector was added in double precision")
+        };
+        row
+    }
+}
+
 /// The matrices of both precisions.
 pub struct Matrices {
     level: Level,
@@ -110,15 +121,23 @@ impl Matrices {
         }
     }
 
+    #[inline(always)]
+    pub(crate) fn double_mut(&mut self, location: Location) -> &mut [[Octet; 2]] {
+        self.double.moving.row_mut(location.double())
+    }
+
+    pub(crate) fn doubles_mut(&mut self, locations: [Location; 2]) -> [&mut [[Octet; 2]]; 2] {
+        let segments = 0..self.double.moving.length();
+        self.double.moving.pair_mut(locations.map(Location::double), &segments)
+    }
+
     pub(crate) fn copy(&mut self, from: Location, to: Location) {
         match (from, to) {
-            (Location::Double(from), Location::Double(to)) => {
-                let segments = 0..self.double.moving.length();
-                let [from, to] = self.double.moving.pair_mut([from, to], &segments);
+            (Location::Rounded(from), Location::Rounded(to)) => self.rounded.copy(from, to),
+            _ => {
+                let [from, to] = self.doubles_mut([from, to]);
                 to.copy_from_slice(from);
             }
-            (Location::Rounded(from), Location::Rounded(to)) => self.rounded.copy(from, to),
-            _ => unreachable!("a copy has the precision of its original"),
         }
     }
 

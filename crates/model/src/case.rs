@@ -110,14 +110,17 @@ impl Case {
     pub fn could_have_paths(&self) -> bool {
         !self.has_paths()
             && self.theory.start_alpha.is_none()
-            && self.parts().iter().all(|part| part.dynamics.supports(Feature::Diffusion).is_ok())
+            && self.parts().iter().all(|part| {
+                part.dynamics.supports(Feature::Diffusion).is_ok()
+                    && part.dynamics.has_room_to_reduce(part.simulation.sizes[0])
+            })
     }
 
     /// Whether the reduced engine can make its runs at each N.
     pub fn is_reducible(&self) -> bool {
         self.parts().iter().all(|part| {
             part.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok()
-                && part.simulation.sizes[0] > part.dynamics.reduced_axes()
+                && part.dynamics.has_room_to_reduce(part.simulation.sizes[0])
         })
     }
 
@@ -147,9 +150,10 @@ impl Case {
     pub fn has_one_limit(&self) -> bool {
         let limit = |case: &Self| {
             let mut dynamics = (*case.dynamics).clone();
-            let share = (dynamics.batch() > 1)
+            let share = dynamics
+                .has_long_steps()
                 .then(|| dynamics.batch() as f64 / case.simulation.largest_size() as f64);
-            if let Model::TwoLayer(network) = &mut dynamics.model {
+            if let (Model::TwoLayer(network), Some(_)) = (&mut dynamics.model, share) {
                 (network.training.batch, network.training.batch_dimension) = (1, 0);
             }
             (dynamics, share, case.alphas.clone(), case.theory.file.clone())

@@ -71,6 +71,16 @@ impl Dynamics {
         self.two_layer()?.typed.as_deref()
     }
 
+    /// Whether two layers have no more inputs than vectors at N = `size`.
+    pub fn is_wide(&self, size: usize) -> bool {
+        self.two_layer().is_some_and(|network| network.is_wide(size))
+    }
+
+    /// Whether the theory depends on the length of a batch in α, b/N.
+    pub fn has_long_steps(&self) -> bool {
+        self.two_layer().is_some_and(|network| network.training.batch_dimension > 0)
+    }
+
     /// The examples that make one step.
     pub fn batch(&self) -> u64 {
         self.two_layer().map_or(1, |network| network.training.batch)
@@ -84,7 +94,12 @@ impl Dynamics {
     /// Whether the future depends on more than a recorded row.
     pub fn has_memory(&self) -> bool {
         let has_hidden_state = |network: &TwoLayer| {
-            network.training.optimiser.has_momentum() || network.spectrum != Spectrum::White
+            let optimiser = network.training.optimiser;
+            optimiser.has_momentum()
+                || optimiser.betas().is_some()
+                || network.spectrum != Spectrum::White
+                || network.average.is_some()
+                || network.named_overlaps.is_some()
         };
         !self.data.is_fresh()
             || self.two_layer().is_some_and(has_hidden_state)

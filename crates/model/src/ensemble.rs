@@ -74,13 +74,16 @@ impl Ensemble {
         self.dynamics.data.set_size(self.size)
     }
 
-    /// How the ε_g of each record is checked, unless it is a closed form that holds for these inputs.
+    /// How the ε_g of each record is checked, unless it is a closed form that holds for these inputs, or is
+    /// measured on real ones.
     ///
     /// The numbers are enough to show an error of a few percent in the mean of thirty runs. They add an
     /// eighth to the training at most, or else a third of a millisecond to a run.
     pub fn audit(&self) -> Option<Audit> {
         let (data, records) = (&self.dynamics.data, self.steps.len() as u64);
-        if data.inputs.is_isotropic() {
+        if self.dynamics.spectrum().is_real() {
+            return None;
+        } else if data.inputs.is_isotropic() {
             let network = self.dynamics.two_layer()?;
             let audit = Audit::Fields((8192 / records).max(256), data.test_examples.max(8));
             let is_exact = network.has_closed_error() || network.has_polynomial_error();

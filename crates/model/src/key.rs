@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::perceptron::{Assumed, Overlap, Perceptron, PerceptronRule};
 use crate::two_layer::{
-    Architecture, Block, Cluster, Constraint, Fisher, Heads, Loss, Optimiser, Plasticity, Sources,
-    Spectrum, Task, Teacher, Training, TwoLayer, Unit,
+    Architecture, Beta, Block, Cluster, Constraint, EtaSquared, Fisher, Heads, Loss, Optimiser,
+    Plasticity, Sources, Spectrum, Task, Teacher, Training, TwoLayer, Unit,
 };
 use crate::{
     Controls, Data, Dynamics, Engine, Ensemble, Init, Inputs, Method, Model, Optimize, Precision,
@@ -38,9 +38,15 @@ impl Ensemble {
 impl Dynamics {
     /// A name that no other dynamics has.
     pub fn key(&self) -> String {
-        // An ensemble's key has its N in place of this one.
-        let batch_dimension = self.two_layer().map(|network| network.training.batch_dimension);
-        digest(json!([dynamics(self), batch_dimension]).to_string())
+        // These two concern the theory alone, and so are not in an ensemble's key.
+        let training = self.two_layer().map(|network| &network.training);
+        let mut parts = vec![dynamics(self), json!(training.map(|it| it.batch_dimension))];
+        parts.extend(training.and_then(|it| match it.eta_squared {
+            EtaSquared::Full => None,
+            EtaSquared::Noise => Some(json!("Noise")),
+            EtaSquared::None => Some(json!("None")),
+        }));
+        digest(json!(parts).to_string())
     }
 }
 
@@ -149,6 +155,8 @@ fn two_layer(model: &TwoLayer) -> Value {
         student,
         training: settings,
         error,
+        average,
+        named_overlaps,
         typed,
     } = model;
     let Teacher { t, v, theta, unit: teacher_unit, target, noise_std, flip_probability, drift } =
@@ -166,6 +174,8 @@ fn two_layer(model: &TwoLayer) -> Value {
     });
     set(&mut fields, "error", (*error != settings.loss).then(|| loss(error)));
     set(&mut fields, "typed", typed.as_ref().map(|rule| json!(rule.source())));
+    set(&mut fields, "average", average.as_ref().map(schedule));
+    set(&mut fields, "overlaps", named_overlaps.as_ref().map(|named| json!(named)));
     set(&mut fields, "spectrum", spectrum(variances));
     set(&mut fields, "sources", sources(origins));
     let teacher = &mut fields["teacher"];
@@ -184,6 +194,10 @@ fn spectrum(spectrum: &Spectrum) -> Option<Value> {
         Spectrum::White => None,
         Spectrum::Blocks(blocks) => Some(blocks.iter().map(block).collect()),
         Spectrum::Components(components) => Some(json!(components.digest())),
+        Spectrum::Rows(rows) => Some(json!({ "Rows": rows.digest() })),
+        Spectrum::Latent(it) => {
+            Some(json!({ "Latent": [activation(&it.map), it.ratio, it.tests] }))
+        }
     }
 }
 
@@ -233,6 +247,7 @@ fn training(settings: &Training) -> Value {
         // The ensemble has its N, and the runs take no other.
         batch_dimension: _,
         constraint,
+        eta_squared: _,
     } = settings;
     let each = |rates: &[Schedule]| rates.iter().map(schedule).collect::<Value>();
     let plasticity = |layer: &Plasticity| match layer {
@@ -252,6 +267,10 @@ fn training(settings: &Training) -> Value {
     fields["rule"] = match optimiser {
         Optimiser::Backprop => return fields,
         Optimiser::Momentum { momentum } => json!({ "Momentum": { "momentum": momentum } }),
+        Optimiser::Adam { betas } => json!({ "Adam": betas.map(|beta| match beta {
+            Beta::Fixed(beta) => json!({ "Fixed": beta }),
+            Beta::Slow(rate) => json!({ "Slow": rate }),
+        })}),
         Optimiser::NaturalGradient { ridge } => json!({ "NaturalGradient": { "ridge": ridge } }),
         Optimiser::MatrixMomentum { momentum, fisher } => {
             let fisher = match fisher {

@@ -141,7 +141,11 @@ impl Observables {
 
     /// Whether the observable at `index` rests on test examples, whose noise does not vanish as N grows.
     pub fn is_sampled(&self, index: usize) -> bool {
-        self.sources(index).any(|used| self.quantity(used) == Some(Quantity::EpsTest))
+        let is_real = self.dynamics.spectrum().is_real();
+        self.sources(index).filter_map(|used| self.quantity(used)).any(|quantity| {
+            let is_error = quantity.is_generalization_error() || quantity == Quantity::EpsP;
+            quantity == Quantity::EpsTest || (is_real && is_error)
+        })
     }
 
     /// Whether the observable at `index` depends on a fast variable, so that its spread does not

@@ -11,6 +11,8 @@ pub enum Quantity {
     EpsP,
     /// ε_g on one task.
     TaskError(usize),
+    /// ε_g of the averaged student.
+    EpsAvg,
     /// ε_g as measured on fresh examples.
     EpsTest,
     /// The mean loss, or a perceptron's error rate, on the stored labels of a training set.
@@ -42,7 +44,7 @@ pub enum Quantity {
 impl Quantity {
     /// Whether it is an error against clean labels on fresh inputs.
     pub fn is_generalization_error(self) -> bool {
-        matches!(self, Self::EpsG | Self::TaskError(_) | Self::EpsTest)
+        matches!(self, Self::EpsG | Self::TaskError(_) | Self::EpsAvg | Self::EpsTest)
     }
 
     /// Whether it is a second-layer weight.
@@ -57,6 +59,7 @@ impl fmt::Display for Quantity {
             Self::EpsG => f.write_str("eps_g"),
             Self::EpsP => f.write_str("eps_p"),
             Self::TaskError(task) => write!(f, "eps_g_{}", task + 1),
+            Self::EpsAvg => f.write_str("eps_avg"),
             Self::EpsTest => f.write_str("eps_test"),
             Self::EpsT => f.write_str("eps_t"),
             Self::Rho => f.write_str("rho"),

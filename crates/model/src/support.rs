@@ -3,7 +3,10 @@
 //! The theory may still decline what would take too long, by the budgets in its own crate.
 
 use crate::perceptron::Perceptron;
-use crate::two_layer::{Architecture, LEAST_SQUARES, OWN_GRADIENT, Plasticity, TwoLayer, Unit};
+use crate::two_layer::{
+    Architecture, Beta, Constraint, EtaSquared, LEAST_SQUARES, OWN_GRADIENT, Plasticity, Sources,
+    TwoLayer, Unit,
+};
 use crate::{Dynamics, Engine, FastVariables};
 
 /// Something that can be asked of a problem.
@@ -25,7 +28,7 @@ pub enum Feature {
     Optimize(FastVariables),
 }
 
-/// The most hidden units in either network, for any theory.
+/// The most hidden units in either network, for a theory with all of the η² term.
 pub const MOST_UNITS: usize = 128;
 
 /// The most student units in the theory of a training set, whose cost grows as their cube.
@@ -45,10 +48,24 @@ fn require(holds: bool, reason: impl Into<String>) -> Support {
 }
 
 impl Dynamics {
-    /// The axes that the reduced engine gives to momenta and vectors, if it has momenta. N must exceed them.
+    /// The axes that the reduced engine gives to the vectors on one input. N must exceed them.
     pub fn reduced_axes(&self) -> usize {
-        let network = self.two_layer().filter(|it| it.training.optimiser.has_momentum());
-        network.map_or(0, |it| 2 * it.students() + it.teachers())
+        let axes = |net: &TwoLayer| {
+            let units = if net.architecture == Architecture::Full {
+                [net.students(), net.teachers()]
+            } else {
+                [1; 2]
+            };
+            net.training.optimiser.moving_vectors(units[0])
+                + net.average.as_ref().map_or(0, |_| units[0])
+                + units[1]
+        };
+        self.two_layer().map_or(0, axes)
+    }
+
+    /// Whether N = `size` does so in each block.
+    pub fn has_room_to_reduce(&self, size: usize) -> bool {
+        self.spectrum().ranges(size).iter().all(|block| block.len() > self.reduced_axes())
     }
 
     /// Whether `feature` is to be had for this problem, or the reason why not.
@@ -115,8 +132,19 @@ impl TwoLayer {
     /// The part of [`Dynamics::supports`] that does not depend on the data.
     pub fn supports(&self, feature: Feature) -> Support {
         let optimiser = self.training.optimiser;
+        if !matches!(feature, Feature::Engine(_) | Feature::Curve(_)) {
+            has_more_than_a_curve(self, feature)?;
+        }
         match feature {
             Feature::Engine(Engine::Reduced) => {
+                require(
+                    optimiser.betas().is_none(),
+                    "this `training.rule`, which steps each component by itself",
+                )?;
+                require(
+                    !self.spectrum.is_real(),
+                    "`data.file` or `data.latent`, whose inputs are not Gaussian",
+                )?;
                 require(
                     self.spectrum.components().is_none(),
                     "a `data.spectrum` by component, which has as many variables as the vectors",
@@ -126,6 +154,12 @@ impl TwoLayer {
             Feature::Engine(_) => fits_its_optimiser(self),
             Feature::Curve(fast) => {
                 few_units(self)?;
+                optimiser.betas().map_or(Ok(()), |betas| curve_of_adam(self, betas))?;
+                require(
+                    self.average.is_none()
+                        || (optimiser.follows_gradient() && !self.has_fast_variables()),
+                    "the theory of `observe.average` needs slow variables and a rule that follows the gradient; remove it",
+                )?;
                 require(
                     self.unit.unlisted_kinks().max(self.teacher.unit.unlisted_kinks()) < MOST_KINKS,
                     format!(
@@ -198,9 +232,52 @@ impl TwoLayer {
 
 fn few_units(net: &TwoLayer) -> Support {
     require(
-        net.students().max(net.teachers()) <= MOST_UNITS,
-        format!("the theory covers at most {MOST_UNITS} hidden units"),
+        net.students().max(net.teachers()) <= MOST_UNITS
+            || net.training.eta_squared != EtaSquared::Full,
+        format!(
+            "the theory covers at most {MOST_UNITS} hidden units with all of its η² term; set \
+             `theory.eta_squared = \"noise\"`"
+        ),
     )
+}
+
+/// Refuses the other theories where only the learning curve has been derived.
+fn has_more_than_a_curve(net: &TwoLayer, feature: Feature) -> Support {
+    let is_finite_size = matches!(feature, Feature::Fluctuations | Feature::Diffusion);
+    let obstacles = [
+        (net.training.optimiser.betas().is_some(), "Adam and signSGD"),
+        (
+            net.training.eta_squared != EtaSquared::Full,
+            "a `theory.eta_squared` other than \"full\"",
+        ),
+        (net.spectrum.is_real(), "`data.file` and `data.latent`"),
+        (net.average.is_some() && !is_finite_size, "a case with `observe.average`"),
+    ];
+    obstacles.into_iter().try_for_each(|(applies, what)| {
+        require(!applies, format!("for {what}, the theory gives the learning curve only"))
+    })
+}
+
+/// Its equations need components that are independent, and all alike within a block.
+fn curve_of_adam(net: &TwoLayer, betas: [Beta; 2]) -> Support {
+    let obstacles = [
+        (net.typed.is_some(), "a typed model"),
+        (net.spectrum.is_real(), "`data.file` or `data.latent`, whose components are correlated"),
+        (net.sources != Sources::Teacher, "`data.mixture` or `tasks`"),
+        (!net.teacher.drift.is_zero(), "`teacher.drift`"),
+        (net.training.constraint == Constraint::Sphere, "`training.constraint`"),
+        (
+            match betas {
+                [Beta::Fixed(first), Beta::Fixed(second)] => first > 0.0 && first * first >= second,
+                [Beta::Slow(_), Beta::Fixed(second)] => second == 0.0,
+                [_, Beta::Slow(_)] => false,
+            },
+            "β₁² ≥ β₂ in `training.betas`, where the steps have no finite variance",
+        ),
+    ];
+    obstacles.into_iter().try_for_each(|(applies, what)| {
+        require(!applies, format!("Adam and signSGD have no theory with {what}"))
+    })
 }
 
 /// The Fisher matrix and the posterior have closed forms for the soft committee machine only.
@@ -212,7 +289,7 @@ fn fits_its_optimiser(net: &TwoLayer) -> Support {
             "`teacher.hidden` of 1 or 2",
         ),
         (net.typed.is_none(), "`model = \"two-layer\"`"),
-        (!net.has_structure(), "no `data.spectrum`, `data.mixture`, `tasks` or `teacher.drift`"),
+        (!net.has_structure(), "white inputs, and no `data.mixture`, `tasks` or `teacher.drift`"),
         (net.architecture == Architecture::Full, "`network.architecture = \"full\"`"),
         (
             net.common_unit().is_some_and(Unit::is_standard_erf),
@@ -270,6 +347,7 @@ fn curve_on_a_set(net: &TwoLayer) -> Support {
         require(holds, format!("with `data.training_set`, the theory covers {what}"))
     };
     covers(training.optimiser.is_backprop(), "only `training.rule = \"backprop\"`")?;
+    covers(net.average.is_none(), "no `observe.average`")?;
     covers(net.fits_by_least_squares(), &format!("only {LEAST_SQUARES}"))?;
     covers(!net.has_fast_variables(), "no fast `training.second_layer` or `training.thresholds`")?;
     covers(

@@ -1,6 +1,6 @@
 //! Everything that is known about an experiment.
 
-use orderpar_compare::{Advice, CaseResult, Coverage, Verdict};
+use orderpar_compare::{Advice, Brief, CaseResult, Coverage, Verdict};
 use orderpar_model::{Case, Experiment};
 use serde::Serialize;
 
@@ -97,13 +97,23 @@ impl Findings {
         all
     }
 
-    /// What was chosen, what each look found, and the columns of the user's table that are not judged.
+    /// What was done to any rows, what was chosen, what each look found, and the columns of the user's table that are not judged.
     pub(crate) fn notes(&self, experiment: &Experiment) -> Vec<String> {
         self.lines(experiment, |index| {
             let (case, result) = (&experiment.cases[index], &self.cases[index]);
             let choices = self.choices.get(index).filter(|_| result.judgement.is_some());
             let lines = choices.into_iter().flat_map(|it| it.lines(case.looks() > 1));
-            lines.chain(unjudged_columns(result)).collect()
+            let of_rows = case.dynamics.spectrum().rows().map(|rows| {
+                format!(
+                    "inputs: {} rows of {}, less their mean and divided by {}; p/N = {}, and their squared lengths vary by {:.0}%",
+                    rows.count(),
+                    rows.size(),
+                    Brief(rows.scale),
+                    Brief(rows.count() as f64 / rows.size() as f64),
+                    100.0 * rows.length_spread
+                )
+            });
+            of_rows.into_iter().chain(lines).chain(unjudged_columns(result)).collect()
         })
     }
 

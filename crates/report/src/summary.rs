@@ -51,6 +51,11 @@ fn of_case(
             }),
         );
     }
+    if let Some(rows) = case.dynamics.spectrum().rows() {
+        details["inputs"] = json!({
+            "rows": rows.count(), "columns": rows.size(), "divided_by": rows.scale, "length_spread": rows.length_spread,
+        });
+    }
     details["warnings"] = json!(result.warnings);
     details["sizes"] = result.tables.iter().map(|table| of_size(case, table)).collect();
     if !result.scaling.is_empty() {

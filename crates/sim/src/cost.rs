@@ -51,10 +51,12 @@ pub fn cost(ensemble: &Ensemble) -> Cost {
         Engine::Reduced => (LANES, reduced(ensemble, shape)),
         Engine::Plain => (1, plain(ensemble, shape)),
     };
-    let overlaps = 32.0 * shape.units() * shape.units();
+    let (making, held) = generating(ensemble);
+    let overlaps = held + 32.0 * shape.units() * shape.units();
     Cost {
         runs_per_task: runs as u64,
-        seconds_per_example: 1e-9 * (nanoseconds + averaging(ensemble)),
+        seconds_per_example: 1e-9
+            * (nanoseconds + making + averaging(ensemble) + following(ensemble)),
         // The cast saturates.
         bytes_per_task: (runs as f64 * (bytes + records) + overlaps) as u64,
         max_shared: shared as usize,
@@ -138,6 +140,15 @@ impl Overhead {
                     bytes: 0.0,
                 };
             }
+            // Each component takes a root and a quotient, and has two means.
+            Optimiser::Adam { .. } => {
+                return Self {
+                    moving,
+                    nanoseconds: 40.0 * moving,
+                    mixing: 0.3 * moving,
+                    bytes: 48.0 * moving * ensemble.size as f64,
+                };
+            }
             // It sets up K² linear equations, and solves them in K⁶ steps.
             Optimiser::NaturalGradient { .. } => {
                 (400.0 + fourth * (5.0 + 0.05 * square), 8.0 * fourth)
@@ -150,6 +161,30 @@ impl Overhead {
         let mixing = if optimiser.is_backprop() { 0.0 } else { 0.02 * square };
         Self { moving, nanoseconds, mixing, bytes }
     }
+}
+
+/// The time for one example that making real inputs takes, and the memory of their source and their fields.
+fn generating(ensemble: &Ensemble) -> (f64, f64) {
+    let (spectrum, size) = (ensemble.dynamics.spectrum(), ensemble.size as f64);
+    let fields = 16.0 * Wiring::of(&ensemble.dynamics).vectors() as f64;
+    let Some(latent) = spectrum.latent() else {
+        return (0.0, spectrum.rows().map_or(0.0, |rows| fields * rows.count() as f64));
+    };
+    // For one entry of F, in time and in memory.
+    let (product, entry) = if ensemble.engine == Engine::Plain { (0.3, 8.0) } else { (0.025, 4.0) };
+    let (dimension, tests) = (latent.dimension(ensemble.size) as f64, latent.tests as f64);
+    let made = 1.0 + tests / ensemble.examples().max(1) as f64;
+    (made * size * (1.0 + product * dimension), entry * size * (dimension + tests) + fields * tests)
+}
+
+/// The time for one example that an average of the student takes.
+fn following(ensemble: &Ensemble) -> f64 {
+    let wiring = Wiring::of(&ensemble.dynamics);
+    let each = match ensemble.engine {
+        Engine::Reduced => 4.0 * wiring.axes() as f64,
+        Engine::Microscopic | Engine::Plain => 0.5 * ensemble.size as f64,
+    };
+    each * (wiring.branches * wiring.averages) as f64 / ensemble.dynamics.batch() as f64
 }
 
 /// The examples that the records go through in all.
@@ -168,7 +203,19 @@ fn averaging(ensemble: &Ensemble) -> f64 {
     /// Later runs are audited less, and it is in jobs of many runs that the time matters.
     const TYPICAL_RUN: u64 = 1000;
     let Some(net) = ensemble.dynamics.two_layer() else { return 0.0 };
-    if net.error.is_square() && net.common_unit().and_then(Unit::closed_form).is_some() {
+    if net.spectrum.is_real() {
+        /// For one component of one vector, on one test example.
+        const PRODUCT: f64 = 0.04;
+        let examples = net
+            .spectrum
+            .rows()
+            .map(|rows| rows.count() as f64)
+            .or(net.spectrum.latent().map(|it| it.tests as f64));
+        let fields = (net.students() + net.teachers()) as f64;
+        let each = fields * EVALUATION + (fields + 4.0) * PRODUCT * ensemble.size as f64;
+        return examples.unwrap_or(0.0) * each * ensemble.steps.len() as f64
+            / ensemble.examples().max(1) as f64;
+    } else if net.error.is_square() && net.common_unit().and_then(Unit::closed_form).is_some() {
         return 0.0;
     }
     if let Some(rule) = &net.typed {
@@ -226,7 +273,9 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
     let learning = pass(draws * (fields + PRODUCT * overhead.moving) + overhead.mixing);
     let reviewing = pass(fields) * reviews(ensemble) / ensemble.examples().max(1) as f64;
 
-    let frozen = if ensemble.dynamics.batch() > 1 { shape.students } else { 0.0 };
+    let copies =
+        usize::from(ensemble.dynamics.batch() > 1) + Wiring::of(&ensemble.dynamics).averages.min(1);
+    let frozen = copies as f64 * shape.students;
     let weights = 8.0 * branches * (teachers + overhead.moving + frozen) * size;
     // Each vector's rounding; the steps of those that move, which a state holds twice more as `f64`; and
     // two more blocks of inputs.
@@ -326,6 +375,7 @@ pub fn shares_inputs(a: &Ensemble, b: &Ensemble) -> bool {
             Wiring::of(dynamics).branches,
             Wiring::of(dynamics).slots(),
             dynamics.has_drift(),
+            dynamics.is_wide(ensemble.size),
         );
         (
             ensemble.engine,
@@ -341,6 +391,8 @@ pub fn shares_inputs(a: &Ensemble, b: &Ensemble) -> bool {
         // An example of several blocks moves the weights through them on its own.
         && Wiring::of(&a.dynamics).slots() <= SLOTS
         && a.steps == b.steps
+        // A latent teacher's fields go to the rows of the first, which are shared within one precision.
+        && (a.dynamics.spectrum().latent().is_none() || arithmetic(a) == arithmetic(b))
         && are_shaped_alike(a, b)
 }
 

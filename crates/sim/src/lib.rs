@@ -14,6 +14,7 @@ mod cost;
 mod error;
 mod microscopic;
 mod migration;
+mod observed;
 mod optimisers;
 mod plain;
 mod records;

@@ -35,7 +35,7 @@ pub fn format_1_seconds_per_example(ensemble: &Ensemble) -> f64 {
     let moving = optimiser.moving_vectors(wiring.students) as f64;
     let (square, fourth) = (moving * moving, moving * moving * moving * moving);
     let (step, mixing) = match optimiser {
-        Optimiser::Backprop => (0.0, 0.0),
+        Optimiser::Backprop | Optimiser::Adam { .. } => (0.0, 0.0),
         Optimiser::Momentum { .. } => (20.0 * moving, 0.04 * moving),
         Optimiser::NaturalGradient { .. } => {
             (400.0 + fourth * (5.0 + 0.05 * square), 0.02 * square)

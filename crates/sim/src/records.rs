@@ -3,17 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::Array2;
 use orderpar_kernels::random::{CHUNK, Chunk, Generator};
 use orderpar_kernels::simd::Level;
 use orderpar_kernels::snapshot::BadSnapshot;
 use orderpar_model::perceptron::Knowledge;
-use orderpar_model::two_layer::{
-    Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
-};
+use orderpar_model::two_layer::{ErrorValues, Errors, NonFinite};
 use orderpar_model::{Audit, Dynamics, Ensemble, Quantity};
 
 use crate::SimError;
+use crate::observed::Observed;
 use crate::streams::Purpose;
 
 /// The means of a review, where the ensemble has such examples.
@@ -23,35 +21,6 @@ pub(crate) struct Reviewed {
     pub training: Option<f64>,
     /// The error on the test examples.
     pub test: Option<f64>,
-}
-
-/// The covariances of the fields on test inputs at `alpha`, if there is a spectrum. `vectors` gives a row
-/// for each unit, teachers first.
-pub(crate) fn measure_fields(
-    model: &TwoLayer,
-    alpha: f64,
-    vectors: impl FnOnce() -> Array2<f64>,
-) -> Option<FieldCovariance> {
-    let vectors = (model.spectrum != Spectrum::White).then(vectors)?;
-    let (variances, teachers) =
-        (model.spectrum.variances(vectors.ncols(), alpha, Stage::Test), model.teachers());
-    let covariances = |shape, (first, second): (usize, usize)| {
-        Array2::from_shape_fn(shape, |(i, k)| {
-            let pairs = vectors.row(first + i).into_iter().zip(vectors.row(second + k));
-            pairs.zip(&variances).map(|((a, b), variance)| a * b * variance).sum()
-        })
-    };
-    // Only several teachers under a spectrum by component differ from run to run.
-    let t = match model.spectrum.components().filter(|_| teachers > 1) {
-        Some(_) => covariances((teachers, teachers), (0, 0)),
-        None => model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
-    };
-    let students = model.students();
-    Some(FieldCovariance {
-        t,
-        q: covariances((students, students), (teachers, teachers)),
-        r: covariances((students, teachers), (teachers, 0)),
-    })
 }
 
 /// A run that diverges adds no more rows.
@@ -66,7 +35,7 @@ pub(crate) struct Records {
     audit: Option<Audit>,
     /// Under an audit, each run's measured ε_g for each of its rows.
     measured: Vec<Vec<f64>>,
-    /// Under an audit on fields, the root of each run's streams, and the examples of each record.
+    /// Under an audit on fields or on real inputs, the root of each run's streams, and the examples of each audit.
     streams: Vec<(Generator, u64)>,
     level: Level,
     /// The formula that has made an error not finite.
@@ -77,8 +46,14 @@ impl Records {
     pub fn new(ensemble: &Ensemble, indices: Range<u64>, level: Level) -> Self {
         let (runs, audit) = ((indices.end - indices.start) as usize, ensemble.audit());
         let on_fields = audit.filter(|it| matches!(it, Audit::Fields(..)));
-        let sampled =
-            |run| on_fields.map(|it| (Purpose::Audit.stream(ensemble, run), it.examples(run)));
+        let sampled = |run| {
+            let examples = on_fields.map(|it| it.examples(run)).or(ensemble
+                .dynamics
+                .spectrum()
+                .is_real()
+                .then_some(0));
+            examples.map(|examples| (Purpose::Audit.stream(ensemble, run), examples))
+        };
         let dynamics = Arc::clone(&ensemble.dynamics);
         let quantities = dynamics.recorded();
         let length = quantities.len() * ensemble.steps.len();
@@ -118,12 +93,12 @@ impl Records {
         }
     }
 
-    /// Under a spectrum, the errors follow from the test inputs' `fields`.
+    /// With the `average` of the student, if one is kept.
     pub fn add_two_layer(
         &mut self,
         run: usize,
         alpha: f64,
-        (state, fields): (&OrderParameters, Option<&FieldCovariance>),
+        (student, average): (&Observed, Option<&Observed>),
         reviewed: Reviewed,
     ) {
         let start = self.runs[run].len();
@@ -133,30 +108,67 @@ impl Records {
             _ => None,
         };
         // The errors are formed only from values that have passed the check.
-        state.record(&self.quantities, |it| mean(it).unwrap_or(0.0), &mut self.runs[run]);
-        if self.check(run, start)
-            && let Some(errors) = &self.errors
-        {
-            let (row, values) = (&mut self.runs[run][start..], errors.at(state, fields, alpha));
-            for (entry, &quantity) in row.iter_mut().zip(&self.quantities) {
-                *entry = values.get(quantity).unwrap_or(*entry);
-            }
-            if !row.iter().all(|value| value.is_finite()) {
-                self.fault = self.fault.take().or_else(|| errors.fault(state, fields, alpha));
-            }
-            let measured = match self.audit {
-                Some(Audit::Fields(..)) => {
-                    let (root, examples) = &self.streams[run];
-                    let stream = root.fork(self.measured[run].len() as u64);
-                    let normal = &mut normals(stream, self.level);
-                    Some(errors.sampled((state, fields), alpha, *examples, normal).0)
-                }
-                audit => audit.and(reviewed.test),
-            };
-            if self.check(run, start) {
-                self.measured[run].extend(measured);
-            }
+        student.state.record(&self.quantities, |it| mean(it).unwrap_or(0.0), &mut self.runs[run]);
+        if !self.check(run, start) {
+            return;
         }
+        let [own, averaged] =
+            [Some(student), average].map(|it| it.map(|it| self.errors_of(it, (run, start), alpha)));
+        for (entry, &quantity) in self.runs[run][start..].iter_mut().zip(&self.quantities) {
+            let (values, quantity) = if quantity == Quantity::EpsAvg {
+                (&averaged, Quantity::EpsG)
+            } else {
+                (&own, quantity)
+            };
+            *entry = match values {
+                Some(Some(values)) => values.get(quantity).unwrap_or(*entry),
+                _ => f64::NAN,
+            };
+        }
+        let measured = match (self.audit, &self.errors) {
+            (Some(Audit::Fields(..)), Some(errors)) => {
+                let (root, examples) = &self.streams[run];
+                let normal = &mut normals(root.fork(self.measured[run].len() as u64), self.level);
+                Some(
+                    errors
+                        .sampled(
+                            (&student.state, student.covariance.as_ref()),
+                            alpha,
+                            *examples,
+                            normal,
+                        )
+                        .0,
+                )
+            }
+            (audit, _) => audit.and(reviewed.test),
+        };
+        if self.check(run, start) {
+            self.measured[run].extend(measured);
+        }
+    }
+
+    /// Those for the row of `run` at `start`, unless a formula is at fault.
+    fn errors_of(
+        &mut self,
+        student: &Observed,
+        (run, start): (usize, usize),
+        alpha: f64,
+    ) -> Option<ErrorValues> {
+        let (Observed { state, covariance, fields }, errors) = (student, self.errors.as_ref()?);
+        let found = match fields {
+            Some(fields) => {
+                let normal = &mut normals(self.streams[run].0.fork(start as u64), self.level);
+                self.dynamics.two_layer()?.measured_errors((state, fields), alpha, normal)
+            }
+            None => {
+                let values = errors.at(state, covariance.as_ref(), alpha);
+                let is_finite =
+                    self.quantities.iter().filter_map(|&it| values.get(it)).all(f64::is_finite);
+                let fault = (!is_finite).then(|| errors.fault(state, covariance.as_ref(), alpha));
+                fault.flatten().map_or(Ok(values), Err)
+            }
+        };
+        found.map_err(|fault| self.fault.get_or_insert(fault)).ok()
     }
 
     /// Fails if a run has been lost through the fault of a formula, and not by diverging.

@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use ndarray::{Array2, array, s};
-use orderpar_math::linalg::semidefinite_cholesky;
+use orderpar_math::linalg::{pivoted_cholesky, semidefinite_cholesky};
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::Architecture;
 use orderpar_model::{Dynamics, Ensemble, Init, Model};
 
 use crate::SimError;
 use crate::wiring::Wiring;
+
+const IMPOSSIBLE: SimError = SimError::Invalid("no vectors have the initial overlaps");
 
 /// The components of one of the [`Wiring::parts`].
 pub(crate) fn components(ensemble: &Ensemble, part: usize) -> Range<usize> {
@@ -18,8 +20,19 @@ pub(crate) fn components(ensemble: &Ensemble, part: usize) -> Range<usize> {
 }
 
 /// A lower triangular matrix with a row for each vector in one of the [`Wiring::parts`], teachers first.
-/// Together the parts have the given overlaps. A random student has its whole length in each.
-pub(crate) fn coordinates(dynamics: &Dynamics, part: usize) -> Result<Array2<f64>, SimError> {
+/// Together the parts have the given overlaps. A random student has its whole length in each. An exact one that is
+/// wide gets only as many columns as it needs, and is not triangular.
+pub(crate) fn coordinates(
+    Ensemble { dynamics, size, .. }: &Ensemble,
+    part: usize,
+) -> Result<Array2<f64>, SimError> {
+    if let Some(network) =
+        dynamics.two_layer().filter(|it| it.is_wide(*size) && dynamics.init == Init::Exact)
+    {
+        let vectors =
+            pivoted_cholesky(&network.student.gram(&network.teacher.t), network.teachers());
+        return (vectors.ncols() <= *size).then_some(vectors).ok_or(IMPOSSIBLE);
+    }
     let (blocks, teachers) = (dynamics.spectrum().blocks(), Wiring::of(dynamics).teachers);
     let (block, mut vectors) =
         (&blocks[part % blocks.len()], whole_coordinates(dynamics, part / blocks.len())?);
@@ -58,8 +71,7 @@ fn whole_coordinates(dynamics: &Dynamics, branch: usize) -> Result<Array2<f64>, 
             }
         },
     };
-    semidefinite_cholesky(&gram)
-        .map_err(|_| SimError::Invalid("no vectors have the initial overlaps"))
+    semidefinite_cholesky(&gram).map_err(|_| IMPOSSIBLE)
 }
 
 /// The factor that turns standard normals of squared length `drawn` into a random student whose

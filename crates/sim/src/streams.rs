@@ -9,7 +9,7 @@ use orderpar_model::Ensemble;
 pub(crate) enum Purpose {
     /// The initial vectors of this branch.
     Start(usize),
-    /// The inputs of this branch.
+    /// The inputs of this branch, or the rows that are picked.
     Inputs(usize),
     /// The noise on the labels or, with a training set, the order of its examples.
     Labels,
@@ -21,6 +21,8 @@ pub(crate) enum Purpose {
     Turn(usize),
     /// The Gaussian fields that check a quadrature of ε_g.
     Audit,
+    /// F and the teacher of a latent source, and then its test examples.
+    Latent,
 }
 
 impl Purpose {
@@ -35,6 +37,7 @@ impl Purpose {
             Self::Sources => 1 << 40,
             Self::Turn(axis) => (1 << 40) + 1 + axis as u64,
             Self::Audit => 1 << 41,
+            Self::Latent => 1 << 42,
         };
         Generator::new(ensemble.seed, ensemble.size as u64, run, number)
     }

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use orderpar_kernels::snapshot::BadSnapshot;
-use orderpar_kernels::snapshot::Snapshot;
+use orderpar_kernels::snapshot::{BadSnapshot, Snapshot};
 use orderpar_model::{Engine, Ensemble, Feature};
 use serde::{Deserialize, Serialize};
 
@@ -254,11 +253,15 @@ fn validate<'a>(ensembles: &'a [Ensemble], runs: &Range<u64>) -> Result<&'a Ense
         |it: &Ensemble| it.steps.iter().all(|step| step.is_multiple_of(it.dynamics.batch()));
     require(ensembles.iter().all(has_whole_batches), "records must fall on whole batches")?;
     let has_room = |it: &Ensemble| {
-        it.dynamics
-            .spectrum()
-            .ranges(it.size)
-            .iter()
-            .all(|block| block.len() > Wiring::of(&it.dynamics).axes())
+        let (wiring, ranges) = (Wiring::of(&it.dynamics), it.dynamics.spectrum().ranges(it.size));
+        let least = match it.engine {
+            Engine::Reduced => wiring.axes() + 1,
+            _ if it.dynamics.is_wide(it.size) && wiring.blocks == 1 && !it.dynamics.has_drift() => {
+                wiring.teachers
+            }
+            _ => wiring.vectors() + 1,
+        };
+        ranges.iter().all(|block| block.len() >= least)
     };
     require(
         ensembles.iter().all(has_room),

@@ -14,6 +14,8 @@ pub(crate) struct Wiring {
     pub students: usize,
     /// The student's extra vectors, such as momenta.
     pub extras: usize,
+    /// The averages of its units, if they are kept.
+    pub averages: usize,
     /// Whether the optimiser adds the vectors of different units to each other.
     pub mixes: bool,
     /// The blocks of a spectrum, into which a single branch is cut.
@@ -34,16 +36,22 @@ impl Wiring {
     pub fn of(dynamics: &Dynamics) -> Self {
         let Model::TwoLayer(network) = &dynamics.model else { return Self::square(1) };
         let (teachers, students) = (network.teachers(), network.students());
-        let optimiser = network.training.optimiser;
+        let (optimiser, averaged) =
+            (network.training.optimiser, usize::from(network.average.is_some()));
         match network.architecture {
-            Architecture::Tree => {
-                Self { branches: students, weights: students, pushes: students, ..Self::square(1) }
-            }
+            Architecture::Tree => Self {
+                branches: students,
+                averages: averaged,
+                weights: students,
+                pushes: students,
+                ..Self::square(1)
+            },
             Architecture::Full => Self {
                 branches: 1,
                 teachers,
                 students,
                 extras: optimiser.moving_vectors(students) - students,
+                averages: averaged * students,
                 mixes: !optimiser.follows_gradient(),
                 blocks: network.spectrum.blocks().len(),
                 weights: network.student.w.len(),
@@ -82,6 +90,7 @@ impl Wiring {
             teachers: units,
             students: units,
             extras: 0,
+            averages: 0,
             mixes: false,
             blocks: 1,
             weights: units,
@@ -98,15 +107,15 @@ impl Wiring {
         self.branches * self.blocks
     }
 
-    /// The student's vectors with the extra ones, in a branch.
+    /// The student's vectors with the extra ones and then the averages, in a branch.
     #[inline(always)]
-    pub fn moving(self) -> usize {
-        self.students + self.extras
+    pub const fn moving(self) -> usize {
+        self.students + self.extras + self.averages
     }
 
     /// The directions that all vectors of a branch can span.
     #[inline(always)]
-    pub fn axes(self) -> usize {
+    pub const fn axes(self) -> usize {
         self.teachers + self.moving()
     }
 

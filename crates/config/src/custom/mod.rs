@@ -18,23 +18,28 @@ use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::per_unit;
-use crate::two_layer;
+use crate::{choices, training, two_layer};
 use expander::{Expander, Variable};
 
 /// Each is one more input for every example, and 2K more fields for the averages.
 const MAX_TOKENS: u64 = 1024;
 
 /// The keys and tables that a typed model has in common with two layers.
-const SHARED_KEYS: [&str; 11] = [
+const SHARED_KEYS: [&str; 16] = [
     "teacher.hidden",
     "teacher.T",
     "student.hidden",
     "student.Q",
     "student.R",
+    "student.init",
     "training.weight_decay",
     "training.batch",
     "training.constraint",
     "data.spectrum",
+    "data.file",
+    "data.latent",
+    "observe.average",
+    "observe.test_examples",
     "simulation",
     "time",
 ];
@@ -42,6 +47,10 @@ const SHARED_KEYS: [&str; 11] = [
 pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer> {
     let mut net = reader.limited_to(&SHARED_KEYS, || two_layer::read(reader, premises))?;
     net.training.eta = per_unit(&reader.get("training.eta"), net.students(), &ANY, premises.end)?;
+    net.training.optimiser = training::optimiser(reader, choices::TYPED_OPTIMISER)?;
+    if net.training.optimiser.betas().is_some() {
+        net.training.batch_dimension = 0;
+    }
     let tokens = reader.written("data.tokens").map(|it| it.count(1..=MAX_TOKENS)).transpose()?;
     let mut expander = Expander::new(reader, &net, tokens.map(|it| it as usize), premises.end)?;
 

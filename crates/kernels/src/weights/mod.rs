@@ -6,6 +6,7 @@
 //! plain rule, one example at a time, with a quarter of its traffic to memory. The rows of a wide
 //! network take two blocks to a pass, and halve it again.
 
+mod dense;
 mod passes;
 mod row;
 

@@ -64,6 +64,37 @@ pub fn clamped_cholesky(gram: &ArrayRef2<f64>) -> Array2<f64> {
     factor
 }
 
+/// An L with L Lᵀ = `gram`, and no more columns than its rank, for overlaps that vectors can have. The first `leading`
+/// vectors get a column each, in their order. After them, the one that sticks out most gives the next.
+pub fn pivoted_cholesky(gram: &Array2<f64>, leading: usize) -> Array2<f64> {
+    let size = gram.nrows();
+    let (mut rests, mut columns) = (gram.diag().to_vec(), Vec::<Vec<f64>>::new());
+    let share = |rests: &[f64], row: usize| rests[row] / gram[[row, row]].max(f64::MIN_POSITIVE);
+    loop {
+        let farthest =
+            (leading..size).max_by(|&a, &b| share(&rests, a).total_cmp(&share(&rests, b)));
+        let next = (columns.len() < leading).then_some(columns.len());
+        let Some(pivot) = next.or(farthest.filter(|&row| share(&rests, row) > SLACK)) else {
+            return Array2::from_shape_fn((size, columns.len()), |(row, column)| {
+                columns[column][row]
+            });
+        };
+        let inverse = if share(&rests, pivot) > SLACK { rests[pivot].sqrt().recip() } else { 0.0 };
+        let mut column = gram.row(pivot).to_vec();
+        for earlier in &columns {
+            column
+                .iter_mut()
+                .zip(earlier)
+                .for_each(|(entry, term)| *entry -= earlier[pivot] * term);
+        }
+        for (entry, rest) in column.iter_mut().zip(&mut rests) {
+            *entry *= inverse;
+            *rest -= *entry * *entry;
+        }
+        columns.push(column);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use ndarray::array;
@@ -75,7 +106,11 @@ mod tests {
         let vectors = array![[1.0, 2.0], [0.0, 0.0], [-0.5, -1.0], [0.3, 0.1], [0.7, -0.9]];
         let gram = vectors.dot(&vectors.t());
         let factor = semidefinite_cholesky(&gram).unwrap();
-        assert!((factor.dot(&factor.t()) - gram).iter().all(|error| error.abs() < 1e-14));
+        let narrow = pivoted_cholesky(&gram, 2);
+        assert_eq!(narrow.ncols(), 3);
+        for factor in [factor, narrow] {
+            assert!((factor.dot(&factor.t()) - &gram).iter().all(|error| error.abs() < 1e-14));
+        }
     }
 
     #[test]

@@ -1,10 +1,14 @@
 //! Linear algebra with the same bits on every machine, which ndarray's and faer's lacks.
 
 mod cholesky;
+mod eigen;
 mod lu;
+mod panel;
 
-pub use cholesky::{NotSemidefinite, clamped_cholesky, semidefinite_cholesky};
+pub use cholesky::{NotSemidefinite, clamped_cholesky, pivoted_cholesky, semidefinite_cholesky};
+pub use eigen::symmetric_eigen;
 pub use lu::{Lu, Singular};
+pub use panel::{PANEL, panel_product};
 
 /// The scalar product, as far as the shorter of the two goes.
 #[inline]

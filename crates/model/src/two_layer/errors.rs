@@ -22,9 +22,9 @@ pub struct Errors {
 /// The errors of one student.
 #[derive(Debug, Clone, Default)]
 pub struct ErrorValues {
-    eps_g: f64,
-    eps_p: f64,
-    by_source: Vec<f64>,
+    pub(super) eps_g: f64,
+    pub(super) eps_p: f64,
+    pub(super) by_source: Vec<f64>,
 }
 
 impl ErrorValues {

@@ -1,5 +1,6 @@
 //! The parts of a two-layer problem, put together.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use orderpar_math::linalg::dot;
@@ -9,8 +10,7 @@ use super::{
     Loss, NonFinite, OrderParameters, Output, Plasticity, Sources, Spectrum, Stage, Teacher,
     Training, Unit, probe,
 };
-use crate::schedule::all_stops;
-use crate::{Quantity, Schedule};
+use crate::Schedule;
 
 /// The teacher, the start and the rule.
 #[derive(Debug, Clone, PartialEq)]
@@ -33,6 +33,10 @@ pub struct TwoLayer {
     pub training: Training,
     /// What ε_g is the mean of.
     pub error: Loss,
+    /// τ, the window in α of an average of the student, if one is kept.
+    pub average: Option<Schedule>,
+    /// If present, the only Q_ik beside the diagonal that are recorded.
+    pub named_overlaps: Option<BTreeSet<(usize, usize)>>,
     /// What takes the place of the units, the output, the teacher's second layer, the loss and the error, if the
     /// user has typed the whole model. Those then have their defaults, and w holds the scalars.
     pub typed: Option<Arc<TypedRule>>,
@@ -56,6 +60,11 @@ impl TwoLayer {
     /// M.
     pub fn teachers(&self) -> usize {
         self.teacher.units()
+    }
+
+    /// Whether N = `size` leaves no direction outside the span of its vectors.
+    pub fn is_wide(&self, size: usize) -> bool {
+        self.architecture == Architecture::Full && size <= self.students() + self.teachers()
     }
 
     /// The size of w in one head.
@@ -255,122 +264,10 @@ impl TwoLayer {
         self.training.second_layer.is_fast() || self.training.thresholds.is_fast()
     }
 
-    /// ε_g, ε_p unless it follows from that, the error on each task, the upper triangle of Q, R, w
-    /// and, if there are thresholds, θ. A tree has only the diagonals of Q and R.
-    pub fn recorded(&self) -> Vec<Quantity> {
-        let (students, teachers) = (self.students(), self.teachers());
-        let wired = |&(i, j): &(usize, usize)| self.architecture == Architecture::Full || i == j;
-        let q = (0..students).flat_map(|i| (i..students).map(move |k| (i, k))).filter(wired);
-        let r = (0..students).flat_map(|i| (0..teachers).map(move |n| (i, n))).filter(wired);
-        let thresholds = if self.has_thresholds() { students } else { 0 };
-        let weight = |index: usize| match self.sources.have_separate_heads() {
-            true => Quantity::HeadWeight(index / students, index % students),
-            false => Quantity::Weight(index),
-        };
-        std::iter::once(Quantity::EpsG)
-            .chain(self.records_prediction_error().then_some(Quantity::EpsP))
-            .chain((0..self.sources.tasks().len()).map(Quantity::TaskError))
-            .chain(q.map(|(i, k)| Quantity::StudentOverlap(i, k)))
-            .chain(r.map(|(i, n)| Quantity::TeacherOverlap(i, n)))
-            .chain((0..self.student.w.len()).map(weight))
-            .chain((0..thresholds).map(Quantity::Threshold))
-            .collect()
-    }
-
-    /// Whether ε_p, the error against the noisy labels, takes an average of its own.
-    pub fn records_prediction_error(&self) -> bool {
-        self.teacher.has_flips() || (self.teacher.has_noise() && self.error.quadratic().is_none())
-    }
-
-    /// ε_p where it does not: ε_g + σ²/2 for the square loss.
-    pub fn prediction_error(&self, eps_g: f64, alpha: f64) -> f64 {
-        let (form, noise) = (self.error.quadratic(), self.teacher.noise_std.at(alpha));
-        eps_g + form.map_or(0.0, |form| 0.5 * form.squares * noise * noise)
-    }
-
     /// The size of an order parameter from which a run, or the theory, counts as diverged.
     pub fn divergence_bound(&self) -> f64 {
         let lengths = self.teacher.t.iter().chain(&self.student.q).copied();
         let weights = self.student.w.iter().copied().chain([self.label_scale()]).map(|it| it * it);
         1e12 * lengths.chain(weights).fold(1.0, f64::max)
-    }
-
-    /// The α in (0, `end`) where some schedule has a jump, a kink or a bump, in increasing order.
-    pub fn breakpoints(&self, end: f64) -> Vec<f64> {
-        all_stops(&self.schedules(), [], end)
-    }
-
-    /// Whether all of [`Self::schedules`] are constant.
-    pub fn is_steady(&self) -> bool {
-        self.schedules().iter().all(|(_, schedule)| schedule.constant().is_some())
-    }
-
-    /// Every rate, decay and noise level, under the name it has as an observable.
-    pub fn schedules(&self) -> Vec<(String, &Schedule)> {
-        let training = &self.training;
-        let mut schedules = vec![
-            ("noise_std".to_owned(), &self.teacher.noise_std),
-            ("flip_probability".to_owned(), &self.teacher.flip_probability),
-            ("weight_decay".to_owned(), &training.weight_decay),
-        ];
-        let mut of_weights = training.second_layer.rates();
-        if let Some(rule) = &self.typed {
-            let names = rule.scalars().iter().map(|scalar| format!("eta_{scalar}"));
-            schedules.extend(names.zip(std::mem::take(&mut of_weights)));
-        }
-        for (name, rates) in [
-            ("eta", training.eta.as_slice()),
-            ("eta_w", of_weights),
-            ("eta_theta", training.thresholds.rates()),
-        ] {
-            if rates.iter().all(|rate| rate == &rates[0]) {
-                schedules.extend(rates.first().map(|rate| (name.to_owned(), rate)));
-            } else {
-                schedules.extend((1..).zip(rates).map(|(i, rate)| (format!("{name}_{i}"), rate)));
-            }
-        }
-        let entry = |index: usize| {
-            format!("L_{}_{}", index / self.teachers() + 1, index % self.teachers() + 1)
-        };
-        schedules.extend((0..).map(entry).zip(&training.gain));
-        schedules.extend(self.data_schedules());
-        schedules
-    }
-
-    /// The learning rates, the decay, the drift and the levels of noise.
-    pub fn rates_mut(&mut self) -> impl Iterator<Item = &mut Schedule> {
-        let Self { teacher, training, .. } = self;
-        let of_layers = [&mut training.second_layer, &mut training.thresholds]
-            .into_iter()
-            .flat_map(|it| match it {
-                Plasticity::Fixed => &mut [],
-                Plasticity::Slow(rates) | Plasticity::Fast(rates) => &mut rates[..],
-            });
-        [
-            &mut teacher.noise_std,
-            &mut teacher.flip_probability,
-            &mut teacher.drift,
-            &mut training.weight_decay,
-        ]
-        .into_iter()
-        .chain(&mut training.eta)
-        .chain(of_layers)
-    }
-
-    /// The schedules that decide how examples are drawn: the drift, the variances and the shares. Then those
-    /// inside a typed model, which have no name.
-    pub fn data_schedules(&self) -> Vec<(String, &Schedule)> {
-        let mut schedules = vec![("drift".to_owned(), &self.teacher.drift)];
-        for (b, block) in (1..).zip(self.spectrum.blocks()) {
-            schedules.push((format!("variance_{b}"), &block.variance));
-            schedules
-                .extend(block.test_variance.iter().map(|it| (format!("test_variance_{b}"), it)));
-        }
-        schedules
-            .extend((1..).zip(self.sources.schedules()).map(|(c, it)| (format!("share_{c}"), it)));
-        schedules.extend(
-            self.typed.iter().flat_map(|rule| rule.schedules()).map(|it| (String::new(), it)),
-        );
-        schedules
     }
 }

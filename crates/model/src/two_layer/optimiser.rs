@@ -13,6 +13,12 @@ pub enum Optimiser {
         /// k > 0.
         momentum: f64,
     },
+    /// Each component steps by η/N times the running mean of its gradient, over the root of that of its square. Both
+    /// start at zero and are corrected for that, and there is no ε.
+    Adam {
+        /// How long the two means last.
+        betas: [Beta; 2],
+    },
     /// Along that gradient times (F + `ridge`)⁻¹, where F is the student's Fisher matrix.
     NaturalGradient {
         /// ρ ≥ 0, which keeps the inverse finite where two units coincide.
@@ -27,6 +33,30 @@ pub enum Optimiser {
     },
     /// The step along ξ that lowers ε_g fastest. It has no rate and no decay, and is told R.
     Optimal,
+}
+
+/// The share of a running mean that one step keeps.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Beta {
+    /// This share, at any N.
+    Fixed(f64),
+    /// 1 − kb/N, for this rate k in α.
+    Slow(f64),
+}
+
+impl Beta {
+    /// Its value for steps of length `time` = b/N.
+    pub fn at(self, time: f64) -> f64 {
+        match self {
+            Self::Fixed(beta) => beta,
+            Self::Slow(rate) => (1.0 - rate * time).max(0.0),
+        }
+    }
+
+    /// k, if it is slow.
+    pub fn rate(self) -> Option<f64> {
+        if let Self::Slow(rate) = self { Some(rate) } else { None }
+    }
 }
 
 /// The Fisher matrix of matrix momentum.
@@ -87,7 +117,12 @@ impl Optimiser {
 
     /// Whether each unit's step rests on its own pushes alone, so that it suits any network.
     pub fn follows_gradient(self) -> bool {
-        matches!(self, Self::Backprop | Self::Momentum { .. })
+        matches!(self, Self::Backprop | Self::Momentum { .. } | Self::Adam { .. })
+    }
+
+    /// Those of Adam.
+    pub fn betas(self) -> Option<[Beta; 2]> {
+        if let Self::Adam { betas } = self { Some(betas) } else { None }
     }
 
     /// The k of a heavy ball.
@@ -95,7 +130,7 @@ impl Optimiser {
         if let Self::Momentum { momentum } = self { Some(momentum) } else { None }
     }
 
-    /// Whether each unit carries a momentum vector beside J.
+    /// Whether each unit carries a momentum vector that is added to J as it stands.
     pub fn has_momentum(self) -> bool {
         matches!(self, Self::Momentum { .. } | Self::MatrixMomentum { .. })
     }

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::{Schedule, digest};
+use super::{Components, Latent, Rows};
+use crate::Schedule;
 
-/// The eigenvalues of the inputs' covariance, which is diagonal.
+/// The eigenvalues of the inputs' covariance, which is diagonal unless the inputs [are real](Self::is_real).
 #[derive(Debug, Clone, PartialEq)]
 pub enum Spectrum {
     /// All are one.
@@ -14,6 +15,10 @@ pub enum Spectrum {
     Blocks(Vec<Block>),
     /// Each of the N components has its own.
     Components(Arc<Components>),
+    /// Those of the rows of a matrix, which are the inputs.
+    Rows(Arc<Rows>),
+    /// Those of the inputs that a source generates.
+    Latent(Arc<Latent>),
 }
 
 /// Consecutive components with one variance.
@@ -38,20 +43,6 @@ pub enum Stage {
     Test,
 }
 
-/// A variance and a share of the teacher for each component.
-#[derive(Debug)]
-pub struct Components {
-    /// λ_i, not all zero.
-    pub variances: Vec<f64>,
-    /// t_i, which add up to one.
-    pub teacher_shares: Vec<f64>,
-    /// Whether [`Self::effective_size`] grows with N. It does not if the spectrum is summable, and a
-    /// list has only one N.
-    pub gains_from_size: bool,
-    largest: f64,
-    digest: String,
-}
-
 static WHOLE: Block = Block {
     share: 1.0,
     teacher_share: 1.0,
@@ -73,9 +64,27 @@ impl Spectrum {
         if let Self::Blocks(blocks) = self { blocks } else { std::slice::from_ref(&WHOLE) }
     }
 
-    /// The components of the spectrum, if it is given by them.
+    /// The components of the spectrum, if it is given by them or by rows.
     pub fn components(&self) -> Option<&Components> {
-        if let Self::Components(components) = self { Some(components) } else { None }
+        match self {
+            Self::Components(components) => Some(components),
+            _ => self.rows().map(|rows| &*rows.spectrum),
+        }
+    }
+
+    /// The rows, if they are the inputs.
+    pub fn rows(&self) -> Option<&Rows> {
+        if let Self::Rows(rows) = self { Some(rows) } else { None }
+    }
+
+    /// The source, if it generates the inputs.
+    pub fn latent(&self) -> Option<&Latent> {
+        if let Self::Latent(latent) = self { Some(latent) } else { None }
+    }
+
+    /// Whether the runs see rows or generated inputs, and the theory Gaussian ones in their place.
+    pub fn is_real(&self) -> bool {
+        matches!(self, Self::Rows(_) | Self::Latent(_))
     }
 
     /// The components of each of its [`Self::blocks`] at N = `size`.
@@ -91,9 +100,9 @@ impl Spectrum {
         blocks.iter().enumerate().map(range).collect()
     }
 
-    /// The variance of each of `size` components.
+    /// The variance by which each of `size` components is scaled. Real inputs stay as they come.
     pub fn variances(&self, size: usize, alpha: f64, stage: Stage) -> Vec<f64> {
-        if let Some(components) = self.components() {
+        if let Self::Components(components) = self {
             return components.variances.clone();
         }
         let of_block = |(block, range): (&Block, Range<usize>)| {
@@ -105,7 +114,9 @@ impl Spectrum {
     /// The largest variance in training.
     pub fn largest_variance(&self, alpha: f64) -> f64 {
         let each = self.blocks().iter().map(|block| block.variance_at(alpha, Stage::Training));
-        self.components().map_or_else(|| each.fold(0.0, f64::max), |it| it.largest)
+        let own =
+            self.components().map(|it| it.largest).or(self.latent().map(Latent::largest_variance));
+        own.unwrap_or_else(|| each.fold(0.0, f64::max))
     }
 
     /// τ = Σ λ t. The teacher's fields have the covariance τT.
@@ -116,53 +127,5 @@ impl Spectrum {
                 self.blocks().iter().map(|it| it.teacher_share * it.variance_at(alpha, stage)).sum()
             }
         }
-    }
-}
-
-impl Components {
-    /// From lists of one length. The teacher's `weights` need not add up to one.
-    pub fn new(variances: Vec<f64>, mut weights: Vec<f64>) -> Self {
-        let total: f64 = weights.iter().sum();
-        weights.iter_mut().for_each(|weight| *weight /= total);
-        let bytes = variances.iter().chain(&weights).flat_map(|value| value.to_le_bytes());
-        Self {
-            digest: digest(Vec::from_iter(bytes)),
-            largest: variances.iter().copied().fold(0.0, f64::max),
-            variances,
-            teacher_shares: weights,
-            gains_from_size: false,
-        }
-    }
-
-    /// A short name for its contents.
-    pub fn digest(&self) -> &str {
-        &self.digest
-    }
-
-    /// The number that plays the part of N in the limit: Σλ/max λ. Several `teachers` are orthogonal
-    /// under the spectrum only if they are spread over many components too.
-    pub fn effective_size(&self, teachers: usize) -> f64 {
-        if teachers == 1 {
-            self.variances.iter().sum::<f64>() / self.largest
-        } else {
-            self.fewest_terms()
-        }
-    }
-
-    /// How many components make up a field, of the teacher or of a student, whichever is less.
-    pub fn fewest_terms(&self) -> f64 {
-        let participation = |terms: &mut dyn Iterator<Item = f64>| {
-            let (sum, squares) = terms.fold((0.0, 0.0), |(a, b), term| (a + term, b + term * term));
-            sum * sum / squares
-        };
-        let shares = || self.teacher_shares.iter().copied();
-        let mut weighted = shares().zip(&self.variances).map(|(share, variance)| share * variance);
-        self.effective_size(1).min(participation(&mut shares())).min(participation(&mut weighted))
-    }
-}
-
-impl PartialEq for Components {
-    fn eq(&self, other: &Self) -> bool {
-        self.digest == other.digest
     }
 }

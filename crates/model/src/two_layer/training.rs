@@ -24,10 +24,23 @@ pub struct Training {
     pub feedback: Option<Vec<f64>>,
     /// b: so many examples see the same weights and rates, and their steps add.
     pub batch: u64,
-    /// The N that the theory of batches is for, since it depends on b/N. Zero without batches.
+    /// The N that the theory of batches is for, since it depends on b/N. Zero without batches, and under Adam.
     pub batch_dimension: usize,
     /// What is done to J after each step.
     pub constraint: Constraint,
+    /// How much the theory keeps of the term of second order in the rates.
+    pub eta_squared: EtaSquared,
+}
+
+/// The part of ⟨δ δᵀ⟩ that the theory keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EtaSquared {
+    /// All of it, which costs K⁴.
+    Full,
+    /// What the noise on the labels adds to it.
+    Noise,
+    /// Nothing, which leaves the gradient's flow.
+    None,
 }
 
 /// What is done to each vector J_i after a step.
@@ -43,6 +56,16 @@ impl Training {
     /// Whether each example makes a step of its own, and nothing follows that step.
     pub fn steps_freely(&self) -> bool {
         self.batch == 1 && self.constraint == Constraint::None
+    }
+
+    /// The learning rates and the decay.
+    pub fn rates_mut(&mut self) -> impl Iterator<Item = &mut Schedule> {
+        let of_layers =
+            [&mut self.second_layer, &mut self.thresholds].into_iter().flat_map(|it| match it {
+                Plasticity::Fixed => &mut [],
+                Plasticity::Slow(rates) | Plasticity::Fast(rates) => &mut rates[..],
+            });
+        self.eta.iter_mut().chain(of_layers).chain([&mut self.weight_decay])
     }
 
     /// [`Self::gain`] at `alpha`.

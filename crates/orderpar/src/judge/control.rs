@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use orderpar_batch::{Job, MemoryStore, Shard, Store, execute};
-use orderpar_compare::{LEAST_CONTROL_FACTOR, Prediction, Risk, Runs, Table, tabulate};
-use orderpar_model::two_layer::TwoLayer;
-use orderpar_model::{Case, Engine, Feature, Model, Simulation, TheoryOptions};
+use orderpar_compare::{Contrast, LEAST_CONTROL_FACTOR, Prediction, Risk, Runs, Table, tabulate};
+use orderpar_model::two_layer::{Spectrum, TwoLayer};
+use orderpar_model::{Case, Engine, Feature, Model, Schedule, Simulation, TheoryOptions};
 use orderpar_theory::two_layer::relaxation_examples;
 
 use crate::Event;
 use crate::input::options::Call;
 use crate::theory::memo::Memo;
 use crate::theory::paths::PathSource;
+use crate::theory::predict::{Request, predict};
 
 /// Enough to fix the control's centre to a fifth of its spread, which is itself below the gap.
 const RUNS: u64 = 32;
@@ -30,19 +31,93 @@ const RELAXATIONS: f64 = 20.0;
 const SECONDS_EACH: f64 = 1.0;
 const SECONDS_IN_ALL: f64 = 30.0;
 
-/// The table of `case` at `alphas` for the largest N that can be afforded as one of `cases`.
+/// The runs of a Gaussian twin, at most. They cost less than the rows' own, which measure their errors.
+const MOST_TWINS: u64 = 1000;
+
+/// The table of a control for `case` at `alphas`, as one of `cases`.
 pub(crate) fn control(
     case: &Case,
     cases: usize,
     prediction: &Prediction,
     alphas: &[f64],
     (memo, call): (Memo<'_>, &Call<'_>),
-) -> Result<Table, &'static str> {
-    if case.dynamics.spectrum().components().is_some() {
+) -> Result<(Table, Contrast), &'static str> {
+    let (control, contrast) = match case.dynamics.spectrum() {
+        Spectrum::Rows(rows) => {
+            let runs = case.simulation.runs.clamp(RUNS, MOST_TWINS);
+            let twin = |network: &mut TwoLayer| {
+                network.spectrum = Spectrum::Components(rows.spectrum.clone())
+            };
+            (changed(case, (alphas.to_vec(), runs), twin), Contrast::Twin)
+        }
+        _ if case.dynamics.is_wide(case.simulation.largest_size()) => {
+            (slower(case, alphas)?, Contrast::Slower)
+        }
+        Spectrum::Components(_) => {
+            return Err(
+                "a spectrum by component is another problem at any other N, so there is no control",
+            );
+        }
+        _ => {
+            let larger = larger(case, cases, alphas)?;
+            let size = larger.simulation.largest_size();
+            (larger, Contrast::Size(size))
+        }
+    };
+    let own = match contrast {
+        Contrast::Size(_) => None,
+        _ => {
+            let request = Request { is_compared: true, is_drawn: false };
+            Some(predict(&control, request, None, memo).map_err(|_| "the control has no theory")?)
+        }
+    };
+    call.tell(Event::Working(&format!("{}: looking for the same gap {contrast}", case.name)));
+    Ok((table_of(&control, own.as_ref().unwrap_or(prediction), (memo, call))?, contrast))
+}
+
+/// `case` with so many runs to other α, after a `change` to its networks, and under the built-in theory.
+fn changed(
+    case: &Case,
+    (alphas, runs): (Vec<f64>, u64),
+    change: impl FnOnce(&mut TwoLayer),
+) -> Case {
+    let mut dynamics = (*case.dynamics).clone();
+    if let Model::TwoLayer(network) = &mut dynamics.model {
+        change(network);
+    }
+    let sizes = vec![case.simulation.largest_size()];
+    Case {
+        alphas,
+        dynamics: dynamics.into(),
+        simulation: Simulation { sizes, runs, pooled_runs: 0, ..case.simulation },
+        theory: TheoryOptions { file: None, start_alpha: None, ..case.theory.clone() },
+        ..case.clone()
+    }
+}
+
+/// `case` with all its rates divided by a factor, and `alphas` multiplied by it.
+fn slower(case: &Case, alphas: &[f64]) -> Result<Case, &'static str> {
+    let is_plain = |it: &TwoLayer| {
+        it.is_steady()
+            && it.training.optimiser.is_backprop()
+            && !it.has_fast_variables()
+            && it.average.is_none()
+    };
+    if !(case.dynamics.data.is_fresh() && case.dynamics.two_layer().is_some_and(is_plain)) {
         return Err(
-            "a spectrum by component is another problem at any other N, so there is no control",
+            "a wide network has a control only under plain gradient descent at constant rates",
         );
     }
+    let factor = LEAST_CONTROL_FACTOR as f64;
+    Ok(changed(case, (alphas.iter().map(|alpha| factor * alpha).collect(), RUNS), |network| {
+        for rate in network.training.rates_mut() {
+            *rate = Schedule::Constant(rate.at(0.0) / factor);
+        }
+    }))
+}
+
+/// `case` up to `alphas` at the largest N that can be afforded as one of `cases`.
+fn larger(case: &Case, cases: usize, alphas: &[f64]) -> Result<Case, &'static str> {
     let is_reducible = case.dynamics.supports(Feature::Engine(Engine::Reduced)).is_ok();
     // Whoever asks for the plain engine does not want a fast one to overrule it.
     let engine = if is_reducible && case.simulation.engine != Engine::Plain {
@@ -56,7 +131,7 @@ pub(crate) fn control(
         // The theory stays the same if formulas keep their values, and a batch its length in α.
         let mut dynamics = (*case.dynamics).clone();
         if let Model::TwoLayer(TwoLayer { training, .. }) = &mut dynamics.model
-            && training.batch > 1
+            && training.batch_dimension > 0
         {
             (training.batch, training.batch_dimension) =
                 (training.batch.checked_mul(factor as u64)?, sizes[0]);
@@ -87,9 +162,17 @@ pub(crate) fn control(
                     control can reach; raise its rate, or `student.Q`",
         );
     }
+    Ok(larger)
+}
 
-    call.tell(Event::Working(&format!("{}: looking for the same gap at N = {size}", case.name)));
-    let ensemble = larger.ensemble(size);
+/// Trains the runs of a `case` in memory, and sets them beside its theory.
+fn table_of(
+    case: &Case,
+    prediction: &Prediction,
+    (memo, call): (Memo<'_>, &Call<'_>),
+) -> Result<Table, &'static str> {
+    let (size, count) = (case.simulation.largest_size(), case.simulation.runs);
+    let ensemble = case.ensemble(size);
     let train = || {
         let store = MemoryStore::default();
         let control = orderpar_batch::Control {
@@ -99,17 +182,17 @@ pub(crate) fn control(
             should_stop: &|| call.is_stopped(),
             progress: &|_| {},
         };
-        execute(&Job::new([&larger]), &store, &control)?;
+        execute(&Job::new([case]), &store, &control)?;
         orderpar_theory::interruption::heed();
-        store.load_part(&ensemble, 0..RUNS)
+        store.load_part(&ensemble, 0..count)
     };
-    let question = ("control", ensemble.key(), RUNS, orderpar_sim::STREAM_VERSION);
+    let question = ("control", ensemble.key(), count, orderpar_sim::STREAM_VERSION);
     let records =
-        memo.get(&larger, question, train).map_err(|_| "the runs of the control have failed")?;
-    let runs = Runs::new(&larger, size, records.into()).matched_to(Some(prediction));
-    let mut table = tabulate(&larger, Some(size), Some(prediction), Some(&runs), Risk::default());
+        memo.get(case, question, train).map_err(|_| "the runs of the control have failed")?;
+    let runs = Runs::new(case, size, records.into()).matched_to(Some(prediction));
+    let mut table = tabulate(case, Some(size), Some(prediction), Some(&runs), Risk::default());
     if case.has_paths() {
-        PathSource::new(&larger, &table, memo).add_to(&mut table, prediction, None);
+        PathSource::new(case, &table, memo).add_to(&mut table, prediction, None);
     }
     Ok(table)
 }

@@ -292,7 +292,7 @@ fn up_to_its_end<T>(case: &Case, share: f64, work: impl FnOnce() -> T) -> T {
 
 /// Marks the points where a network need not approach its theory as N grows.
 fn mark_missing_limits(case: &Case, table: &mut Table) {
-    if let Some(reason) = built_in::steep_spectrum(case.at(table.size.unwrap_or(0))) {
+    if let Some(reason) = built_in::missing_limit(case, table.size.unwrap_or(0)) {
         table.rows.iter_mut().flatten().for_each(|cell| cell.notes.push(Note::Caveat(reason)));
     }
     let Some(model) = case.dynamics.perceptron() else { return };

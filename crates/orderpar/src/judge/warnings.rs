@@ -1,7 +1,7 @@
 //! What a user should know about a case besides its verdict.
 
 use orderpar_compare::{Alpha, Brief, CaseResult, EscapeStudy, Note, Table, idle_student};
-use orderpar_model::two_layer::Optimiser;
+use orderpar_model::two_layer::{Beta, Optimiser};
 use orderpar_model::{Case, Observables};
 use orderpar_theory::two_layer;
 
@@ -12,7 +12,7 @@ pub(crate) const TRAPPED: &str =
 
 pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     let mut warnings = Vec::from_iter(unstable_momentum(case));
-    warnings.extend(no_slope(case));
+    warnings.extend(no_slope(case).into_iter().chain(of_adam(case)));
     // With runs, it is a reason of the verdict as well.
     warnings.extend(result.tables.last().and_then(|table| idle_student(case, table)));
     warnings.extend(of_theory(case, result));
@@ -42,6 +42,28 @@ fn no_slope(case: &Case) -> Option<String> {
     Some(format!(
         "the slope of {what} is zero almost everywhere, so {stuck} not learn; smooth it, with tanh for sign"
     ))
+}
+
+fn of_adam(case: &Case) -> Option<String> {
+    /// A fixed β₂ whose mean lasts for more than the inverse of this in α is better described as slow.
+    const LEAST_RATE: f64 = 10.0;
+    let network = case.dynamics.two_layer()?;
+    let (training, size) = (&network.training, case.simulation.largest_size() as f64);
+    let [first, Beta::Fixed(second)] = training.optimiser.betas()? else { return None };
+    let only_rises = network.typed.is_none() && !network.unit.erf_terms().is_empty();
+    if [first, Beta::Fixed(second)] == [Beta::Fixed(0.0); 2] {
+        return (training.batch == 1 && only_rises && network.students() > 1).then(|| {
+            "under signSGD on single examples, units that only rise all take the same step up to its sign, and so \
+             never specialise; raise `training.batch`".to_owned()
+        });
+    }
+    (size * (1.0 - second) < LEAST_RATE * training.batch as f64 && second > 0.9).then(|| {
+        format!(
+            "β₂ = {second} is slow at N = {size}, but as a number the theory takes it for fast, and may be off by a \
+             few percent; write it as \"1 - {}/N\" in `training.betas`",
+            Brief(size * (1.0 - second))
+        )
+    })
 }
 
 fn unstable_momentum(case: &Case) -> Option<String> {
@@ -88,8 +110,7 @@ fn of_theory(case: &Case, result: &CaseResult) -> Vec<String> {
     });
     // With a verdict, it is a caveat of the judged points.
     let is_unsaid = result.judgement.is_none() && case.theory.file.is_none();
-    let steep =
-        built_in::steep_spectrum(case.at(case.simulation.largest_size())).filter(|_| is_unsaid);
+    let steep = built_in::missing_limit(case, case.simulation.largest_size()).filter(|_| is_unsaid);
     trap.chain(end)
         .chain(steep.into_iter().chain(prediction.approximation).map(String::from))
         .collect()

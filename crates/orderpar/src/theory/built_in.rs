@@ -1,7 +1,8 @@
 //! Picks the part of the built-in theory that covers a case.
 
-use ndarray::Axis;
-use orderpar_model::{Case, Closure, Feature, Model, Observables};
+use ndarray::Array2;
+use orderpar_model::two_layer::TwoLayer;
+use orderpar_model::{Case, Closure, Feature, Init, Model, Observables, Quantity};
 use orderpar_theory::{
     Curve, Fluctuations, PathRequest, Paths, Start, TheoryError, perceptron, training_set,
     two_layer,
@@ -38,7 +39,14 @@ pub(crate) fn curve(
         }
         Model::Perceptron(model) => perceptron::curve(model, alphas, start),
         Model::TwoLayer(network) => two_layer::exact_curve(&case.dynamics, alphas).map_or_else(
-            || two_layer::curve(network, case.theory.fast_variables, alphas, start),
+            || {
+                two_layer::curve_on(
+                    network,
+                    (case.dynamics.data.inputs, case.theory.fast_variables),
+                    alphas,
+                    start,
+                )
+            },
             Ok,
         ),
     }?;
@@ -54,10 +62,24 @@ pub(crate) fn curve(
 
 /// What to know of a theory that is not the limit N → ∞.
 pub(crate) fn approximation(case: &Case) -> Option<&'static str> {
-    (case.theory.closure == Closure::Replica && case.theory.file.is_none()).then_some(
-        "the replica closure is approximate: good at p/N = 16, rough at 4 and qualitative at 1, so a gap \
-         speaks against the closure and not against the simulation",
-    )
+    /// At this b/N, Adam's runs lie 2% from its equations.
+    const LONGEST_STEP: f64 = 0.05;
+    let training = case.dynamics.two_layer().map(|network| &network.training);
+    let is_long =
+        case.dynamics.batch() as f64 > LONGEST_STEP * case.simulation.largest_size() as f64;
+    let reasons = [
+        (
+            case.theory.closure == Closure::Replica,
+            "the replica closure is approximate: good at p/N = 16, rough at 4 and qualitative at 1, so a gap \
+             speaks against the closure and not against the simulation",
+        ),
+        (
+            training.is_some_and(|it| it.optimiser.betas().is_some() && it.batch > 1) && is_long,
+            "the theory of Adam is approximate for batches beyond N/20: it is off by about 10% at N/4, and by 40% \
+             at N",
+        ),
+    ];
+    reasons.into_iter().find(|it| it.0 && case.theory.file.is_none()).map(|it| it.1)
 }
 
 /// Whether the curve is the exact mean at the case's N.
@@ -65,9 +87,15 @@ pub(crate) fn is_exact_mean(case: &Case) -> bool {
     two_layer::has_exact_curve(&case.dynamics, case.alphas.last().copied().unwrap_or(0.0))
 }
 
-/// Why runs need not follow the curve, if a spectrum is too steep for it.
-pub(crate) fn steep_spectrum(case: &Case) -> Option<&'static str> {
-    two_layer::missing_limit(&case.dynamics, case.alphas.last().copied().unwrap_or(0.0))
+/// Why runs of N = `size` need not follow the curve: their spectrum is too steep, or their starts differ too much.
+pub(crate) fn missing_limit(case: &Case, size: usize) -> Option<&'static str> {
+    let case = case.at(size);
+    if case.dynamics.is_wide(size) && case.dynamics.init == Init::Random {
+        return Some(
+            "with so few inputs each run starts far from the theory's start; set `student.init = \"shared\"`",
+        );
+    }
+    two_layer::missing_limit(&case.dynamics, size, case.alphas.last().copied().unwrap_or(0.0))
 }
 
 /// Fails if a unit, a target or a loss is not finite where the first examples will take it.
@@ -86,17 +114,39 @@ pub(crate) fn is_quick(case: &Case) -> bool {
     network.is_some_and(|it| two_layer::is_quick(it, case.theory.fast_variables))
 }
 
+/// The networks of a case without their average, which changes no training and has no theory at finite N.
+fn without_average(network: &TwoLayer) -> TwoLayer {
+    TwoLayer { average: None, ..network.clone() }
+}
+
+/// For each recorded quantity, its place in the rows of the theories at finite N, if they have it.
+fn places_at_finite_size(case: &Case) -> Vec<Option<usize>> {
+    let mut places = 0..;
+    let place = |quantity: &Quantity| match quantity {
+        Quantity::EpsAvg => None,
+        // The error on test examples has the mean of ε_g.
+        Quantity::EpsTest => Some(Observables::EPS_G),
+        _ => places.next(),
+    };
+    case.observables.recorded().iter().map(place).collect()
+}
+
 /// The order 1/N that the case would have on fresh Gaussian inputs.
 pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, TheoryError> {
     let mut orders = match &case.dynamics.model {
         Model::Perceptron(model) => perceptron::fluctuations(model, case.dynamics.init, alphas),
-        Model::TwoLayer(network) => two_layer::fluctuations(network, case.dynamics.init, alphas),
+        Model::TwoLayer(network) => {
+            two_layer::fluctuations(&without_average(network), case.dynamics.init, alphas)
+        }
     }?;
-    // The error on test examples has the mean of ε_g.
-    for order in orders.iter_mut().flatten().filter(|_| case.dynamics.data.test_examples > 0) {
-        let places: Vec<usize> = (0..order.bias.len()).chain([Observables::EPS_G]).collect();
-        order.bias.push(order.bias[Observables::EPS_G]);
-        order.covariance = order.covariance.select(Axis(0), &places).select(Axis(1), &places);
+    let places = places_at_finite_size(case);
+    for order in orders.iter_mut().flatten() {
+        let entry = |(i, k): (usize, usize)| {
+            places[i].zip(places[k]).map_or(0.0, |it| order.covariance[it])
+        };
+        order.covariance = Array2::from_shape_fn((places.len(), places.len()), entry);
+        order.bias =
+            places.iter().map(|place| place.map_or(f64::NAN, |it| order.bias[it])).collect();
     }
     Ok(orders)
 }
@@ -105,15 +155,15 @@ pub(crate) fn fluctuations(case: &Case, alphas: &[f64]) -> Result<Fluctuations, 
 pub(crate) fn paths(case: &Case, request: &PathRequest<'_>) -> Result<Paths, TheoryError> {
     let mut paths = match &case.dynamics.model {
         Model::Perceptron(model) => perceptron::paths(model, request),
-        Model::TwoLayer(network) => two_layer::paths(network, request),
+        Model::TwoLayer(network) => two_layer::paths(&without_average(network), request),
     }?;
-    for values in [&mut paths.values, &mut paths.coarse]
-        .into_iter()
-        .filter(|_| case.dynamics.data.test_examples > 0)
-    {
-        let rows = values.chunks_exact(case.observables.recorded().len() - 1);
-        *values =
-            rows.flat_map(|row| row.iter().chain([&row[Observables::EPS_G]])).copied().collect();
+    let places = places_at_finite_size(case);
+    let width = places.iter().flatten().max().map_or(1, |last| last + 1);
+    for values in [&mut paths.values, &mut paths.coarse] {
+        let rows = values.chunks_exact(width);
+        *values = rows
+            .flat_map(|row| places.iter().map(|place| place.map_or(f64::NAN, |it| row[it])))
+            .collect();
     }
     Ok(paths)
 }

@@ -40,8 +40,8 @@ impl Experiment {
         let blame = |error| Error::theory(&self.inner, case, error);
         built_in::availability(case).map_err(blame)?;
         if case.dynamics.has_memory() {
-            let problem = "has a training set, momentum or a spectrum, so Q and R are not all of its \
-                           state; take its curve from `theory`";
+            let problem = "has more state than Q and R, as under a training set, a spectrum or \
+                           momentum; take its curve from `theory`";
             return Err(Error::argument("case", format!("= `{}` {problem}", case.name)));
         } else if !(alpha >= 0.0 && alpha.is_finite()) {
             return Err(Error::argument("alpha", "must be finite and not negative"));

@@ -141,6 +141,9 @@ pub(crate) fn expand(
     is_compared: bool,
     memo: Memo<'_>,
 ) -> Expansion {
+    if case.dynamics.is_wide(case.simulation.largest_size()) {
+        return Expansion::unavailable("it needs more inputs than vectors");
+    }
     let refusal = case.dynamics.supports(Feature::Fluctuations).err();
     // Other inputs share the Gaussian curve and its instabilities, which decide how far runs stray.
     let has_guide =

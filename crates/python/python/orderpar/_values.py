@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import numbers
 import os
 import sys
@@ -33,15 +34,35 @@ def to_csv(frame: DataFrame) -> bytes:
     return frame.to_csv(index=is_column, header=has_names).encode()
 
 
+def to_npy(rows: Any) -> bytes:
+    """A matrix of inputs, as `numpy.save` writes it."""
+    try:
+        array = np.asarray(rows)
+        file = io.BytesIO()
+        np.save(file, array, allow_pickle=False)
+    except ValueError as error:
+        problem = "must be a matrix of numbers, with rows of one length and no other objects"
+        raise InputError(f"`data.file` {problem}; try astype(float)", "data.file") from error
+    return file.getvalue()
+
+
+def stored(contents: bytes, tables: dict[str, bytes]) -> str:
+    """The name that stands for a file with these `contents`, which go into `tables`."""
+    name = f"<table {hashlib.sha256(contents).hexdigest()[:12]}>"
+    tables[name] = contents
+    return name
+
+
 def plain(value: Any, key: str, tables: dict[str, bytes], depth: int = 0) -> Any:
-    """`value` in the types of TOML. A DataFrame goes into `tables`, and stands for a file."""
+    """`value` in the types of TOML. A DataFrame or a matrix of inputs goes into `tables`, and stands for a file."""
+    is_listed = key == "data.file" and isinstance(value, list | tuple)
+    if is_listed or (key.endswith("data.file") and hasattr(value, "__array__")):
+        return stored(to_npy(value), tables)
     # The arrays and scalars of numpy, pandas, JAX and PyTorch all have this.
     if hasattr(value, "tolist"):
         value = value.tolist()
     if is_frame(value):
-        contents = to_csv(value)
-        name = f"<table {hashlib.sha256(contents).hexdigest()[:12]}>"
-        tables[name] = contents
+        name = stored(to_csv(value), tables)
         return name if key.split(".")[-1] == "file" else {"file": name}
     if isinstance(value, bool | str):
         return value

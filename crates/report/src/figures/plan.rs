@@ -110,6 +110,9 @@ fn sweeping(cases: &[Case], key: &str) -> Vec<usize> {
 fn for_comparison(cases: &[Case]) -> Vec<Plot> {
     let drawn: Vec<usize> = (0..cases.len()).collect();
     let mut plots = vec![plot("eps_g", Abscissa::Alpha, &["eps_g"], drawn.clone())];
+    let averaged =
+        drawn.iter().copied().filter(|&index| cases[index].observables.index("eps_avg").is_some());
+    plots.push(plot("average", Abscissa::Alpha, &["eps_g", "eps_avg"], averaged.collect()));
     for &observable in &cases[0].check.observables {
         let name = &cases[0].observables.names()[observable];
         plots.push(plot(name, Abscissa::Alpha, &[name], drawn.clone()));
@@ -207,6 +210,7 @@ fn order_parameters(case: &Case) -> Vec<&str> {
     let is_drawn = |quantity: &Quantity| match quantity {
         Quantity::EpsG
         | Quantity::EpsP
+        | Quantity::EpsAvg
         | Quantity::EpsTest
         | Quantity::TaskError(_)
         | Quantity::Q

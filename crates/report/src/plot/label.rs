@@ -6,7 +6,7 @@ use super::tex::{self, Face, Level};
 use crate::markup::{Escaped, put};
 
 /// The names that have a symbol, as its letter and its subscript.
-const SYMBOLS: [(&str, &str, &str); 33] = [
+const SYMBOLS: [(&str, &str, &str); 35] = [
     ("momentum", "k", ""),
     ("alpha", "α", ""),
     ("kappa", "κ", ""),
@@ -16,6 +16,8 @@ const SYMBOLS: [(&str, &str, &str); 33] = [
     ("eps_p", "ε", "p"),
     ("eps_t", "ε", "t"),
     ("eps_test", "ε", "test"),
+    ("eps_avg", "ε", "avg"),
+    ("average", "τ", ""),
     ("eta", "η", ""),
     ("eta_w", "η", "w"),
     ("eta_theta", "η", "θ"),

@@ -3,7 +3,7 @@
 
 use orderpar_kernels::weights::Arithmetic;
 use orderpar_model::perceptron::Perceptron;
-use orderpar_model::two_layer::{Loss, Stage, TwoLayer};
+use orderpar_model::two_layer::{Beta, Loss, Stage, TwoLayer};
 use orderpar_model::{Engine, Ensemble, Model, Precision};
 
 use super::coupled;
@@ -15,10 +15,23 @@ const DEEP_UNITS: usize = 5;
 
 pub(crate) fn arithmetic(ensemble: &Ensemble) -> Arithmetic {
     let end = ensemble.examples() as f64 / ensemble.size as f64;
+    // A running mean of a million steps would lose each in single precision.
+    let time = ensemble.dynamics.batch() as f64 / ensemble.size as f64;
+    let is_too_slow = |betas: [Beta; 2]| betas.iter().any(|beta| beta.at(time) > 1.0 - 1e-6);
     let hides_floor = match &ensemble.dynamics.model {
         Model::Perceptron(model) => perceptron_hides_floor(model, end),
+        Model::TwoLayer(model) if model.training.optimiser.betas().is_some_and(is_too_slow) => {
+            false
+        }
+        // Adam keeps its students in double precision whatever this says.
+        Model::TwoLayer(model) if model.training.optimiser.betas().is_some() => {
+            network_hides_floor(model, end)
+        }
         // Vectors are added to each other in double precision only.
-        Model::TwoLayer(model) if coupled::needs(model, ensemble).is_some_and(|it| it.mixes) => {
+        Model::TwoLayer(model)
+            if model.average.is_some()
+                || coupled::needs(model, ensemble).is_some_and(|it| it.mixes) =>
+        {
             false
         }
         Model::TwoLayer(model) => network_hides_floor(model, end),
@@ -30,6 +43,7 @@ pub(crate) fn arithmetic(ensemble: &Ensemble) -> Arithmetic {
         model.training.steps_freely()
             && model.training.optimiser.is_backprop()
             && !ensemble.dynamics.has_drift()
+            && model.spectrum.latent().is_none()
             && coupled::needs(model, ensemble).is_none()
             && Wiring::of(&ensemble.dynamics).students >= DEEP_UNITS
     };

@@ -6,8 +6,10 @@ use orderpar_kernels::random::Generator;
 use orderpar_kernels::simd::Level;
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::weights::Weights;
+use orderpar_model::two_layer::NonFinite;
 use orderpar_model::{Ensemble, Inputs};
 
+use super::real::RealInputs;
 use super::shaper::Shaper;
 use super::source::{Fresh, Source};
 use super::training_set::{STORED_BYTES, TrainingSet};
@@ -25,11 +27,17 @@ pub(super) struct Feed {
     /// How many test examples each record takes, and for each branch the root of their streams.
     tests: (u64, Vec<Generator>),
     pub shaper: Option<Shaper>,
+    pub real: Option<RealInputs>,
     pub noise: LabelNoise,
 }
 
 impl Feed {
-    pub fn new(ensembles: &[Ensemble], run: u64, shaper: Option<Shaper>, level: Level) -> Self {
+    pub fn new(
+        ensembles: &[Ensemble],
+        run: u64,
+        (shaper, real): (Option<Shaper>, Option<RealInputs>),
+        level: Level,
+    ) -> Self {
         let first = &ensembles[0];
         let stream = |purpose: Purpose| purpose.stream(first, run);
         let branches = 0..Wiring::of(&first.dynamics).branches;
@@ -45,6 +53,7 @@ impl Feed {
             fresh: Fresh::new(ensembles, run, level),
             set: TrainingSet::new(first, run, level, STORED_BYTES),
             shaper,
+            real,
             noise: LabelNoise::default(),
         }
     }
@@ -52,24 +61,29 @@ impl Feed {
     /// Sees to it that each branch has the block that starts at `example`, and the one after it if
     /// they take the two together.
     #[inline(always)]
-    pub fn supply(&mut self, example: u64, branches: &mut [Weights]) {
+    pub fn supply(&mut self, example: u64, branches: &mut [Weights]) -> Result<(), NonFinite> {
         if branches[0].has_drawn_ahead() {
-            return;
+            return Ok(());
         }
         branches.iter_mut().for_each(Weights::make_room);
-        self.draw(example, branches);
+        self.draw(example, branches)?;
         if branches[0].looks_ahead() && example.is_multiple_of((DEPTH * SLOTS) as u64) {
             branches.iter_mut().for_each(Weights::exchange_with_ahead);
-            self.draw(example + SLOTS as u64, branches);
+            self.draw(example + SLOTS as u64, branches)?;
             branches.iter_mut().for_each(Weights::exchange_with_ahead);
         }
+        Ok(())
     }
 
     /// Gives each branch the block that starts at `example`.
-    pub fn draw(&mut self, example: u64, branches: &mut [Weights]) {
+    pub fn draw(&mut self, example: u64, branches: &mut [Weights]) -> Result<(), NonFinite> {
+        if let Some(real) = &mut self.real {
+            real.draw(example, &mut branches[0])?;
+        }
         let source: &mut dyn Source =
             if let Some(set) = &mut self.set { set } else { &mut self.fresh };
         source.draw(example, branches, &mut self.noise, self.shaper.as_mut());
+        Ok(())
     }
 
     /// The examples of the training set and the test examples that a record goes through.

@@ -105,10 +105,19 @@ impl Followed {
     #[inline(always)]
     pub fn field(&self, vector: usize, slot: usize, weights: &Weights) -> f64 {
         let mut field = weights.field(self.rows.start + vector, slot);
-        for (column, &row) in self.borrowed.clone().zip(&self.teacher_rows) {
-            field += self.gram[[vector, column]] * weights.field(row, slot);
+        for (share, row) in self.borrowed(vector) {
+            field += share * weights.field(row, slot);
         }
         field
+    }
+
+    /// Each share that row `vector` of V has of the teacher's vectors, with the row of that.
+    #[inline(always)]
+    pub fn borrowed(&self, vector: usize) -> impl Iterator<Item = (f64, usize)> {
+        self.borrowed
+            .clone()
+            .zip(&self.teacher_rows)
+            .map(move |(column, &row)| (self.gram[[vector, column]], row))
     }
 
     /// Learns the input in `slot` with the pushes `along`, and with the M and F of the `map`, or else with the identity

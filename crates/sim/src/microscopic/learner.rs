@@ -10,6 +10,7 @@ use orderpar_kernels::weights::Weights;
 use orderpar_model::two_layer::OrderParameters;
 
 use crate::SimError;
+use crate::observed::Survey;
 use crate::records::{Records, Reviewed};
 
 /// Where a vector is kept.
@@ -28,11 +29,18 @@ pub(super) struct Places {
     pub extras: Vec<Place>,
     /// With batches, each student as it was when the current one began.
     pub frozen: Vec<Place>,
+    /// The average of each student, if one is kept.
+    pub averages: Vec<Place>,
 }
 
 impl Places {
     pub fn iter(&self) -> impl Iterator<Item = &Place> {
-        self.teachers.iter().chain(&self.students).chain(&self.extras).chain(&self.frozen)
+        self.teachers
+            .iter()
+            .chain(&self.students)
+            .chain(&self.extras)
+            .chain(&self.frozen)
+            .chain(&self.averages)
     }
 
     /// Adds so many extra vectors of zeros after the students, in their one branch.
@@ -43,14 +51,14 @@ impl Places {
         );
     }
 
-    /// Measures Q and R on settled weights.
-    pub fn measure(&self, branches: &[Weights], state: &mut OrderParameters) {
+    /// Measures Q and R of these `students` on settled weights.
+    pub fn measure(&self, students: &[Place], branches: &[Weights], state: &mut OrderParameters) {
         // The branches of a tree have no inputs in common.
         let overlap = |a: &Place, b: &Place| {
             if a.branch == b.branch { branches[a.branch].overlap(a.row, b.row) } else { 0.0 }
         };
-        for (i, student) in self.students.iter().enumerate() {
-            for (k, other) in self.students[..=i].iter().enumerate() {
+        for (i, student) in students.iter().enumerate() {
+            for (k, other) in students[..=i].iter().enumerate() {
                 let q = overlap(student, other);
                 (state.q[[i, k]], state.q[[k, i]]) = (q, q);
             }
@@ -99,11 +107,11 @@ pub(super) trait Learner: Send {
     fn tidy(&mut self, branches: &mut [Weights]);
     /// Clears away the round-off that would show in a record. The weights are settled.
     fn polish(&mut self, _branches: &mut [Weights]) {}
-    /// Measures the vectors. The weights are settled.
+    /// Measures the vectors, on the examples of a survey if the inputs are real. The weights are settled.
     fn record(
         &mut self,
         alpha: f64,
-        reviewed: Reviewed,
+        reviewed: (Reviewed, Option<&dyn Survey>),
         branches: &[Weights],
         records: &mut Records,
     );

@@ -1,15 +1,19 @@
 //! The microscopic engine: one run of real N-vectors, for every ensemble that shares its inputs.
 
+mod adam;
 pub(crate) mod arithmetic;
 mod assembly;
+mod average;
 mod coupled;
 mod feed;
 mod followed;
+mod latent;
 mod learner;
 mod mixer;
 mod orientation;
 mod perceptron;
 mod pool;
+mod real;
 mod shaper;
 mod source;
 #[cfg(test)]
@@ -34,6 +38,7 @@ use crate::wiring::Wiring;
 use assembly::learner;
 use feed::Feed;
 use learner::{Examined, Learner};
+use real::RealInputs;
 use shaper::Shaper;
 
 /// The most examples between calls of [`Learner::tidy`], which costs as much as a few dozen examples.
@@ -55,17 +60,19 @@ impl Microscopic {
         let (size, wiring) = (ensembles[0].size, Wiring::of(&ensembles[0].dynamics));
         let mut branches =
             Vec::from_iter((0..wiring.branches).map(|_| Weights::new(level, size, wiring.slots())));
-        let mut learners = Vec::new();
+        let (mut learners, real) = (Vec::new(), RealInputs::new(&ensembles[0], run, level)?);
+        let image = real.as_ref().and_then(|real| Some(&real.source.as_ref()?.axes));
         for ensemble in ensembles {
-            learners.push((learner(ensemble, run, &mut branches, level)?, true));
+            learners.push((learner(ensemble, (run, image), &mut branches, level)?, true));
         }
         branches.iter_mut().for_each(Weights::arrange);
         // At small N, a perceptron's 1 − ρ² can fall by many decades in a few hundred examples.
-        let tidy_every = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
+        let short = TIDY_EVERY.min((size as u64).saturating_mul(SLOTS as u64));
+        let tidy_every = if ensembles[0].dynamics.is_wide(size) { TIDY_EVERY } else { short };
         let teacher_rows = learners[0].0.places().teachers.iter().map(|place| place.row).collect();
         let shaper = Shaper::new(&ensembles[0], run, &branches[0], teacher_rows, level)?;
         Ok(Self {
-            feed: Feed::new(ensembles, run, shaper, level),
+            feed: Feed::new(ensembles, run, (shaper, real), level),
             branches,
             learners,
             tidy_every,
@@ -100,7 +107,7 @@ impl Trainer for Microscopic {
     fn draw_only(&mut self, example: u64) {
         // Under drift, the first block of four examples draws for both.
         for first in (example..example + self.stride()).step_by(self.feed.per_block) {
-            self.feed.draw(first, &mut self.branches);
+            let _ = self.feed.draw(first, &mut self.branches);
         }
     }
 
@@ -117,10 +124,14 @@ impl Trainer for Microscopic {
                 next_tidy += *tidy_every;
             }
             if start & (block - 1) == 0 {
-                feed.supply(start, branches);
+                feed.supply(start, branches)?;
                 live(learners).for_each(|learner| learner.prepare(start, branches));
                 branches.iter_mut().for_each(Weights::present);
                 feed.shaper.iter().for_each(|shaper| shaper.correct_fields(&mut branches[0]));
+                if let Some(real) = &feed.real {
+                    let teachers = learners[0].0.places().teachers.iter().map(|place| place.row);
+                    real.correct_fields(start, teachers, &mut branches[0]);
+                }
             }
             let end = examples.end.min((start | (block - 1)) + 1);
             live(learners)
@@ -179,7 +190,12 @@ impl Trainer for Microscopic {
             if *is_live {
                 learner.polish(&mut self.branches);
                 let reviewed = Reviewed { training: training.next(), test: test.next() };
-                learner.record(alpha, reviewed, &self.branches, records);
+                learner.record(
+                    alpha,
+                    (reviewed, self.feed.real.as_ref().map(|real| real as _)),
+                    &self.branches,
+                    records,
+                );
             }
         }
     }

@@ -12,6 +12,7 @@ use orderpar_model::perceptron::Perceptron;
 
 use super::learner::{Examined, Learner, Place, Places};
 use crate::SimError;
+use crate::observed::Survey;
 use crate::records::{Records, Reviewed};
 use crate::rules::perceptron::{Observation, disagreement, label};
 use crate::rules::rates::PerceptronRates;
@@ -129,7 +130,7 @@ impl Learner for PerceptronLearner {
     fn record(
         &mut self,
         alpha: f64,
-        reviewed: Reviewed,
+        (reviewed, _): (Reviewed, Option<&dyn Survey>),
         branches: &[Weights],
         records: &mut Records,
     ) {

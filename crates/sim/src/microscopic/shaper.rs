@@ -10,7 +10,7 @@ use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::vectors::{Vector, add_scaled, dot, entries};
 use orderpar_kernels::weights::Weights;
 use orderpar_model::Ensemble;
-use orderpar_model::two_layer::{Stage, TwoLayer};
+use orderpar_model::two_layer::{Sources, Stage, TwoLayer};
 
 use super::walk::Walk;
 use crate::SimError;
@@ -107,7 +107,7 @@ impl Scaling {
 }
 
 impl Shaper {
-    /// None if the inputs are white and the teacher is alone and fixed, or a perceptron.
+    /// None if the inputs are white or real and the teacher is alone and fixed, or a perceptron.
     pub fn new(
         ensemble: &Ensemble,
         run: u64,
@@ -115,8 +115,11 @@ impl Shaper {
         teacher_rows: Vec<usize>,
         level: Level,
     ) -> Result<Option<Self>, SimError> {
-        let Some(model) = ensemble.dynamics.two_layer().filter(|model| model.has_structure())
-        else {
+        let is_shaped = |model: &&TwoLayer| {
+            model.has_structure()
+                && !(model.spectrum.is_real() && model.sources == Sources::Teacher)
+        };
+        let Some(model) = ensemble.dynamics.two_layer().filter(is_shaped) else {
             return Ok(None);
         };
         let (size, teacher) =

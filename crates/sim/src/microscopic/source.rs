@@ -34,6 +34,8 @@ pub(super) struct Fresh {
     labels: Option<Generator>,
     /// The stream of a perceptron teacher's steps, and the block that waits for its turn.
     drift: Option<(Generator, Block)>,
+    /// Whether the inputs are real, and so come from elsewhere.
+    is_real: bool,
 }
 
 impl Fresh {
@@ -48,6 +50,7 @@ impl Fresh {
             inputs: (0..Wiring::of(dynamics).branches)
                 .map(|it| stream(Purpose::Inputs(it)))
                 .collect(),
+            is_real: dynamics.spectrum().is_real(),
             labels: is_noisy.then(|| stream(Purpose::Labels)),
             drift: (dynamics.has_drift() && dynamics.perceptron().is_some())
                 .then(|| (stream(Purpose::Drift), Block::new(first.size))),
@@ -89,7 +92,9 @@ impl Source for Fresh {
         {
             return std::mem::swap(&mut branches[0].next, waiting);
         }
-        for (generator, weights) in self.inputs.iter_mut().zip(branches.iter_mut()) {
+        for (generator, weights) in
+            self.inputs.iter_mut().zip(branches.iter_mut()).filter(|_| !self.is_real)
+        {
             weights.for_each_block(
                 #[inline(always)]
                 |weights| weights.next.draw(self.level, self.law, generator),

@@ -15,9 +15,9 @@ use super::walk::Walk;
 use super::*;
 use crate::plain::{self, Example, Start};
 use crate::settings::{
-    DEEP_SIZE, deep_settings, ensemble, general_settings, microscopic_settings, settings,
-    structured_settings, structured_vector_settings, tested_settings, typed_settings,
-    unit_settings,
+    DEEP_SIZE, adaptive_settings, averaged_settings, deep_settings, ensemble, general_settings,
+    latent_settings, microscopic_settings, settings, structured_settings,
+    structured_vector_settings, tested_settings, typed_settings, unit_settings,
 };
 use crate::streams::Purpose;
 
@@ -41,6 +41,7 @@ fn read(
         chance: noise.chances[place],
         pick: 0.0,
         normals: Array1::zeros(0),
+        teacher_fields: None,
     }
 }
 
@@ -78,17 +79,20 @@ fn entries(vector: &[line::Octet], size: usize) -> Array1<f64> {
 /// The initial vectors of run zero.
 fn start(ensemble: &Ensemble) -> Start {
     let (wiring, size, level) = (Wiring::of(&ensemble.dynamics), ensemble.size, levels()[0]);
+    let real = RealInputs::new(ensemble, 0, level).unwrap();
+    let image = real.as_ref().and_then(|real| Some(&real.source.as_ref()?.axes));
     let mut layers = [(); 2].map(|()| Array2::zeros((0, size)));
     for branch in 0..wiring.branches {
-        let vectors = orientation::initial_vectors(ensemble, 0, branch, level).unwrap();
+        let vectors = orientation::initial_vectors(ensemble, (0, image), branch, level).unwrap();
         for (index, vector) in vectors.iter().enumerate() {
             layers[usize::from(index >= wiring.teachers)]
                 .push_row(entries(vector, size).view())
                 .unwrap();
         }
     }
-    let axes =
-        |block| orientation::axes(ensemble, 0, block, (wiring.teachers, wiring.teachers), level);
+    let axes = |block| {
+        orientation::axes(ensemble, (0, None), block, (wiring.teachers, wiring.teachers), level)
+    };
     let [teacher, student] = layers;
     Start { teacher, student, axes: joined(ensemble, (0..wiring.blocks).map(axes)) }
 }
@@ -107,7 +111,12 @@ fn joined(ensemble: &Ensemble, blocks: impl Iterator<Item = Vec<vectors::Vector>
 
 /// Without a shaper it gives the white inputs, which the plain engine shapes itself.
 fn white_feed(ensemble: &Ensemble) -> Feed {
-    Feed::new(std::slice::from_ref(ensemble), 0, None, levels()[0])
+    Feed::new(
+        std::slice::from_ref(ensemble),
+        0,
+        (None, RealInputs::new(ensemble, 0, levels()[0]).unwrap()),
+        levels()[0],
+    )
 }
 
 /// What picks the source of an example in run zero; see [`Shaper::pick`].
@@ -126,11 +135,16 @@ fn draws(ensemble: &Ensemble) -> Vec<Example> {
     let per_block = feed.fresh.examples_per_block() as usize;
     let draw = |number: usize| {
         if number.is_multiple_of(per_block) {
-            feed.draw(number as u64, &mut branches);
+            feed.draw(number as u64, &mut branches).unwrap();
         }
         let slot = number % per_block * (SLOTS / per_block);
         let mut example = read(&branches, size, slot, &feed.noise, number % CHUNK);
         add_typed(&mut example, ensemble, &mut branches[0], slot, (number as u64, None));
+        if let Some(real) = feed.real.as_ref().filter(|real| real.source.is_some()) {
+            let units = 0..Wiring::of(&ensemble.dynamics).teachers;
+            example.teacher_fields =
+                Some(units.map(|unit| real.teacher_field(number as u64, unit)).collect());
+        }
         if let Some(walk) = &walk {
             let step = number as u64;
             example.pick = pick(ensemble, set.as_mut().map_or(step, |set| set.pick(step)), None);
@@ -193,7 +207,11 @@ fn assert_matches_the_plain_rule(setting: &str, size: usize, steps: &[u64]) {
     };
     let count = ensemble.dynamics.data.test_examples;
     let test = (count > 0).then_some((0..count).map(test_error).sum::<f64>() / count as f64);
-    network.record(alpha, Reviewed { training, test }, &mut last);
+    network.record(
+        alpha,
+        (Reviewed { training, test }, feed.real.as_ref().map(|real| real as _)),
+        &mut last,
+    );
     let expected = &last.rows()[0];
     for precision in [Precision::Auto, Precision::Double] {
         let ensemble = Ensemble { precision, ..ensemble.clone() };
@@ -298,6 +316,24 @@ fn every_typed_model_matches_the_plain_rule() {
             530,
             &[0, 1, 6, 70],
         );
+    }
+}
+
+#[test]
+fn adam_averages_and_latent_inputs_match_the_plain_rule() {
+    for setting in adaptive_settings().chain(averaged_settings()).chain(latent_settings()) {
+        assert_matches_the_plain_rule(&setting, 20, &[0, 3, 72]);
+        assert_matches_the_plain_rule(&setting, 530, &[0, 1, 6, 72]);
+    }
+}
+
+#[test]
+fn more_units_than_inputs_match_the_plain_rule() {
+    for init in ["shared", "random"] {
+        let setting = format!(
+            "model = 'two-layer'; teacher.hidden = 2; student = {{ hidden = 9, w = 0.1, init = '{init}' }}; simulation.N = 3"
+        );
+        assert_matches_the_plain_rule(&setting, 3, &[0, 3, 72]);
     }
 }
 

@@ -18,15 +18,18 @@ use orderpar_model::two_layer::{
     Kernel, NonFinite, OrderParameters, Rule, Scalars, Slopes, TwoLayer, Unit, in_lanes,
 };
 
+use super::adam::Adam;
+use super::average;
 use super::coupled::Coupled;
 use super::followed::Followed;
-use super::learner::{Examined, Learner, Places};
+use super::learner::{Examined, Learner, Place, Places};
 use super::mixer::Mixer;
 use super::pool::Pool;
 use super::typed::{Numbered, TypedExample};
 use crate::SimError;
+use crate::observed::{Observed, Survey};
 use crate::optimisers::Stepper;
-use crate::records::{Records, Reviewed, measure_fields};
+use crate::records::{Records, Reviewed};
 use crate::rules::rates::TwoLayerRates;
 use crate::streams::Purpose;
 use crate::wiring::Wiring;
@@ -47,10 +50,10 @@ pub(super) struct TwoLayerLearner {
     steps: Steps,
     /// The w of each head and then θ, as they stand and with the steps of the current batch so far.
     scalars: [Vec<f64>; 2],
+    /// The average of the first of those, if one is kept.
+    averaged: Vec<f64>,
     /// Room for the rule's [`Slopes`].
     slopes: Vec<f64>,
-    /// Room for what is recorded.
-    measured: OrderParameters,
 }
 
 /// What becomes of the pushes.
@@ -60,12 +63,17 @@ enum Steps {
     Pooled(Pool),
     Mixed(Mixer),
     Coupled(Coupled),
+    Adaptive(Adam),
 }
 
 impl Steps {
     #[inline(always)]
     fn followed(&self) -> Option<&Followed> {
-        if let Self::Coupled(coupled) = self { Some(&coupled.vectors) } else { None }
+        match self {
+            Self::Coupled(coupled) => Some(&coupled.vectors),
+            Self::Adaptive(adam) => adam.vectors.as_ref(),
+            _ => None,
+        }
     }
 }
 
@@ -75,17 +83,21 @@ impl TwoLayerLearner {
         model: &TwoLayer,
         (ensemble, run): (&Ensemble, u64),
         mut places: Places,
-        weights: &mut Weights,
+        branches: &mut [Weights],
         level: Level,
     ) -> Self {
-        let (size, start) = (ensemble.size, &model.student);
+        let (size, start, weights) = (ensemble.size, &model.student, &mut branches[0]);
         let steps = Stepper::new(model, size)
             .map(|stepper| Steps::Mixed(Mixer::new(stepper, &mut places, weights, level)))
+            .or_else(|| Adam::new(model, ensemble, &places, weights, level).map(Steps::Adaptive))
             .or_else(|| {
                 Coupled::new(model, ensemble, &mut places, weights, level).map(Steps::Coupled)
             })
             .or_else(|| Pool::new(&model.training, size, &mut places, weights).map(Steps::Pooled))
             .unwrap_or(Steps::Free);
+        if model.average.is_some() {
+            average::begin(&mut places, branches);
+        }
         let wiring = Wiring::of(&ensemble.dynamics);
         let typed = |rule| TypedExample::new(rule, Purpose::Labels.stream(ensemble, run), level);
         Self {
@@ -100,7 +112,11 @@ impl TwoLayerLearner {
             steps,
             scalars: [(); 2].map(|()| [&start.w[..], &start.theta].concat()),
             slopes: vec![0.0; Slopes::<f64>::size(wiring.pushes, wiring.weights)],
-            measured: start.clone(),
+            averaged: model
+                .average
+                .iter()
+                .flat_map(|_| [&start.w[..], &start.theta].concat())
+                .collect(),
         }
     }
 
@@ -144,6 +160,7 @@ impl TwoLayerLearner {
             places,
             steps,
             scalars: [now, next],
+            averaged,
             slopes,
             ..
         } = self;
@@ -168,6 +185,9 @@ impl TwoLayerLearner {
                 && done == 0
             {
                 pool.begin(slot, places, &mut branches[0]);
+            }
+            if let Steps::Adaptive(adam) = steps {
+                adam.take_fields(slot, &mut branches[0]);
             }
             rates.move_to(model, number);
             let (label, error) = if let Some(typed) = typed.as_mut().filter(|_| is_typed) {
@@ -202,38 +222,41 @@ impl TwoLayerLearner {
             };
             if let Steps::Mixed(mixer) = steps {
                 mixer.step(rates, (slopes.by_field, label, error), slot, &mut branches[0])?;
-                continue;
-            }
-            rates.descend(error, slopes, next.split_at_mut(w_count).into());
-            if let Steps::Pooled(pool) = steps {
-                let keep = (done == 0).then_some(rates.keep);
-                pool.push(slot, keep, slopes.by_field, &mut branches[0]);
-                done += 1;
-                if done < batch {
-                    continue;
-                }
-                done = 0;
-                pool.end(places, &mut branches[0]);
-            } else if let Steps::Coupled(coupled) = steps {
-                done = if done + 1 < batch { done + 1 } else { 0 };
-                coupled.step(
-                    slot,
-                    slopes.by_field,
-                    (done == 0).then_some(rates.keep),
-                    &mut branches[0],
-                );
-                if done > 0 {
-                    continue;
-                }
-            } else if UNITS > 0 || branches.len() == 1 {
-                branches[0].learn(places.students[0].row, slot, rates.keep, slopes.by_field);
             } else {
-                for (&push, place) in slopes.by_field.iter().zip(&places.students) {
-                    branches[place.branch].learn(place.row, slot, rates.keep, &[push]);
+                rates.descend(error, slopes, next.split_at_mut(w_count).into());
+            }
+            let (begins, ends, pushes) = (done == 0, done + 1 == batch, &*slopes.by_field);
+            done = if ends { 0 } else { done + 1 };
+            match steps {
+                Steps::Mixed(_) => {}
+                Steps::Pooled(pool) => {
+                    pool.push(slot, begins.then_some(rates.keep), pushes, &mut branches[0]);
+                    if ends {
+                        pool.end(places, &mut branches[0]);
+                    }
+                }
+                Steps::Coupled(coupled) => {
+                    coupled.step(slot, pushes, ends.then_some(rates.keep), &mut branches[0])
+                }
+                Steps::Adaptive(adam) => adam.step(slot, pushes, (rates, ends), &mut branches[0]),
+                Steps::Free if UNITS > 0 || branches.len() == 1 => {
+                    branches[0].learn(places.students[0].row, slot, rates.keep, pushes)
+                }
+                Steps::Free => {
+                    for (&push, place) in pushes.iter().zip(&places.students) {
+                        branches[place.branch].learn(place.row, slot, rates.keep, &[push]);
+                    }
                 }
             }
-            if rates.moves_scalars() {
+            if ends && rates.moves_scalars() {
                 now.copy_from_slice(next);
+            }
+            if UNITS == 0 && ends && !places.averages.is_empty() {
+                average::follow(places, steps.followed(), rates.averaged, branches);
+                averaged
+                    .iter_mut()
+                    .zip(&*now)
+                    .for_each(|(it, now)| *it += rates.averaged * (now - *it));
             }
         }
         Ok(())
@@ -277,7 +300,7 @@ impl TwoLayerLearner {
         let (units, heads) = (self.model.students(), self.model.sources.heads());
         let mut lists = vec![(0, 0), (0, heads)];
         lists.extend((1..heads).flat_map(|head| [(0, head), (1, head)]));
-        if matches!(self.steps, Steps::Pooled(_)) {
+        if matches!(self.steps, Steps::Pooled(_) | Steps::Adaptive(_)) {
             lists.extend([(1, 0), (1, heads)]);
         }
         let mut saved = Vec::new();
@@ -335,6 +358,7 @@ impl Learner for TwoLayerLearner {
     ) -> Result<(), SimError> {
         let is_plain = matches!(self.steps, Steps::Free)
             && !self.wiring.is_typed
+            && self.places.averages.is_empty()
             && self.model.sources.heads() == 1
             && branches.len() == 1;
         match self.model.students() {
@@ -388,7 +412,7 @@ impl Learner for TwoLayerLearner {
         moving.for_each(|place| branches[place.branch].drop_negligible(place.row));
         self.scalars.iter_mut().flatten().for_each(|scalar| *scalar = drop_negligible(*scalar));
         match &mut self.steps {
-            Steps::Free => {}
+            Steps::Free | Steps::Adaptive(_) => {}
             Steps::Pooled(pool) => pool.tidy(&self.places, &branches[0]),
             Steps::Mixed(Mixer { vectors, .. }) | Steps::Coupled(Coupled { vectors, .. }) => {
                 vectors.tidy(&mut branches[0])
@@ -398,7 +422,7 @@ impl Learner for TwoLayerLearner {
 
     fn polish(&mut self, branches: &mut [Weights]) {
         match &mut self.steps {
-            Steps::Free | Steps::Mixed(_) => {}
+            Steps::Free | Steps::Mixed(_) | Steps::Adaptive(_) => {}
             Steps::Pooled(pool) => pool.polish(&self.places, &mut branches[0]),
             Steps::Coupled(coupled) => coupled.vectors.tidy(&mut branches[0]),
         }
@@ -407,25 +431,38 @@ impl Learner for TwoLayerLearner {
     fn record(
         &mut self,
         alpha: f64,
-        reviewed: Reviewed,
+        (reviewed, survey): (Reviewed, Option<&dyn Survey>),
         branches: &[Weights],
         records: &mut Records,
     ) {
-        let state = &mut self.measured;
-        self.places.measure(branches, state);
-        let scalars = state.w.iter_mut().chain(&mut state.theta);
-        scalars.zip(&self.scalars[0]).for_each(|(scalar, value)| *scalar = *value);
-        let rows = Vec::from_iter(self.places.teachers.iter().chain(&self.places.students));
-        let component = |(unit, index): (usize, usize)| {
-            branches[0].vector(rows[unit].row)[index / 8].0[index % 8]
+        let observe = |students: &[Place], scalars: &[f64]| {
+            let mut state: OrderParameters = self.model.student.clone();
+            self.places.measure(students, branches, &mut state);
+            state
+                .w
+                .iter_mut()
+                .chain(&mut state.theta)
+                .zip(scalars)
+                .for_each(|(scalar, value)| *scalar = *value);
+            let rows = [&self.places.teachers, students].concat();
+            let component = |(unit, index): (usize, usize)| {
+                branches[0].vector(rows[unit].row)[index / 8].0[index % 8]
+            };
+            let vectors = || Array2::from_shape_fn((rows.len(), self.size), component);
+            Observed::new((&self.model, alpha), state, survey, vectors)
         };
-        let fields = measure_fields(&self.model, alpha, || {
-            Array2::from_shape_fn((rows.len(), self.size), component)
-        });
-        records.add_two_layer(0, alpha, (state, fields.as_ref()), reviewed);
+        let average =
+            self.model.average.as_ref().map(|_| observe(&self.places.averages, &self.averaged));
+        records.add_two_layer(
+            0,
+            alpha,
+            (&observe(&self.places.students, &self.scalars[0]), average.as_ref()),
+            reviewed,
+        );
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
+        snapshot.add(&self.averaged);
         if let Steps::Mixed(mixer) = &self.steps {
             return snapshot.add(mixer.vectors.numbers());
         }
@@ -434,6 +471,7 @@ impl Learner for TwoLayerLearner {
         }
         match &self.steps {
             Steps::Free | Steps::Mixed(_) => {}
+            Steps::Adaptive(adam) => adam.save(snapshot),
             Steps::Pooled(pool) => snapshot.add(&pool.lengths),
             Steps::Coupled(coupled) => snapshot.add(
                 coupled.vectors.numbers().chain(coupled.sums.octets.iter().flat_map(|it| &it.0)),
@@ -442,6 +480,7 @@ impl Learner for TwoLayerLearner {
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
+        reader.read(&mut self.averaged)?;
         if let Steps::Mixed(mixer) = &mut self.steps {
             return mixer.vectors.restore(reader);
         }
@@ -454,6 +493,7 @@ impl Learner for TwoLayerLearner {
         }
         match &mut self.steps {
             Steps::Free | Steps::Mixed(_) => Ok(()),
+            Steps::Adaptive(adam) => adam.restore(reader),
             Steps::Pooled(pool) => reader.read(&mut pool.lengths),
             Steps::Coupled(coupled) => {
                 coupled.vectors.restore(reader)?;

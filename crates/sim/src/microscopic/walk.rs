@@ -34,11 +34,11 @@ impl Walk {
     pub fn new(ensemble: &Ensemble, run: u64, level: Level) -> Result<Self, SimError> {
         let Wiring { teachers, blocks, .. } = Wiring::of(&ensemble.dynamics);
         let block = |block| {
-            let axes = axes(ensemble, run, block, (teachers, teachers), level);
+            let axes = axes(ensemble, (run, None), block, (teachers, teachers), level);
             Ok(Block {
                 place: components(ensemble, block),
                 axes,
-                coordinates: coordinates(&ensemble.dynamics, block)?,
+                coordinates: coordinates(ensemble, block)?,
             })
         };
         let blocks = (0..blocks).map(block).collect::<Result<_, SimError>>()?;

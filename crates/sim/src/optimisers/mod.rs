@@ -32,7 +32,9 @@ impl Stepper {
     /// None for those that follow the gradient.
     pub fn new(model: &TwoLayer, size: usize) -> Option<Self> {
         let method: Box<dyn Method> = match model.training.optimiser {
-            Optimiser::Backprop | Optimiser::Momentum { .. } => return None,
+            Optimiser::Backprop | Optimiser::Momentum { .. } | Optimiser::Adam { .. } => {
+                return None;
+            }
             Optimiser::NaturalGradient { ridge } => Box::new(NaturalGradient::new(model, ridge)),
             Optimiser::MatrixMomentum { momentum, fisher } => {
                 Box::new(Momentum::new(model, size, momentum, fisher))

@@ -1,14 +1,15 @@
 //! All that is random in a run. Each draw has a generator of its own, seeded by its number, so there
 //! is no generator to save and no training set to store.
 
-use ndarray::{Array1, Array2, s};
+use ndarray::{Array1, Array2, Axis, s};
 use ndarray_rand::RandomExt;
 use orderpar_model::{Ensemble, Init, Inputs};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-use super::network::{Example, Start};
+use super::network::{Example, Start, orthonormal};
+use super::real::Real;
 use crate::SimError;
 use crate::start::{components, coordinates, random_scale, weigh_components};
 use crate::wiring::Wiring;
@@ -17,6 +18,7 @@ pub(super) struct Chance {
     ensemble: Ensemble,
     wiring: Wiring,
     run: u64,
+    pub real: Option<Real>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +32,15 @@ pub(super) enum Stream {
 
 impl Chance {
     pub fn new(ensemble: &Ensemble, run: u64) -> Self {
-        Self { ensemble: ensemble.clone(), wiring: Wiring::of(&ensemble.dynamics), run }
+        let chance = Self {
+            ensemble: ensemble.clone(),
+            wiring: Wiring::of(&ensemble.dynamics),
+            run,
+            real: None,
+        };
+        // Real inputs have one part, so the start of a second is free for them.
+        let real = |model| Real::new(model, ensemble.size, &mut chance.generator(Stream::Start, 1));
+        Self { real: ensemble.dynamics.two_layer().and_then(real), ..chance }
     }
 
     fn generator(&self, stream: Stream, number: u64) -> ChaCha8Rng {
@@ -50,16 +60,21 @@ impl Chance {
     pub fn example(&self, stream: Stream, number: u64) -> Example {
         let (random, size) = (&mut self.generator(stream, number), self.ensemble.size);
         let dynamics = &self.ensemble.dynamics;
+        let (real, teacher_fields) = self.real.as_ref().map(|real| real.draw(random)).unzip();
         let component = || match dynamics.data.inputs {
             Inputs::Gaussian => random.sample(StandardNormal),
             Inputs::Binary => 2.0 * f64::from(random.random::<bool>()) - 1.0,
             Inputs::Uniform => 3.0_f64.sqrt() * random.random_range(-1.0..1.0),
         };
         Example {
-            inputs: Array2::from_shape_simple_fn(
-                (self.wiring.branches * self.wiring.tokens, size),
-                component,
-            ),
+            inputs: match real {
+                Some(input) => input.insert_axis(Axis(0)),
+                None => Array2::from_shape_simple_fn(
+                    (self.wiring.branches * self.wiring.tokens, size),
+                    component,
+                ),
+            },
+            teacher_fields: teacher_fields.flatten(),
             noise: random.sample(StandardNormal),
             chance: random.random(),
             drift: Array1::random_using(
@@ -94,12 +109,20 @@ impl Chance {
             let mut gaussian =
                 Array2::random_using((wiring.vectors(), own.len()), StandardNormal, random);
             (0..teachers).for_each(|axis| weigh_components(dynamics, axis, gaussian.row_mut(axis)));
-            let (given, basis) = (coordinates(dynamics, part)?, orthonormal(gaussian.clone()));
-            let mut vectors = given.dot(&basis);
+            if let Some(axes) = self.real.as_ref().and_then(|real| real.axes.as_ref()) {
+                gaussian.slice_mut(s![..teachers, ..]).assign(axes);
+            }
+            let given = coordinates(&self.ensemble, part)?;
+            let exact = if dynamics.init == Init::Exact { given.ncols() } else { teachers };
+            let basis = orthonormal(gaussian.slice(s![..exact, ..]).to_owned());
+            let mut vectors = given.slice(s![.., ..exact]).dot(&basis);
             for unit in (teachers..wiring.vectors()).filter(|_| dynamics.init == Init::Random) {
                 let drawn = gaussian.row(unit);
                 let scale = random_scale(dynamics, *size, given[[unit, unit]], drawn.dot(&drawn));
                 vectors.row_mut(unit).assign(&(scale * &drawn));
+            }
+            if let Some(rows) = dynamics.spectrum().rows() {
+                vectors = vectors.dot(&rows.modes);
             }
             let of_branch = |units: usize| {
                 s![part / wiring.blocks * units..(part / wiring.blocks + 1) * units, own.clone()]
@@ -110,16 +133,4 @@ impl Chance {
         }
         Ok(start)
     }
-}
-
-/// Gram–Schmidt on the rows. The second round removes the round-off of the first.
-fn orthonormal(mut vectors: Array2<f64>) -> Array2<f64> {
-    for index in 0..vectors.nrows() {
-        let (basis, mut vector) = (vectors.slice(s![..index, ..]), vectors.row(index).to_owned());
-        for _ in 0..2 {
-            vector -= &basis.t().dot(&basis.dot(&vector));
-        }
-        vectors.row_mut(index).assign(&(&vector / vector.dot(&vector).sqrt()));
-    }
-    vectors
 }

@@ -4,8 +4,10 @@
 
 mod data;
 mod draw;
+mod memory;
 mod network;
 mod perceptron;
+mod real;
 mod two_layer;
 mod typed;
 
@@ -94,7 +96,11 @@ impl Trainer for Plain {
     fn record(&mut self, alpha: f64, records: &mut [Records]) {
         let mean = |(count, total): (u64, f64)| (count > 0).then(|| total / count as f64);
         let [training, test] = std::mem::take(&mut self.reviewed).map(mean);
-        self.network.record(alpha, Reviewed { training, test }, &mut records[0]);
+        self.network.record(
+            alpha,
+            (Reviewed { training, test }, self.chance.real.as_ref().map(|real| real as _)),
+            &mut records[0],
+        );
     }
 
     /// A task with no live run has finished.

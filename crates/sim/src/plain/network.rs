@@ -1,9 +1,10 @@
 //! An example, and what a pair of networks does with it.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, s};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 
 use crate::SimError;
+use crate::observed::Survey;
 use crate::records::{Records, Reviewed};
 
 /// All that is random in one example.
@@ -21,6 +22,8 @@ pub(crate) struct Example {
     pub drift: Array1<f64>,
     /// A standard normal for each random variable of a typed model.
     pub normals: Array1<f64>,
+    /// B c, if the teacher acts on that in place of ξ.
+    pub teacher_fields: Option<Array1<f64>>,
 }
 
 /// The vectors before the first example, one in each row.
@@ -40,8 +43,21 @@ pub(crate) trait Network: Send {
     /// ε_g is the mean of.
     fn loss(&self, example: &Example, test: Option<u64>) -> Result<f64, SimError>;
 
-    fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records);
+    /// `survey` has the test examples of real inputs.
+    fn record(&self, alpha: f64, reviewed: (Reviewed, Option<&dyn Survey>), records: &mut Records);
 
     fn save(&self, snapshot: &mut Snapshot);
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot>;
+}
+
+/// Gram–Schmidt on the rows. The second round removes the round-off of the first.
+pub(super) fn orthonormal(mut vectors: Array2<f64>) -> Array2<f64> {
+    for index in 0..vectors.nrows() {
+        let (basis, mut vector) = (vectors.slice(s![..index, ..]), vectors.row(index).to_owned());
+        for _ in 0..2 {
+            vector -= &basis.t().dot(&basis.dot(&vector));
+        }
+        vectors.row_mut(index).assign(&(&vector / vector.dot(&vector).sqrt()));
+    }
+    vectors
 }

@@ -7,6 +7,7 @@ use orderpar_model::perceptron::{FAR_SHARE, Knowledge, Perceptron};
 
 use super::network::{Example, Network};
 use crate::SimError;
+use crate::observed::Survey;
 use crate::records::{Records, Reviewed};
 use crate::rules::perceptron::{LEAST_Q, disagreement};
 
@@ -126,7 +127,12 @@ impl Network for PlainPerceptron {
         Ok(disagreement(label * self.student.dot(&input)))
     }
 
-    fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records) {
+    fn record(
+        &self,
+        alpha: f64,
+        (reviewed, _): (Reviewed, Option<&dyn Survey>),
+        records: &mut Records,
+    ) {
         records.add_perceptron(0, &self.knowledge(alpha), reviewed);
     }
 

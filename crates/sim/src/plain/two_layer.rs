@@ -15,9 +15,11 @@ use orderpar_model::two_layer::{
 };
 
 use super::data;
+use super::memory::Memory;
 use super::network::{Example, Network, Start};
 use crate::SimError;
-use crate::records::{Records, Reviewed, measure_fields};
+use crate::observed::{Observed, Survey};
+use crate::records::{Records, Reviewed};
 
 pub(super) struct PlainTwoLayer {
     model: TwoLayer,
@@ -36,6 +38,7 @@ pub(super) struct PlainTwoLayer {
     descent: Array2<f64>,
     next_w: Vec<f64>,
     next_theta: Vec<f64>,
+    memory: Memory,
 }
 
 /// Each unit's vector times its own input, plus its threshold.
@@ -61,6 +64,7 @@ impl PlainTwoLayer {
             (Array2::zeros(student.dim()), w.clone(), theta.clone());
         let model = model.clone();
         Self {
+            memory: Memory::new(&model, student.view(), &[&w[..], &theta].concat()),
             model,
             teacher,
             student,
@@ -95,7 +99,12 @@ impl PlainTwoLayer {
     /// The teacher's output, with the noise that it has at `alpha`, if that is given.
     fn label(&self, example: &Example, source: usize, alpha: Option<f64>) -> Result<f64, SimError> {
         let teacher = &self.model.teacher;
-        let y = fields(&self.teacher, &teacher.theta, example);
+        let y = match &example.teacher_fields {
+            Some(own) => {
+                own.iter().zip(&teacher.theta).map(|(field, theta)| field + theta).collect()
+            }
+            None => fields(&self.teacher, &teacher.theta, example),
+        };
         self.model.check_teacher(&y)?;
         let values = Vec::from_iter(y.iter().map(|&y| teacher.unit.value(y)));
         let clean = match &self.model.sources {
@@ -110,17 +119,21 @@ impl PlainTwoLayer {
         Ok(if example.chance < noise.flip_probability { -noisy } else { noisy })
     }
 
-    fn order_parameters(&self) -> OrderParameters {
-        let (mut q, mut r) =
-            (self.student.dot(&self.student.t()), self.student.dot(&self.teacher.t()));
+    /// Those of a `student` with this w and θ.
+    fn order_parameters(
+        &self,
+        student: &Array2<f64>,
+        (w, theta): (&[f64], &[f64]),
+    ) -> OrderParameters {
+        let (mut q, mut r) = (student.dot(&student.t()), student.dot(&self.teacher.t()));
         if self.model.architecture == Architecture::Tree {
             // Its branches have no inputs in common.
             (q, r) = (Array2::from_diag(&q.diag()), Array2::from_diag(&r.diag()));
         }
-        OrderParameters { q, r, w: self.w.clone(), theta: self.theta.clone() }
+        OrderParameters { q, r, w: w.to_vec(), theta: theta.to_vec() }
     }
 
-    /// N times the step of J. `descent` is that of backpropagation, and `x` are the student's fields.
+    /// N times the step of J. `descent` is that of backpropagation or of Adam, and `x` are the student's fields.
     fn step(
         &mut self,
         descent: Array2<f64>,
@@ -131,7 +144,7 @@ impl PlainTwoLayer {
         let fisher_matrix =
             |ridge| FisherMatrix::at(&self.student.dot(&self.student.t()), &self.w, ridge);
         Ok(match self.model.training.optimiser {
-            Optimiser::Backprop => descent,
+            Optimiser::Backprop | Optimiser::Adam { .. } => descent,
             Optimiser::Momentum { momentum: k } => {
                 let batch = self.model.training.batch as f64;
                 let pull = descent - batch * &self.momentum;
@@ -159,7 +172,11 @@ impl PlainTwoLayer {
                 let (optimal, noise_std) =
                     (OptimalLearner::new(teacher), teacher.noise_std.at(alpha));
                 optimal
-                    .at(&self.order_parameters(), noise_std, &self.model.training.gain_at(alpha))?
+                    .at(
+                        &self.order_parameters(&self.student, (&self.w, &self.theta)),
+                        noise_std,
+                        &self.model.training.gain_at(alpha),
+                    )?
                     .step(x, label, &mut phi);
                 outer(&phi, example)
             }
@@ -189,7 +206,7 @@ impl Network for PlainTwoLayer {
         for (i, &back) in training.backward_weights(&self.w[head.clone()]).iter().enumerate() {
             let delta = error * back * unit.slope(x[i]);
             let (w, theta) = (&mut self.next_w[head.start + i], &mut self.next_theta[i]);
-            pushes[i] = training.eta[i].at(alpha) * delta;
+            pushes[i] = Memory::rate_of_push(&self.model, i, alpha) * delta;
             *w = drop_negligible(*w + rate(&training.second_layer, i) * error * unit.value(x[i]));
             *theta += rate(&training.thresholds, i) * delta;
         }
@@ -200,6 +217,7 @@ impl Network for PlainTwoLayer {
 
         let keep = 1.0 - batch as f64 * training.weight_decay.at(alpha) / size;
         let descent = std::mem::replace(&mut self.descent, Array2::zeros(self.student.dim()));
+        let descent = self.memory.adapt(&self.model, descent, step + 1);
         let has_run_away = |it: &Self| {
             dot(&it.student, &it.student).partial_cmp(&it.model.divergence_bound().sqrt())
                 != Some(std::cmp::Ordering::Less)
@@ -222,6 +240,11 @@ impl Network for PlainTwoLayer {
             self.teacher = data::drift(&self.model, &mut self.axes, &example.drift, cosine);
         }
         (self.w, self.theta) = (self.next_w.clone(), self.next_theta.clone());
+        self.memory.follow(
+            &self.model,
+            (self.student.view(), &[&self.w[..], &self.theta].concat()),
+            step + 1,
+        );
         Ok(())
     }
 
@@ -238,16 +261,39 @@ impl Network for PlainTwoLayer {
             .checked(answer.value, self.label(example, *source, test.is_none().then_some(0.0))?)?)
     }
 
-    fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records) {
-        let fields = measure_fields(&self.model, alpha, || {
-            concatenate![Axis(0), self.teacher, self.student]
-        });
-        records.add_two_layer(0, alpha, (&self.order_parameters(), fields.as_ref()), reviewed);
+    fn record(
+        &self,
+        alpha: f64,
+        (reviewed, survey): (Reviewed, Option<&dyn Survey>),
+        records: &mut Records,
+    ) {
+        let observe = |student: &Array2<f64>, scalars: (&[f64], &[f64])| {
+            let vectors = || concatenate![Axis(0), self.teacher, *student];
+            Observed::new(
+                (&self.model, alpha),
+                self.order_parameters(student, scalars),
+                survey,
+                vectors,
+            )
+        };
+        let (vectors, scalars) = &self.memory.average;
+        let average = self
+            .model
+            .average
+            .as_ref()
+            .map(|_| observe(vectors, scalars.to_vec().split_at(self.w.len())));
+        records.add_two_layer(
+            0,
+            alpha,
+            (&observe(&self.student, (&self.w, &self.theta)), average.as_ref()),
+            reviewed,
+        );
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
         snapshot.add([&self.student, &self.momentum, &self.descent].into_iter().flatten());
         snapshot.add([&self.w, &self.theta, &self.next_w, &self.next_theta].into_iter().flatten());
+        snapshot.add(self.memory.numbers());
         snapshot.add(
             [&self.axes, &self.teacher].into_iter().filter(|_| !self.axes.is_empty()).flatten(),
         );
@@ -256,10 +302,21 @@ impl Network for PlainTwoLayer {
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         let drifts = !self.axes.is_empty();
         let Self {
-            axes, teacher, student, momentum, descent, w, theta, next_w, next_theta, ..
+            axes,
+            teacher,
+            student,
+            momentum,
+            descent,
+            w,
+            theta,
+            next_w,
+            next_theta,
+            memory,
+            ..
         } = self;
         reader.read([student, momentum, descent].into_iter().flatten())?;
         reader.read([w, theta, next_w, next_theta].into_iter().flatten())?;
+        reader.read(memory.numbers_mut())?;
         reader.read([axes, teacher].into_iter().filter(|_| drifts).flatten())
     }
 }

@@ -1,15 +1,17 @@
 //! A typed model on whole vectors, written from the definition of its step.
 
-use ndarray::{Array1, Array2, Axis, concatenate, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, concatenate, s};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 use orderpar_kernels::vectors::drop_negligible;
 use orderpar_model::two_layer::typed::{Argument, Formulas, TypedRule};
 use orderpar_model::two_layer::{Constraint, OrderParameters, Stage, TwoLayer};
 
 use super::data;
+use super::memory::Memory;
 use super::network::{Example, Network, Start};
 use crate::SimError;
-use crate::records::{Records, Reviewed, measure_fields};
+use crate::observed::{Observed, Survey};
+use crate::records::{Records, Reviewed};
 
 pub(super) struct PlainTyped {
     model: TwoLayer,
@@ -20,6 +22,7 @@ pub(super) struct PlainTyped {
     lengths: Array1<f64>,
     /// N times the steps of J and of the scalars, over the batch so far.
     steps: (Array2<f64>, Array1<f64>),
+    memory: Memory,
 }
 
 impl PlainTyped {
@@ -28,6 +31,7 @@ impl PlainTyped {
             (concatenate![Axis(0), teacher, student], Array1::from(model.student.w.clone()));
         Self {
             model: model.clone(),
+            memory: Memory::new(model, student.view(), &model.student.w),
             lengths: vectors.outer_iter().map(|vector| vector.dot(&vector)).collect(),
             steps: (Array2::zeros(student.dim()), Array1::zeros(scalars.len())),
             vectors,
@@ -49,7 +53,11 @@ impl PlainTyped {
         let (_, Example { inputs, normals, .. }) =
             data::shape(&self.model, &self.vectors, example, when);
         let results = formulas.at(|argument| match argument {
-            Argument::Field(vector, token) => self.vectors.row(vector).dot(&inputs.row(token)),
+            Argument::Field(vector, token) => {
+                let own =
+                    example.teacher_fields.as_ref().and_then(|fields| fields.get(vector).copied());
+                own.unwrap_or_else(|| self.vectors.row(vector).dot(&inputs.row(token)))
+            }
             Argument::Overlap(first, second) => {
                 self.vectors.row(first).dot(&self.vectors.row(second))
             }
@@ -83,7 +91,10 @@ impl Network for PlainTyped {
             .chain(mixings.map(|it| (it.0, it.1.to_owned())))
         {
             let share = results.next().expect("each push and mixing has a result");
-            self.steps.0.row_mut(unit).scaled_add(training.eta[unit].at(alpha) * share, &vector);
+            self.steps
+                .0
+                .row_mut(unit)
+                .scaled_add(Memory::rate_of_push(&self.model, unit, alpha) * share, &vector);
         }
         for ((sum, rate), step) in
             self.steps.1.iter_mut().zip(training.second_layer.rates()).zip(results)
@@ -96,8 +107,8 @@ impl Network for PlainTyped {
 
         let keep = 1.0 - batch as f64 * training.weight_decay.at(alpha) / size;
         let mut student = self.vectors.slice_mut(s![teachers.., ..]);
-        student
-            .zip_mut_with(&self.steps.0, |j, step| *j = drop_negligible(keep * *j + step / size));
+        let adapted = self.memory.adapt(&self.model, self.steps.0.clone(), step + 1);
+        student.zip_mut_with(&adapted, |j, step| *j = drop_negligible(keep * *j + step / size));
         self.scalars.scaled_add(1.0 / size, &self.steps.1);
         self.steps.0.iter_mut().chain(&mut self.steps.1).for_each(|step| *step = 0.0);
         if training.constraint == Constraint::Sphere {
@@ -107,6 +118,7 @@ impl Network for PlainTyped {
                 vector *= (length / vector.dot(&vector)).sqrt();
             }
         }
+        self.memory.follow(&self.model, (student.view(), &self.scalars.to_vec()), step + 1);
         Ok(())
     }
 
@@ -116,27 +128,55 @@ impl Network for PlainTyped {
         Ok(self.evaluate(&self.rule().error, example, (alpha, Stage::Test))?.0[0])
     }
 
-    fn record(&self, alpha: f64, reviewed: Reviewed, records: &mut Records) {
+    fn record(
+        &self,
+        alpha: f64,
+        (reviewed, survey): (Reviewed, Option<&dyn Survey>),
+        records: &mut Records,
+    ) {
         let (teacher, student) = self.vectors.view().split_at(Axis(0), self.model.teachers());
-        let state = OrderParameters {
-            q: student.dot(&student.t()),
-            r: student.dot(&teacher.t()),
-            w: self.scalars.to_vec(),
-            ..self.model.student.clone()
+        let observe = |student: ArrayView2<f64>, scalars: &Array1<f64>| {
+            let state = OrderParameters {
+                q: student.dot(&student.t()),
+                r: student.dot(&teacher.t()),
+                w: scalars.to_vec(),
+                ..self.model.student.clone()
+            };
+            Observed::new((&self.model, alpha), state, survey, || {
+                concatenate![Axis(0), teacher, student]
+            })
         };
-        let fields = measure_fields(&self.model, alpha, || self.vectors.clone());
-        records.add_two_layer(0, alpha, (&state, fields.as_ref()), reviewed);
+        let (vectors, scalars) = &self.memory.average;
+        let average = self.model.average.as_ref().map(|_| observe(vectors.view(), scalars));
+        records.add_two_layer(
+            0,
+            alpha,
+            (&observe(student, &self.scalars), average.as_ref()),
+            reviewed,
+        );
     }
 
     fn save(&self, snapshot: &mut Snapshot) {
         snapshot.add(
-            self.vectors.iter().chain(&self.steps.0).chain(&self.scalars).chain(&self.steps.1),
+            self.vectors
+                .iter()
+                .chain(&self.steps.0)
+                .chain(&self.scalars)
+                .chain(&self.steps.1)
+                .chain(self.memory.numbers()),
         );
     }
 
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
-        let Self { vectors, scalars, steps, .. } = self;
-        reader.read(vectors.iter_mut().chain(&mut steps.0).chain(scalars).chain(&mut steps.1))
+        let Self { vectors, scalars, steps, memory, .. } = self;
+        reader.read(
+            vectors
+                .iter_mut()
+                .chain(&mut steps.0)
+                .chain(scalars)
+                .chain(&mut steps.1)
+                .chain(memory.numbers_mut()),
+        )
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) struct Seen<'a, R> {
     pub error: R,
 }
 
-/// Steps A and C, which are the `variables`. `teacher` is L, by rows.
+/// Steps A and C, which are the `variables`. `teacher` is L, by rows. Rows beyond those that are driven stay where they are.
 #[inline(always)]
 pub(super) fn step<R: Real>(
     (stepper, rates): (&mut Stepper, &TwoLayerRates),
@@ -30,22 +30,23 @@ pub(super) fn step<R: Real>(
     variables: &mut [R],
     Seen { normals, outside, sensitivities, label, error }: Seen<'_, R>,
 ) -> Result<(), SimError> {
-    let (rows, zero) = (stepper.along.len(), label.constant(0.0));
-    let teachers = normals.len() - rows;
+    let (driven, teachers, zero) =
+        (stepper.along.len(), teacher.len().isqrt(), label.constant(0.0));
+    let rows = normals.len() - teachers;
     let ((a, c), (z, u)) = (variables.split_at_mut(rows * teachers), normals.split_at(teachers));
     let mut known = Vec::with_capacity(rows * (rows + teachers + 2) + 2);
-    for (i, k) in (0..rows).flat_map(|i| (0..rows).map(move |k| (i, k))) {
+    for (i, k) in (0..driven).flat_map(|i| (0..driven).map(move |k| (i, k))) {
         let inside = product(&a[i * teachers..][..teachers], &a[k * teachers..], zero);
         known.push(product(&c[i * rows..][..rows], &c[k * rows..], inside));
     }
-    for (i, n) in (0..rows).flat_map(|i| (0..teachers).map(move |n| (i, n))) {
+    for (i, n) in (0..driven).flat_map(|i| (0..teachers).map(move |n| (i, n))) {
         let mut overlap = zero;
         for m in 0..teachers {
             overlap = overlap + a[i * teachers + m] * teacher[n * teachers + m];
         }
         known.push(overlap);
     }
-    for i in 0..rows {
+    for i in 0..driven {
         known.push(product(u, &c[i * rows..], product(z, &a[i * teachers..], zero)));
     }
     known.extend_from_slice(sensitivities);
@@ -56,17 +57,20 @@ pub(super) fn step<R: Real>(
     }
     let steps = find_steps(stepper, rates, &lanes, (R::LANES, teachers))?;
 
-    let (mut inside, mut wide) = (vec![zero; a.len()], vec![zero; rows * (rows + 1)]);
-    for i in 0..rows {
-        let push = R::load(zero.token(), &steps[rows * rows + i]);
+    let (mut inside, mut wide) = (a.to_vec(), vec![zero; rows * (rows + 1)]);
+    for i in driven..rows {
+        wide[i * (rows + 1)..][..rows].copy_from_slice(&c[i * rows..][..rows]);
+    }
+    for i in 0..driven {
+        let push = R::load(zero.token(), &steps[driven * driven + i]);
         for (new, old, normals, width) in [
             (&mut inside[i * teachers..], &*a, z, teachers),
             (&mut wide[i * (rows + 1)..], &*c, u, rows),
         ] {
             for column in 0..width {
                 new[column] = push * normals[column];
-                for k in 0..rows {
-                    let share = R::load(zero.token(), &steps[i * rows + k]);
+                for k in 0..driven {
+                    let share = R::load(zero.token(), &steps[i * driven + k]);
                     new[column] = share.mul_add(old[k * width + column], new[column]);
                 }
             }

@@ -62,9 +62,7 @@ pub(crate) fn trainer(
 
 /// The experiment's vectors in each branch or block.
 fn given_coordinates(ensemble: &Ensemble) -> Result<Vec<Array2<f64>>, SimError> {
-    (0..Wiring::of(&ensemble.dynamics).parts())
-        .map(|part| coordinates(&ensemble.dynamics, part))
-        .collect()
+    (0..Wiring::of(&ensemble.dynamics).parts()).map(|part| coordinates(ensemble, part)).collect()
 }
 
 struct Reduced<C> {

@@ -31,7 +31,7 @@ pub(super) fn variables(wiring: Wiring) -> usize {
 
 /// The room that [`BatchSums::step`] needs.
 pub(super) const fn room(wiring: Wiring) -> usize {
-    (wiring.students + wiring.extras) * (2 * wiring.students + wiring.extras)
+    wiring.moving() * (wiring.students + wiring.moving())
 }
 
 impl<'a, R: Real> BatchSums<'a, R> {
@@ -78,7 +78,12 @@ impl<'a, R: Real> BatchSums<'a, R> {
         let (width, factors) = (rows + students, step.factors(time, keep));
         self.factorise();
         self.multiply_by_bartlett(columns, draw);
-        let (room, vectors) = (&mut room[..rows * width], rows / students);
+        let (room, vectors) = (&mut room[..rows * width], step.vectors);
+        // The averages stay where they are.
+        for row in vectors * students..rows {
+            room[row * width..][..rows].copy_from_slice(&c[row * rows..][..rows]);
+            room[row * width + rows..][..students].fill(zero);
+        }
         for unit in 0..students {
             for k in 0..axes {
                 let (old, columns, column) =

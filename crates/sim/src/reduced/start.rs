@@ -46,7 +46,7 @@ pub(super) fn initial_coordinates(
     vectors
 }
 
-/// A and then C of each of these `parts`, by rows, with any extra vectors at zero.
+/// A and then C of each of these `parts`, by rows, with any extra vectors at zero and any averages at their units.
 pub(super) fn moving_variables(wiring: Wiring, parts: &[Array2<f64>]) -> Vec<f64> {
     let (Wiring { teachers, students, .. }, mut state) = (wiring, Vec::new());
     for vectors in parts {
@@ -54,6 +54,9 @@ pub(super) fn moving_variables(wiring: Wiring, parts: &[Array2<f64>]) -> Vec<f64
         moving
             .slice_mut(s![..students, ..vectors.ncols()])
             .assign(&vectors.slice(s![teachers.., ..]));
+        moving
+            .slice_mut(s![students + wiring.extras.., ..vectors.ncols()])
+            .assign(&vectors.slice(s![teachers..teachers + wiring.averages, ..]));
         state.extend(moving.slice(s![.., ..teachers]));
         state.extend(moving.slice(s![.., teachers..]));
     }

@@ -1,4 +1,4 @@
-//! What sources, the sphere and a drifting teacher add to the chain of a two-layer network.
+//! What sources, the sphere, an average and a drifting teacher add to the chain of a two-layer network.
 
 use orderpar_math::lanes::Real;
 
@@ -80,5 +80,30 @@ pub(super) fn return_to_sphere<R: Real>(wiring: Wiring, variables: &mut Variable
                 *entry = *entry * factor;
             }
         }
+    }
+}
+
+/// Moves each average this `share` of the way to what it is the average of.
+#[inline(always)]
+pub(super) fn follow_student<R: Real>(
+    wiring: Wiring,
+    variables: &mut Variables<'_, R>,
+    share: f64,
+) {
+    let (rows, first) = (wiring.moving(), wiring.students + wiring.extras);
+    for part in 0..wiring.parts() {
+        let (a, c) =
+            part_of(wiring, variables.first_layer, part).split_at_mut(rows * wiring.teachers);
+        for (matrix, columns) in [(a, wiring.teachers), (c, rows)] {
+            let (own, averages) = matrix.split_at_mut(first * columns);
+            for (average, &entry) in averages.iter_mut().zip(&*own) {
+                *average = *average * (1.0 - share) + entry * share;
+            }
+        }
+    }
+    for (average, &scalar) in
+        variables.averages.iter_mut().zip(variables.w.iter().chain(&*variables.theta))
+    {
+        *average = *average * (1.0 - share) + scalar * share;
     }
 }

@@ -12,6 +12,8 @@ pub(super) struct Variables<'a, R> {
     /// Of each head in turn.
     pub w: &'a mut [R],
     pub theta: &'a mut [R],
+    /// The averages of w and θ, if they are kept.
+    pub averages: &'a mut [R],
     /// On the sphere, one over the squared length that each unit started with.
     pub inverse_lengths: &'a mut [R],
     /// If steps are pooled: w and θ with the steps of the batch so far, then the sums of each block's pool.
@@ -26,8 +28,10 @@ impl<'a, R> Variables<'a, R> {
             state.split_at_mut(wiring.parts() * wiring.moving() * wiring.axes());
         let (w, rest) = rest.split_at_mut(wiring.weights);
         let (theta, rest) = rest.split_at_mut(students);
+        let (averages, rest) =
+            rest.split_at_mut(if wiring.averages > 0 { wiring.weights + students } else { 0 });
         let (inverse_lengths, pooled) = rest.split_at_mut(if is_on_sphere { students } else { 0 });
-        Self { first_layer, w, theta, inverse_lengths, pooled }
+        Self { first_layer, w, theta, averages, inverse_lengths, pooled }
     }
 }
 
@@ -45,9 +49,9 @@ pub(super) struct Scratch<'a, R> {
 impl<'a, R> Scratch<'a, R> {
     /// The numbers that it takes.
     pub const fn size(wiring: Wiring) -> usize {
-        let Wiring { branches, teachers, students, extras, blocks, tokens, .. } = wiring;
-        let for_drift = if wiring.has_structure { 3 * (students + extras) } else { 0 };
-        branches * (tokens * blocks * (teachers + students + extras) + teachers)
+        let Wiring { branches, teachers, blocks, tokens, .. } = wiring;
+        let for_drift = if wiring.has_structure { 3 * wiring.moving() } else { 0 };
+        branches * (tokens * blocks * wiring.axes() + teachers)
             + Slopes::<R>::size(wiring.pushes, wiring.weights)
             + pool::room(wiring)
             + for_drift

@@ -82,8 +82,12 @@ impl PerceptronRates {
 pub(crate) struct TwoLayerRates {
     /// That of the first example of its batch.
     pub alpha: f64,
-    /// η/N for each of the [`TwoLayer::moved_units`], which begin with the units in turn.
+    /// η/N for each of the [`TwoLayer::moved_units`], which begin with the units in turn. Under Adam these are one.
     pub first_layer: Vec<f64>,
+    /// Under Adam, η/N for each unit.
+    pub adaptive: Vec<f64>,
+    /// The share of the way to the student that its average goes at the end of the batch.
+    pub averaged: f64,
     moved_units: Vec<usize>,
     /// For each head in turn. These two are empty if their layer is fixed.
     second_layer: Vec<f64>,
@@ -104,6 +108,8 @@ impl TwoLayerRates {
         let mut rates = Self {
             alpha: 0.0,
             first_layer: vec![0.0; model.moved_units().len()],
+            adaptive: vec![0.0; model.training.optimiser.betas().map_or(0, |_| model.students())],
+            averaged: 1.0,
             moved_units: model.moved_units(),
             second_layer: zeros(&model.training.second_layer, model.sources.heads()),
             thresholds: zeros(&model.training.thresholds, 1),
@@ -172,6 +178,13 @@ impl TwoLayerRates {
             .iter_mut()
             .zip(&self.moved_units[own.len()..])
             .for_each(|(step, &unit)| *step = own[unit]);
+        if !self.adaptive.is_empty() {
+            self.adaptive.copy_from_slice(own);
+            self.first_layer.fill(1.0);
+        }
+        if model.average.is_some() {
+            self.averaged = model.averaged_share(first + training.batch, self.size);
+        }
         self.alpha = alpha;
         fill(&mut self.second_layer, training.second_layer.rates(), scale(&training.second_layer));
         fill(&mut self.thresholds, training.thresholds.rates(), scale(&training.thresholds));

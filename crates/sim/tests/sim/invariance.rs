@@ -8,9 +8,10 @@ use orderpar_sim::{STREAM_VERSION, Simd, Task, cost, format_1_seconds_per_exampl
 use proptest::prelude::*;
 
 use super::{
-    DEEP_SIZE, ENGINES, deep_settings, ensemble, finish, general_settings, last_row,
-    microscopic_settings, mixing_settings, seeded, settings, simulate, structured_settings,
-    structured_vector_settings, tested_settings, typed_settings, unit_settings,
+    DEEP_SIZE, ENGINES, adaptive_settings, averaged_settings, deep_settings, ensemble, finish,
+    general_settings, last_row, latent_settings, microscopic_settings, mixing_settings, seeded,
+    settings, simulate, structured_settings, structured_vector_settings, tested_settings,
+    typed_settings, unit_settings,
 };
 
 /// Records in the middle of blocks and batches, and an end that is in the middle of both.
@@ -31,11 +32,14 @@ fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
             .chain(general_settings())
             .chain(structured_settings())
             .chain(mixing_settings())
-            .chain(typed_settings()),
+            .chain(typed_settings())
+            .chain(averaged_settings()),
         microscopic_settings()
             .filter(|it| it.contains("training_set"))
             .chain(tested_settings())
-            .chain(structured_vector_settings()),
+            .chain(structured_vector_settings())
+            .chain(adaptive_settings())
+            .chain(latent_settings()),
     )
 }
 
@@ -111,6 +115,9 @@ fn sharing_a_task_changes_nothing() {
         .chain(structured_settings())
         .chain(structured_vector_settings())
         .chain(typed_settings())
+        .chain(adaptive_settings())
+        .chain(averaged_settings())
+        .chain(latent_settings())
     {
         let ensemble = ensemble(&setting, Engine::Microscopic, 21, &STEPS);
         match groups.iter_mut().find(|group| shares_inputs(&group[0], &ensemble)) {

@@ -10,7 +10,7 @@ pub(crate) fn seeded() -> Config {
 }
 
 /// Every perceptron feature, as lines of an experiment file joined by semicolons.
-const PERCEPTRONS: [&str; 19] = [
+const PERCEPTRONS: [&str; 20] = [
     "training.rule = 'hebb'",
     "training.rule = 'hebb'; teacher.flip_probability = 0.2; student.Q = 0.5; student.init = 'random'",
     "training = { rule = 'hebb', weight_decay = 0.7 }; teacher.drift = 0.3; data.queries = true",
@@ -28,6 +28,7 @@ const PERCEPTRONS: [&str; 19] = [
     "training = { rule = 'optimal', assumed_flip_probability = 'adaptive' }; teacher.flip_probability = 'if(alpha < 1, 0.1, 0.3)'",
     "training = { rule = 'optimal', assumed_flip_probability = 'adaptive-fast', estimator_start = 0.5 }; teacher.flip_probability = 0.2",
     "training = { rule = 'optimal', assumed_weight_overlap = 'adaptive', estimator_rate = 2 }; teacher.weight_overlap = 0.7",
+    "training = { rule = 'optimal', assumed_flip_probability = 'adaptive', assumed_weight_overlap = 'adaptive', estimator_rate = 2 }; teacher = { flip_probability = 0.1, weight_overlap = 0.9 }",
     "training = { rule = 'custom', modulation = 'max(0, 1 - kappa)' }",
     "training = { rule = 'custom', modulation = '(1 - rho) * exp(-kappa^2) / (1 + Q + alpha)' }; teacher.drift = 0.2",
 ];
@@ -244,4 +245,54 @@ pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]
         steps.iter().map(|it| it.next_multiple_of(dynamics.batch())).collect();
     steps.dedup();
     Ensemble { dynamics, engine, precision: Precision::Auto, size, seed: 0, steps }
+}
+
+const SMALL: &str = "model = 'two-layer'; teacher.T = [1, 1.5]; teacher.noise_std = 0.2; student = { Q = 0.6, R = 0.2 }";
+const TYPED_PAIR: &str = "model = 'custom'; student = { Q = 0.6, R = [[0.3], [0.1]] }; random.c.normal = 1; \
+     scalars.b = { start = 1, eta = 0.5 }; training.loss = '(b*tanh(x_1 + c*R_1_1) + x_2 - y_1)^2/2 + Q_1_2^2'";
+
+/// Adam and signSGD, which need vectors.
+pub fn adaptive_settings() -> impl Iterator<Item = String> {
+    let tokens = "model = 'custom'; data.tokens = 5; student.R = 0.2; training.loss = '(sum(t, L, x_1_t/t) - y_1_1)^2/2'";
+    [
+        (SMALL, "training.second_layer = 'slow'"),
+        (SMALL, "training.betas = [0, 0.8]; training.weight_decay = 0.1; observe.average = 'alpha'"),
+        (SMALL, "training.betas = ['1 - 6/N', 0.9]; training.batch = 3; training.thresholds = 'slow'"),
+        (SMALL, "network.activation = 'relu'; training.betas = [0, 0]; data.spectrum.variances = [0.5, 2]"),
+        (SMALL, "training.constraint = 'sphere'; data.training_set = 2"),
+        (TYPED_PAIR, "observe.average = 0.1; training.batch = 2"),
+        (tokens, "training.betas = [0.5, 0.5]"),
+    ]
+    .into_iter()
+    .map(|(model, keys)| format!("{model}; training.rule = 'adam'; training.eta = 0.3; {keys}"))
+}
+
+/// An average beside every kind of step.
+pub fn averaged_settings() -> impl Iterator<Item = String> {
+    let tree =
+        "model = 'two-layer'; network.architecture = 'tree'; teacher.T = [1, 2]; student.R = 0.2";
+    [
+        (SMALL, "observe.average = 'alpha'; training = { second_layer = 'slow', thresholds = 'slow', weight_decay = 0.3 }"),
+        (SMALL, "observe.average = 'max(0, alpha - 0.05)'; training = { rule = 'momentum', batch = 3 }"),
+        (SMALL, "observe.average = 0.5; training.constraint = 'sphere'; data.spectrum.variances = [0.5, 2]"),
+        (SMALL, "observe.average = 0.5; teacher.drift = 0.2"),
+        (SMALL, "observe.average = 0.5; training = { rule = 'natural-gradient', eta = 0.1 }"),
+        (tree, "observe.average = 0.5; training.weight_decay = 0.3"),
+        (TYPED_PAIR, "observe.average = 0.5; training.eta = 0.3"),
+    ]
+    .into_iter()
+    .map(|(model, keys)| format!("{model}; {keys}"))
+}
+
+/// Latent sources, which need vectors.
+pub fn latent_settings() -> impl Iterator<Item = String> {
+    let tasks = "model = 'two-layer'; tasks.v = [[1, 0], [0, 1]]; teacher.flip_probability = 0.1; student.init = 'random'";
+    [
+        (SMALL, "'sign(x)'", "observe.average = 0.5"),
+        (SMALL, "'relu'", "training.rule = 'adam'"),
+        (tasks, "'x^2 + x'", "training.eta = 0.1"),
+        (TYPED_PAIR, "'tanh'", "training.eta = 0.3"),
+    ]
+    .into_iter()
+    .map(|(model, map, keys)| format!("{model}; data.latent = {{ map = {map}, ratio = 0.4 }}; observe.test_examples = 70; {keys}"))
 }

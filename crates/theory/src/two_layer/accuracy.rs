@@ -24,6 +24,9 @@ const SLOW_CONVERGENCE: f64 = 2.0;
 /// A relative distance below this shows that the grids have converged.
 const CONVERGED: f64 = 1e-6;
 
+/// The bands converge so fast that the finer curve is then good to 1e-6.
+const BANDS_AGREE: f64 = 1e-4;
+
 /// With a larger relative error at the start, the grids have not begun to converge.
 const UNRESOLVED: f64 = 0.25;
 
@@ -40,6 +43,11 @@ const BEYOND_THE_GRID: Refusal = Refusal(
 const SEEDED_BY_LATTICE: Refusal = Refusal(
     "the error of the averages over so many fields decides where the curve goes; on a \
      plateau, a larger seed in `student.R` outweighs it. The curve ends",
+);
+
+const SEEDED_BY_HISTORIES: Refusal = Refusal(
+    "the noise of the averages over Adam's histories decides where the curve goes; on a plateau, a larger seed in \
+     `student.R` outweighs it, and a β₂ that is written with N has none. The curve ends",
 );
 
 /// Takes the curve at another resolution.
@@ -74,13 +82,7 @@ pub(super) fn add_errors(
     if net.has_formulas() && !is_resolved(curve, equations, alphas, states) {
         end(curve, alphas, 0, BEYOND_THE_GRID);
     }
-    // The error of a lattice is a seed of its own. Where it outweighs that of the start, it decides when
-    // a plateau is left, and every lattice leaves too early. Each leaves in its own way, though, and that
-    // shows before ε_g has moved.
-    let have_parted = |(row, errors): (&Vec<f64>, &Vec<f64>)| {
-        largest(&errors[1..]) > factor * CURVES_PART * largest(&row[1..]).max(1.0)
-    };
-    match curve.rows.iter().zip(&curve.errors).position(have_parted) {
+    match parting(curve, factor) {
         Some(row) if equations.averages().break_symmetries() => {
             end(curve, alphas, row, SEEDED_BY_LATTICE)
         }
@@ -88,6 +90,37 @@ pub(super) fn add_errors(
         _ => {}
     }
     Ok(())
+}
+
+/// The first row at which the curves behind the errors have parted, where those are `factor` times their distance.
+///
+/// The error of a lattice or a sample is a seed of its own. Where it outweighs that of the start, it decides when a
+/// plateau is left, which is then too early. Each curve leaves in its own way, though, and that shows before ε_g moves.
+fn parting(curve: &Curve, factor: f64) -> Option<usize> {
+    curve.rows.iter().zip(&curve.errors).position(|(row, errors)| {
+        largest(&errors[1..]) > factor * CURVES_PART * largest(&row[1..]).max(1.0)
+    })
+}
+
+/// Ends a mean of random curves where they have parted.
+pub(super) fn end_where_seeded_by_noise(curve: &mut Curve, alphas: &[f64]) {
+    parting(curve, 1.0).into_iter().for_each(|row| end(curve, alphas, row, SEEDED_BY_HISTORIES));
+}
+
+/// The `curve` with its distance to a `coarse` one among its errors, and whether that is within the errors it had.
+pub(super) fn add_distance(mut curve: Curve, coarse: Curve) -> (Curve, bool) {
+    curve.rows.truncate(coarse.rows.len());
+    curve.stopped = coarse.stopped.or(curve.stopped);
+    curve.errors.resize(curve.rows.len(), vec![0.0; curve.rows.first().map_or(0, Vec::len)]);
+    let mut is_close = true;
+    for ((errors, fine), coarse) in curve.errors.iter_mut().zip(&curve.rows).zip(&coarse.rows) {
+        let distances =
+            Vec::from_iter(fine.iter().zip(coarse).map(|(fine, coarse)| (fine - coarse).abs()));
+        is_close &= distances[0] <= errors[0].max(BANDS_AGREE * fine[0].abs())
+            && largest(&distances) <= largest(&*errors).max(BANDS_AGREE * largest(fine));
+        errors.iter_mut().zip(distances).for_each(|(error, distance)| *error += distance);
+    }
+    (curve, is_close)
 }
 
 /// Whether the stated error of ε_g is small at the start, and covers its gap to random examples.

@@ -1,7 +1,7 @@
 //! Whether the theory that a network supports can also be afforded.
 
-use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::{EtaSquared, TwoLayer};
 use orderpar_model::{FastVariables, Feature};
 
 use super::equations::Equations;
@@ -18,7 +18,8 @@ pub fn is_quick(net: &TwoLayer, fast: FastVariables) -> bool {
     const QUICK: f64 = 5e-4;
     net.supports(Feature::Curve(fast)).is_ok() && {
         let equations = Equations::new(net, fast, Resolution::Fine);
-        cost_of_drift(&equations, QUICK) + equations.cost_of_row(QUICK) < QUICK
+        equations.with_histories(|_| ()).is_none()
+            && cost_of_drift(&equations, QUICK) + equations.cost_of_row(QUICK) < QUICK
     }
 }
 
@@ -35,8 +36,15 @@ pub(super) fn available_equations(
     net.supports(Feature::Curve(fast)).map_err(TheoryError::Unavailable)?;
     let equations = Equations::new(net, fast, Resolution::Fine);
     if cost_of_drift(&equations, budget::DRIFT).is_infinite() {
-        let reason = "the theory would take hours for so many hidden units of this kind; \
-                      lower `student.hidden` or `teacher.hidden`";
+        let can_leave_out = net.training.eta_squared == EtaSquared::Full
+            && equations.averages().are_by_pairs()
+            && net.fits_by_least_squares()
+            && net.training.optimiser.is_backprop();
+        let reason = format!(
+            "the theory would take hours for so many hidden units of this kind; lower `student.hidden` or \
+             `teacher.hidden`{}",
+            if can_leave_out { ", or set `theory.eta_squared = \"noise\"`" } else { "" }
+        );
         return TheoryError::unavailable(reason);
     }
     Ok(equations)

@@ -34,11 +34,11 @@ pub struct Batches {
 }
 
 impl Batches {
-    /// None if each example makes a step of its own.
+    /// None if each example makes a step of its own, or the theory takes all steps as short.
     pub fn after(net: &TwoLayer, alpha: f64) -> Option<Self> {
         let (training, size) = (&net.training, net.training.batch_dimension as f64);
         let (batch, first_example) = (training.batch as f64, (alpha * size).round());
-        (batch > 1.0).then(|| Self { pace: Pace::of(training), first_example, batch, size })
+        (size > 0.0).then(|| Self { pace: Pace::of(training), first_example, batch, size })
     }
 
     /// The α at which so many are done. It is that of the runs to the last bit, as a jump of a

@@ -2,10 +2,10 @@
 
 use ndarray::aview1;
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{NonFinite, TwoLayer, Unit};
-use orderpar_model::{FastVariables, Quantity};
+use orderpar_model::two_layer::{Latent, NonFinite, Spectrum, TwoLayer, Unit};
+use orderpar_model::{FastVariables, Inputs, MOST_UNITS, Quantity};
 
-use super::accuracy::add_errors;
+use super::accuracy::{add_distance, add_errors, end_where_seeded_by_noise};
 use super::availability::available_equations;
 use super::batches::Batches;
 use super::equations::{Equations, require_vectors};
@@ -13,9 +13,10 @@ use super::layout::Layout;
 use super::linalg::largest;
 use super::rates::Rates;
 use super::refusal::Refusal;
+use super::replicas::{self, REPLICAS};
 use super::state::State;
 use crate::ode::{Cause, Solution, Stop};
-use crate::{Curve, Gauge, Start, TheoryError};
+use crate::{Curve, Gauge, Start, TheoryError, parallel};
 
 /// A pass over more fields than this would take over a second.
 const MOST_CHECKED_FIELDS: usize = 32;
@@ -31,6 +32,16 @@ pub fn curve(
     alphas: &[f64],
     start: Option<&Start>,
 ) -> Result<Curve, TheoryError> {
+    curve_on(net, (Inputs::Gaussian, fast), alphas, start)
+}
+
+/// That [`curve`] for inputs of this `law`, which matters to Adam alone.
+pub fn curve_on(
+    net: &TwoLayer,
+    (law, fast): (Inputs, FastVariables),
+    alphas: &[f64],
+    start: Option<&Start>,
+) -> Result<Curve, TheoryError> {
     let mut equations = available_equations(net, fast)?;
     if net.common_unit().is_some_and(Unit::is_linear) && !equations.use_a_grid() {
         // Linear units leave P of order one, and ε_g is then a small difference of its entries.
@@ -42,16 +53,64 @@ pub fn curve(
         let reason = "runs do not record their momentum or their blocks, so the theory cannot take `theory.start_alpha`";
         return TheoryError::unavailable(reason);
     }
+    if equations.with_histories(|_| ()).is_some() {
+        let gauge = Gauge::current();
+        let replica = |seed: usize| {
+            let mut equations =
+                Equations::new(net, fast, Resolution::Fine).drawing(law, seed as u64);
+            equations.allowance /= REPLICAS as f64;
+            gauge.part(1.0 / REPLICAS as f64, || trace(&equations, alphas, None).map(|it| it.0))
+        };
+        let mut curve = replicas::mean(parallel::try_map(REPLICAS, replica)?);
+        end_where_seeded_by_noise(&mut curve, alphas);
+        return Ok(curve);
+    }
+    if let Some(latent) = net.spectrum.latent() {
+        return on_enough_bands((net, latent), fast, alphas);
+    }
+    on_enough_nodes(&equations, fast, alphas, start)
+}
+
+/// Doubles the bands of a latent source until two curves agree, and adds their distance to the errors.
+fn on_enough_bands(
+    (net, latent): (&TwoLayer, &Latent),
+    fast: FastVariables,
+    alphas: &[f64],
+) -> Result<Curve, TheoryError> {
+    /// Each costs as much as a block. A linear map needs so many by α = 10,000.
+    const MOST_BANDS: usize = 512;
+    let (gauge, mut latent, mut earlier) = (Gauge::current(), latent.clone(), None::<Curve>);
+    loop {
+        let net = TwoLayer { spectrum: Spectrum::Latent(latent.clone().into()), ..net.clone() };
+        let equations = Equations::new(&net, fast, Resolution::Fine);
+        let share = 0.5 * (1.0 - gauge.share());
+        let curve = gauge.part(share, || on_enough_nodes(&equations, fast, alphas, None))?;
+        latent.nodes *= 2;
+        let Some(earlier) = earlier.replace(curve.clone()) else { continue };
+        let (widened, is_close) = add_distance(curve, earlier);
+        if is_close || latent.nodes > MOST_BANDS {
+            return Ok(widened);
+        }
+    }
+}
+
+/// The curve of these `equations`, with the errors of any grid.
+fn on_enough_nodes(
+    equations: &Equations,
+    fast: FastVariables,
+    alphas: &[f64],
+    start: Option<&Start>,
+) -> Result<Curve, TheoryError> {
+    let net = equations.net;
     // The passes on coarser grids take about half as long together as that on the fine one.
     let (gauge, share) = (Gauge::current(), if equations.use_a_grid() { 2.0 / 3.0 } else { 1.0 });
-    let (mut curve, states) = gauge.part(share, || trace(&equations, alphas, start))?;
+    let (mut curve, states) = gauge.part(share, || trace(equations, alphas, start))?;
     let coarser = |resolution, alphas: &[f64]| {
         Ok(trace(&Equations::new(net, fast, resolution), alphas, start)?.0)
     };
     if equations.use_a_grid() {
-        gauge.part(1.0 - share, || {
-            add_errors(&mut curve, &equations, (alphas, &states), &coarser)
-        })?;
+        gauge
+            .part(1.0 - share, || add_errors(&mut curve, equations, (alphas, &states), &coarser))?;
     }
     Ok(curve)
 }
@@ -67,7 +126,7 @@ pub fn check_formulas(net: &TwoLayer) -> Result<(), NonFinite> {
 
 /// Whether ε_g takes milliseconds, so that a curve should be asked for at few α.
 pub fn has_costly_rows(net: &TwoLayer) -> bool {
-    !net.fits_by_least_squares()
+    (!net.fits_by_least_squares() || net.students() > MOST_UNITS)
         && Equations::new(net, FastVariables::AtMinimum, Resolution::Fine)
             .cost_of_row(1e-3)
             .is_infinite()
@@ -112,6 +171,8 @@ fn trace(
     let breakpoints = net.breakpoints(alphas.last().copied().unwrap_or(0.0));
     let solution = if stays_perfect(equations, &equations.basis.state(&student)) {
         Solution { states: vec![initial.to_vec(); alphas.len()], stop: None }
+    } else if equations.with_histories(|_| ()).is_some() {
+        replicas::integrate(equations, &layout, &initial, alphas, &breakpoints)
     } else if let Some(batches) = Batches::after(net, begin) {
         batches.orbit(equations, &layout, &initial, alphas)
     } else {

@@ -1,6 +1,7 @@
 //! The equations of motion.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use ndarray::{Array1, ArrayView1};
 use orderpar_math::work;
@@ -8,7 +9,7 @@ use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{
     Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
 };
-use orderpar_model::{FastVariables, Quantity};
+use orderpar_model::{FastVariables, Inputs, Quantity};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 
@@ -17,7 +18,7 @@ use super::bins;
 use super::fast::Fast;
 use super::layout::Layout;
 use super::linalg::largest;
-use super::optimisers::{Motion, Pace, estimate_roughness};
+use super::optimisers::{Histories, Motion, Pace, adam, average, estimate_roughness};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::{Basis, State};
@@ -32,6 +33,8 @@ pub struct Equations<'a> {
     errors: Errors,
     fast: Option<Fast<'a>>,
     motion: Motion,
+    /// Present if the moments are drawn at random.
+    histories: Option<Mutex<Histories>>,
     /// The relative tolerance of an integration.
     pub tolerance: f64,
     /// The counted nanoseconds of the drifts so far.
@@ -78,10 +81,24 @@ impl<'a> Equations<'a> {
             errors: Errors::new(net, Some(resolution)),
             fast,
             motion,
+            histories: None,
             tolerance: slack * roughness.max(1e-10),
             spent: AtomicU64::new(0),
             allowance: budget::CURVE,
         }
+        .drawing(Inputs::Gaussian, 0)
+    }
+
+    /// With random moments for inputs of this `law`, if the rule needs any.
+    pub fn drawing(self, law: Inputs, seed: u64) -> Self {
+        let histories =
+            self.net.training.optimiser.betas().and_then(|betas| Histories::new(betas, law, seed));
+        Self { histories: histories.map(Mutex::new), ..self }
+    }
+
+    /// What `visit` finds in the histories, if there are any.
+    pub fn with_histories<T>(&self, visit: impl FnOnce(&mut Histories) -> T) -> Option<T> {
+        Some(visit(&mut self.histories.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
     /// The averages of the first source. Without structure in the data they are all there is.
@@ -145,11 +162,12 @@ impl<'a> Equations<'a> {
             let whitened = self.whitened(state, rates.alpha, Stage::Training);
             return Ok(typed_moments(cubature, (&self.basis, state), &whitened, rates.alpha));
         }
-        if self.net.has_structure() {
+        if self.net.has_structure() || self.histories.is_some() {
             let whitened = self.whitened(state, rates.alpha, Stage::Training);
             let averages = self.averages.of(&whitened);
             return Ok(whitened.moments(rates.alpha, |source, white| {
-                averages[source].at(white, rates.noise, pairs)
+                let drawn = self.with_histories(|it| it.moments(&averages[source], white, rates));
+                drawn.unwrap_or_else(|| averages[source].at(white, rates.noise, pairs))
             }));
         }
         let at = |state: &State| self.averages().at(state, rates.noise, pairs);
@@ -199,7 +217,24 @@ impl<'a> Equations<'a> {
         // Each block and source makes some dozens of small arrays.
         work::evaluations(40 * (self.basis.blocks.len() + self.net.sources.count()));
         let moments = || self.moments(state, rates, pairs);
-        self.motion.drift(self.averages(), state, (rates, pace), moments)
+        let mut drift = match self.net.training.optimiser.betas() {
+            Some(betas) => {
+                let (moments, factors) =
+                    (moments()?, self.with_histories(|it| it.factors.clone()).unwrap_or_default());
+                adam::drift(
+                    (&self.net.training, betas),
+                    (&self.basis, state),
+                    (&moments, &factors),
+                    rates,
+                )
+            }
+            None => self.motion.drift(self.averages(), state, (rates, pace), moments)?,
+        };
+        if let Some(window) = &self.net.average {
+            drift.memory.resize(state.memory.len(), 0.0);
+            average::follow(window, state, &mut drift, (rates.alpha, pace.time));
+        }
+        Ok(drift)
     }
 
     /// The `recorded` quantities.
@@ -221,7 +256,15 @@ impl<'a> Equations<'a> {
                 self.test_fields(state, rates.alpha).as_ref(),
                 rates.alpha,
             );
-            student.record(recorded, |it| errors.get(it).expect("the rest are errors"), &mut row);
+            let averaged = recorded
+                .contains(&Quantity::EpsAvg)
+                .then(|| self.eps_g(&average::averaged(state), rates));
+            let averaged = averaged.transpose()?;
+            student.record(
+                recorded,
+                |it| errors.get(it).or(averaged).expect("the rest are errors"),
+                &mut row,
+            );
         }
         Ok(row)
     }

@@ -14,7 +14,9 @@
 use ndarray::{Array1, Array2, Axis, aview1};
 use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::Resolution;
-use orderpar_model::two_layer::{Components, OrderParameters, Sources, Spectrum, TwoLayer};
+use orderpar_model::two_layer::{
+    Components, EtaSquared, OrderParameters, Sources, Spectrum, TwoLayer,
+};
 use orderpar_model::{Dynamics, Init, Schedule};
 
 use super::bins;
@@ -24,17 +26,26 @@ use crate::{Curve, Gauge, budget, interruption};
 /// Below this effective size, the curve of one erf unit can be a percent off.
 const LEAST_EFFECTIVE_SIZE: f64 = 100.0;
 
-/// Why the curve up to α = `end` is only approximate, if the spectrum is too steep for the ODE and there
-/// is no [`exact_curve`].
-pub fn missing_limit(dynamics: &Dynamics, end: f64) -> Option<&'static str> {
-    let net = dynamics.two_layer().filter(|_| !has_exact_curve(dynamics, end))?;
+const FEW_COMPONENTS: &str = "fewer than 100 components of the spectrum matter, so the theory is only approximate; \
+                              raise `simulation.N`";
+
+/// Why the curve up to α = `end` is only approximate at N = `size`, if the spectrum is too steep for the ODE and there
+/// is no [`exact_curve`]. Rows have their Gaussian twin to tell.
+pub fn missing_limit(dynamics: &Dynamics, size: usize, end: f64) -> Option<&'static str> {
+    let net = dynamics
+        .two_layer()
+        .filter(|it| it.spectrum.rows().is_none() && !has_exact_curve(dynamics, end))?;
+    if let Some(latent) = net.spectrum.latent() {
+        let effective =
+            size as f64 * (latent.slope.powi(2) + latent.rest) / latent.largest_variance();
+        return (effective < LEAST_EFFECTIVE_SIZE).then_some(FEW_COMPONENTS);
+    }
     let components = net
         .spectrum
         .components()
         .filter(|it| it.effective_size(net.teachers()) < LEAST_EFFECTIVE_SIZE)?;
     Some(if components.gains_from_size {
-        "fewer than 100 components of the spectrum matter, so the theory is only approximate; \
-         raise `simulation.N`"
+        FEW_COMPONENTS
     } else {
         "fewer than 100 components of the spectrum matter, so the theory is only approximate; \
          a larger N will not help, but a smaller `training.eta` will"
@@ -57,6 +68,8 @@ fn parts(dynamics: &Dynamics, end: f64) -> Option<(&TwoLayer, &Components)> {
         && net.sources == Sources::Teacher
         && TwoLayer { spectrum: Spectrum::White, ..net.clone() }.fits_by_least_squares()
         && training.optimiser.is_backprop()
+        && training.eta_squared == EtaSquared::Full
+        && net.average.is_none()
         && training.weight_decay.is_zero()
         && is_proportional;
     // A step takes a few products for each of the hundred or so modes of both rules.

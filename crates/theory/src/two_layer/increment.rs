@@ -46,7 +46,7 @@ impl Gain {
                     block: (row / rows, basis.block_of(row).share),
                 }
             }
-            Slot::Weight(_) | Slot::Threshold(_) => none,
+            Slot::Weight(_) | Slot::Threshold(_) | Slot::Memory(_) => none,
         }
     }
 

@@ -17,6 +17,7 @@ pub enum Slot {
     Outside(usize, usize),
     Weight(usize),
     Threshold(usize),
+    Memory(usize),
 }
 
 impl Slot {
@@ -26,6 +27,7 @@ impl Slot {
             Self::Outside(i, k) => state.outside[[i, k]],
             Self::Weight(i) => state.w[i],
             Self::Threshold(i) => state.theta[i],
+            Self::Memory(i) => state.memory[i],
         }
     }
 
@@ -38,6 +40,7 @@ impl Slot {
             }
             Self::Weight(i) => state.w[i] = value,
             Self::Threshold(i) => state.theta[i] = value,
+            Self::Memory(i) => state.memory[i] = value,
         }
     }
 
@@ -69,6 +72,7 @@ impl Slot {
                 (Self::Weight(image), sign)
             }
             Self::Threshold(i) => (Self::Threshold(student(i).0), student(i).1),
+            Self::Memory(_) => (self, 1.0),
         }
     }
 }
@@ -106,6 +110,7 @@ fn moving_slots(
         .chain(outside.filter(|&(i, k)| basis.share_inputs(i, k)).map(|(i, k)| Slot::Outside(i, k)))
         .chain(slow(&net.training.second_layer, net.student.w.len()).map(Slot::Weight))
         .chain(slow(&net.training.thresholds, net.students()).map(Slot::Threshold))
+        .chain((0..basis.state(&net.student).memory.len()).map(Slot::Memory))
         .collect()
 }
 
@@ -157,14 +162,18 @@ impl Layout {
         rest: State,
         basis: Option<Basis>,
     ) -> Self {
-        // A momentum is pushed with its unit, and the sphere needs every unit's own growth.
+        // A momentum is pushed with its unit, and the sphere and Adam need every unit's own growth.
         let units = net.students();
         let pair = |slot: &Slot| match *slot {
             Slot::Outside(i, k) => Some(((i % units).min(k % units), (i % units).max(k % units))),
             _ => None,
         };
-        let own =
-            (0..units).filter(|_| net.training.constraint == Constraint::Sphere).map(|i| (i, i));
+        let own = (0..units)
+            .filter(|_| {
+                net.training.constraint == Constraint::Sphere
+                    || net.training.optimiser.betas().is_some()
+            })
+            .map(|i| (i, i));
         let pairs: BTreeSet<_> = slots.iter().filter_map(pair).chain(own).collect();
         Self { pairs: pairs.into_iter().collect(), slots, copies, rest, basis }
     }

@@ -29,6 +29,7 @@ mod optimisers;
 mod optimize;
 pub(crate) mod rates;
 mod refusal;
+mod replicas;
 mod state;
 mod symmetry;
 mod trap;
@@ -39,7 +40,7 @@ pub use analysis::{
     largest_stable_momentum, plateau, spectrum,
 };
 pub use availability::{availability, is_quick};
-pub use curve::{check_formulas, curve, has_costly_rows};
+pub use curve::{check_formulas, curve, curve_on, has_costly_rows};
 pub use diffusion::paths;
 pub use drift::{drift, has_possible_overlaps};
 pub use exact::{exact_curve, has_exact_curve, missing_limit};

@@ -54,9 +54,12 @@ impl Rates {
 
     /// A rough bound on how fast anything relaxes, per unit of α.
     pub fn fastest(&self, net: &TwoLayer) -> f64 {
+        let window =
+            net.average.as_ref().map(|window| window.at(self.alpha)).filter(|&window| window > 0.0);
+        let forgetting = self.decay + window.map_or(0.0, f64::recip);
         if let Some(rule) = &net.typed {
             let power = net.spectrum.largest_variance(self.alpha).max(1.0);
-            return self.decay + power * rule.fastest(self.eta.iter().chain(&self.eta_w));
+            return forgetting + power * rule.fastest(self.eta.iter().chain(&self.eta_w));
         }
         let weight = largest(net.student.w.iter().chain(net.training.unit_constants().flatten()))
             .max(net.label_scale());
@@ -68,11 +71,19 @@ impl Rates {
         let units = net.students() as f64;
         let first = (power * largest(&self.eta)).max(largest(&self.eta_theta));
         let descent = (first * weight * weight + largest(&self.eta_w)) * units;
-        self.decay
+        forgetting
             + self.drift
             + match net.training.optimiser {
                 Optimiser::Backprop => descent,
                 Optimiser::Momentum { momentum } => descent + momentum,
+                // Its gains depend on the state, and come on top.
+                Optimiser::Adam { betas } => {
+                    let of_scalars =
+                        largest(&self.eta_theta) * weight * weight + largest(&self.eta_w);
+                    power.sqrt() * largest(&self.eta)
+                        + of_scalars * units
+                        + betas.iter().filter_map(|it| it.rate()).sum::<f64>()
+                }
                 Optimiser::NaturalGradient { .. } => 4.0 * first,
                 Optimiser::MatrixMomentum { momentum, .. } => {
                     momentum * weight * weight * units + 4.0 * first

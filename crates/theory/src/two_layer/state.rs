@@ -11,11 +11,14 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis, concatenate, s};
 use orderpar_math::linalg::{clamped_cholesky, dot};
-use orderpar_model::two_layer::{Architecture, Block, OrderParameters, Scalars, TwoLayer};
+use orderpar_model::Schedule;
+use orderpar_model::two_layer::{
+    Architecture, Band, Block, Latent, OrderParameters, Scalars, TwoLayer,
+};
 
 use super::linalg::entries;
 
-/// A student, or the rate at which one changes. A and P also have the optimiser's extra vectors.
+/// A student, or the rate at which one changes. A and P also have any momenta, and then any averages.
 #[derive(Debug, Clone, PartialEq)]
 pub struct State {
     /// A, K × M, with the blocks one below the other.
@@ -25,6 +28,8 @@ pub struct State {
     /// K for each head.
     pub w: Vec<f64>,
     pub theta: Vec<f64>,
+    /// Adam's slow mean squares, K for each block, and then the averages of w and θ.
+    pub memory: Vec<f64>,
 }
 
 impl State {
@@ -45,6 +50,11 @@ impl State {
     /// The rows that hold the parts of one vector.
     pub fn parts(&self, vector: usize) -> impl Iterator<Item = usize> + use<> {
         (vector..self.outside.nrows()).step_by(self.rows())
+    }
+
+    /// In a state with averages, the unit that a `vector` is the average of, or else that vector.
+    pub fn original(&self, vector: usize) -> usize {
+        vector.checked_sub(self.rows() - self.units()).unwrap_or(vector)
     }
 
     /// Q_ii.
@@ -79,6 +89,21 @@ impl State {
             outside: self.outside.slice(own).to_owned(),
             w: self.w.clone(),
             theta: self.theta.clone(),
+            memory: Vec::new(),
+        }
+    }
+
+    /// The state in which each vector is replaced by its `source`.
+    pub fn with_vectors(&self, source: impl Fn(usize) -> usize) -> Self {
+        let part = |row: usize| row - row % self.rows() + source(row % self.rows());
+        Self {
+            inside: Array2::from_shape_fn(self.inside.dim(), |(row, n)| {
+                self.inside[[part(row), n]]
+            }),
+            outside: Array2::from_shape_fn(self.outside.dim(), |(row, k)| {
+                self.outside[[part(row), source(k)]]
+            }),
+            ..self.clone()
         }
     }
 
@@ -94,7 +119,13 @@ impl State {
 
     /// A drift of this state in which w and θ stand still.
     pub fn first_layer_drift(&self, inside: Array2<f64>, outside: Array2<f64>) -> Self {
-        Self { inside, outside, w: vec![0.0; self.w.len()], theta: vec![0.0; self.units()] }
+        Self {
+            inside,
+            outside,
+            w: vec![0.0; self.w.len()],
+            theta: vec![0.0; self.units()],
+            memory: vec![0.0; self.memory.len()],
+        }
     }
 }
 
@@ -106,17 +137,40 @@ pub struct Basis {
     /// The number of vectors in a state.
     pub rows: usize,
     pub blocks: Arc<[Block]>,
+    /// If the inputs come from a latent source, its κ.
+    pub coupling: Option<f64>,
+    /// Whether a state ends with the averages of the vectors, and of w and θ.
+    pub has_average: bool,
+    /// Whether it has Adam's mean squares.
+    has_squares: bool,
     is_tree: bool,
 }
 
 impl Basis {
     pub fn new(net: &TwoLayer) -> Self {
         let is_tree = net.architecture == Architecture::Tree;
-        let rows = net.training.optimiser.moving_vectors(net.students());
+        let (optimiser, latent, has_average) =
+            (net.training.optimiser, net.spectrum.latent(), net.average.is_some());
+        let [has_means, has_squares] =
+            optimiser.betas().map_or([false; 2], |it| it.map(|beta| beta.rate().is_some()));
+        let rows = optimiser.moving_vectors(net.students())
+            + net.students() * (usize::from(has_means) + usize::from(has_average));
+        let block = |Band { share, teacher_share, variance }| Block {
+            share,
+            teacher_share,
+            variance: Schedule::Constant(variance),
+            test_variance: None,
+        };
         Self {
             teacher: clamped_cholesky(&net.teacher.t),
             rows,
-            blocks: net.spectrum.blocks().into(),
+            blocks: latent.map_or_else(
+                || net.spectrum.blocks().into(),
+                |it| it.bands().into_iter().map(block).collect(),
+            ),
+            coupling: latent.map(Latent::coupling),
+            has_average,
+            has_squares,
             is_tree,
         }
     }
@@ -172,7 +226,7 @@ impl Basis {
         overlaps
     }
 
-    /// Any extra vectors are zero, and the blocks divide the student as they do the teacher and the inputs.
+    /// Any momenta are zero, any average is the student, and the blocks divide the student as they do the teacher and the inputs.
     pub fn state(&self, student: &OrderParameters) -> State {
         let (units, teachers) = student.r.dim();
         let (mut inside, mut outside) =
@@ -185,8 +239,14 @@ impl Basis {
             outside: block.share * &outside,
             w: student.w.clone(),
             theta: student.theta.clone(),
+            memory: vec![0.0; if self.has_squares { units * self.blocks.len() } else { 0 }],
         };
-        State::stack(self.blocks.iter().map(part).collect())
+        let mut state = State::stack(self.blocks.iter().map(part).collect());
+        if !self.has_average {
+            return state;
+        }
+        state.memory.extend(student.w.iter().chain(&student.theta));
+        state.with_vectors(|vector| state.original(vector))
     }
 
     pub fn order_parameters(&self, state: &State) -> OrderParameters {

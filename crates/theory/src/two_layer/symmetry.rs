@@ -4,6 +4,7 @@
 //! units in one network or in both at once, and sign changes in either.
 
 use ndarray::Array2;
+use orderpar_model::MOST_UNITS;
 use orderpar_model::two_layer::{Architecture, OrderParameters, Sources, TwoLayer, Unit};
 
 use super::groups::Groups;
@@ -77,8 +78,11 @@ fn sign_changes(q: &Array2<f64>) -> Vec<Relabelling> {
 /// Generators of the symmetries of `student`.
 pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
     let (teacher, training) = (&net.teacher, &net.training);
-    // A table of gains treats each unit in its own way.
-    if !training.gain.is_empty() || net.typed.iter().any(|rule| !rule.is_searched()) {
+    // A table of gains treats each unit in its own way, and the search costs K³.
+    if !training.gain.is_empty()
+        || net.students().max(net.teachers()) > MOST_UNITS
+        || net.typed.iter().any(|rule| !rule.is_searched())
+    {
         return Vec::new();
     }
     let keeps_student = |change: &Relabelling| {

@@ -10,7 +10,8 @@
 //! ⟨δ z_bᵀ⟩ = λ H D_b + λ √(t/τ) ⟨δ zᵀ⟩ + √t ⟨δ⟩ μᵀL        ⟨δ p_bᵀ⟩ = λ H P_b
 //! ```
 //!
-//! A cluster's label depends on no field, so there Ā = 0.
+//! A cluster's label depends on no field, so there Ā = 0. A latent teacher has τ = 1, and a block sees it with κ/λ
+//! times √t in place of √t. The rest of τ is hidden from all inputs, and adds that multiple of Ā Āᵀ to the residual.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -73,7 +74,19 @@ fn variances(basis: &Basis, alpha: f64, stage: Stage) -> Vec<f64> {
 }
 
 fn teacher_variance(basis: &Basis, variances: &[f64]) -> f64 {
-    basis.blocks.iter().zip(variances).map(|(block, variance)| block.teacher_share * variance).sum()
+    let terms =
+        basis.blocks.iter().zip(variances).map(|(block, variance)| block.teacher_share * variance);
+    basis.coupling.map_or_else(|| terms.sum(), |_| 1.0)
+}
+
+/// The √t of each block, or what takes its place.
+fn roots<'a>(basis: &'a Basis, variances: &'a [f64]) -> impl Iterator<Item = f64> {
+    basis.blocks.iter().zip(variances).map(|(block, variance)| match basis.coupling {
+        Some(coupling) if block.teacher_share > 0.0 => {
+            block.teacher_share.sqrt() * coupling / variance
+        }
+        _ => block.teacher_share.sqrt(),
+    })
 }
 
 /// A student at one α, as the white problems see it.
@@ -103,7 +116,7 @@ impl<'a> Whitened<'a> {
     ) -> Self {
         let (variances, rows) = (variances(basis, alpha, stage), basis.rows);
         let tau = teacher_variance(basis, &variances);
-        let roots = || basis.blocks.iter().map(|block| block.teacher_share.sqrt());
+        let roots = || roots(basis, &variances);
         let insides = || state.inside.axis_chunks_iter(Axis(0), rows);
         let mut mean = Array2::zeros((rows, net.teachers()));
         if tau > 0.0 && net.sources.clusters().is_empty() {
@@ -118,6 +131,11 @@ impl<'a> Whitened<'a> {
             state.outside.axis_chunks_iter(Axis(0), rows).zip(&variances).zip(&deviations)
         {
             outside.scaled_add(variance, &(deviation.dot(&deviation.t()) + own));
+        }
+        if basis.coupling.is_some() {
+            let seen: f64 =
+                roots().zip(&variances).map(|(root, variance)| variance * root * root).sum();
+            outside.scaled_add((tau - seen).max(0.0), &mean.dot(&mean.t()));
         }
         Self { net, basis, state, variances, tau, inside: tau.sqrt() * mean, outside, deviations }
     }
@@ -159,6 +177,7 @@ impl<'a> Whitened<'a> {
             outside: self.outside.clone(),
             w,
             theta: self.state.theta.clone(),
+            memory: Vec::new(),
         };
         if let Some(centre) = self.centre(source) {
             student.inside = Array2::zeros((self.basis.rows, 1));
@@ -197,9 +216,9 @@ impl<'a> Whitened<'a> {
             total.square += &own.square;
             total.threshold += &own.threshold;
         }
-        let of_block = |(index, &variance): (usize, &f64)| {
+        let of_block = |(index, (&variance, root)): (usize, (&f64, f64))| {
             let (block, first) = (&self.basis.blocks[index], index * self.basis.rows);
-            let (root, response) = (block.teacher_share.sqrt(), variance * &total.response);
+            let response = variance * &total.response;
             let mut inside =
                 response.dot(&self.deviations[index].slice(s![..units, ..])) + root * &shifts;
             if self.tau > 0.0 {
@@ -215,6 +234,11 @@ impl<'a> Whitened<'a> {
                 unmixed: None,
             }
         };
-        self.variances.iter().enumerate().map(of_block).collect()
+        self.variances
+            .iter()
+            .zip(roots(self.basis, &self.variances))
+            .enumerate()
+            .map(of_block)
+            .collect()
     }
 }

@@ -45,7 +45,10 @@ pub(in crate::two_layer) fn network(
             w: ramp(j.nrows(), 0.8),
             theta: ramp(j.nrows(), -0.5 * threshold),
         },
+        average: None,
+        named_overlaps: None,
         training: Training {
+            eta_squared: crate::two_layer::EtaSquared::Full,
             optimiser: Optimiser::Backprop,
             gain: Vec::new(),
             loss: Loss::Square,

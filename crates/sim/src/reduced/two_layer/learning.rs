@@ -12,7 +12,7 @@ use crate::reduced::draws::{DRAWN_AT_ONCE, Variates};
 use crate::reduced::factor::{self, Kick, product};
 use crate::reduced::mixing::{self, Seen};
 use crate::reduced::pool::{self, BatchSums};
-use crate::reduced::structure::{pick_source, return_to_sphere, turn_axis};
+use crate::reduced::structure::{follow_student, pick_source, return_to_sphere, turn_axis};
 use crate::reduced::variables::{Scratch, Variables, part_of};
 use crate::wiring::Wiring;
 
@@ -60,6 +60,9 @@ impl TwoLayerChain {
                 let (normals, sensitivities) = (&*scratch.normals, &*scratch.slopes.by_field);
                 let seen = Seen { normals, outside, sensitivities, label, error };
                 mixing::step((stepper, &self.rates), &self.teachers, variables.first_layer, seen)?;
+                if wiring.averages > 0 {
+                    follow_student(wiring, variables, self.rates.averaged);
+                }
                 continue;
             }
             let scalars = match self.step {
@@ -83,6 +86,9 @@ impl TwoLayerChain {
             }
             if !variables.inverse_lengths.is_empty() {
                 return_to_sphere(wiring, variables);
+            }
+            if wiring.averages > 0 {
+                follow_student(wiring, variables, self.rates.averaged);
             }
             if wiring.has_structure {
                 for (axis, turn) in streams.turns.iter().enumerate() {
@@ -260,10 +266,15 @@ impl TwoLayerChain {
         // Each branch of a tree has one unit.
         let along = &mut slopes.by_field[if wiring.branches > 1 { part } else { 0 }..][..students];
         let (z, u) = normals[part * axes..][..axes].split_at(teachers);
-        let (a, c) =
-            variables.first_layer[part * students * axes..].split_at_mut(students * teachers);
+        let rows = wiring.moving();
+        let (a, c) = variables.first_layer[part * rows * axes..].split_at_mut(rows * teachers);
+        // The factor's own step would shrink the averages too.
+        let (shrunk, kept) = if rows > students { (students * rows, 1.0) } else { (0, keep) };
         if keep != 1.0 {
-            for entry in a.iter_mut() {
+            for entry in &mut a[..students * teachers] {
+                *entry = *entry * keep;
+            }
+            for entry in &mut c[..shrunk] {
                 *entry = *entry * keep;
             }
         }
@@ -274,13 +285,14 @@ impl TwoLayerChain {
         }
         let outside = outside * (self.scale(wiring, part) * self.scale(wiring, part));
         // The step uses its pushes up, and the other blocks need them too.
-        let (copy, spare) = spare.split_at_mut(students);
-        let along = if wiring.blocks > 1 {
-            copy.copy_from_slice(along);
+        let (copy, spare) = spare.split_at_mut(rows);
+        let along = if wiring.blocks > 1 || rows > students {
+            copy[..students].copy_from_slice(along);
+            copy[students..].fill(outside.constant(0.0));
             copy
         } else {
             along
         };
-        factor::step(c, Kick { keep, along, inside: u, spare, outside });
+        factor::step(c, Kick { keep: kept, along, inside: u, spare, outside });
     }
 }

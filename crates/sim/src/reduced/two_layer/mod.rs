@@ -28,6 +28,7 @@ use super::pool;
 use super::start::moving_variables;
 use super::variables::Scratch;
 use crate::SimError;
+use crate::observed::Observed;
 use crate::optimisers::Stepper;
 use crate::records::{Records, Reviewed};
 use crate::rules::conditions::Conditions;
@@ -125,7 +126,11 @@ impl Chain for TwoLayerChain {
     fn initial_state(&self, parts: &[Array2<f64>]) -> Vec<f64> {
         let (Wiring { teachers, students, .. }, start) = (self.wiring, &self.model.student);
         let mut state = moving_variables(self.wiring, parts);
-        state.extend(start.w.iter().chain(&start.theta));
+        state.extend([&start.w[..], &start.theta].concat().repeat(if self.wiring.averages > 0 {
+            2
+        } else {
+            1
+        }));
         let length = |row: usize| {
             parts.iter().map(|vectors| dot(vectors.row(row), vectors.row(row))).sum::<f64>()
         };
@@ -178,31 +183,42 @@ impl Chain for TwoLayerChain {
 
     fn record(&mut self, alpha: f64, run: usize, state: &[f64], records: &mut Records) {
         let (model, wiring) = (&self.model, self.wiring);
-        let (q, r) = overlaps(wiring, &self.teachers, state, |_| 1.0);
-        let fields = (model.spectrum != Spectrum::White).then(|| {
-            let (q, r) = overlaps(wiring, &self.teachers, state, |block| {
-                model.spectrum.blocks()[block].variance_at(alpha, Stage::Test)
+        let scalars = &state[wiring.parts() * wiring.moving() * wiring.axes()..];
+        let observe = |first: usize, scalars: &[f64]| {
+            let (q, r) = overlaps(wiring, &self.teachers, (state, first), |_| 1.0);
+            let covariance = (model.spectrum != Spectrum::White).then(|| {
+                let (q, r) = overlaps(wiring, &self.teachers, (state, first), |block| {
+                    model.spectrum.blocks()[block].variance_at(alpha, Stage::Test)
+                });
+                FieldCovariance {
+                    t: model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
+                    q,
+                    r,
+                }
             });
-            FieldCovariance {
-                t: model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
-                q,
-                r,
-            }
+            let (w, rest) = scalars.split_at(wiring.weights);
+            let state =
+                OrderParameters { q, r, w: w.to_vec(), theta: rest[..model.students()].to_vec() };
+            Observed { state, covariance, fields: None }
+        };
+        let average = (wiring.averages > 0).then(|| {
+            observe(wiring.students + wiring.extras, &scalars[wiring.weights + model.students()..])
         });
-        let (w, rest) = state[wiring.parts() * wiring.moving() * wiring.axes()..]
-            .split_at(model.student.w.len());
-        let measured =
-            OrderParameters { q, r, w: w.to_vec(), theta: rest[..model.students()].to_vec() };
-        records.add_two_layer(run, alpha, (&measured, fields.as_ref()), Reviewed::default());
+        records.add_two_layer(
+            run,
+            alpha,
+            (&observe(0, scalars), average.as_ref()),
+            Reviewed::default(),
+        );
     }
 }
 
-/// Q and R of one run, with each block's part multiplied by its `weight`. `teacher_rows` has L of
-/// each branch or block.
+/// Q and R of the vectors of one run from the row `first` on, with each block's part multiplied by its `weight`.
+/// `teacher_rows` has L of each branch or block.
 fn overlaps(
     wiring: Wiring,
     teacher_rows: &[f64],
-    state: &[f64],
+    (state, first): (&[f64], usize),
     weight: impl Fn(usize) -> f64,
 ) -> (Array2<f64>, Array2<f64>) {
     let (Wiring { teachers, students, blocks, .. }, moving) = (wiring, wiring.moving());
@@ -215,8 +231,10 @@ fn overlaps(
         let add = |sum: &mut f64, term: f64| {
             *sum = if part % blocks == 0 { weight * term } else { *sum + weight * term }
         };
-        let vectors =
-            || (branch * students..).zip(a.chunks(teachers).zip(c.chunks(moving)).take(students));
+        let vectors = || {
+            (branch * students..)
+                .zip(a.chunks(teachers).zip(c.chunks(moving)).skip(first).take(students))
+        };
         for (i, (a_i, c_i)) in vectors() {
             for (k, (a_k, c_k)) in vectors() {
                 add(&mut q[[i, k]], dot(a_i, a_k) + dot(c_i, c_k));

@@ -34,6 +34,7 @@ impl<'a> PerfectStudent<'a> {
             outside: Array2::zeros((units, units)),
             w: net.teacher.v.clone(),
             theta: net.teacher.theta.clone(),
+            memory: Vec::new(),
         };
         let lengths = net.teacher.t.diag().into_iter().copied().filter(|&length| length > 0.0);
         let scale = lengths.reduce(f64::min).unwrap_or(1.0).sqrt();
@@ -59,6 +60,7 @@ impl<'a> PerfectStudent<'a> {
             Slot::Inside(i, _) => self.rates.eta[i],
             Slot::Weight(i) => self.rates.eta_w[i],
             Slot::Threshold(i) => self.rates.eta_theta[i],
+            Slot::Memory(_) => 0.0,
             Slot::Outside(..) => 0.0,
         };
         let slots: Vec<Slot> =
@@ -68,7 +70,13 @@ impl<'a> PerfectStudent<'a> {
             moved.set(&mut state, moved.get(&self.state) + by);
             let moments = equations.moments(&state, self.rates, &[])?.swap_remove(0);
             let (w, theta) = (moments.weight.to_vec(), moments.threshold.to_vec());
-            let gradient = State { inside: moments.inside, outside: moments.outside, w, theta };
+            let gradient = State {
+                inside: moments.inside,
+                outside: moments.outside,
+                w,
+                theta,
+                memory: Vec::new(),
+            };
             Ok(slots
                 .iter()
                 .map(|&slot| rate(slot).sqrt() * slot.get(&gradient))

@@ -19,13 +19,13 @@ mod tests;
 mod typed;
 mod wedge;
 
-use ndarray::Array2;
+use ndarray::{Array2, s};
 
 use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
 use orderpar_model::two_layer::typed::{TypedCubature, Wanted};
 use orderpar_model::two_layer::{
-    ClosedForm, GeneralizationError, NoiseLevels, NonFinite, TwoLayer, Unit,
+    ClosedForm, EtaSquared, GeneralizationError, NoiseLevels, NonFinite, TwoLayer, Unit,
 };
 
 use super::linalg::{entries, from_upper};
@@ -39,6 +39,9 @@ pub use sigmoid::absorb_slope;
 use smooth::{Smooth, exact_degree};
 use sums::{LinearUnits, PairAverages, UnitAverages, kinked_response};
 pub use typed::typed_moments;
+
+/// Up to so many units, plain loops multiply faster than ndarray.
+const FEW_UNITS: usize = 32;
 
 /// The way to take the averages of one white problem.
 pub struct Averages {
@@ -154,9 +157,21 @@ impl Averages {
     /// The moments at `state`, with ⟨δ_i δ_k⟩ for the given pairs.
     pub fn at(&self, state: &State, noise: NoiseLevels, pairs: &[(usize, usize)]) -> Moments {
         crate::interruption::heed();
+        let of_examples = |examples: &Examples| {
+            let mut moments = examples.moments(state, noise);
+            match self.net.training.eta_squared {
+                EtaSquared::Full => {}
+                EtaSquared::Noise => {
+                    moments.square -= &examples.moments(state, NoiseLevels::default()).square
+                }
+                EtaSquared::None => moments.square.fill(0.0),
+            }
+            moments
+        };
         if let Method::General(examples) = &self.method {
-            return examples.moments(state, noise);
+            return of_examples(examples);
         }
+        let pairs = if self.net.training.eta_squared == EtaSquared::None { &[] } else { pairs };
         let student = self.net.training.quadratic().map_or(0.0, |form| form.squares);
         let with_sign = |(chance, sign): (f64, f64)| {
             let fields = Fields::new(&self.net, &self.basis, state).weighted(sign, student);
@@ -169,7 +184,7 @@ impl Averages {
         if let (Method::Kinked(examples), Some(moments), [_, ..]) =
             (&self.method, &mut moments, pairs)
         {
-            moments.square = examples.moments(state, noise).square;
+            moments.square = of_examples(examples).square;
         }
         moments.expect("a label has some sign")
     }
@@ -190,19 +205,25 @@ impl Averages {
         noise_variance: f64,
         pairs: &[(usize, usize)],
     ) -> Moments {
+        let is_full = self.net.training.eta_squared == EtaSquared::Full;
         let complete = |units: &mut dyn UnitAverages| {
             let (teachers, back) =
                 (self.net.teachers(), self.net.training.backward_weights(&state.w));
             let (mut moments, slopes) = self.means(&|a, b| units.response(a, b), fields, state);
             for &(i, k) in pairs {
                 crate::interruption::heed();
-                let error = units.squared_error(teachers + i, teachers + k);
+                let error =
+                    if is_full { units.squared_error(teachers + i, teachers + k) } else { 0.0 };
                 moments.square[[i, k]] =
                     back[i] * back[k] * (error + noise_variance * slopes[[i, teachers + k]]);
             }
             moments
         };
-        let (vectors, resolution) = (|| self.basis.vectors(state), self.resolution);
+        // Only the squared error needs the vectors, which cost K³.
+        let (vectors, resolution) = (
+            || if is_full { self.basis.vectors(state) } else { Array2::zeros((0, 1)) },
+            self.resolution,
+        );
         match &self.method {
             Method::General(_) | Method::Kinked(_) | Method::Typed(_) => {
                 self.means(&|a, b| kinked_response(fields, a, b, resolution), fields, state).0
@@ -250,8 +271,14 @@ impl Averages {
             let (by_teacher, by_student) = derivative.split_at(teachers);
             add_combination(&mut moments.inside, i, by_teacher, &axes);
             add_combination(&mut moments.inside, i, by_student, &inside);
-            add_combination(&mut moments.outside, i, by_student, &outside);
+            if students <= FEW_UNITS {
+                add_combination(&mut moments.outside, i, by_student, &outside);
+            }
             (0..students).for_each(|k| moments.response[[i, k]] = by_student[k]);
+        }
+        if students > FEW_UNITS {
+            work::products(moments.outside.len() * students / 16);
+            moments.outside = moments.response.dot(&state.outside.slice(s![..students, ..]));
         }
         (moments, slopes)
     }

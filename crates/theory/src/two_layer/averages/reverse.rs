@@ -87,6 +87,7 @@ impl Averages {
                 + moments.response.t().dot(&weights.outside),
             w: slopes.weights.slice(s![teachers..]).to_vec(),
             theta: vec![0.0; units],
+            memory: Vec::new(),
         }
     }
 }

@@ -57,7 +57,8 @@ pub fn typed_moments(
         moments.unmixed = Some(moments.clone().into());
         for (&(unit, vector), &mean) in rule.mixings().iter().zip(&means) {
             let mut inside = moments.inside.row_mut(unit);
-            let Some(row) = vector.checked_sub(teachers).map(|other| block * units + other) else {
+            let Some(row) = vector.checked_sub(teachers).map(|other| block * basis.rows + other)
+            else {
                 inside.scaled_add(
                     mean * basis.blocks[block].teacher_share.sqrt(),
                     &basis.teacher.row(vector),

@@ -217,7 +217,7 @@ impl Process for NetworkProcess<'_> {
             Slot::Inside(row, _) => widened(lengths[row % rows], row),
             Slot::Outside(row, other) => residual(row) * residual(row - row % rows + other),
             Slot::Weight(_) => weight,
-            Slot::Threshold(_) => 1.0,
+            Slot::Threshold(_) | Slot::Memory(_) => 1.0,
         };
         self.layout.slots().iter().map(scale).collect()
     }

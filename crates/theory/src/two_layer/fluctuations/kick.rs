@@ -77,7 +77,7 @@ impl Kick {
                         slopes[[index, b * teachers + n]] -= state.inside[[a, n]];
                     }
                 }
-                Slot::Weight(_) | Slot::Threshold(_) => {}
+                Slot::Weight(_) | Slot::Threshold(_) | Slot::Memory(_) => {}
             }
         }
         self.covariance += &slopes.dot(&moves).dot(&slopes.t());

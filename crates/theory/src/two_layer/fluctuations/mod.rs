@@ -193,7 +193,7 @@ impl Expansion<'_> {
                     (-basis.rank(i) * length(i), 2.0 * basis.block_of(i).share * length(i).powi(2))
                 }
                 Slot::Outside(i, k) => (0.0, basis.block_of(i).share * length(i) * length(k)),
-                Slot::Weight(_) | Slot::Threshold(_) => (0.0, 0.0),
+                Slot::Weight(_) | Slot::Threshold(_) | Slot::Memory(_) => (0.0, 0.0),
             })
             .unzip();
         Correction {

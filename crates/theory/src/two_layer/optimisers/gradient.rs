@@ -14,7 +14,7 @@
 
 use ndarray::{Array1, Array2, Axis, aview1, s};
 use orderpar_math::linalg::clamped_cholesky;
-use orderpar_model::two_layer::{Constraint, LinearStep, Training};
+use orderpar_model::two_layer::{Constraint, LinearStep, Optimiser, Training};
 
 use crate::two_layer::averages::Moments;
 use crate::two_layer::linalg::plus_transpose;
@@ -33,7 +33,7 @@ pub struct Pace {
 impl Pace {
     /// The pace of one batch, or none at all for single examples.
     pub fn of(training: &Training) -> Self {
-        let size = Some(training.batch_dimension as f64).filter(|_| training.batch > 1);
+        let size = Some(training.batch_dimension as f64).filter(|&size| size > 0.0);
         Self {
             time: size.map_or(0.0, |size| training.batch as f64 / size),
             batched: size.map(f64::recip),
@@ -45,21 +45,27 @@ impl Pace {
 pub struct Step {
     pub pace: Pace,
     units: usize,
-    rows: usize,
     linear: LinearStep,
+    /// Under Adam, each unit's factor on the entry of Ω that adds its momentum to it.
+    carried: Option<Vec<f64>>,
 }
 
 impl Step {
     pub fn new(training: &Training, rates: &Rates, pace: Pace) -> Self {
-        let (units, mut linear) = (rates.eta.len(), training.optimiser.linear_step(pace.time));
-        linear.rates[0][0] -= rates.decay;
-        Self { pace, units, rows: linear.vectors * units, linear }
+        Self::of(training.optimiser, rates, pace, None)
     }
 
-    /// The unit whose push moves the vector in `row`, and the entry of E.
+    /// That of an `optimiser` with a linear step, whose momenta count by the factors that are `carried`.
+    pub fn of(optimiser: Optimiser, rates: &Rates, pace: Pace, carried: Option<Vec<f64>>) -> Self {
+        let mut linear = optimiser.linear_step(pace.time);
+        linear.rates[0][0] -= rates.decay;
+        Self { pace, units: rates.eta.len(), linear, carried }
+    }
+
+    /// The unit whose push moves the vector in `row`, and the entry of E. An average stands still here.
     #[inline]
     pub fn source(&self, row: usize) -> (usize, f64) {
-        (row % self.units, self.linear.gains[row / self.units])
+        (row % self.units, self.linear.gains.get(row / self.units).copied().unwrap_or(0.0))
     }
 
     /// Ω `vectors` + E d, where `gradient` has δ in place of d.
@@ -70,8 +76,11 @@ impl Step {
     ) -> Array2<f64> {
         Array2::from_shape_fn(vectors.dim(), |(row, column)| {
             let (unit, gain) = self.source(row);
-            let rates = &self.linear.rates[row / self.units][..self.linear.vectors];
-            let of_each = (unit..).step_by(self.units).zip(rates);
+            let mut rates = self.linear.rates.get(row / self.units).copied().unwrap_or_default();
+            if let Some(carried) = self.carried.as_ref().filter(|_| row == unit) {
+                rates[1] *= carried[unit];
+            }
+            let of_each = (unit..).step_by(self.units).zip(&rates[..self.linear.vectors]);
             let pushed =
                 gradient.map_or(0.0, |(means, eta)| gain * eta[unit] * means[[unit, column]]);
             of_each.map(|(other, rate)| rate * vectors[[other, column]]).sum::<f64>() - pushed
@@ -79,8 +88,8 @@ impl Step {
     }
 
     /// E X Eᵀ, from the upper triangle of X, which has δ in place of d.
-    fn spread(&self, squares: &Array2<f64>, eta: &[f64]) -> Array2<f64> {
-        Array2::from_shape_fn((self.rows, self.rows), |(a, b)| {
+    fn spread(&self, rows: usize, squares: &Array2<f64>, eta: &[f64]) -> Array2<f64> {
+        Array2::from_shape_fn((rows, rows), |(a, b)| {
             let ((i, first), (k, second)) = (self.source(a), self.source(b));
             first * second * eta[i] * eta[k] * squares[[i.min(k), i.max(k)]]
         })
@@ -112,21 +121,22 @@ impl Step {
         State::stack(moments.iter().enumerate().map(of_block).collect())
     }
 
-    fn block_drift(&self, state: &State, moments: &Moments, rates: &Rates) -> State {
+    /// That of a `state` with a single block.
+    pub fn block_drift(&self, state: &State, moments: &Moments, rates: &Rates) -> State {
         let (Pace { time, batched }, eta) = (self.pace, rates.eta.as_slice());
         let mut half = self.velocity(&state.outside, Some((&moments.outside, eta)));
         if time != 0.0 {
             let midway = &half - 0.5 * self.velocity(&state.outside, None);
             half.scaled_add(time, &self.velocity(&midway.reversed_axes(), None));
         }
-        let mut outside = self.spread(&moments.square, eta);
+        let mut outside = self.spread(state.rows(), &moments.square, eta);
         outside
             .indexed_iter_mut()
             .for_each(|((a, b), entry)| *entry += half[[a, b]] + half[[b, a]]);
         if let Some(inverse_size) = batched {
             let meetings = time * moments.outside_square(&state.outside)
                 - inverse_size * moments.own_meetings(&state.outside);
-            outside += &self.spread(&meetings, eta);
+            outside += &self.spread(state.rows(), &meetings, eta);
         }
         let descent = |rates: &[f64], gradient: &Array1<f64>| {
             gradient.iter().zip(rates.iter().cycle()).map(|(slope, rate)| -slope * rate).collect()
@@ -136,6 +146,7 @@ impl Step {
             outside,
             w: descent(&rates.eta_w, &moments.weight),
             theta: descent(&rates.eta_theta, &moments.threshold),
+            memory: vec![0.0; state.memory.len()],
         }
     }
 }

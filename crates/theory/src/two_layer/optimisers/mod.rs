@@ -2,8 +2,11 @@
 //!
 //! A new one takes one file here and one arm in each `match`.
 
+pub mod adam;
+pub mod average;
 mod estimate;
 mod gradient;
+mod histories;
 mod mean_step;
 mod momentum;
 mod natural;
@@ -19,6 +22,7 @@ use super::refusal::Refusal;
 use super::state::State;
 pub use estimate::{mean_square, roughness as estimate_roughness};
 pub use gradient::{Pace, Step, outside_terms, weights_of_moments};
+pub use histories::Histories;
 use optimal::Optimal;
 pub use pushes::{Pushes, outer};
 
@@ -33,7 +37,9 @@ pub enum Motion {
 impl Motion {
     pub fn new(net: &TwoLayer, resolution: Resolution) -> Self {
         match net.training.optimiser {
-            Optimiser::Backprop | Optimiser::Momentum { .. } => Self::Gradient,
+            Optimiser::Backprop | Optimiser::Momentum { .. } | Optimiser::Adam { .. } => {
+                Self::Gradient
+            }
             Optimiser::NaturalGradient { ridge } => Self::Natural { ridge },
             Optimiser::MatrixMomentum { momentum, fisher } => Self::Momentum { momentum, fisher },
             Optimiser::Optimal => Self::Optimal(Box::new(Optimal::new(net, resolution))),

@@ -47,7 +47,10 @@ impl Pushes {
                 let gain = if fisher == Fisher::Single { momentum } else { momentum * eta };
                 (0..units).for_each(|unit| pushes.gains[[units + unit, unit]] = gain);
             }
-            Optimiser::Backprop | Optimiser::Momentum { .. } | Optimiser::Optimal => {
+            Optimiser::Backprop
+            | Optimiser::Momentum { .. }
+            | Optimiser::Adam { .. }
+            | Optimiser::Optimal => {
                 let step = Step::new(training, rates, pace);
                 for row in 0..state.rows() {
                     let (unit, gain) = step.source(row);

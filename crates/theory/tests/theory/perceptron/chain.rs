@@ -60,5 +60,13 @@ pub fn run(
 fn knowledge(alpha: f64, r: f64, w: f64, disagreement: f64) -> Knowledge {
     let q = r * r + w;
     let (rho, one_minus_rho_squared) = if q > 0.0 { (r / q.sqrt(), w / q) } else { (0.0, 1.0) };
-    Knowledge { alpha, q, one_minus_q: 1.0 - q, rho, one_minus_rho_squared, disagreement }
+    Knowledge {
+        far_disagreement: 0.0,
+        alpha,
+        q,
+        one_minus_q: 1.0 - q,
+        rho,
+        one_minus_rho_squared,
+        disagreement,
+    }
 }
