@@ -10,7 +10,7 @@ import numpy as np
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=["numba_loop", "jax_scan"])
+    parser.add_argument("peer", help="a module beside this one that has a `trainer`")
     parser.add_argument("precision", choices=["float32", "float64"])
     parser.add_argument("units", type=int, help="K = M")
     parser.add_argument("size", type=int, help="N")

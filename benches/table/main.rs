@@ -1,6 +1,6 @@
 //! Prints the tables of `docs/performance.md`: `cargo bench -p orderpar-benches`.
 //!
-//! Name some of `peers`, `others`, `features`, `typed`, `shares`, `threads` and `solvers` after `--` to print only those.
+//! Name some of `peers`, `others`, `features`, `typed`, `inputs`, `shares`, `threads` and `solvers` after `--` to print only those.
 //! If `ORDERPAR_OTHER` is the path of another build, `other-build` sets the two side by side.
 
 #![expect(clippy::print_stdout, reason = "the tables are the benchmark's result")]
@@ -30,11 +30,12 @@ type Printer = fn(&Binary);
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let tables: [(&str, Printer); 8] = [
+    let tables: [(&str, Printer); 9] = [
         ("peers", peers),
         ("others", others),
         ("features", features),
         ("typed", typed),
+        ("inputs", inputs),
         ("shares", |_| shares()),
         ("threads", threads),
         ("solvers", solvers::print),
@@ -97,9 +98,9 @@ fn peers(binary: &Binary) {
         let times @ [.., auto, double, _] = least(
             ROUNDS,
             [
-                &|| python.time(0, units, size),
-                &|| python.time(1, units, size),
-                &|| python.time(2, units, size),
+                &|| python.time(&PEERS[0][1..], units, size),
+                &|| python.time(&PEERS[1][1..], units, size),
+                &|| python.time(&PEERS[2][1..], units, size),
                 &|| baseline::time(units, size),
                 &|| binary.per_example(&job, &[]),
                 &|| binary.per_example(&job, DOUBLE),
@@ -169,6 +170,36 @@ fn typed(binary: &Binary) {
         );
         let numba = single.min(double);
         row(&format!("{}, numba", work.name), [1e9 * numba, 1e9 * typed, numba / typed]);
+    }
+}
+
+/// The nanoseconds for one example of Adam and of latent inputs, beside the faster of two peers.
+fn inputs(binary: &Binary) {
+    let python = Python::install();
+    header(&["Work (K, N), beside", "First, ns", "Second, ns", "orderpar, ns", "Ratio"]);
+    let latent = "data.latent = { map = 'sign(x)', ratio = 0.25 }";
+    for (name, keys, beside, peers) in [
+        (
+            "Adam",
+            "training.rule = 'adam'",
+            "numba in f32 and f64",
+            [["numba_adam", "float32"], ["numba_adam", "float64"]],
+        ),
+        (
+            "Latent inputs, D = N/4",
+            latent,
+            "numba and JAX in f32",
+            [["numba_latent", "float32"], ["jax_latent", "float32"]],
+        ),
+    ] {
+        let work = Work::committee(name, 2, 1000, keys);
+        let (job, peer) = (Job::new(&work, 1), |index: usize| python.time(&peers[index], 2, 1000));
+        let [first, second, own] =
+            least(ROUNDS, [&|| peer(0), &|| peer(1), &|| binary.per_example(&job, &[])]);
+        row(
+            &format!("{}, {beside}", work.name),
+            [1e9 * first, 1e9 * second, 1e9 * own, first.min(second) / own],
+        );
     }
 }
 

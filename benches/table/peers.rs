@@ -39,21 +39,18 @@ impl Python {
         Self(python)
     }
 
-    /// The seconds that one example takes, with K = M = `units` and N = `size`.
-    pub fn time(&self, peer: usize, units: usize, size: usize) -> f64 {
+    /// The seconds that one example takes in the `peer` of this module and precision, with K = M = `units` and N = `size`.
+    pub fn time(&self, peer: &[&str], units: usize, size: usize) -> f64 {
         let examples = (300_000_000 / (size * (12 + units))).next_multiple_of(64);
         let numbers =
             [units.to_string(), size.to_string(), examples.to_string(), rate(units).to_string()];
-        self.seconds(
-            "time_peer.py",
-            PEERS[peer][1..].iter().copied().chain(numbers.iter().map(String::as_str)),
-        )
+        self.seconds("time_peer.py", peer.iter().copied().chain(numbers.iter().map(String::as_str)))
     }
 
     /// The number that a `script` prints.
     pub fn seconds<'a>(&self, script: &str, arguments: impl IntoIterator<Item = &'a str>) -> f64 {
         let mut command = Command::new(&self.0);
-        command.arg("-B").arg(source(script)).args(arguments);
+        command.arg("-B").arg(source(script)).args(arguments).env("OPENBLAS_NUM_THREADS", "1");
         output(&mut command).trim().parse().expect("the peer prints a number")
     }
 }

@@ -1,12 +1,14 @@
 //! What the tests that set simulation against theory have in common.
 
 mod random;
+mod rows;
 mod tally;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
 use orderpar::{Experiment, Options, Outcome, Row, Verdict};
+pub use rows::{gaussian_rows, npy, saved};
 pub use tally::Tally;
 use tempfile::TempDir;
 
@@ -26,6 +28,12 @@ impl Setup {
         let setup = Self { folder: tempfile::tempdir().unwrap() };
         std::fs::write(setup.path("experiment.toml"), text).unwrap();
         setup
+    }
+
+    /// Saves `bytes` as `name` beside the file.
+    pub fn with(self, name: &str, bytes: impl AsRef<[u8]>) -> Self {
+        std::fs::write(self.path(name), bytes).unwrap();
+        self
     }
 
     /// The path of `name` beside the file.

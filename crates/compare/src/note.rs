@@ -115,8 +115,8 @@ impl fmt::Display for Note {
             ),
             Self::Shrinks(twin @ Contrast::Twin) => write!(
                 f,
-                "the gap is no fault of the rows: much of it remains {twin}, which is too steep for the limit; \
-                 lower `training.eta`"
+                "the gap need not come from the rows: over half of it may remain {twin}, where it means that the \
+                 spectrum is too steep for the limit; lower `training.eta`"
             ),
             Self::Shrinks(slower @ Contrast::Slower) => {
                 write!(f, "the gap is one of finite steps: it shrinks {slower}; lower `training.eta`")

@@ -154,15 +154,16 @@ fn from_text(source: impl BufRead) -> Result<Matrix, String> {
             )
         });
         let line = if delimiter == ',' { line } else { line.replace(',', ".") };
-        let cells = line.trim_end().trim_end_matches(delimiter).split(delimiter).skip(skipped);
+        let cells = line.trim_end().trim_end_matches(delimiter).split([delimiter]).skip(skipped);
         let cells = Vec::from_iter(
             cells
                 .filter(|it| delimiter != ' ' || !it.is_empty())
                 .map(|it| it.trim().trim_matches('"')),
         );
-        let are_names = cells.iter().all(|cell| cell.parse::<f64>().is_err())
-            || (is_top && (0..).zip(&cells).all(|(place, cell)| cell.parse() == Ok(place)));
-        if is_top && are_names {
+        let are_names = || cells.iter().all(|cell| cell.parse::<f64>().is_err());
+        if is_top
+            && (are_names() || (0..).zip(&cells).all(|(place, cell)| cell.parse() == Ok(place)))
+        {
             continue;
         } else if rows > 0 && cells.len() != first.len() {
             let (own, usual) = (cells.len(), first.len());

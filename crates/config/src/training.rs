@@ -113,15 +113,20 @@ pub(crate) fn optimiser(reader: &Reader<'_>, names: &[(&str, OptimiserName)]) ->
     })
 }
 
-/// One that is written with N is slow.
+/// A β is slow if it is written with N, or if its mean lasts for many steps and for a good part of a unit of α.
 fn betas(reader: &Reader<'_>) -> Parsed<[Beta; 2]> {
-    let (entry, steps) =
-        (reader.get("training.betas"), reader.size.get() as f64 / batch(reader)? as f64);
+    /// From this β up, and from this rate down, the equations of a slow β are nearer to the runs than those of a
+    /// fixed one. Both are about 1% off there.
+    const LEAST_SLOW_BETA: f64 = 0.9;
+    const MOST_SLOW_RATE: f64 = 10.0;
+    let (entry, batch) = (reader.get("training.betas"), batch(reader)? as f64);
     let betas = entry.list(|item| {
         let beta = item.computed(&Bounds(0.0..=1.0_f64.next_down(), "at least 0 and below 1"))?;
-        let is_slow = item.value.as_str().is_some_and(|text| reader.size.evaluate(text).is_some());
-        // Without its round-off, the rate is the same at every N.
-        Ok(if is_slow { Beta::Slow(rounded(steps * (1.0 - beta), 7)) } else { Beta::Fixed(beta) })
+        // Without its round-off, the rate of a formula is the same at every N.
+        let rate = || rounded(reader.size.require() as f64 / batch * (1.0 - beta), 7);
+        let has_size = item.value.as_str().is_some_and(|text| reader.size.evaluate(text).is_some());
+        let is_slow = has_size || (beta > LEAST_SLOW_BETA && rate() < MOST_SLOW_RATE);
+        Ok(if is_slow { Beta::Slow(rate()) } else { Beta::Fixed(beta) })
     });
     betas?.try_into().map_err(|_| entry.expected("a list of two, such as [0.9, \"1 - 1/N\"]"))
 }

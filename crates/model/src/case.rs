@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::{
     Check, Dynamics, Engine, Ensemble, Escape, Feature, FluctuationTheory, Model, Observables,
-    Optimize, Precision, TheoryOptions,
+    Optimize, Precision, Quantity, TheoryOptions,
 };
 
 /// One setting of all parameters.
@@ -108,7 +108,9 @@ impl Case {
 
     /// Whether it has no paths, but could.
     pub fn could_have_paths(&self) -> bool {
+        let mut judged = self.check.observables.iter().flat_map(|&it| self.observables.sources(it));
         !self.has_paths()
+            && judged.all(|it| self.observables.quantity(it) != Some(Quantity::EpsAvg))
             && self.theory.start_alpha.is_none()
             && self.parts().iter().all(|part| {
                 part.dynamics.supports(Feature::Diffusion).is_ok()

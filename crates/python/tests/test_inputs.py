@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from orderpar import Experiment, InputError
+from orderpar import Experiment, InputError, load
 
 HEBB = Experiment(model="perceptron", time={"alphas": [1, 2]}, simulation={"N": 200})
 
@@ -46,3 +46,18 @@ def test_the_default_labels_of_pandas_are_not_a_row():
     curve = np.arctan2(np.sqrt(np.pi / 2), np.sqrt(alpha)) / np.pi
     frame = pd.DataFrame(np.column_stack([alpha, curve]))
     assert HEBB.set(time={"alphas": [0, 1, 2]}).check(theory=frame).verdict == "agree"
+
+
+@pytest.mark.filterwarnings("ignore::orderpar.ResultWarning")
+def test_rows_from_an_array_a_frame_or_a_file_give_the_same_runs():
+    rows = np.random.default_rng(0).integers(0, 256, (50, 10), dtype=np.uint8)
+    np.save("rows.npy", rows)
+    keys = {"model": "two-layer", "time": {"alphas": [2]}, "simulation": {"runs": 3}}
+    sources = ["rows.npy", rows, np.asfortranarray(rows, dtype=float), pd.DataFrame(rows)]
+    experiments = [Experiment(data={"file": it}, **keys) for it in sources]
+    runs = [it.simulate().runs("eps_g") for it in experiments]
+    assert all(np.array_equal(it, runs[0]) for it in runs)
+    assert np.array_equal(experiments[1].run("job").runs("eps_g"), runs[0])
+    assert np.array_equal(load("job").runs("eps_g"), runs[0])
+    with pytest.raises(InputError, match="data.file"):
+        Experiment(data={"file": np.array([[1, 2], [3]], dtype=object)}, **keys)

@@ -113,7 +113,7 @@ impl Findings {
                     100.0 * rows.length_spread
                 )
             });
-            of_rows.into_iter().chain(lines).chain(unjudged_columns(result)).collect()
+            of_rows.into_iter().chain(slow_betas(case)).chain(lines).chain(unjudged_columns(result)).collect()
         })
     }
 
@@ -177,5 +177,15 @@ pub(crate) fn unjudged_columns(result: &CaseResult) -> Option<String> {
              `theory.columns` says which observable a column holds",
             columns.join(", ")
         )
+    })
+}
+
+/// Says which of Adam's β the theory takes for slow, since a plain number near one is among them.
+fn slow_betas(case: &Case) -> impl Iterator<Item = String> {
+    let (size, batch) = (case.simulation.largest_size(), case.dynamics.batch() as f64);
+    let betas = case.dynamics.two_layer().and_then(|it| it.training.optimiser.betas());
+    ["β₁", "β₂"].into_iter().zip(betas.into_iter().flatten()).filter_map(move |(name, beta)| {
+        let rate = Brief(batch * beta.rate()?);
+        Some(format!("{name} is slow at N = {size}, and the theory takes it as \"1 - {rate}/N\""))
     })
 }

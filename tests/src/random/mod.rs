@@ -7,6 +7,7 @@ mod data;
 mod draft;
 mod general;
 mod hostile;
+mod inputs;
 mod perceptron;
 mod two_layer;
 
@@ -45,32 +46,42 @@ impl Shared {
 impl Setup {
     /// The random experiment of this `seed`.
     pub fn random(seed: u64) -> Self {
-        Self::drawn(seed, false)
+        Self::drawn(seed, None)
     }
 
     /// The random typed model of this `seed`.
     pub fn random_typed(seed: u64) -> Self {
-        Self::drawn(seed, true)
+        Self::drawn(seed, Some(custom::draw))
     }
 
-    fn drawn(seed: u64, is_typed: bool) -> Self {
+    /// The random experiment of this `seed` with Adam, an average, real inputs or a wide network.
+    pub fn random_inputs(seed: u64) -> Self {
+        Self::drawn(seed, Some(inputs::draw))
+    }
+
+    fn drawn(seed: u64, model: Option<fn(&mut Draft, &Shared) -> Network>) -> Self {
         let mut draft = Draft::new(seed);
         draft.set("title", format!("'Random experiment {seed}'"));
         let shared = Shared {
             is_random_start: draft.chance(0.2),
-            has_training_set: draft.chance(0.06) && !is_typed,
+            has_training_set: draft.chance(0.06) && model.is_none(),
         };
         time(&mut draft, &shared);
-        let mut network = if is_typed {
-            custom::draw(&mut draft, &shared)
+        let mut network = if let Some(draw) = model {
+            draw(&mut draft, &shared)
         } else if draft.chance(0.45) {
             perceptron::draw(&mut draft, &shared)
         } else {
             two_layer::draw(&mut draft, &shared)
         };
-        draft.set("student.init", if shared.is_random_start { "'random'" } else { "'exact'" });
+        if !draft.text.contains("student.init") {
+            draft.set("student.init", if shared.is_random_start { "'random'" } else { "'exact'" });
+        }
+        let is_real = ["data.file", "data.latent"].iter().any(|key| draft.text.contains(key));
         let inputs = ["gaussian", "gaussian", "gaussian", "binary", "uniform"];
-        network.is_reducible &= draft.set_choice("data.inputs", &inputs) == "gaussian";
+        if !is_real {
+            network.is_reducible &= draft.set_choice("data.inputs", &inputs) == "gaussian";
+        }
         if shared.has_training_set {
             // The closure is an approximation, which is good only for a large set.
             let is_large = draft.chance(0.2);
@@ -80,7 +91,7 @@ impl Setup {
             network.observables.push("eps_t".to_owned());
             (network.is_reducible, network.has_memory) = (false, true);
         }
-        if draft.chance(0.05) {
+        if draft.chance(0.05) && !is_real {
             draft.set("observe.test_examples", 200);
             network.observables.push("eps_test".to_owned());
             network.is_reducible = false;
@@ -123,7 +134,7 @@ fn simulation(draft: &mut Draft, network: &Network) {
     let runs = draft.pick(&[30, 40, 60, 100, 100, 200, 400]);
     let largest = (MOST_EXAMPLES / draft.end / f64::from(runs)).clamp(60.0, 500.0);
     let size = draft.scale(30.0, largest).round();
-    // A file of eigenvalues has decided it already.
+    // A file or a wide network has decided it already.
     if !draft.text.contains("simulation.N") {
         let sizes = if draft.chance(0.08) { format!("[30, {size}]") } else { size.to_string() };
         draft.set("simulation.N", sizes);

@@ -56,9 +56,13 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
 }
 
 fn adaptive_rule(draft: &mut Draft) {
-    if draft.chance(0.6) {
-        draft.set_choice("training.assumed_flip_probability", &["adaptive", "adaptive-fast"]);
-    } else {
+    let share = draft.uniform(0.0, 1.0);
+    if share < 0.6 {
+        let kinds: &[&str] =
+            if share < 0.2 { &["adaptive"] } else { &["adaptive", "adaptive-fast"] };
+        draft.set_choice("training.assumed_flip_probability", kinds);
+    }
+    if !(0.2..0.6).contains(&share) {
         draft.set("training.assumed_weight_overlap", "'adaptive'");
     }
     if draft.chance(0.5) {

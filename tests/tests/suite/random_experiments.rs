@@ -100,6 +100,16 @@ fn sixty_typed_models_blame_a_right_theory_at_most_once() {
     assert_eq!(tally.count("wrong by half: agree") + tally.count("refused"), 0);
 }
 
+#[test]
+#[ignore = "takes minutes"]
+fn a_hundred_with_adam_averages_or_real_inputs_blame_a_right_theory_at_most_once() {
+    let tally = Tally::of(0..100, |seed| endings(&Setup::random_inputs(seed)));
+    println!("{tally}");
+    assert!(tally.count("disagree") + tally.count("as advised: disagree") <= 1);
+    assert!(tally.count("agree") >= 30 && tally.count("wrong by half: disagree") >= 10);
+    assert_eq!(tally.count("wrong by half: agree") + tally.count("refused"), 0);
+}
+
 /// The experiment of `seed` at an N of 200 or more, with its methods and runs left to the defaults.
 fn ending_by_default(seed: u64) -> Option<String> {
     let setup = Setup::random(seed);
@@ -141,7 +151,10 @@ fn the_defaults_decide_nine_in_ten_of_two_hundred() {
 /// `theory.file` and `theory.columns` replace the built-in theory, so the files go without them.
 #[test]
 fn every_key_is_drawn() {
-    let setups = (0..2000).map(Setup::random).chain((0..100).map(Setup::random_typed));
+    let setups = (0..2000)
+        .map(Setup::random)
+        .chain((0..100).map(Setup::random_typed))
+        .chain((0..50).map(Setup::random_inputs));
     let drawn: String = setups.map(|setup| setup.text()).collect();
     let schema: serde_json::Value = serde_json::from_str(&orderpar::schema()).unwrap();
     for (name, table) in schema["properties"].as_object().unwrap() {

@@ -62,6 +62,11 @@ const PRESETS: &[Preset] = presets![
     "attention",
     "rl-perceptron",
     "adagrad",
+    "adam",
+    "weight-averaging",
+    "hidden-manifold",
+    "wide-network",
+    "two-noises",
 ];
 
 /// The presets from this one on are studies of later years, which the gallery shows too.

@@ -12,7 +12,7 @@ pub(crate) const TRAPPED: &str =
 
 pub(crate) fn of_case(case: &Case, result: &CaseResult) -> Vec<String> {
     let mut warnings = Vec::from_iter(unstable_momentum(case));
-    warnings.extend(no_slope(case).into_iter().chain(of_adam(case)));
+    warnings.extend(no_slope(case).into_iter().chain(equal_signs(case)));
     // With runs, it is a reason of the verdict as well.
     warnings.extend(result.tables.last().and_then(|table| idle_student(case, table)));
     warnings.extend(of_theory(case, result));
@@ -44,25 +44,13 @@ fn no_slope(case: &Case) -> Option<String> {
     ))
 }
 
-fn of_adam(case: &Case) -> Option<String> {
-    /// A fixed β₂ whose mean lasts for more than the inverse of this in α is better described as slow.
-    const LEAST_RATE: f64 = 10.0;
-    let network = case.dynamics.two_layer()?;
-    let (training, size) = (&network.training, case.simulation.largest_size() as f64);
-    let [first, Beta::Fixed(second)] = training.optimiser.betas()? else { return None };
+fn equal_signs(case: &Case) -> Option<String> {
+    let network =
+        case.dynamics.two_layer().filter(|it| it.students() > 1 && it.training.batch == 1)?;
     let only_rises = network.typed.is_none() && !network.unit.erf_terms().is_empty();
-    if [first, Beta::Fixed(second)] == [Beta::Fixed(0.0); 2] {
-        return (training.batch == 1 && only_rises && network.students() > 1).then(|| {
-            "under signSGD on single examples, units that only rise all take the same step up to its sign, and so \
-             never specialise; raise `training.batch`".to_owned()
-        });
-    }
-    (size * (1.0 - second) < LEAST_RATE * training.batch as f64 && second > 0.9).then(|| {
-        format!(
-            "β₂ = {second} is slow at N = {size}, but as a number the theory takes it for fast, and may be off by a \
-             few percent; write it as \"1 - {}/N\" in `training.betas`",
-            Brief(size * (1.0 - second))
-        )
+    (only_rises && network.training.optimiser.betas()? == [Beta::Fixed(0.0); 2]).then(|| {
+        "under signSGD on single examples, units that only rise all take the same step up to its sign, and so \
+         never specialise; raise `training.batch`".to_owned()
     })
 }
 

@@ -16,8 +16,8 @@ use super::*;
 use crate::plain::{self, Example, Start};
 use crate::settings::{
     DEEP_SIZE, adaptive_settings, averaged_settings, deep_settings, ensemble, general_settings,
-    latent_settings, microscopic_settings, settings, structured_settings,
-    structured_vector_settings, tested_settings, typed_settings, unit_settings,
+    microscopic_settings, real_settings, settings, structured_settings, structured_vector_settings,
+    tested_settings, typed_settings, unit_settings,
 };
 use crate::streams::Purpose;
 
@@ -320,8 +320,8 @@ fn every_typed_model_matches_the_plain_rule() {
 }
 
 #[test]
-fn adam_averages_and_latent_inputs_match_the_plain_rule() {
-    for setting in adaptive_settings().chain(averaged_settings()).chain(latent_settings()) {
+fn adam_averages_and_real_inputs_match_the_plain_rule() {
+    for setting in adaptive_settings().chain(averaged_settings()).chain(real_settings()) {
         assert_matches_the_plain_rule(&setting, 20, &[0, 3, 72]);
         assert_matches_the_plain_rule(&setting, 530, &[0, 1, 6, 72]);
     }

@@ -9,7 +9,7 @@ use proptest::prelude::*;
 
 use super::{
     DEEP_SIZE, ENGINES, adaptive_settings, averaged_settings, deep_settings, ensemble, finish,
-    general_settings, last_row, latent_settings, microscopic_settings, mixing_settings, seeded,
+    general_settings, last_row, microscopic_settings, mixing_settings, real_settings, seeded,
     settings, simulate, structured_settings, structured_vector_settings, tested_settings,
     typed_settings, unit_settings,
 };
@@ -39,7 +39,7 @@ fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
             .chain(tested_settings())
             .chain(structured_vector_settings())
             .chain(adaptive_settings())
-            .chain(latent_settings()),
+            .chain(real_settings()),
     )
 }
 
@@ -117,7 +117,7 @@ fn sharing_a_task_changes_nothing() {
         .chain(typed_settings())
         .chain(adaptive_settings())
         .chain(averaged_settings())
-        .chain(latent_settings())
+        .chain(real_settings())
     {
         let ensemble = ensemble(&setting, Engine::Microscopic, 21, &STEPS);
         match groups.iter_mut().find(|group| shares_inputs(&group[0], &ensemble)) {

@@ -10,8 +10,8 @@ use rand::{Rng, SeedableRng};
 use rand_distr::{ChiSquared, StandardNormal};
 
 use super::{
-    ENGINES, adaptive_settings, averaged_settings, ensemble, general_settings, latent_settings,
-    microscopic_settings, mixing_settings, settings, simulate, structured_settings,
+    ENGINES, adaptive_settings, averaged_settings, ensemble, general_settings,
+    microscopic_settings, mixing_settings, real_settings, settings, simulate, structured_settings,
     structured_vector_settings, typed_settings, unit_settings,
 };
 
@@ -98,7 +98,7 @@ same_law! {
     the_engines_with_vectors_agree_under_any_structure: Plain, Microscopic, structured_vector_settings(), N = 20, 400;
     the_fast_engines_agree_on_averages: Microscopic, Reduced, averaged_settings(), N = 20, 1000;
     the_engines_with_vectors_agree_under_adam: Plain, Microscopic, adaptive_settings(), N = 20, 300;
-    the_engines_with_vectors_agree_on_latent_inputs: Plain, Microscopic, latent_settings(), N = 20, 300;
+    the_engines_with_vectors_agree_on_real_inputs: Plain, Microscopic, real_settings(), N = 20, 300;
     the_engines_with_vectors_draw_other_data_alike: Plain, Microscopic, other_data(), N = 10, 500;
 }
 

@@ -239,6 +239,17 @@ pub(crate) fn ensemble(setting: &str, engine: Engine, size: usize, steps: &[u64]
     // A spectrum by component is a list of N numbers.
     let at_size = format!("simulation.N = {}", size.max(20));
     lines.extend(setting.contains("spectrum").then_some(at_size.as_str()));
+    let rows = tempfile::NamedTempFile::new().unwrap();
+    let of_file = format!("data.file = '{}'", rows.path().display());
+    if let Some(line) = lines.iter_mut().find(|line| **line == "data.file") {
+        let row = |row: usize| {
+            String::from_iter((0..size).map(|column| {
+                format!("{} ", (row * row + 3 * row * column + column * column) % 23)
+            }))
+        };
+        std::fs::write(&rows, Vec::from_iter((0..37).map(row)).join("\n")).unwrap();
+        *line = &of_file;
+    }
     let experiment = orderpar_config::from_toml(&lines.join("\n"));
     let dynamics = experiment.unwrap_or_else(|error| panic!("{error}")).cases[0].dynamics.clone();
     let mut steps: Vec<u64> =
@@ -284,8 +295,8 @@ pub fn averaged_settings() -> impl Iterator<Item = String> {
     .map(|(model, keys)| format!("{model}; {keys}"))
 }
 
-/// Latent sources, which need vectors.
-pub fn latent_settings() -> impl Iterator<Item = String> {
+/// Latent sources and files, which need vectors.
+pub fn real_settings() -> impl Iterator<Item = String> {
     let tasks = "model = 'two-layer'; tasks.v = [[1, 0], [0, 1]]; teacher.flip_probability = 0.1; student.init = 'random'";
     [
         (SMALL, "'sign(x)'", "observe.average = 0.5"),
@@ -295,4 +306,5 @@ pub fn latent_settings() -> impl Iterator<Item = String> {
     ]
     .into_iter()
     .map(|(model, map, keys)| format!("{model}; data.latent = {{ map = {map}, ratio = 0.4 }}; observe.test_examples = 70; {keys}"))
+    .chain([format!("{SMALL}; observe.average = 0.5; data.file"), format!("{TYPED_PAIR}; training.eta = 0.3; data.file")])
 }

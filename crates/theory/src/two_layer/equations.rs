@@ -9,7 +9,7 @@ use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{
     Errors, FieldCovariance, NonFinite, OrderParameters, Spectrum, Stage, TwoLayer,
 };
-use orderpar_model::{FastVariables, Inputs, Quantity};
+use orderpar_model::{FastVariables, Inputs, MOST_UNITS, Quantity};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 
@@ -73,6 +73,8 @@ impl<'a> Equations<'a> {
         } else {
             0.0
         });
+        // A drift of so many units takes a tenth of a second, and this tolerance a third as many.
+        let least_tolerance = if net.students() > MOST_UNITS { 1e-7 } else { 1e-10 };
         let slack = if resolution == Resolution::Fine { 1.0 } else { 3.0 };
         Self {
             net,
@@ -82,7 +84,7 @@ impl<'a> Equations<'a> {
             fast,
             motion,
             histories: None,
-            tolerance: slack * roughness.max(1e-10),
+            tolerance: slack * roughness.max(least_tolerance),
             spent: AtomicU64::new(0),
             allowance: budget::CURVE,
         }

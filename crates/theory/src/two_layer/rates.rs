@@ -6,6 +6,9 @@ use orderpar_model::two_layer::{Cluster, NoiseLevels, Optimiser, TwoLayer};
 
 use super::linalg::largest;
 
+/// Up to so many student units for each of the teacher's, one of them may come to carry the whole label.
+const WIDE: usize = 4;
+
 /// The rates of each unit, which are zero for a fixed parameter, and the noise and decay.
 #[derive(Debug, Clone)]
 pub struct Rates {
@@ -61,8 +64,14 @@ impl Rates {
             let power = net.spectrum.largest_variance(self.alpha).max(1.0);
             return forgetting + power * rule.fastest(self.eta.iter().chain(&self.eta_w));
         }
+        // In a wide network many units share the label, so that each weight stays small.
+        let sharing = if net.students() > WIDE * net.teachers() {
+            net.students() / net.teachers()
+        } else {
+            1
+        };
         let weight = largest(net.student.w.iter().chain(net.training.unit_constants().flatten()))
-            .max(net.label_scale());
+            .max(net.label_scale() / sharing as f64);
         let offset = |cluster: &Cluster| {
             aview1(&cluster.mean).dot(&net.teacher.t.dot(&aview1(&cluster.mean)))
         };

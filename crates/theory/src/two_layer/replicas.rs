@@ -8,6 +8,7 @@ use orderpar_model::two_layer::Stage;
 use super::equations::Equations;
 use super::layout::Layout;
 use super::linalg::largest;
+use super::optimisers::average::{LEAST_WINDOW, restarted};
 use super::rates::Rates;
 use super::refusal::Refusal;
 use crate::Curve;
@@ -25,9 +26,6 @@ const STEP: f64 = 0.4;
 /// The examples of one curve, as far as its stages can take fewer than the most. They give ε_g to about 0.1%.
 const EXAMPLES: f64 = 6e6;
 const MOST_IN_A_STAGE: f64 = 32_768.0;
-
-/// A window that opens is followed from this length on.
-const LEAST_STEP: f64 = 1e-7;
 
 /// One curve's coordinates at `alphas`, from α = 0.
 pub fn integrate(
@@ -71,13 +69,16 @@ fn step(
     // A schedule may jump at either end.
     let (net, inset) = (equations.net, 1e-9 * (next - alpha));
     let rates = Rates::at(net, alpha + inset);
+    // Once a window has closed, the average would fall onto the student faster than these steps can follow.
+    let is_closed = net.average.as_ref().is_some_and(|window| window.at(rates.alpha) <= 0.0);
+    let at = &if is_closed { layout.pack(restarted(&layout.unpack(at))) } else { at.clone() };
     let first = equations.drift(layout, at, &rates)?;
     let blocks = equations.basis.blocks.iter();
     let spread = blocks.map(|it| it.variance_at(alpha, Stage::Training)).fold(0.0, f64::max).sqrt();
     let fastest =
         rates.fastest(net) + spread * equations.with_histories(|it| it.stiffness).unwrap_or(0.0);
     let steps = ((next - alpha) * fastest / STEP).ceil().max(1.0);
-    let length = ((next - alpha) / steps).max(LEAST_STEP.min(next - alpha));
+    let length = ((next - alpha) / steps).max(LEAST_WINDOW.min(next - alpha));
     // The examples are densest at the start, where a logarithmic axis has most of its points.
     let examples = EXAMPLES * length / (8.0 * (end * (alpha + length)).sqrt());
     equations.with_histories(|it| it.examples = examples.min(MOST_IN_A_STAGE));

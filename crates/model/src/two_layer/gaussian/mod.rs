@@ -6,6 +6,7 @@ mod pair;
 mod plane;
 mod resolution;
 mod sample;
+mod series;
 mod walk;
 
 pub use cubature::{Cubature, Integrand};
@@ -13,4 +14,5 @@ pub use pair::{mean_product, mean_value};
 pub use plane::{Field, PairRule};
 pub use resolution::Resolution;
 pub(crate) use sample::sampled_mean;
+pub use series::Series;
 pub use walk::{Node, Surfaces};

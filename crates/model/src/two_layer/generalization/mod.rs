@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
-use super::gaussian::{Cubature, Field, Resolution, mean_product};
+use super::gaussian::{Cubature, Field, Resolution, Series, mean_product};
 use super::typed::{Setting, TypedCubature, Wanted};
 use super::{
     LabelledCubature, Noise, NoiseLevels, NonFinite, OrderParameters, Quadratic, TwoLayer, Unit,
@@ -58,25 +58,41 @@ impl<'a> Layer<'a> {
         }
     }
 
+    /// Gives ⟨g_i g_n⟩ for a unit of this layer and one of an `other`, whose fields have these `overlaps`.
+    fn pairs(
+        &self,
+        other: &Self,
+        overlaps: &Array2<f64>,
+        resolution: Resolution,
+    ) -> impl Fn(usize, usize) -> f64 {
+        let series = |layer: &Self| -> Option<Vec<_>> {
+            layer.unit.closed_form().is_none().then_some(())?;
+            (0..layer.weights.len()).map(|unit| Series::new(layer.field(unit))).collect()
+        };
+        let series = series(self).zip(series(other));
+        move |i, n| match &series {
+            Some((own, others)) => own[i].product(&others[n], [0, 0], overlaps[[i, n]]),
+            None => mean_product(self.field(i), other.field(n), overlaps[[i, n]], resolution),
+        }
+    }
+
     /// ⟨(Σ w g)²⟩.
     fn square(&self, resolution: Resolution) -> f64 {
-        let mut sum = 0.0;
+        let (pair, mut sum) = (self.pairs(self, self.overlaps, resolution), 0.0);
         for (i, &weight) in self.weights.iter().enumerate() {
-            let pair =
-                |k| mean_product(self.field(i), self.field(k), self.overlaps[[i, k]], resolution);
-            let before: f64 = (0..i).map(|k| self.weights[k] * pair(k)).sum();
-            sum += weight * (2.0 * before + weight * pair(i));
+            let before: f64 = (0..i).map(|k| self.weights[k] * pair(i, k)).sum();
+            sum += weight * (2.0 * before + weight * pair(i, i));
         }
         sum
     }
 
     /// ⟨Σ w g · Σ v g⟩.
     fn product(&self, other: &Self, overlaps: &Array2<f64>, resolution: Resolution) -> f64 {
-        let pairs = overlaps.indexed_iter().map(|((i, n), &overlap)| {
-            let average = mean_product(self.field(i), other.field(n), overlap, resolution);
-            self.weights[i] * other.weights[n] * average
-        });
-        pairs.sum()
+        let pair = self.pairs(other, overlaps, resolution);
+        overlaps
+            .indexed_iter()
+            .map(|((i, n), _)| self.weights[i] * other.weights[n] * pair(i, n))
+            .sum()
     }
 
     /// The law of Σ w (x + θ), as the argument of `unit`.

@@ -9,7 +9,7 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use orderpar_math::hermite::{HermiteTransform, MOST_TERMS};
 use orderpar_math::special::normal_density;
-use orderpar_model::two_layer::gaussian::{PairRule, Resolution};
+use orderpar_model::two_layer::gaussian::{PairRule, Resolution, Series};
 use orderpar_model::two_layer::{TwoLayer, trapezoid_step};
 
 use super::fields::Fields;
@@ -28,6 +28,8 @@ pub struct Smooth<'a> {
     resolution: Resolution,
     /// The higher of the two units' degrees, if both are polynomials.
     degree: Option<u32>,
+    /// One for each field, in that case.
+    series: Option<Vec<Series>>,
     steepness: f64,
     grid: Disc,
 }
@@ -67,6 +69,7 @@ impl<'a> Smooth<'a> {
             plane: Plane::new(&vectors),
             resolution,
             degree: exact_degree(net),
+            series: (0..fields.len()).map(|a| Series::new(fields.field(a))).collect(),
             steepness,
             grid,
         }
@@ -114,6 +117,11 @@ impl UnitAverages for Smooth<'_> {
     fn response(&self, a: usize, b: usize) -> PairAverages {
         let (own, other) = (self.fields.field(a), self.fields.field(b));
         let covariance = self.fields.covariance[[a, b]];
+        if let Some(series) = &self.series {
+            let [slope_value, slope_slope, curvature_value] = [[1, 0], [1, 1], [2, 0]]
+                .map(|orders| series[a].product(&series[b], orders, covariance));
+            return PairAverages { slope_value, slope_slope, curvature_value };
+        }
         let rule = PairRule::new(own, other, covariance, self.resolution);
         let (slope, other) = (rule.respond(0, true).slope, rule.respond(1, true));
         let [slope_value, slope_slope] =

@@ -4,12 +4,12 @@ use orderpar_model::Schedule;
 
 use crate::two_layer::state::State;
 
-/// A window below the inverse of this lags by less than the integration errs.
-const FASTEST: f64 = 1e9;
+/// A shorter window is taken to be this long. The average then lags by less than any figure that is stated.
+pub const LEAST_WINDOW: f64 = 1e-7;
 
 /// The rate c/h for the step of length `time` that begins at `alpha`.
 pub fn rate(window: &Schedule, alpha: f64, time: f64) -> f64 {
-    window.at(alpha + time).max(time).max(FASTEST.recip()).recip()
+    window.at(alpha + time).max(time).max(LEAST_WINDOW).recip()
 }
 
 /// Adds that step to a `drift` of `state` in which the average stands still.
@@ -48,4 +48,12 @@ pub fn averaged(state: &State) -> State {
     let vectors = state
         .with_vectors(|vector| if vector < units { state.rows() - units + vector } else { vector });
     State { w: w.to_vec(), theta: theta.to_vec(), ..vectors }
+}
+
+/// The `state` with the student in place of its average.
+pub fn restarted(state: &State) -> State {
+    let mut state = state.with_vectors(|vector| state.original(vector));
+    state.memory.truncate(state.memory.len() - state.w.len() - state.units());
+    state.memory.extend(state.w.iter().chain(&state.theta));
+    state
 }
