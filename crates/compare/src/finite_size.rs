@@ -41,6 +41,10 @@ impl FiniteSize {
                 unpredicted_bias(centre, alpha, size) + 2.0 * cell.theory_error.unwrap_or(0.0);
             return Self { growth: 0.0, leeway: Range::around(centre, doubt) };
         }
+        if let Some(theory) = cell.theory.filter(|_| case.dynamics.spectrum().rows().is_some()) {
+            // The Gaussian twin of the rows measures all that their size does.
+            return Self { growth: 0.0, leeway: Range::around(theory, 0.0) };
+        }
         let expansion = prediction.expansion.as_ref();
         let least_size = expansion.and_then(|it| it.least_size(case, alpha, observable));
         let measured = (table.scatter[row] / MAX_SCATTER)

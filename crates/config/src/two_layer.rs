@@ -62,9 +62,10 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
     support.map_err(|reason| reader.error("training.rule", reason))?;
     overlaps::check(reader, &network, premises.init)?;
     let shared = SharedStart::read(reader, premises.seed)?;
+    let has_runs = reader.peek("simulation.runs").and_then(|it| it.as_integer()) != Some(0);
     let is_wide = shared.is_some()
         || network.training.eta_squared != EtaSquared::Full
-        || network.is_wide(reader.size.get());
+        || (has_runs && network.is_wide(reader.size.get()));
     if is_wide && students > MOST_UNITS {
         network.named_overlaps = Some(reader.context.named_overlaps.clone());
     }

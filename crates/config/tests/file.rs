@@ -182,7 +182,7 @@ fn bad_input_names_the_key_and_the_cause() {
         ("student.Q = -1", "must not be negative"),
         ("teacher = { T = [1, 1], v = [1, 1, 1] }", "`teacher.v` has 3 entries"),
         ("teacher.hidden = 1025", "from 1 to 1024"),
-        ("student = { init = 'random', R = 0.1 }", "a random start takes no R"),
+        ("student = { init = 'random', R = 0.1 }", "a drawn start takes no R"),
         ("training.eta_w = 1", "`training.eta_w` has no effect"),
         ("teacher.weight_overlap = 0.1", "only for model = \"perceptron\""),
         (
@@ -197,7 +197,7 @@ fn bad_input_names_the_key_and_the_cause() {
         ),
         ("time.points = 100001", "from 1 to 100000"),
         ("time.alphas = [1]", "cannot stand beside `time.alphas`"),
-        ("simulation.N = 2", "`simulation.N` must exceed 2"),
+        ("simulation = { N = 2, engine = 'reduced' }", "`simulation.N` must exceed 2"),
         ("simulation.runs = 2.5", "a whole number"),
         ("simulation.engine = 'reduced'\ndata.inputs = 'binary'", "only Gaussian inputs"),
         ("check.observables = ['R_11']", "did you mean \"R_1_1\"?"),

@@ -113,7 +113,7 @@ impl Records {
             return;
         }
         let [own, averaged] =
-            [Some(student), average].map(|it| it.map(|it| self.errors_of(it, (run, start), alpha)));
+            [Some(student), average].map(|it| it.map(|it| self.errors_of(it, run, alpha)));
         for (entry, &quantity) in self.runs[run][start..].iter_mut().zip(&self.quantities) {
             let (values, quantity) = if quantity == Quantity::EpsAvg {
                 (&averaged, Quantity::EpsG)
@@ -147,17 +147,13 @@ impl Records {
         }
     }
 
-    /// Those for the row of `run` at `start`, unless a formula is at fault.
-    fn errors_of(
-        &mut self,
-        student: &Observed,
-        (run, start): (usize, usize),
-        alpha: f64,
-    ) -> Option<ErrorValues> {
+    /// The errors of a student of `run`, unless a formula is at fault.
+    fn errors_of(&mut self, student: &Observed, run: usize, alpha: f64) -> Option<ErrorValues> {
         let (Observed { state, covariance, fields }, errors) = (student, self.errors.as_ref()?);
         let found = match fields {
             Some(fields) => {
-                let normal = &mut normals(self.streams[run].0.fork(start as u64), self.level);
+                // Like its input, the noise of a test example is the same at every record.
+                let normal = &mut normals(self.streams[run].0.fork(0), self.level);
                 self.dynamics.two_layer()?.measured_errors((state, fields), alpha, normal)
             }
             None => {

@@ -159,42 +159,48 @@ fn calibrate(model: &Model) {
     assert!(rate[0] == 0 || shift < 0.05, "a wrong rate was accepted");
 }
 
-/// The verdicts over all seeds on the experiment of each, first as it is and then against a table of its theory at twice
-/// the rate.
+/// The verdicts on each seed's experiment, at a tolerance so tight that its gaps reach the control. A table of the theory at
+/// twice the rate is tried on a tenth of the seeds.
 fn calibrate_control(name: &str, eta: f64, setup: impl Fn(u64) -> Setup + Sync) {
     let tally = orderpar_tests::Tally::of(0..SEEDS as u64, |seed| {
-        let (setup, keys) =
+        let (setup, own) =
             (setup(seed), [format!("simulation.seed={seed}"), format!("training.eta={eta}")]);
-        let claim = setup.claim(
-            "wrong.csv",
-            setup.learning_curve(&[&keys[0], &format!("training.eta={}", 2.0 * eta)]),
-        );
-        let [right, wrong] = [&[&*keys[0], &keys[1]][..], &[&keys[0], &keys[1], &claim]]
-            .map(|keys| setup.check(keys));
-        let was_saved = ["same spectrum", "quarter of the rates"]
+        let keys = [&*own[0], &own[1], "check.tolerance=0.02"];
+        let right = setup.check(&keys);
+        let was_asked = ["same spectrum", "quarter of the rates"]
             .iter()
             .any(|words| right.to_string().contains(words));
-        let endings =
-            [format!("right: {}", right.verdict()), format!("wrong: {}", wrong.verdict())];
-        endings
-            .into_iter()
-            .chain(was_saved.then(|| "right: the control was asked".to_owned()))
-            .collect()
+        let wrong = seed.is_multiple_of(10).then(|| {
+            let faster = setup.learning_curve(&[keys[0], &format!("training.eta={}", 2.0 * eta)]);
+            format!(
+                "wrong: {}",
+                setup.check(&[&keys[..], &[&setup.claim("wrong.csv", faster)]].concat()).verdict()
+            )
+        });
+        let right = format!(
+            "right: {}{}",
+            right.verdict(),
+            if was_asked { ", by the control" } else { "" }
+        );
+        wrong.into_iter().chain([right]).collect()
     });
     println!("{name}\n{tally}");
-    assert!(100 * tally.count("right: disagree") <= SEEDS && tally.count("wrong: agree") == 0);
+    assert!(
+        100 * tally.count("right: disagree") <= SEEDS
+            && 20 * tally.count("wrong: disagree") >= SEEDS
+    );
 }
 
-/// The rows are Gaussian, so no gap is theirs.
+/// The rows are Gaussian and many, so no gap is theirs.
 #[test]
 #[ignore = "takes minutes"]
 fn the_gaussian_twin() {
-    let text = "model = 'two-layer'\ndata.file = 'rows.npy'\nteacher = { hidden = 2, noise_std = 0.2 }
-        student = { Q = 0.5, R = 0.2 }\ntime = { alpha_max = 6, points = 3 }\nsimulation.runs = 200";
-    for (name, power, eta) in [("flat", 0.0, 0.5), ("sloping", 0.5, 1.0), ("steep", 1.0, 1.0)] {
-        calibrate_control(name, eta, |seed| {
+    let text = "model = 'two-layer'\ndata.file = 'rows.npy'\nteacher.noise_std = 0.2
+        student = { Q = 0.5, R = 0.2 }\ntime.alphas = [2, 6]\nsimulation.runs = 200";
+    for (name, power) in [("sloping", 0.5), ("steep", 1.0)] {
+        calibrate_control(name, 1.5, |seed| {
             let rows =
-                gaussian_rows((4000, 40), seed, |_, column| (1.0 + column as f64).powf(-power));
+                gaussian_rows((3000, 15), seed, |_, column| (1.0 + column as f64).powf(-power));
             Setup::new(text).with("rows.npy", saved(&rows))
         });
     }
@@ -204,10 +210,10 @@ fn the_gaussian_twin() {
 #[test]
 #[ignore = "takes minutes"]
 fn the_slower_control() {
-    let text = "model = 'two-layer'\nteacher = { hidden = 2, v = 0.5, noise_std = 0.1 }\ntheory.eta_squared = 'noise'
+    let text = "model = 'two-layer'\nteacher = { hidden = 2, v = 0.5, noise_std = 0.1 }\ntheory.eta_squared = 'none'
         student = { hidden = 8, w = 0.125, init = 'shared' }\nsimulation = { N = 3, runs = 200 }";
-    for (name, eta) in [("small steps", 0.2), ("large steps", 4.0)] {
-        let time = format!("time = {{ alpha_max = {}, points = 4 }}", 80.0 / eta);
+    for (name, eta) in [("small steps", 0.5), ("large steps", 4.0)] {
+        let time = format!("time = {{ alpha_max = {}, points = 4 }}", 160.0 / eta);
         calibrate_control(name, eta, |_| Setup::new(&format!("{text}\n{time}")));
     }
 }

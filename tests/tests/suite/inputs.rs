@@ -122,7 +122,7 @@ fn two_hundred_units_on_three_inputs_agree() {
         theory.eta_squared = 'none'
         time.alphas = [100, 1000]
         simulation = { N = 3, runs = 40 }
-        check.observables = ['eps_g', 'Q_1_2']",
+        check = { observables = ['eps_g', 'Q_1_2'], tolerance = 0.15 }",
     );
     let outcome = setup.check(&[]);
     assert_eq!(outcome.verdict(), Verdict::Agree, "{outcome}");

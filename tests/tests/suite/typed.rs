@@ -210,11 +210,7 @@ fn a_mistake_is_pointed_at() {
         (loss("x_1", "define.x_k = 1"), "a name that is taken", ""),
         (loss("x_1*w", "scalars.w.start = 1"), "either `eta`", ""),
         (loss("x_1*c", "random.c = { normal = 1, values = [1] }"), "one law", ""),
-        (
-            loss("x_1", "training.rule = 'momentum'"),
-            "only for model = \"perceptron\" or \"two-layer\"",
-            "",
-        ),
+        (loss("x_1", "training.rule = 'momentum'"), "must be one of backprop, adam, sign", ""),
         (loss("x_1", "tasks.v = [[1]]"), "only for model = \"two-layer\"", ""),
         (loss("x_1", "teacher.drift = 0.1"), "`teacher.drift` has no effect", ""),
         (loss("x_1", "data.training_set = 2"), "always fresh", ""),
@@ -277,7 +273,8 @@ fn a_wide_model_is_read_and_simulated_and_its_file_is_written_back() {
 fn paths_have_the_mean_and_the_spread_of_the_runs() {
     const PATHS: f64 = 1000.0;
     const RUNS: f64 = 8000.0;
-    let oja = "random.c.normal = 1\ndefine.h = 'x_1 + c*R_1_1'\ntraining.update = 'h*(input + c*B_1 - h*J_1)'";
+    // Under Oja's own rule the spread of Q is of order 1/N, which no diffusion has, so half of its decay is plain here.
+    let oja = "random.c.normal = 1\ndefine.h = 'x_1 + c*R_1_1'\ntraining.update = 'h*(input + c*B_1 - h*J_1/2) - J_1'";
     for keys in [
         format!("{oja}\ndata.spectrum.variances = [0.5, 1.5]"),
         format!("{oja}\ntraining.batch = 'N/4'"),

@@ -55,6 +55,8 @@ pub struct Weights {
     updates_apart: bool,
     /// The cluster or task of each input whose fields the rows hold.
     pub sources: [usize; SLOTS],
+    /// Under a latent source, each teacher unit's fields on the codes of those inputs. Its row holds its image.
+    pub code_fields: Vec<[f64; SLOTS]>,
     double_products: Products<f64>,
     single_products: Products<f32>,
 }
@@ -86,6 +88,7 @@ impl Weights {
             is_all_deep: true,
             updates_apart: false,
             sources: [0; SLOTS],
+            code_fields: Vec::new(),
             double_products: Products::default(),
             single_products: Products::default(),
         }
@@ -161,6 +164,12 @@ impl Weights {
     #[inline(always)]
     pub fn fields(&self, row: usize) -> &[f64; SLOTS] {
         &self.rows[row].fields
+    }
+
+    /// The fields of the teacher's `unit`, whose vector is in `row`.
+    #[inline(always)]
+    pub fn teacher_fields(&self, unit: usize, row: usize) -> &[f64; SLOTS] {
+        self.code_fields.get(unit).unwrap_or(self.fields(row))
     }
 
     /// The products of each input with the later ones, in the precision of `row`.

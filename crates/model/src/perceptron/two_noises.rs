@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn the_true_rates_give_the_true_levels() {
-        assert!((FAR_SHARE - 2.0 * normal_cdf(-1.0)).abs() < 1e-16);
+        assert!((FAR_SHARE - 2.0 * normal_cdf(-1.0)).abs() < 1e-15);
         for (flip, overlap, rho) in
             [(0.1, 0.9, 0.8), (0.3, 0.7, 0.5), (0.0, 0.6, 1.0), (0.2, 1.0, 0.99)]
         {

@@ -128,10 +128,9 @@ impl Trainer for Microscopic {
                 live(learners).for_each(|learner| learner.prepare(start, branches));
                 branches.iter_mut().for_each(Weights::present);
                 feed.shaper.iter().for_each(|shaper| shaper.correct_fields(&mut branches[0]));
-                if let Some(real) = &feed.real {
-                    let teachers = learners[0].0.places().teachers.iter().map(|place| place.row);
-                    real.correct_fields(start, teachers, &mut branches[0]);
-                }
+            }
+            if let Some(real) = &mut feed.real {
+                real.give_code_fields(start & !(block - 1), &mut branches[0])?;
             }
             let end = examples.end.min((start | (block - 1)) + 1);
             live(learners)

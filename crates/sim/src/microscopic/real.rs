@@ -64,12 +64,8 @@ impl RealInputs {
 
     /// Makes the next block of the `weights` the examples from number `first` on.
     pub fn draw(&mut self, first: u64, weights: &mut Weights) -> Result<(), NonFinite> {
-        let (examples, start) = &mut self.made;
-        let number = first / AT_ONCE as u64;
-        if let Some(source) = self.source.as_ref().filter(|_| start.replace(number) != Some(number))
-        {
-            source.make(self.stream.fork(number), examples)?;
-        }
+        self.make(first)?;
+        let examples = &mut self.made.0;
         dispatch!(self.level, _simd => for (slot, example) in (first..).take(SLOTS).enumerate() {
             if let Some(rows) = self.spectrum.rows() {
                 rows.read(self.stream.integer_below(rows.count() as u64, example) as usize, examples.as_flattened_mut());
@@ -82,22 +78,25 @@ impl RealInputs {
         Ok(())
     }
 
-    /// Gives the teacher, which lies in these `rows`, its fields on the codes of the block from `first` on.
-    pub fn correct_fields(
-        &self,
-        first: u64,
-        rows: impl Iterator<Item = usize>,
-        weights: &mut Weights,
-    ) {
-        for (unit, row) in rows.enumerate().filter(|_| self.source.is_some()) {
-            weights.replace_fields(
-                row,
-                std::array::from_fn(|slot| self.teacher_field(first + slot as u64, unit)),
-            );
-        }
+    /// Sees to it that a latent source has made this `example`.
+    fn make(&mut self, example: u64) -> Result<(), NonFinite> {
+        let (number, (examples, made)) = (example / AT_ONCE as u64, &mut self.made);
+        let source = self.source.as_ref().filter(|_| made.replace(number) != Some(number));
+        source.map_or(Ok(()), |source| source.make(self.stream.fork(number), examples))
     }
 
-    /// That of a `unit` on the code of an `example` which has just been drawn.
+    /// Gives the `weights` the teacher's fields on the codes of the block from `first` on, if there are codes.
+    pub fn give_code_fields(&mut self, first: u64, weights: &mut Weights) -> Result<(), NonFinite> {
+        self.make(first)?;
+        let units = 0..self.source.as_ref().map_or(0, |source| source.axes.nrows());
+        let of_unit =
+            |unit| std::array::from_fn(|slot| self.teacher_field(first + slot as u64, unit));
+        weights.code_fields.clear();
+        weights.code_fields.extend(units.map(of_unit));
+        Ok(())
+    }
+
+    /// The field of a teacher `unit` on the code of an `example` which has just been drawn.
     pub fn teacher_field(&self, example: u64, unit: usize) -> f64 {
         let place = example as usize % AT_ONCE * (self.made.0.len() / AT_ONCE) + self.segments;
         self.made.0[place..].as_flattened()[unit].into()

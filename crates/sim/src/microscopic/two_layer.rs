@@ -132,8 +132,8 @@ impl TwoLayerLearner {
         let (mut few, mut many) = ([sources; 16], Vec::new());
         let room = room_in(&mut few, &mut many, teachers.len() + self.rule.scratch_len(0));
         let (fields, scratch) = room.split_at_mut(teachers.len());
-        for (field, place) in fields.iter_mut().zip(teachers) {
-            *field = Four::load(simd, branches[place.branch].fields(place.row));
+        for (unit, (field, place)) in fields.iter_mut().zip(teachers).enumerate() {
+            *field = Four::load(simd, branches[place.branch].teacher_fields(unit, place.row));
         }
         self.rule.clean_label(sources, (fields, scratch), in_lanes())?.store(&mut labels);
         Ok(labels)

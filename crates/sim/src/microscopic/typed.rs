@@ -87,8 +87,8 @@ impl TypedExample {
                     .zip(blocks.next().unwrap_or_default().chunks_exact_mut(vectors))
                 {
                     let (of_teacher, of_student) = fields.split_at_mut(teachers);
-                    for (field, place) in of_teacher.iter_mut().zip(teacher) {
-                        *field = weights.field(place.row, slot);
+                    for (unit, (field, place)) in of_teacher.iter_mut().zip(teacher).enumerate() {
+                        *field = weights.teacher_fields(unit, place.row)[slot];
                     }
                     for (unit, (field, place)) in of_student.iter_mut().zip(student).enumerate() {
                         *field = match followed {

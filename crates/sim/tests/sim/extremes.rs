@@ -152,7 +152,7 @@ fn wrong_arguments_are_errors() {
     };
     assert!(is_invalid(&[], 0..1) && is_invalid(&[binary], 0..1));
     assert!(is_invalid(from_ref(&good), 0..0) && is_invalid(from_ref(&good), 0..2));
-    assert!(is_invalid(&[Ensemble { size: 2, ..good.clone() }], 0..1));
+    assert!(is_invalid(&[Ensemble { size: 2, engine: Engine::Reduced, ..good.clone() }], 0..1));
     assert!(is_invalid(&[Ensemble { steps: vec![1, 2], ..good.clone() }], 0..1));
     assert!(is_invalid(&[Ensemble { seed: 1, ..good.clone() }, good], 0..1));
 }

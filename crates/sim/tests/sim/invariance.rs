@@ -25,22 +25,23 @@ fn bits(values: &[f64]) -> Vec<u64> {
     values.iter().map(|value| value.to_bits()).collect()
 }
 
-/// Every setting on every engine that supports it.
-fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
+/// The settings that format 1 could store, on every engine that supports them.
+fn first_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
     ensembles(
-        settings()
-            .chain(general_settings())
-            .chain(structured_settings())
-            .chain(mixing_settings())
-            .chain(typed_settings())
-            .chain(averaged_settings()),
+        settings().chain(general_settings()).chain(structured_settings()).chain(mixing_settings()),
         microscopic_settings()
             .filter(|it| it.contains("training_set"))
             .chain(tested_settings())
-            .chain(structured_vector_settings())
-            .chain(adaptive_settings())
-            .chain(real_settings()),
+            .chain(structured_vector_settings()),
     )
+}
+
+fn all_ensembles() -> impl Iterator<Item = (String, Ensemble)> {
+    let later = ensembles(
+        typed_settings().chain(averaged_settings()),
+        adaptive_settings().chain(real_settings()),
+    );
+    first_ensembles().chain(later)
 }
 
 fn ensembles(
@@ -191,9 +192,7 @@ fn the_stream_is_pinned() {
 /// The values are those of the last release that wrote format 1.
 #[test]
 fn the_costs_of_format_1_are_pinned() {
-    let costs = all_ensembles()
-        .filter(|it| it.1.dynamics.typed().is_none())
-        .map(|it| format_1_seconds_per_example(&it.1).to_bits());
+    let costs = first_ensembles().map(|it| format_1_seconds_per_example(&it.1).to_bits());
     assert_eq!(
         costs.fold(0, |digest: u64, bits| digest.rotate_left(5) ^ bits),
         13480297343345365974

@@ -10,7 +10,7 @@ pub(crate) fn seeded() -> Config {
 }
 
 /// Every perceptron feature, as lines of an experiment file joined by semicolons.
-const PERCEPTRONS: [&str; 20] = [
+const PERCEPTRONS: [&str; 19] = [
     "training.rule = 'hebb'",
     "training.rule = 'hebb'; teacher.flip_probability = 0.2; student.Q = 0.5; student.init = 'random'",
     "training = { rule = 'hebb', weight_decay = 0.7 }; teacher.drift = 0.3; data.queries = true",
@@ -28,7 +28,6 @@ const PERCEPTRONS: [&str; 20] = [
     "training = { rule = 'optimal', assumed_flip_probability = 'adaptive' }; teacher.flip_probability = 'if(alpha < 1, 0.1, 0.3)'",
     "training = { rule = 'optimal', assumed_flip_probability = 'adaptive-fast', estimator_start = 0.5 }; teacher.flip_probability = 0.2",
     "training = { rule = 'optimal', assumed_weight_overlap = 'adaptive', estimator_rate = 2 }; teacher.weight_overlap = 0.7",
-    "training = { rule = 'optimal', assumed_flip_probability = 'adaptive', assumed_weight_overlap = 'adaptive', estimator_rate = 2 }; teacher = { flip_probability = 0.1, weight_overlap = 0.9 }",
     "training = { rule = 'custom', modulation = 'max(0, 1 - kappa)' }",
     "training = { rule = 'custom', modulation = '(1 - rho) * exp(-kappa^2) / (1 + Q + alpha)' }; teacher.drift = 0.2",
 ];
@@ -278,7 +277,7 @@ pub fn adaptive_settings() -> impl Iterator<Item = String> {
     .map(|(model, keys)| format!("{model}; training.rule = 'adam'; training.eta = 0.3; {keys}"))
 }
 
-/// An average beside every kind of step.
+/// An average beside every kind of step, and the perceptron that keeps two rates of disagreement.
 pub fn averaged_settings() -> impl Iterator<Item = String> {
     let tree =
         "model = 'two-layer'; network.architecture = 'tree'; teacher.T = [1, 2]; student.R = 0.2";
@@ -290,6 +289,7 @@ pub fn averaged_settings() -> impl Iterator<Item = String> {
         (SMALL, "observe.average = 0.5; training = { rule = 'natural-gradient', eta = 0.1 }"),
         (tree, "observe.average = 0.5; training.weight_decay = 0.3"),
         (TYPED_PAIR, "observe.average = 0.5; training.eta = 0.3"),
+        ("model = 'perceptron'", "training = { rule = 'optimal', assumed_flip_probability = 'adaptive', assumed_weight_overlap = 'adaptive', estimator_rate = 2 }; teacher = { flip_probability = 0.1, weight_overlap = 0.9 }"),
     ]
     .into_iter()
     .map(|(model, keys)| format!("{model}; {keys}"))

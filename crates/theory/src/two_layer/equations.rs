@@ -234,7 +234,12 @@ impl<'a> Equations<'a> {
         };
         if let Some(window) = &self.net.average {
             drift.memory.resize(state.memory.len(), 0.0);
-            average::follow(window, state, &mut drift, (rates.alpha, pace.time));
+            average::follow(
+                (window, self.histories.is_some()),
+                state,
+                &mut drift,
+                (rates.alpha, pace.time),
+            );
         }
         Ok(drift)
     }

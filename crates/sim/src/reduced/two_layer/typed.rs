@@ -8,7 +8,6 @@ use super::TwoLayerChain;
 use crate::reduced::chain::Streams;
 use crate::reduced::factor::product;
 use crate::reduced::variables::{Scratch, Variables};
-use crate::wiring::Wiring;
 
 /// One of all vectors, teachers first, within one block: A and C of every block, the block, and the vector.
 type Part<'a, R> = (&'a [R], usize, usize);
@@ -26,15 +25,14 @@ impl TwoLayerChain {
         &'a self,
         (first_layer, block, vector): Part<'a, R>,
     ) -> Coordinates<'a, R> {
-        let Wiring { teachers, students, .. } = self.wiring;
+        let (teachers, rows) = (self.wiring.teachers, self.wiring.moving());
         let Some(unit) = vector.checked_sub(teachers) else {
             return Coordinates::Teacher(
                 &self.teachers[(block * teachers + vector) * teachers..][..=vector],
             );
         };
-        let (a, c) =
-            first_layer[block * students * self.wiring.axes()..].split_at(students * teachers);
-        Coordinates::Student(&a[unit * teachers..][..teachers], &c[unit * students..][..=unit])
+        let (a, c) = first_layer[block * rows * self.wiring.axes()..].split_at(rows * teachers);
+        Coordinates::Student(&a[unit * teachers..][..teachers], &c[unit * rows..][..=unit])
     }
 
     /// `sum` plus the product of a `part` and one that has the coordinates `inside` and `outside` the teacher's span.

@@ -12,11 +12,18 @@ pub fn rate(window: &Schedule, alpha: f64, time: f64) -> f64 {
     window.at(alpha + time).max(time).max(LEAST_WINDOW).recip()
 }
 
-/// Adds that step to a `drift` of `state` in which the average stands still.
-pub fn follow(window: &Schedule, state: &State, drift: &mut State, (alpha, time): (f64, f64)) {
-    let (rate, rows) = (rate(window, alpha, time), state.rows());
+/// Adds that step to a `drift` of `state` in which the average stands still. If the caller `restarts` the average
+/// whenever the window is closed, nothing pulls it back to the student there.
+pub fn follow(
+    (window, restarts): (&Schedule, bool),
+    state: &State,
+    drift: &mut State,
+    (alpha, time): (f64, f64),
+) {
     // Without a window, the average moves with the student. That spares the integration an infinite stiffness.
     let is_copy = time == 0.0 && window.at(alpha) <= 0.0;
+    let (rate, rows) =
+        (if is_copy && restarts { 0.0 } else { rate(window, alpha, time) }, state.rows());
     let (inside, outside) =
         (time * &drift.inside + &state.inside, time * &drift.outside + &state.outside);
     if is_copy {
