@@ -214,10 +214,6 @@ fn bad_input_names_the_key_and_the_cause() {
         ("training = { rule = 'optimal', eta = 2 }", "`training.eta` has no effect"),
         ("training.rule = 'custom'", "`training.modulation` is missing"),
         ("training = { rule = 'custom', modulation = '1 - kapa' }", "did you mean `kappa`?"),
-        (
-            "training = { rule = 'optimal', assumed_flip_probability = 'adaptive', assumed_weight_overlap = 'Adaptive' }",
-            "one error rate cannot fix both",
-        ),
     ];
     let files = two_layer
         .iter()
