@@ -55,7 +55,7 @@ fn gradient(units: usize) {
     let case = orderpar_config::from_toml(&text).expect("the file is valid").cases.remove(0);
     let (net, fast) =
         (case.dynamics.two_layer().expect("it has two layers"), case.theory.fast_variables);
-    let problem = ScheduleProblem::new(net, fast, &case.optimize.expect("it has a window"));
+    let problem = ScheduleProblem::new(net, fast, case.optimize.as_ref().expect("it has a window"));
     row(
         &format!("A gradient of the schedule, K = M = {units}, to α = 200"),
         "the curve",

@@ -190,6 +190,13 @@ impl Alignment {
                 flipped(i) != flipped(k),
             ),
             Quantity::TeacherOverlap(i, n) => (Quantity::TeacherOverlap(old(i), n), flipped(i)),
+            Quantity::BlockStudentOverlap(i, k, block) => (
+                Quantity::BlockStudentOverlap(old(i).min(old(k)), old(i).max(old(k)), block),
+                flipped(i) != flipped(k),
+            ),
+            Quantity::BlockTeacherOverlap(i, n, block) => {
+                (Quantity::BlockTeacherOverlap(old(i), n, block), flipped(i))
+            }
             Quantity::Weight(i) => (Quantity::Weight(weight(i).0), weight(i).1),
             Quantity::HeadWeight(head, i) => (Quantity::HeadWeight(head, weight(i).0), weight(i).1),
             Quantity::Threshold(i) => (Quantity::Threshold(old(i)), flipped(i)),

@@ -47,6 +47,8 @@ pub struct Table {
     pub rows: Vec<Vec<Cell>>,
     /// The number of runs, diverged ones included.
     pub runs: u64,
+    /// The first few of them by run and α, each with its observables. A run ends where it diverges.
+    pub single_runs: Vec<Vec<Vec<f64>>>,
     /// How many of them have diverged by each α.
     pub diverged: Vec<u64>,
     /// The most that the runs have scattered up to each α, on the scale of their order parameters.

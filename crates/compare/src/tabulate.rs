@@ -12,6 +12,9 @@ use crate::{Cell, Expansion, Note, Prediction, Risk, Runs, Sample, Table};
 /// The share of relabelled runs from which the start no longer decides where they go.
 const UNDECIDED_SHARE: f64 = 0.05;
 
+/// So many runs are kept for plots, which more would fill.
+const SINGLE_RUNS: usize = 8;
+
 /// The table of a case at N = `size`, from the theory's curve, the runs or both.
 ///
 /// Runs are compared at the α of whole examples; the theory alone is given at the α asked for,
@@ -52,7 +55,18 @@ pub fn tabulate(
     for row in 1..scatter.len() {
         scatter[row] = scatter[row].max(scatter[row - 1]);
     }
+    let single_run = |runs: &Runs<'_>, run: usize| {
+        let row = |&(point, _): &(usize, f64)| {
+            let mut row = Vec::new();
+            runs.report(run, point, &mut row).then_some(row)
+        };
+        points.iter().map_while(row).collect()
+    };
     Table {
+        single_runs: runs
+            .iter()
+            .flat_map(|runs| (0..runs.count.min(SINGLE_RUNS)).map(|run| single_run(runs, run)))
+            .collect(),
         size,
         alphas: points.iter().map(|point| point.1).collect(),
         asked: points.iter().map(|point| case.alphas[nearest(&case.alphas, point.1)]).collect(),

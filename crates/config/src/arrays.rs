@@ -22,34 +22,54 @@ pub(crate) enum Drawn {
     Everywhere,
 }
 
+/// The matrix of each block, if the value is a list in which some item has rows.
+pub(crate) fn by_block<'a>(entry: &Entry<'a>) -> Option<Vec<Entry<'a>>> {
+    entry.value.as_array()?.iter().any(has_rows).then(|| entry.items().ok())?
+}
+
+fn has_rows(value: &Value) -> bool {
+    value.as_array().and_then(|items| items.first()).is_some_and(Value::is_array)
+}
+
+/// The items of a list, or those of one block's matrix.
+fn items<'a>(entry: &'a Entry<'_>) -> Option<&'a Vec<Value>> {
+    let all = entry.value.as_array()?;
+    all.iter().find(|item| has_rows(item)).map_or(Some(all), Value::as_array)
+}
+
 /// The number of items or rows, if the value is a list.
 pub(crate) fn length(entry: &Entry<'_>) -> Option<usize> {
-    entry.value.as_array().map(Vec::len)
+    items(entry).map(Vec::len)
 }
 
 /// The length of the first row, if the value is a list of rows.
 pub(crate) fn row_length(entry: &Entry<'_>) -> Option<usize> {
-    entry.value.as_array()?.first()?.as_array().map(Vec::len)
+    items(entry)?.first()?.as_array().map(Vec::len)
 }
 
-/// A number for every entry, a list, or a law.
+/// A number or a formula in i for every entry, a list, or a law.
 pub(crate) fn vector(entry: &Entry<'_>, size: usize, seed: u64) -> Parsed<Vec<f64>> {
     match entry.value.as_ref() {
-        Value::Array(items) if items.len() == size => entry.list(|item| item.computed(&MODERATE)),
+        Value::Array(items) if items.len() == size => entry.list(|item| item.number(&MODERATE)),
         Value::Array(items) => Err(entry
             .error(format!("has {} entries where the hidden units call for {size}", items.len()))),
         Value::Table(_) => draw(entry, size, seed),
-        _ => Ok(vec![entry.computed(&MODERATE)?; size]),
+        _ => entry.for_each_entry(size).map(|item| item.number(&MODERATE)).collect(),
     }
 }
 
-/// A number times the identity, a list for the diagonal, a list of rows, or a law.
+/// A number times the identity, a list for the diagonal, a list of rows, or a law. Matrices by block give their sum.
 pub(crate) fn matrix(
     entry: &Entry<'_>,
     shape: (usize, usize),
     drawn: Drawn,
     seed: u64,
 ) -> Parsed<Array2<f64>> {
+    if let Some(blocks) = by_block(entry) {
+        return blocks
+            .iter()
+            .try_fold(Array2::zeros(shape), |sum, it| Ok(sum + matrix(it, shape, drawn, seed)?));
+    }
     let (rows, columns) = shape;
     let entries = if row_length(entry).is_some() {
         let items = entry.items()?;
@@ -120,9 +140,8 @@ fn draw(entry: &Entry<'_>, count: usize, seed: u64) -> Parsed<Vec<f64>> {
         .as_table()
         .filter(|table| table.len() == 1)
         .and_then(|table| table.iter().next());
-    let parameters = law
-        .map(|(_, value)| entry.part(value).list(|item| item.computed(&MODERATE)))
-        .transpose()?;
+    let parameters =
+        law.map(|(_, value)| entry.part(value).list(|item| item.number(&MODERATE))).transpose()?;
     match (law.map(|(name, _)| name.to_lowercase()).as_deref(), parameters.as_deref()) {
         (Some("uniform"), Some(&[low, high])) if low <= high => {
             Ok((0..count).map(|_| low + (high - low) * stream.uniform()).collect())

@@ -30,7 +30,8 @@ pub(crate) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
     Ok(case)
 }
 
-fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Case> {
+/// Turns the `reader` to N = `size`, and gives the α that are asked for and the premises.
+pub(crate) fn premises(reader: &Reader<'_>, size: usize) -> Parsed<(Vec<f64>, Premises)> {
     reader.size.set(size);
     let alphas = grid::alphas(reader)?;
     let premises = Premises {
@@ -38,6 +39,11 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
         init: reader.get("student.init").choice(choices::INIT)?.unwrap_or(Init::Random),
         end: alphas.last().copied().unwrap_or(0.0),
     };
+    Ok((alphas, premises))
+}
+
+fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Case> {
+    let (alphas, premises) = premises(reader, size)?;
     let dynamics = Arc::new(dynamics::read(reader, &premises)?);
     let simulation = simulation::read(reader, &dynamics, &premises)?;
     let observables = comparison::observables(reader, &dynamics)?;

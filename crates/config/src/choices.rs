@@ -116,6 +116,8 @@ pub(crate) const SHOWN: Choices<Shown> = &[
     ("median", Shown::Median),
     ("std", Shown::Std),
     ("collapse", Shown::Collapse),
+    ("bias", Shown::Bias),
+    ("runs", Shown::Runs),
 ];
 pub(crate) const OPTIMISER: Choices<OptimiserName> = &[
     ("backprop", OptimiserName::Backprop),

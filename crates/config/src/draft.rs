@@ -4,16 +4,20 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use orderpar_model::{Case, Experiment, InputError};
+use orderpar_model::{Case, Dynamics, Experiment, InputError, Schedule};
 
 use crate::attachments::Attachments;
+use crate::bounds::ANY;
 use crate::context::Context;
+use crate::definitions::{Definitions, formula_of_steps};
 use crate::document::Document;
 use crate::error::{FileText, Parsed, Place};
 use crate::reader::Reader;
+use crate::schedules::schedule;
 use crate::setting::Setting;
+use crate::sweep::Variant;
 use crate::text::{Decoded, MAX_EXPERIMENT_MIB};
-use crate::{case, keys, migration, plots, resolved, sweep, text};
+use crate::{case, dynamics, keys, migration, plots, resolved, sweep, text};
 
 /// The most memory that the expanded cases may take, before anything is computed.
 const MAX_CASE_BYTES: usize = 2 << 30;
@@ -101,16 +105,11 @@ fn read_cases(document: &Document, context: &Context<'_>) -> Parsed<Vec<Case>> {
     let mut cases = Vec::new();
     let mut bytes = 0;
     for variant in &variants {
-        let swept: Vec<Setting> = variant.swept.iter().map(|it| it.setting.clone()).collect();
-        let own = variant.section.map_or(&[][..], |section| &section.settings);
         let subject =
             if variants.len() > 1 { format!(" in case `{}`", variant.name) } else { String::new() };
-        let reader = Reader::new(
-            context,
-            vec![&document.base.settings, own, &swept, &document.overrides],
-            subject,
-        );
-        let case = case::read(&reader, variant)?;
+        let case = with_reader((document, context), variant, (&[], subject), |reader| {
+            case::read(reader, variant)
+        })?;
         let components = case.dynamics.spectrum().components().map_or(0, |it| it.variances.len());
         bytes += (1 + case.by_size.len())
             * (8 * case.alphas.len() + 100 * case.observables.names().len() + 16 * components);
@@ -123,6 +122,57 @@ fn read_cases(document: &Document, context: &Context<'_>) -> Parsed<Vec<Case>> {
         }
     }
     Ok(cases)
+}
+
+/// What `read` finds in the settings of a `variant`, with a `last` layer over them. A definition that names a schedule's
+/// file has become a formula.
+fn with_reader<T>(
+    (document, context): (&Document, &Context<'_>),
+    variant: &Variant<'_>,
+    (last, subject): (&[Setting], String),
+    read: impl FnOnce(&Reader<'_>) -> Parsed<T>,
+) -> Parsed<T> {
+    let swept: Vec<Setting> = variant.swept.iter().map(|it| it.setting.clone()).collect();
+    let own = variant.section.map_or(&[][..], |section| &section.settings);
+    let mut layers = vec![&document.base.settings[..], own, &swept, &document.overrides, last];
+    let of_file = |setting: &Setting| {
+        // A copy with its own flag, since reading the file does not show that the name is used.
+        let layer = [Setting::new(&setting.key, setting.value.clone(), setting.place.clone())];
+        let reader = Reader::new(context, vec![&layer], subject.clone());
+        let entry = reader.written(&setting.key).expect("the layer holds the key");
+        let Schedule::Steps(steps) = schedule(&entry, &ANY, 0.0)? else {
+            unreachable!("a table names a file")
+        };
+        Ok(Setting { value: formula_of_steps(&steps).into(), ..setting.clone() })
+    };
+    let definitions = Definitions::new(&layers);
+    let files = definitions.in_force().filter(|setting| setting.value.is_table()).map(of_file);
+    let files = files.collect::<Parsed<Vec<_>>>()?;
+    layers.push(&files);
+    read(&Reader::new(context, layers, subject))
+}
+
+/// The dynamics of the case at `index`, at its largest N, where each of some defined names follows its steps (α, value).
+pub fn redefined(
+    experiment: &Experiment,
+    index: usize,
+    steps: &[(&str, Vec<(f64, f64)>)],
+) -> Result<Dynamics, InputError> {
+    let source = FileText { label: &experiment.source, text: &experiment.resolved.toml };
+    let document = Document::parse(source, &[])?;
+    let context =
+        Context::new(source, Attachments::new(PathBuf::new(), experiment.resolved.files.clone()));
+    let setting = |(name, steps): &(&str, Vec<_>)| {
+        Setting::new(&format!("define.{name}"), formula_of_steps(steps).into(), Place::Absent)
+    };
+    let (last, variants) =
+        (Vec::from_iter(steps.iter().map(setting)), sweep::variants(&document, &context)?);
+    with_reader((&document, &context), &variants[index], (&last, String::new()), |reader| {
+        dynamics::read(
+            reader,
+            &case::premises(reader, experiment.cases[index].simulation.largest_size())?.1,
+        )
+    })
 }
 
 fn why_unused(key: &str) -> String {

@@ -9,8 +9,9 @@ use orderpar_math::suggest::nearest;
 use orderpar_model::InputError;
 use toml::Value;
 
-use crate::bounds::Bounds;
+use crate::bounds::{Bounds, NON_NEGATIVE};
 use crate::context::Context;
+use crate::definitions::{Definitions, Lookup};
 use crate::error::{Parsed, Place};
 use crate::size::Size;
 
@@ -23,6 +24,9 @@ pub(crate) struct Entry<'a> {
     pub value: Cow<'a, Value>,
     pub place: &'a Place,
     pub size: &'a Size,
+    pub definitions: &'a Definitions<'a>,
+    /// What i stands for, where one formula gives all entries of a vector.
+    pub index: Option<usize>,
 }
 
 impl<'a> Entry<'a> {
@@ -83,17 +87,34 @@ impl<'a> Entry<'a> {
         self.items()?.iter().map(read).collect()
     }
 
-    pub fn number(&self, bounds: &Bounds) -> Parsed<f64> {
-        let number = as_number(&self.value).ok_or_else(|| self.expected("a number"))?;
-        if bounds.0.contains(&number) { Ok(number) } else { Err(self.expected(bounds.1)) }
+    /// This value once for each of so many entries, with their index as i.
+    pub fn for_each_entry(&self, count: usize) -> impl Iterator<Item = Self> {
+        (1..=count).map(|index| Self { index: Some(index), ..self.part(&self.value) })
     }
 
-    /// A number, or a formula in N.
-    pub fn computed(&self, bounds: &Bounds) -> Parsed<f64> {
-        let Some(text) = self.value.as_str() else { return self.number(bounds) };
-        let number = self.expression(text, &[""; 0])?.evaluate(&[]) + 0.0;
-        let problem = || format!("must be {}, but is {number}{}", bounds.1, self.at_size());
-        if bounds.0.contains(&number) { Ok(number) } else { Err(self.error(problem())) }
+    /// A number, or a formula in N and the definitions.
+    pub fn number(&self, bounds: &Bounds) -> Parsed<f64> {
+        let number = match self.value.as_str() {
+            Some(text) => self.expression(text, &[""; 0])?.evaluate(&[]) + 0.0,
+            None => as_number(&self.value).ok_or_else(|| self.expected("a number"))?,
+        };
+        let at_index = self.index.map(|index| format!(" at i = {index}")).unwrap_or_default();
+        match bounds.0.contains(&number) {
+            true => Ok(number),
+            false if self.value.is_str() => Err(self.error(format!(
+                "must be {}, but is {number}{at_index}{}",
+                bounds.1,
+                self.at_size()
+            ))),
+            false => Err(self.expected(bounds.1)),
+        }
+    }
+
+    /// The number that the value comes to, if it does, and whether it takes N. That counts as no use of any name.
+    pub fn peek_number(&self) -> Option<(f64, bool)> {
+        let names = Lookup::new(self.size, self.definitions, self.index);
+        let of_formula = || names.parse(self.value.as_str()?, &[""; 0]).ok()?.constant();
+        Some((as_number(&self.value).or_else(of_formula)?, names.has_size.get()))
     }
 
     /// Such as " for N = 100", once a formula has made that matter.
@@ -101,11 +122,14 @@ impl<'a> Entry<'a> {
         if self.size.is_used() { format!(" for N = {}", self.size.get()) } else { String::new() }
     }
 
-    /// A whole number, which may be written like `1e4`.
+    /// A whole number, which may be written like `1e4`. A formula is rounded.
     pub fn count(&self, range: RangeInclusive<u64>) -> Parsed<u64> {
         let count = match *self.value {
             Value::Integer(integer) => u64::try_from(integer).ok(),
             Value::Float(number) if number.fract() == 0.0 && number >= 0.0 => Some(number as u64),
+            Value::String(_) if self.peek_number().is_some() => {
+                Some(self.number(&NON_NEGATIVE)?.round() as u64)
+            }
             _ => None,
         };
         count.filter(|count| range.contains(count)).ok_or_else(|| {
@@ -121,8 +145,10 @@ impl<'a> Entry<'a> {
     pub fn count_or_auto(&self, range: RangeInclusive<u64>, first: u64) -> Parsed<u64> {
         match self.value.as_str() {
             _ if self.is_auto() => Ok(first),
-            Some(_) => Err(self.expected("a whole number or \"auto\"")),
-            None => self.count(range),
+            Some(_) if self.peek_number().is_none() => {
+                Err(self.expected("a whole number or \"auto\""))
+            }
+            _ => self.count(range),
         }
     }
 
@@ -140,9 +166,12 @@ impl<'a> Entry<'a> {
         self.value.as_str().map(str::to_owned).ok_or_else(|| self.expected("text in quotes"))
     }
 
-    /// The formula `text`, which this value holds, in `variables` and N.
+    /// The formula `text`, which this value holds, in `variables`, N and the definitions.
     pub fn expression(&self, text: &str, variables: &[impl AsRef<str>]) -> Parsed<Expression> {
-        self.size.parse(text, variables).map_err(|error| self.unparsed(&error))
+        let names = Lookup::new(self.size, self.definitions, self.index);
+        let expression = names.parse(text, variables).map_err(|error| self.unparsed(&error))?;
+        names.mark_used();
+        Ok(expression)
     }
 
     /// The meaning of the one of `choices` that the value names.

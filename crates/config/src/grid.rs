@@ -44,7 +44,7 @@ pub(crate) fn alphas(reader: &Reader<'_>) -> Parsed<Vec<f64>> {
             }
             list.list(|item| item.number(&NON_NEGATIVE))?
         }
-        (_, Some(last)) => grid(reader, last.computed(&POSITIVE)?)?,
+        (_, Some(last)) => grid(reader, last.number(&POSITIVE)?)?,
         _ => Vec::new(),
     };
     Ok(sorted_distinct(alphas))

@@ -1,8 +1,8 @@
 //! Every key of an experiment file: the one list behind defaults, suggestions and the schema.
 
 use Shape::{
-    Choice, Columns, Computed, Count, CountOrAuto, Counts, Flag, Formulas, Matrix, NameOrFormula,
-    Number, Numbers, Rates, Schedule, Text, Texts, Vector,
+    Choice, Columns, Controls, Count, CountOrAuto, Counts, Definition, Flag, Formulas, Matrix,
+    NameOrFormula, Number, Numbers, Rates, Schedule, Text, Texts, Vector,
 };
 use orderpar_math::suggest::nearest;
 use toml::Value;
@@ -16,9 +16,8 @@ pub(crate) enum Shape {
     Text,
     Texts,
     Flag,
+    /// A number, or a formula in N and the definitions.
     Number,
-    /// A number, or a formula in N.
-    Computed,
     Numbers,
     Count,
     CountOrAuto,
@@ -32,6 +31,10 @@ pub(crate) enum Shape {
     Rates,
     /// A number or a formula, or lists of those.
     Formulas,
+    /// Such formulas, or a schedule.
+    Definition,
+    /// A choice, or a table of names with their bounds.
+    Controls,
     /// Names for the columns of a table.
     Columns,
 }
@@ -119,7 +122,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("training.betas", Rates, "[0.9, '1 - 1/N']", "rule = \"adam\"", "The shares that a step keeps of the running means of the gradient and of its square: numbers, or formulas in N"),
     key("training.loss", NameOrFormula(|| words(choices::LOSS)), "'square'", VECTORS, "What is descended: a name, or a formula in output and label. For a custom model, a formula in its fields and overlaps"),
     key("training.update", Text, "", CUSTOM, "In place of a loss, the step of J_i over eta_i/N: a formula in i that is linear in the vectors input, J_k and B_n"),
-    key("training.batch", Computed, "1", VECTORS, "b: so many examples see the same weights, and their steps add"),
+    key("training.batch", Number, "1", VECTORS, "b: so many examples see the same weights, and their steps add"),
     key("training.constraint", Choice(|| words(choices::CONSTRAINT)), "'none'", VECTORS, "On the sphere, each J is rescaled to its starting length after every step"),
     key("training.feedback", Vector, "", TWO_LAYER, "A vector that stands in for w in the steps of J and θ"),
     key("training.eta", Rates, "1", "rules other than optimal and custom", "The learning rate"),
@@ -128,9 +131,10 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("training.thresholds", PLASTICITY, "'fixed'", TWO_LAYER, "Whether θ learns, with a step of eta_theta/N (slow) or eta_theta (fast)"),
     key("training.eta_theta", Rates, "", "two layers with thresholds = \"slow\" or \"fast\"", "The rate of θ; by default eta"),
     key("training.weight_decay", Schedule, "0", "rules other than the two-layer optimal one", "γ: each example shrinks J by 1 − γ/N"),
+    key("training.weight_decay_w", Schedule, "", "two layers with second_layer = \"slow\"", "Each example shrinks w by 1 − this over N; by default 0"),
     key("training.L", Rates, "", "two layers with rule = \"optimal\"", "The gain of the optimal rule, as `optimize` writes it: a file, its entries by rows, or one value for its diagonal; by default the locally best"),
     key("training.ridge", Number, "0", "rule = \"natural-gradient\"", "What is added to the Fisher matrix before it is inverted"),
-    key("training.momentum", Computed, "1", "rule = \"momentum\" or \"matrix-momentum\"", "k: the momentum's coefficient is β = 1 − bk/N, or the matrix I − kF/N"),
+    key("training.momentum", Number, "1", "rule = \"momentum\" or \"matrix-momentum\"", "k: the momentum's coefficient is β = 1 − bk/N, or the matrix I − kF/N"),
     key("training.fisher", Choice(|| words(choices::FISHER)), "'exact'", MOMENTUM, "The Fisher matrix F of all inputs, or of the present one"),
     key("training.overlap", Choice(|| words(choices::OVERLAP)), "'self'", OPTIMAL, "Whether the rule takes √Q for ρ or is told ρ"),
     key("training.assumed_flip_probability", Schedule, "", OPTIMAL, "Λ, \"adaptive\" or \"adaptive-fast\"; by default λ"),
@@ -141,7 +145,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("data.inputs", Choice(|| words(choices::INPUTS)), "'gaussian'", "", "The law of an input component, of unit variance"),
     key("data.file", Text, "", VECTORS, "A .npy or CSV matrix with one input in each row, which sets N"),
     key("data.latent.map", UNIT, "", VECTORS, "f in the inputs f(Fc), where the teacher acts on the D normals c: a name or a formula in x"),
-    key("data.latent.ratio", Computed, "", VECTORS, "D/N"),
+    key("data.latent.ratio", Number, "", VECTORS, "D/N"),
     key("data.tokens", Count, "", CUSTOM, "L: so many inputs make one example, and x, y and input take the token as their last subscript"),
     key("data.queries", Flag, "false", PERCEPTRON, "Whether inputs are chosen on the student's decision boundary"),
     key("data.training_set", Number, "", "", "p/N, to draw each example from a fixed set of p; by default every example is fresh"),
@@ -149,8 +153,8 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("data.spectrum.shares", Vector, "", VECTORS, "How the blocks divide the N components; by default equally"),
     key("data.spectrum.teacher_shares", Vector, "", VECTORS, "How the blocks divide T; by default as the components"),
     key("data.spectrum.test_variances", Rates, "", VECTORS, "The variances that eps_g takes; by default the current ones"),
-    key("data.spectrum.variance", Computed, "", VECTORS, "The variance of component i, as a formula in i and N"),
-    key("data.spectrum.teacher_weight", Computed, "", VECTORS, "In proportion to this formula in i and N, the components divide T; by default 1"),
+    key("data.spectrum.variance", Number, "", VECTORS, "The variance of component i, as a formula in i and N"),
+    key("data.spectrum.teacher_weight", Number, "", VECTORS, "In proportion to this formula in i and N, the components divide T; by default 1"),
     key("data.spectrum.file", Text, "", VECTORS, "A table with a row for each component, and the columns variance and, if wanted, teacher_weight"),
     key("data.spectrum.columns", Columns, "", "a data.spectrum.file", "Names for the columns of data.spectrum.file, as in theory.columns"),
     key("data.mixture.means", Matrix, "", TWO_LAYER, "A row for each cluster: its mean, as multiples of the teacher's vectors"),
@@ -159,7 +163,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("tasks.v", Matrix, "", TWO_LAYER, "A row for each task: the teacher's second layer"),
     key("tasks.shares", Rates, "", TASKS, "How often each task is drawn, in proportion; by default equally"),
     key("tasks.heads", Choice(|| words(choices::HEADS)), "'shared'", TASKS, "Whether the student has one second layer, or one for each task"),
-    key("define.*", Formulas, "", NAMED, "A number, a list or a formula that other formulas may name. A key such as h_k declares a family"),
+    key("define.*", Definition, "", "a name that some formula uses", "A number, a list, a formula or a schedule's file that other formulas may name. In a typed model, a key such as h_k declares a family"),
     key("random.*.normal", Formulas, "", NAMED, "The standard deviation of a normal variable that each example draws"),
     key("random.*.uniform", Formulas, "", NAMED, "The two ends of a uniform one"),
     key("random.*.values", Formulas, "", NAMED, "The values of a discrete one"),
@@ -167,7 +171,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("scalars.*.start", Formulas, "", CUSTOM, "The initial value of a parameter of order one; by default 0"),
     key("scalars.*.eta", Formulas, "", CUSTOM, "The rate at which it descends the loss, with a step of eta/N"),
     key("scalars.*.update", Formulas, "", CUSTOM, "In place of a rate, N times its step"),
-    key("time.alpha_max", Computed, "", "", "The last α, in examples over N"),
+    key("time.alpha_max", Number, "", "", "The last α, in examples over N"),
     key("time.points", Count, "50", "", "The number of points after α = 0"),
     key("time.spacing", SPACING, "'linear'", "", "How the points are spread"),
     key("time.alpha_first", Number, "0.1", "", "The first point of a logarithmic grid"),
@@ -189,6 +193,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("observe.error", NameOrFormula(|| words(choices::ERROR)), "", VECTORS, "What eps_g is the mean of: a name, or a formula like that of training.loss; by default the loss"),
     key("observe.test_examples", Count, "", "", "Also record eps_test, the error on so many fresh examples. Under data.latent they give eps_g, and are 4000 by default"),
     key("observe.average", Schedule, "", VECTORS, "τ, the window in α of an average of the weights, whose error is eps_avg"),
+    key("observe.blocks", Flag, "", "data.spectrum.variances", "Also record Q_i_k_b and R_i_n_b, the overlaps within block b; by default false"),
     key("observe.align", Flag, "true", VECTORS, "Match each run's hidden units to the theory's before averaging"),
     key("observe.derived.*", Text, "", "", "An observable of your own, as an expression in the others and alpha"),
     key("observe.escape.observable", Text, "'eps_g'", "an observe.escape with a level", "The observable whose first crossing is timed"),
@@ -202,8 +207,8 @@ pub(crate) const CASE_KEYS: &[Key] = &[
     key("check.alpha_max", Number, "", "", "The last α that is judged"),
     key("check.coverage", Number, "1", "", "The share of the points after α = 0 that a theory.file must reach for `agree`"),
     key("optimize.method", Choice(|| words(choices::METHOD)), "'global'", OPTIMIZED, "The best schedule, the greedy one, or the best constant"),
-    key("optimize.controls", Choice(|| words(choices::CONTROLS)), "'eta'", OPTIMIZED, "What the schedule sets"),
-    key("optimize.eta_max", Number, "", OPTIMIZED, "The largest rate; by default there is none"),
+    key("optimize.controls", Controls, "'eta'", OPTIMIZED, "What the schedule sets: a name, or a table from defined constants to their bounds"),
+    key("optimize.eta_max", Number, "", "two layers with fresh examples, where the controls are rates", "The largest rate; by default there is none"),
     key("optimize.weight_decay_max", Number, "1", "optimize.controls = \"eta-and-decay\"", "The largest weight decay"),
     key("optimize.cells", Count, "", OPTIMIZED, "The pieces on which the schedule is constant; by default one for each unit of α"),
 ];
@@ -213,7 +218,7 @@ pub(crate) const CASE_KEYS: &[Key] = &[
 pub(crate) const PLOT_KEYS: &[Key] = &[
     key("plot.name", Text, "", "", "The stem of the plot's files"),
     key("plot.title", Text, "", "", "Its heading"),
-    key("plot.x", Text, "'alpha'", "", "alpha, N, kappa, or a key such as training.eta"),
+    key("plot.x", Text, "'alpha'", "", "alpha, N, kappa, a key such as training.eta, or a formula in alpha and N"),
     key("plot.y", Texts, "", "", "Observables, fields of the analysis, escape, or modulation, p_correct and p_wrong"),
     key("plot.show", Choice(|| words(choices::SHOWN)), "", "", "What to draw of an observable"),
     key("plot.cases", Texts, "", "", "The cases to draw; the name of a [[case]] takes in its sweep"),
@@ -263,7 +268,7 @@ pub(crate) fn leaf(name: &str) -> &str {
 pub(crate) fn shapes_runs(name: &str) -> bool {
     let table = name.split('.').next().unwrap_or(name);
     match name {
-        "observe.error" | "observe.test_examples" | "observe.average" => true,
+        "observe.error" | "observe.test_examples" | "observe.average" | "observe.blocks" => true,
         "simulation.N" | "simulation.runs" | "simulation.budget" => false,
         _ => !matches!(table, "theory" | "observe" | "check" | "optimize"),
     }

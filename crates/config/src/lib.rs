@@ -8,12 +8,14 @@
 mod arrays;
 mod attachments;
 mod bounds;
+mod by_block;
 mod case;
 mod choices;
 mod columns;
 mod comparison;
 mod context;
 mod custom;
+mod definitions;
 mod document;
 mod draft;
 mod dynamics;
@@ -53,7 +55,7 @@ mod two_layer;
 use orderpar_model::{Experiment, InputError};
 
 pub use attachments::expanded;
-pub use draft::Draft;
+pub use draft::{Draft, redefined};
 pub use plots::changed_plot;
 pub use rescheduled::rescheduled;
 pub use schema::json_schema;

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use orderpar_model::{
-    ANALYSIS_FIELDS, Abscissa, AxisOptions, Case, ESCAPE_FIELD, InputError, KAPPA_FIELDS, Plot,
+    ANALYSIS_FIELDS, Abscissa, AxisOptions, Case, Clock, ESCAPE_FIELD, InputError, KAPPA_FIELDS,
+    Plot,
 };
 
 use crate::attachments::Attachments;
@@ -12,7 +13,7 @@ use crate::choices;
 use crate::context::Context;
 use crate::error::{FileText, Parsed};
 use crate::flatten::Walker;
-use crate::keys::PLOT_KEYS;
+use crate::keys::{self, PLOT_KEYS};
 use crate::reader::Reader;
 use crate::setting::Layer;
 
@@ -52,7 +53,7 @@ fn plot(reader: &Reader<'_>, base: Plot, cases: &[Case]) -> Parsed<Plot> {
     let omission = base.omission.filter(|_| chosen.is_none() && reader.written("plot.y").is_none());
     let chosen = chosen.unwrap_or(base.cases);
     let drawn: Vec<&Case> = chosen.iter().map(|&index| &cases[index]).collect();
-    let x = abscissa(reader, &drawn)?.unwrap_or(base.x);
+    let (x, clock) = abscissa(reader, &drawn)?.unwrap_or((base.x, base.clock));
     let observables = drawn.iter().flat_map(|case| case.observables.names()).map(String::as_str);
     let mut known: Vec<&str> = observables.collect::<BTreeSet<_>>().into_iter().collect();
     match x {
@@ -60,7 +61,7 @@ fn plot(reader: &Reader<'_>, base: Plot, cases: &[Case]) -> Parsed<Plot> {
         Abscissa::Key(_) => known.extend(ANALYSIS_FIELDS),
         Abscissa::Alpha | Abscissa::Size => {}
     }
-    if x != Abscissa::Kappa && drawn.iter().any(|case| case.escape.is_some()) {
+    if x != Abscissa::Kappa && clock.is_none() && drawn.iter().any(|case| case.escape.is_some()) {
         known.push(ESCAPE_FIELD);
     }
     let usual = if x == Abscissa::Kappa { "modulation" } else { "eps_g" };
@@ -71,6 +72,7 @@ fn plot(reader: &Reader<'_>, base: Plot, cases: &[Case]) -> Parsed<Plot> {
         name: base.name,
         title: title.transpose()?.or(base.title),
         x,
+        clock,
         y: reader.get_or("plot.y", y).list(|item| Ok(known[item.one_of(&known)?].to_owned()))?,
         shown: shown.transpose()?.or(base.shown),
         cases: chosen,
@@ -91,20 +93,40 @@ fn chosen_cases(reader: &Reader<'_>, cases: &[Case]) -> Parsed<Option<Vec<usize>
     Ok(Some((0..cases.len()).filter(|&index| is_wanted(&cases[index])).collect()))
 }
 
-fn abscissa(reader: &Reader<'_>, cases: &[&Case]) -> Parsed<Option<Abscissa>> {
+fn abscissa(reader: &Reader<'_>, cases: &[&Case]) -> Parsed<Option<(Abscissa, Option<Clock>)>> {
     let Some(entry) = reader.written("plot.x") else { return Ok(None) };
     let keys: BTreeSet<&str> =
         cases.iter().flat_map(|case| case.numbers.keys()).map(String::as_str).collect();
-    let known: Vec<&str> = ["alpha", "N", "kappa"].into_iter().chain(keys).collect();
-    Ok(Some(match known[entry.one_of(&known)?] {
+    let constants = Vec::from_iter(keys.iter().filter_map(|key| keys::child_of("define", key)));
+    let (text, known) = (
+        entry.text()?,
+        Vec::from_iter(["alpha", "N", "kappa"].into_iter().chain(keys.iter().copied())),
+    );
+    let name = match entry.one_of(&known) {
+        Ok(index) => known[index].to_owned(),
+        Err(_) if constants.contains(&text.as_str()) => format!("define.{text}"),
+        Err(error) if text.chars().all(|c| c.is_alphanumeric() || "_.".contains(c)) => {
+            return Err(error);
+        }
+        Err(_) => {
+            let formula = entry.expression(&text, &[&["alpha", "N"], &constants[..]].concat())?;
+            if !formula.uses(0) {
+                return Err(entry.expected("a key, or a formula that uses alpha"));
+            }
+            let constants = constants.into_iter().map(str::to_owned).collect();
+            return Ok(Some((Abscissa::Alpha, Some(Clock { text, formula, constants }))));
+        }
+    };
+    let x = match name.as_str() {
         "alpha" => Abscissa::Alpha,
         "N" => Abscissa::Size,
         "kappa" if cases.iter().any(|case| case.dynamics.two_layer().is_some()) => {
             return Err(entry.error("can be \"kappa\" for perceptrons only"));
         }
         "kappa" => Abscissa::Kappa,
-        key => Abscissa::Key(key.to_owned()),
-    }))
+        _ => Abscissa::Key(name),
+    };
+    Ok(Some((x, None)))
 }
 
 fn axis(reader: &Reader<'_>, name: &str, base: AxisOptions) -> Parsed<AxisOptions> {

@@ -10,9 +10,10 @@ use toml::Value;
 
 use crate::bounds::Bounds;
 use crate::context::Context;
-use crate::entry::{Entry, as_number};
+use crate::definitions::Definitions;
+use crate::entry::Entry;
 use crate::error::{Parsed, Place};
-use crate::keys;
+use crate::keys::{self, Shape};
 use crate::setting::Setting;
 use crate::size::Size;
 
@@ -24,6 +25,7 @@ pub(crate) struct Reader<'a> {
     /// Such as " in case `slow`".
     pub subject: String,
     pub size: Size,
+    pub definitions: Definitions<'a>,
     numbers: RefCell<BTreeMap<String, f64>>,
     /// If present, the only keys and tables that can be seen.
     limit: Cell<Option<&'static [&'static str]>>,
@@ -32,7 +34,15 @@ pub(crate) struct Reader<'a> {
 impl<'a> Reader<'a> {
     pub fn new(context: &'a Context<'a>, layers: Vec<&'a [Setting]>, subject: String) -> Self {
         let (size, numbers, limit) = Default::default();
-        Self { context, layers, subject, size, numbers, limit }
+        Self {
+            context,
+            definitions: Definitions::new(&layers),
+            layers,
+            subject,
+            size,
+            numbers,
+            limit,
+        }
     }
 
     /// What `read` gives if all but these `keys` and tables have their defaults. The others stay unused.
@@ -58,8 +68,12 @@ impl<'a> Reader<'a> {
             .map(|it| &it.value)
     }
 
-    /// The keys read so far whose value is a number, or a formula in N alone.
+    /// The keys read so far, and the definitions, whose value comes to a number.
     pub fn numbers(&self) -> BTreeMap<String, f64> {
+        for name in self.definitions.names() {
+            let value = self.definitions.peek(name).expect("the name was just listed");
+            self.entry(&format!("define.{name}"), Cow::Borrowed(value), &Place::Absent);
+        }
         self.numbers.borrow().clone()
     }
 
@@ -81,7 +95,20 @@ impl<'a> Reader<'a> {
         let mut settings = layers.flatten().filter(|setting| setting.key == key);
         settings.clone().for_each(|setting| setting.used.set(true));
         let setting = settings.next_back()?;
-        Some(self.entry(&setting.key, Cow::Borrowed(&setting.value), &setting.place))
+        let value = self.named_list(setting).unwrap_or(&setting.value);
+        Some(self.entry(&setting.key, Cow::Borrowed(value), &setting.place))
+    }
+
+    /// The list that a `setting` names, if its key takes lists.
+    fn named_list(&self, setting: &Setting) -> Option<&'a Value> {
+        let name = setting.value.as_str()?.trim();
+        let list = self.definitions.peek(name).filter(|value| value.is_array())?;
+        let takes_list = matches!(
+            keys::find(&setting.key)?.shape,
+            Shape::Numbers | Shape::Counts | Shape::Vector | Shape::Matrix | Shape::Rates
+        );
+        takes_list.then(|| self.definitions.mark_used(name))?;
+        Some(list)
     }
 
     /// The value of `key`, or its default from the list of keys.
@@ -116,9 +143,11 @@ impl<'a> Reader<'a> {
     }
 
     fn entry<'b>(&'b self, key: &'b str, value: Cow<'b, Value>, place: &'b Place) -> Entry<'b> {
-        if let Some(number) = as_number(&value).or_else(|| self.size.evaluate(value.as_str()?)) {
-            self.numbers.borrow_mut().insert(key.to_owned(), number);
-        }
-        Entry { context: self.context, subject: &self.subject, key, value, place, size: &self.size }
+        let Self { context, subject, size, definitions, .. } = self;
+        let entry = Entry { context, subject, key, value, place, size, definitions, index: None };
+        self.numbers
+            .borrow_mut()
+            .extend(entry.peek_number().map(|(number, _)| (key.to_owned(), number)));
+        entry
     }
 }

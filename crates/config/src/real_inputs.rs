@@ -46,7 +46,7 @@ pub(crate) fn read(reader: &Reader<'_>) -> Parsed<Option<Spectrum>> {
         }
     };
     let tests = reader.get_or("observe.test_examples", TEST_EXAMPLES).count(1..=1 << 30)?;
-    let ratio = ratio.computed(&Bounds(1e-9..=1e6, "from 1e-9 to 1e6"))?;
+    let ratio = ratio.number(&Bounds(1e-9..=1e6, "from 1e-9 to 1e6"))?;
     let latent = Latent::new(formulas::unit(&map)?, ratio, tests).ok_or_else(|| {
         map.error(
             "must have a finite variance above zero where x is a standard normal; try \"tanh(x)\"",

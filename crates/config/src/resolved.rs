@@ -34,7 +34,7 @@ pub(crate) fn resolve(document: &Document, title: &str, context: &Context<'_>) -
     }
     let is_named = |key: &str| keys::find(key).is_some_and(|it| it.name.contains('*'));
     for setting in written.iter().filter(|setting| is_named(&setting.key)) {
-        insert(&mut root, &setting.key, setting.value.clone());
+        insert(&mut root, &setting.key, relocated(setting, attachments));
     }
     insert_sweep(&mut root, &document.base, attachments);
     let cases = document.cases.iter().map(|section| {

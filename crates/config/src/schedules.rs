@@ -38,7 +38,13 @@ pub(crate) fn per_unit(
             items.len()
         ))),
         Value::Table(_) => (1..=units).map(|unit| of_unit(entry, unit)).collect(),
-        _ => Ok(vec![schedule(entry, bounds, end)?; units]),
+        // Only a formula in i is read for each unit, as the check of its bounds takes a while.
+        _ => match schedule(entry, bounds, end) {
+            Ok(common) => Ok(vec![common; units]),
+            Err(_) => {
+                entry.for_each_entry(units).map(|item| schedule(&item, bounds, end)).collect()
+            }
+        },
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::keys;
 use crate::keys::{CASE_KEYS, Key, PLOT_KEYS, Shape};
+use crate::{choices, keys};
 
 /// A schema that knows every key, its form and its default, in each spelling that the reader takes.
 pub fn json_schema() -> String {
@@ -101,10 +101,9 @@ fn form(shape: Shape) -> Value {
         Shape::Flag => {
             json!({ "anyOf": [{ "type": "boolean" }, any_spelling(&["true", "false"])] })
         }
-        Shape::Number => json!({ "type": "number" }),
-        Shape::Computed => json!({ "type": ["number", "string"] }),
+        Shape::Number => json!({ "type": ["number", "string"] }),
         Shape::Numbers => one_or_list(number()),
-        Shape::Count => json!({ "type": "number", "minimum": 0, "multipleOf": 1 }),
+        Shape::Count => json!({ "type": ["number", "string"], "minimum": 0, "multipleOf": 1 }),
         Shape::CountOrAuto => {
             json!({ "anyOf": [form(Shape::Count), form(Shape::Choice(|| vec!["auto"]))] })
         }
@@ -112,12 +111,12 @@ fn form(shape: Shape) -> Value {
         Shape::Choice(names) => json!({ "anyOf": [{ "enum": names() }, any_spelling(&names())] }),
         Shape::NameOrFormula(names) => json!({ "anyOf": [{ "enum": names() }, form(Shape::Text)] }),
         Shape::Vector => {
-            let number = || form(Shape::Computed);
             let (uniform, normal) = (only("uniform", list(number())), only("normal", number()));
             json!({ "anyOf": [number(), list(number()), uniform, normal] })
         }
         Shape::Matrix => {
-            json!({ "anyOf": [form(Shape::Vector), list(list(form(Shape::Computed)))] })
+            let one = json!({ "anyOf": [form(Shape::Vector), list(list(number()))] });
+            one_or_list(one)
         }
         Shape::Schedule => {
             let mut file = only("file", form(Shape::Text));
@@ -126,6 +125,11 @@ fn form(shape: Shape) -> Value {
         }
         Shape::Rates => one_or_list(form(Shape::Schedule)),
         Shape::Formulas => json!({ "type": ["number", "string", "array"] }),
+        Shape::Definition => json!({ "anyOf": [form(Shape::Formulas), form(Shape::Schedule)] }),
+        Shape::Controls => {
+            let named = form(Shape::Choice(|| choices::words(choices::CONTROLS)));
+            json!({ "anyOf": [named, { "type": "object", "additionalProperties": list(number()) }] })
+        }
         Shape::Columns => {
             let pointers = json!({ "type": "object", "additionalProperties": { "type": ["string", "number"] } });
             json!({ "anyOf": [list(form(Shape::Text)), pointers] })

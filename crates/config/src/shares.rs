@@ -32,9 +32,14 @@ impl<'a> Parts<'a> {
         Ok(Self { items, key: entry.key, kind })
     }
 
-    /// The items of another list, which must be as long.
+    /// The items of another list, which must be as long, or of one formula in i.
     pub fn beside<'b>(&self, entry: &Entry<'b>) -> Parsed<Vec<Entry<'b>>> {
-        let (items, Self { key, kind, .. }) = (entry.items()?, self);
+        let Self { key, kind, .. } = self;
+        let items = if entry.value.is_str() {
+            entry.for_each_entry(self.items.len()).collect()
+        } else {
+            entry.items()?
+        };
         match (items.len(), self.items.len()) {
             (own, wanted) if own == wanted => Ok(items),
             (own, wanted) => Err(entry.error(format!(
@@ -48,7 +53,7 @@ impl<'a> Parts<'a> {
         let shares = self
             .beside(entry)?
             .iter()
-            .map(|item| item.computed(&AMOUNT))
+            .map(|item| item.number(&AMOUNT))
             .collect::<Parsed<Vec<_>>>()?;
         match shares.iter().sum::<f64>() {
             0.0 => Err(entry.error("is zero throughout; make at least one share positive")),

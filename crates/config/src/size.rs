@@ -2,8 +2,6 @@
 
 use std::cell::Cell;
 
-use orderpar_math::expression::{Expression, ParseError};
-
 /// The N for which a case is being read.
 #[derive(Debug, Default)]
 pub(crate) struct Size {
@@ -37,23 +35,5 @@ impl Size {
     /// Whether any formula so far has had `N` in it.
     pub fn is_used(&self) -> bool {
         self.is_used.get()
-    }
-
-    /// The formula `text` in `variables`, with this size in place of `N`.
-    pub fn parse(
-        &self,
-        text: &str,
-        variables: &[impl AsRef<str>],
-    ) -> Result<Expression, ParseError> {
-        let (expression, is_used) =
-            Expression::parse_with(text, variables, ("N", self.get() as f64))?;
-        self.is_used.set(self.is_used() || is_used);
-        Ok(expression)
-    }
-
-    /// The value of `text`, if it is a formula in `N` and nothing else.
-    pub fn evaluate(&self, text: &str) -> Option<f64> {
-        let parsed = Expression::parse_with(text, &[""; 0], ("N", self.get() as f64)).ok()?;
-        parsed.0.constant().filter(|_| parsed.1)
     }
 }

@@ -51,7 +51,7 @@ fn clusters(reader: &Reader<'_>, means: &Entry<'_>, units: usize, end: f64) -> P
         || means.error("needs `data.mixture.labels`; add one for each cluster, such as [1, -1]");
     let labels = parts.beside(&reader.written("data.mixture.labels").ok_or_else(missing)?)?;
     let cluster = |((mean, share), label): (_, Entry<'_>)| {
-        Ok(Cluster { mean, label: label.computed(&MODERATE)?, share })
+        Ok(Cluster { mean, label: label.number(&MODERATE)?, share })
     };
     means_of
         .into_iter()

@@ -64,6 +64,7 @@ fn blocks(reader: &Reader<'_>, first: &Entry<'_>, end: f64) -> Parsed<Vec<Block>
         share: shares[b],
         teacher_share: teacher_shares[b],
         variance,
+        overlaps: None,
         test_variance: tested.as_ref().map(|each: &Vec<_>| Clone::clone(&each[b])),
     };
     let numbers = parts.items.iter().map(|item| as_number(&item.value).unwrap_or(f64::NAN));

@@ -43,8 +43,14 @@ pub(crate) fn read(
     let (feedback, batch) = (reader.written("training.feedback"), batch(reader)?);
     let gain = optimiser.is_told_overlaps().then(|| reader.written("training.L")).flatten();
     let gain = gain.map(|entry| gain_by_rows(&entry, (students, teachers), end));
+    let second_layer = plasticity("training.second_layer", "training.eta_w")?;
+    let decay_w = matches!(second_layer, Plasticity::Slow(_))
+        .then(|| reader.written("training.weight_decay_w"))
+        .flatten();
     Ok(Training {
-        second_layer: plasticity("training.second_layer", "training.eta_w")?,
+        second_layer,
+        weight_decay_w: decay_w
+            .map_or(Ok(Schedule::Constant(0.0)), |it| schedule(&it, &NON_NEGATIVE, end))?,
         thresholds: plasticity("training.thresholds", "training.eta_theta")?,
         weight_decay,
         eta,
@@ -96,7 +102,7 @@ fn gain_by_rows(
 
 /// The one of these `names` that the file chooses.
 pub(crate) fn optimiser(reader: &Reader<'_>, names: &[(&str, OptimiserName)]) -> Parsed<Optimiser> {
-    let momentum = || reader.get("training.momentum").computed(&POSITIVE);
+    let momentum = || reader.get("training.momentum").number(&POSITIVE);
     Ok(match reader.get_for("two-layer", "training.rule").choice(names)? {
         OptimiserName::Backprop => Optimiser::Backprop,
         OptimiserName::Momentum => Optimiser::Momentum { momentum: momentum()? },
@@ -121,23 +127,25 @@ fn betas(reader: &Reader<'_>) -> Parsed<[Beta; 2]> {
     const MOST_SLOW_RATE: f64 = 10.0;
     let (entry, batch) = (reader.get("training.betas"), batch(reader)? as f64);
     let betas = entry.list(|item| {
-        let beta = item.computed(&Bounds(0.0..=1.0_f64.next_down(), "at least 0 and below 1"))?;
+        let beta = item.number(&Bounds(0.0..=1.0_f64.next_down(), "at least 0 and below 1"))?;
         // Without its round-off, the rate of a formula is the same at every N.
         let rate = || rounded(reader.size.require() as f64 / batch * (1.0 - beta), 7);
-        let has_size = item.value.as_str().is_some_and(|text| reader.size.evaluate(text).is_some());
+        let has_size = item.peek_number().is_some_and(|(_, has_size)| has_size);
         let is_slow = has_size || (beta > LEAST_SLOW_BETA && rate() < MOST_SLOW_RATE);
         Ok(if is_slow { Beta::Slow(rate()) } else { Beta::Fixed(beta) })
     });
     betas?.try_into().map_err(|_| entry.expected("a list of two, such as [0.9, \"1 - 1/N\"]"))
 }
 
-/// A formula in N is rounded to the nearest whole number.
 fn batch(reader: &Reader<'_>) -> Parsed<u64> {
     let entry = reader.get("training.batch");
-    if !entry.value.is_str() {
-        return entry.count(1..=MAX_COUNT);
-    }
-    Ok(entry.computed(&Bounds(0.5..=MAX_COUNT as f64, "from 1 to 2^53"))?.round() as u64)
+    // The complaint about a formula gives its value.
+    entry
+        .value
+        .is_str()
+        .then(|| entry.number(&Bounds(0.5..=MAX_COUNT as f64, "from 1 to 2^53")))
+        .transpose()?;
+    entry.count(1..=MAX_COUNT)
 }
 
 /// Refuses the settings that cannot go together.

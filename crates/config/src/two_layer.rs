@@ -13,7 +13,9 @@ use crate::premises::Premises;
 use crate::reader::Reader;
 use crate::schedules::schedule;
 use crate::shared_start::SharedStart;
-use crate::{arrays, choices, formulas, overlaps, real_inputs, sources, spectrum, training};
+use crate::{
+    arrays, by_block, choices, formulas, overlaps, real_inputs, sources, spectrum, training,
+};
 
 const MAX_HIDDEN: usize = 1024;
 
@@ -54,6 +56,7 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
         training,
         average: window.transpose()?,
         named_overlaps: None,
+        records_blocks: false,
         typed: None,
     };
     training::check(reader, &network)?;
@@ -70,6 +73,9 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
         network.named_overlaps = Some(reader.context.named_overlaps.clone());
     }
     shared.into_iter().for_each(|start| start.draw_into(&mut network));
+    by_block::read(reader, &mut network, premises)?;
+    network.records_blocks = matches!(network.spectrum, Spectrum::Blocks(_))
+        && reader.get_or("observe.blocks", false).flag()?;
     Ok(network)
 }
 

@@ -162,3 +162,20 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn the_shorthands_are_their_functions() {
+    for x in [-3.0_f64, -1e-9, 0.4, 20.0] {
+        let expected =
+            [x.tan(), x.sinh(), x.cosh(), 0.5 + 0.5 * (0.5 * x).tanh(), x.exp().ln_1p(), x.exp()];
+        for (text, value) in ["tan(x)", "sinh(x)", "cosh(x)", "sigmoid(x)", "softplus(x)", "e^x"]
+            .into_iter()
+            .zip(expected)
+        {
+            let found = Expression::parse(text, &["x"]).unwrap().evaluate(&[x]);
+            assert!((found / value - 1.0).abs() < 1e-14, "{text} at {x}");
+        }
+    }
+    let nested = format!("{}x{}", "cosh(".repeat(40), ")".repeat(40));
+    assert!(Expression::parse(&nested, &["x"]).unwrap_err().problem.contains("written out"));
+}

@@ -56,6 +56,7 @@ impl Optimize {
         let Self {
             method,
             controls,
+            defined,
             eta_max,
             weight_decay_max,
             cells,
@@ -73,12 +74,15 @@ impl Optimize {
             Controls::EtaPerUnit => "EtaPerUnit",
             Controls::EtaAndDecay => "EtaAndDecay",
             Controls::Rule => "Rule",
+            Controls::Defined => "Defined",
         };
-        let fields = json!({
+        let mut fields = json!({
             "method": method, "controls": controls, "eta_max": eta_max,
             "weight_decay_max": weight_decay_max, "cells": cells, "end": end,
             "eta_w_follows": eta_w_follows, "eta_theta_follows": eta_theta_follows,
         });
+        let bounds = defined.iter().map(|it| json!([it.name, it.low, it.high, it.at_end]));
+        set(&mut fields, "defined", (!defined.is_empty()).then(|| bounds.collect()));
         fields.to_string()
     }
 }
@@ -157,6 +161,7 @@ fn two_layer(model: &TwoLayer) -> Value {
         error,
         average,
         named_overlaps,
+        records_blocks,
         typed,
     } = model;
     let Teacher { t, v, theta, unit: teacher_unit, target, noise_std, flip_probability, drift } =
@@ -176,6 +181,7 @@ fn two_layer(model: &TwoLayer) -> Value {
     set(&mut fields, "typed", typed.as_ref().map(|rule| json!(rule.source())));
     set(&mut fields, "average", average.as_ref().map(schedule));
     set(&mut fields, "overlaps", named_overlaps.as_ref().map(|named| json!(named)));
+    set(&mut fields, "blocks", records_blocks.then(|| json!(true)));
     set(&mut fields, "spectrum", spectrum(variances));
     set(&mut fields, "sources", sources(origins));
     let teacher = &mut fields["teacher"];
@@ -187,8 +193,16 @@ fn two_layer(model: &TwoLayer) -> Value {
 }
 
 fn spectrum(spectrum: &Spectrum) -> Option<Value> {
-    let block = |Block { share, teacher_share, variance, test_variance }: &Block| {
-        json!([share, teacher_share, schedule(variance), test_variance.as_ref().map(schedule)])
+    let block = |Block { share, teacher_share, variance, test_variance, overlaps }: &Block| {
+        let parts = [
+            json!(share),
+            json!(teacher_share),
+            schedule(variance),
+            json!(test_variance.as_ref().map(schedule)),
+        ];
+        Value::from_iter(
+            parts.into_iter().chain(overlaps.iter().map(|own| own.gram().into_iter().collect())),
+        )
     };
     match spectrum {
         Spectrum::White => None,
@@ -239,6 +253,7 @@ fn training(settings: &Training) -> Value {
         second_layer,
         thresholds,
         weight_decay,
+        weight_decay_w,
         optimiser,
         gain,
         loss: descended,
@@ -260,6 +275,11 @@ fn training(settings: &Training) -> Value {
         "thresholds": plasticity(thresholds), "weight_decay": schedule(weight_decay),
     });
     set(&mut fields, "loss", (*descended != Loss::Square).then(|| loss(descended)));
+    set(
+        &mut fields,
+        "weight_decay_w",
+        (!weight_decay_w.is_zero()).then(|| schedule(weight_decay_w)),
+    );
     set(&mut fields, "feedback", feedback.as_ref().map(|feedback| json!(feedback)));
     set(&mut fields, "gain", (!gain.is_empty()).then(|| each(gain)));
     set(&mut fields, "batch", (*batch > 1).then(|| json!(batch)));

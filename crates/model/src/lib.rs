@@ -38,8 +38,10 @@ pub use ensemble::{Audit, Engine, Ensemble, Precision};
 pub use experiment::{Experiment, Resolved};
 pub use input_error::InputError;
 pub use observables::Observables;
-pub use optimize::{Controls, Method, Optimize};
-pub use plot::{ANALYSIS_FIELDS, Abscissa, AxisOptions, ESCAPE_FIELD, KAPPA_FIELDS, Plot, Shown};
+pub use optimize::{Controls, DefinedControl, Method, Optimize};
+pub use plot::{
+    ANALYSIS_FIELDS, Abscissa, AxisOptions, Clock, ESCAPE_FIELD, KAPPA_FIELDS, Plot, Shown,
+};
 pub use quantity::Quantity;
 pub use schedule::Schedule;
 pub use support::{Feature, MOST_STUDENTS_ON_A_SET, MOST_UNITS};

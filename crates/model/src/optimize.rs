@@ -1,12 +1,14 @@
 //! The search for the schedule that ends with the least ε_g.
 
 /// The `optimize` table.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Optimize {
     /// Which schedules are searched.
     pub method: Method,
     /// What they set.
     pub controls: Controls,
+    /// The constants behind [`Controls::Defined`].
+    pub defined: Vec<DefinedControl>,
     /// The largest η, if the user has set one.
     pub eta_max: Option<f64>,
     /// The largest γ, if γ is a control.
@@ -43,4 +45,19 @@ pub enum Controls {
     EtaAndDecay,
     /// The gain L of the optimal rule, in place of any rate.
     Rule,
+    /// Constants of the file, wherever it uses them.
+    Defined,
+}
+
+/// A defined constant that becomes a schedule.
+#[derive(Debug, Clone, PartialEq)]
+pub struct DefinedControl {
+    /// Its name under `define`.
+    pub name: String,
+    /// The least value.
+    pub low: f64,
+    /// The largest value.
+    pub high: f64,
+    /// The value that the file gives it. The final ε_g is taken at this one, so that a control cannot change the test.
+    pub at_end: f64,
 }

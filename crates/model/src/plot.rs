@@ -1,5 +1,7 @@
 //! What a `[[plot]]` asks to see.
 
+use orderpar_math::expression::Expression;
+
 use crate::Case;
 
 /// What `y` may be against the aligned field.
@@ -42,6 +44,8 @@ pub struct Plot {
     pub title: Option<String>,
     /// What runs along the horizontal axis.
     pub x: Abscissa,
+    /// What takes the place of α on that axis.
+    pub clock: Option<Clock>,
     /// The observables or fields to draw.
     pub y: Vec<String>,
     /// What is drawn of an observable; by default, the statistic that is judged.
@@ -71,6 +75,29 @@ pub enum Abscissa {
     Key(String),
 }
 
+/// A rescaled time.
+#[derive(Debug, Clone)]
+pub struct Clock {
+    /// As the user wrote it.
+    pub text: String,
+    /// In alpha, N, and then the `constants`.
+    pub formula: Expression,
+    /// Names under `define`.
+    pub constants: Vec<String>,
+}
+
+impl Clock {
+    /// Its reading at `alpha` in a `case` at N = `size`.
+    pub fn at(&self, case: &Case, size: usize, alpha: f64) -> f64 {
+        let numbers = &case.at(size).numbers;
+        let constants = self
+            .constants
+            .iter()
+            .map(|name| numbers.get(&format!("define.{name}")).copied().unwrap_or(f64::NAN));
+        self.formula.evaluate(&Vec::from_iter([alpha, size as f64].into_iter().chain(constants)))
+    }
+}
+
 /// What is drawn of an observable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shown {
@@ -82,9 +109,18 @@ pub enum Shown {
     Std,
     /// N times its variance, on which all N collapse while the order 1/N holds.
     Collapse,
+    /// N times the mean's distance from the limit, on which they collapse too.
+    Bias,
+    /// A few single runs, beside the theory.
+    Runs,
 }
 
 impl Shown {
+    /// Whether it is an effect of finite size, and not the observable itself.
+    pub fn is_correction(self) -> bool {
+        self.is_spread() || self == Self::Bias
+    }
+
     /// Whether it is a measure of the spread, and not of the centre.
     pub fn is_spread(self) -> bool {
         matches!(self, Self::Std | Self::Collapse)
@@ -116,6 +152,7 @@ impl Plot {
             name: name.to_owned(),
             title: None,
             x,
+            clock: None,
             y,
             shown: None,
             cases,

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use ndarray::Array2;
+
 /// One column of a recorded row. Units count from zero here and from one when displayed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Quantity {
@@ -33,6 +35,10 @@ pub enum Quantity {
     StudentOverlap(usize, usize),
     /// J_i·B_n.
     TeacherOverlap(usize, usize),
+    /// The part of J_i·J_k, with i ≤ k, in one block.
+    BlockStudentOverlap(usize, usize, usize),
+    /// The part of J_i·B_n in one block.
+    BlockTeacherOverlap(usize, usize, usize),
     /// The second-layer weight w_i, or a scalar of a typed model.
     Weight(usize),
     /// A second-layer weight in the head of one task: the task, then the unit.
@@ -45,6 +51,15 @@ impl Quantity {
     /// Whether it is an error against clean labels on fresh inputs.
     pub fn is_generalization_error(self) -> bool {
         matches!(self, Self::EpsG | Self::TaskError(_) | Self::EpsAvg | Self::EpsTest)
+    }
+
+    /// Its value, if it is an overlap within one of the `blocks`, each of which has its Q and R.
+    pub fn within(self, blocks: &[(Array2<f64>, Array2<f64>)]) -> Option<f64> {
+        match self {
+            Self::BlockStudentOverlap(i, k, block) => Some(blocks[block].0[[i, k]]),
+            Self::BlockTeacherOverlap(i, n, block) => Some(blocks[block].1[[i, n]]),
+            _ => None,
+        }
     }
 
     /// Whether it is a second-layer weight.
@@ -70,6 +85,8 @@ impl fmt::Display for Quantity {
             Self::AssumedWeightOverlap => f.write_str("assumed_weight_overlap"),
             Self::StudentOverlap(i, k) => write!(f, "Q_{}_{}", i + 1, k + 1),
             Self::TeacherOverlap(i, n) => write!(f, "R_{}_{}", i + 1, n + 1),
+            Self::BlockStudentOverlap(i, k, b) => write!(f, "Q_{}_{}_{}", i + 1, k + 1, b + 1),
+            Self::BlockTeacherOverlap(i, n, b) => write!(f, "R_{}_{}_{}", i + 1, n + 1, b + 1),
             Self::Weight(i) => write!(f, "w_{}", i + 1),
             Self::HeadWeight(head, i) => write!(f, "w_{}_{}", head + 1, i + 1),
             Self::Threshold(i) => write!(f, "theta_{}", i + 1),

@@ -21,7 +21,7 @@ pub use choices::{Choices, Look};
 pub use csv_tables::{
     CsvLayout, RunWriter, write_curves, write_escapes, write_profiles, write_theory,
 };
-pub use figures::{Purpose, figure, pictures, planned_plots};
+pub use figures::{Purpose, figure, pictures, planned_plots, plots_for};
 pub use findings::{Analysis, Findings, PROFILE_COLUMNS, Profile, Provenance, reasons_of};
 pub use gallery::{Exhibit, gallery_page};
 pub use html::{is_own_page, notebook_fragment, report_page};

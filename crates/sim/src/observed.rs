@@ -1,6 +1,9 @@
 //! A two-layer student as a record finds it.
 
-use ndarray::Array2;
+use std::ops::Range;
+
+use ndarray::{Array2, s};
+use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::{FieldCovariance, OrderParameters, Spectrum, Stage, TwoLayer};
 
 /// Its order parameters, and what else its errors follow from.
@@ -10,6 +13,8 @@ pub(crate) struct Observed {
     pub covariance: Option<FieldCovariance>,
     /// On real inputs, the fields themselves: a row for each test example, teachers first.
     pub fields: Option<Array2<f64>>,
+    /// Q and R within each block, if those are recorded.
+    pub blocks: Vec<(Array2<f64>, Array2<f64>)>,
 }
 
 /// The test examples of a run on real inputs.
@@ -26,12 +31,28 @@ impl Observed {
         survey: Option<&dyn Survey>,
         vectors: impl FnOnce() -> Array2<f64>,
     ) -> Self {
-        if let Some(survey) = survey {
-            return Self { state, covariance: None, fields: Some(survey.fields(&vectors())) };
-        }
+        let vectors = (model.spectrum != Spectrum::White).then(vectors);
+        let (fields, teachers) = (
+            survey.zip(vectors.as_ref()).map(|(survey, all)| survey.fields(all)),
+            model.teachers(),
+        );
         let covariance =
-            (model.spectrum != Spectrum::White).then(|| covariance(model, alpha, &vectors()));
-        Self { state, covariance, fields: None }
+            vectors.as_ref().filter(|_| survey.is_none()).map(|all| covariance(model, alpha, all));
+        let of_blocks = |all: &Array2<f64>| {
+            let within = |range: Range<usize>| {
+                let own = all.slice(s![.., range]);
+                let products = |columns, first: usize| {
+                    Array2::from_shape_fn((model.students(), columns), |(i, k)| {
+                        dot(own.row(teachers + i), own.row(first + k))
+                    })
+                };
+                (products(model.students(), teachers), products(teachers, 0))
+            };
+            model.spectrum.ranges(all.ncols()).into_iter().map(within).collect()
+        };
+        let blocks =
+            vectors.as_ref().filter(|_| model.records_blocks).map(of_blocks).unwrap_or_default();
+        Self { state, covariance, fields, blocks }
     }
 }
 
@@ -47,7 +68,7 @@ fn covariance(model: &TwoLayer, alpha: f64, vectors: &Array2<f64>) -> FieldCovar
     // Only several teachers under a spectrum by component differ from run to run.
     let t = match model.spectrum.components().filter(|_| teachers > 1) {
         Some(_) => covariances((teachers, teachers), (0, 0)),
-        None => model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
+        None => model.spectrum.teacher_covariance(&model.teacher.t, alpha, Stage::Test),
     };
     let students = model.students();
     FieldCovariance {

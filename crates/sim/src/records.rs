@@ -105,7 +105,7 @@ impl Records {
         let mean = |quantity| match quantity {
             Quantity::EpsT => reviewed.training,
             Quantity::EpsTest => reviewed.test,
-            _ => None,
+            other => other.within(&student.blocks),
         };
         // The errors are formed only from values that have passed the check.
         student.state.record(&self.quantities, |it| mean(it).unwrap_or(0.0), &mut self.runs[run]);
@@ -149,7 +149,7 @@ impl Records {
 
     /// The errors of a student of `run`, unless a formula is at fault.
     fn errors_of(&mut self, student: &Observed, run: usize, alpha: f64) -> Option<ErrorValues> {
-        let (Observed { state, covariance, fields }, errors) = (student, self.errors.as_ref()?);
+        let (Observed { state, covariance, fields, .. }, errors) = (student, self.errors.as_ref()?);
         let found = match fields {
             Some(fields) => {
                 // Like its input, the noise of a test example is the same at every record.

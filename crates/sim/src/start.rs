@@ -5,7 +5,7 @@ use std::ops::Range;
 use ndarray::{Array2, array, s};
 use orderpar_math::linalg::{pivoted_cholesky, semidefinite_cholesky};
 use orderpar_model::perceptron::Perceptron;
-use orderpar_model::two_layer::Architecture;
+use orderpar_model::two_layer::{Architecture, FieldCovariance};
 use orderpar_model::{Dynamics, Ensemble, Init, Model};
 
 use crate::SimError;
@@ -34,6 +34,13 @@ pub(crate) fn coordinates(
         return (vectors.ncols() <= *size).then_some(vectors).ok_or(IMPOSSIBLE);
     }
     let (blocks, teachers) = (dynamics.spectrum().blocks(), Wiring::of(dynamics).teachers);
+    if let Some((own, network)) =
+        blocks[part % blocks.len()].overlaps.as_ref().zip(dynamics.two_layer())
+    {
+        let q = if dynamics.init == Init::Exact { &own.q } else { &network.student.q };
+        return semidefinite_cholesky(&FieldCovariance { q: q.clone(), ..own.clone() }.gram())
+            .map_err(|_| IMPOSSIBLE);
+    }
     let (block, mut vectors) =
         (&blocks[part % blocks.len()], whole_coordinates(dynamics, part / blocks.len())?);
     vectors.slice_mut(s![.., ..teachers]).map_inplace(|it| *it *= block.teacher_share.sqrt());

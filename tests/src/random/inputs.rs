@@ -10,7 +10,12 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
     let teachers = draft.count(1..=2);
     draft.set("teacher.hidden", teachers);
     draft.set_schedule("teacher.noise_std", 0.05, 0.5);
-    draft.set_choice("training.second_layer", &["fixed", "fixed", "slow"]);
+    if draft.set_choice("training.second_layer", &["fixed", "fixed", "slow"]) == "slow"
+        && draft.chance(0.5)
+    {
+        draft.set("training.weight_decay_w", "'decay/2'");
+        draft.set_schedule("define.decay", 0.01, 0.2);
+    }
     let mut observables = vec!["R_1_1".to_owned(), "Q_1_1".to_owned()];
     if draft.chance(0.35) {
         let window = draft.schedule("observe.average", 0.2, 5.0);
@@ -38,7 +43,19 @@ pub(super) fn draw(draft: &mut Draft, shared: &Shared) -> Network {
             draft.set_uniform("data.latent.ratio", 0.2, 1.5);
         }
         4 => file(draft),
-        _ => network.is_reducible = true,
+        _ => {
+            draft.set_list("data.spectrum.variances", 2, |draft| draft.scale(0.1, 2.0));
+            let lengths = [(); 2].map(|()| draft.list(teachers, |draft| draft.uniform(0.3, 0.9)));
+            let matrices = lengths.map(|it| {
+                Vec::from_iter((0..teachers).map(|n| {
+                    Vec::from_iter((0..teachers).map(|m| if m == n { it[n] } else { 0.1 }))
+                }))
+            });
+            draft.set("teacher.T", format!("{matrices:?}"));
+            draft.set("observe.blocks", true);
+            network.observables.push("R_1_1_2".to_owned());
+            network.is_reducible = true;
+        }
     }
     network
 }

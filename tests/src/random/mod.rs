@@ -216,9 +216,9 @@ fn cases_and_plots(draft: &mut Draft, network: &Network) {
         return;
     }
     draft.text += "[[plot]]\nname = 'own'\ntitle = 'Own'\nx_label = 'across'\ny_label = 'up'\n";
-    draft.set_choice("x", &["alpha", "alpha", "N", "simulation.seed"]);
+    draft.set_choice("x", &["alpha", "alpha*N", "N", "simulation.seed"]);
     draft.set("y", format!("['eps_g', '{}']", network.observables[1]));
-    draft.set_choice("show", &["mean", "median", "std", "collapse"]);
+    draft.set_choice("show", &["mean", "median", "std", "collapse", "bias", "runs"]);
     draft.set_uniform("alpha", 0.0, draft.end);
     draft.set("cases", if has_cases { "['first']" } else { "['default']" });
     for axis in ["x", "y"] {

@@ -31,13 +31,17 @@ fn the_default_directories_keep_their_names() {
 #[test]
 fn a_search_keeps_the_words_of_its_key() {
     let file = in_repository("crates/orderpar/presets/optimal-rate.toml");
-    let search = orderpar_config::from_file(&file, &[]).unwrap().cases[0].optimize.unwrap();
+    let search = orderpar_config::from_file(&file, &[]).unwrap().cases.remove(0).optimize.unwrap();
     for (controls, word) in [
         (Controls::Eta, "Eta"),
         (Controls::EtaPerUnit, "EtaPerUnit"),
         (Controls::EtaAndDecay, "EtaAndDecay"),
         (Controls::Rule, "Rule"),
     ] {
-        assert!(Optimize { controls, ..search }.key().contains(&format!(r#""controls":"{word}""#)));
+        assert!(
+            Optimize { controls, ..search.clone() }
+                .key()
+                .contains(&format!(r#""controls":"{word}""#))
+        );
     }
 }

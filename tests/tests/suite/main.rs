@@ -4,12 +4,14 @@
 
 mod agreement;
 mod averages;
+mod blocks;
 mod bumps;
 mod calibration;
 mod claims;
 mod coverage;
 mod data;
 mod defaults;
+mod definitions;
 mod diffusion;
 mod finite_size;
 mod formulas;
@@ -18,6 +20,7 @@ mod inputs;
 mod interruption;
 mod keys;
 mod library;
+mod plots;
 mod random_experiments;
 mod review;
 mod rows;

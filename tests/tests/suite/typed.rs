@@ -206,7 +206,7 @@ fn a_mistake_is_pointed_at() {
             "past 2000000 operations",
             "",
         ),
-        (loss("x_1", "define.unused = 1"), "where a formula names it", ""),
+        (loss("x_1", "define.unused = 1"), "a name that some formula uses", ""),
         (loss("x_1", "define.x_k = 1"), "a name that is taken", ""),
         (loss("x_1*w", "scalars.w.start = 1"), "either `eta`", ""),
         (loss("x_1*c", "random.c = { normal = 1, values = [1] }"), "one law", ""),

@@ -25,7 +25,7 @@ use expander::{Expander, Variable};
 const MAX_TOKENS: u64 = 1024;
 
 /// The keys and tables that a typed model has in common with two layers.
-const SHARED_KEYS: [&str; 16] = [
+const SHARED_KEYS: [&str; 17] = [
     "teacher.hidden",
     "teacher.T",
     "student.hidden",
@@ -39,6 +39,7 @@ const SHARED_KEYS: [&str; 16] = [
     "data.file",
     "data.latent",
     "observe.average",
+    "observe.blocks",
     "observe.test_examples",
     "simulation",
     "time",

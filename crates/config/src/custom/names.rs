@@ -1,6 +1,6 @@
 //! What a name in a typed model stands for.
 
-use std::f64::consts::PI;
+use std::f64::consts::{E, PI};
 use std::ops::Range;
 
 use orderpar_math::expression::tree::Node;
@@ -126,6 +126,9 @@ impl Expander<'_> {
         let has_form = |it: &Declaration<'_>| it.stem == stem && it.arity == subscripts.len();
         let built_in = self.subscripts_of(stem).filter(|overs| overs.len() == subscripts.len());
         if built_in.is_none() && !self.declarations.all.iter().any(has_form) {
+            if written == "e" {
+                return Ok(self.expansion.graph.number(E).into());
+            }
             return Err(self.unknown(scope, span, stem));
         }
         let subscripts = subscripts

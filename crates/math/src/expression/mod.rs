@@ -36,22 +36,35 @@ pub struct Expression {
     root: Arc<Node>,
 }
 
+/// What the names of a formula stand for, where they are none of its variables.
+pub trait Names {
+    /// The formula in `variables` behind `name`, or what is wrong with it. None for an unknown name.
+    fn meaning(&self, name: &str, variables: &[&str]) -> Option<Result<Expression, String>>;
+
+    /// The names that it knows.
+    fn all(&self) -> Vec<String>;
+}
+
+impl From<f64> for Expression {
+    fn from(number: f64) -> Self {
+        Self { root: Arc::new(Node::Number(number)) }
+    }
+}
+
 impl Expression {
     /// Parses `text`, whose variables will be given in the order of `variables`.
     pub fn parse(text: &str, variables: &[impl AsRef<str>]) -> Result<Self, ParseError> {
-        let variables: Vec<&str> = variables.iter().map(AsRef::as_ref).collect();
-        Ok(Self { root: Arc::new(parser::parse(text, &variables, None)?.0) })
+        Self::parse_with(text, variables, None)
     }
 
-    /// Like [`Self::parse`], with a name that stands for a number. Also tells whether it appears.
+    /// Like [`Self::parse`], where the text may also use some `names`.
     pub fn parse_with(
         text: &str,
         variables: &[impl AsRef<str>],
-        constant: (&str, f64),
-    ) -> Result<(Self, bool), ParseError> {
+        names: Option<&dyn Names>,
+    ) -> Result<Self, ParseError> {
         let variables: Vec<&str> = variables.iter().map(AsRef::as_ref).collect();
-        let (root, uses_constant) = parser::parse(text, &variables, Some(constant))?;
-        Ok((Self { root: Arc::new(root) }, uses_constant))
+        Ok(Self { root: Arc::new(parser::parse(text, &variables, names)?) })
     }
 
     /// The value at the given variables. NaN in any part that is used makes the whole NaN.

@@ -1,8 +1,9 @@
 //! Recursive descent with the textbook's precedence: `-x^2` is −(x²), and `a^b^c` is a^(b^c).
 
-use std::f64::consts::PI;
+use std::f64::consts::{E, PI};
 use std::ops::Range;
 
+use super::Names;
 use super::template::{Meaning, Mention, Template};
 use super::tree::{Binary, Node, Unary};
 use crate::suggest::nearest;
@@ -26,6 +27,18 @@ pub(super) const FUNCTIONS: [(&str, Unary); 14] = [
     ("acos", Unary::Acos),
     ("atan", Unary::Atan),
 ];
+
+/// The functions that stand for a formula in x. That of sinh keeps its digits near zero.
+const SHORTHANDS: [(&str, &str); 5] = [
+    ("tan", "sin(x)/cos(x)"),
+    ("sinh", "tanh(x)*(exp(x) + exp(-x))/2"),
+    ("cosh", "(exp(x) + exp(-x))/2"),
+    ("sigmoid", "1/(1 + exp(-x))"),
+    ("softplus", "ln(1 + exp(x))"),
+];
+
+/// The most nodes that names and shorthands may bring into one formula. Nested ones grow exponentially.
+const MOST_INSERTED: usize = 200_000;
 
 /// The functions that only a template has.
 const OPEN_FUNCTIONS: [&str; 4] = ["sum", "prod", "stop", "diff"];
@@ -57,14 +70,12 @@ pub struct ParseError {
 /// A tree and its height.
 type Parsed = (Node, usize);
 
-/// The tree, and whether `constant` appears in it.
 pub(super) fn parse(
     text: &str,
     variables: &[&str],
-    constant: Option<(&str, f64)>,
-) -> Result<(Node, bool), ParseError> {
-    let mut parser = Parser { variables, constant, ..Parser::new(text) };
-    Ok((parser.whole()?, parser.uses_constant))
+    names: Option<&dyn Names>,
+) -> Result<Node, ParseError> {
+    Parser { variables, names, ..Parser::new(text) }.whole()
 }
 
 impl Template {
@@ -91,9 +102,9 @@ struct Parser<'a> {
     /// What is left to read, with no leading space.
     rest: &'a str,
     variables: &'a [&'a str],
-    /// A name that stands for a number.
-    constant: Option<(&'a str, f64)>,
-    uses_constant: bool,
+    names: Option<&'a dyn Names>,
+    /// The nodes that names and shorthands have brought in.
+    inserted: usize,
     /// Present if any name may appear.
     mentions: Option<Vec<Mention>>,
     depth: usize,
@@ -102,15 +113,7 @@ struct Parser<'a> {
 impl<'a> Parser<'a> {
     fn new(text: &'a str) -> Self {
         let (rest, variables) = (text.trim_start(), &[]);
-        Self {
-            text,
-            rest,
-            variables,
-            constant: None,
-            uses_constant: false,
-            mentions: None,
-            depth: 0,
-        }
+        Self { text, rest, variables, names: None, inserted: 0, mentions: None, depth: 0 }
     }
 
     fn whole(&mut self) -> Result<Node, ParseError> {
@@ -291,18 +294,32 @@ impl<'a> Parser<'a> {
         let node = match self.variables.iter().position(|&variable| variable == name) {
             Some(index) => Node::Variable(index),
             None if name == "pi" => Node::Number(PI),
-            None => {
-                let Some((_, value)) = self.constant.filter(|constant| constant.0 == name) else {
-                    let constant = self.constant.map(|constant| constant.0);
-                    let known = [self.variables, constant.as_slice()].concat();
-                    return Err(self.unknown("name", written, &known));
-                };
-                self.uses_constant = true;
-                Node::Number(value)
-            }
+            None => match self.names.and_then(|names| names.meaning(name, self.variables)) {
+                Some(meaning) => meaning.map_err(|problem| self.error(problem))?.tree().clone(),
+                None if name == "e" => Node::Number(E),
+                None => {
+                    let others = self.names.map(Names::all).unwrap_or_default();
+                    let known =
+                        self.variables.iter().copied().chain(others.iter().map(String::as_str));
+                    return Err(self.unknown("name", written, &Vec::from_iter(known)));
+                }
+            },
         };
+        let parsed = self.insert(node)?;
         self.advance(written.len());
-        Ok((node, 1))
+        Ok(parsed)
+    }
+
+    /// Takes in a `node` that the text does not spell out.
+    fn insert(&mut self, node: Node) -> Result<Parsed, ParseError> {
+        self.inserted += node.size() - 1;
+        if self.inserted > MOST_INSERTED {
+            return Err(self.error(format!(
+                "has more than {MOST_INSERTED} operations once it is written out; simplify it"
+            )));
+        }
+        let height = self.within_depth(node.height())?;
+        Ok((node, height))
     }
 
     /// A name with any subscripts, each of which is a number, a name or a formula in brackets.
@@ -360,6 +377,7 @@ impl<'a> Parser<'a> {
     fn call(&mut self, name: &str) -> Result<Parsed, ParseError> {
         let (start, is_open) = (self.offset(), self.mentions.is_some());
         let function = FUNCTIONS.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
+        let shorthand = SHORTHANDS.iter().find(|entry| entry.0 == name).map(|entry| entry.1);
         let wanted = match name {
             "if" => "three arguments: a condition, a value, and the value otherwise",
             "min" | "max" => "two arguments or more",
@@ -369,10 +387,13 @@ impl<'a> Parser<'a> {
             "sum" | "prod" if is_open => "three arguments: an index, its last value, and a formula",
             "stop" if is_open => "one argument",
             "diff" if is_open => "two arguments: a formula, and a field, an overlap or a scalar",
-            _ if function.is_some() => "one argument",
+            _ if function.is_some() || shorthand.is_some() => "one argument",
             _ => {
-                let names =
-                    FUNCTIONS.iter().map(|entry| entry.0).chain(["min", "max", "if", "hermite"]);
+                let names = FUNCTIONS
+                    .iter()
+                    .map(|entry| entry.0)
+                    .chain(SHORTHANDS.map(|entry| entry.0))
+                    .chain(["min", "max", "if", "hermite"]);
                 let names = names.chain(OPEN_FUNCTIONS.into_iter().filter(|_| is_open));
                 return Err(self.unknown("function", name, &names.collect::<Vec<_>>()));
             }
@@ -392,6 +413,9 @@ impl<'a> Parser<'a> {
         let mut next = || arguments.next().expect("the arguments were counted");
         match (name, function, count) {
             (_, Some(function), 1) => self.apply(function, next()),
+            (.., 1) if let Some(text) = shorthand => {
+                self.insert(parse(text, &["x"], None)?.at(&next().0))
+            }
             ("if", _, 3) => {
                 let parts = [next().0, next().0, next().0];
                 Ok((Node::conditional(parts), self.within_depth(height + 1)?))
@@ -420,7 +444,7 @@ impl<'a> Parser<'a> {
     }
 
     fn unknown(&self, kind: &str, name: &str, known: &[&str]) -> ParseError {
-        // One more letter makes another function, as in `cosh` and `exp2`, and is no slip.
+        // One more letter makes another function, as in `asinh` and `exp2`, and is no slip.
         let is_other =
             |near: &str| kind == "function" && name.len() > near.len() && name.contains(near);
         let near = nearest(name, known.iter().copied()).filter(|near| !is_other(near));

@@ -92,6 +92,24 @@ impl Node {
         }
     }
 
+    /// The tree with `argument` in place of every variable.
+    pub(super) fn at(&self, argument: &Self) -> Self {
+        match self {
+            Self::Number(_) => self.clone(),
+            Self::Variable(_) => argument.clone(),
+            Self::Unary(operation, operand) => Self::unary(*operation, operand.at(argument)),
+            Self::Binary(operation, parts) => {
+                Self::binary(*operation, parts[0].at(argument), parts[1].at(argument))
+            }
+            Self::If(parts) => Self::conditional(parts.each_ref().map(|part| part.at(argument))),
+        }
+    }
+
+    /// The most nodes on a way from the root to a leaf.
+    pub(super) fn height(&self) -> usize {
+        1 + self.children().iter().map(Self::height).max().unwrap_or(0)
+    }
+
     /// The number of nodes.
     pub(super) fn size(&self) -> usize {
         1 + self.children().iter().map(Self::size).sum::<usize>()

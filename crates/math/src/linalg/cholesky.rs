@@ -95,6 +95,17 @@ pub fn pivoted_cholesky(gram: &Array2<f64>, leading: usize) -> Array2<f64> {
     }
 }
 
+/// The coordinates A of vectors that have these `overlaps` with the rows of a `lower` triangular L, so that A Lᵀ gives
+/// the overlaps. A column with a zero pivot gets zeros.
+pub fn coordinates_from_overlaps(mut overlaps: ndarray::ArrayViewMut2<f64>, lower: &Array2<f64>) {
+    for mut row in overlaps.rows_mut() {
+        for (n, basis) in lower.rows().into_iter().enumerate() {
+            let known: f64 = (0..n).map(|m| row[m] * basis[m]).sum();
+            row[n] = if basis[n] > 0.0 { (row[n] - known) / basis[n] } else { 0.0 };
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use ndarray::array;

@@ -5,7 +5,10 @@ mod eigen;
 mod lu;
 mod panel;
 
-pub use cholesky::{NotSemidefinite, clamped_cholesky, pivoted_cholesky, semidefinite_cholesky};
+pub use cholesky::{
+    NotSemidefinite, clamped_cholesky, coordinates_from_overlaps, pivoted_cholesky,
+    semidefinite_cholesky,
+};
 pub use eigen::symmetric_eigen;
 pub use lu::{Lu, Singular};
 pub use panel::{PANEL, panel_product};

@@ -51,7 +51,7 @@ fn of_sources(
 impl Errors {
     /// Prepares for students of the shape of `net`'s, with a choice of the grid if one is given.
     pub fn new(net: &TwoLayer, resolution: Option<Resolution>) -> Self {
-        let t = &net.teacher.t * net.spectrum.teacher_variance(0.0, Stage::Test);
+        let t = net.spectrum.teacher_covariance(&net.teacher.t, 0.0, Stage::Test);
         let each = of_sources(net, &t, resolution);
         Self { net: net.clone(), resolution, usual: (t, each) }
     }

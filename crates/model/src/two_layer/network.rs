@@ -37,6 +37,8 @@ pub struct TwoLayer {
     pub average: Option<Schedule>,
     /// If present, the only Q_ik beside the diagonal that are recorded.
     pub named_overlaps: Option<BTreeSet<(usize, usize)>>,
+    /// Whether the overlaps within each block are recorded too.
+    pub records_blocks: bool,
     /// What takes the place of the units, the output, the teacher's second layer, the loss and the error, if the
     /// user has typed the whole model. Those then have their defaults, and w holds the scalars.
     pub typed: Option<Arc<TypedRule>>,

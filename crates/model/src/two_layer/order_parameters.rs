@@ -67,12 +67,23 @@ impl OrderParameters {
 
     /// The overlaps of all vectors, teachers first: [[T, Rᵀ], [R, Q]].
     pub fn gram(&self, t: &Array2<f64>) -> Array2<f64> {
-        let (students, teachers) = self.r.dim();
-        let mut gram = Array2::zeros((teachers + students, teachers + students));
-        gram.slice_mut(s![..teachers, ..teachers]).assign(t);
-        gram.slice_mut(s![teachers.., ..teachers]).assign(&self.r);
-        gram.slice_mut(s![..teachers, teachers..]).assign(&self.r.t());
-        gram.slice_mut(s![teachers.., teachers..]).assign(&self.q);
-        gram
+        gram(t, &self.q, &self.r)
     }
+}
+
+impl FieldCovariance {
+    /// The matrix of all of them, teachers first.
+    pub fn gram(&self) -> Array2<f64> {
+        gram(&self.t, &self.q, &self.r)
+    }
+}
+
+fn gram(t: &Array2<f64>, q: &Array2<f64>, r: &Array2<f64>) -> Array2<f64> {
+    let (students, teachers) = r.dim();
+    let mut gram = Array2::zeros((teachers + students, teachers + students));
+    gram.slice_mut(s![..teachers, ..teachers]).assign(t);
+    gram.slice_mut(s![teachers.., ..teachers]).assign(r);
+    gram.slice_mut(s![..teachers, teachers..]).assign(&r.t());
+    gram.slice_mut(s![teachers.., teachers..]).assign(q);
+    gram
 }

@@ -5,7 +5,7 @@ use crate::Quantity;
 
 impl TwoLayer {
     /// ε_g, ε_p unless it follows from that, the error on each task and that of the average, the upper triangle of Q, R, w
-    /// and, if there are thresholds, θ. A tree has only the diagonals of Q and R.
+    /// and, if there are thresholds, θ. Any overlaps by block come last. A tree has only the diagonals of Q and R.
     pub fn recorded(&self) -> Vec<Quantity> {
         let (students, teachers) = (self.students(), self.teachers());
         let wired = |&(i, j): &(usize, usize)| self.architecture == Architecture::Full || i == j;
@@ -23,6 +23,14 @@ impl TwoLayer {
             true => Quantity::HeadWeight(index / students, index % students),
             false => Quantity::Weight(index),
         };
+        let blocks = 0..if self.records_blocks { self.spectrum.blocks().len() } else { 0 };
+        let of_block = |b| {
+            let among_students =
+                q.clone().map(move |(i, k)| Quantity::BlockStudentOverlap(i, k, b));
+            among_students
+                .chain(r.clone().map(move |(i, n)| Quantity::BlockTeacherOverlap(i, n, b)))
+        };
+        let by_block = Vec::from_iter(blocks.flat_map(of_block));
         std::iter::once(Quantity::EpsG)
             .chain(self.records_prediction_error().then_some(Quantity::EpsP))
             .chain((0..self.sources.tasks().len()).map(Quantity::TaskError))
@@ -31,6 +39,7 @@ impl TwoLayer {
             .chain(r.map(|(i, n)| Quantity::TeacherOverlap(i, n)))
             .chain((0..self.student.w.len()).map(weight))
             .chain((0..thresholds).map(Quantity::Threshold))
+            .chain(by_block)
             .collect()
     }
 

@@ -22,6 +22,7 @@ impl TwoLayer {
             ("noise_std".to_owned(), &self.teacher.noise_std),
             ("flip_probability".to_owned(), &self.teacher.flip_probability),
             ("weight_decay".to_owned(), &training.weight_decay),
+            ("weight_decay_w".to_owned(), &training.weight_decay_w),
         ];
         let mut of_weights = training.second_layer.rates();
         if let Some(rule) = &self.typed {

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Components, Latent, Rows};
+use ndarray::Array2;
+
+use super::{Components, FieldCovariance, Latent, Rows};
 use crate::Schedule;
 
 /// The eigenvalues of the inputs' covariance, which is diagonal unless the inputs [are real](Self::is_real).
@@ -32,6 +34,9 @@ pub struct Block {
     pub variance: Schedule,
     /// What ε_g takes in place of λ.
     pub test_variance: Option<Schedule>,
+    /// T, Q and R within it at the start, which are the covariances that it gives the fields at λ = 1. Without them it has
+    /// its shares of the plain overlaps. All blocks have them, or none.
+    pub overlaps: Option<FieldCovariance>,
 }
 
 /// What an input is drawn for.
@@ -48,9 +53,15 @@ static WHOLE: Block = Block {
     teacher_share: 1.0,
     variance: Schedule::Constant(1.0),
     test_variance: None,
+    overlaps: None,
 };
 
 impl Block {
+    /// The teacher's overlaps within it, where the plain ones are `t`.
+    pub fn teacher(&self, t: &Array2<f64>) -> Array2<f64> {
+        self.overlaps.as_ref().map_or_else(|| self.teacher_share * t, |own| own.t.clone())
+    }
+
     /// λ at `alpha`. A formula may turn negative beyond the last α, and counts as zero there.
     pub fn variance_at(&self, alpha: f64, stage: Stage) -> f64 {
         let own = self.test_variance.as_ref().filter(|_| stage == Stage::Test);
@@ -119,7 +130,22 @@ impl Spectrum {
         own.unwrap_or_else(|| each.fold(0.0, f64::max))
     }
 
-    /// τ = Σ λ t. The teacher's fields have the covariance τT.
+    /// Whether each block has [overlaps](Block::overlaps) of its own.
+    pub fn has_own_overlaps(&self) -> bool {
+        self.blocks()[0].overlaps.is_some()
+    }
+
+    /// The covariance of the fields of a teacher whose plain overlaps are `t`.
+    pub fn teacher_covariance(&self, t: &Array2<f64>, alpha: f64, stage: Stage) -> Array2<f64> {
+        if !self.has_own_overlaps() {
+            return self.teacher_variance(alpha, stage) * t;
+        }
+        self.blocks().iter().fold(Array2::zeros(t.dim()), |sum, it| {
+            sum + it.variance_at(alpha, stage) * it.teacher(t)
+        })
+    }
+
+    /// τ = Σ λ t, the mean factor between that covariance and T.
     pub fn teacher_variance(&self, alpha: f64, stage: Stage) -> f64 {
         match self.components() {
             Some(it) => orderpar_math::linalg::dot(&it.variances, &it.teacher_shares),

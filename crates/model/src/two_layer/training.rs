@@ -14,6 +14,8 @@ pub struct Training {
     pub thresholds: Plasticity,
     /// γ, on the first layer only and not scaled by η.
     pub weight_decay: Schedule,
+    /// The like for a slow w.
+    pub weight_decay_w: Schedule,
     /// How the first layer steps.
     pub optimiser: Optimiser,
     /// L of the optimal rule, by rows. If it is empty, that rule takes the L that lowers ε_g fastest.
@@ -65,7 +67,15 @@ impl Training {
                 Plasticity::Fixed => &mut [],
                 Plasticity::Slow(rates) | Plasticity::Fast(rates) => &mut rates[..],
             });
-        self.eta.iter_mut().chain(of_layers).chain([&mut self.weight_decay])
+        self.eta
+            .iter_mut()
+            .chain(of_layers)
+            .chain([&mut self.weight_decay, &mut self.weight_decay_w])
+    }
+
+    /// Whether either layer decays.
+    pub fn decays(&self) -> bool {
+        !(self.weight_decay.is_zero() && self.weight_decay_w.is_zero())
     }
 
     /// [`Self::gain`] at `alpha`.

@@ -131,7 +131,7 @@ impl Experiment {
             .inner
             .cases
             .iter()
-            .map(|case| case.optimize.map_or("null".to_owned(), |it| it.key()))
+            .map(|case| case.optimize.as_ref().map_or("null".to_owned(), |it| it.key()))
             .collect();
         self.hashed_directory(&String::from_iter(searches), "-optimize")
     }

@@ -35,6 +35,7 @@ const PRESETS: &[Preset] = presets![
     "saad-1",
     "plateau-length",
     "optimal-rate",
+    "optimal-replay",
     "natural-gradient",
     "matrix-momentum",
     "overfitting",

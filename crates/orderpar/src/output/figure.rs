@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use orderpar_model::{Abscissa, Plot};
-use orderpar_report::{self as report, Findings, Purpose};
+use orderpar_report::{self as report, Findings};
 use serde_json::json;
 
 use crate::input::choice::choose;
@@ -83,7 +83,7 @@ impl Outcome {
     }
 
     fn planned(&self) -> Vec<Plot> {
-        report::planned_plots(&self.experiment, Purpose::Comparison)
+        report::plots_for(&self.experiment, &self.findings)
     }
 
     fn draw(&self, plot: &Plot, call: &Call<'_>) -> Result<Option<Figure>, Error> {

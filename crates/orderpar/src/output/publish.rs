@@ -40,7 +40,11 @@ pub(crate) fn publish(
             .map_err(|error| resumable(error, directory.path()))?;
     let experiment = &*Arc::clone(&outcome.experiment);
     call.tell(Event::Working("drawing and writing the results"));
-    let pictures = report::pictures(experiment, &outcome.findings, &plots);
+    let pictures = report::pictures(
+        experiment,
+        &outcome.findings,
+        &report::plots_for(experiment, &outcome.findings),
+    );
     for plot in
         experiment.plots.iter().filter(|plot| pictures.iter().all(|it| it.name != plot.name))
     {

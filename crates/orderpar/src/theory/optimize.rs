@@ -3,7 +3,9 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use orderpar_model::{Case, Controls, Experiment, Method};
+use std::sync::Arc;
+
+use orderpar_model::{Case, Controls, Experiment, InputError, Method};
 use orderpar_theory::TheoryError;
 use orderpar_theory::two_layer::{self, Optimum, ScheduleProblem};
 use serde_json::{Map, Value, json};
@@ -69,8 +71,9 @@ pub(crate) fn optimize(
 ) -> Result<Schedules, Error> {
     experiment.require_time().map_err(Error::input)?;
     directory.map(|it| schedule_files::require_own(it, experiment.cases.len())).transpose()?;
-    let problems: Vec<_> =
-        experiment.cases.iter().map(|case| problem(experiment, case)).collect::<Result<_, _>>()?;
+    let problems: Vec<_> = (0..experiment.cases.len())
+        .map(|index| problem(experiment, index))
+        .collect::<Result<_, _>>()?;
     let mut optima: Vec<Optimum> = Vec::new();
     for (case, problem) in experiment.cases.iter().zip(&problems) {
         // The search sets η, so a sweep over it poses one problem.
@@ -91,22 +94,23 @@ fn describe(case: &str, optimum: &Optimum, file: Option<PathBuf>) -> Map<String,
     ]);
     fields
         .extend(optimum.lower_bound.last().map(|bound| ("lower_bound".to_owned(), json!(bound.1))));
-    if optimum.starts.len() == 1 {
+    if optimum.cells == 1 {
         fields.extend(
             schedule_files::columns(optimum).map(|(name, values)| (name, json!(values[0]))),
         );
     }
     fields.extend([
-        ("cells".to_owned(), json!(optimum.starts.len())),
+        ("cells".to_owned(), json!(optimum.cells)),
         ("converged".to_owned(), json!(optimum.converged)),
     ]);
     fields.extend(file.map(|path| ("schedule".to_owned(), json!(path.to_string_lossy()))));
     fields
 }
 
-fn problem(experiment: &Experiment, case: &Case) -> Result<ScheduleProblem, Error> {
+fn problem(experiment: &Experiment, index: usize) -> Result<ScheduleProblem, Error> {
+    let case = &experiment.cases[index];
     let (Some(network), Some(options)) =
-        (case.dynamics.two_layer(), case.optimize.filter(|options| options.end > 0.0))
+        (case.dynamics.two_layer(), case.optimize.as_ref().filter(|options| options.end > 0.0))
     else {
         let problem = format!(
             "case `{}` has no schedule to optimise; that needs two layers, \
@@ -121,7 +125,28 @@ fn problem(experiment: &Experiment, case: &Case) -> Result<ScheduleProblem, Erro
             format!("exceeds the limit of {MAX_RATE:e} in case `{}`; lower it", case.name);
         return Err(Error::input(experiment.error("optimize.eta_max", problem)));
     }
-    Ok(ScheduleProblem::new(network, case.theory.fast_variables, &options))
+    if options.defined.is_empty() {
+        return Ok(ScheduleProblem::new(network, case.theory.fast_variables, options));
+    }
+    let (own, controls) = (experiment.clone(), options.defined.clone());
+    let redefine = move |steps: Vec<_>| {
+        let named = Vec::from_iter(controls.iter().map(|control| control.name.as_str()).zip(steps));
+        let dynamics = orderpar_config::redefined(&own, index, &named);
+        let first_line =
+            |error: InputError| error.to_string().lines().next().unwrap_or_default().to_owned();
+        Ok(dynamics
+            .map_err(first_line)?
+            .two_layer()
+            .expect("a definition changes no model")
+            .clone())
+    };
+    ScheduleProblem::defined(network, case.theory.fast_variables, options, Arc::new(redefine)).map_err(|error| {
+        let problem = format!(
+            "case `{}`: a control must be valid between its bounds, and stand only where a schedule may, but {error}",
+            case.name
+        );
+        Error::input(experiment.error("optimize.controls", problem))
+    })
 }
 
 fn search(

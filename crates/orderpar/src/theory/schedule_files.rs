@@ -32,11 +32,14 @@ pub(crate) fn write(
     call: &Call<'_>,
 ) -> Result<(), Error> {
     let keys = |optimum: &Optimum| {
-        let decay = optimum.weight_decay.as_ref().map(|_| "training.weight_decay");
-        [if optimum.gain.is_empty() { "training.eta" } else { "training.L" }]
-            .into_iter()
-            .chain(decay)
-            .collect()
+        let of_training = [
+            ("eta", !optimum.eta.is_empty()),
+            ("L", !optimum.gain.is_empty()),
+            ("weight_decay", optimum.weight_decay.is_some()),
+        ];
+        let of_training =
+            of_training.into_iter().filter(|it| it.1).map(|it| format!("training.{}", it.0));
+        of_training.chain(optimum.defined.iter().map(|it| format!("define.{}", it.0))).collect()
     };
     let schedules: Vec<_> = optima.iter().map(keys).zip((0..).map(name)).collect();
     let rescheduled = orderpar_config::rescheduled(experiment, &schedules).map_err(Error::input)?;
@@ -72,6 +75,7 @@ pub(crate) fn columns(optimum: &Optimum) -> impl Iterator<Item = (String, &Vec<f
     rates
         .chain(gains.zip(&optimum.gain))
         .chain(optimum.weight_decay.iter().map(|decay| ("weight_decay".to_owned(), decay)))
+        .chain(optimum.defined.iter().map(|(name, values)| (name.clone(), values)))
 }
 
 /// The columns of a schedule's file: `alpha`, and then the controls.
@@ -95,7 +99,8 @@ fn csv(optimum: &Optimum) -> String {
 fn plots(optima: &[Optimum]) -> String {
     // Units whose best rates are equal have one observable between them.
     let names = optima.iter().flat_map(|optimum| {
-        let is_shared = optimum.eta.iter().all(|rates| Some(rates) == optimum.eta.first());
+        let is_shared = optimum.defined.is_empty()
+            && optimum.eta.iter().all(|rates| Some(rates) == optimum.eta.first());
         columns(optimum).map(move |(name, _)| {
             if is_shared && name.starts_with("eta") { "eta".to_owned() } else { name }
         })

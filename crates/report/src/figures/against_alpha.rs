@@ -17,29 +17,45 @@ const MAX_LINE_POINTS: usize = 2000;
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     let curves = subject.curves();
     let is_relative = curves.iter().all(Curve::is_error);
+    let clock = subject.plot.clock.as_ref();
+    let timed = |curve: &Curve<'_>, table: &Table, series: Series| {
+        let size = table.size.unwrap_or(curve.case.simulation.largest_size());
+        series
+            .with_abscissas(|alpha| clock.map_or(alpha, |clock| clock.at(curve.case, size, alpha)))
+    };
     let (mut main, mut residuals) = (Vec::new(), Vec::new());
     for (index, curve) in curves.iter().enumerate() {
         let tables = &curve.result.tables;
         let Some(largest) = tables.last() else { continue };
         if curve.case.observables.is_scheduled(curve.observable) {
             let (label, line) = (curve.label.clone(), theory_line(curve, &tables[0]));
-            main.push(Series { label, style: Style::nth(index), line, ..Series::default() });
+            main.push(timed(
+                curve,
+                largest,
+                Series { label, style: Style::nth(index), line, ..Series::default() },
+            ));
             continue;
         }
         // A lone curve shows every N in a colour of its own. Several show the largest, and few the
         // smallest too.
         let (is_study, are_few) =
             (curves.len() == 1 && tables.len() > 1, curves.len() <= FEW_CURVES);
-        let has_paths = !curve.shown.is_spread() && tables.iter().any(|it| it.diffusion.is_some());
-        let has_one_line = curve.case.by_size.is_empty() && !curve.shown.is_spread();
+        let has_paths =
+            !curve.shown.is_correction() && tables.iter().any(|it| it.diffusion.is_some());
+        let has_one_line =
+            curve.case.by_size.is_empty() && !curve.shown.is_correction() && clock.is_none();
         if has_paths || (is_study && has_one_line) {
             let is_named = has_paths && index == 0;
-            main.push(Series {
-                label: if is_named { Label::equation("N", "∞") } else { Label::default() },
-                style: Style { is_faint: has_paths, ..Style::default() },
-                line: theory_line(curve, largest),
-                ..Series::default()
-            });
+            main.push(timed(
+                curve,
+                largest,
+                Series {
+                    label: if is_named { Label::equation("N", "∞") } else { Label::default() },
+                    style: Style { is_faint: has_paths, ..Style::default() },
+                    line: theory_line(curve, largest),
+                    ..Series::default()
+                },
+            ));
         }
         // Two theories beside one ensemble: its points are drawn once.
         let mut earlier = curves[..index].iter().rev().take(2 * FEW_CURVES);
@@ -61,18 +77,25 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
                 series.label = Label::list([curve.label.clone(), size.unwrap_or_default()]);
                 let mut residual = residual(curve, table, series.style, is_relative);
                 residual.band.retain(|_| are_few);
-                residuals.push(residual);
+                residuals
+                    .extend((curve.shown != Shown::Runs).then(|| timed(curve, table, residual)));
             }
             if has_one_line && table.diffusion.is_none() && (is_study || !is_largest) {
                 series.line.clear();
             }
             series.points.retain(|_| !is_repeat);
             series.band.retain(|_| is_largest && are_few);
-            main.push(series);
+            if curve.shown == Shown::Runs {
+                series.points.clear();
+                let runs =
+                    single_runs(curve, table, series.style).filter(|_| is_main && !is_repeat);
+                main.extend(runs.map(|run| timed(curve, table, run)));
+            }
+            main.push(timed(curve, table, series));
         }
     }
     residuals.retain(|series| !series.points.is_empty());
-    let has_paths = curves.iter().any(|it| it.case.has_paths() && !it.shown.is_spread());
+    let has_paths = curves.iter().any(|it| it.case.has_paths() && !it.shown.is_correction());
     let mut caption = if has_paths {
         paths::caption(!residuals.is_empty())
     } else {
@@ -81,30 +104,57 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
     if residuals.iter().any(Series::has_band) {
         caption += " Shaded there: the band that was judged.";
     }
-    main.extend(size_key(&curves));
+    let shows_runs = subject.plot.shown == Some(Shown::Runs);
+    if shows_runs {
+        caption += " Thin lines: single runs.";
+    } else {
+        main.extend(size_key(&curves));
+    }
 
     let log_x = curves.first().is_some_and(|curve| is_geometric(&curve.case.alphas));
-    let log_y =
-        (!is_relative && !curves.iter().all(|curve| curve.shown.is_spread())).then_some(false);
+    let log_y = (!is_relative && !curves.iter().all(|curve| curve.shown.is_spread())
+        || subject.plot.shown == Some(Shown::Bias))
+    .then_some(false);
     let mut figure = subject.figure(
         main,
-        (Label::symbol("alpha"), Some(log_x)),
+        (
+            clock.map_or_else(|| Label::symbol("alpha"), |clock| Label::of_formula(&clock.text)),
+            Some(log_x),
+        ),
         (subject.y_label(), log_y),
         &caption,
     );
-    figure.shades = unjudged::shades(&curves);
-    figure.rules = switches(&curves);
+    // Under a clock, each N and each case would have these marks in places of its own.
+    if clock.is_none() {
+        (figure.shades, figure.rules) = (unjudged::shades(&curves), switches(&curves));
+    }
     let label = Label::plain(if is_relative { "residual (%)" } else { "residual" });
     let y = Axis::new(label, Some(false));
     figure.residuals = Some(Panel { y, series: residuals, holds_zero: true });
     explain(&mut figure, has_paths);
+    if shows_runs {
+        figure.explain(Mark::FaintLine, "single runs");
+    }
     figure
+}
+
+/// The first few runs of `table`, as thin lines in the colour of `style`.
+fn single_runs(curve: &Curve<'_>, table: &Table, style: Style) -> impl Iterator<Item = Series> {
+    table.single_runs.iter().map(move |rows| {
+        let line = table
+            .alphas
+            .iter()
+            .zip(rows)
+            .map(|(&alpha, row)| (alpha, row[curve.observable]))
+            .collect();
+        Series { style: Style { is_faint: true, ..style }, line, ..Series::default() }
+    })
 }
 
 /// All that there is to draw of `curve` at the N of `table`.
 fn at_size(curve: &Curve<'_>, table: &Table) -> Series {
     let (line, band) = match (&table.diffusion, curve.shown) {
-        (Some(diffusion), Shown::Mean | Shown::Median) => {
+        (Some(diffusion), Shown::Mean | Shown::Median | Shown::Runs) => {
             paths::line_and_band(curve, table, diffusion)
         }
         (_, Shown::Mean) => (theory_line(curve, table), band(curve, table)),
@@ -152,7 +202,7 @@ fn cells<'a>(curve: &Curve<'_>, table: &'a Table) -> impl Iterator<Item = (f64, 
 fn theory_line(curve: &Curve<'_>, table: &Table) -> Vec<(f64, f64)> {
     let position = curve.result.tables.iter().position(|it| it.size == table.size).unwrap_or(0);
     let Some(prediction) =
-        curve.result.prediction_of(position).filter(|_| !curve.shown.is_spread())
+        curve.result.prediction_of(position).filter(|_| !curve.shown.is_correction())
     else {
         return cells(curve, table)
             .map(|(alpha, cell)| (alpha, predicted(table, cell, curve.shown)))
@@ -200,7 +250,7 @@ fn band(curve: &Curve<'_>, table: &Table) -> Vec<Point> {
 fn residual(curve: &Curve<'_>, table: &Table, style: Style, is_relative: bool) -> Series {
     let mut series = Series { style, ..Series::default() };
     for (alpha, cell) in
-        cells(curve, table).filter(|(_, cell)| cell.is_comparable() && !curve.shown.is_spread())
+        cells(curve, table).filter(|(_, cell)| cell.is_comparable() && !curve.shown.is_correction())
     {
         let theory = predicted(table, cell, curve.shown);
         let unit = if is_relative { 0.01 * theory } else { 1.0 };

@@ -1,4 +1,4 @@
-//! Finite-size scaling: the mean against 1/N, and the spread against N.
+//! Finite-size scaling: the mean against 1/N, and the bias and the spread against N.
 
 use orderpar_compare::{Brief, Cell, Table};
 use orderpar_model::Shown;
@@ -7,7 +7,8 @@ use super::subject::{Curve, SIMULATION, Subject, measured, predicted};
 use crate::plot::{Figure, Label, Mark, Point, Series, Style};
 
 pub(super) fn figure(subject: &Subject<'_>) -> Figure {
-    let is_spread = subject.plot.shown.is_some_and(Shown::is_spread);
+    let [is_spread, is_correction] =
+        [Shown::is_spread, Shown::is_correction].map(|it| subject.plot.shown.is_some_and(it));
     let (mut series, mut alphas, mut is_fitted) = (Vec::new(), Vec::new(), false);
     for (index, curve) in subject.curves().into_iter().enumerate() {
         let tables = &curve.result.tables;
@@ -41,6 +42,11 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
             "Points: the spread from run to run, with one standard error. \
              Lines: the prediction where there is one, else a fitted power.",
         )
+    } else if is_correction {
+        (
+            Label::symbol("N"),
+            "Points: N times the mean's distance from the limit, with one standard error. Lines: the prediction.",
+        )
     } else {
         (
             Label::plain("1/").join(Label::symbol("N")),
@@ -49,16 +55,17 @@ pub(super) fn figure(subject: &Subject<'_>) -> Figure {
         )
     };
     let y = subject.y_label().join(at);
-    let mut figure = subject.figure(series, (x, Some(is_spread)), (y, Some(is_spread)), caption);
-    figure.x.is_whole = is_spread;
+    let mut figure =
+        subject.figure(series, (x, Some(is_correction)), (y, Some(is_spread)), caption);
+    (figure.x.is_whole, figure.main.holds_zero) = (is_correction, is_correction && !is_spread);
     figure.explain(Mark::Line, if is_fitted { "theory, or a fitted power" } else { "theory" });
     figure.explain(Mark::Points, SIMULATION);
     figure
 }
 
-/// A spread stands at N, and a centre at 1/N.
+/// A correction stands at N, and a centre at 1/N.
 fn place(curve: &Curve<'_>, size: usize) -> f64 {
-    if curve.shown.is_spread() { size as f64 } else { 1.0 / size as f64 }
+    if curve.shown.is_correction() { size as f64 } else { 1.0 / size as f64 }
 }
 
 fn cell<'a>(curve: &Curve<'_>, table: &'a Table, alpha: f64) -> &'a Cell {
@@ -68,7 +75,10 @@ fn cell<'a>(curve: &Curve<'_>, table: &'a Table, alpha: f64) -> &'a Cell {
 /// The order 1/N as a straight line, or the prediction at each N where they have no common theory.
 fn theory_line(curve: &Curve<'_>, alpha: f64) -> Vec<(f64, f64)> {
     let (case, tables, is_mean) = (curve.case, &curve.result.tables, curve.shown == Shown::Mean);
-    if !case.by_size.is_empty() || case.has_paths() || curve.shown == Shown::Collapse {
+    if !case.by_size.is_empty()
+        || case.has_paths()
+        || matches!(curve.shown, Shown::Collapse | Shown::Bias)
+    {
         let point = |table: &Table| {
             let cell = cell(curve, table, alpha);
             let bias = cell.predicted_bias.filter(|_| is_mean && !cell.has_paths()).unwrap_or(0.0);

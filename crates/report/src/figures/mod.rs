@@ -14,7 +14,7 @@ mod unjudged;
 use orderpar_model::{Abscissa, Experiment, Plot};
 
 use crate::{Figure, Findings, Picture};
-pub use plan::{Purpose, planned_plots};
+pub use plan::{Purpose, planned_plots, plots_for};
 use subject::Subject;
 
 /// What `plot` shows, unless that is nothing.

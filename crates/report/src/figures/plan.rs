@@ -2,14 +2,19 @@
 
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::{
-    ANALYSIS_FIELDS, Abscissa, Case, ESCAPE_FIELD, Experiment, Plot, Quantity, Shown,
+    ANALYSIS_FIELDS, Abscissa, Case, ESCAPE_FIELD, Experiment, Observables, Plot, Quantity, Shown,
 };
+
+use crate::Findings;
 
 /// More curves than this cannot be told apart.
 const MAX_CURVES: usize = 12;
 
 /// The most cases that each get plots of their own.
 const MAX_DETAILED_CASES: usize = 4;
+
+/// Cases whose ε_g differ by more than this factor share no plot against N.
+const UNLIKE: f64 = 3.0;
 
 /// The names of the centre of the escape times against N, and of their distribution.
 pub(super) const ESCAPE_PLOTS: [&str; 2] = ["escape-against-N", "escape-times"];
@@ -52,6 +57,40 @@ pub fn planned_plots(experiment: &Experiment, purpose: Purpose) -> Vec<Plot> {
     let mut names = std::collections::HashSet::new();
     plots.retain(|plot| !plot.cases.is_empty() && names.insert(plot.name.to_lowercase()));
     plots
+}
+
+/// Those [`planned_plots`] of a comparison. A default one against N has a linear axis, on which large values would hide the
+/// slopes of small ones. So where its cases differ much in the `findings`, each group of like size gets a plot.
+pub fn plots_for(experiment: &Experiment, findings: &Findings) -> Vec<Plot> {
+    let size = |&index: &usize| {
+        let cell = &findings.cases.get(index)?.tables.last()?.rows.last()?[Observables::EPS_G];
+        cell.theory.or(cell.sample.map(|sample| sample.mean)).map(f64::abs)
+    };
+    let split = |plot: Plot| {
+        if !experiment.plots.is_empty()
+            || !["mean-against-N", "bias-against-N"].contains(&plot.name.as_str())
+        {
+            return vec![plot];
+        }
+        let mut sorted =
+            Vec::from_iter(plot.cases.iter().map(|index| (size(index).unwrap_or(0.0), *index)));
+        sorted.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut groups: Vec<(f64, Vec<usize>)> = Vec::new();
+        for (size, index) in sorted {
+            match groups.last_mut().filter(|group| group.0 <= UNLIKE * size) {
+                Some(group) => group.1.push(index),
+                None => groups.push((size, vec![index])),
+            }
+        }
+        let count = groups.len();
+        let part = |(number, (_, mut cases)): (usize, (f64, Vec<usize>))| {
+            cases.sort_unstable();
+            let title = (cases.len() == 1).then(|| experiment.cases[cases[0]].name.clone());
+            Plot { name: format!("{}-{number}", plot.name), title, cases, ..plot.clone() }
+        };
+        if count > 1 { (1..).zip(groups).map(part).collect() } else { vec![plot] }
+    };
+    planned_plots(experiment, Purpose::Comparison).into_iter().flat_map(split).collect()
 }
 
 fn fitting(cases: &[Case], purpose: Purpose) -> Vec<Plot> {
@@ -146,6 +185,10 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
     };
     let studies: Vec<usize> = (0..cases.len()).filter(|&index| is_study(&cases[index])).collect();
     plots.push(plot("mean-against-N", Abscissa::Size, &["eps_g"], studies.clone()));
+    plots.push(Plot {
+        shown: Some(Shown::Bias),
+        ..plot("bias-against-N", Abscissa::Size, &["eps_g"], studies.clone())
+    });
     let spread = |name: &str, y: &[&str], cases| Plot {
         shown: Some(Shown::Std),
         ..plot(name, Abscissa::Size, y, cases)
@@ -171,6 +214,13 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
             title: title.clone(),
             ..plot(&format!("order-parameters{suffix}"), Abscissa::Alpha, &names, vec![index])
         });
+        let by_block = names_of(case, |it| matches!(it, Quantity::BlockTeacherOverlap(..)));
+        if !by_block.is_empty() {
+            plots.push(Plot {
+                title: title.clone(),
+                ..plot(&format!("blocks{suffix}"), Abscissa::Alpha, &by_block, vec![index])
+            });
+        }
         if case.simulation.sizes.len() > 1 && case.has_one_limit() {
             plots.push(Plot {
                 title: title.clone(),
@@ -192,15 +242,15 @@ fn for_comparison(cases: &[Case]) -> Vec<Plot> {
     plots
 }
 
-/// The name of each task's error.
 fn task_errors(case: &Case) -> Vec<&str> {
+    names_of(case, |it| matches!(it, Quantity::TaskError(_)))
+}
+
+/// The names of the recorded quantities of one kind.
+fn names_of(case: &Case, is_wanted: fn(&Quantity) -> bool) -> Vec<&str> {
     let observables = &case.observables;
-    let errors = observables
-        .recorded()
-        .iter()
-        .enumerate()
-        .filter(|(_, it)| matches!(it, Quantity::TaskError(_)));
-    errors.map(|(index, _)| observables.names()[observables.of_recorded(index)].as_str()).collect()
+    let wanted = observables.recorded().iter().enumerate().filter(|(_, it)| is_wanted(it));
+    wanted.map(|(index, _)| observables.names()[observables.of_recorded(index)].as_str()).collect()
 }
 
 /// The order parameters that move and share a scale, with R first if a plot cannot hold them all.
@@ -213,6 +263,8 @@ fn order_parameters(case: &Case) -> Vec<&str> {
         | Quantity::EpsAvg
         | Quantity::EpsTest
         | Quantity::TaskError(_)
+        | Quantity::BlockStudentOverlap(..)
+        | Quantity::BlockTeacherOverlap(..)
         | Quantity::Q
         | Quantity::R => false,
         Quantity::Weight(_) | Quantity::HeadWeight(..) => {

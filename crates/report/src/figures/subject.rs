@@ -82,6 +82,7 @@ impl<'a> Subject<'a> {
         match self.cases().next().map(|(_, case)| self.shown(case)) {
             Some(Shown::Std) => Label::plain("standard deviation of ").join(symbols),
             Some(Shown::Collapse) => Label::symbol("N").then(" · variance of ").join(symbols),
+            Some(Shown::Bias) => Label::symbol("N").then(" · bias of ").join(symbols),
             Some(Shown::Median) => Label::plain("median of ").join(symbols),
             _ => symbols,
         }
@@ -154,7 +155,12 @@ pub(super) fn case_label(case: &Case, with_group: bool, without: &str) -> Label 
 pub(super) fn measured(table: &Table, cell: &Cell, shown: Shown, x: f64) -> Option<Point> {
     let sample = cell.sample.filter(|_| !cell.is_unresolved())?;
     let Estimate { value: y, error } = match shown {
-        Shown::Mean | Shown::Median => sample.estimate(statistic(shown)),
+        Shown::Mean | Shown::Median | Shown::Runs => sample.estimate(statistic(shown)),
+        Shown::Bias => {
+            let (Estimate { value, error }, size) =
+                (sample.estimate(Statistic::Mean), table.size? as f64);
+            Estimate { value: size * (value - cell.theory?), error: size * error }
+        }
         Shown::Std => sample.spread(),
         Shown::Collapse => {
             let (Estimate { value, error }, size) = (sample.spread(), table.size? as f64);
@@ -167,7 +173,8 @@ pub(super) fn measured(table: &Table, cell: &Cell, shown: Shown, x: f64) -> Opti
 /// What the theory gives for it, or NaN. A centre is that of the paths, or else the limit.
 pub(super) fn predicted(table: &Table, cell: &Cell, shown: Shown) -> f64 {
     let value = match shown {
-        Shown::Mean | Shown::Median => cell.reference(statistic(shown)),
+        Shown::Mean | Shown::Median | Shown::Runs => cell.reference(statistic(shown)),
+        Shown::Bias => cell.predicted_bias.zip(table.size).map(|(bias, size)| size as f64 * bias),
         Shown::Std => cell.predicted_std,
         Shown::Collapse => {
             cell.predicted_std.zip(table.size).map(|(std, size)| size as f64 * std * std)

@@ -123,6 +123,15 @@ pub(crate) struct Series {
 }
 
 impl Series {
+    /// With `moved` applied to every x.
+    pub fn with_abscissas(mut self, moved: impl Fn(f64) -> f64) -> Self {
+        let of_points = self.points.iter_mut().chain(&mut self.band).map(|point| &mut point.x);
+        of_points
+            .chain(self.line.iter_mut().map(|point| &mut point.0))
+            .for_each(|x| *x = moved(*x));
+        self
+    }
+
     pub fn has_band(&self) -> bool {
         self.band.iter().any(|point| point.y.is_finite())
     }

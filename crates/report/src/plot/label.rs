@@ -6,7 +6,7 @@ use super::tex::{self, Face, Level};
 use crate::markup::{Escaped, put};
 
 /// The names that have a symbol, as its letter and its subscript.
-const SYMBOLS: [(&str, &str, &str); 35] = [
+const SYMBOLS: [(&str, &str, &str); 36] = [
     ("momentum", "k", ""),
     ("alpha", "α", ""),
     ("kappa", "κ", ""),
@@ -34,6 +34,7 @@ const SYMBOLS: [(&str, &str, &str); 35] = [
     ("no_learning_assumed_flip_probability", "Λ", "1/2"),
     ("no_learning_assumed_weight_overlap", "Ω", "1/2"),
     ("weight_decay", "γ", ""),
+    ("weight_decay_w", "γ", "w"),
     ("noise_std", "σ", ""),
     ("drift", "δ", ""),
     ("disagreement", "E", ""),
@@ -105,6 +106,19 @@ impl Label {
             "" => Self::formula(letter),
             below => Self::formula(&format!("{letter}_{{\\mathrm{{{below}}}}}")),
         }
+    }
+
+    /// A formula of the experiment file, with symbols for its names.
+    pub fn of_formula(text: &str) -> Self {
+        let is_in_name = |c: char| c.is_alphanumeric() || c == '_';
+        let characters = Vec::from_iter(text.chars());
+        let parts =
+            characters.chunk_by(|&a, &b| is_in_name(a) == is_in_name(b)).map(String::from_iter);
+        parts.fold(Self::default(), |label, part| match part.as_str() {
+            "sqrt" => label.then("√"),
+            name if name.starts_with(char::is_alphabetic) => label.join(Self::symbol(name)),
+            signs => label.then(&signs.replace("**", "^").replace('*', "·")),
+        })
     }
 
     /// `name` = `value`.

@@ -56,7 +56,9 @@ pub(super) fn learner(
         Model::TwoLayer(model) => {
             // A cluster's label needs no field of the teacher, and a drifting or a latent one brings its own. A typed
             // model still follows its overlaps with the image.
-            let is_watched = model.sources.clusters().is_empty() && !dynamics.has_drift() && (image.is_none() || model.typed.is_some());
+            let is_watched = model.sources.clusters().is_empty()
+                && !dynamics.has_drift()
+                && (image.is_none() || model.typed.is_some());
             places
                 .teachers
                 .iter()

@@ -223,7 +223,7 @@ impl TwoLayerLearner {
             if let Steps::Mixed(mixer) = steps {
                 mixer.step(rates, (slopes.by_field, label, error), slot, &mut branches[0])?;
             } else {
-                rates.descend(error, slopes, next.split_at_mut(w_count).into());
+                rates.descend((error, done == 0), slopes, next.split_at_mut(w_count).into());
             }
             let (begins, ends, pushes) = (done == 0, done + 1 == batch, &*slopes.by_field);
             done = if ends { 0 } else { done + 1 };

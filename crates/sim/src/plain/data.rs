@@ -47,7 +47,7 @@ pub(super) fn drift(
             axes.row_mut(n)
                 .zip_mut_with(&direction, |axis, towards| *axis = cosine * *axis + sine * towards);
         }
-        let factor = block.teacher_share.sqrt() * clamped_cholesky(&model.teacher.t);
+        let factor = clamped_cholesky(&block.teacher(&model.teacher.t));
         teacher.slice_mut(s![.., own]).assign(&factor.dot(&axes));
     }
     teacher

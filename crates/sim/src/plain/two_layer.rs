@@ -215,6 +215,8 @@ impl Network for PlainTwoLayer {
             return Ok(());
         }
 
+        let lost = batch as f64 * training.weight_decay_w.at(alpha) / size;
+        self.next_w.iter_mut().zip(&self.w).for_each(|(next, w)| *next -= lost * w);
         let keep = 1.0 - batch as f64 * training.weight_decay.at(alpha) / size;
         let descent = std::mem::replace(&mut self.descent, Array2::zeros(self.student.dim()));
         let descent = self.memory.adapt(&self.model, descent, step + 1);

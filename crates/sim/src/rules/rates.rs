@@ -94,8 +94,9 @@ pub(crate) struct TwoLayerRates {
     thresholds: Vec<f64>,
     /// L of the optimal rule by rows, if it is given.
     pub gain: Vec<f64>,
-    /// 1 − bγ/N.
+    /// 1 − bγ/N, for J and for w.
     pub keep: f64,
+    keep_w: f64,
     pub noise: NoiseLevels,
     size: f64,
     varies: bool,
@@ -115,6 +116,7 @@ impl TwoLayerRates {
             thresholds: zeros(&model.training.thresholds, 1),
             gain: vec![0.0; model.training.gain.len()],
             keep: 1.0,
+            keep_w: 1.0,
             noise: NoiseLevels::default(),
             size: size as f64,
             varies,
@@ -137,17 +139,19 @@ impl TwoLayerRates {
         !(self.second_layer.is_empty() && self.thresholds.is_empty())
     }
 
-    /// Steps `w` and `theta` by an example's `slopes` and `error`, and turns each ψ into the d of J ← J + d ξ.
+    /// Steps `w` and `theta` by an example's `slopes` and `error`, and turns each ψ into the d of J ← J + d ξ. If the
+    /// example `begins` a batch, w decays first.
     #[inline(always)]
     pub fn descend<R: Real>(
         &self,
-        error: R,
+        (error, begins): (R, bool),
         slopes: &mut Slopes<'_, R>,
         [w, theta]: [&mut [R]; 2],
     ) {
         if !self.second_layer.is_empty() {
+            let keep = if begins { self.keep_w } else { 1.0 };
             for i in 0..slopes.by_weight.len() {
-                w[i] = (slopes.by_weight[i] * self.second_layer[i]).mul_add(error, w[i]);
+                w[i] = (slopes.by_weight[i] * self.second_layer[i]).mul_add(error, w[i] * keep);
             }
         }
         if !self.thresholds.is_empty() {
@@ -189,7 +193,8 @@ impl TwoLayerRates {
         fill(&mut self.second_layer, training.second_layer.rates(), scale(&training.second_layer));
         fill(&mut self.thresholds, training.thresholds.rates(), scale(&training.thresholds));
         fill(&mut self.gain, &training.gain, 1.0);
-        self.keep = 1.0 - training.weight_decay.at(alpha) * slow * training.batch as f64;
+        [self.keep, self.keep_w] = [&training.weight_decay, &training.weight_decay_w]
+            .map(|decay| 1.0 - decay.at(alpha) * slow * training.batch as f64);
         self.noise = model.teacher.noise(alpha);
     }
 }

@@ -281,6 +281,8 @@ pub fn adaptive_settings() -> impl Iterator<Item = String> {
 pub fn averaged_settings() -> impl Iterator<Item = String> {
     let tree =
         "model = 'two-layer'; network.architecture = 'tree'; teacher.T = [1, 2]; student.R = 0.2";
+    let by_block = "model = 'two-layer'; data.spectrum.variances = [0.5, 2]; student.R = [[[0.3, 0]], [[0, -0.2]]]; \
+        teacher.T = [[[0.8, 0.2], [0.2, 0.1]], [[0.2, 0], [0, 0.9]]]";
     [
         (SMALL, "observe.average = 'alpha'; training = { second_layer = 'slow', thresholds = 'slow', weight_decay = 0.3 }"),
         (SMALL, "observe.average = 'max(0, alpha - 0.05)'; training = { rule = 'momentum', batch = 3 }"),
@@ -289,6 +291,8 @@ pub fn averaged_settings() -> impl Iterator<Item = String> {
         (SMALL, "observe.average = 0.5; training = { rule = 'natural-gradient', eta = 0.1 }"),
         (tree, "observe.average = 0.5; training.weight_decay = 0.3"),
         (TYPED_PAIR, "observe.average = 0.5; training.eta = 0.3"),
+        (SMALL, "observe.average = 0.5; training = { second_layer = 'slow', weight_decay_w = '0.3 + alpha', batch = 3 }"),
+        (by_block, "observe = { average = 0.5, blocks = true }; teacher.drift = 0.2"),
         ("model = 'perceptron'", "training = { rule = 'optimal', assumed_flip_probability = 'adaptive', assumed_weight_overlap = 'adaptive', estimator_rate = 2 }; teacher = { flip_probability = 0.1, weight_overlap = 0.9 }"),
     ]
     .into_iter()

@@ -157,7 +157,7 @@ impl FrozenNetwork<'_> {
         let (Demand { error, by_field, by_weight, .. }, rates) = (demand, &self.rates);
         for i in 0..kick.len() {
             kick[i] = -rates.eta[i] * error * by_field[i];
-            slow[i] -= rates.eta_w[i] * error * by_weight[i];
+            slow[i] -= rates.eta_w[i] * error * by_weight[i] + rates.decay_w * self.w[i];
             slow[kick.len() + i] -= rates.eta_theta[i] * error * by_field[i];
         }
     }

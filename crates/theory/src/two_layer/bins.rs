@@ -47,6 +47,7 @@ pub fn blocks(components: &Components, axes: f64, resolution: Resolution) -> Vec
     let block = |variance, share, teacher_share| Block {
         share,
         teacher_share,
+        overlaps: None,
         variance: Schedule::Constant(variance),
         test_variance: None,
     };

@@ -138,7 +138,7 @@ fn stays_perfect(equations: &Equations, state: &State) -> bool {
     let silent = State { w: vec![0.0; net.students()], ..state.clone() };
     net.fits_by_least_squares()
         && net.teacher.noise_std.is_zero()
-        && net.training.weight_decay.is_zero()
+        && !net.training.decays()
         && equations.averages().eps_g(state).abs() <= 4e-15 * equations.averages().eps_g(&silent)
 }
 

@@ -38,7 +38,7 @@ pub fn drift(
     // R = A Lᵀ and Q = A Aᵀ + P.
     Ok(OrderParameters {
         q: plus_transpose(&rate.inside.dot(&state.inside.t())) + &rate.outside,
-        r: equations.basis.overlaps(&rate.inside),
+        r: equations.basis.overlaps(rate.inside.clone()),
         w: if_slow(&net.training.second_layer, rate.w),
         theta: if_slow(&net.training.thresholds, rate.theta),
     })

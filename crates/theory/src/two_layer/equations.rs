@@ -60,7 +60,8 @@ impl<'a> Equations<'a> {
     pub fn new(net: &'a TwoLayer, fast: FastVariables, resolution: Resolution) -> Self {
         let mut basis = Basis::new(net);
         if let Some(components) = net.spectrum.components() {
-            basis.blocks = bins::blocks(components, net.teachers() as f64, resolution).into();
+            basis = basis
+                .with_blocks(bins::blocks(components, net.teachers() as f64, resolution).into());
         }
         let averages = PerSource::new(net, &basis, move |white| Averages::new(white, resolution));
         let fast = Fast::new(net, fast, resolution);
@@ -267,9 +268,15 @@ impl<'a> Equations<'a> {
                 .contains(&Quantity::EpsAvg)
                 .then(|| self.eps_g(&average::averaged(state), rates));
             let averaged = averaged.transpose()?;
+            let blocks = (0..self.basis.blocks.len()).filter(|_| self.net.records_blocks);
+            let blocks = Vec::from_iter(
+                blocks.map(|block| self.basis.overlaps_within(state, block..block + 1)),
+            );
             student.record(
                 recorded,
-                |it| errors.get(it).or(averaged).expect("the rest are errors"),
+                |it| {
+                    errors.get(it).or(it.within(&blocks)).or(averaged).expect("the rest are errors")
+                },
                 &mut row,
             );
         }

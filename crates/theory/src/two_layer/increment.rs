@@ -112,9 +112,7 @@ pub fn of_typed(
     let slope =
         |slot: Slot, (unit, vector): (usize, usize)| match (slot, vector.checked_sub(teachers)) {
             (Slot::Inside(row, _), _) if row % units != unit => 0.0,
-            (Slot::Inside(row, n), None) => {
-                basis.block_of(row).teacher_share.sqrt() * basis.teacher[[vector, n]]
-            }
+            (Slot::Inside(row, n), None) => basis.axes[row / units][[vector, n]],
             (Slot::Inside(row, n), Some(added)) => state.inside[[row - unit + added, n]],
             (Slot::Outside(row, other), Some(added)) => {
                 let with = |partner: usize| {

@@ -189,7 +189,7 @@ impl Layout {
 
     pub fn pack(&self, mut state: State) -> Array1<f64> {
         if let Some(basis) = &self.basis {
-            state.inside = basis.overlaps(&state.inside);
+            state.inside = basis.overlaps(state.inside);
         }
         self.slots.iter().map(|slot| slot.get(&state)).collect()
     }

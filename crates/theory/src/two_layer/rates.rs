@@ -18,7 +18,9 @@ pub struct Rates {
     /// L of the optimal rule by rows, if it is given.
     pub gain: Vec<f64>,
     pub noise: NoiseLevels,
+    /// Of J, and of w.
     pub decay: f64,
+    pub decay_w: f64,
     /// δ.
     pub drift: f64,
     /// For the schedules of the blocks and sources.
@@ -37,6 +39,7 @@ impl Rates {
             gain: net.training.gain_at(alpha),
             noise: net.teacher.noise(alpha),
             decay: net.training.weight_decay.at(alpha),
+            decay_w: net.training.weight_decay_w.at(alpha),
             drift: net.teacher.drift.at(alpha),
             alpha,
         }
@@ -51,7 +54,7 @@ impl Rates {
         let of_data = net.data_schedules().into_iter().map(|(_, schedule)| schedule.at(self.alpha));
         let per_unit = self.eta.iter().chain(&self.eta_w).chain(&self.eta_theta).copied();
         per_unit
-            .chain([self.noise_variance(), self.noise.flip_probability, self.decay])
+            .chain([self.noise_variance(), self.noise.flip_probability, self.decay, self.decay_w])
             .chain(of_data)
     }
 
@@ -59,7 +62,7 @@ impl Rates {
     pub fn fastest(&self, net: &TwoLayer) -> f64 {
         let window =
             net.average.as_ref().map(|window| window.at(self.alpha)).filter(|&window| window > 0.0);
-        let forgetting = self.decay + window.map_or(0.0, f64::recip);
+        let forgetting = self.decay + self.decay_w + window.map_or(0.0, f64::recip);
         if let Some(rule) = &net.typed {
             let power = net.spectrum.largest_variance(self.alpha).max(1.0);
             return forgetting + power * rule.fastest(self.eta.iter().chain(&self.eta_w));

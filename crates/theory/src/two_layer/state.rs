@@ -4,13 +4,14 @@
 //! independent of z with covariance P. So R = A Lᵀ and Q = A Aᵀ + P. Near the teacher P is of the
 //! order of ε_g, and an integrator that carries P itself need not resolve it as a difference.
 //!
-//! Under a spectrum each block of inputs has an A and a P of its own. Its teacher is √t L, so R is
-//! the sum of √t A Lᵀ, and Q that of A Aᵀ + P.
+//! Under a spectrum each block of inputs has an A and a P of its own. Its teacher is L_b, which is
+//! √t L unless T is given by block. So R is the sum of A L_bᵀ, and Q that of A Aᵀ + P.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array2, Axis, concatenate, s};
-use orderpar_math::linalg::{clamped_cholesky, dot};
+use orderpar_math::linalg::{clamped_cholesky, coordinates_from_overlaps, dot};
 use orderpar_model::Schedule;
 use orderpar_model::two_layer::{
     Architecture, Band, Block, Latent, OrderParameters, Scalars, TwoLayer,
@@ -137,6 +138,8 @@ pub struct Basis {
     /// The number of vectors in a state.
     pub rows: usize,
     pub blocks: Arc<[Block]>,
+    /// L_b, the like factor of the teacher's overlaps within each block.
+    pub axes: Arc<[Array2<f64>]>,
     /// If the inputs come from a latent source, its κ.
     pub coupling: Option<f64>,
     /// Whether a state ends with the averages of the vectors, and of w and θ.
@@ -160,19 +163,36 @@ impl Basis {
             teacher_share,
             variance: Schedule::Constant(variance),
             test_variance: None,
+            overlaps: None,
         };
-        Self {
+        let blocks = latent.map_or_else(
+            || net.spectrum.blocks().into(),
+            |it| it.bands().into_iter().map(block).collect(),
+        );
+        let basis = Self {
             teacher: clamped_cholesky(&net.teacher.t),
             rows,
-            blocks: latent.map_or_else(
-                || net.spectrum.blocks().into(),
-                |it| it.bands().into_iter().map(block).collect(),
-            ),
+            blocks: Arc::new([]),
+            axes: Arc::new([]),
             coupling: latent.map(Latent::coupling),
             has_average,
             has_squares,
             is_tree,
-        }
+        };
+        basis.with_blocks(blocks)
+    }
+
+    pub fn with_blocks(self, blocks: Arc<[Block]>) -> Self {
+        let axes = |block: &Block| match &block.overlaps {
+            Some(own) => clamped_cholesky(&own.t),
+            None => block.teacher_share.sqrt() * &self.teacher,
+        };
+        Self { axes: blocks.iter().map(axes).collect(), blocks, ..self }
+    }
+
+    /// The factor that takes a `block`'s A to the overlaps on which symmetries act. A common share plays no part in it.
+    fn factor(&self, block: usize) -> &Array2<f64> {
+        if self.blocks[block].overlaps.is_some() { &self.axes[block] } else { &self.teacher }
     }
 
     /// Whether two units see the same inputs.
@@ -192,7 +212,7 @@ impl Basis {
 
     /// Whether a row can have a component along basis vector `n`.
     pub fn reaches(&self, row: usize, n: usize) -> bool {
-        self.meets(row, n) && self.teacher[[n, n]] > 0.0
+        self.share_inputs(row, n) && self.axes[row / self.rows][[n, n]] > 0.0
     }
 
     /// The dimension of the teacher's span among the inputs of a row.
@@ -210,38 +230,49 @@ impl Basis {
         self.blocks = self.blocks.iter().enumerate().map(rest).collect();
     }
 
-    /// R from A.
-    pub fn overlaps(&self, inside: &Array2<f64>) -> Array2<f64> {
-        inside.dot(&self.teacher.t())
+    /// R from A, block by block.
+    pub fn overlaps(&self, mut inside: Array2<f64>) -> Array2<f64> {
+        for (row, mut own) in inside.rows_mut().into_iter().enumerate() {
+            let factor = self.factor(row / self.rows);
+            for n in (0..own.len()).rev() {
+                own[n] = (0..=n).map(|m| own[m] * factor[[n, m]]).sum();
+            }
+        }
+        inside
     }
 
-    /// A from R.
+    /// A from R, likewise.
     pub fn components(&self, mut overlaps: Array2<f64>) -> Array2<f64> {
-        for mut row in overlaps.rows_mut() {
-            for (n, basis) in self.teacher.rows().into_iter().enumerate() {
-                let known: f64 = (0..n).map(|m| row[m] * basis[m]).sum();
-                row[n] = if basis[n] > 0.0 { (row[n] - known) / basis[n] } else { 0.0 };
-            }
+        for (block, own) in overlaps.axis_chunks_iter_mut(Axis(0), self.rows).enumerate() {
+            coordinates_from_overlaps(own, self.factor(block));
         }
         overlaps
     }
 
-    /// Any momenta are zero, any average is the student, and the blocks divide the student as they do the teacher and the inputs.
+    /// Any momenta are zero, and any average is the student. Blocks that have no overlaps of their own divide the student as
+    /// they do the teacher and the inputs.
     pub fn state(&self, student: &OrderParameters) -> State {
         let (units, teachers) = student.r.dim();
-        let (mut inside, mut outside) =
-            (Array2::zeros((self.rows, teachers)), Array2::zeros((self.rows, self.rows)));
-        inside.slice_mut(s![..units, ..]).assign(&self.components(student.r.clone()));
-        outside.slice_mut(s![..units, ..units]).assign(&student.q);
-        outside -= &inside.dot(&inside.t());
-        let part = |block: &Block| State {
-            inside: block.teacher_share.sqrt() * &inside,
-            outside: block.share * &outside,
-            w: student.w.clone(),
-            theta: student.theta.clone(),
-            memory: vec![0.0; if self.has_squares { units * self.blocks.len() } else { 0 }],
+        let part = |(index, block): (usize, &Block)| {
+            let (q, r, shares) = match &block.overlaps {
+                Some(own) => (&own.q, &own.r, [1.0; 2]),
+                None => (&student.q, &student.r, [block.teacher_share.sqrt(), block.share]),
+            };
+            let (mut inside, mut outside) =
+                (Array2::zeros((self.rows, teachers)), Array2::zeros((self.rows, self.rows)));
+            inside.slice_mut(s![..units, ..]).assign(r);
+            coordinates_from_overlaps(inside.view_mut(), self.factor(index));
+            outside.slice_mut(s![..units, ..units]).assign(q);
+            outside -= &inside.dot(&inside.t());
+            State {
+                inside: shares[0] * inside,
+                outside: shares[1] * outside,
+                w: student.w.clone(),
+                theta: student.theta.clone(),
+                memory: vec![0.0; if self.has_squares { units * self.blocks.len() } else { 0 }],
+            }
         };
-        let mut state = State::stack(self.blocks.iter().map(part).collect());
+        let mut state = State::stack(self.blocks.iter().enumerate().map(part).collect());
         if !self.has_average {
             return state;
         }
@@ -250,23 +281,33 @@ impl Basis {
     }
 
     pub fn order_parameters(&self, state: &State) -> OrderParameters {
-        let (units, teachers) = (state.units(), self.teacher.nrows());
-        let (inside, basis) = (entries(&state.inside), entries(&self.teacher));
+        let (q, r) = self.overlaps_within(state, 0..self.blocks.len());
+        OrderParameters { q, r, w: state.w.clone(), theta: state.theta.clone() }
+    }
+
+    /// The sums of Q and of R over some `blocks`.
+    pub fn overlaps_within(
+        &self,
+        state: &State,
+        blocks: Range<usize>,
+    ) -> (Array2<f64>, Array2<f64>) {
+        let (units, teachers, inside) =
+            (state.units(), self.teacher.nrows(), entries(&state.inside));
         let (mut q, mut r) = (Array2::zeros((units, units)), Array2::zeros((units, teachers)));
-        for (index, block) in self.blocks.iter().enumerate() {
-            let (first, root) = (index * self.rows, block.teacher_share.sqrt());
+        for block in blocks {
+            let (first, axes) = (block * self.rows, entries(&self.axes[block]));
             let vectors =
                 || inside[first * teachers..].chunks_exact(teachers).take(units).enumerate();
             for (i, own) in vectors() {
                 for (k, other) in vectors() {
                     q[[i, k]] += dot(own, other) + state.outside[[first + i, k]];
                 }
-                for (n, teacher) in basis.chunks_exact(teachers).enumerate() {
-                    r[[i, n]] += root * dot(own, teacher);
+                for (n, teacher) in axes.chunks_exact(teachers).enumerate() {
+                    r[[i, n]] += dot(own, teacher);
                 }
             }
         }
-        OrderParameters { q, r, w: state.w.clone(), theta: state.theta.clone() }
+        (q, r)
     }
 
     /// Every weight vector of a single block as a row of a lower triangular matrix, teachers first.

@@ -135,6 +135,11 @@ pub fn symmetries(net: &TwoLayer, student: &OrderParameters) -> Vec<Symmetry> {
     let holds = |students: &Relabelling, teachers: &Relabelling| {
         (net.architecture == Architecture::Full || students.exchanged() == teachers.exchanged())
             && keeps_matrix(&student.r, students, teachers)
+            && net.spectrum.blocks().iter().flat_map(|block| &block.overlaps).all(|own| {
+                keeps_matrix(&own.t, teachers, teachers)
+                    && keeps_matrix(&own.r, students, teachers)
+                    && keeps_matrix(&own.q, students, students)
+            })
             && (net.typed.is_none() || scalars(students, teachers).is_some())
     };
     let (none, mut found) = (Relabelling::default(), Vec::new());

@@ -1,23 +1,24 @@
 //! Blocks and sources, reduced to white problems with the same fields.
 //!
-//! With z_b the input along the teacher's axes in block b, and τ = Σ λ t, the teacher's fields are
-//! those of the white normals z = Σ √t z_b/√τ. Let Ā = Σ λ √t A_b/τ and D_b = A_b − √t Ā. The student's
-//! fields are then √τ Ā z plus a residual of covariance Σ λ (P_b + D_b D_bᵀ), a sum in which nothing
-//! cancels. One set of averages for each source serves all blocks: with H = ⟨∂δ/∂x⟩, and μ the mean of
-//! a cluster,
+//! With z_b the input along the teacher's axes in block b, the teacher's fields are Σ L_b z_b. Let their covariance have the
+//! factor L̃, and G_b = L̃⁺L_b. They are then those of the white normals z = Σ G_b z_b. Let Ã = Σ λ A_b G_bᵀ and
+//! D_b = A_b − Ã G_b. The student's fields are Ã z plus a residual of covariance Σ λ (P_b + D_b D_bᵀ), a sum in which nothing
+//! cancels. One set of averages for each source serves all blocks: with H = ⟨∂δ/∂x⟩, and μ the mean of a cluster,
 //!
 //! ```text
-//! ⟨δ z_bᵀ⟩ = λ H D_b + λ √(t/τ) ⟨δ zᵀ⟩ + √t ⟨δ⟩ μᵀL        ⟨δ p_bᵀ⟩ = λ H P_b
+//! ⟨δ z_bᵀ⟩ = λ H D_b + λ ⟨δ zᵀ⟩ G_b + ⟨δ⟩ μᵀL_b        ⟨δ p_bᵀ⟩ = λ H P_b
 //! ```
 //!
-//! A cluster's label depends on no field, so there Ā = 0. A latent teacher has τ = 1, and a block sees it with κ/λ
-//! times √t in place of √t. The rest of τ is hidden from all inputs, and adds that multiple of Ā Āᵀ to the residual.
+//! Unless T is given by block, G_b is the number √(t/τ), where τ = Σ λ t. A cluster's label depends on no field, so there
+//! Ã = 0. A latent teacher has G_b = κ√t/λ. The rest 1 − Σ λ G_b² of its fields is hidden from all inputs, and adds that
+//! multiple of Ã Ãᵀ to the residual.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use ndarray::{Array1, Array2, Axis, aview1, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1, s};
+use orderpar_math::linalg::{clamped_cholesky, coordinates_from_overlaps};
 use orderpar_model::two_layer::typed::Setting;
-use orderpar_model::two_layer::{FieldCovariance, Stage, TwoLayer};
+use orderpar_model::two_layer::{Block, FieldCovariance, Stage, TwoLayer};
 
 use super::averages::Moments;
 use super::state::{Basis, State};
@@ -26,10 +27,10 @@ use super::state::{Basis, State};
 pub struct PerSource<'a, T> {
     net: &'a TwoLayer,
     prepare: Box<dyn Fn(&TwoLayer) -> T + Send + Sync>,
-    /// For the τ of α = 0.
+    /// For the variances of α = 0.
     initial: Arc<[T]>,
-    /// For the τ that was last asked for.
-    latest: Mutex<(f64, Arc<[T]>)>,
+    /// For the covariance of the teacher's fields that was last asked for.
+    latest: Mutex<(Array2<f64>, Arc<[T]>)>,
 }
 
 impl<'a, T> PerSource<'a, T> {
@@ -38,20 +39,22 @@ impl<'a, T> PerSource<'a, T> {
         basis: &Basis,
         prepare: impl Fn(&TwoLayer) -> T + Send + Sync + 'static,
     ) -> Self {
-        let tau = teacher_variance(basis, &variances(basis, 0.0, Stage::Training));
-        let initial = Self::prepared(net, tau, &prepare);
+        let teacher = teacher_covariance(net, basis, 0.0, Stage::Training);
+        let initial = Self::prepared(net, &teacher, &prepare);
         Self {
             net,
             prepare: Box::new(prepare),
-            latest: Mutex::new((tau, initial.clone())),
+            latest: Mutex::new((teacher, initial.clone())),
             initial,
         }
     }
 
-    fn prepared(net: &TwoLayer, tau: f64, prepare: &dyn Fn(&TwoLayer) -> T) -> Arc<[T]> {
-        (0..net.sources.count())
-            .map(|source| prepare(&net.white(source, &(tau * &net.teacher.t))))
-            .collect()
+    fn prepared(
+        net: &TwoLayer,
+        teacher: &Array2<f64>,
+        prepare: &dyn Fn(&TwoLayer) -> T,
+    ) -> Arc<[T]> {
+        (0..net.sources.count()).map(|source| prepare(&net.white(source, teacher))).collect()
     }
 
     /// What is prepared for the first source at α = 0. All others use the same method at the same cost.
@@ -62,31 +65,51 @@ impl<'a, T> PerSource<'a, T> {
     /// What is prepared for each source, for the variances of `whitened`.
     pub fn of(&self, whitened: &Whitened) -> Arc<[T]> {
         let mut latest = self.latest.lock().unwrap_or_else(PoisonError::into_inner);
-        if latest.0 != whitened.tau {
-            *latest = (whitened.tau, Self::prepared(self.net, whitened.tau, &self.prepare));
+        if latest.0 != whitened.teacher {
+            *latest = (
+                whitened.teacher.clone(),
+                Self::prepared(self.net, &whitened.teacher, &self.prepare),
+            );
         }
         latest.1.clone()
     }
 }
 
-fn variances(basis: &Basis, alpha: f64, stage: Stage) -> Vec<f64> {
-    basis.blocks.iter().map(|block| block.variance_at(alpha, stage)).collect()
-}
-
-fn teacher_variance(basis: &Basis, variances: &[f64]) -> f64 {
+/// τ, where the blocks may be those that stand for a spectrum by component.
+fn teacher_variance(basis: &Basis, alpha: f64, stage: Stage) -> f64 {
     let terms =
-        basis.blocks.iter().zip(variances).map(|(block, variance)| block.teacher_share * variance);
+        basis.blocks.iter().map(|block| block.teacher_share * block.variance_at(alpha, stage));
     basis.coupling.map_or_else(|| terms.sum(), |_| 1.0)
 }
 
-/// The √t of each block, or what takes its place.
-fn roots<'a>(basis: &'a Basis, variances: &'a [f64]) -> impl Iterator<Item = f64> {
-    basis.blocks.iter().zip(variances).map(|(block, variance)| match basis.coupling {
-        Some(coupling) if block.teacher_share > 0.0 => {
-            block.teacher_share.sqrt() * coupling / variance
+fn teacher_covariance(net: &TwoLayer, basis: &Basis, alpha: f64, stage: Stage) -> Array2<f64> {
+    match net.spectrum.has_own_overlaps() {
+        true => net.spectrum.teacher_covariance(&net.teacher.t, alpha, stage),
+        false => teacher_variance(basis, alpha, stage) * &net.teacher.t,
+    }
+}
+
+/// G_b.
+enum Coupling {
+    Number(f64),
+    Matrix(Array2<f64>),
+}
+
+impl Coupling {
+    /// Adds `factor` · `matrix` · G to `sum`, or that with Gᵀ.
+    fn add(
+        &self,
+        sum: &mut Array2<f64>,
+        factor: f64,
+        matrix: ArrayView2<f64>,
+        is_transposed: bool,
+    ) {
+        match self {
+            Self::Number(own) => sum.scaled_add(factor * own, &matrix),
+            Self::Matrix(own) => sum
+                .scaled_add(factor, &matrix.dot(&if is_transposed { own.t() } else { own.view() })),
         }
-        _ => block.teacher_share.sqrt(),
-    })
+    }
 }
 
 /// A student at one α, as the white problems see it.
@@ -96,9 +119,11 @@ pub struct Whitened<'a> {
     state: &'a State,
     /// λ of each block.
     pub variances: Vec<f64>,
-    /// τ.
-    tau: f64,
-    /// √τ Ā.
+    /// The covariance of the teacher's fields, and L̃.
+    teacher: Array2<f64>,
+    factor: Array2<f64>,
+    couplings: Vec<Coupling>,
+    /// Ã.
     inside: Array2<f64>,
     /// The covariance of the residual.
     pub outside: Array2<f64>,
@@ -114,30 +139,58 @@ impl<'a> Whitened<'a> {
         alpha: f64,
         stage: Stage,
     ) -> Self {
-        let (variances, rows) = (variances(basis, alpha, stage), basis.rows);
-        let tau = teacher_variance(basis, &variances);
-        let roots = || roots(basis, &variances);
-        let insides = || state.inside.axis_chunks_iter(Axis(0), rows);
-        let mut mean = Array2::zeros((rows, net.teachers()));
-        if tau > 0.0 && net.sources.clusters().is_empty() {
-            for ((root, variance), inside) in roots().zip(&variances).zip(insides()) {
-                mean.scaled_add(variance * root / tau, &inside);
+        let variances =
+            Vec::from_iter(basis.blocks.iter().map(|block| block.variance_at(alpha, stage)));
+        let (teacher, rows) = (teacher_covariance(net, basis, alpha, stage), basis.rows);
+        let (factor, tau) = (clamped_cholesky(&teacher), teacher_variance(basis, alpha, stage));
+        let coupling = |((block, axes), variance): ((&Block, &Array2<f64>), &f64)| match basis
+            .coupling
+        {
+            _ if block.overlaps.is_some() => {
+                let mut transposed = axes.t().to_owned();
+                coordinates_from_overlaps(transposed.view_mut(), &factor);
+                Coupling::Matrix(transposed.reversed_axes())
+            }
+            _ if block.teacher_share * tau == 0.0 => Coupling::Number(0.0),
+            Some(coupling) => Coupling::Number(block.teacher_share.sqrt() * coupling / variance),
+            None => Coupling::Number((block.teacher_share / tau).sqrt()),
+        };
+        let couplings =
+            Vec::from_iter(basis.blocks.iter().zip(&*basis.axes).zip(&variances).map(coupling));
+        let blocks =
+            || state.inside.axis_chunks_iter(Axis(0), rows).zip(&couplings).zip(&variances);
+        let (mut inside, mut outside) =
+            (Array2::zeros((rows, net.teachers())), Array2::zeros((rows, rows)));
+        for ((own, coupling), &variance) in blocks().filter(|_| net.sources.clusters().is_empty()) {
+            coupling.add(&mut inside, variance, own, true);
+        }
+        let (mut deviations, mut hidden) = (Vec::new(), 1.0);
+        for (((own, coupling), &variance), residual) in
+            blocks().zip(state.outside.axis_chunks_iter(Axis(0), rows))
+        {
+            let mut deviation = own.to_owned();
+            coupling.add(&mut deviation, -1.0, inside.view(), false);
+            outside.scaled_add(variance, &(deviation.dot(&deviation.t()) + residual));
+            deviations.push(deviation);
+            if let Coupling::Number(own) = coupling {
+                hidden -= variance * own * own;
             }
         }
-        let deviations =
-            Vec::from_iter(roots().zip(insides()).map(|(root, inside)| &inside - root * &mean));
-        let mut outside = Array2::zeros((rows, rows));
-        for ((own, &variance), deviation) in
-            state.outside.axis_chunks_iter(Axis(0), rows).zip(&variances).zip(&deviations)
-        {
-            outside.scaled_add(variance, &(deviation.dot(&deviation.t()) + own));
-        }
         if basis.coupling.is_some() {
-            let seen: f64 =
-                roots().zip(&variances).map(|(root, variance)| variance * root * root).sum();
-            outside.scaled_add((tau - seen).max(0.0), &mean.dot(&mean.t()));
+            outside.scaled_add(f64::max(hidden, 0.0), &inside.dot(&inside.t()));
         }
-        Self { net, basis, state, variances, tau, inside: tau.sqrt() * mean, outside, deviations }
+        Self {
+            net,
+            basis,
+            state,
+            variances,
+            teacher,
+            factor,
+            couplings,
+            inside,
+            outside,
+            deviations,
+        }
     }
 
     /// The covariances of the fields.
@@ -145,27 +198,18 @@ impl<'a> Whitened<'a> {
         let units = self.state.units();
         let inside = self.inside.slice(s![..units, ..]);
         FieldCovariance {
-            t: self.tau * &self.net.teacher.t,
+            t: self.teacher.clone(),
             q: inside.dot(&inside.t()) + self.outside.slice(s![..units, ..units]),
-            r: self.tau.sqrt() * inside.dot(&self.basis.teacher.t()),
+            r: inside.dot(&self.factor.t()),
         }
     }
 
     /// What the examples of a typed model have in common at `alpha`.
     pub fn setting(&self, alpha: f64) -> Setting {
         let (teachers, mut vectors) = (self.net.teachers(), self.basis.vectors(&self.student(0)));
-        vectors.slice_mut(s![..teachers, ..]).map_inplace(|it| *it *= self.tau.sqrt());
+        vectors.slice_mut(s![..teachers, ..teachers]).assign(&self.factor);
         let overlaps = self.basis.order_parameters(self.state).gram(&self.net.teacher.t);
         Setting { overlaps, vectors, scalars: self.state.w.clone(), alpha }
-    }
-
-    /// Lᵀμ, if `source` is a cluster. The mean of z_b is √t times this.
-    pub fn centre(&self, source: usize) -> Option<Array1<f64>> {
-        self.net
-            .sources
-            .clusters()
-            .get(source)
-            .map(|cluster| aview1(&cluster.mean).dot(&self.basis.teacher))
     }
 
     /// The student in the white problem of `source`.
@@ -179,14 +223,18 @@ impl<'a> Whitened<'a> {
             theta: self.state.theta.clone(),
             memory: Vec::new(),
         };
-        if let Some(centre) = self.centre(source) {
+        if let Some(cluster) = self.net.sources.clusters().get(source) {
             student.inside = Array2::zeros((self.basis.rows, 1));
-            for (unit, theta) in student.theta.iter_mut().enumerate() {
-                let shift = |row| {
-                    self.basis.block_of(row).teacher_share.sqrt()
-                        * self.state.inside.row(row).dot(&centre)
-                };
-                *theta += self.state.parts(unit).map(shift).sum::<f64>();
+            for (block, axes) in self.basis.axes.iter().enumerate() {
+                let (centre, own) = (
+                    aview1(&cluster.mean).dot(axes),
+                    self.state.inside.rows().into_iter().skip(block * self.basis.rows),
+                );
+                student
+                    .theta
+                    .iter_mut()
+                    .zip(own)
+                    .for_each(|(theta, row)| *theta += row.dot(&centre));
             }
         }
         student
@@ -203,8 +251,10 @@ impl<'a> Whitened<'a> {
             self.net.sources.chances(alpha).into_iter().enumerate().filter(|it| it.1 > 0.0)
         {
             let own = white(source, &self.student(source)).scaled(chance);
-            match self.centre(source) {
-                Some(centre) => shifts += &(&own.threshold.view().insert_axis(Axis(1)) * &centre),
+            match self.net.sources.clusters().get(source) {
+                Some(cluster) => {
+                    shifts += &(&own.threshold.view().insert_axis(Axis(1)) * &aview1(&cluster.mean))
+                }
                 None => total.inside += &own.inside,
             }
             let first = self.net.sources.head(source) * own.weight.len();
@@ -216,13 +266,13 @@ impl<'a> Whitened<'a> {
             total.square += &own.square;
             total.threshold += &own.threshold;
         }
-        let of_block = |(index, (&variance, root)): (usize, (&f64, f64))| {
+        let of_block = |(index, (&variance, coupling)): (usize, (&f64, &Coupling))| {
             let (block, first) = (&self.basis.blocks[index], index * self.basis.rows);
             let response = variance * &total.response;
-            let mut inside =
-                response.dot(&self.deviations[index].slice(s![..units, ..])) + root * &shifts;
-            if self.tau > 0.0 {
-                inside.scaled_add(variance * root / self.tau.sqrt(), &total.inside);
+            let mut inside = response.dot(&self.deviations[index].slice(s![..units, ..]));
+            match self.net.sources.clusters() {
+                [] => coupling.add(&mut inside, variance, total.inside.view(), false),
+                _ => inside += &shifts.dot(&self.basis.axes[index]),
             }
             Moments {
                 inside,
@@ -234,11 +284,6 @@ impl<'a> Whitened<'a> {
                 unmixed: None,
             }
         };
-        self.variances
-            .iter()
-            .zip(roots(self.basis, &self.variances))
-            .enumerate()
-            .map(of_block)
-            .collect()
+        self.variances.iter().zip(&self.couplings).enumerate().map(of_block).collect()
     }
 }

@@ -47,6 +47,7 @@ pub(in crate::two_layer) fn network(
         },
         average: None,
         named_overlaps: None,
+        records_blocks: false,
         training: Training {
             eta_squared: crate::two_layer::EtaSquared::Full,
             optimiser: Optimiser::Backprop,
@@ -60,6 +61,7 @@ pub(in crate::two_layer) fn network(
             second_layer: Plasticity::Fixed,
             thresholds: Plasticity::Fixed,
             weight_decay: Schedule::Constant(0.0),
+            weight_decay_w: Schedule::Constant(0.0),
         },
     }
 }

@@ -69,7 +69,7 @@ impl TwoLayerChain {
                 Some(_) => variables.pooled.split_at_mut(variables.w.len()).into(),
                 None => [&mut *variables.w, &mut *variables.theta],
             };
-            self.rates.descend(error, &mut scratch.slopes, scalars);
+            self.rates.descend((error, done == 0), &mut scratch.slopes, scalars);
             if let Some(step) = &self.step {
                 done += 1;
                 let end = (done == batch).then_some((ended, first));

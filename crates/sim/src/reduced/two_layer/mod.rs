@@ -191,15 +191,19 @@ impl Chain for TwoLayerChain {
                     model.spectrum.blocks()[block].variance_at(alpha, Stage::Test)
                 });
                 FieldCovariance {
-                    t: model.spectrum.teacher_variance(alpha, Stage::Test) * &model.teacher.t,
+                    t: model.spectrum.teacher_covariance(&model.teacher.t, alpha, Stage::Test),
                     q,
                     r,
                 }
             });
+            let within = |own: usize| {
+                overlaps(wiring, &self.teachers, (state, first), |block| f64::from(block == own))
+            };
+            let blocks = (0..wiring.blocks).filter(|_| model.records_blocks).map(within).collect();
             let (w, rest) = scalars.split_at(wiring.weights);
             let state =
                 OrderParameters { q, r, w: w.to_vec(), theta: rest[..model.students()].to_vec() };
-            Observed { state, covariance, fields: None }
+            Observed { state, covariance, fields: None, blocks }
         };
         let average = (wiring.averages > 0).then(|| {
             observe(wiring.students + wiring.extras, &scalars[wiring.weights + model.students()..])

@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
         let state = layout.unpack(&root);
         let (eps_g, student) = self.equations.observe(&state, &self.rates).ok()?;
         let net = self.equations.net;
-        let can_vanish = !net.teacher.has_noise() && net.training.weight_decay.is_zero();
+        let can_vanish = !net.teacher.has_noise() && !net.training.decays();
         let is_zero = can_vanish && eps_g.abs() < 10.0 * self.precision * net.label_scale().powi(2);
         let eps_g = if is_zero { 0.0 } else { eps_g };
         self.is_at_rest(self.speed(layout, &root)?).then_some(Rest { state, eps_g, student })

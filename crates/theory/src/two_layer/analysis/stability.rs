@@ -46,7 +46,8 @@ pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryEr
     // The spread of a fast variable is of second order in a deviation inside the teacher's span.
     let at_minimum = Equations::new(net, FastVariables::AtMinimum, Resolution::Fine);
     let mut analysis = Analysis::default();
-    let rates = Rates { noise: NoiseLevels::default(), decay: 0.0, ..Rates::at(net, 0.0) };
+    let rates =
+        Rates { noise: NoiseLevels::default(), decay: 0.0, decay_w: 0.0, ..Rates::at(net, 0.0) };
     let layout = Layout::full(net, &equations.basis);
     // The spectrum takes three drifts for each pair of units, and then the eigenvalues.
     let (size, limit) = (layout.slots().len() as f64, budget::SPECTRUM);
@@ -111,8 +112,7 @@ fn describe(modes: &Modes, net: &TwoLayer, rates: &Rates) -> Option<Analysis> {
 /// Where the fixed point that was analysed is not the one that this student reaches.
 fn assumptions(modes: &Modes, net: &TwoLayer, rates: &Rates) -> impl Iterator<Item = &'static str> {
     let (training, eta) = (&net.training, largest(&rates.eta));
-    let is_disturbed =
-        [&net.teacher.noise_std, &training.weight_decay].map(Schedule::is_zero) != [true; 2];
+    let is_disturbed = !net.teacher.noise_std.is_zero() || training.decays();
     let remarks = [
         (
             rates.eta.iter().any(|&rate| rate != eta),

@@ -59,10 +59,7 @@ pub fn typed_moments(
             let mut inside = moments.inside.row_mut(unit);
             let Some(row) = vector.checked_sub(teachers).map(|other| block * basis.rows + other)
             else {
-                inside.scaled_add(
-                    mean * basis.blocks[block].teacher_share.sqrt(),
-                    &basis.teacher.row(vector),
-                );
+                inside.scaled_add(mean, &basis.axes[block].row(vector));
                 continue;
             };
             inside.scaled_add(mean, &state.inside.row(row));

@@ -4,7 +4,7 @@
 //! the rule. For steep units D rests on rare large inputs. So half of the inputs are drawn wider, and
 //! each increment carries the root of its likelihood ratio: that keeps the covariance, and bounds the kick.
 
-use ndarray::{Array1, Array2, Axis, aview1};
+use ndarray::{Array1, Array2, Axis};
 use orderpar_math::linalg::{clamped_cholesky, dot};
 use orderpar_math::work;
 use orderpar_model::two_layer::optimal::{OptimalLearner, OptimalStep};
@@ -232,8 +232,7 @@ impl<'a> Sampler<'a> {
     fn take_fields(&self, setting: &Setting, (source, token): (usize, usize), sample: &mut Sample) {
         let (net, state, basis) = (self.net, setting.state, &self.basis);
         let (teachers, rows) = (net.teachers(), state.rows());
-        let centre =
-            net.sources.clusters().get(source).map(|it| aview1(&it.mean).dot(&basis.teacher));
+        let cluster = net.sources.clusters().get(source);
         let fields = &mut sample.fields[token * (teachers + rows)..][..teachers + rows];
         fields.fill(0.0);
         let (of_teacher, of_student) = fields.split_at_mut(teachers);
@@ -242,16 +241,17 @@ impl<'a> Sampler<'a> {
         for (block, (normals, parts)) in
             blocks.skip(token * basis.blocks.len()).take(basis.blocks.len()).enumerate()
         {
-            let (share, root) =
-                (basis.blocks[block].teacher_share.sqrt(), setting.variances[block].sqrt());
+            let (axes, root) = (&basis.axes[block], setting.variances[block].sqrt());
             normals.iter_mut().for_each(|normal| *normal *= root);
-            normals
-                .iter_mut()
-                .zip(centre.iter().flatten())
-                .for_each(|(z, mean)| *z += share * mean);
+            if let Some(cluster) = cluster {
+                normals
+                    .iter_mut()
+                    .zip(axes.columns())
+                    .for_each(|(z, axis)| *z += dot(axis, &cluster.mean));
+            }
             let (z, u) = normals.split_at(teachers);
             for (n, field) in of_teacher.iter_mut().enumerate() {
-                *field += share * (0..=n).map(|m| basis.teacher[[n, m]] * z[m]).sum::<f64>();
+                *field += (0..=n).map(|m| axes[[n, m]] * z[m]).sum::<f64>();
                 parts[n] = z[n];
             }
             for (vector, field) in of_student.iter_mut().enumerate() {

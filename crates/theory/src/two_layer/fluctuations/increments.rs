@@ -102,7 +102,7 @@ impl<'a> Increments<'a> {
                 for (source, chance) in
                     net.sources.chances(rates.alpha).into_iter().enumerate().filter(|it| it.1 > 0.0)
                 {
-                    sums.turn_to(source, chance, whitened.centre(source));
+                    sums.turn_to(source, chance);
                     examples[source]
                         .for_each(&whitened.student(source), rates.noise, |it| sums.add(it));
                 }

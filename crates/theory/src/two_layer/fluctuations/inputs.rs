@@ -7,6 +7,8 @@
 use ndarray::{Array1, Array2, Axis, s};
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
+use orderpar_model::two_layer::Cluster;
+
 use crate::two_layer::linalg::right_divide;
 use crate::two_layer::state::{Basis, State};
 
@@ -37,7 +39,7 @@ impl<'a> Inputs<'a> {
         let size = width * basis.blocks.len();
         let (mut parts, mut fields) =
             (Array2::zeros((size, size)), Array2::zeros((white.nrows(), size)));
-        for (index, block) in basis.blocks.iter().enumerate() {
+        for (index, axes) in basis.axes.iter().enumerate() {
             let (own, root) = (state.block(index), variances[index].sqrt());
             let (z, p) = (
                 index * width..index * width + teachers,
@@ -48,10 +50,9 @@ impl<'a> Inputs<'a> {
             let (mut of_teacher, mut of_student) =
                 fields.view_mut().split_at(Axis(0), white_teachers);
             // The stand-in teacher of a cluster has no vector, and its zero pivot drops this row.
-            of_teacher.slice_mut(s![.., z.clone()]).scaled_add(
-                root * block.teacher_share.sqrt(),
-                &basis.teacher.slice(s![..white_teachers, ..]),
-            );
+            of_teacher
+                .slice_mut(s![.., z.clone()])
+                .scaled_add(root, &axes.slice(s![..white_teachers, ..]));
             of_student.slice_mut(s![.., z]).scaled_add(root, &own.inside.slice(s![..units, ..]));
             of_student
                 .slice_mut(s![.., p])
@@ -63,12 +64,14 @@ impl<'a> Inputs<'a> {
         Self { basis, parts, normals, regression, rest: rest.dot(&rest.t()) }
     }
 
-    /// The mean of the parts, in a cluster with this `centre`.
-    pub fn means(&self, centre: Option<Array1<f64>>) -> Array1<f64> {
+    /// The mean of the parts, in a `cluster` if there is one.
+    pub fn means(&self, cluster: Option<&Cluster>) -> Array1<f64> {
         let width = self.rest.nrows() / self.basis.blocks.len();
         Array1::from_shape_fn(self.rest.nrows(), |part| {
-            let own = centre.as_ref().and_then(|centre| centre.get(part % width));
-            own.map_or(0.0, |own| own * self.basis.blocks[part / width].teacher_share.sqrt())
+            let own = cluster.filter(|cluster| part % width < cluster.mean.len());
+            own.map_or(0.0, |own| {
+                dot(self.basis.axes[part / width].column(part % width), &own.mean)
+            })
         })
     }
 

@@ -1,6 +1,6 @@
 //! Turns each example of a cubature into its drive, its pushes and its steps of w and θ.
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::TwoLayer;
 
@@ -73,10 +73,10 @@ impl<'a> Sums<'a> {
         }
     }
 
-    /// Prepares for the examples of a `source`, which has this `chance` and, as a cluster, `centre`.
-    pub fn turn_to(&mut self, source: usize, chance: f64, centre: Option<Array1<f64>>) {
+    /// Prepares for the examples of a `source`, which has this `chance`.
+    pub fn turn_to(&mut self, source: usize, chance: f64) {
         (self.chance, self.head) = (chance, self.net.sources.head(source) * self.state.units());
-        self.tally.centre(self.inputs.means(centre));
+        self.tally.centre(self.inputs.means(self.net.sources.clusters().get(source)));
     }
 
     #[inline]

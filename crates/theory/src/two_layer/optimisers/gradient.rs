@@ -141,10 +141,12 @@ impl Step {
         let descent = |rates: &[f64], gradient: &Array1<f64>| {
             gradient.iter().zip(rates.iter().cycle()).map(|(slope, rate)| -slope * rate).collect()
         };
+        let mut w: Vec<f64> = descent(&rates.eta_w, &moments.weight);
+        w.iter_mut().zip(&state.w).for_each(|(change, weight)| *change -= rates.decay_w * weight);
         State {
             inside: self.velocity(&state.inside, Some((&moments.inside, eta))),
             outside,
-            w: descent(&rates.eta_w, &moments.weight),
+            w,
             theta: descent(&rates.eta_theta, &moments.threshold),
             memory: vec![0.0; state.memory.len()],
         }

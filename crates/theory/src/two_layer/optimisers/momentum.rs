@@ -52,7 +52,7 @@ pub fn single_example_terms(averages: &Averages, state: &State, eta: f64) -> Arr
     let overlaps = state.inside.dot(&state.inside.t()) + &state.outside;
     let (teacher, units, w) = (&averages.net.teacher, state.w.len(), &state.w);
     // The fields are x, m·ξ and y, in this order.
-    let r = averages.basis.overlaps(&state.inside);
+    let r = averages.basis.overlaps(state.inside.clone());
     let covariance = concatenate![
         Axis(0),
         concatenate![Axis(1), overlaps, r],

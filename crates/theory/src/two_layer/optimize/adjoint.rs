@@ -4,7 +4,7 @@
 //! steps. One backward pass thus gives the whole gradient, however many cells there are. Long batches are
 //! steps of their own.
 
-use ndarray::{Array1, Array2, ArrayView1};
+use ndarray::{Array1, Array2, ArrayView1, aview1};
 
 use super::problem::{Cells, Plant};
 use crate::two_layer::optimisers::{self, Pace, weights_of_moments};
@@ -39,9 +39,30 @@ struct TapedStep {
 }
 
 impl Objective<'_> {
+    /// What `work` finds with the objective whose network follows the defined controls of these `cells`.
+    fn redefined<T>(
+        &self,
+        cells: &Cells,
+        work: impl FnOnce(&Objective) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let problem =
+            self.plant.problem.under(cells).ok().filter(|_| !self.plant.equations.are_exhausted());
+        let problem = problem.ok_or(Refusal("the search cannot go on with these controls"))?;
+        self.plant
+            .equations
+            .charge(|| work(&Objective { plant: self.plant.of(&problem), stride: self.stride }))
+    }
+
+    pub fn forward(&self, cells: &Cells) -> Result<Pass, Refusal> {
+        match self.plant.problem.is_defined() {
+            true => self.redefined(cells, |objective| objective.tape(cells)),
+            false => self.tape(cells),
+        }
+    }
+
     /// Steps have the longest length allowed, with a shorter one to end each cell, so that the value
     /// stays continuous as the controls change their number.
-    pub fn forward(&self, cells: &Cells) -> Result<Pass, Refusal> {
+    fn tape(&self, cells: &Cells) -> Result<Pass, Refusal> {
         let (problem, mut point, mut steps) =
             (self.plant.problem, self.plant.initial.clone(), Vec::new());
         for (cell, controls) in cells.controls.rows().into_iter().enumerate() {
@@ -60,7 +81,8 @@ impl Objective<'_> {
             }
             // At first the fast modes have not yet relaxed, and need shorter steps.
             let stride = self.stride * (0.4 + 0.1 * cell as f64).min(1.0);
-            let (longest, mut left) = (stride / problem.fastest(controls), cells.width(cell));
+            let fastest = problem.rates(cells.edges[cell], controls).fastest(&problem.net);
+            let (longest, mut left) = (stride / fastest, cells.width(cell));
             if steps.len() as f64 + left / longest > MOST_STEPS as f64 {
                 return Err(Refusal("the window is too long for a search at such rates"));
             }
@@ -108,21 +130,68 @@ impl Objective<'_> {
 
     /// The gradient of the pass's value, in the shape of the controls.
     pub fn backward(&self, cells: &Cells, pass: &Pass) -> Result<Array2<f64>, Refusal> {
+        let mut gradient = Array2::zeros(cells.controls.dim());
+        if !self.plant.problem.is_defined() {
+            let controls = |cell| cells.controls.row(cell);
+            self.go_back(cells, pass, controls, |step, _, _, slopes| {
+                gradient.row_mut(step.cell).scaled_add(1.0, &slopes)
+            })?;
+            return Ok(gradient);
+        }
+        // A stage feels the controls of its own cell alone, so one network serves for the differences in all cells.
+        let mut stages = Vec::new();
+        self.redefined(cells, |objective| {
+            objective.go_back(
+                cells,
+                pass,
+                |_| aview1(&[]),
+                |step, stage, covector, _| stages.push((step, stage, covector)),
+            )
+        })?;
+        let nudges = cells.controls.mapv(|share| self.nudge().copysign(0.5 - share));
+        for (k, nudges) in nudges.columns().into_iter().enumerate() {
+            let mut nudged = cells.clone();
+            nudged.controls.column_mut(k).scaled_add(1.0, &nudges);
+            self.redefined(&nudged, |Objective { plant, .. }| {
+                stages.iter().try_for_each(|(step, (point, drift), covector)| {
+                    let change =
+                        plant.drift(point, &Rates::at(&plant.problem.net, step.alpha))? - drift;
+                    gradient[[step.cell, k]] += covector.dot(&change) / nudges[step.cell];
+                    Ok(())
+                })
+            })?;
+        }
+        Ok(gradient)
+    }
+
+    /// Takes the adjoint back through the `pass`. `visit` gets each step and stage, the covector of its drift, and the
+    /// slopes in the `controls` of its cell.
+    fn go_back<'p, 'c>(
+        &self,
+        cells: &Cells,
+        pass: &'p Pass,
+        controls: impl Fn(usize) -> ArrayView1<'c, f64>,
+        mut visit: impl FnMut(&'p TapedStep, &'p (Array1<f64>, Array1<f64>), Array1<f64>, Array1<f64>),
+    ) -> Result<(), Refusal> {
         let mut adjoint = self.plant.eps_g_gradient(&pass.end, &self.final_rates(cells))?
             * self.plant.problem.slope_of_value(pass.value);
-        let mut gradient = Array2::zeros(cells.controls.dim());
         for step in pass.steps.iter().rev() {
             let (after, mut carried) = (adjoint.clone(), Array1::zeros(adjoint.len()));
             for (stage, &(along, weight)) in step.stages.iter().zip(self.stages()).rev() {
                 let covector = step.length * (weight * &after + carried);
                 let (by_point, by_controls) =
-                    self.pull_back(&covector, stage, step.alpha, cells.controls.row(step.cell))?;
-                gradient.row_mut(step.cell).scaled_add(1.0, &by_controls);
+                    self.pull_back(&covector, stage, step.alpha, controls(step.cell))?;
+                visit(step, stage, covector, by_controls);
                 adjoint += &by_point;
                 carried = along * by_point;
             }
         }
-        Ok(gradient)
+        Ok(())
+    }
+
+    /// The step of a forward difference, which balances its own error against the roughness of the drift.
+    fn nudge(&self) -> f64 {
+        3e-3 * self.plant.equations.tolerance.sqrt()
     }
 
     /// The gradients of `covector` · drift in the point and in the controls.
@@ -137,6 +206,7 @@ impl Objective<'_> {
         let training = &equations.net.training;
         if !(training.optimiser.is_backprop()
             && !equations.net.has_fast_variables()
+            && !equations.net.has_structure()
             && equations.averages().can_pull_back())
         {
             return self.pull_back_by_differences(covector, stage, alpha, controls);
@@ -153,6 +223,7 @@ impl Objective<'_> {
         });
         by_state.inside.scaled_add(-rates.decay, &slopes.inside);
         by_state.outside.scaled_add(-2.0 * rates.decay, &slopes.outside);
+        by_state.w.iter_mut().zip(&slopes.w).for_each(|(slope, own)| *slope -= rates.decay_w * own);
         // At given moments the drift is quadratic in the controls, so a central difference is exact.
         let by_control = |k: usize| {
             let [up, down] = [0.5, -0.5].map(|shift| {
@@ -179,7 +250,7 @@ impl Objective<'_> {
         alpha: f64,
         controls: ArrayView1<f64>,
     ) -> Result<(Array1<f64>, Array1<f64>), Refusal> {
-        let (problem, nudge) = (self.plant.problem, 3e-3 * self.plant.equations.tolerance.sqrt());
+        let (problem, nudge) = (self.plant.problem, self.nudge());
         let slope = |point: &Array1<f64>, rates: &Rates| {
             Ok(covector.dot(&(self.plant.drift(point, rates)? - drift)) / nudge)
         };
@@ -205,7 +276,8 @@ mod tests {
     #[test]
     fn the_adjoint_gradient_matches_finite_differences() {
         for lines in [
-            "optimize.controls = 'eta-per-unit'; training.second_layer = 'slow'; teacher.noise_std = 0.2",
+            "optimize.controls = 'eta-per-unit'; training = { second_layer = 'slow', weight_decay_w = 0.3 }; teacher.noise_std = 0.2",
+            "optimize.controls = 'eta-and-decay'; data.spectrum.variances = [0.5, 1.5]",
             "optimize.controls = 'eta-and-decay'; network.activation = 'relu'",
             "optimize.controls = 'eta-and-decay'; teacher = { T = [[1, 0.3], [0.3, 2]], v = [1, -0.6] }",
             "optimize.controls = 'eta-and-decay'; network.architecture = 'tree'; training.second_layer = 'slow'",
@@ -222,7 +294,7 @@ mod tests {
             let problem = Problem::new(
                 case.dynamics.two_layer().unwrap(),
                 case.theory.fast_variables,
-                &case.optimize.unwrap(),
+                case.optimize.as_ref().unwrap(),
             );
             let objective = Objective { plant: problem.plant(1e3).unwrap(), stride: 0.1 };
             let controls = ndarray::array![[0.9, 0.2], [0.3, 0.5], [0.6, 0.1]];

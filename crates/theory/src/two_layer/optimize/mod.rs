@@ -32,6 +32,11 @@ pub struct Optimum {
     pub eta: Vec<Vec<f64>>,
     /// γ in each cell, if it is a control.
     pub weight_decay: Option<Vec<f64>>,
+    /// Each defined control, with its value in each cell. Where the final ε_g depends on them, one more cell begins at
+    /// the end of the window, and has the values of the file.
+    pub defined: Vec<(String, Vec<f64>)>,
+    /// The number of cells within the window.
+    pub cells: usize,
     /// For the optimal rule, a column for each entry of L, by rows.
     pub gain: Vec<Vec<f64>>,
     /// For that rule too, pairs of an α and the ε_g that no rule gets below, up to the end of the window.
@@ -57,20 +62,44 @@ pub fn optimize(
     let is_rule = goal.controls == Controls::Rule;
     let (cells, converged) = match goal.method {
         _ if is_rule => rule::search(net, search::default_edges(problem), progress)?,
-        _ if goal.eta_max.is_some() => within_bounds(problem, progress)?,
+        _ if goal.eta_max.is_some() || problem.is_defined() => within_bounds(problem, progress)?,
         _ => without_bound(problem, progress)?,
     };
     let alphas = if is_rule { problem.equal_cells(BOUND_POINTS) } else { Vec::new() };
     let bound = || if is_rule { rule::lower_bound(net, &alphas) } else { Ok(Vec::new()) };
     let (eps_g, bound) = rayon::join(|| problem.final_error(&cells), bound);
-    let Cells { mut edges, controls } = cells;
-    edges.pop();
-    let mut eta: Vec<Vec<f64>> =
-        controls.columns().into_iter().map(|column| column.to_vec()).collect();
+    let (eps_g, count) = (eps_g?, cells.controls.nrows());
+    let mut values = problem.defined_values(&cells);
+    let mut held = problem.clone();
+    held.goal
+        .defined
+        .iter_mut()
+        .zip(&values)
+        .for_each(|(control, values)| control.at_end = values[count - 1]);
+    let changes_test = problem.is_defined()
+        && !held.final_error(&cells).is_ok_and(|it| (it - eps_g).abs() <= 1e-9 * eps_g.abs());
+    let Cells { edges: mut starts, controls } = cells;
+    values
+        .iter_mut()
+        .chain([&mut starts])
+        .for_each(|column| column.truncate(count + usize::from(changes_test)));
+    let defined = goal.defined.iter().map(|control| control.name.clone()).zip(values).collect();
+    let rates = controls.columns().into_iter().filter(|_| !problem.is_defined());
+    let mut eta = Vec::from_iter(rates.map(|column| column.to_vec()));
     let weight_decay = (goal.controls == Controls::EtaAndDecay).then(|| eta.pop()).flatten();
     let gain = if is_rule { std::mem::take(&mut eta) } else { Vec::new() };
     let lower_bound = alphas.iter().copied().zip(bound?).collect();
-    Ok(Optimum { starts: edges, eta, weight_decay, gain, lower_bound, eps_g: eps_g?, converged })
+    Ok(Optimum {
+        starts,
+        eta,
+        weight_decay,
+        defined,
+        cells: count,
+        gain,
+        lower_bound,
+        eps_g,
+        converged,
+    })
 }
 
 /// The best rates up to the problem's bound, and whether the search converged.
@@ -125,6 +154,10 @@ fn obstacle(Problem { goal, net, has_signed_rates, .. }: &Problem) -> Option<&'s
             "the search would replace the negative and zero rates in `training.eta`; make them positive, and keep their signs and zeros as factors in `training.update`",
         ),
         (
+            is_local && goal.controls == Controls::Defined,
+            "the local optimum is for rates; set `optimize.method` to \"global\" or \"constant\"",
+        ),
+        (
             is_local && has_fast_follower,
             "the local optimum needs a fast layer to have its own rate; set `training.eta_w` or `training.eta_theta`",
         ),
@@ -141,7 +174,7 @@ fn obstacle(Problem { goal, net, has_signed_rates, .. }: &Problem) -> Option<&'s
             "the sphere undoes any decay; set `optimize.controls = \"eta\"`",
         ),
         (
-            !is_rule && training.optimiser.is_told_overlaps(),
+            !is_rule && goal.defined.is_empty() && training.optimiser.is_told_overlaps(),
             "the optimal rule has no rate; set `optimize.controls = \"rule\"`",
         ),
         (

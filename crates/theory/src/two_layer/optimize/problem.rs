@@ -1,8 +1,11 @@
 //! What the controls mean.
 
+use std::sync::Arc;
+
 use ndarray::{Array1, Array2, ArrayView1};
+use orderpar_model::two_layer::gaussian::Resolution;
 use orderpar_model::two_layer::{Optimiser, Plasticity, TwoLayer};
-use orderpar_model::{Controls, FastVariables, Optimize, Schedule};
+use orderpar_model::{Controls, DefinedControl, FastVariables, Optimize, Schedule};
 
 use crate::TheoryError;
 use crate::two_layer::availability::available_equations;
@@ -60,6 +63,29 @@ pub struct Problem {
     pub(super) net: TwoLayer,
     /// Whether a typed model has units that ascend, or that are frozen beside others. A control would undo that.
     pub(super) has_signed_rates: bool,
+    /// Present if the controls are defined constants. Each then runs from zero to one between its bounds.
+    pub(super) redefinition: Option<Redefinition>,
+    /// Whether all those controls move as one.
+    pub(super) is_tied: bool,
+}
+
+/// Gives the network in which each defined control follows its steps (α, value), or says why there is none.
+pub type Redefine = dyn Fn(Vec<Vec<(f64, f64)>>) -> Result<TwoLayer, String> + Send + Sync;
+
+#[derive(Clone)]
+pub(super) struct Redefinition(Arc<Redefine>);
+
+impl std::fmt::Debug for Redefinition {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Redefinition")
+    }
+}
+
+/// The network of a problem, with its stand-ins, tells it from others.
+impl PartialEq for Redefinition {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
 }
 
 /// A problem's equations, for one thread.
@@ -107,19 +133,99 @@ impl Problem {
         let has_signed_rates = net.typed.is_some()
             && (rates().any(|it| it.at(0.0) < 0.0)
                 || (rates().any(Schedule::is_zero) && !rates().all(Schedule::is_zero)));
-        let mut problem = Self { goal: *goal, eta_max, fast, net: net.clone(), has_signed_rates };
+        let mut problem = Self {
+            goal: goal.clone(),
+            eta_max,
+            fast,
+            net: net.clone(),
+            has_signed_rates,
+            redefinition: None,
+            is_tied: false,
+        };
         let distinct = (1..=problem.bounds().len()).map(|k| Schedule::Constant(k as f64));
         problem.net = controlled(net, goal, distinct.collect());
         problem
     }
 
-    /// This problem with one rate as its only control. A decay that was a control is zero.
+    /// The problem whose controls are the defined constants of `goal`, which `redefine` puts into `net`.
+    pub fn defined(
+        net: &TwoLayer,
+        fast: FastVariables,
+        goal: &Optimize,
+        redefine: Arc<Redefine>,
+    ) -> Result<Self, TheoryError> {
+        let (goal, redefinition, count) =
+            (goal.clone(), Some(Redefinition(redefine)), goal.defined.len());
+        let problem = Self {
+            goal,
+            eta_max: 1.0,
+            fast,
+            net: net.clone(),
+            has_signed_rates: false,
+            redefinition,
+            is_tied: false,
+        };
+        let edges = problem.equal_cells(2);
+        // The bounds themselves must be valid, and the stand-ins must differ.
+        problem.under(&Cells {
+            edges: edges.clone(),
+            controls: Array2::from_shape_fn((2, count), |(cell, _)| cell as f64),
+        })?;
+        let distinct = |(cell, k): (usize, usize)| {
+            (1 + cell + 2 * k) as f64 / (2 * count) as f64 / std::f64::consts::SQRT_2
+        };
+        problem.under(&Cells { edges, controls: Array2::from_shape_fn((2, count), distinct) })
+    }
+
+    pub(super) fn is_defined(&self) -> bool {
+        self.redefinition.is_some()
+    }
+
+    /// The values of each defined control at the edges of the `cells`. At the last it is as the file has it.
+    pub(super) fn defined_values(&self, cells: &Cells) -> Vec<Vec<f64>> {
+        let of_control = |(k, control): (usize, &DefinedControl)| {
+            let shares = cells.controls.column(k % cells.controls.ncols());
+            let values =
+                shares.into_iter().map(|share| control.low * (1.0 - share) + control.high * share);
+            values
+                .map(|value| value.clamp(control.low, control.high))
+                .chain([control.at_end])
+                .collect()
+        };
+        self.goal.defined.iter().enumerate().map(of_control).collect()
+    }
+
+    /// This problem with the network that follows these `cells`.
+    pub(super) fn under(&self, cells: &Cells) -> Result<Self, TheoryError> {
+        let steps = |values: Vec<f64>| Vec::from_iter(cells.edges.iter().copied().zip(values));
+        let schedule = |values: ArrayView1<f64>| match values.len() {
+            1 => Schedule::Constant(values[0]),
+            _ => Schedule::Steps(steps(values.to_vec()).into()),
+        };
+        let net = match &self.redefinition {
+            Some(Redefinition(redefine)) => {
+                redefine(self.defined_values(cells).into_iter().map(steps).collect())
+                    .map_err(TheoryError::Unavailable)?
+            }
+            None => controlled(
+                &self.net,
+                &self.goal,
+                cells.controls.columns().into_iter().map(schedule).collect(),
+            ),
+        };
+        Ok(Self { net, ..self.clone() })
+    }
+
+    /// This problem with one rate as its only control. A decay that was a control is zero, and defined ones move as one.
     pub(super) fn with_one_rate(&self) -> Self {
+        if self.is_defined() {
+            return Self { is_tied: true, ..self.clone() };
+        }
         let zeros = vec![Schedule::Constant(0.0); self.bounds().len()];
         Self::new(
             &controlled(&self.net, &self.goal, zeros),
             self.fast,
-            &Optimize { controls: Controls::Eta, eta_max: Some(self.eta_max), ..self.goal },
+            &Optimize { controls: Controls::Eta, eta_max: Some(self.eta_max), ..self.goal.clone() },
         )
     }
 
@@ -129,6 +235,7 @@ impl Problem {
             Controls::Eta => vec![self.eta_max],
             Controls::EtaPerUnit => vec![self.eta_max; self.net.students()],
             Controls::EtaAndDecay => vec![self.eta_max, self.goal.weight_decay_max],
+            Controls::Defined => vec![1.0; if self.is_tied { 1 } else { self.goal.defined.len() }],
             Controls::Rule => vec![f64::INFINITY; self.net.students() * self.net.teachers()],
         }
     }
@@ -145,6 +252,8 @@ impl Problem {
         match self.goal.controls {
             Controls::Eta => rates.eta.fill(controls[0]),
             Controls::EtaPerUnit => rates.eta = controls.to_vec(),
+            // They are part of the network.
+            Controls::Defined => return rates,
             Controls::Rule => rates.gain = controls.to_vec(),
             Controls::EtaAndDecay => {
                 (rates.decay, rates.eta) = (controls[1], vec![controls[0]; rates.eta.len()])
@@ -189,13 +298,7 @@ impl Problem {
 
     /// ε_g at the end of the window, to the accuracy of any learning curve.
     pub(super) fn final_error(&self, cells: &Cells) -> Result<f64, TheoryError> {
-        let schedule = |values: ArrayView1<f64>| match values.len() {
-            1 => Schedule::Constant(values[0]),
-            _ => Schedule::Steps(cells.edges.iter().copied().zip(values.iter().copied()).collect()),
-        };
-        let schedules = cells.controls.columns().into_iter().map(schedule).collect();
-        let net = controlled(&self.net, &self.goal, schedules);
-        let curve = curve(&net, self.fast, &[self.goal.end], None)?;
+        let curve = curve(&self.under(cells)?.net, self.fast, &[self.goal.end], None)?;
         curve
             .stopped
             .map_or_else(|| Ok(curve.rows[0][0]), |reason| Err(TheoryError::Numerical(reason)))
@@ -220,6 +323,18 @@ impl Problem {
 }
 
 impl Plant<'_> {
+    /// The plant of a `problem` whose network has other values of the same defined controls.
+    pub fn of<'a>(&self, problem: &'a Problem) -> Plant<'a> {
+        Plant {
+            problem,
+            equations: Equations::new(&problem.net, problem.fast, Resolution::Fine),
+            layout: self.layout.clone(),
+            initial: self.initial.clone(),
+            breakpoints: self.breakpoints.clone(),
+            long_batches: self.long_batches,
+        }
+    }
+
     pub fn drift(&self, coordinates: &Array1<f64>, rates: &Rates) -> Result<Array1<f64>, Refusal> {
         self.equations.change(
             &self.layout,

@@ -11,7 +11,11 @@ fn optimum(lines: &str) -> Optimum {
     let case = case("two-layer", lines);
     let (net, fast) = (case.dynamics.two_layer().unwrap(), case.theory.fast_variables);
     optimize(
-        &orderpar_theory::two_layer::ScheduleProblem::new(net, fast, &case.optimize.unwrap()),
+        &orderpar_theory::two_layer::ScheduleProblem::new(
+            net,
+            fast,
+            case.optimize.as_ref().unwrap(),
+        ),
         &|_| {},
     )
     .unwrap()
