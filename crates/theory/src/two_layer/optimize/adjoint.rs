@@ -204,10 +204,10 @@ impl Objective<'_> {
     ) -> Result<(Array1<f64>, Array1<f64>), Refusal> {
         let Plant { problem, equations, layout, .. } = &self.plant;
         let training = &equations.net.training;
-        if !(training.optimiser.is_backprop()
-            && !equations.net.has_fast_variables()
-            && !equations.net.has_structure()
-            && equations.averages().can_pull_back())
+        if !training.optimiser.is_backprop()
+            || equations.net.has_fast_variables()
+            || equations.net.has_structure()
+            || !equations.averages().can_pull_back()
         {
             return self.pull_back_by_differences(covector, stage, alpha, controls);
         }
