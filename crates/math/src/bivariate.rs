@@ -1,8 +1,9 @@
 //! The bivariate normal distribution function, by the method of Drezner, Wesolowsky and Genz.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::{FRAC_1_PI, TAU};
 use std::sync::LazyLock;
 
+use crate::lanes::{MOST_LANES, Real, exp};
 use crate::legendre::gauss_legendre;
 use crate::special::normal_cdf;
 
@@ -21,19 +22,55 @@ pub fn normal_cdf_excess(h: f64, k: f64, rho: f64) -> f64 {
     }
     // Its rules have from 6 to 20 nodes.
     crate::work::evaluations(10);
-    let rule = match rho.abs() {
-        ..0.3 => &RULES[0],
-        ..0.75 => &RULES[1],
-        ..0.925 => &RULES[2],
-        _ => return rho.signum() * nearly_parallel(h, rho.signum() * k, rho.abs()),
-    };
-    // The density integrated over the correlation 2t/(1 + t²).
-    let end = rho / (1.0 + (1.0 - rho * rho).sqrt());
-    let integrand = |t: f64| {
-        let (plus, minus) = (1.0 + t * t, 1.0 - t * t);
-        libm::exp(plus * (2.0 * t * h * k - 0.5 * plus * (h * h + k * k)) / (minus * minus)) / plus
-    };
-    end / PI * rule.iter().map(|&(x, weight)| weight * integrand(end * x)).sum::<f64>()
+    match rule(|limit| rho.abs() >= limit) {
+        Some(rule) => f64::with_instructions(
+            (),
+            #[inline(always)]
+            || integral(h, k, rho, rule),
+        ),
+        None => rho.signum() * nearly_parallel(h, rho.signum() * k, rho.abs()),
+    }
+}
+
+/// [`normal_cdf_excess`] in each lane.
+#[inline(always)]
+pub fn normal_cdf_excesses<R: Real>(h: R, k: R, rho: R) -> R {
+    crate::work::evaluations(R::LANES);
+    if let Some(rule) = rule(
+        #[inline(always)]
+        |limit| R::any(rho.abs().above(limit)),
+    ) {
+        return integral(h, k, rho, rule);
+    }
+    let [mut hs, mut ks, mut rhos] = [[0.0; MOST_LANES]; 3];
+    h.store(&mut hs);
+    k.store(&mut ks);
+    rho.store(&mut rhos);
+    (0..R::LANES).for_each(|lane| hs[lane] = normal_cdf_excess(hs[lane], ks[lane], rhos[lane]));
+    R::load(h.token(), &hs)
+}
+
+/// The shortest rule whose limit on |ρ| is not exceeded. The limits are Genz's, for an error of 1e-15.
+#[inline(always)]
+fn rule(is_exceeded: impl Fn(f64) -> bool) -> Option<&'static [(f64, f64)]> {
+    let exceeded = usize::from(is_exceeded(0.3))
+        + usize::from(is_exceeded(0.75))
+        + usize::from(is_exceeded(0.925));
+    RULES.get(exceeded).map(Vec::as_slice)
+}
+
+/// The density, integrated over the correlation 2t/(1 + t²).
+#[inline(always)]
+fn integral<R: Real>(h: R, k: R, rho: R, rule: &[(f64, f64)]) -> R {
+    let (end, mut sum) = (rho / ((-rho * rho + 1.0).sqrt() + 1.0), h.constant(0.0));
+    let (product, squares) = (h * k * 2.0, (h * h + k * k) * 0.5);
+    for &(x, weight) in rule {
+        let t = end * x;
+        let (plus, minus) = (t * t + 1.0, -t * t + 1.0);
+        let exponent = plus * (plus * squares - t * product) / (minus * minus);
+        sum = sum + exp(-1.0, exponent.at_most(700.0)) * weight / plus;
+    }
+    end * sum * FRAC_1_PI
 }
 
 /// Integrates down from `rho` = 1, with the singular part of the integrand in closed form.
@@ -82,6 +119,9 @@ mod tests {
                 });
                 let plain: f64 = panels.map(|(x, weight)| weight * integrand(x)).sum();
                 assert!((normal_quadrant(h, k, rho) - plain).abs() < 3e-14, "{h}, {k}, {rho}");
+                assert!(
+                    (normal_cdf_excesses(h, k, rho) - normal_cdf_excess(h, k, rho)).abs() < 1e-15
+                );
             }
         }
     }

@@ -51,6 +51,12 @@ pub fn spend(seconds: f64) {
     }
 }
 
+/// The seconds that the work in hand has taken.
+#[inline]
+pub fn done() -> f64 {
+    METER.get().0
+}
+
 /// The seconds that the work in hand may still take.
 pub fn left() -> f64 {
     let (done, limit) = METER.get();

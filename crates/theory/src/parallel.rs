@@ -18,6 +18,29 @@ pub(crate) fn map<T: Send + Sync>(count: usize, job: impl Fn(usize) -> T + Sync)
     results.into_iter().filter_map(OnceLock::into_inner).filter_map(counted).collect()
 }
 
+/// Like [`map`], but it keeps to this thread for as long as the jobs so far make the rest look quick.
+pub(crate) fn map_if_costly<T: Send + Sync>(
+    count: usize,
+    job: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    /// Ten times the seconds that it takes to wake a thread.
+    const WORTH_SHARING: f64 = 3e-4;
+    let job = |index| {
+        crate::interruption::heed();
+        job(index)
+    };
+    let (mut results, before) = (Vec::with_capacity(count), work::done());
+    while results.len() < count {
+        let (done, left) = (results.len(), count - results.len());
+        if left > 1 && (work::done() - before) * left as f64 > WORTH_SHARING * done as f64 {
+            results.extend(map(left, |index| job(done + index)));
+        } else {
+            results.push(job(done));
+        }
+    }
+    results
+}
+
 /// Like [`map`], or else the first failure in order, whichever thread comes to it.
 pub(crate) fn try_map<T: Send + Sync, E: Send + Sync>(
     count: usize,

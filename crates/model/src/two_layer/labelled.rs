@@ -3,7 +3,7 @@
 use ndarray::{Array2, s};
 use orderpar_math::linalg::dot;
 
-use super::gaussian::{Cubature, Integrand, Node, Resolution};
+use super::gaussian::{Cubature, Integrand, Node, Part, Resolution};
 use super::{Formula, Loss, NoiseLevels, NonFinite, TwoLayer, Unit};
 
 /// The share of a loss's mean that may come from outputs that round-off has saturated. For a sigmoid
@@ -137,9 +137,10 @@ impl LabelledCubature {
         self.is_even
     }
 
-    /// Visits each input and label. `vectors` is lower triangular, with the teachers' rows first.
+    /// Visits each input and label of one `part`. `vectors` is lower triangular, with the teachers' rows first.
     pub fn for_each(
         &self,
+        part: Part,
         vectors: &Array2<f64>,
         (w, theta): (&[f64], &[f64]),
         noise: NoiseLevels,
@@ -164,7 +165,7 @@ impl LabelledCubature {
                 }
             };
         let (gain, even) = (self.gain(w), self.is_even && means.iter().all(|&mean| mean == 0.0));
-        self.cubature.for_each_between(&surfaces, (&factor, &means), gain, even, |node| {
+        self.cubature.for_each_in(part, &surfaces, (&factor, &means), gain, even, |node| {
             let label = label(node.values);
             for (chance, sign) in noise.signs() {
                 let probability = chance * node.weight;
@@ -208,7 +209,7 @@ impl LabelledCubature {
         let mut nearest = f64::INFINITY;
         // The mean size of a typed loss, the part of it that is saturated, and arguments in that part.
         let (mut whole, mut saturated, mut sample) = (0.0, 0.0, [0.0; 2]);
-        self.for_each(vectors, student, noise, |example| {
+        self.for_each(Part::WHOLE, vectors, student, noise, |example| {
             let distance = dot(example.node.normals, example.node.normals);
             if distance < nearest
                 && let Err(found) = check(example)

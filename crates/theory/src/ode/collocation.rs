@@ -3,9 +3,9 @@
 //! The highest coefficient of each step's polynomial is held to the tolerance. That bounds the error
 //! of interpolation; the error at the end of a step is far smaller.
 
-use faer::linalg::solvers::{PartialPivLu, Solve};
 use faer::{Mat, c64};
 
+use super::complex_lu::ComplexLu;
 use super::options::Options;
 use super::tableau::{STAGES, TABLEAU};
 
@@ -40,16 +40,13 @@ struct Stages {
 /// Newton's matrix for steps of one length, factorised for each mode of the tableau.
 struct Factors {
     length: f64,
-    modes: Vec<PartialPivLu<c64>>,
+    modes: Vec<ComplexLu>,
 }
 
 impl Factors {
     fn new(jacobian: &Mat<f64>, length: f64) -> Self {
-        let size = jacobian.nrows();
-        let modes = TABLEAU.modes.iter().map(|mode| {
-            let shift = |i, k| if i == k { mode.value / length } else { c64::ZERO };
-            Mat::from_fn(size, size, |i, k| shift(i, k) - jacobian[(i, k)]).partial_piv_lu()
-        });
+        let modes =
+            TABLEAU.modes.iter().map(|mode| ComplexLu::shifted(jacobian, mode.value / length));
         Self { length, modes: modes.collect() }
     }
 }
@@ -173,10 +170,9 @@ impl<'a> Collocation<'a> {
                 let part = |k| {
                     (0..STAGES).map(|stage| mode.left[stage] * defects[(k, stage)]).sum::<c64>()
                 };
-                let solved = factor.solve(Mat::from_fn(size, 1, |k, _| part(k)));
-                update += Mat::from_fn(size, STAGES, |k, stage| {
-                    2.0 * (mode.right[stage] * solved[(k, 0)]).re
-                });
+                let solved = factor.solve((0..size).map(part).collect());
+                update +=
+                    Mat::from_fn(size, STAGES, |k, stage| 2.0 * (mode.right[stage] * solved[k]).re);
             }
             changes += &update;
             let moved =
@@ -212,11 +208,13 @@ impl<'a> Collocation<'a> {
 /// still below the tolerance, and the plateau would never end.
 fn growth_rate(jacobian: &Mat<f64>, length: f64) -> f64 {
     let (size, shift) = (jacobian.nrows(), 2.0 * MOST_GROWTH / length);
-    let factor = (Mat::<f64>::identity(size, size) * shift - jacobian).partial_piv_lu();
-    let (mut vector, mut gain) = (Mat::from_fn(size, 1, |k, _| (1.0 + k as f64).sin()), 0.0);
+    let factor = ComplexLu::shifted(jacobian, shift.into());
+    let norm = |vector: &[c64]| vector.iter().map(c64::norm_sqr).sum::<f64>().sqrt();
+    let mut vector = Vec::from_iter((0..size).map(|k| c64::from((1.0 + k as f64).sin())));
+    let mut gain = norm(&vector);
     for _ in 0..20 {
-        vector = factor.solve(&vector / vector.norm_l2());
-        gain = vector.norm_l2();
+        vector = factor.solve(vector.iter().map(|entry| entry / gain).collect());
+        gain = norm(&vector);
     }
     (shift - 1.0 / gain).max(f64::MIN_POSITIVE)
 }

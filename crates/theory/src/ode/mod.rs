@@ -5,6 +5,7 @@
 //! over for as long as it gets on. Only the states at the times asked for are kept.
 
 mod collocation;
+mod complex_lu;
 mod options;
 mod piece;
 mod solution;

@@ -10,7 +10,7 @@ use orderpar_math::work;
 
 use super::lattice::{self, Lattice};
 use super::resolution::Resolution;
-use super::walk::{Grid, Node, Surfaces, Walk};
+use super::walk::{Grid, Node, Part, Surfaces, Walk};
 use crate::two_layer::Unit;
 
 /// What a rule must know of the functions that it is to average.
@@ -150,12 +150,22 @@ impl Cubature {
         even: bool,
         visit: impl FnMut(&Node),
     ) {
-        self.for_each_between(&|_, _| 0.0, (factor, means), gain, even, visit);
+        self.for_each_in(Part::WHOLE, &|_, _| 0.0, (factor, means), gain, even, visit);
     }
 
-    /// Like [`Self::for_each`], for an integrand that has `surfaces`.
-    pub fn for_each_between(
+    /// Its parts. They do not depend on the threads, so neither does a sum over them. Each has thousands of nodes.
+    pub fn parts(&self) -> Vec<Part> {
+        let count = match (&self.rule, self.integrand.dimensions) {
+            (Scheme::Exact(_), _) | (Scheme::Nested(_), ..=2) => 1,
+            _ => 8,
+        };
+        (0..count).map(|index| Part { index, count }).collect()
+    }
+
+    /// Like [`Self::for_each`], for one `part`, and for an integrand that may have `surfaces`.
+    pub fn for_each_in(
         &self,
+        part: Part,
         surfaces: Surfaces,
         (factor, means): (&Array2<f64>, &[f64]),
         gain: f64,
@@ -163,7 +173,7 @@ impl Cubature {
         mut visit: impl FnMut(&Node),
     ) {
         let Integrand { units, steepness, is_curved, surfaces: last_fields, .. } = &self.integrand;
-        let mut walk = Walk::new(units, factor, means, (surfaces, last_fields));
+        let mut walk = Walk::new(units, factor, means, (surfaces, last_fields), part);
         // A node evaluates each unit, and its visitor sums over pairs of fields.
         let mut visit = |node: &Node| {
             work::products(units.len() * (20 + 2 * units.len()));

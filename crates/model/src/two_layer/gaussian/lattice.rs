@@ -53,9 +53,9 @@ impl Lattice {
         self.quantiles.len()
     }
 
-    /// The place of the first point along each axis.
-    pub(super) fn first_places(&self) -> Vec<usize> {
-        self.axes.iter().map(|&(_, offset)| offset).collect()
+    /// The place of a `point` along each axis.
+    pub(super) fn places_of(&self, point: usize) -> Vec<usize> {
+        self.axes.iter().map(|&(stride, offset)| (offset + point * stride) % self.len()).collect()
     }
 
     /// Writes the coordinates of the points from `places` on, moves those on, and returns the weights.

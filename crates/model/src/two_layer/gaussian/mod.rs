@@ -15,4 +15,4 @@ pub use plane::{Field, PairRule};
 pub use resolution::Resolution;
 pub(crate) use sample::sampled_mean;
 pub use series::Series;
-pub use walk::{Node, Surfaces};
+pub use walk::{Node, Part, Surfaces};

@@ -167,7 +167,6 @@ impl Pair<'_> {
             let mut edges: Vec<f64> = inside.chain([-radius, 0.0, radius]).collect();
             edges.sort_by(f64::total_cmp);
             panels(&edges, &self.grid.panel, step * self.grid.panel.len() as f64)
-                .collect::<Vec<_>>()
         };
         let mut meetings =
             first.iter().flat_map(|a| second.iter().map(move |b| 0.5 * (a - b) / sine));

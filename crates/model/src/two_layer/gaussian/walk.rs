@@ -1,10 +1,11 @@
 //! Goes through the nodes of a rule, one normal inside another.
 
 use ndarray::Array2;
+use orderpar_math::lanes::{Real, exp};
 use orderpar_math::legendre::gauss_legendre;
 use orderpar_math::linalg::dot;
 use orderpar_math::roots::{golden_section, sign_change};
-use orderpar_math::special::normal_density;
+use orderpar_math::special::{SQRT_2_OVER_PI, normal_density};
 
 use super::lattice::{Lattice, POINTS};
 use super::resolution::Resolution;
@@ -32,6 +33,22 @@ pub struct Node<'a> {
 /// The kinks of an integrand besides those of its units. From a kink's index and a point,
 /// this gives a number that changes sign there.
 pub type Surfaces<'a> = &'a dyn Fn(usize, &Node) -> f64;
+
+/// One of several sets of nodes that make up a rule, so that threads can share it.
+#[derive(Debug, Clone, Copy)]
+pub struct Part {
+    pub(super) index: usize,
+    pub(super) count: usize,
+}
+
+impl Part {
+    /// All nodes.
+    pub const WHOLE: Self = Self { index: 0, count: 1 };
+
+    fn takes(self, turn: usize) -> bool {
+        turn % self.count == self.index
+    }
+}
 
 /// A nested rule.
 #[derive(Debug, Clone)]
@@ -67,6 +84,8 @@ impl Grid {
 struct Ball<'a> {
     panel: &'a [(f64, f64)],
     steps: Vec<f64>,
+    /// For each level, the weights of the trapezoid rule from the centre outwards.
+    shares: Vec<Vec<f64>>,
     /// So many of the first levels take panels.
     rough: usize,
     /// Whether a wide panel needs dividing.
@@ -81,6 +100,9 @@ pub(super) struct Walk<'a> {
     means: &'a [f64],
     surfaces: Surfaces<'a>,
     last_fields: &'a [usize],
+    part: Part,
+    /// The outermost level that has several nodes, which the parts take in turn.
+    divided_level: usize,
     normals: Vec<f64>,
     fields: Vec<f64>,
     values: Vec<f64>,
@@ -92,10 +114,24 @@ impl<'a> Walk<'a> {
         factor: &'a Array2<f64>,
         means: &'a [f64],
         (surfaces, last_fields): (Surfaces<'a>, &'a [usize]),
+        part: Part,
     ) -> Self {
+        let divided_level = factor.diag().iter().position(|&slope| slope != 0.0).unwrap_or(0);
         let [normals, fields, values] = [(); 3].map(|()| vec![0.0; means.len()]);
         let rows = factor.iter().copied().collect();
-        Self { units, factor, rows, means, surfaces, last_fields, normals, fields, values }
+        Self {
+            units,
+            factor,
+            rows,
+            means,
+            surfaces,
+            last_fields,
+            part,
+            divided_level,
+            normals,
+            fields,
+            values,
+        }
     }
 
     /// A field as far as the first `levels` normals decide it.
@@ -118,9 +154,10 @@ impl<'a> Walk<'a> {
     pub fn cover_lattice(&mut self, lattice: &Lattice, even: bool, visit: &mut impl FnMut(&Node)) {
         let is_folded = even && lattice.is_symmetric();
         let count = if is_folded { lattice.len() / 2 + 1 } else { lattice.len() };
-        let (mut places, size) = (lattice.first_places(), self.means.len());
+        let [begin, end] = [0, 1].map(|next| count * (self.part.index + next) / self.part.count);
+        let (mut places, size) = (lattice.places_of(begin), self.means.len());
         let [mut normals, mut fields] = [(); 2].map(|()| vec![[0.0; POINTS]; size]);
-        for first in (0..count).step_by(POINTS) {
+        for first in (begin..end).step_by(POINTS) {
             let weights = lattice.next_points(&mut places, &mut normals);
             for (row, fields) in fields.iter_mut().enumerate() {
                 let mut sums = [0.0; POINTS];
@@ -129,7 +166,7 @@ impl<'a> Walk<'a> {
                 }
                 *fields = sums.map(|sum| self.means[row] + sum);
             }
-            for point in 0..POINTS.min(count - first) {
+            for point in 0..POINTS.min(end - first) {
                 for row in 0..size {
                     self.normals[row] = normals[row][point];
                     self.set(row, fields[row][point]);
@@ -172,8 +209,13 @@ impl<'a> Walk<'a> {
             let reach: f64 = self.factor.column(level).iter().map(|entry| entry * entry).sum();
             trapezoid_step(grid.radius, steepness * reach).max(grid.least_step)
         };
-        let steps = (0..self.means.len()).map(step).collect();
-        let ball = Ball { panel: &grid.panel, steps, rough, is_curved };
+        let steps = Vec::from_iter((0..self.means.len()).map(step));
+        let shares = |(level, &step): (usize, &f64)| {
+            let count = if level < rough { 0 } else { (grid.radius / step) as u32 + 2 };
+            Vec::from_iter((0..count).map(|index| step * normal_density(step * f64::from(index))))
+        };
+        let shares = steps.iter().enumerate().map(shares).collect();
+        let ball = Ball { panel: &grid.panel, steps, shares, rough, is_curved };
         self.descend(&ball, 0, 1.0, grid.radius * grid.radius, even, visit);
     }
 
@@ -187,16 +229,29 @@ impl<'a> Walk<'a> {
         even: bool,
         visit: &mut impl FnMut(&Node),
     ) {
-        if level == self.means.len() {
-            return visit(&self.node(weight));
-        }
         let (base, slope) = (self.partial(level, level), self.factor[[level, level]]);
         let (edge, step) = (room.max(0.0).sqrt(), ball.steps[level]);
         let edges = (level < ball.rough && slope != 0.0).then(|| self.panel_edges(level, edge));
+        let (is_divided, is_last, mut turn) =
+            (level == self.divided_level, level + 1 == self.means.len(), 0);
         let mut enter = |normal: f64, share: f64, even: bool| {
+            turn += 1;
+            if is_divided && !self.part.takes(turn) {
+                return;
+            }
             self.normals[level] = normal;
             self.set(level, base + slope * normal);
-            self.descend(ball, level + 1, weight * share, room - normal * normal, even, visit);
+            match is_last {
+                true => visit(&self.node(weight * share)),
+                false => self.descend(
+                    ball,
+                    level + 1,
+                    weight * share,
+                    room - normal * normal,
+                    even,
+                    visit,
+                ),
+            }
         };
         if slope == 0.0 {
             enter(0.0, 1.0, even);
@@ -206,10 +261,9 @@ impl<'a> Walk<'a> {
                 enter(normal, share, false);
             }
         } else {
-            enter(0.0, step * normal_density(0.0), even);
-            for index in 1..=(edge / step) as u32 {
+            enter(0.0, ball.shares[level][0], even);
+            for (index, &share) in (1..=(edge / step) as u32).zip(&ball.shares[level][1..]) {
                 let normal = step * f64::from(index);
-                let share = step * normal_density(normal);
                 enter(normal, if even { 2.0 * share } else { share }, false);
                 if !even {
                     enter(-normal, share, false);
@@ -281,20 +335,23 @@ impl<'a> Walk<'a> {
 
 /// The nodes and Gaussian weights of the `rule` between each two `edges`. A panel is divided until
 /// it is no wider than `widest`.
-pub(super) fn panels(
-    edges: &[f64],
-    rule: &[(f64, f64)],
-    widest: f64,
-) -> impl Iterator<Item = (f64, f64)> {
-    let divided = edges.array_windows().flat_map(move |&[low, high]| {
-        let parts = if high > low { ((high - low) / widest).ceil().max(1.0) } else { 0.0 };
+pub(super) fn panels(edges: &[f64], rule: &[(f64, f64)], widest: f64) -> Vec<(f64, f64)> {
+    let mut nodes = Vec::with_capacity(edges.len() * rule.len());
+    for &[low, high] in edges.array_windows().filter(|[low, high]| high > low) {
+        let parts = ((high - low) / widest).ceil().max(1.0);
         let width = (high - low) / parts;
-        (0..parts as u32).map(move |part| (low + width * f64::from(part), width))
-    });
-    divided.flat_map(move |(low, width)| {
-        let node = move |&(x, share): &(f64, f64)| {
-            (low + width * x, width * share * normal_density(low + width * x))
-        };
-        rule.iter().map(node)
-    })
+        for low in (0..parts as u32).map(|part| low + width * f64::from(part)) {
+            nodes.extend(rule.iter().map(|&(x, share)| (low + width * x, width * share)));
+        }
+    }
+    f64::with_instructions(
+        (),
+        #[inline(always)]
+        || {
+            for (normal, share) in &mut nodes {
+                *share *= 0.5 * SQRT_2_OVER_PI * exp(-0.5, *normal * *normal);
+            }
+        },
+    );
+    nodes
 }

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use orderpar_math::linalg::{clamped_cholesky, dot};
 
-use super::gaussian::{Cubature, Field, Resolution, Series, mean_product};
+use super::gaussian::{Cubature, Field, Part, Resolution, Series, mean_product};
 use super::typed::{Setting, TypedCubature, Wanted};
 use super::{
     LabelledCubature, Noise, NoiseLevels, NonFinite, OrderParameters, Quadratic, TwoLayer, Unit,
@@ -212,13 +212,19 @@ impl GeneralizationError {
                 let form = net.error.quadratic();
                 let mut sum = form.map_or(0.0, |form| 0.5 * form.squares * noise.std * noise.std);
                 let vectors = clamped_cholesky(&state.gram(&net.teacher.t));
-                noisy.unwrap_or(clean).for_each(&vectors, (weights, thresholds), noise, |it| {
-                    sum += net.error.weighted(
-                        it.probability,
-                        clean.output(weights, it.node.values),
-                        it.label,
-                    );
-                });
+                noisy.unwrap_or(clean).for_each(
+                    Part::WHOLE,
+                    &vectors,
+                    (weights, thresholds),
+                    noise,
+                    |it| {
+                        sum += net.error.weighted(
+                            it.probability,
+                            clean.output(weights, it.node.values),
+                            it.label,
+                        );
+                    },
+                );
                 sum
             }
         }

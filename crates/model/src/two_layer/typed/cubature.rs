@@ -12,7 +12,7 @@ use super::cells::independent_groups;
 use super::span::Span;
 use super::{Formulas, TypedRule};
 use crate::two_layer::Unit;
-use crate::two_layer::gaussian::{Cubature, Integrand, Resolution};
+use crate::two_layer::gaussian::{Cubature, Integrand, Part, Resolution};
 
 /// The most nodes of an exact rule: beside each node of a grid, and alone. A lattice then has fewer.
 const MOST_EXACT_NODES: [usize; 2] = [256, 1 << 16];
@@ -162,6 +162,15 @@ impl TypedCubature {
         match &self.scheme {
             Scheme::Nested(cubature) | Scheme::Lattice(cubature) => cubature,
             Scheme::Cells(groups) => &groups[0].1,
+        }
+    }
+
+    /// The parts into which the examples of each frame fall.
+    pub fn parts(&self) -> Vec<Part> {
+        if matches!(self.scheme, Scheme::Cells(_)) {
+            vec![Part::WHOLE]
+        } else {
+            self.cubature().parts()
         }
     }
 

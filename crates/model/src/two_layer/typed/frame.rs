@@ -9,7 +9,7 @@ use super::cubature::{Scheme, exact_rule};
 use super::span::{Span, add_scaled};
 use super::{Setting, TypedCubature, Wanted, cells};
 use crate::two_layer::NonFinite;
-use crate::two_layer::gaussian::{Cubature, Node};
+use crate::two_layer::gaussian::{Cubature, Node, Part};
 
 /// The nodes that are evaluated together. Their registers then fit the first two caches.
 const BATCH: usize = 256;
@@ -71,7 +71,7 @@ impl TypedCubature {
     pub fn mean(&self, setting: &Setting) -> f64 {
         let mut sum = 0.0;
         self.frames(setting).for_each(|frame| {
-            frame.for_each(|nodes| sum += dot(&nodes.weights, nodes.results.row(0)))
+            frame.for_each(Part::WHOLE, |nodes| sum += dot(&nodes.weights, nodes.results.row(0)))
         });
         sum
     }
@@ -91,7 +91,7 @@ impl<'a> Frame<'a> {
     /// The normals in all dimensions of the example nearest to the centre whose results are not finite.
     pub(super) fn nearest_fault(&self) -> Option<Vec<f64>> {
         let mut nearest = (f64::INFINITY, None);
-        self.for_each(|nodes| {
+        self.for_each(Part::WHOLE, |nodes| {
             for (normals, results) in
                 nodes.normals.columns().into_iter().zip(nodes.results.columns())
             {
@@ -110,8 +110,8 @@ impl<'a> Frame<'a> {
         )
     }
 
-    /// Visits all its examples.
-    pub fn for_each(&self, mut visit: impl FnMut(&Nodes)) {
+    /// Visits its examples in one of the rule's [`parts`](TypedCubature::parts), or in the whole.
+    pub fn for_each(&self, part: Part, mut visit: impl FnMut(&Nodes)) {
         let axes = self.span.axes.nrows();
         let (mut weights, mut normals) = (Vec::with_capacity(BATCH), vec![0.0; axes * BATCH]);
         let mut add = |weight: f64, point: &[f64]| {
@@ -125,7 +125,7 @@ impl<'a> Frame<'a> {
             }
         };
         match &self.rule.scheme {
-            Scheme::Nested(grid) => self.cover_grid(grid, &mut add),
+            Scheme::Nested(grid) => self.cover_grid(grid, part, &mut add),
             Scheme::Cells(groups) => {
                 let forms = &self.rule.formulas().ridges().forms;
                 cells::cover(
@@ -137,8 +137,9 @@ impl<'a> Frame<'a> {
             }
             Scheme::Lattice(lattice) => {
                 let (factor, means) = (Array2::eye(lattice.fields()), vec![0.0; lattice.fields()]);
-                lattice
-                    .for_each(&factor, &means, 1.0, false, |node| add(node.weight, node.normals));
+                lattice.for_each_in(part, &|_, _| 0.0, (&factor, &means), 1.0, false, |node| {
+                    add(node.weight, node.normals)
+                });
             }
         }
         if !weights.is_empty() {
@@ -147,7 +148,7 @@ impl<'a> Frame<'a> {
     }
 
     /// Takes an exact rule along the other axes at each node of the `grid` over the ridges.
-    fn cover_grid(&self, grid: &Cubature, add: &mut impl FnMut(f64, &[f64])) {
+    fn cover_grid(&self, grid: &Cubature, part: Part, add: &mut impl FnMut(f64, &[f64])) {
         let (Span { means, slopes, .. }, ridges) = (&self.span, self.rule.formulas().ridges());
         let (factor, centres, covered) =
             self.span.grid(&ridges.forms, &Vec::from_iter(0..grid.fields()));
@@ -162,7 +163,7 @@ impl<'a> Frame<'a> {
             exact_rule(slopes.ncols() - covered.len(), self.rule.degree),
             vec![0.0; slopes.ncols()],
         );
-        grid.for_each_between(&surfaces, (&factor, &centres), 1.0, false, |node| {
+        grid.for_each_in(part, &surfaces, (&factor, &centres), 1.0, false, |node| {
             covered.iter().for_each(|&(axis, place)| point[axis] = node.normals[place]);
             for (share, rest) in &exact {
                 point[covered.len()..]

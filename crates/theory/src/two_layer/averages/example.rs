@@ -3,10 +3,11 @@
 use ndarray::{Array2, s};
 use orderpar_math::lanes::Response;
 use orderpar_math::linalg::clamped_cholesky;
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::gaussian::{Cubature, Part, Resolution};
 use orderpar_model::two_layer::{LabelledCubature, Noise, NoiseLevels, NonFinite, Rule, TwoLayer};
 
 use super::Moments;
+use crate::parallel;
 use crate::two_layer::evaluator::{Demand, Evaluator};
 use crate::two_layer::linalg::right_divide;
 use crate::two_layer::state::{Basis, State};
@@ -57,13 +58,19 @@ impl Examples {
         self.nodes.fault(&self.basis.vectors(state), (&state.w, &state.theta), noise, true)
     }
 
-    /// Visits each example. Where the sign of the input does not matter, only one sign may come up.
-    pub fn for_each(&self, state: &State, noise: NoiseLevels, mut visit: impl FnMut(&Example)) {
+    /// Visits each example of one `part`. Where the sign of the input does not matter, only one sign may come up.
+    pub fn for_each(
+        &self,
+        part: Part,
+        state: &State,
+        noise: NoiseLevels,
+        mut visit: impl FnMut(&Example),
+    ) {
         let (net, teachers, students) =
             (self.nodes.net(), self.nodes.net().teachers(), state.w.len());
         let noise_variance = net.training.quadratic().map_or(0.0, |_| noise.std * noise.std);
         let (mut evaluator, vectors) = (Evaluator::new(&self.rule, net), self.basis.vectors(state));
-        self.nodes.for_each(&vectors, (&state.w, &state.theta), noise, |labelled| {
+        self.nodes.for_each(part, &vectors, (&state.w, &state.theta), noise, |labelled| {
             let node = labelled.node;
             let response = |i: usize| Response {
                 value: node.values[teachers + i],
@@ -79,9 +86,10 @@ impl Examples {
         });
     }
 
-    pub(super) fn moments(&self, state: &State, noise: NoiseLevels) -> Moments {
+    /// The sums over one `part`, with u in place of p.
+    fn sums(&self, part: Part, state: &State, noise: NoiseLevels) -> Moments {
         let mut moments = Moments::zeros(self.nodes.net().students(), self.nodes.net().teachers());
-        self.for_each(state, noise, |example| {
+        self.for_each(part, state, noise, |example| {
             let Example { probability, noise_variance, .. } = *example;
             let Demand { error, by_field, by_weight, .. } = example.demand;
             let (first, second) =
@@ -95,6 +103,14 @@ impl Examples {
                     if self.nodes.is_even() { 0.0 } else { first * by_field[i] };
             }
         });
+        moments
+    }
+
+    pub(super) fn moments(&self, state: &State, noise: NoiseLevels) -> Moments {
+        let parts = self.cubature().parts();
+        let sums =
+            parallel::map_if_costly(parts.len(), |index| self.sums(parts[index], state, noise));
+        let mut moments = Moments::sum(sums);
         // A momentum's own length must not clip its coordinates, as differences step beyond P ≥ 0.
         let mut overlaps = state.outside.clone();
         overlaps.diag_mut().slice_mut(s![state.w.len()..]).fill(f64::MAX);

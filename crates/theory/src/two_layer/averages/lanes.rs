@@ -2,8 +2,8 @@
 
 use std::f64::consts::{FRAC_PI_2, FRAC_PI_4, FRAC_PI_8, SQRT_2};
 
+use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f64x8};
 
 pub const LANES: usize = 8;
 
@@ -52,7 +52,7 @@ fn polynomial<S: Simd, const N: usize>(x: f64x8<S>, coefficients: &[f64; N]) -> 
 
 /// asin, with arguments beyond ±1 taken as ±1.
 #[inline(always)]
-fn asin<S: Simd>(x: f64x8<S>) -> f64x8<S> {
+pub fn asin<S: Simd>(x: f64x8<S>) -> f64x8<S> {
     let size = x.abs().min(1.0);
     let is_large = size.simd_gt(0.5);
     let square = is_large.select(size * -0.5 + 0.5, size * size);
@@ -73,27 +73,16 @@ pub fn upper_atan2<S: Simd>(y: f64x8<S>, x: f64x8<S>) -> f64x8<S> {
     -from_upright.copysign(x) + FRAC_PI_2
 }
 
-/// Σ `weights` · asin `sines`, over a multiple of [`LANES`] terms.
-pub fn weighted_arcsines(weights: &[f64], sines: &[f64]) -> f64 {
-    #[inline(always)]
-    fn sum<S: Simd>(simd: S, weights: &[f64], sines: &[f64]) -> f64 {
-        let mut sum = f64x8::splat(simd, 0.0);
-        for (weights, sines) in weights.chunks_exact(LANES).zip(sines.chunks_exact(LANES)) {
-            sum += f64x8::from_slice(simd, weights) * asin(f64x8::from_slice(simd, sines));
-        }
-        sum.as_slice().iter().sum()
-    }
-    dispatch!(Level::new(), simd => sum(simd, weights, sines))
-}
-
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
+
     use super::*;
 
     #[test]
     fn the_lanes_match_the_scalar_functions() {
         for x in (-1000..=1000).map(|i| f64::from(i) / 1000.0) {
-            let angle = weighted_arcsines(&[0.125; LANES], &[x; LANES]);
+            let angle = dispatch!(Level::new(), simd => asin(f64x8::splat(simd, x))[0]);
             assert!((angle - libm::asin(x)).abs() < 9e-16, "asin {x}");
             for y in [1e-20, 0.3, 1.0] {
                 let angle = dispatch!(Level::new(), simd => {

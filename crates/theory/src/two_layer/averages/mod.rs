@@ -8,6 +8,7 @@ mod example;
 mod fields;
 mod lanes;
 mod moments;
+mod orthants;
 mod plane;
 mod relu;
 mod reverse;
@@ -177,16 +178,11 @@ impl Averages {
             let fields = Fields::new(&self.net, &self.basis, state).weighted(sign, student);
             self.by_pairs(&fields, state, noise.std * noise.std, pairs).scaled(chance)
         };
-        let mut moments = noise.signs().map(with_sign).reduce(|mut sum, flipped| {
-            sum.scaled_add(1.0, &flipped);
-            sum
-        });
-        if let (Method::Kinked(examples), Some(moments), [_, ..]) =
-            (&self.method, &mut moments, pairs)
-        {
+        let mut moments = Moments::sum(noise.signs().map(with_sign));
+        if let (Method::Kinked(examples), [_, ..]) = (&self.method, pairs) {
             moments.square = of_examples(examples).square;
         }
-        moments.expect("a label has some sign")
+        moments
     }
 
     /// The moments with all of ⟨δ δᵀ⟩.
@@ -206,14 +202,17 @@ impl Averages {
         pairs: &[(usize, usize)],
     ) -> Moments {
         let is_full = self.net.training.eta_squared == EtaSquared::Full;
-        let complete = |units: &mut dyn UnitAverages| {
+        let complete = |units: &dyn UnitAverages| {
             let (teachers, back) =
                 (self.net.teachers(), self.net.training.backward_weights(&state.w));
             let (mut moments, slopes) = self.means(&|a, b| units.response(a, b), fields, state);
-            for &(i, k) in pairs {
-                crate::interruption::heed();
-                let error =
-                    if is_full { units.squared_error(teachers + i, teachers + k) } else { 0.0 };
+            let errors = match is_full {
+                true => units.squared_errors(&Vec::from_iter(
+                    pairs.iter().map(|(i, k)| [teachers + i, teachers + k]),
+                )),
+                false => vec![0.0; pairs.len()],
+            };
+            for (&(i, k), error) in pairs.iter().zip(errors) {
                 moments.square[[i, k]] =
                     back[i] * back[k] * (error + noise_variance * slopes[[i, teachers + k]]);
             }
@@ -228,12 +227,12 @@ impl Averages {
             Method::General(_) | Method::Kinked(_) | Method::Typed(_) => {
                 self.means(&|a, b| kinked_response(fields, a, b, resolution), fields, state).0
             }
-            Method::Smooth => complete(&mut Smooth::new(&self.net, fields, vectors(), resolution)),
-            Method::Closed(ClosedForm::Identity) => complete(&mut LinearUnits::new(fields)),
+            Method::Smooth => complete(&Smooth::new(&self.net, fields, vectors(), resolution)),
+            Method::Closed(ClosedForm::Identity) => complete(&LinearUnits::new(fields)),
             Method::Closed(ClosedForm::Rectifier) => {
-                complete(&mut Relu::new(fields, vectors(), resolution))
+                complete(&Relu::new(fields, vectors(), resolution))
             }
-            Method::Closed(ClosedForm::ErfSum(terms)) => complete(&mut Sigmoid::new(fields, terms)),
+            Method::Closed(ClosedForm::ErfSum(terms)) => complete(&Sigmoid::new(fields, terms)),
         }
     }
 

@@ -34,6 +34,15 @@ impl Moments {
         }
     }
 
+    /// The sum of one or more `terms`.
+    pub fn sum(terms: impl IntoIterator<Item = Self>) -> Self {
+        let add = |mut sum: Self, term: Self| {
+            sum.scaled_add(1.0, &term);
+            sum
+        };
+        terms.into_iter().reduce(add).expect("a sum has terms")
+    }
+
     pub fn scaled(mut self, factor: f64) -> Self {
         if factor != 1.0 {
             let matrices =

@@ -8,22 +8,26 @@ use orderpar_math::work;
 use orderpar_model::two_layer::Unit;
 use orderpar_model::two_layer::gaussian::{Field, Resolution, mean_product, mean_value};
 
-use super::Fields;
 use super::plane::Plane;
 use super::sums::{PairAverages, UnitAverages};
 use super::wedge::Wedge;
+use super::{Fields, orthants};
+use crate::parallel;
 
 /// So many standard deviations from its kink, a unit is always on or always off.
 const CERTAIN: f64 = 40.0;
 /// Where integrals over a standard normal end.
 const REACH: f64 = 6.5;
 
+/// The least share of the mean squares of its terms that ⟨Δ²⟩ may be, for [`orthants`] to give it to 1e-6.
+const LEAST_UNCANCELLED: f64 = 1e-3;
+/// The pairs that share the room for their planes.
+const PAIRS_AT_ONCE: usize = 8;
+
 pub struct Relu<'a> {
     fields: &'a Fields<'a>,
-    plane: Plane,
-    wedge: Wedge,
-    /// The rule for each panel of an integral over the plane; none without thresholds.
-    panel: Option<Vec<(f64, f64)>>,
+    vectors: Array2<f64>,
+    resolution: Resolution,
 }
 
 /// The standard deviation of a field, and its mean in those units.
@@ -35,19 +39,46 @@ fn standardise(field: Field) -> (f64, f64) {
 
 impl<'a> Relu<'a> {
     pub fn new(fields: &'a Fields<'a>, vectors: Array2<f64>, resolution: Resolution) -> Self {
-        let nodes = if resolution == Resolution::Fine { 13 } else { 9 };
-        let is_shifted = fields.means.iter().any(|&mean| mean != 0.0);
-        Self {
-            fields,
-            plane: Plane::new(&vectors),
-            wedge: Wedge::new(resolution),
-            panel: is_shifted.then(|| gauss_legendre(nodes)),
-        }
+        Self { fields, vectors, resolution }
+    }
+
+    /// The averages of the `pairs`, each as an integral over its plane. The error is relative, however small Δ is.
+    pub fn over_planes(&self, pairs: &[[usize; 2]]) -> Vec<f64> {
+        let nodes = if self.resolution == Resolution::Fine { 13 } else { 9 };
+        let panel = self.is_shifted().then(|| gauss_legendre(nodes));
+        let groups = Vec::from_iter(pairs.chunks(if panel.is_some() { 1 } else { PAIRS_AT_ONCE }));
+        let of_group = |group: usize| {
+            let (mut plane, mut wedge) = (Plane::new(&self.vectors), Wedge::new(self.resolution));
+            Vec::from_iter(groups[group].iter().map(|&[a, b]| {
+                if [a, b].iter().any(|&unit| standardise(self.fields.field(unit)).1 == -CERTAIN) {
+                    return 0.0;
+                }
+                work::evaluations(2 * self.fields.len().pow(2));
+                plane.turn_to(a, b);
+                match &panel {
+                    Some(panel) => self.over_plane(&plane, [a, b], panel),
+                    None => wedge.squared_error(&plane, [a, b], &self.fields.weights),
+                }
+            }))
+        };
+        parallel::map_if_costly(groups.len(), of_group).concat()
+    }
+
+    fn is_shifted(&self) -> bool {
+        self.fields.means.iter().any(|&mean| mean != 0.0)
+    }
+
+    /// Whether the terms of Δ nearly cancel.
+    fn is_nearly_perfect(&self) -> bool {
+        let Fields { means, covariance, weights, .. } = self.fields;
+        let own = |k: usize| weights[k] * weights[k] * self.fields.product(k, k, self.resolution);
+        mean_square(means, covariance, weights)
+            < LEAST_UNCANCELLED * (0..means.len()).map(own).sum::<f64>()
     }
 
     /// Integrates over the part of the plane where both units are on, with the rest in closed form.
-    fn over_plane(&self, units: [usize; 2], panel: &[(f64, f64)]) -> f64 {
-        let (plane, means, weights) = (&self.plane, &self.fields.means, &self.fields.weights);
+    fn over_plane(&self, plane: &Plane, units: [usize; 2], panel: &[(f64, f64)]) -> f64 {
+        let (means, weights) = (&self.fields.means, &self.fields.weights);
         let is_on = |means: &[f64]| units.iter().all(|&unit| means[unit] > 0.0);
         let moved = |means: &[f64], slopes: &[f64], by: f64| -> Vec<f64> {
             means.iter().zip(slopes).map(|(mean, slope)| mean + slope * by).collect()
@@ -144,15 +175,10 @@ impl UnitAverages for Relu<'_> {
         }
     }
 
-    fn squared_error(&mut self, a: usize, b: usize) -> f64 {
-        if [a, b].iter().any(|&unit| standardise(self.fields.field(unit)).1 == -CERTAIN) {
-            return 0.0;
+    fn squared_errors(&self, pairs: &[[usize; 2]]) -> Vec<f64> {
+        if self.is_shifted() && !self.is_nearly_perfect() {
+            return orthants::squared_errors(self.fields, &self.vectors, pairs, self.resolution);
         }
-        work::evaluations(2 * self.fields.len().pow(2));
-        self.plane.turn_to(a, b);
-        match &self.panel {
-            Some(panel) => self.over_plane([a, b], panel),
-            None => self.wedge.squared_error(&self.plane, [a, b], &self.fields.weights),
-        }
+        self.over_planes(pairs)
     }
 }

@@ -5,45 +5,48 @@
 
 use std::f64::consts::FRAC_2_PI;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f64x8};
 use ndarray::Array2;
-use orderpar_math::bivariate::normal_cdf_excess;
+use orderpar_math::bivariate::normal_cdf_excesses;
+use orderpar_math::lanes::{self, Pack, room_in};
 use orderpar_math::special::{SQRT_2_OVER_PI, mean_sign, normal_density};
 use orderpar_math::work;
 use orderpar_model::two_layer::ErfTerm;
 
 use super::Fields;
-use super::lanes::{LANES, weighted_arcsines};
+use super::lanes::{LANES, asin};
 use super::sums::{PairAverages, UnitAverages};
+use crate::parallel;
 use crate::two_layer::linalg::entries;
 
 pub struct Sigmoid<'a> {
     fields: &'a Fields<'a>,
     terms: &'static [ErfTerm],
     is_centred: bool,
-    /// The law of the fields after no, one and two slopes.
-    laws: [FieldLaw; 3],
-    steps: ErfSteps,
 }
 
-#[derive(Clone)]
-struct FieldLaw {
-    /// By rows. Only the lower triangle is kept up to date.
-    covariance: Vec<f64>,
-    means: Vec<f64>,
-    /// Room for one whole row.
-    pivot: Vec<f64>,
+/// The slopes of two terms, whose product is one part of g′_a g′_b.
+#[derive(Clone, Copy)]
+struct SlopePair {
+    /// The place of the pair of units, and how often this part occurs in it.
+    place: usize,
+    copies: f64,
+    units: [usize; 2],
+    terms: [&'static ErfTerm; 2],
 }
 
-/// Δ as a sum of error functions, one for each term of each unit, and room for their pairs.
-#[derive(Default)]
-struct ErfSteps {
-    weights: Vec<f64>,
-    /// One over the total width of each step.
-    scales: Vec<f64>,
-    /// The scaled covariance of one unit with each step.
-    row: Vec<f64>,
-    pair_weights: Vec<f64>,
-    correlations: Vec<f64>,
+/// One error function of Δ, under the law that two slopes leave.
+#[derive(Clone, Copy)]
+struct Step<V> {
+    field: usize,
+    weight: f64,
+    /// One over its total width.
+    scale: V,
+    /// The covariance of two fields loses the products of these.
+    lost: [V; 2],
+    /// Its mean, times the scale.
+    shift: V,
 }
 
 /// The mean slope of one term, where its blur plus the field's variance is `spread`.
@@ -60,105 +63,85 @@ pub fn absorb_slope(covariance: &Array2<f64>, a: usize) -> (Array2<f64>, f64) {
     (Array2::from_shape_fn(covariance.dim(), entry), SQRT_2_OVER_PI / spread.sqrt())
 }
 
-impl FieldLaw {
-    /// Writes the law reweighted by the slope of one term of unit `a`, and returns the total weight.
-    fn absorb(&self, a: usize, term: &ErfTerm, into: &mut Self) -> f64 {
-        let size = self.means.len();
-        into.pivot.clear();
-        into.pivot.extend((0..size).map(|b| self.covariance[a.max(b) * size + a.min(b)]));
-        let pivot = &into.pivot;
-        let spread = term.blur + pivot[a];
-        let softness = spread.recip();
-        let rows = self.covariance.chunks_exact(size).zip(into.covariance.chunks_exact_mut(size));
-        for (b, (old, new)) in rows.enumerate() {
-            let share = pivot[b] * softness;
-            into.means[b] = self.means[b] - share * self.means[a];
-            for ((new, old), pivot) in new[..=b].iter_mut().zip(old).zip(pivot) {
-                *new = old - share * pivot;
-            }
-        }
-        mean_slope(term, self.means[a], spread)
-    }
-}
-
-impl ErfSteps {
-    fn new(fields: &Fields, terms: &[ErfTerm]) -> Self {
-        let mut weights = Vec::with_capacity(fields.len() * terms.len());
-        for c in &fields.weights {
-            weights.extend(terms.iter().map(|term| c * term.weight));
-        }
-        let mut pair_weights = Vec::with_capacity(weights.len() * (weights.len() + 1) / 2 + LANES);
-        for (index, own) in weights.iter().enumerate() {
-            pair_weights.extend(weights[..index].iter().map(|other| 2.0 * own * other));
-            pair_weights.push(own * own);
-        }
-        pair_weights.resize(pair_weights.len().next_multiple_of(LANES), 0.0);
-        let (scales, correlations) =
-            (Vec::with_capacity(weights.len()), Vec::with_capacity(pair_weights.len()));
-        Self { weights, scales, row: Vec::new(), pair_weights, correlations }
-    }
-
-    /// Finds the correlation of each pair of steps under `law`, lower triangle by rows.
-    fn correlate(&mut self, law: &FieldLaw, terms: &[ErfTerm]) {
-        let size = law.means.len();
-        self.scales.clear();
-        for variance in law.covariance.iter().step_by(size + 1) {
-            self.scales.extend(terms.iter().map(|term| 1.0 / (term.blur + variance).sqrt()));
-        }
-        self.correlations.clear();
-        for (a, covariances) in law.covariance.chunks_exact(size).enumerate() {
-            let row = if terms.len() == 1 {
-                covariances
-            } else {
-                self.row.clear();
-                for &covariance in &covariances[..=a] {
-                    self.row.extend(std::iter::repeat_n(covariance, terms.len()));
-                }
-                &self.row
-            };
-            for index in a * terms.len()..(a + 1) * terms.len() {
-                let own = self.scales[index];
-                let others = row[..=index].iter().zip(&self.scales);
-                self.correlations
-                    .extend(others.map(|(covariance, scale)| covariance * (scale * own)));
-            }
-        }
-        work::products(2 * self.pair_weights.len());
-        self.correlations.resize(self.pair_weights.len(), 0.0);
-    }
-
-    /// ⟨Δ²⟩ with thresholds.
-    fn shifted_square(&self, law: &FieldLaw, terms: usize) -> f64 {
-        let shifts: Vec<f64> = self
-            .scales
-            .iter()
-            .enumerate()
-            .map(|(index, scale)| scale * law.means[index / terms])
-            .collect();
-        let mean: f64 =
-            self.weights.iter().zip(&shifts).map(|(c, &shift)| c * mean_sign(shift)).sum();
-        let pairs = (0..shifts.len()).flat_map(|a| (0..=a).map(move |b| (a, b)));
-        let excess = pairs
-            .zip(self.pair_weights.iter().zip(&self.correlations))
-            .map(|((a, b), (weight, &rho))| weight * normal_cdf_excess(shifts[a], shifts[b], rho));
-        mean * mean + 4.0 * excess.sum::<f64>()
-    }
-}
-
 impl<'a> Sigmoid<'a> {
     pub fn new(fields: &'a Fields<'a>, terms: &'static [ErfTerm]) -> Self {
-        let law = FieldLaw {
-            covariance: entries(&fields.covariance).into_owned(),
-            means: fields.means.clone(),
-            pivot: Vec::new(),
-        };
-        Self {
-            fields,
-            terms,
-            is_centred: fields.means.iter().all(|&mean| mean == 0.0),
-            laws: [law.clone(), law.clone(), law],
-            steps: ErfSteps::default(),
+        Self { fields, terms, is_centred: fields.means.iter().all(|&mean| mean == 0.0) }
+    }
+
+    /// The mean of Δ² times each of a few `pairs` of slopes, which take a lane each.
+    #[inline(always)]
+    fn in_lanes<S: Simd>(&self, simd: S, pairs: &[SlopePair]) -> [f64; LANES] {
+        let (Fields { means, weights, .. }, size) = (self.fields, self.fields.len());
+        let covariance = entries(&self.fields.covariance);
+        let pairs: [SlopePair; LANES] =
+            std::array::from_fn(|lane| pairs[lane.min(pairs.len() - 1)]);
+        macro_rules! each {
+            ($pair:ident => $value:expr) => {{
+                let mut values = [0.0; LANES];
+                for (value, $pair) in values.iter_mut().zip(&pairs) {
+                    *value = $value;
+                }
+                f64x8::load_array(simd, values)
+            }};
         }
+        let (zero, one) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 1.0));
+
+        // A slope acts as a measurement of zero on its field, with its blur as the noise. These are Kalman's updates.
+        let first =
+            one / each!(it => it.terms[0].blur + covariance[it.units[0] * (size + 1)]).sqrt();
+        let shared = each!(it => covariance[it.units[0] * size + it.units[1]]) * first;
+        let second = one
+            / (each!(it => it.terms[1].blur + covariance[it.units[1] * (size + 1)])
+                - shared * shared)
+                .sqrt();
+        let first_surprise = each!(it => means[it.units[0]]) * first;
+        let second_surprise = (each!(it => means[it.units[1]]) - shared * first_surprise) * second;
+
+        let (mut few, mut many) = (
+            [Step { field: 0, weight: 0.0, scale: zero, lost: [zero; 2], shift: zero }; 8],
+            Vec::new(),
+        );
+        let steps = room_in(&mut few, &mut many, size * self.terms.len());
+        for (field, steps) in steps.chunks_exact_mut(self.terms.len()).enumerate() {
+            let row = &covariance[field * size..][..size];
+            let to_first = each!(it => row[it.units[0]]) * first;
+            let to_second = (each!(it => row[it.units[1]]) - shared * to_first) * second;
+            let variance = -(to_first * to_first + to_second * to_second) + row[field];
+            let mean = -(to_first * first_surprise + to_second * second_surprise) + means[field];
+            for (step, term) in steps.iter_mut().zip(self.terms) {
+                let (weight, scale) =
+                    (weights[field] * term.weight, one / (variance + term.blur).sqrt());
+                *step =
+                    Step { field, weight, scale, lost: [to_first, to_second], shift: mean * scale };
+            }
+        }
+
+        let (mut mean, mut scatter) = (zero, zero);
+        for (index, own) in steps.iter().enumerate() {
+            for (place, other) in steps[..=index].iter().enumerate() {
+                let lost = own.lost[0] * other.lost[0] + own.lost[1] * other.lost[1];
+                let rho = (-lost + covariance[own.field * size + other.field])
+                    * (own.scale * other.scale);
+                let signs = if self.is_centred {
+                    asin(rho) * FRAC_2_PI
+                } else {
+                    normal_cdf_excesses(Pack([own.shift]), Pack([other.shift]), Pack([rho])).0[0]
+                        * 4.0
+                };
+                scatter +=
+                    signs * (own.weight * other.weight * if place < index { 2.0 } else { 1.0 });
+            }
+            if !self.is_centred {
+                mean += lanes::mean_sign(Pack([own.shift])).value.0[0] * own.weight;
+            }
+        }
+        work::products(LANES * steps.len() * (steps.len() + 4) / 2);
+        let surprise =
+            (first_surprise * first_surprise + second_surprise * second_surprise).min(1400.0);
+        let likelihood = lanes::exp(-0.5, Pack([surprise])).0[0] * first * second;
+        *((mean * mean + scatter)
+            * likelihood
+            * each!(it => FRAC_2_PI * it.copies * it.terms[0].weight * it.terms[1].weight))
     }
 }
 
@@ -170,6 +153,16 @@ impl UnitAverages for Sigmoid<'_> {
         let mut response = PairAverages::default();
         for first in self.terms {
             let spread = first.blur + own.variance;
+            if self.is_centred {
+                let of_term = |second: &ErfTerm| {
+                    second.weight
+                        / (spread * (second.blur + other.variance) - covariance * covariance).sqrt()
+                };
+                let slopes = FRAC_2_PI * first.weight * self.terms.iter().map(of_term).sum::<f64>();
+                response.slope_slope += slopes;
+                response.curvature_value -= slopes * covariance / spread;
+                continue;
+            }
             let weight = mean_slope(first, own.mean, spread);
             let mean = other.mean - covariance * own.mean / spread;
             let variance = other.variance - covariance * covariance / spread;
@@ -187,29 +180,27 @@ impl UnitAverages for Sigmoid<'_> {
         response
     }
 
-    fn squared_error(&mut self, a: usize, b: usize) -> f64 {
-        if self.steps.weights.is_empty() {
-            self.steps = ErfSteps::new(self.fields, self.terms);
-        }
-        let ([plain, once, twice], steps) = (&mut self.laws, &mut self.steps);
-        let mut sum = 0.0;
-        for (index, first) in self.terms.iter().enumerate() {
-            let outer = plain.absorb(a, first, once);
-            // Two terms of the same unit give the same average in either order.
-            for (other, second) in
-                self.terms.iter().enumerate().skip(if a == b { index } else { 0 })
-            {
-                let copies = if a == b && other != index { 2.0 } else { 1.0 };
-                let weight = copies * outer * once.absorb(b, second, twice);
-                steps.correlate(twice, self.terms);
-                sum += weight
-                    * if self.is_centred {
-                        FRAC_2_PI * weighted_arcsines(&steps.pair_weights, &steps.correlations)
-                    } else {
-                        steps.shifted_square(twice, self.terms.len())
-                    };
+    fn squared_errors(&self, pairs: &[[usize; 2]]) -> Vec<f64> {
+        let mut parts = Vec::with_capacity(pairs.len() * self.terms.len().pow(2));
+        for (place, &units @ [a, b]) in pairs.iter().enumerate() {
+            for (index, first) in self.terms.iter().enumerate() {
+                // Two terms of the same unit give the same average in either order.
+                for (other, second) in
+                    self.terms.iter().enumerate().skip(if a == b { index } else { 0 })
+                {
+                    let copies = if a == b && other != index { 2.0 } else { 1.0 };
+                    parts.push(SlopePair { place, copies, units, terms: [first, second] });
+                }
             }
         }
-        sum
+        let of_group = |group: usize| dispatch!(Level::new(), simd => self.in_lanes(simd, &parts[group * LANES..]));
+        let mut sums = vec![0.0; pairs.len()];
+        for (part, mean) in parts
+            .iter()
+            .zip(parallel::map_if_costly(parts.len().div_ceil(LANES), of_group).as_flattened())
+        {
+            sums[part.place] += mean;
+        }
+        sums
     }
 }

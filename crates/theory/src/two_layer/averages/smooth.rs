@@ -15,6 +15,7 @@ use orderpar_model::two_layer::{TwoLayer, trapezoid_step};
 use super::fields::Fields;
 use super::plane::Plane;
 use super::sums::{PairAverages, UnitAverages};
+use crate::parallel;
 
 /// A remainder with less variance is what round-off leaves of a vector in the plane.
 const LEAST_VARIANCE: f64 = 1e-24;
@@ -24,7 +25,7 @@ const AT_ONCE: usize = 128;
 
 pub struct Smooth<'a> {
     fields: &'a Fields<'a>,
-    plane: Plane,
+    vectors: Array2<f64>,
     resolution: Resolution,
     /// The higher of the two units' degrees, if both are polynomials.
     degree: Option<u32>,
@@ -66,7 +67,7 @@ impl<'a> Smooth<'a> {
         let steepness = net.unit.steepness().max(net.teacher.unit.steepness());
         Self {
             fields,
-            plane: Plane::new(&vectors),
+            vectors,
             resolution,
             degree: exact_degree(net),
             series: (0..fields.len()).map(|a| Series::new(fields.field(a))).collect(),
@@ -135,9 +136,15 @@ impl UnitAverages for Smooth<'_> {
         PairAverages { slope_value, slope_slope, curvature_value }
     }
 
-    fn squared_error(&mut self, a: usize, b: usize) -> f64 {
-        self.plane.turn_to(a, b);
-        let plane = &self.plane;
+    fn squared_errors(&self, pairs: &[[usize; 2]]) -> Vec<f64> {
+        parallel::map_if_costly(pairs.len(), |place| self.squared_error(pairs[place]))
+    }
+}
+
+impl Smooth<'_> {
+    fn squared_error(&self, [a, b]: [usize; 2]) -> f64 {
+        let plane = &mut Plane::new(&self.vectors);
+        plane.turn_to(a, b);
         let (weights, centres) = self.nodes(plane);
         let parts = weights
             .axis_chunks_iter(Axis(0), AT_ONCE)
@@ -146,9 +153,7 @@ impl UnitAverages for Smooth<'_> {
             .map(|(weights, centres)| self.over_nodes(plane, [a, b], weights.to_owned(), centres))
             .sum()
     }
-}
 
-impl Smooth<'_> {
     /// The part of ⟨g′_a g′_b Δ²⟩ that some of [`Self::nodes`] have.
     fn over_nodes(
         &self,

@@ -20,8 +20,8 @@ pub(super) struct PairAverages {
 pub(super) trait UnitAverages {
     fn response(&self, a: usize, b: usize) -> PairAverages;
 
-    /// ⟨g′_a g′_b Δ²⟩.
-    fn squared_error(&mut self, a: usize, b: usize) -> f64;
+    /// ⟨g′_a g′_b Δ²⟩ for each pair a, b.
+    fn squared_errors(&self, pairs: &[[usize; 2]]) -> Vec<f64>;
 }
 
 /// Averages for linear units.
@@ -43,8 +43,8 @@ impl UnitAverages for LinearUnits<'_> {
         PairAverages { slope_value: self.fields.means[b], slope_slope: 1.0, curvature_value: 0.0 }
     }
 
-    fn squared_error(&mut self, _: usize, _: usize) -> f64 {
-        self.squared_error
+    fn squared_errors(&self, pairs: &[[usize; 2]]) -> Vec<f64> {
+        vec![self.squared_error; pairs.len()]
     }
 }
 

@@ -198,3 +198,32 @@ fn sums_over_pairs_match_the_general_average_for_any_two_units() {
         assert!(worst < allowed, "{student}, {teacher}: {worst:e}");
     }
 }
+
+/// Orthants and planes share no formula. The second geometry has units that are parallel, opposite and nearly in one plane.
+#[test]
+fn relu_units_with_thresholds_have_the_same_moments_by_orthants_and_by_planes() {
+    let net = network(
+        "relu",
+        "teacher = { hidden = 2, theta = [0.4, -0.3] }; student = { hidden = 4, w = [1, -0.6, 0.8, 0.5] }",
+    );
+    let basis = Basis::new(&net);
+    let inside = ndarray::array![[0.6, 0.2], [0.6, 0.2], [-0.3, -0.1], [0.1, 0.9]];
+    for (spread, theta, allowed) in [
+        (0.5, [0.3, -0.8, 1.5, 0.0], 1e-8),
+        (0.0, [0.3, 0.3, -0.15, 5.0], 1e-6),
+        (1e-3, [0.3, 0.31, 0.2, -0.5], 1e-5),
+    ] {
+        let state = State {
+            inside: inside.clone(),
+            outside: spread * spread * Array2::eye(4),
+            theta: theta.into(),
+            ..basis.state(&net.student)
+        };
+        let (fields, vectors) = (Fields::new(&net, &basis, &state), basis.vectors(&state));
+        let pairs = Vec::from_iter((2..6).flat_map(|a| (a..6).map(move |b| [a, b])));
+        let by_orthants = orthants::squared_errors(&fields, &vectors, &pairs, Resolution::Fine);
+        let by_planes = Relu::new(&fields, vectors, Resolution::Fine).over_planes(&pairs);
+        let gap = largest(&Vec::from_iter(by_orthants.iter().zip(&by_planes).map(|(a, b)| a - b)));
+        assert!(gap < allowed * largest(&by_planes), "{spread}: {gap:e} in {by_planes:?}");
+    }
+}

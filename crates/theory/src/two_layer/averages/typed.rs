@@ -7,6 +7,7 @@ use ndarray::{Array1, Array2, Axis, s};
 use orderpar_model::two_layer::typed::TypedCubature;
 
 use super::Moments;
+use crate::parallel;
 use crate::two_layer::linalg::right_divide;
 use crate::two_layer::state::{Basis, State};
 use crate::two_layer::white::Whitened;
@@ -21,12 +22,19 @@ pub fn typed_moments(
     let (rule, setting) = (cubature.rule(), whitened.setting(alpha));
     let (units, teachers) = (state.units(), basis.teacher.nrows());
     let (pushes, vectors) = (rule.tokens() * units, teachers + units);
-    let mut white = Moments::zeros(units, teachers);
-    let (mut along, mut means) =
-        (Array2::zeros((units, vectors)), Array1::zeros(rule.mixings().len() + state.w.len()));
-    for frame in cubature.frames(&setting) {
+    let (frames, parts) = (Vec::from_iter(cubature.frames(&setting)), cubature.parts());
+    // ⟨δ δᵀ⟩, δ times the normals of each vector, and minus the other results.
+    let zeros = || {
+        (
+            Array2::zeros((units, units)),
+            Array2::zeros((units, vectors)),
+            Array1::zeros(rule.mixings().len() + state.w.len()),
+        )
+    };
+    let of_part = |index: usize| {
+        let (frame, (mut square, mut along, mut means)) = (&frames[index / parts.len()], zeros());
         let mut along_axes = Array2::zeros((pushes, frame.axes().nrows()));
-        frame.for_each(|nodes| {
+        frame.for_each(parts[index % parts.len()], |nodes| {
             let (own, others) = nodes.results.view().split_at(Axis(0), pushes);
             orderpar_math::work::products(
                 nodes.weights.len() * (pushes * (units + along_axes.ncols()) + means.len()) / 2,
@@ -35,7 +43,7 @@ pub fn typed_moments(
             for (index, push) in own.outer_iter().enumerate() {
                 let (weighted, unit) = (&push * &nodes.weights, index % units);
                 along_axes.row_mut(index).scaled_add(-1.0, &nodes.normals.dot(&weighted));
-                white.square.row_mut(unit).scaled_add(
+                square.row_mut(unit).scaled_add(
                     1.0,
                     &own.slice(s![index - unit..index - unit + units, ..]).dot(&weighted),
                 );
@@ -44,7 +52,12 @@ pub fn typed_moments(
         for (token, own) in along_axes.axis_chunks_iter(Axis(0), units).enumerate() {
             along += &own.dot(&frame.axes().slice(s![.., token * vectors..(token + 1) * vectors]));
         }
-    }
+        (square, along, means)
+    };
+    let sums = parallel::map_if_costly(frames.len() * parts.len(), of_part).into_iter();
+    let (square, along, means) =
+        sums.fold(zeros(), |sum, part| (sum.0 + part.0, sum.1 + part.1, sum.2 + part.2));
+    let mut white = Moments { square, ..Moments::zeros(units, teachers) };
     white.inside.assign(&along.slice(s![.., ..teachers]));
     white.response = right_divide(
         along.slice(s![.., teachers..]).to_owned(),

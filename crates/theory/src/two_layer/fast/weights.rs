@@ -11,6 +11,7 @@ use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::{Cubature, Integrand, Resolution};
 
 use super::polynomials::{Monomials, degree, evaluate, factorial};
+use crate::parallel;
 use crate::two_layer::averages::{Averages, Fields};
 use crate::two_layer::linalg::{growth_rate, solve};
 use crate::two_layer::rates::Rates;
@@ -168,27 +169,45 @@ impl<'a> WeightMoments<'a> {
             centre.w.iter().map(|w| -w).chain(net.teacher.v.iter().copied()).collect();
 
         // The teachers' fields vary fastest, so the powers of r are summed while g stands still.
-        let mut table = vec![[0.0; ORDER + 1]; self.monomials.powers.len()];
-        let mut products = vec![0.0; table.len()];
-        let mut flush = |units: &[f64], sums: [f64; ORDER + 1]| {
-            self.monomials.evaluate_all(units, &mut products);
-            for (row, product) in table.iter_mut().zip(&products) {
-                row.iter_mut().zip(sums).for_each(|(entry, sum)| *entry += product * sum);
-            }
+        let (parts, factor) = (self.cubature.parts(), clamped_cholesky(&covariance));
+        let of_part = |index: usize| {
+            let mut table = Array2::zeros((self.monomials.powers.len(), ORDER + 1));
+            let mut products = vec![0.0; table.nrows()];
+            let mut flush = |units: &[f64], sums: [f64; ORDER + 1]| {
+                self.monomials.evaluate_all(units, &mut products);
+                for (row, product) in table
+                    .as_slice_mut()
+                    .expect("it is stored by rows")
+                    .chunks_exact_mut(ORDER + 1)
+                    .zip(&products)
+                {
+                    row.iter_mut().zip(sums).for_each(|(entry, sum)| *entry += product * sum);
+                }
+            };
+            let (mut units, mut sums) = (vec![0.0; students], [0.0; ORDER + 1]);
+            self.cubature.for_each_in(
+                parts[index],
+                &|_, _| 0.0,
+                (&factor, &means),
+                1.0,
+                even,
+                |node| {
+                    if node.values.iter().zip(&units).any(|(value, known)| value != known) {
+                        flush(&units, std::mem::take(&mut sums));
+                        units.copy_from_slice(&node.values[..students]);
+                    }
+                    let residual = dot(&weights, node.values);
+                    sums.iter_mut().fold(node.weight, |power, sum| {
+                        *sum += power;
+                        power * residual
+                    });
+                },
+            );
+            flush(&units, sums);
+            table
         };
-        let (mut units, mut sums) = (vec![0.0; students], [0.0; ORDER + 1]);
-        self.cubature.for_each(&clamped_cholesky(&covariance), &means, 1.0, even, |node| {
-            if node.values[..students] != units {
-                flush(&units, std::mem::take(&mut sums));
-                units.copy_from_slice(&node.values[..students]);
-            }
-            let residual = dot(&weights, node.values);
-            sums.iter_mut().fold(node.weight, |power, sum| {
-                *sum += power;
-                power * residual
-            });
-        });
-        flush(&units, sums);
+        let tables = parallel::map_if_costly(parts.len(), of_part).into_iter();
+        let table = tables.reduce(|sum, part| sum + part).expect("a rule has parts");
 
         let noise = rates.noise_variance();
         let with_noise = |[r0, r1, r2, r3, r4]: [f64; ORDER + 1]| {
@@ -200,6 +219,6 @@ impl<'a> WeightMoments<'a> {
                 r4 + noise * (6.0 * r2 + 3.0 * noise * r0),
             ]
         };
-        table.into_iter().map(with_noise).collect()
+        table.outer_iter().map(|row| with_noise(std::array::from_fn(|power| row[power]))).collect()
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use ndarray::{Array1, Array2};
-use orderpar_model::two_layer::gaussian::{Cubature, Resolution};
+use orderpar_model::two_layer::gaussian::{Cubature, Part, Resolution};
 use orderpar_model::two_layer::typed::{TypedCubature, Wanted};
 use orderpar_model::two_layer::{Stage, TwoLayer};
 
@@ -103,8 +103,12 @@ impl<'a> Increments<'a> {
                     net.sources.chances(rates.alpha).into_iter().enumerate().filter(|it| it.1 > 0.0)
                 {
                     sums.turn_to(source, chance);
-                    examples[source]
-                        .for_each(&whitened.student(source), rates.noise, |it| sums.add(it));
+                    examples[source].for_each(
+                        Part::WHOLE,
+                        &whitened.student(source),
+                        rates.noise,
+                        |it| sums.add(it),
+                    );
                 }
                 let Totals { covariance, kicks, of_mixing } = sums.finish();
                 // Only these optimisers have an X, and they take a single block, as `of_mixing` does.

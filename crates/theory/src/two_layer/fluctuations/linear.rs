@@ -2,11 +2,12 @@
 
 use std::convert::Infallible;
 
+use ndarray::linalg::general_mat_mul;
 use ndarray::{Array1, Array2, aview1};
 
 use crate::ode;
 use crate::ode::Options;
-use crate::two_layer::linalg::largest;
+use crate::two_layer::linalg::{self, largest};
 
 /// Stands in for a variance of zero as a scale.
 const LEAST_VARIANCE: f64 = 1e-100;
@@ -32,14 +33,19 @@ impl Span<'_> {
         let size = variances.len();
         let entries: Vec<(usize, usize)> =
             (0..size).flat_map(|a| (0..=a).map(move |b| (a, b))).collect();
+        let places = Vec::from_iter(entries.iter().map(|&(a, b)| [a * size + b, b * size + a]));
         let matrix = |triangle: &Array1<f64>| {
-            Array2::from_shape_fn((size, size), |(a, b)| {
-                triangle[a.max(b) * (a.max(b) + 1) / 2 + a.min(b)]
-            })
+            let mut matrix = vec![0.0; size * size];
+            places.iter().zip(triangle).for_each(|(&[lower, upper], &entry)| {
+                (matrix[lower], matrix[upper]) = (entry, entry)
+            });
+            Array2::from_shape_vec((size, size), matrix).expect("it is square")
         };
         let slope = |alpha: f64, triangle: &Array1<f64>| {
-            let (flow, source) = (jacobian(alpha).dot(&matrix(triangle)), diffusion(alpha));
-            entries.iter().map(|&(a, b)| flow[[a, b]] + flow[[b, a]] + source[[a, b]]).collect()
+            let mut half = diffusion(alpha);
+            general_mat_mul(1.0, &jacobian(alpha), &matrix(triangle), 0.5, &mut half);
+            let half = linalg::entries(&half);
+            places.iter().map(|&[lower, upper]| half[lower] + half[upper]).collect()
         };
         let floor = (1e-16 * largest(variances)).max(LEAST_VARIANCE);
         let spreads = variances.mapv(|variance| variance.max(floor).sqrt());

@@ -1,5 +1,6 @@
 //! Carries Σ and b across a stretch of the curve on which their equations are nearly polynomial.
 
+use fearless_simd::{Level, dispatch};
 use ndarray::{Array, Array1, Array2, Dimension};
 use orderpar_math::numbers::sorted_distinct;
 
@@ -246,8 +247,11 @@ impl Sampled {
         value: impl Fn(usize) -> &'a Array<f64, D>,
     ) -> Array<f64, D> {
         let mut sum = Array::zeros(value(0).raw_dim());
+        let entries = sum.as_slice_mut().expect("it is stored by rows");
         for (node, share) in self.grid.shares(alpha).enumerate() {
-            sum.scaled_add(share, value(node));
+            let values = value(node).as_standard_layout();
+            let values = values.as_slice().expect("it is stored by rows");
+            dispatch!(Level::new(), _simd => entries.iter_mut().zip(values).for_each(|(entry, value)| *entry += share * value));
         }
         sum
     }

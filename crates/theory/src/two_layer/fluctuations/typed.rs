@@ -7,6 +7,7 @@
 use ndarray::{Array1, Array2, Axis, concatenate, s};
 use orderpar_math::linalg::clamped_cholesky;
 use orderpar_math::work;
+use orderpar_model::two_layer::gaussian::Part;
 use orderpar_model::two_layer::typed::{Frame, TypedCubature, TypedRule};
 
 use super::inputs::Inputs;
@@ -121,7 +122,7 @@ impl Summation<'_> {
         };
         let regressions = Vec::from_iter((0..tokens).map(of_token));
         let mut kicks = Array2::zeros((tokens * units, tokens * units));
-        frame.for_each(|nodes| {
+        frame.for_each(Part::WHOLE, |nodes| {
             work::products(nodes.weights.len() * self.gains.len() * (2 * tokens + self.gains.len() / 8));
             let (pushes, others) = nodes.results.view().split_at(Axis(0), tokens * units);
             let (pushes, mut increments) = (&pushes * &self.rates, self.direct.dot(&others));
