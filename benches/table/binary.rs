@@ -71,6 +71,12 @@ impl Binary {
         })
     }
 
+    /// What a call prints.
+    pub fn output(&self, verb: &str, job: &Job, arguments: &[&str]) -> String {
+        let output = Command::new(&self.0).arg(verb).arg(job.file.path()).args(arguments).output();
+        String::from_utf8_lossy(&output.expect("the binary runs").stdout).into_owned()
+    }
+
     /// The seconds for each example of `job`, on one thread.
     pub fn per_example(&self, job: &Job, flags: &[&str]) -> f64 {
         self.time("simulate", job, &[&["--threads", "1"], flags].concat(), 1) / job.examples

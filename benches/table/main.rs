@@ -1,12 +1,14 @@
 //! Prints the tables of `docs/performance.md`: `cargo bench -p orderpar-benches`.
 //!
-//! Name some of `peers`, `others`, `features`, `typed`, `inputs`, `shares`, `threads` and `solvers` after `--` to print only those.
-//! If `ORDERPAR_OTHER` is the path of another build, `other-build` sets the two side by side.
+//! Name some of `peers`, `others`, `features`, `typed`, `inputs`, `shares`, `threads`, `solvers`, `jobs` and `scipy` after
+//! `--` to print only those.
+//! If `ORDERPAR_OTHER` is the path of another build, `other-build` and `other-theory` set the two side by side.
 
 #![expect(clippy::print_stdout, reason = "the tables are the benchmark's result")]
 
 mod baseline;
 mod binary;
+mod jobs;
 mod limits;
 mod peers;
 mod shares;
@@ -30,7 +32,7 @@ type Printer = fn(&Binary);
 
 fn main() {
     let chosen: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
-    let tables: [(&str, Printer); 9] = [
+    let tables: [(&str, Printer); 12] = [
         ("peers", peers),
         ("others", others),
         ("features", features),
@@ -39,7 +41,10 @@ fn main() {
         ("shares", |_| shares()),
         ("threads", threads),
         ("solvers", solvers::print),
+        ("jobs", jobs::print),
+        ("scipy", jobs::beside_scipy),
         ("other-build", other_build),
+        ("other-theory", other_theory),
     ];
     let names = tables.map(|(name, _)| name);
     assert!(chosen.iter().all(|name| names.contains(&name.as_str())), "the tables are {names:?}");
@@ -239,11 +244,28 @@ fn threads(binary: &Binary) {
     }
 }
 
+fn other_binary() -> Option<Binary> {
+    let path = std::env::var_os("ORDERPAR_OTHER");
+    if path.is_none() {
+        println!("ORDERPAR_OTHER is not set.");
+    }
+    path.map(|path| Binary(path.into()))
+}
+
+/// The speed of this build's theory as a multiple of another's.
+fn other_theory(binary: &Binary) {
+    let Some(other) = other_binary() else { return };
+    header(&["Work", "Other, s", "This, s", "Ratio"]);
+    for (name, text, is_finite) in work::slow_theories() {
+        let time = |binary| solvers::seconds_of_theory(binary, &text, is_finite);
+        let [theirs, ours] = least(1, [&|| time(&other), &|| time(binary)]);
+        row(name, [theirs, ours, theirs / ours]);
+    }
+}
+
 /// The speed of this build as a multiple of another's, on the best level and on AVX2.
 fn other_build(binary: &Binary) {
-    let Some(other) = std::env::var_os("ORDERPAR_OTHER").map(|path| Binary(path.into())) else {
-        return println!("ORDERPAR_OTHER is not set.");
-    };
+    let Some(other) = other_binary() else { return };
     header(&["Work (K, N)", "Other, ns", "This, ns", "Ratio", "Ratio, AVX2"]);
     for work in work::gaussian().into_iter().chain(work::others()) {
         let job = Job::new(&work, 1);

@@ -49,8 +49,24 @@ impl Python {
 
     /// The number that a `script` prints.
     pub fn seconds<'a>(&self, script: &str, arguments: impl IntoIterator<Item = &'a str>) -> f64 {
+        self.numbers(script, arguments, "")[0]
+    }
+
+    /// The numbers that a `script` prints for this `input`.
+    pub fn numbers<'a>(
+        &self,
+        script: &str,
+        arguments: impl IntoIterator<Item = &'a str>,
+        input: &str,
+    ) -> Vec<f64> {
+        let file = tempfile::NamedTempFile::new().expect("a temporary file can be made");
+        std::fs::write(&file, input).expect("a temporary file can be written");
         let mut command = Command::new(&self.0);
         command.arg("-B").arg(source(script)).args(arguments).env("OPENBLAS_NUM_THREADS", "1");
-        output(&mut command).trim().parse().expect("the peer prints a number")
+        let printed = output(command.stdin(file.reopen().expect("a temporary file can be read")));
+        printed
+            .split_whitespace()
+            .map(|word| word.parse().expect("the peer prints numbers"))
+            .collect()
     }
 }

@@ -23,21 +23,26 @@ training.weight_decay = 0.002
 data.training_set = 16
 theory.closure = 'replica'";
 
+/// On one thread. If it `is_finite`, it includes the prediction for finite N.
+pub fn seconds_of_theory(binary: &Binary, text: &str, is_finite: bool) -> f64 {
+    let flags = ["--threads", "1", "--finite-size"];
+    binary.time("theory", &Job::from_text(text, 0.0), &flags[..2 + usize::from(is_finite)], 1)
+}
+
 pub fn print(binary: &Binary) {
     header(&["Work", "Seconds", "Beside", "Seconds", "Ratio"]);
-    let theory = |base: &str, line: &str, flags: &[&str]| {
-        let job = Job::from_text(&format!("{base}\n{line}"), 0.0);
-        binary.time("theory", &job, &[&["--threads", "1"], flags].concat(), 1)
+    let theory = |base: &str, line: &str, is_finite| {
+        seconds_of_theory(binary, &format!("{base}\n{line}"), is_finite)
     };
-    let curve = || theory(work::theory(), "", &[]);
+    let curve = || theory(work::theory(), "", false);
     row(
         "The curve of K = M = 8 to α = 1000",
         "10,000 plain examples at (2, 1000)",
         [&curve, &|| 1e4 * baseline::time(2, 1000)],
     );
-    let paths = |size| theory(SYMMETRIC, &format!("simulation.N = {size}"), &["--finite-size"]);
+    let paths = |size| theory(SYMMETRIC, &format!("simulation.N = {size}"), true);
     row("1000 paths to α = 100 at N = 1e9", "N = 1e3", [&|| paths(1_000_000_000), &|| paths(1000)]);
-    let closure = |end| theory(TRAINING_SET, &format!("time.alphas = [{end}]"), &[]);
+    let closure = |end| theory(TRAINING_SET, &format!("time.alphas = [{end}]"), false);
     row(
         "The replica closure, K = 2, to α = 3000",
         "α = 300",

@@ -118,6 +118,7 @@ pub fn others() -> Vec<Work> {
         ),
         Work::committee("Matrix momentum", 2, 1000, "training.rule = 'matrix-momentum'"),
         Work::committee("Training set of 4N", 2, 1000, "data.training_set = 4"),
+        Work::committee("A drifting teacher", 2, 1000, "teacher.drift = 0.01"),
         Work::perceptron("Hebb's rule", 1000, "training.rule = 'hebb'"),
         Work::perceptron("Optimal rule", 1000, OPTIMAL),
         Work::perceptron("Optimal rule", 100, OPTIMAL),
@@ -160,4 +161,39 @@ pub fn features() -> Vec<(&'static str, &'static str)> {
 /// The ODEs for erf units at K = M = 8 to α = 1000, from a start that has no symmetry.
 pub fn theory() -> &'static str {
     "model = 'two-layer'\nteacher.hidden = 8\nstudent.R = { normal = 1e-3 }\ntraining.eta = 0.25\ntime.alpha_max = 1000\n"
+}
+
+/// So many ReLU units on four clusters with the labels of XOR, up to α = `end`.
+pub fn xor(units: usize, end: u32) -> String {
+    format!(
+        "model = 'two-layer'
+        network.activation = 'relu'
+        teacher.hidden = 2
+        student = {{ hidden = {units}, Q = 1, R = {{ normal = 0.03 }}, w = {{ normal = 1 }} }}
+        training = {{ eta = 0.1, second_layer = 'slow', weight_decay = 0.001 }}
+        data.spectrum.variances = [0.05]
+        data.mixture = {{ means = [[1, 0], [-1, 0], [0, 1], [0, -1]], labels = [-1, -1, 1, 1] }}
+        time = {{ alpha_max = {end}, points = 8 }}"
+    )
+}
+
+/// Theories that take a while, each with its name and whether it is for finite N.
+pub fn slow_theories() -> [(&'static str, String, bool); 4] {
+    let expansion = "model = 'two-layer'
+        teacher = { hidden = 4, v = 0.25, noise_std = 0.03 }
+        student = { hidden = 8, Q = 1, R = { normal = 0.2 }, w = 0.125 }
+        training.eta = 8
+        theory.fluctuations = 'linear'
+        time = { alpha_max = 1e4, spacing = 'log', alpha_first = 1, points = 20 }";
+    let paths = "model = 'two-layer'
+        teacher.hidden = 3
+        student = { Q = 0.5, R = 0.01 }
+        theory = { fluctuations = 'diffusion', paths = 1000 }
+        time.alpha_max = 400";
+    [
+        ("The curve of four ReLU units on the XOR mixture, to α = 1000", xor(4, 1000), false),
+        ("That of eight, to α = 4", xor(8, 4), false),
+        ("The 1/N terms of K = 8 and M = 4, to α = 10,000", expansion.to_owned(), true),
+        ("1000 paths of K = M = 3, to α = 400", paths.to_owned(), true),
+    ]
 }

@@ -23,6 +23,7 @@ pub mod simd;
 pub mod snapshot;
 pub mod table;
 mod tiled;
+pub mod turning;
 pub mod vectors;
 pub mod weights;
 

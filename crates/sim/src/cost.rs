@@ -287,12 +287,12 @@ fn microscopic(ensemble: &Ensemble, shape: Shape) -> Needs {
             Arithmetic::Mixed => beside_masters,
             Arithmetic::Deep => beside_masters + 32.0,
         };
-    // The scales and each cluster's mean, and the axes and five copies of a teacher that drifts.
+    // The scales and each cluster's mean, and three sets of the axes of a teacher that drifts, and the vectors that they make.
     let shaping = ensemble
         .dynamics
         .two_layer()
         .filter(|net| net.has_structure())
-        .map_or(0.0, |net| 4.0 * (2 + net.sources.count()) as f64 + 32.0 * (draws - 1.0));
+        .map_or(0.0, |net| 4.0 * (2 + net.sources.count()) as f64 + 24.0 * (draws - 1.0));
     let inputs = (INPUT_BYTES
         + shaping
         + 4.0 * Wiring::of(&ensemble.dynamics).tokens.saturating_sub(4) as f64)

@@ -139,7 +139,7 @@ impl Trainer for Microscopic {
         }
         branches.iter_mut().for_each(Weights::flush);
         feed.shaper
-            .iter()
+            .iter_mut()
             .for_each(|shaper| shaper.correct_weights(&mut branches[0], examples.end));
         Ok(())
     }

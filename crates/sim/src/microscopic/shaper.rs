@@ -7,7 +7,7 @@ use orderpar_kernels::line::Octet;
 use orderpar_kernels::random::Generator;
 use orderpar_kernels::simd::{Level, dispatch};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
-use orderpar_kernels::vectors::{Vector, add_scaled, dot, entries};
+use orderpar_kernels::vectors::{add_scaled, entries};
 use orderpar_kernels::weights::Weights;
 use orderpar_model::Ensemble;
 use orderpar_model::two_layer::{Sources, Stage, TwoLayer};
@@ -30,7 +30,7 @@ pub(super) struct Shaper {
     test: Scaling,
     /// What the source of each example follows from.
     picks: Generator,
-    /// Of each cluster, while the teacher is fixed.
+    /// Of each cluster.
     means: Vec<Profile>,
     drift: Option<Drift>,
 }
@@ -45,12 +45,17 @@ struct Scaling {
 /// A block of inputs is shaped at once, so the walk is up to that many steps ahead of the student.
 struct Drift {
     walk: Walk,
-    /// The teacher before each slot of the current block, and after the last.
-    teachers: Vec<Vec<Vector>>,
-    /// The number of the example in the first slot.
-    first: u64,
+    /// The walk before the current block, and its steps since then: the example that each follows, and its angle.
+    behind: Walk,
+    steps: Vec<(u64, (f64, f64))>,
     /// Each teacher unit's field in each slot.
     fields: Vec<[f64; SLOTS]>,
+}
+
+/// Those of the `model`'s clusters.
+fn means(level: Level, model: &TwoLayer, teacher: &[impl AsRef<[Octet]>]) -> Vec<Profile> {
+    let teacher = Vec::from_iter(teacher.iter().map(AsRef::as_ref));
+    model.sources.clusters().iter().map(|cluster| mean(level, &cluster.mean, &teacher)).collect()
 }
 
 fn mean(level: Level, multiples: &[f64], teacher: &[&[Octet]]) -> Profile {
@@ -133,16 +138,11 @@ impl Shaper {
             training: Scaling::new(model, size, Stage::Training),
             test: Scaling::new(model, size, Stage::Test),
             picks: Purpose::Sources.stream(ensemble, run),
-            means: model
-                .sources
-                .clusters()
-                .iter()
-                .map(|cluster| mean(level, &cluster.mean, &teacher))
-                .collect(),
+            means: means(level, model, &teacher),
             drift: walk.map(|walk| Drift {
-                teachers: vec![walk.teacher()],
+                behind: walk.clone(),
                 walk,
-                first: 0,
+                steps: Vec::new(),
                 fields: vec![[0.0; SLOTS]; teacher.len()],
             }),
             teacher_rows,
@@ -164,13 +164,7 @@ impl Shaper {
         let scaling = if test.is_some() { &mut self.test } else { &mut self.training };
         scaling.move_to(&self.model, self.size, test.unwrap_or(index));
         let source = scaling.conditions.source(chance);
-        let moved = self.drift.as_ref().zip(self.model.sources.clusters().get(source)).map(
-            |(drift, cluster)| {
-                let teacher = drift.teacher_at(test.unwrap_or(index));
-                mean(self.level, &cluster.mean, &Vec::from_iter(teacher.iter().map(Vec::as_slice)))
-            },
-        );
-        let mean = moved.as_ref().or(self.means.get(source));
+        let mean = self.means.get(source);
         dispatch!(self.level, simd => scale_and_shift(simd, &mut weights.next, slot, &scaling.scales, mean));
         weights.next.sources[slot] = source;
     }
@@ -178,22 +172,21 @@ impl Shaper {
     /// Shapes the block of fresh examples that starts at number `first`, and holds tokens of so many `examples`.
     pub fn shape_block(&mut self, weights: &mut Weights, first: u64, examples: usize) {
         if let Some(drift) = &mut self.drift {
-            drift.teachers.drain(..drift.teachers.len() - 1);
-            drift.first = first;
+            drift.behind.catch_up(&drift.walk);
+            drift.steps.clear();
         }
         for slot in 0..SLOTS {
             let example = first + (slot * examples / SLOTS) as u64;
+            if let Some(drift) = self.drift.as_ref().filter(|_| !self.means.is_empty()) {
+                self.means = means(self.level, &self.model, &drift.walk.teacher());
+            }
             self.shape(weights, slot, example, None);
-            let Some(Drift { walk, teachers, fields, .. }) = &mut self.drift else { continue };
-            let input = weights.next.input(self.level, slot);
-            fields
-                .iter_mut()
-                .zip(&teachers[slot])
-                .for_each(|(fields, vector)| fields[slot] = dot(self.level, vector, &input));
+            let Some(Drift { walk, steps, fields, .. }) = &mut self.drift else { continue };
+            walk.take_fields(&weights.next, slot, fields);
             if (example + 1).is_multiple_of(self.model.training.batch) {
                 walk.step(example, self.training.conditions.drift);
+                steps.push((example, self.training.conditions.drift));
             }
-            teachers.push(walk.teacher());
         }
     }
 
@@ -206,15 +199,18 @@ impl Shaper {
         }
     }
 
-    /// Gives them their weights after so many `examples`, which end in the current block.
-    pub fn correct_weights(&self, weights: &mut Weights, examples: u64) {
-        for (&row, vector) in self
-            .teacher_rows
-            .iter()
-            .zip(self.drift.iter().flat_map(|drift| drift.teacher_at(examples)))
-        {
+    /// Gives them their weights after so many `examples`, which end in the current block, and the clusters their means.
+    pub fn correct_weights(&mut self, weights: &mut Weights, examples: u64) {
+        let Some(drift) = &self.drift else { return };
+        let mut walk = drift.behind.clone();
+        for &(example, angle) in drift.steps.iter().take_while(|step| step.0 < examples) {
+            walk.step(example, angle);
+        }
+        let teacher = walk.teacher();
+        for (&row, vector) in self.teacher_rows.iter().zip(&teacher) {
             weights.change_weights(row, |old| old.copy_from_slice(vector));
         }
+        self.means = means(self.level, &self.model, &teacher);
     }
 
     pub fn save(&self, snapshot: &mut Snapshot) {
@@ -224,14 +220,9 @@ impl Shaper {
     pub fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot> {
         if let Some(drift) = &mut self.drift {
             drift.walk.restore(reader)?;
-            drift.teachers = vec![drift.walk.teacher()];
+            drift.behind.catch_up(&drift.walk);
+            self.means = means(self.level, &self.model, &drift.walk.teacher());
         }
         Ok(())
-    }
-}
-
-impl Drift {
-    fn teacher_at(&self, examples: u64) -> &[Vector] {
-        &self.teachers[(examples - self.first) as usize]
     }
 }

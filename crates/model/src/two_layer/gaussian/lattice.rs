@@ -7,8 +7,8 @@ use orderpar_math::special::{normal_cdf, normal_density};
 pub(super) const MEDIUM: (usize, usize) = (16381, 2840);
 pub(super) const LARGE: (usize, usize) = (65521, 2652);
 
-/// The points that are taken at once, so that their sums fill the vector registers.
-pub(super) const POINTS: usize = 8;
+/// The points that are taken at once, which are as many as a unit takes in one go.
+pub(super) const POINTS: usize = 64;
 
 /// Equally likely normal quantiles, combined by a rank-one lattice.
 #[derive(Debug, Clone)]

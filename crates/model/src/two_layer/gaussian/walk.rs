@@ -28,6 +28,8 @@ pub struct Node<'a> {
     pub fields: &'a [f64],
     /// g of each field.
     pub values: &'a [f64],
+    /// g′ of each field, if it came with g at no cost, and otherwise none.
+    pub slopes: &'a [f64],
 }
 
 /// The kinks of an integrand besides those of its units. From a kink's index and a point,
@@ -148,7 +150,13 @@ impl<'a> Walk<'a> {
     }
 
     fn node(&self, weight: f64) -> Node<'_> {
-        Node { weight, normals: &self.normals, fields: &self.fields, values: &self.values }
+        Node {
+            weight,
+            normals: &self.normals,
+            fields: &self.fields,
+            values: &self.values,
+            slopes: &[],
+        }
     }
 
     pub fn cover_lattice(&mut self, lattice: &Lattice, even: bool, visit: &mut impl FnMut(&Node)) {
@@ -156,7 +164,11 @@ impl<'a> Walk<'a> {
         let count = if is_folded { lattice.len() / 2 + 1 } else { lattice.len() };
         let [begin, end] = [0, 1].map(|next| count * (self.part.index + next) / self.part.count);
         let (mut places, size) = (lattice.places_of(begin), self.means.len());
-        let [mut normals, mut fields] = [(); 2].map(|()| vec![[0.0; POINTS]; size]);
+        let [mut normals, mut fields, mut values, mut slopes] =
+            [(); 4].map(|()| vec![[0.0; POINTS]; size]);
+        // A formula that fails would spoil the values of a whole list.
+        let is_built_in = self.units.iter().all(|unit| unit.formula().is_none());
+        let mut own_slopes = vec![0.0; if is_built_in { size } else { 0 }];
         for first in (begin..end).step_by(POINTS) {
             let weights = lattice.next_points(&mut places, &mut normals);
             for (row, fields) in fields.iter_mut().enumerate() {
@@ -165,14 +177,23 @@ impl<'a> Walk<'a> {
                     sums.iter_mut().zip(normals).for_each(|(sum, normal)| *sum += entry * normal);
                 }
                 *fields = sums.map(|sum| self.means[row] + sum);
+                values[row] = *fields;
+                match is_built_in {
+                    true => self.units[row].on_list(&mut values[row], &mut slopes[row]),
+                    false => values[row] = fields.map(|field| self.units[row].value(field)),
+                }
             }
             for point in 0..POINTS.min(end - first) {
                 for row in 0..size {
                     self.normals[row] = normals[row][point];
-                    self.set(row, fields[row][point]);
+                    (self.fields[row], self.values[row]) = (fields[row][point], values[row][point]);
                 }
+                own_slopes
+                    .iter_mut()
+                    .zip(&slopes)
+                    .for_each(|(slope, slopes)| *slope = slopes[point]);
                 let copies = if is_folded && first + point > 0 { 2.0 } else { 1.0 };
-                visit(&self.node(copies * weights[point]));
+                visit(&Node { slopes: &own_slopes, ..self.node(copies * weights[point]) });
             }
         }
     }

@@ -74,7 +74,11 @@ impl Examples {
             let node = labelled.node;
             let response = |i: usize| Response {
                 value: node.values[teachers + i],
-                slope: net.unit.slope(node.fields[teachers + i]),
+                slope: node
+                    .slopes
+                    .get(teachers + i)
+                    .copied()
+                    .unwrap_or_else(|| net.unit.slope(node.fields[teachers + i])),
             };
             visit(&Example {
                 probability: labelled.probability,

@@ -33,6 +33,7 @@ use super::linalg::{entries, from_upper};
 use super::state::{Basis, State};
 pub use example::{Example, Examples};
 pub use fields::Fields;
+pub use lanes::{LANES, asin};
 pub use moments::Moments;
 use relu::Relu;
 use sigmoid::Sigmoid;

@@ -35,7 +35,7 @@ pub struct Sampler<'a> {
     gains: Vec<Gain>,
     optimal: Option<OptimalLearner>,
     /// The pairs of examples in a kick.
-    pairs: usize,
+    pub pairs: usize,
 }
 
 /// What is the same for all examples of a kick.
@@ -297,7 +297,7 @@ fn work_of_pair(net: &TwoLayer, basis: &Basis) -> f64 {
 
 /// Fills `normals` from an even mixture of the standard law and a wider one, and gives the ratio of
 /// the standard density to the mixture's, which is below two.
-fn draw_widely(normals: &mut [f64], random: &mut Random) -> f64 {
+pub fn draw_widely(normals: &mut [f64], random: &mut Random) -> f64 {
     let count = normals.len() as f64;
     let variance = 1.0 + WIDENING / count;
     let width = if random.random() { variance.sqrt() } else { 1.0 };

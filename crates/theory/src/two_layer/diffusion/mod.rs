@@ -1,6 +1,7 @@
 //! The paths of a two-layer network, in the coordinates of [`Layout::full`].
 
 mod chance;
+mod committee;
 mod examples;
 
 use std::borrow::Cow;
@@ -22,6 +23,7 @@ use super::state::{Basis, State};
 use crate::diffusion::{Lost, Path, Process, Splitting, Walker, ensemble};
 use crate::gauge::reach;
 use crate::{PathRequest, Paths, Random, TheoryError};
+use committee::Committee;
 use examples::Sampler;
 
 /// The relative error of the flow that stands for short batches.
@@ -56,6 +58,8 @@ struct NetworkProcess<'a> {
     start: Basis,
     layout: Layout,
     sampler: Sampler<'a>,
+    /// A faster way to the same drift and kicks, if there is one.
+    committee: Option<Committee>,
     recorded: Vec<Quantity>,
     bound: f64,
     /// The rates, if no schedule changes them.
@@ -84,6 +88,7 @@ impl<'a> NetworkProcess<'a> {
         }
         Self {
             start,
+            committee: Committee::new(&equations, &layout),
             sampler: Sampler::new(net, &equations.basis, layout.slots(), drift),
             equations,
             layout,
@@ -186,6 +191,9 @@ impl Process for NetworkProcess<'_> {
         let Self { equations, layout, .. } = self;
         self.require_bounded(at)?;
         Ok(match &self.flow {
+            _ if let Some(committee) = &self.committee => {
+                Ok(committee.slope(at, &self.rates(alpha)))
+            }
             Some((batches, terms)) => batches.field(equations, layout, (alpha, at), *terms),
             None => equations.drift(layout, at, &self.rates(alpha)),
         }?)
@@ -198,7 +206,18 @@ impl Process for NetworkProcess<'_> {
         variance: f64,
         random: &mut Random,
     ) -> Result<Array1<f64>, Lost> {
-        let (state, rates) = (self.bounded(at)?, self.rates(alpha));
+        let rates = self.rates(alpha);
+        if let Some(committee) = &self.committee {
+            self.require_bounded(at)?;
+            let end = committee.kick((at, &rates), (self.sampler.pairs, variance), random) + at;
+            if committee.residuals(&end).diag().iter().all(|&pivot| pivot != 0.0) {
+                return Ok(end);
+            }
+            let mut state = self.layout.unpack(&end);
+            floor_residuals(&mut state);
+            return Ok(self.layout.pack(state));
+        }
+        let state = self.bounded(at)?;
         let kick =
             self.sampler.kick((&state, &rates), (Pace::default(), None), variance, random)?;
         Ok(self.finish((state, kick), &rates, (0.0, variance), random))
@@ -206,7 +225,11 @@ impl Process for NetworkProcess<'_> {
 
     /// P is measured against itself, since ε_g follows it down, as far as the averages resolve it.
     fn scales(&self, at: &Array1<f64>) -> Array1<f64> {
-        let (state, floor) = (self.layout.unpack(at), 0.1 * self.equations.tolerance);
+        let floor = 0.1 * self.equations.tolerance;
+        if let Some(committee) = &self.committee {
+            return committee.scales(at, floor);
+        }
+        let state = self.layout.unpack(at);
         let (rows, units) = (state.rows(), state.units());
         let lengths = Vec::from_iter((0..rows).map(|vector| state.length(vector).abs()));
         let widened =

@@ -70,6 +70,12 @@ pub fn add_gram<S: Simd>(simd: S, gram: &mut Array2<f64>, scale: f64, columns: &
     let entries = gram.as_slice_mut().expect("it is stored by rows");
     // Twelve sums and their factors fill the registers of AVX2.
     for top in (0..count).step_by(4) {
+        if columns[top..count.min(top + 4)]
+            .iter()
+            .all(|column| column.iter().all(|&entry| entry == 0.0))
+        {
+            continue;
+        }
         for left in (top..count).step_by(3) {
             let column = |index: usize| &columns[index.min(count - 1)];
             let tile: [[f64; 3]; 4] =

@@ -16,8 +16,6 @@ const LEAST_VARIANCE: f64 = 1e-100;
 pub struct Span<'a> {
     pub begin: f64,
     pub alphas: &'a [f64],
-    /// A rough bound on the relaxation rates.
-    pub fastest: f64,
 }
 
 impl Span<'_> {
@@ -78,13 +76,8 @@ impl Span<'_> {
             out.iter_mut().zip(&slope).for_each(|(out, slope)| *out = *slope);
             Ok::<(), Infallible>(())
         };
-        let options = Options {
-            relative: 1e-8,
-            absolute: 1e-8,
-            max_steps: 5000,
-            fastest: &|_| self.fastest,
-            ..Options::default()
-        };
+        let options =
+            Options { relative: 1e-8, absolute: 1e-8, max_steps: 5000, ..Options::default() };
         let start = (initial / scales).to_vec();
         let solution = ode::integrate(scaled_slope, self.begin, &start, self.alphas, &options);
         if solution.stop.is_some() {

@@ -130,8 +130,7 @@ impl Panel {
         let memory = (self.end - self.begin).min(largest(&last.jacobian).recip());
         let variances =
             &from.covariance.diag() + memory * &kicks[kicks.len() - 1].covariance.diag();
-        let span =
-            Span { begin: self.begin, alphas: &alphas, fastest: last.rates.fastest(equations.net) };
+        let span = Span { begin: self.begin, alphas: &alphas };
         let diffusion = |alpha| self.coarse.interpolate(alpha, |node| &kicks[node].covariance);
         let covariances = span.covariances(jacobian, diffusion, &from.covariance, &variances)?;
 
