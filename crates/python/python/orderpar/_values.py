@@ -54,7 +54,7 @@ def stored(contents: bytes, tables: dict[str, bytes]) -> str:
 
 
 def plain(value: Any, key: str, tables: dict[str, bytes], depth: int = 0) -> Any:
-    """`value` in the types of TOML. A DataFrame or a matrix of inputs goes into `tables`, and stands for a file."""
+    """`value` in the types of TOML. A DataFrame or a matrix goes into `tables`, as a file."""
     is_listed = key == "data.file" and isinstance(value, list | tuple)
     if is_listed or (key.endswith("data.file") and hasattr(value, "__array__")):
         return stored(to_npy(value), tables)

@@ -174,9 +174,13 @@ impl Cubature {
     ) {
         let Integrand { units, steepness, is_curved, surfaces: last_fields, .. } = &self.integrand;
         let mut walk = Walk::new(units, factor, means, (surfaces, last_fields), part);
-        // A node evaluates each unit, and its visitor sums over pairs of fields.
+        // A node evaluates each unit, and its visitor sums over pairs of fields. Counting each alone would be felt.
+        let (each, mut uncounted) = (units.len() * (20 + 2 * units.len()), 0);
         let mut visit = |node: &Node| {
-            work::products(units.len() * (20 + 2 * units.len()));
+            uncounted += each;
+            if uncounted > 1 << 16 {
+                work::products(std::mem::take(&mut uncounted));
+            }
             visit(node);
         };
         match &self.rule {
@@ -193,5 +197,6 @@ impl Cubature {
             }
             Scheme::Lattice(lattice) => walk.cover_lattice(lattice, even, &mut visit),
         }
+        work::products(uncounted);
     }
 }

@@ -4,8 +4,6 @@
 //! for all of it. Independent groups of ridges, such as those of different tokens, have a small grid each, which
 //! gives the chances and the centroids of their own cells. A cell of the whole is one from each group.
 
-use std::collections::BTreeMap;
-
 use ndarray::{Array1, Array2};
 use orderpar_math::expression::Form;
 use orderpar_math::linalg::clamped_cholesky;
@@ -47,36 +45,37 @@ fn cells_of(
 ) -> (Vec<usize>, Vec<Cell>) {
     let (factor, means, covered) = span.grid(forms, ridges);
     // By the signs, the second moments of a one and then the normals.
-    let (mut moments, size) = (BTreeMap::<usize, Vec<f64>>::new(), 1 + covered.len());
+    let (mut moments, size) = (vec![Vec::new(); 1 << ridges.len()], 1 + covered.len());
     grid.for_each(&factor, &means, 1.0, false, |node| {
         let signs =
             node.fields.iter().fold(0, |signs, &field| 2 * signs + usize::from(field > 0.0));
-        let values = || std::iter::once(1.0).chain(covered.iter().map(|it| node.normals[it.1]));
-        for (sums, first) in moments
-            .entry(signs)
-            .or_insert_with(|| vec![0.0; size * size])
-            .chunks_mut(size)
-            .zip(values())
-        {
+        let mut values = [1.0; 1 + Cubature::NESTED_FIELDS];
+        values[1..].iter_mut().zip(&covered).for_each(|(value, it)| *value = node.normals[it.1]);
+        moments[signs].resize(size, [0.0; 1 + Cubature::NESTED_FIELDS]);
+        for (sums, first) in moments[signs].iter_mut().zip(values) {
             sums.iter_mut()
-                .zip(values())
+                .zip(values)
                 .for_each(|(sum, second)| *sum += node.weight * first * second);
         }
     });
-    let cell = |sums: Vec<f64>| {
-        let centroid = Array1::from_iter(sums[1..size].iter().map(|sum| sum / sums[0]));
-        let covariance = |(a, b): (usize, usize)| {
-            sums[(a + 1) * size + b + 1] / sums[0] - centroid[a] * centroid[b]
-        };
+    let cell = |sums: Vec<[f64; _]>| {
+        let chance = sums[0][0];
+        let centroid = Array1::from_iter(sums[0][1..size].iter().map(|sum| sum / chance));
+        let covariance =
+            |(a, b): (usize, usize)| sums[a + 1][b + 1] / chance - centroid[a] * centroid[b];
         Cell {
-            chance: sums[0],
+            chance,
             spread: clamped_cholesky(&Array2::from_shape_fn((size - 1, size - 1), covariance)),
             centroid,
         }
     };
     (
         covered.iter().map(|it| it.0).collect(),
-        moments.into_values().filter(|sums| sums[0] > 0.0).map(cell).collect(),
+        moments
+            .into_iter()
+            .filter(|sums| sums.first().is_some_and(|row| row[0] > 0.0))
+            .map(cell)
+            .collect(),
     )
 }
 

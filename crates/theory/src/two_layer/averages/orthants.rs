@@ -4,8 +4,8 @@
 //! units serves several pairs. Stein's lemma reduces those moments to the chances of orthants (Tallis 1961), and each
 //! chance is an integral over one correlation (Plackett 1954). The terms cancel as Δ → 0, so the error is absolute.
 
-use std::collections::BTreeSet;
 use std::f64::consts::FRAC_PI_2;
+use std::sync::LazyLock;
 
 use ndarray::{Array2, Axis};
 use orderpar_math::bivariate::normal_quadrant;
@@ -52,7 +52,8 @@ pub fn squared_errors(
     pairs: &[[usize; 2]],
     resolution: Resolution,
 ) -> Vec<f64> {
-    let rule = gauss_legendre(if resolution == Resolution::Fine { 10 } else { 7 });
+    static RULES: LazyLock<[Vec<(f64, f64)>; 2]> = LazyLock::new(|| [7, 10].map(gauss_legendre));
+    let rule = &RULES[usize::from(resolution == Resolution::Fine)];
     let present = Vec::from_iter((0..fields.len()).filter(|&k| fields.weights[k] != 0.0));
     let terms = || {
         present
@@ -60,14 +61,13 @@ pub fn squared_errors(
             .enumerate()
             .flat_map(|(place, &k)| present[..=place].iter().map(move |&l| [k, l]))
     };
-    let set_of = |pair: [usize; 2], term: [usize; 2]| {
-        Vec::from_iter(BTreeSet::from_iter(pair.into_iter().chain(term)))
-    };
-    let sets = Vec::from_iter(BTreeSet::from_iter(
-        pairs.iter().flat_map(|&pair| terms().map(move |term| set_of(pair, term))),
-    ));
+    let mut sets =
+        Vec::from_iter(pairs.iter().flat_map(|&pair| terms().map(move |term| set_of(pair, term))));
+    sets.sort_unstable();
+    sets.dedup();
     let moments = parallel::map_if_costly(sets.len(), |index| {
-        Orthant::new(fields, vectors, &sets[index]).second_moments(&rule)
+        let set = &sets[index][..sets[index].partition_point(|&field| field != NO_FIELD)];
+        Orthant::new(fields, vectors, set).second_moments(rule)
     });
     let of_term = |pair: [usize; 2], [k, l]: [usize; 2]| {
         let set = set_of(pair, [k, l]);
@@ -76,6 +76,20 @@ pub fn squared_errors(
         fields.weights[k] * fields.weights[l] * moment * if k == l { 1.0 } else { 2.0 }
     };
     pairs.iter().map(|&pair| terms().map(|term| of_term(pair, term)).sum()).collect()
+}
+
+/// Fills up a set of fewer than four fields.
+const NO_FIELD: usize = usize::MAX;
+
+/// The distinct fields of two pairs, in order.
+fn set_of([a, b]: [usize; 2], [k, l]: [usize; 2]) -> [usize; 4] {
+    let all = [a, b, k, l];
+    let mut set =
+        std::array::from_fn(
+            |place| if all[..place].contains(&all[place]) { NO_FIELD } else { all[place] },
+        );
+    set.sort_unstable();
+    set
 }
 
 impl Variable {

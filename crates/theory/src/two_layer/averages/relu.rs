@@ -42,9 +42,9 @@ impl<'a> Relu<'a> {
         Self { fields, vectors, resolution }
     }
 
-    /// The averages of the `pairs`, each as an integral over its plane. The error is relative, however small Δ is.
-    pub fn over_planes(&self, pairs: &[[usize; 2]]) -> Vec<f64> {
-        let nodes = if self.resolution == Resolution::Fine { 13 } else { 9 };
+    /// The averages of the `pairs`, each as an integral over its plane, whose panels under thresholds have so many `nodes`.
+    /// The error is relative, however small Δ is.
+    pub fn over_planes(&self, pairs: &[[usize; 2]], nodes: usize) -> Vec<f64> {
         let panel = self.is_shifted().then(|| gauss_legendre(nodes));
         let groups = Vec::from_iter(pairs.chunks(if panel.is_some() { 1 } else { PAIRS_AT_ONCE }));
         let of_group = |group: usize| {
@@ -179,6 +179,6 @@ impl UnitAverages for Relu<'_> {
         if self.is_shifted() && !self.is_nearly_perfect() {
             return orthants::squared_errors(self.fields, &self.vectors, pairs, self.resolution);
         }
-        self.over_planes(pairs)
+        self.over_planes(pairs, if self.resolution == Resolution::Fine { 13 } else { 9 })
     }
 }

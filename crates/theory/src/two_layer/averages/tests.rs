@@ -199,7 +199,7 @@ fn sums_over_pairs_match_the_general_average_for_any_two_units() {
     }
 }
 
-/// Orthants and planes share no formula. The second geometry has units that are parallel, opposite and nearly in one plane.
+/// Orthants and planes share no formula. The later geometries have units that are parallel, opposite and nearly in one plane.
 #[test]
 fn relu_units_with_thresholds_have_the_same_moments_by_orthants_and_by_planes() {
     let net = network(
@@ -222,7 +222,7 @@ fn relu_units_with_thresholds_have_the_same_moments_by_orthants_and_by_planes() 
         let (fields, vectors) = (Fields::new(&net, &basis, &state), basis.vectors(&state));
         let pairs = Vec::from_iter((2..6).flat_map(|a| (a..6).map(move |b| [a, b])));
         let by_orthants = orthants::squared_errors(&fields, &vectors, &pairs, Resolution::Fine);
-        let by_planes = Relu::new(&fields, vectors, Resolution::Fine).over_planes(&pairs);
+        let by_planes = Relu::new(&fields, vectors, Resolution::Fine).over_planes(&pairs, 40);
         let gap = largest(&Vec::from_iter(by_orthants.iter().zip(&by_planes).map(|(a, b)| a - b)));
         assert!(gap < allowed * largest(&by_planes), "{spread}: {gap:e} in {by_planes:?}");
     }
