@@ -23,7 +23,7 @@ use timing::least;
 use work::Work;
 
 /// Each figure is the least time of this many.
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 const AVX2: &[&str] = &["--simd", "avx2"];
 const DOUBLE: &[&str] = &["--set", "simulation.precision=double"];

@@ -7,6 +7,8 @@ use std::io::{BufRead, Write};
 
 use npyz::{DType, Deserialize, NpyFile, Order, TypeChar};
 
+use crate::table::{is_blank, is_comment};
+
 /// Finding the modes takes N³ steps, which is minutes here.
 const MOST_COLUMNS: usize = 4096;
 
@@ -139,7 +141,7 @@ fn from_text(source: impl BufRead) -> Result<Matrix, String> {
     for (number, line) in (1..).zip(std::io::BufReader::new(source).lines()) {
         let line =
             line.map_err(|_| "is neither a .npy nor text; save it with numpy.save, or as UTF-8")?;
-        if line.trim().is_empty() || line.trim_start().starts_with(['#', '%']) {
+        if is_blank(&line) || is_comment(&line) {
             continue;
         }
         let is_top = layout.is_none();

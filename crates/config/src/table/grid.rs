@@ -149,12 +149,15 @@ pub(super) fn cause(text: &str) -> Option<&'static str> {
 }
 
 /// Grace ends a set of rows with `&`, and DOS a file with the character 1A.
-fn is_blank(line: &str) -> bool {
+pub(crate) fn is_blank(line: &str) -> bool {
     line.chars().all(|c| c.is_whitespace() || ",;|\"&\u{1A}".contains(c))
 }
 
-/// Grace begins its commands with `@`.
-pub(super) fn is_comment(line: &str) -> bool {
+/// Grace begins its commands with `@`. A spreadsheet's error, such as #N/A, is a cell.
+pub(crate) fn is_comment(line: &str) -> bool {
     let line = line.trim_start().trim_start_matches('"');
-    line.starts_with(['#', '%', '@']) || line.starts_with("//")
+    let is_error = ["#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!", "#NAME?"]
+        .iter()
+        .any(|it| line.starts_with(it));
+    line.starts_with(['#', '%', '@']) && !is_error || line.starts_with("//")
 }

@@ -12,6 +12,7 @@ use orderpar_model::inert_cell;
 use crate::text::Decoded;
 use cells::{bare, value};
 use grid::{Grid, Row};
+pub(crate) use grid::{is_blank, is_comment};
 pub(super) use lists::lists;
 pub(super) use names::{Column, Columns, Names};
 
@@ -104,7 +105,7 @@ impl Table {
             return Ok(vec![groups]);
         }
         let named = |name: &str| self.cases.iter().filter(|it| bare(it.0) == bare(name)).collect();
-        let active: Vec<_> = self.cases.iter().filter(|it| !grid::is_comment(it.0)).collect();
+        let active: Vec<_> = self.cases.iter().filter(|it| !is_comment(it.0)).collect();
         let found: Vec<_> = match case {
             None => active,
             Some(_) if self.cases.len() == 1 => self.cases.iter().collect(),

@@ -199,31 +199,83 @@ fn sums_over_pairs_match_the_general_average_for_any_two_units() {
     }
 }
 
-/// Orthants and planes share no formula. The later geometries have units that are parallel, opposite and nearly in one plane.
-#[test]
-fn relu_units_with_thresholds_have_the_same_moments_by_orthants_and_by_planes() {
+/// Four ReLU units with these thresholds, which stick out of the teacher's plane by independent vectors of length
+/// `spread`. Within it, two are parallel and one is opposite to them.
+fn shifted_relus(spread: f64, theta: [f64; 4]) -> (TwoLayer, State, Vec<[usize; 2]>) {
     let net = network(
         "relu",
         "teacher = { hidden = 2, theta = [0.4, -0.3] }; student = { hidden = 4, w = [1, -0.6, 0.8, 0.5] }",
     );
-    let basis = Basis::new(&net);
     let inside = ndarray::array![[0.6, 0.2], [0.6, 0.2], [-0.3, -0.1], [0.1, 0.9]];
-    for (spread, theta, allowed) in [
-        (0.5, [0.3, -0.8, 1.5, 0.0], 1e-8),
-        (0.0, [0.3, 0.3, -0.15, 5.0], 1e-6),
-        (1e-3, [0.3, 0.31, 0.2, -0.5], 1e-5),
-    ] {
-        let state = State {
-            inside: inside.clone(),
-            outside: spread * spread * Array2::eye(4),
-            theta: theta.into(),
-            ..basis.state(&net.student)
-        };
+    let state = State {
+        inside,
+        outside: spread * spread * Array2::eye(4),
+        theta: theta.into(),
+        ..Basis::new(&net).state(&net.student)
+    };
+    (net, state, (2..6).flat_map(|a| (a..6).map(move |b| [a, b])).collect())
+}
+
+fn assert_close(found: &[f64], expected: &[f64], allowed: f64) {
+    let gap = largest(&Vec::from_iter(found.iter().zip(expected).map(|(a, b)| a - b)));
+    assert!(gap < allowed * largest(expected), "{gap:e} in {expected:?}");
+}
+
+/// Orthants and planes share no formula.
+#[test]
+fn relu_units_with_thresholds_have_the_same_moments_by_orthants_and_by_planes() {
+    for (spread, theta, allowed) in
+        [(0.5, [0.3, -0.8, 1.5, 0.0], 1e-8), (0.0, [0.3, 0.3, -0.15, 5.0], 1e-6)]
+    {
+        let (net, state, pairs) = shifted_relus(spread, theta);
+        let basis = Basis::new(&net);
         let (fields, vectors) = (Fields::new(&net, &basis, &state), basis.vectors(&state));
-        let pairs = Vec::from_iter((2..6).flat_map(|a| (a..6).map(move |b| [a, b])));
         let by_orthants = orthants::squared_errors(&fields, &vectors, &pairs, Resolution::Fine);
-        let by_planes = Relu::new(&fields, vectors, Resolution::Fine).over_planes(&pairs, 40);
-        let gap = largest(&Vec::from_iter(by_orthants.iter().zip(&by_planes).map(|(a, b)| a - b)));
-        assert!(gap < allowed * largest(&by_planes), "{spread}: {gap:e} in {by_planes:?}");
+        assert_close(
+            &by_orthants,
+            &Relu::new(&fields, vectors, Resolution::Fine).over_planes(&pairs, 40),
+            allowed,
+        );
     }
+}
+
+/// At a point of the teacher's plane the units are independent, and a grid that resolves their spread is exact.
+#[test]
+fn orthants_resolve_units_that_are_nearly_parallel() {
+    use orderpar_math::special::{normal_cdf, normal_density};
+    let (spread, step) = (0.01, 0.01);
+    let (net, state, pairs) = shifted_relus(spread, [0.3, 0.31, 0.2, -0.5]);
+    let mut plain = vec![0.0; pairs.len()];
+    for (row, column) in ndarray::indices((1401, 1401)) {
+        let z = [row, column].map(|index| step * index as f64 - 7.0);
+        // The chance that each unit is on, and the first two moments of its term in Δ.
+        let units = [0, 1, 2, 3].map(|i| {
+            let (mean, w) = (
+                state.theta[i] + state.inside[[i, 0]] * z[0] + state.inside[[i, 1]] * z[1],
+                state.w[i],
+            );
+            let (on, edge) = (normal_cdf(mean / spread), spread * normal_density(mean / spread));
+            [
+                on,
+                w * (mean * on + edge),
+                w * w * ((mean * mean + spread * spread) * on + mean * edge),
+            ]
+        });
+        let weight = step * step * normal_density(z[0]) * normal_density(z[1]);
+        for (sum, pair) in plain.iter_mut().zip(&pairs) {
+            let mut moments = [weight, 0.0, 0.0];
+            for (field, [on, first, second]) in (2..).zip(units) {
+                let ([m0, m1, m2], on) = (moments, if pair.contains(&field) { on } else { 1.0 });
+                moments = [m0 * on, m1 * on + m0 * first, m2 * on + 2.0 * m1 * first + m0 * second];
+            }
+            *sum += moments[2];
+        }
+    }
+    let basis = Basis::new(&net);
+    let fields = Fields::new(&net, &basis, &state).weighted(0.0, 1.0);
+    assert_close(
+        &orthants::squared_errors(&fields, &basis.vectors(&state), &pairs, Resolution::Fine),
+        &plain,
+        1e-8,
+    );
 }
