@@ -11,22 +11,36 @@ use crate::error::Parsed;
 use crate::premises::Premises;
 use crate::reader::Reader;
 
+/// Refuses overlaps by block that are not one for each block of the `spectrum`.
+pub(crate) fn check_counts(reader: &Reader<'_>, spectrum: &Spectrum, init: Init) -> Parsed<()> {
+    let count = if let Spectrum::Blocks(blocks) = spectrum { blocks.len() } else { 0 };
+    let keys =
+        ["teacher.T", "student.Q"].into_iter().chain((init == Init::Exact).then_some("student.R"));
+    for entry in keys.filter_map(|key| reader.written(key)) {
+        if let Some(given) =
+            arrays::by_block(&entry).map(|items| items.len()).filter(|&given| given != count)
+        {
+            return Err(entry.error(format!(
+                "has {given} matrices for the {count} blocks of `data.spectrum.variances`; give one for each, or a single matrix"
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Gives each block of the `network` its overlaps, if the file has any by block.
 pub(crate) fn read(reader: &Reader<'_>, network: &mut TwoLayer, premises: &Premises) -> Parsed<()> {
     let TwoLayer { spectrum, teacher, student, .. } = network;
-    let count = if let Spectrum::Blocks(blocks) = spectrum { blocks.len() } else { 0 };
     let given = |key, read: &dyn Fn(&Entry<'_>) -> Parsed<Array2<f64>>| {
         let is_read = key != "student.R" || premises.init == Init::Exact;
         let Some(entry) = is_read.then(|| reader.written(key)).flatten() else { return Ok(None) };
         match arrays::by_block(&entry) {
-            Some(items) if items.len() != count => Err(entry.error(format!(
-                "has {} matrices for the {count} blocks of `data.spectrum.variances`; give one for each, or a single matrix",
-                items.len()
-            ))),
-            Some(_) if key == "student.Q" && premises.init != Init::Exact => {
-                Err(entry.error("cannot be given by block for a drawn start; set `student.init = \"exact\"`"))
+            Some(_) if key == "student.Q" && premises.init != Init::Exact => Err(entry.error(
+                "cannot be given by block for a drawn start; set `student.init = \"exact\"`",
+            )),
+            items => {
+                items.map(|items| items.iter().map(read).collect::<Parsed<Vec<_>>>()).transpose()
             }
-            items => items.map(|items| items.iter().map(read).collect::<Parsed<Vec<_>>>()).transpose(),
         }
     };
     let ((students, teachers), seed) = (student.r.dim(), premises.seed);

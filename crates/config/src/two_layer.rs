@@ -63,6 +63,7 @@ pub(crate) fn read(reader: &Reader<'_>, premises: &Premises) -> Parsed<TwoLayer>
     check_structure(reader, &network)?;
     let support = network.supports(Feature::Engine(Engine::Plain));
     support.map_err(|reason| reader.error("training.rule", reason))?;
+    by_block::check_counts(reader, &network.spectrum, premises.init)?;
     overlaps::check(reader, &network, premises.init)?;
     let shared = SharedStart::read(reader, premises.seed)?;
     let has_runs = reader.peek("simulation.runs").and_then(|it| it.as_integer()) != Some(0);
