@@ -23,7 +23,7 @@ use orderpar_model::two_layer::{
 };
 
 use super::chain::{Chain, Streams};
-use super::draws::DRAWN_AT_ONCE;
+use super::draws::{DRAWN_AT_ONCE, LANES};
 use super::pool;
 use super::start::moving_variables;
 use super::variables::Scratch;
@@ -38,6 +38,13 @@ use crate::wiring::Wiring;
 /// The wirings that have code of their own.
 const ONE: Wiring = Wiring::square(1);
 const TWO: Wiring = Wiring::square(2);
+const TWO_WITH_MOMENTUM: Wiring = Wiring { extras: 2, ..TWO };
+
+/// Two units in each network, with the blocks and heads of `wiring`.
+#[inline(always)]
+fn structured_two(wiring: Wiring) -> Wiring {
+    Wiring { blocks: wiring.blocks, weights: wiring.weights, has_structure: true, ..TWO }
+}
 
 pub(super) struct TwoLayerChain {
     model: TwoLayer,
@@ -86,6 +93,31 @@ impl TwoLayerChain {
             conditions: Conditions::new(model, ensemble.size, Stage::Training),
             centres,
         }
+    }
+
+    /// Learns with the wiring that `shape` gives back. The compiler unrolls the loops over whatever that makes constant.
+    #[inline(always)]
+    fn learn_shaped<R: Real>(
+        &mut self,
+        shape: impl Fn(Wiring) -> Wiring,
+        state: &mut [R],
+        draws: (&Streams, usize),
+        examples: Range<u64>,
+    ) -> Result<(), SimError> {
+        R::with_instructions(
+            state[0].token(),
+            #[inline(always)]
+            || {
+                let (wiring, zero) = (shape(self.wiring), state[0].constant(0.0));
+                let for_calls = match &self.model.typed {
+                    Some(rule) => rule.step.system().room(),
+                    None => self.rule.scratch_len(self.model.students()),
+                };
+                let mut room = vec![zero; Scratch::<R>::size(wiring) + for_calls];
+                let room = room.split_at_mut(Scratch::<R>::size(wiring));
+                self.learn_wired(wiring, state, room, draws, examples)
+            },
+        )
     }
 
     fn is_on_sphere(&self) -> bool {
@@ -168,16 +200,17 @@ impl Chain for TwoLayerChain {
         match self.wiring {
             ONE if const { R::LANES > 1 } => self.learn_square::<R, 1>(state, draws, examples),
             TWO if const { R::LANES > 1 } => self.learn_square::<R, 2>(state, draws, examples),
-            wiring => {
-                let zero = state[0].constant(0.0);
-                let for_calls = match &self.model.typed {
-                    Some(rule) => rule.step.system().room(),
-                    None => self.rule.scratch_len(self.model.students()),
-                };
-                let mut room = vec![zero; Scratch::<R>::size(wiring) + for_calls];
-                let room = room.split_at_mut(Scratch::<R>::size(wiring));
-                self.learn_wired(wiring, state, room, draws, examples)
+            TWO_WITH_MOMENTUM if const { R::LANES == LANES } => self.learn_shaped(
+                #[inline(always)]
+                |_| TWO_WITH_MOMENTUM,
+                state,
+                draws,
+                examples,
+            ),
+            wiring if const { R::LANES == LANES } && wiring == structured_two(wiring) => {
+                self.learn_shaped(structured_two, state, draws, examples)
             }
+            _ => self.learn_shaped(std::convert::identity, state, draws, examples),
         }
     }
 
