@@ -85,6 +85,13 @@ impl Directory {
         (checksum == crc32fast::hash(&bytes).to_le_bytes()).then_some(bytes)
     }
 
+    /// All that [`Self::keep`] has kept of the theory, by name.
+    pub fn kept_theory(&self) -> Vec<(String, Vec<u8>)> {
+        let paths = staging::list(&self.path.join(THEORY_FOLDER)).unwrap_or_default();
+        let names = paths.iter().map(|it| format!("{THEORY_FOLDER}/{}", staging::file_name(it)));
+        names.filter_map(|name| self.kept(&name).map(|bytes| (name, bytes))).collect()
+    }
+
     /// Keeps `bytes` that could be computed again under `name`, with their checksum.
     pub fn keep(&self, name: &str, bytes: &[u8]) -> Result<(), BatchError> {
         let checksum = crc32fast::hash(bytes).to_le_bytes();
@@ -256,7 +263,7 @@ impl Store for Directory {
 
     fn sync(&self) -> Result<(), BatchError> {
         let chunk = locked(&self.journal).own_chunk()?;
-        chunk.map_or(Ok(()), |(file, path)| file.sync_data().during("write", &path))
+        chunk.map_or(Ok(()), |(file, path)| staging::sync_file(&file).during("write", &path))
     }
 
     fn checkpoints(&self) -> Vec<Label> {

@@ -78,8 +78,14 @@ impl Job {
     /// The memory that `threads` need to train networks.
     pub fn training_bytes(&self, threads: usize) -> f64 {
         let runs = self.entries.iter().map(|entry| entry.runs as f64).sum::<f64>();
-        let largest = self.entries.iter().map(|entry| entry.cost.bytes_per_task).max().unwrap_or(0);
-        largest as f64 * runs.min(threads as f64)
+        // A task may hold several ensembles of one N.
+        let mut of_size = HashMap::<usize, usize>::new();
+        self.entries.iter().for_each(|it| *of_size.entry(it.ensemble.size).or_default() += 1);
+        let bytes = |entry: &Entry| {
+            let shared = entry.cost.max_shared.min(of_size[&entry.ensemble.size]);
+            entry.cost.bytes_per_task as f64 * runs.min((threads * shared) as f64)
+        };
+        self.entries.iter().map(bytes).fold(0.0, f64::max)
     }
 
     /// The size of each ensemble's records.

@@ -12,6 +12,9 @@ use crate::{BatchError, staging};
 
 const FILE: &str = "orderpar.json";
 
+/// What systems leave in a folder that its user takes for empty.
+const LITTER: [&str; 4] = [".DS_Store", "desktop.ini", "Thumbs.db", "lost+found"];
+
 /// The layout of a results directory.
 const FORMAT_VERSION: u32 = 2;
 
@@ -49,10 +52,10 @@ impl Manifest {
     fn read_if_present(directory: &Path) -> Result<Option<Self>, BatchError> {
         let path = directory.join(FILE);
         let bytes = match fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             Err(_) if directory.is_file() => {
                 return Err(refused(directory, "a file, where a directory is needed"));
             }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             bytes => bytes.during("read", &path)?,
         };
         let damaged = |error| {
@@ -79,9 +82,8 @@ impl Manifest {
         // Listed first, so that the files of a shard that starts meanwhile do not look foreign.
         let contents = if directory.is_dir() { staging::list(directory)? } else { Vec::new() };
         if Self::read_if_present(directory)?.is_none() {
-            let is_litter = |name: &str| {
-                name.starts_with(staging::PREFIX) || [".DS_Store", "lost+found"].contains(&name)
-            };
+            let is_litter =
+                |name: &str| name.starts_with(staging::PREFIX) || LITTER.contains(&name);
             if let Some(foreign) =
                 contents.iter().map(|path| staging::file_name(path)).find(|name| !is_litter(name))
             {

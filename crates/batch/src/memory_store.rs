@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use orderpar_model::Ensemble;
 
 use crate::frame::Label;
+use crate::job::Entry;
 use crate::mutex::locked;
 use crate::ranges::RunSet;
 use crate::{BatchError, Job, Store};
@@ -17,8 +18,35 @@ pub struct MemoryStore {
     ensembles: Mutex<HashMap<String, Finished>>,
 }
 
+/// The key of an ensemble, the number of its finished runs, and their records.
+pub type FinishedRuns = (String, u64, Vec<f64>);
+
 /// The finished runs of an ensemble, and room for the records of all.
 type Finished = (RunSet, Arc<Vec<f64>>);
+
+impl MemoryStore {
+    /// A store with what [`Job::finished_in`] gave.
+    pub fn holding(ensembles: Vec<FinishedRuns>) -> Self {
+        let held = |(key, count, records): FinishedRuns| {
+            let mut done = RunSet::default();
+            done.insert(0..count);
+            (key, (done, Arc::new(records)))
+        };
+        Self { ensembles: Mutex::new(ensembles.into_iter().map(held).collect()) }
+    }
+}
+
+impl Job {
+    /// The finished runs of each of its ensembles that has any in `store`.
+    pub fn finished_in(&self, store: &dyn Store) -> Result<Vec<FinishedRuns>, BatchError> {
+        let has_any = |it: &&Entry| store.gaps(&it.key, 0..it.runs).first() != Some(&(0..it.runs));
+        let finished = |entry: &Entry| {
+            let records = store.load_part(&entry.ensemble, 0..entry.runs)?;
+            Ok((entry.key.clone(), (records.len() / entry.ensemble.run_length()) as u64, records))
+        };
+        self.entries.iter().filter(has_any).map(finished).collect()
+    }
+}
 
 impl Store for MemoryStore {
     fn make_room(&self, job: &Job) {
@@ -54,6 +82,7 @@ impl Store for MemoryStore {
 
     fn load_part(&self, ensemble: &Ensemble, runs: Range<u64>) -> Result<Vec<f64>, BatchError> {
         let [start, end] = [runs.start, runs.end].map(|run| run as usize * ensemble.run_length());
-        Ok(self.load(ensemble, runs.end)?[start..end].to_vec())
+        let records = self.load(ensemble, runs.end)?;
+        Ok(records[start.min(records.len())..end.min(records.len())].to_vec())
     }
 }

@@ -1,9 +1,10 @@
-//! Splits a job into parts of equal cost, in the same way on every machine.
+//! Names one of the parts into which `assignment` splits a job.
 
 use std::fmt;
 use std::str::FromStr;
 
-const MAX_SHARDS: u32 = 100_000;
+/// The most parts of a job.
+pub const MAX_SHARDS: u32 = 100_000;
 
 /// Part I of N, written `I/N` with I from 0.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -49,7 +49,7 @@ impl<'a> Staged<'a> {
         let mut folders = BTreeSet::new();
         for (name, file) in self.files {
             let path = self.directory.join(name);
-            file.persist(&path).during("write", &path)?;
+            replace(file, &path)?;
             folders.insert(folder_of(&path).to_owned());
         }
         folders.iter().try_for_each(|folder| sync_folder(folder).during("write", folder))
@@ -62,8 +62,24 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<(), BatchError> {
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return fs::write(path, bytes).during("write", path);
     }
-    stage(path, |file| file.write_all(bytes))?.persist(path).during("write", path)?;
+    replace(stage(path, |file| file.write_all(bytes))?, path)?;
     sync_folder(folder_of(path)).during("write", path)
+}
+
+/// On Windows, `persist` fails where a reader has the old file open, and the standard rename does not.
+fn replace(mut staged: TempPath, path: &Path) -> Result<(), BatchError> {
+    fs::rename(&staged, path).during("write", path)?;
+    staged.disable_cleanup(true);
+    Ok(())
+}
+
+/// Makes the contents of `file` survive a loss of power.
+pub(crate) fn sync_file(file: &fs::File) -> io::Result<()> {
+    cfg_select! {
+        // There the standard call asks the drive to empty its cache, which network shares refuse.
+        target_vendor = "apple" => { file.sync_data().or_else(|_| Ok(rustix::fs::fsync(file)?)) }
+        _ => { file.sync_data() }
+    }
 }
 
 /// Writes the file at `path` unless there is one, even if another node has only just put it there.
@@ -95,7 +111,7 @@ fn stage(
     let mut buffer = BufWriter::new(file.as_file());
     write(&mut buffer)
         .and_then(|()| buffer.flush())
-        .and_then(|()| file.as_file().sync_data())
+        .and_then(|()| sync_file(file.as_file()))
         .during("write", path)?;
     drop(buffer);
     Ok(file.into_temp_path())

@@ -45,7 +45,7 @@ pub(crate) fn needed_alphas(case: &Case, judged: &[f64]) -> Vec<f64> {
 }
 
 fn switches(case: &Case) -> Vec<f64> {
-    case.dynamics.switches(shifted(case, case.alphas.last().copied().unwrap_or(0.0))[3])
+    case.dynamics.switches(shifted(case, case.last_alpha())[3])
 }
 
 impl Course {

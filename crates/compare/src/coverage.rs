@@ -17,7 +17,10 @@ pub struct Coverage {
     pub not_judged: Vec<Omission>,
     /// The points before `check.alpha_min` or after `check.alpha_max`.
     pub points_outside_range: usize,
-    /// The points after α = 0 that the user's table does not reach.
+    /// The points after α = 0.
+    #[serde(skip)]
+    pub(crate) after_start: usize,
+    /// Those of them that the user's table does not reach.
     #[serde(skip)]
     pub(crate) beyond_table: usize,
 }
@@ -35,6 +38,7 @@ impl Coverage {
     /// Counts a point that was asked for.
     pub(crate) fn count(&mut self, alpha: f64, cell: &Cell) {
         self.points_asked += 1;
+        self.after_start += usize::from(alpha > 0.0);
         self.beyond_table +=
             usize::from(alpha > 0.0 && cell.obstacle() == Some(&Note::NoTheory(Gap::NotCovered)));
         match cell.test {

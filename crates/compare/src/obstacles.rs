@@ -37,8 +37,8 @@ pub(crate) fn obstacles(
             Alpha(alpha)
         )
     }));
-    let Coverage { beyond_table, points_asked, .. } = *coverage;
-    if ((points_asked - beyond_table) as f64) < case.check.coverage * points_asked as f64 {
+    let Coverage { beyond_table, after_start, .. } = *coverage;
+    if ((after_start - beyond_table) as f64) < case.check.coverage * after_start as f64 {
         found.push(format!(
             "theory.file does not reach {beyond_table} of the points after α = 0; extend it, leave \
              them out with `check.alpha_min` and `check.alpha_max`, or lower `check.coverage`"

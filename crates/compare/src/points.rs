@@ -128,7 +128,7 @@ fn test_point(
 }
 
 /// The terms of order 1/N that the paths leave out, as a share of a value at N = `size`. They come from the few of the N directions
-/// that the weight vectors span. For erf units they have been 0.6/N of ε_g with two vectors, and 3/N with four.
+/// that the weight vectors span. For erf units they are 0.6/N of ε_g with two vectors, and 3/N with four.
 pub fn share_left_out(case: &Case, size: usize) -> f64 {
     let vectors = case.dynamics.two_layer().map_or(2, |it| it.students() + it.teachers());
     vectors as f64 / size as f64

@@ -68,8 +68,8 @@ impl Scaling {
         let count = largest.alphas.len();
         let spread = (1..=MAX_ALPHAS).map(|step| (step * (count - 1)).div_ceil(MAX_ALPHAS));
         let mut rows: Vec<usize> = spread
-            .chain([0])
-            .chain(also.iter().chain([&case.check.alpha_max]).map(|&alpha| largest.nearest(alpha)))
+            .chain([0, largest.last_checked(case)])
+            .chain(also.iter().map(|&alpha| largest.nearest(alpha)))
             .collect();
         rows.sort_unstable();
         rows.dedup();

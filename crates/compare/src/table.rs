@@ -98,6 +98,12 @@ impl Table {
         nearest(&self.alphas, alpha)
     }
 
+    /// The last row within the range that the `case` checks, or else the nearest to it.
+    pub fn last_checked(&self, case: &Case) -> usize {
+        let within = self.alphas.iter().rposition(|&alpha| is_in_window(case, alpha));
+        within.unwrap_or_else(|| self.nearest(case.check.alpha_max))
+    }
+
     /// The α, observable, cell and test of each judged point.
     pub(crate) fn tests(&self) -> impl Iterator<Item = (f64, usize, &Cell, &Test)> {
         self.alphas.iter().zip(&self.rows).flat_map(|(&alpha, cells)| {

@@ -1,7 +1,9 @@
 //! Reads the overlaps that a file gives for each block of a spectrum, and fills in those that it does not.
 
 use ndarray::Array2;
-use orderpar_math::linalg::{clamped_cholesky, coordinates_from_overlaps, semidefinite_cholesky};
+use orderpar_math::linalg::{
+    clamped_cholesky, coordinates_from_overlaps, dot, semidefinite_cholesky,
+};
 use orderpar_model::Init;
 use orderpar_model::two_layer::{FieldCovariance, Spectrum, TwoLayer};
 
@@ -63,12 +65,12 @@ pub(crate) fn read(reader: &Reader<'_>, network: &mut TwoLayer, premises: &Premi
 
     let t = t.unwrap_or_else(|| blocks.iter().map(|block| block.teacher(&teacher.t)).collect());
     // As under shares, J = A B + a remainder that is spread evenly over the components.
-    let in_teacher = |overlaps| in_span(overlaps, &teacher.t);
+    let in_teacher = |given| in_span(given, &teacher.t);
     let r = r.unwrap_or_else(|| {
-        t.iter().map(|own| in_teacher(&student.r).dot(&in_teacher(own).t())).collect()
+        t.iter().map(|own| overlaps(&in_teacher(&student.r), &in_teacher(own))).collect()
     });
     let explained =
-        Vec::from_iter(r.iter().zip(&t).map(|(r, t)| in_span(r, t)).map(|a| a.dot(&a.t())));
+        Vec::from_iter(r.iter().zip(&t).map(|(r, t)| in_span(r, t)).map(|a| overlaps(&a, &a)));
     let rest = explained.iter().fold(student.q.clone(), |rest, own| rest - own);
     let q = q.unwrap_or_else(|| {
         explained.iter().zip(&*blocks).map(|(own, block)| block.share * &rest + own).collect()
@@ -96,4 +98,10 @@ fn in_span(overlaps: &Array2<f64>, t: &Array2<f64>) -> Array2<f64> {
     let mut coordinates = overlaps.clone();
     coordinates_from_overlaps(coordinates.view_mut(), &clamped_cholesky(t));
     coordinates
+}
+
+/// The product of each row of one with each of the other. It enters a run's key, and ndarray's own differs in the
+/// last bits from one processor to another.
+fn overlaps(left: &Array2<f64>, right: &Array2<f64>) -> Array2<f64> {
+    Array2::from_shape_fn((left.nrows(), right.nrows()), |(i, k)| dot(left.row(i), right.row(k)))
 }

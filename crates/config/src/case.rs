@@ -14,6 +14,11 @@ use crate::{choices, comparison, dynamics, grid, optimize, simulation, theory};
 pub(crate) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
     let sizes = simulation::sizes(reader)?;
     let mut case = read_at(reader, variant, sizes[sizes.len() - 1])?;
+    if case.has_paths() && !case.dynamics.has_room_to_reduce(sizes[0]) {
+        let problem = "cannot be \"diffusion\" here: it needs more inputs than vectors, so raise \
+                       `simulation.N`; or remove it";
+        return Err(reader.error("theory.fluctuations", problem));
+    }
     if reader.size.is_used() || case.dynamics.batch() > 1 {
         let parts = sizes.iter().map(|&size| read_at(reader, variant, size));
         case.by_size = parts.collect::<Parsed<_>>()?;
@@ -23,8 +28,7 @@ pub(crate) fn read(reader: &Reader<'_>, variant: &Variant<'_>) -> Parsed<Case> {
             return Err(reader.error("simulation.N", problem));
         }
     } else if case.has_runs() {
-        let end = case.alphas.last().copied().unwrap_or(0.0);
-        simulation::check_size(reader, &case.dynamics, end, sizes[0])?;
+        simulation::check_size(reader, &case.dynamics, case.last_alpha(), sizes[0])?;
     }
     case.simulation.sizes = sizes;
     Ok(case)
@@ -57,7 +61,7 @@ fn read_at(reader: &Reader<'_>, variant: &Variant<'_>, size: usize) -> Parsed<Ca
     }
     if theory.start_alpha.is_some() && dynamics.has_memory() {
         let problem = "needs a state that is no more than the recorded order parameters, which a \
-                       training set, a spectrum, momentum or an average rules out; remove it";
+                       training set, a spectrum, momentum, Adam, an average or over 128 units rule out; remove it";
         return Err(reader.error("theory.start_alpha", problem));
     }
     let varied = variant.swept.iter().filter_map(|it| Some((it.setting.key.clone(), it.varied?)));

@@ -52,7 +52,7 @@ impl<'a> Entry<'a> {
             .error(problem),
             None => self.error(format!(
                 "{problem} (at character {})",
-                text[..span.start].chars().count() + 1
+                text.get(..span.start).unwrap_or_default().chars().count() + 1
             )),
         }
     }

@@ -163,10 +163,11 @@ fn from_text(source: impl BufRead) -> Result<Matrix, String> {
                 .map(|it| it.trim().trim_matches('"')),
         );
         let are_names = || cells.iter().all(|cell| cell.parse::<f64>().is_err());
-        if is_top
-            && (are_names() || (0..).zip(&cells).all(|(place, cell)| cell.parse() == Ok(place)))
-        {
+        let count_from = |first| (first..).zip(&cells).all(|(place, it)| it.parse() == Ok(place));
+        if is_top && (are_names() || count_from(0) || (skipped > 0 && count_from(1))) {
             continue;
+        } else if is_top && skipped > 0 {
+            return Err(format!("has nothing in line {number}, column 1; make that a number"));
         } else if rows > 0 && cells.len() != first.len() {
             let (own, usual) = (cells.len(), first.len());
             return Err(format!(

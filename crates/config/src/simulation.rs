@@ -159,7 +159,8 @@ pub(crate) fn check_size(
         return Err(reader.error("training.momentum", problem));
     }
     for (name, schedule) in dynamics.schedules() {
-        let shrinks = matches!(name.as_str(), "drift" | "weight_decay" | "estimator_rate");
+        let shrinks =
+            ["drift", "weight_decay", "weight_decay_w", "estimator_rate"].contains(&name.as_str());
         if shrinks && samples(schedule, end).any(|(_, rate)| batch * rate > size as f64) {
             let (times, b) = if batch > 1.0 { (" times `training.batch`", "b ") } else { ("", "") };
             return refuse(&format!(

@@ -50,9 +50,6 @@ pub(crate) fn read(
     if has_paths {
         dynamics.supports(Feature::Diffusion).map_err(|reason| refuse_paths(&reason))?;
         crate::simulation::check_size(reader, dynamics, 0.0, reader.size.get())?;
-        if !dynamics.has_room_to_reduce(reader.size.get()) {
-            return Err(refuse_paths("it needs more inputs than vectors, so raise `simulation.N`"));
-        }
     }
     if has_paths || reader.get("theory.fluctuations").is_auto() {
         // With fewer than ten, the median has no interval at three standard errors.

@@ -26,5 +26,3 @@ mod tiled;
 pub mod turning;
 pub mod vectors;
 pub mod weights;
-
-pub use loops::Update;

@@ -96,6 +96,11 @@ impl Simulation {
 }
 
 impl Case {
+    /// The last α that is asked for.
+    pub fn last_alpha(&self) -> f64 {
+        self.alphas.last().copied().unwrap_or(0.0)
+    }
+
     /// Whether any network is trained, or the case is theory alone.
     pub fn has_runs(&self) -> bool {
         self.simulation.runs > 0

@@ -4,6 +4,7 @@ use std::io;
 
 use orderpar_batch::BatchError;
 use orderpar_model::{Case, Experiment, InputError};
+use orderpar_sim::SimError;
 use orderpar_theory::TheoryError;
 
 /// Why a call gave no result. Its text names the cause and, where there is one, the remedy.
@@ -64,6 +65,22 @@ impl Error {
             ErrorKind::Failure
         };
         Self::new(kind, error.to_string())
+    }
+
+    /// For an error in a run, which may lie in what the `experiment` has asked for.
+    pub(crate) fn training(experiment: &Experiment, error: BatchError) -> Self {
+        match error {
+            BatchError::Simulation(SimError::Modulation(cause)) => {
+                Self::formula(experiment, "training.modulation", format!("in a run, {cause}"))
+            }
+            BatchError::Simulation(SimError::Formula(cause)) => {
+                Self::formula(experiment, cause.key(), format!("in a run, {cause}"))
+            }
+            BatchError::Simulation(
+                cause @ (SimError::SingularFisher(_) | SimError::NoOptimalStep(_)),
+            ) => Self::input(experiment.error("training.rule", format!("in a run, {cause}"))),
+            other => Self::batch(other),
+        }
     }
 
     pub(crate) fn formula(

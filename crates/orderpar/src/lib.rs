@@ -57,10 +57,12 @@ mod runs {
     pub mod kept_runs;
     pub mod memory;
     pub mod merge;
+    pub mod shards;
     pub mod status;
     pub mod stored;
     pub mod stored_job;
     pub mod train;
+    pub mod weights;
 }
 
 /// From runs and theory to a verdict.
@@ -77,6 +79,7 @@ mod output {
     pub mod figure;
     pub mod junit;
     pub mod outcome;
+    pub mod packed;
     pub mod plot_files;
     pub mod progress;
     pub mod publish;
@@ -100,6 +103,7 @@ pub use output::progress::Event;
 pub use output::reproduce::reproduce;
 pub use output::row::Row;
 pub use runs::merge::merge;
+pub use runs::shards::run_stored_shard;
 pub use runs::status::{Status, status};
 pub use runs::stored::Stored;
 pub use theory::analysis::Analysis;

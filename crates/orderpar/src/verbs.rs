@@ -4,7 +4,6 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use orderpar_batch::Job;
 use orderpar_compare::CaseResult;
 use orderpar_config::expanded;
 use orderpar_model::Case;
@@ -17,9 +16,7 @@ use crate::output::publish;
 use crate::runs::kept_runs::KeptRuns;
 use crate::runs::train;
 use crate::theory::{built_in, optimize};
-use crate::{
-    Analysis, Error, Event, Experiment, Layout, Options, Outcome, Schedules, Shard, Status,
-};
+use crate::{Analysis, Error, Event, Experiment, Layout, Options, Outcome, Schedules};
 
 impl Experiment {
     /// Simulates, solves the theory, compares, and writes everything to `directory`.
@@ -34,20 +31,6 @@ impl Experiment {
             let outcome = publish::publish(&self.inner, &directory, provenance, call)?;
             directory.tidy().map_err(Error::batch)?;
             Ok(outcome)
-        })
-    }
-
-    /// Simulates one part of the job into `directory`, for [`merge`](crate::merge) to finish.
-    pub fn run_shard(
-        &self,
-        directory: impl AsRef<Path>,
-        shard: Shard,
-        options: &Options,
-    ) -> Result<Status, Error> {
-        let path = &expanded(directory);
-        options.call(|call| {
-            let (directory, _) = train::into_directory(&self.inner, path, shard.0, call)?;
-            Ok(Status::new(Job::new(&self.inner.cases).status(&directory, shard.0), Vec::new()))
         })
     }
 

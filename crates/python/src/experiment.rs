@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayDyn, PyReadonlyArray1, PyReadonlyArray2};
 use orderpar::{State, Stored, Table};
 use pyo3::prelude::*;
 
@@ -101,6 +101,29 @@ impl Experiment {
         outcome.map(Outcome)
     }
 
+    fn split(
+        &self,
+        folder: PathBuf,
+        count: u64,
+        monitor: &Bound<'_, PyAny>,
+    ) -> PyResult<Vec<String>> {
+        let shards = call(monitor, |options| self.0.split(folder, count, options))?;
+        Ok(shards.iter().map(ToString::to_string).collect())
+    }
+
+    fn weights<'py>(
+        &self,
+        case_and_size: (Option<String>, Option<usize>),
+        run: u64,
+        alpha: Option<f64>,
+        monitor: &Bound<'py, PyAny>,
+    ) -> PyResult<Vec<(String, Bound<'py, PyArrayDyn<f64>>)>> {
+        let (case, size) = case_and_size;
+        let arrays =
+            call(monitor, |options| self.0.weights((case.as_deref(), size), run, alpha, options))?;
+        Ok(arrays.into_iter().map(|(name, it)| (name, it.into_pyarray(monitor.py()))).collect())
+    }
+
     fn check(&self, monitor: &Bound<'_, PyAny>) -> PyResult<Outcome> {
         call(monitor, |options| self.0.check(options)).map(Outcome)
     }
@@ -173,4 +196,10 @@ pub fn load(folder: PathBuf, monitor: &Bound<'_, PyAny>) -> PyResult<(Experiment
         let stored = Stored::open(folder, [""; 0])?;
         Ok((Experiment(stored.experiment().clone()), Outcome(stored.outcome(options)?)))
     })
+}
+
+/// Trains one shard, such as `3/64`, of the job in a results directory.
+#[pyfunction]
+pub fn run_shard(folder: PathBuf, shard: &str, monitor: &Bound<'_, PyAny>) -> PyResult<()> {
+    call(monitor, |options| orderpar::run_stored_shard(folder, shard.parse()?, options)).map(drop)
 }

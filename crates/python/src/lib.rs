@@ -16,7 +16,7 @@ mod _core {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::experiment::{Experiment, load};
+    use crate::experiment::{Experiment, load, run_shard};
     #[pymodule_export]
     use crate::outcome::Outcome;
 

@@ -1,14 +1,18 @@
 //! What a call found.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArrayDyn};
 use orderpar::{Layout, Row};
 use pyo3::prelude::*;
 
 use crate::call::call;
 use crate::errors::raised;
+use crate::experiment::Experiment;
+
+/// A key, with its number if it is one, and its part of the case's name.
+type Swept<'a> = ((&'a str, Option<f64>), &'a str);
 
 /// A case's name, swept keys, verdict, reasons and advice.
-type CaseRow<'a> = (&'a str, Vec<(&'a str, Option<f64>)>, Option<String>, Vec<String>, Vec<String>);
+type CaseRow<'a> = (&'a str, Vec<Swept<'a>>, Option<String>, Vec<String>, Vec<String>);
 
 type Vector<'py> = Bound<'py, PyArray1<f64>>;
 
@@ -34,6 +38,20 @@ pub struct Outcome(pub orderpar::Outcome);
 
 #[pymethods]
 impl Outcome {
+    #[staticmethod]
+    fn from_bytes(
+        experiment: &Experiment,
+        bytes: &[u8],
+        monitor: &Bound<'_, PyAny>,
+    ) -> PyResult<Self> {
+        call(monitor, |options| orderpar::Outcome::from_bytes(&experiment.0, bytes, options))
+            .map(Self)
+    }
+
+    fn to_bytes(&self, py: Python<'_>) -> PyResult<Vec<u8>> {
+        py.detach(|| self.0.to_bytes()).map_err(raised)
+    }
+
     fn verdict(&self) -> String {
         self.0.verdict().to_string()
     }
@@ -54,7 +72,8 @@ impl Outcome {
         let cases = self.0.cases();
         cases
             .map(|it| {
-                (it.name, it.swept, it.verdict.map(|it| it.to_string()), it.reasons, it.advice)
+                let swept = it.swept.into_iter().zip(it.labels).collect();
+                (it.name, swept, it.verdict.map(|it| it.to_string()), it.reasons, it.advice)
             })
             .collect()
     }
@@ -97,8 +116,9 @@ impl Outcome {
         case: Option<&str>,
         size: Option<usize>,
         monitor: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let runs = call(monitor, |options| self.0.ensemble(case, size)?.runs(observable, options))?;
+    ) -> PyResult<Bound<'py, PyArrayDyn<f64>>> {
+        let runs =
+            call(monitor, |options| self.0.ensemble(case, size)?.array(observable, options))?;
         Ok(runs.into_pyarray(monitor.py()))
     }
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import pickle
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from orderpar import Experiment, InputError
 def test_python_and_the_command_give_the_same(study, command):
     Path("x.toml").write_text(study.experiment.toml)
     assert command("run", "x.toml", "--out", "out").returncode == 0
-    pd.testing.assert_frame_equal(study.table, pd.read_csv("out/curves.csv"), check_dtype=False)
+    table = study.table.drop(columns="training.eta")
+    pd.testing.assert_frame_equal(table, pd.read_csv("out/curves.csv"), check_dtype=False)
     assert study.summary["cases"] == json.loads(Path("out/summary.json").read_text())["cases"]
     printed = command("simulate", "out", "--per-run", "--wide").stdout
     runs = pd.read_csv(io.StringIO(printed))
@@ -119,3 +121,66 @@ def test_names_stay_as_they_were_given(committee):
     html = result._repr_html_()
     assert "<table" in html and "<svg" in html and "&lt;b&gt;&amp;" in html and "<b>" not in html
     assert "<b>&" in repr(result)
+
+
+def test_swept_keys_are_columns(committee):
+    sweep = {"training.eta": [0.5, 1], "network.activation": ["erf", "relu"]}
+    table = committee.set(sweep=sweep).theory().table
+    keys = table.groupby("case", sort=False)[list(sweep)].first()
+    assert keys.to_numpy().tolist() == [[0.5, "erf"], [0.5, "relu"], [1, "erf"], [1, "relu"]]
+
+
+def test_the_scaling_study_is_a_table(study, committee):
+    row = study.scaling.query("`training.eta` == 1 and observable == 'eps_g' and N == 100").iloc[-1]
+    curve = study.curve(case="eta=1", N=100).iloc[-1]
+    assert (row["alpha"], row["mean"], row["mean_error"]) == (5, curve["mean"], curve["sem"])
+    with pytest.raises(InputError, match="list of N"):
+        _ = committee.theory().scaling
+
+
+@pytest.mark.filterwarnings("ignore::orderpar.ResultWarning")
+def test_a_result_is_pickled_whole(study, committee):
+    several_looks = committee.set(
+        simulation={"runs": None, "engine": None}, check={"tolerance": 0.02}
+    ).run("out")
+    assert len(several_looks.summary["cases"][0]["looks"]) > 1
+    results = [study, several_looks, orderpar.load("out"), committee.simulate(), committee.theory()]
+    pickles = [pickle.dumps(result) for result in results]
+    copies = [pickle.loads(it) for it in pickles]
+    for result, copy in zip(results, copies, strict=True):
+        assert (copy.summary, repr(copy)) == (result.summary, repr(result))
+        pd.testing.assert_frame_equal(copy.table, result.table)
+    runs = several_looks.runs("R")
+    shutil.rmtree("out")
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(copies[1])).runs("R"), runs)
+    assert copies[1].plot(y="Q_1_1").axes
+
+
+def test_a_pickle_of_format_1_opens():
+    result = pickle.loads(Path(__file__).with_name("result-1.pickle").read_bytes())
+    np.testing.assert_allclose(result.runs(), result.experiment.simulate().runs(), atol=1e-5)
+    assert result.verdict == "agree"
+
+
+def test_messages_name_calls_and_no_flags(committee):
+    few = committee.set({"simulation.runs": 5}).check()
+    assert few.reasons[-1].endswith(f"set({few.advice})") and "--set" not in few._repr_html_()
+    for call, words in [
+        (lambda: committee.set({"training.eta": -1}), "with set({'training.eta': -1})"),
+        (lambda: committee.analyze(kappa=True), "drop `kappa=True`"),
+        (lambda: committee.theory(threads=0), "`threads` must be"),
+    ]:
+        with pytest.raises(InputError) as caught:
+            call()
+        assert words in str(caught.value) and " --" not in str(caught.value).replace("-->", "")
+
+
+@pytest.mark.filterwarnings("ignore::orderpar.ResultWarning")
+def test_advice_may_hold_words(committee):
+    plateau = committee.set(
+        student={"R": None, "init": "random"},
+        time={"alpha_max": 200},
+        simulation={"runs": 20},
+        theory={"fluctuations": "linear"},
+    )
+    assert plateau.check().advice["theory.fluctuations"] == "auto"

@@ -2,7 +2,7 @@
 
 use orderpar_compare::{Advice, Brief, CaseResult, Coverage, Verdict};
 use orderpar_model::{Case, Experiment};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{AdvisedJob, Choices};
 
@@ -33,7 +33,7 @@ pub struct Findings {
 }
 
 /// The facts of one call, which unlike the curves differ from call to call.
-#[derive(Debug, Clone, Default, Serialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Provenance {
     /// Whether some runs are missing.
     pub partial: bool,
@@ -48,7 +48,7 @@ pub struct Provenance {
     /// The threads that it used.
     pub threads: usize,
     /// The vector instructions that it used.
-    pub simd: &'static str,
+    pub simd: String,
     /// The version of the random stream.
     pub stream_version: u32,
 }

@@ -1,4 +1,4 @@
-//! Turns results into CSV, JSON, JUnit, plots and a page. It computes nothing and opens no file.
+//! Turns results into CSV, JSON, JUnit, plots and a page. It judges nothing and writes no file.
 //!
 //! Internal to `orderpar`, with no stable interface.
 

@@ -112,7 +112,7 @@ fn last_points(case: &Case, result: &CaseResult) -> Vec<Vec<String>> {
     }
     let observable = case.check.observables[0];
     let row = |(index, table): (usize, &Table)| {
-        let row = table.nearest(case.check.alpha_max);
+        let row = table.last_checked(case);
         let cell = &table.rows.get(row)?[observable];
         let simulated = cell.sample.map(|sample| sample.estimate(case.check.statistic));
         let judgement = result.judgement.as_ref().filter(|_| index + 1 == result.tables.len());
@@ -150,8 +150,10 @@ fn scaling(
         return Vec::new();
     }
     let alphas = result.scaling.iter().map(|study| study.alpha);
-    let wanted =
-        wanted.unwrap_or(case.check.alpha_max).min(case.alphas.last().copied().unwrap_or(0.0));
+    let wanted = wanted.or_else(|| {
+        result.tables.last().and_then(|it| it.alphas.get(it.last_checked(case)).copied())
+    });
+    let wanted = wanted.unwrap_or(f64::INFINITY).min(case.last_alpha());
     let chosen = alphas.min_by(|a, b| (a - wanted).abs().total_cmp(&(b - wanted).abs()));
     let studies = result
         .scaling

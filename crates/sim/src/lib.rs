@@ -36,6 +36,7 @@ pub use microscopic::arithmetic::round_off;
 pub use migration::format_1_seconds_per_example;
 pub use orderpar_kernels::simd::Simd;
 pub use task::Task;
+pub use trainer::Networks;
 
 /// Changes whenever a run would have other draws or another law, so that such runs are never mixed.
 /// Runs that differ by round-off alone may be.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::microscopic::Microscopic;
 use crate::plain::Plain;
 use crate::records::Records;
-use crate::trainer::Trainer;
+use crate::trainer::{Networks, Trainer};
 use crate::wiring::Wiring;
 use crate::{STREAM_VERSION, SimError, Simd, cost, migration, reduced, shares_inputs};
 
@@ -160,6 +160,12 @@ impl Task {
     /// from where it diverged, or from where an unfinished task stands.
     pub fn into_records(self) -> Vec<Vec<f64>> {
         self.records.into_iter().map(|records| records.into_table(self.steps.len())).collect()
+    }
+
+    /// Those of the first ensemble at the end, unless its run has diverged or the engine has no vectors.
+    pub fn networks(&self) -> Option<Networks> {
+        (self.is_finished() && self.records[0].any_live())
+            .then(|| self.trainer.networks(self.identity.size))?
     }
 
     /// The whole state, with the generators and the records so far. It has no checksum.

@@ -2,10 +2,20 @@
 
 use std::ops::Range;
 
+use ndarray::Array2;
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 
 use crate::SimError;
 use crate::records::Records;
+
+/// The networks of one run.
+#[derive(Debug, Clone)]
+pub struct Networks {
+    /// B, with a row for each unit.
+    pub teacher: Array2<f64>,
+    /// J with all of w and then θ: of the student, and of its average if one is kept.
+    pub students: Vec<(Array2<f64>, Vec<f64>)>,
+}
 
 /// An engine at work on some runs.
 pub(crate) trait Trainer: Send {
@@ -31,6 +41,11 @@ pub(crate) trait Trainer: Send {
     fn record(&mut self, alpha: f64, records: &mut [Records]);
     /// Stops work on the runs that `records` shows to have diverged.
     fn retire(&mut self, records: &[Records]);
+    /// Those of the first run just after a record, if the engine has vectors, which are of this size.
+    fn networks(&self, _size: usize) -> Option<Networks> {
+        None
+    }
+
     fn save(&self, snapshot: &mut Snapshot);
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot>;
 }

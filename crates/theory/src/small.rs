@@ -105,9 +105,9 @@ impl<const K: usize> Small<K> {
         inverse
     }
 
-    /// The inverse of a symmetric matrix, whose squared pivots are raised to at least `floor`.
-    pub fn inverse(self, floor: f64) -> Self {
-        let root = self.cholesky(floor).lower_inverse();
+    /// The inverse of a positive definite matrix.
+    pub fn inverse(self) -> Self {
+        let root = self.cholesky(f64::MIN_POSITIVE).lower_inverse();
         root.t() * root
     }
 
@@ -199,7 +199,7 @@ mod tests {
         let root = Small::<4>::new(|i, k| (1.0 + (3 * i + k * k) as f64).sin() + f64::from(i == k));
         let matrix = root * root.t();
         let (factor, half) = (matrix.cholesky(0.0), matrix.map_eigenvalues(f64::sqrt));
-        for again in [factor * factor.t(), half * half, matrix * matrix.inverse(0.0) * matrix] {
+        for again in [factor * factor.t(), half * half, matrix * matrix.inverse() * matrix] {
             assert!((again - matrix).norm() < 1e-11);
         }
         let (values, _) = Small([[1.0, 1e-10], [1e-10, 2e-20]]).eigen();

@@ -56,6 +56,9 @@ fn a_table_that_ends_early_agrees_only_if_less_coverage_is_asked_for() {
     ] {
         assert_eq!(against_table(alphas, "1,0.2856", overrides).verdict(), verdict);
     }
+    // The start is not among the points that count.
+    let from_zero = against_table("[0, 1, 2, 3, 4]", "0,0.5\n1,0.2856", &["check.coverage=0.26"]);
+    assert_ends(&from_zero, Verdict::Inconclusive, "does not reach 3");
     assert_ends(&against_table("[0, 1]", "0,0.5", &[]), Verdict::Inconclusive, "nothing is left");
 }
 

@@ -137,3 +137,37 @@ fn a_partial_merge_gives_the_runs_that_there_are() {
     assert!(runs.nrows() as u64 == row.runs && row.runs < 60_000);
     assert!((runs.column(1).mean().unwrap() / row.mean.unwrap() - 1.0).abs() < 1e-12);
 }
+
+#[test]
+fn what_cannot_be_computed_is_refused_by_its_key() {
+    for (preset, overrides, key) in [
+        (
+            "riegler-2.1",
+            &["simulation.N=[3, 1000]", "theory.fluctuations=diffusion"][..],
+            "simulation.N",
+        ),
+        (
+            "riegler-2.1",
+            &["training.second_layer=slow", "training.weight_decay_w=1e6"],
+            "weight_decay_w",
+        ),
+        (
+            "two-noises",
+            &["!case", "training.rule=custom", "training.modulation=-inf"],
+            "training.modulation",
+        ),
+    ] {
+        let error = Experiment::load_with(preset, overrides).unwrap_err();
+        assert!(error.kind() == ErrorKind::BadInput && error.to_string().contains(key), "{error}");
+    }
+    let quiet = Experiment::load_with("optimal-rule", ["teacher.noise_std=1e-4"]).unwrap();
+    let error = quiet.optimize_in_memory(&Options::new()).unwrap_err();
+    assert!(error.to_string().contains("larger `teacher.noise_std`"), "{error}");
+}
+
+#[test]
+fn two_estimated_noises_are_judged_on_binary_inputs() {
+    let overrides = ["data.inputs=binary", "simulation.runs=8", "time.alpha_max=2"];
+    let outcome = Experiment::load_with("two-noises", overrides).unwrap().check(&Options::new());
+    assert!(outcome.unwrap().is_judged());
+}

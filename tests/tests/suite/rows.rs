@@ -86,6 +86,7 @@ fn a_faulty_matrix_gets_its_place_and_a_remedy() {
         (b"1,2,3\n4,5\n".to_vec(), "2 entries in line 2"),
         (b"1,2,3\n4,inf,6\n".to_vec(), "inf in line 2, column 2"),
         (b"1,2,3\n,,\n#N/A,5,6\n".to_vec(), "`#N/A` in line 3, column 1"),
+        (b",2.5,3\n4,5,6\n".to_vec(), "nothing in line 1, column 1"),
         (npy("|O", false, "(3,)", []), "array of objects"),
         (npy("<f8", false, "(2, 2, 2)", [0; 64]), "reshape"),
         (npy("<f8", false, "(20, 8)", [0; 64]), "ends before its last row"),

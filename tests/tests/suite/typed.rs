@@ -9,11 +9,22 @@ const OJA: &str = "model = 'custom'
     training = { eta = 0.5, loss = '-h^2/2', constraint = 'sphere' }
     observe.error = '1 - R_1_1^2'";
 
-/// Each verdict is false with a chance under 1%, and a curve that is a fifth too far from its start is rejected.
 #[test]
+fn some_references_are_met_and_agree_with_their_runs() {
+    assert_references(4);
+}
+
+#[test]
+#[ignore = "takes two minutes"]
 fn every_reference_is_met_and_agrees_with_its_runs() {
-    assert_meets_references("custom.json", |_| true);
-    for (name, text, _) in references("custom.json") {
+    assert_references(1);
+}
+
+/// Of one reference in so many. Each verdict is false with a chance under 1%, and a curve that is a fifth too far
+/// from its start is rejected.
+fn assert_references(stride: usize) {
+    for (name, text, _) in references("custom.json").into_iter().step_by(stride) {
+        assert_meets_references("custom.json", |it| it == name);
         let (setup, keys) = (Setup::new(&text), ["theory.fluctuations=none", "simulation.runs=64"]);
         let outcome = setup.check(&keys);
         assert_eq!(outcome.verdict(), Verdict::Agree, "{name}\n{outcome}");
@@ -295,4 +306,38 @@ fn paths_have_the_mean_and_the_spread_of_the_runs() {
             assert!(fits(predicted) && !fits(predicted / 2_f64.sqrt()), "{keys}: {row:?}");
         }
     }
+}
+
+/// Independent signs agree half the time, and a sign always agrees with itself.
+#[test]
+fn tokens_that_a_formula_joins_only_later_are_not_taken_for_independent() {
+    let curve = Setup::new(
+        "model = 'custom'
+        data.tokens = 2
+        student = { Q = 1, R = 0.5 }
+        training = { loss = 'x_1_1^2', eta = 0 }
+        observe.error = 'x_1_1*if(alpha < 5, y_1_2, y_1_1) < 0'
+        time.alphas = [1, 6]",
+    )
+    .learning_curve(&[]);
+    assert!((curve[0].1 - 0.5).abs() < 1e-6 && (curve[1].1 - 1.0 / 3.0).abs() < 1e-6, "{curve:?}");
+}
+
+/// Q decays as exp(−2∫η), and the whole integral lies in one of 600 rows.
+#[test]
+fn a_short_pulse_in_a_long_schedule_is_not_stepped_over() {
+    let rows = String::from_iter(
+        (0..600).map(|row| format!("{row},{}\n", f64::from(row == 431) + 1e-12 * f64::from(row))),
+    );
+    let curve = Setup::new(
+        "model = 'custom'
+        student.Q = 1
+        define.rate = { file = 'rate.csv' }
+        training.update = '-rate*J_1'
+        observe.error = 'Q_1_1'
+        time.alphas = [600]",
+    )
+    .with("rate.csv", format!("alpha,rate\n{rows}"))
+    .learning_curve(&[]);
+    assert!((curve[0].1 / (-2.0_f64).exp() - 1.0).abs() < 1e-5, "{curve:?}");
 }

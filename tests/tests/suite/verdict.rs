@@ -132,7 +132,7 @@ fn finite_size_is_never_held_against_the_theory() {
             "",
         ),
     ] {
-        assert_ends(&Setup::new(keys).check(&[]), Verdict::Inconclusive, cause);
+        assert_ends(&Setup::new(keys).check(&["simulation.budget=2"]), Verdict::Inconclusive, cause);
     }
 }
 

@@ -3,8 +3,8 @@
 //! Inputs come in blocks of four. One pass over the weights applies the last block's updates and
 //! takes the fields of the next. A learner then steps through the block without touching the
 //! weights: after J ← c J + d ξ_s, a later field J·ξ_t becomes c J·ξ_t + d ξ_s·ξ_t. This is the
-//! plain rule, one example at a time, with a quarter of its traffic to memory. The rows of a wide
-//! network take two blocks to a pass, and halve it again.
+//! plain rule, one example at a time, with a quarter of its traffic to memory. The rows of a network
+//! of five units or more take two blocks to a pass, and halve it again.
 
 mod dense;
 mod passes;

@@ -115,11 +115,14 @@ impl Graph {
     /// `term` as an expression whose one variable stands for `argument`, unless it rests on another, or is
     /// too long for a tree.
     pub fn expression(&self, term: Id, argument: Id) -> Option<Expression> {
-        /// A tree repeats what a graph shares, and is walked by recursion.
-        const MOST_NODES: usize = 1000;
-        fn tree(graph: &Graph, [id, argument]: [Id; 2], room: &mut usize) -> Option<Node> {
+        /// A tree repeats what a graph shares. A schedule from a file takes five nodes for each row.
+        const MOST_NODES: usize = 200_000;
+        /// A tree is walked by recursion.
+        const MOST_DEPTH: usize = 256;
+        fn tree(graph: &Graph, ids: [Id; 2], depth: usize, room: &mut usize) -> Option<Node> {
+            let ([id, argument], depth) = (ids, depth.checked_sub(1)?);
             *room = room.checked_sub(1)?;
-            let mut of = |operand| tree(graph, [operand, argument], room);
+            let mut of = |operand| tree(graph, [operand, argument], depth, room);
             Some(match graph.terms[id] {
                 Term::Variable(_) => (id == argument).then_some(Node::Variable(0))?,
                 Term::Number(bits) => Node::Number(f64::from_bits(bits)),
@@ -129,7 +132,8 @@ impl Graph {
                 Term::Stop(x) => of(x)?,
             })
         }
-        Some(Expression { root: tree(self, [term, argument], &mut { MOST_NODES })?.into() })
+        let root = tree(self, [term, argument], MOST_DEPTH, &mut { MOST_NODES })?;
+        Some(Expression { root: root.into() })
     }
 
     /// The largest terms beneath `results` that rest on this `variable` alone.

@@ -10,7 +10,7 @@ use super::graph::{Graph, Id, Term};
 use super::tree::{Binary, Unary};
 
 /// How fine a grid a function needs along its argument, in the measure of a unit's steepness. That of erf(x/√2) is
-/// 3.5, and that of tanh 14, which serves for any function with poles. The exponential has none, but the sigmoids
+/// 3.5, and so 7 for erf(x). 14 serves for tanh and any other function with poles. The exponential has none, but the sigmoids
 /// that are made of it do, at twice the distance. Between its kinks a function is as smooth as a polynomial.
 const OF_ERF: f64 = 7.0;
 const OF_EXP: f64 = 5.0;

@@ -30,6 +30,12 @@ impl System {
         Self { program: Program::new(&graph, arguments, &results), graph: graph.into(), results }
     }
 
+    /// The places of the arguments that result number `index` names.
+    pub fn arguments_of(&self, index: usize) -> impl Iterator<Item = usize> {
+        let variables = self.graph.variables_of(&self.results[index..=index]);
+        variables.into_iter().filter_map(|id| self.graph.index_of(id))
+    }
+
     /// The steps of one evaluation.
     pub fn operations(&self) -> usize {
         self.program.operations()

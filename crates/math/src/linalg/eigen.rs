@@ -6,7 +6,7 @@
 use fearless_simd::{Level, dispatch};
 use ndarray::Array2;
 
-use super::dot;
+use super::{add_scaled, dot};
 
 /// The eigenvalues of a finite `matrix` in decreasing order, and an eigenvector for each, as rows.
 pub fn symmetric_eigen(matrix: &Array2<f64>) -> (Vec<f64>, Array2<f64>) {
@@ -26,13 +26,6 @@ pub fn symmetric_eigen(matrix: &Array2<f64>) -> (Vec<f64>, Array2<f64>) {
         order.iter().map(|&index| values[index]).collect(),
         Array2::from_shape_fn((size, size), |(row, column)| vectors[order[row] * size + column]),
     )
-}
-
-#[inline(always)]
-fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
-    for (entry, term) in target.iter_mut().zip(source) {
-        *entry += factor * term;
-    }
 }
 
 /// Leaves the diagonal of the reduced matrix on that of `matrix`, and returns the one beside it. Each reflection is

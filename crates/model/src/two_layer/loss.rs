@@ -113,8 +113,7 @@ impl Loss {
                 || match (loss.formula(), loss.of_margin()) {
                     (Some(formula), _) => Ok(-formula.in_lanes(&[output, label], true)?.slope),
                     (_, Some((unit, offset))) => {
-                        let Response { slope, .. } =
-                            unit.in_lanes(-(label * output) + offset, true)?;
+                        let Response { slope, .. } = unit.in_lanes(-(label * output) + offset)?;
                         Ok(label * slope)
                     }
                     _ => Ok(output.constant(0.0)),

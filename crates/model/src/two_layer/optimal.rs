@@ -24,6 +24,15 @@ pub enum NoOptimalStep {
 }
 
 impl NoOptimalStep {
+    /// Refuses a noise that a quadrature cannot resolve beside `doubt`, the variance of Σ vₙ yₙ unit by unit.
+    pub fn require_noise(teacher: &Teacher, noise_std: f64, doubt: f64) -> Result<(), Self> {
+        let is_invertible = noise_std == 0.0 && teacher.units() == 1 && teacher.v[0] != 0.0;
+        if !is_invertible && noise_std <= 0.02 * doubt.max(0.0).sqrt() {
+            return Err(Self::TooLittleNoise);
+        }
+        Ok(())
+    }
+
     /// The error's text.
     pub fn reason(self) -> &'static str {
         match self {
@@ -115,12 +124,8 @@ impl OptimalLearner {
             &student.gram(&teacher.t).select(Axis(0), &order).select(Axis(1), &order),
         );
         let prior = joint.slice(s![students.., students..]).to_owned();
-        let doubt: f64 =
-            prior.indexed_iter().map(|((n, _), entry)| (teacher.v[n] * entry).powi(2)).sum();
-        let is_invertible = noise_std == 0.0 && teachers == 1 && teacher.v[0] != 0.0;
-        if !is_invertible && noise_std <= 0.02 * doubt.sqrt() {
-            return Err(NoOptimalStep::TooLittleNoise);
-        }
+        let doubt = prior.indexed_iter().map(|((n, _), entry)| (teacher.v[n] * entry).powi(2));
+        NoOptimalStep::require_noise(teacher, noise_std, doubt.sum())?;
         Ok(OptimalStep { teacher, noise_std, gain, joint, prior, cubature: &self.cubature })
     }
 }

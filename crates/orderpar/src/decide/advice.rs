@@ -14,7 +14,7 @@ const TELLING_SECONDS: f64 = 0.05;
 /// The reduced engine is worth a mention when it saves this many seconds of one core, and half the time.
 const WORTH_SAVING: f64 = 10.0;
 
-/// The runs, and as many paths, that a committee has needed to pin its way off a plateau down to 5%. The
+/// The runs, and as many paths, that a committee needs to pin its way off a plateau down to 5%. The
 /// advised budget has room for some times that.
 const USUAL_COUNT: u64 = 5000;
 const ROOM: f64 = 4.0;
@@ -61,7 +61,9 @@ impl Decision<'_> {
         if by_runs.is_none() {
             let judgements = self.findings.cases.iter_mut().filter_map(|it| it.judgement.as_mut());
             for (judgement, part) in judgements.zip(diffusing) {
-                judgement.advice = part.effort.map(Advice::Simulate).or(judgement.advice.take());
+                let budget = by_paths.as_ref().and_then(|job| job.effort.budget);
+                let effort = part.effort.map(|it| Effort { budget: it.budget.and(budget), ..it });
+                judgement.advice = effort.map(Advice::Simulate).or(judgement.advice.take());
             }
         }
         self.findings.advice = by_runs.or(by_paths);

@@ -54,12 +54,12 @@ impl Decision<'_> {
             let present = self.settled.cases[index].simulation.runs;
             let obstacle = |&(look, more): &Proposal| {
                 let cost = Brief(rounded(look.seconds, 2));
-                if look.runs > present && !self.runs.can_grow() {
-                    Some("a further look needs more runs, which `run` would add".to_owned())
-                } else if seconds + look.seconds > budget {
+                if seconds + look.seconds > budget {
                     Some(format!(
                         "a further look would take {cost} core-seconds, beyond `simulation.budget`"
                     ))
+                } else if look.runs > present && !self.runs.can_grow() {
+                    Some("a further look needs more runs, which `run` would add".to_owned())
                 } else {
                     (values + more > MOST_VALUES)
                         .then(|| "a further look would record over 2 GiB".to_owned())

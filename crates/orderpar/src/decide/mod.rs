@@ -16,6 +16,7 @@ use orderpar_report::{Findings, Provenance};
 
 pub(crate) use advice::overrides;
 pub(crate) use plan::Plan;
+pub(crate) use prices::further_engine;
 
 use crate::Error;
 use crate::input::options::Call;
@@ -45,7 +46,7 @@ pub(crate) fn decide(
     call: &Call<'_>,
     meanwhile: impl FnOnce(&Experiment, &Findings) -> Result<(), Error>,
 ) -> Result<(Arc<Experiment>, Findings), Error> {
-    let stored = runs.directory().and_then(|it| Plan::read(it, &experiment.resolved.toml));
+    let stored = Plan::kept_with(runs, experiment);
     let (is_resumed, plan) = (stored.is_some(), stored.unwrap_or_else(|| Plan::new(experiment)));
     let findings = Findings { provenance, ..Findings::default() };
     let settled = plan.applied_to(experiment);

@@ -10,6 +10,7 @@ use orderpar_report::{Choices, Look};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
+use crate::runs::kept_runs::KeptRuns;
 
 const FILE: &str = "looks.json";
 
@@ -29,6 +30,16 @@ impl Plan {
             experiment: digest(&experiment.resolved.toml),
             names: experiment.cases.iter().map(|case| case.name.clone()).collect(),
             cases: experiment.cases.iter().map(of_case).collect(),
+        }
+    }
+
+    /// The plan for `experiment` that is kept with its `runs`, if any is.
+    pub fn kept_with(runs: &KeptRuns, experiment: &Experiment) -> Option<Self> {
+        match runs {
+            KeptRuns::Unpacked(_, cases) => {
+                Some(Self { cases: cases.clone(), ..Self::new(experiment) })
+            }
+            _ => Self::read(runs.directory()?, &experiment.resolved.toml),
         }
     }
 

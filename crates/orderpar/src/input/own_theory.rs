@@ -11,8 +11,8 @@ const NAME: &str = "<theory>";
 impl Experiment {
     /// A copy whose theory is `eps_g`, a function of a case's name and α.
     ///
-    /// It is called at once, at every α from zero to the last that a verdict or a plot reads. Where it
-    /// gives NaN, nothing is judged.
+    /// It is called at once, at every α from zero to the last that a verdict or a plot reads. A NaN
+    /// within the judged range rules out [`Verdict::Agree`](crate::Verdict::Agree).
     pub fn with_theory(&self, mut eps_g: impl FnMut(&str, f64) -> f64) -> Result<Self, Error> {
         self.inner.require_time().map_err(Error::input)?;
         let points = self.inner.cases.iter().flat_map(|case| {

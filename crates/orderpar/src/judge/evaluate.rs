@@ -287,7 +287,7 @@ impl<'a> Evaluation<'a> {
 
 /// Does `work` on the curves of `case`, as this `share` of what the thread is doing.
 fn up_to_its_end<T>(case: &Case, share: f64, work: impl FnOnce() -> T) -> T {
-    Gauge::current().part_up_to(case.alphas.last().copied().unwrap_or(0.0), share, work)
+    Gauge::current().part_up_to(case.last_alpha(), share, work)
 }
 
 /// Marks the points where a network need not approach its theory as N grows.

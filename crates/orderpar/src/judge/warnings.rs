@@ -131,14 +131,13 @@ fn of_escapes(case: &Case, study: &EscapeStudy) -> impl Iterator<Item = String> 
             Brief(plateau)
         )
     });
-    let statistic = case.check.statistic;
-    let incomplete = study.sizes.iter().filter_map(move |times| {
+    let incomplete = study.sizes.iter().filter_map(|times| {
         let (law, what) = match &times.predicted {
             Some(paths) if times.runs == 0 => (paths, "paths"),
             _ => (&times.measured, "runs"),
         };
         let (escaped, all, size) = (law.escaped, law.times.len(), times.size);
-        (escaped < all && law.centre(statistic).is_none()).then(|| {
+        (escaped < all && law.mean_of_all.is_none()).then(|| {
             format!(
                 "only {escaped} of {all} {what} escape at N = {size}, which is left out of the slope; \
                  raise `time.alpha_max`"

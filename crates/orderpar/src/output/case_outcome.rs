@@ -13,6 +13,8 @@ pub struct CaseOutcome<'a> {
     pub name: &'a str,
     /// Each key that a sweep sets for it, and the number, if its value is one.
     pub swept: Vec<(&'a str, Option<f64>)>,
+    /// For each of those keys, its part of the name, such as `eta=0.5`.
+    pub labels: Vec<&'a str>,
     /// None if it has no runs that were set against a theory.
     pub verdict: Option<Verdict>,
     /// Why the verdict is not [`Verdict::Agree`].
@@ -33,6 +35,7 @@ impl Outcome {
             CaseOutcome {
                 name: &case.name,
                 swept: swept.collect(),
+                labels: case.swept.iter().map(|(_, label)| label.as_str()).collect(),
                 verdict: judgement.map(|it| Verdict::of(it.verdict)),
                 reasons: reasons_of(result),
                 advice: judgement.and_then(|it| it.effort()).map_or_else(Vec::new, |it| {

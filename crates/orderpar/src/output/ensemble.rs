@@ -1,8 +1,9 @@
 //! The curves and the runs of one case at one N, as arrays.
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Array3, ArrayD, Axis};
 use orderpar_compare::{Runs, Table};
-use orderpar_model::Case;
+use orderpar_model::two_layer::Architecture;
+use orderpar_model::{Case, Quantity};
 use orderpar_theory::interruption::heed;
 use rayon::prelude::*;
 
@@ -61,11 +62,48 @@ impl<'a> Ensemble<'a> {
 
     /// `observable` by run and point, with NaN from where a run has diverged.
     pub fn runs(&self, observable: &str, options: &Options) -> Result<Array2<f64>, Error> {
-        let (place, size) = (self.place_of(observable)?, self.size_of_runs()?);
+        Ok(self.traces(&[self.place_of(observable)?], options)?.remove_axis(Axis(1)))
+    }
+
+    /// Like [`Self::runs`]. For `Q`, `R`, `w` or `theta` of a network, further axes are its units, and before those
+    /// of `w` any separate heads. An overlap that is not recorded is NaN.
+    pub fn array(&self, name: &str, options: &Options) -> Result<ArrayD<f64>, Error> {
+        let observables = &self.case().observables;
+        let members = observables.recorded().iter().enumerate().filter_map(|(index, &quantity)| {
+            let (_, units) = place_in_array(quantity).filter(|it| it.0 == name)?;
+            Some((observables.of_recorded(index), units))
+        });
+        let (places, units): (Vec<_>, Vec<_>) = members.unzip();
+        let Some(last) = units.last().filter(|_| observables.index(name).is_none()) else {
+            return Ok(self.runs(name, options)?.into_dyn());
+        };
+        let traces = self.traces(&places, options)?;
+        let shape =
+            [traces.dim().0, traces.dim().2].into_iter().chain(last.iter().map(|it| it + 1));
+        // The branches of a tree have no inputs in common.
+        let network = self.case().dynamics.two_layer();
+        let is_tree = network.is_some_and(|it| it.architecture == Architecture::Tree);
+        let mut array =
+            ArrayD::from_elem(Vec::from_iter(shape), if is_tree { 0.0 } else { f64::NAN });
+        for (trace, units) in traces.axis_iter(Axis(1)).zip(&units) {
+            let mirrored = (name == "Q").then(|| vec![units[1], units[0]]);
+            for units in mirrored.iter().chain([units]) {
+                let entry = units
+                    .iter()
+                    .fold(array.view_mut(), |it, &unit| it.index_axis_move(Axis(2), unit));
+                trace.assign_to(entry.into_dimensionality().expect("runs and points are left"));
+            }
+        }
+        Ok(array)
+    }
+
+    /// By run, place and point: the observables at these `places`, all of one kind.
+    fn traces(&self, places: &[usize], options: &Options) -> Result<Array3<f64>, Error> {
+        let size = self.size_of_runs()?;
         let (case, store) = (self.case().at(size), self.outcome.runs.store()?);
         let (points, ensembles) = (self.alphas().len(), Vec::from_iter(case.ensembles(size)));
-        let count = self.table().runs as usize;
-        let mut values = vec![0.0; count * points];
+        let (count, per_run) = (self.table().runs as usize, places.len() * points);
+        let mut values = vec![0.0; count * per_run];
         // A partial merge lacks some runs, so each range takes the room of those that it has.
         let (mut room, mut parts) = (&mut values[..], Vec::new());
         for (ensemble, asked) in &ensembles {
@@ -74,7 +112,7 @@ impl<'a> Ensemble<'a> {
                 let range = first..(first + at_once as u64).min(*asked);
                 let missing: u64 =
                     store.gaps(&key, range.clone()).iter().map(|it| it.end - it.start).sum();
-                let length = (range.end - range.start - missing) as usize * points;
+                let length = (range.end - range.start - missing) as usize * per_run;
                 let values =
                     room.split_off_mut(..length).expect("the table has counted the same runs");
                 parts.push((ensemble, range, values));
@@ -84,15 +122,15 @@ impl<'a> Ensemble<'a> {
             parts.into_par_iter().try_for_each(|(ensemble, range, values)| {
                 heed();
                 let records = store.load_part(ensemble, range).map_err(Error::batch)?;
-                let runs = Runs::part_of(case, self.table(), records, place);
-                values
-                    .chunks_mut(points)
-                    .enumerate()
-                    .for_each(|(run, it)| runs.trace(run, place, it));
+                let runs = Runs::part_of(case, self.table(), records, places[0]);
+                for (index, trace) in values.chunks_mut(points).enumerate() {
+                    runs.trace(index / places.len(), places[index % places.len()], trace);
+                }
                 Ok(())
             })
         })?;
-        Ok(Array2::from_shape_vec((count, points), values).expect("the values were counted"))
+        Ok(Array3::from_shape_vec((count, places.len(), points), values)
+            .expect("the values were counted"))
     }
 
     /// The α at which each run first crosses the level of `observe.escape`, or NaN if it never does.
@@ -130,4 +168,16 @@ impl<'a> Ensemble<'a> {
             Error::input(self.outcome.experiment.error("simulation.runs", problem))
         })
     }
+}
+
+/// The array that a `quantity` is an entry of, and its indices there.
+fn place_in_array(quantity: Quantity) -> Option<(&'static str, Vec<usize>)> {
+    Some(match quantity {
+        Quantity::StudentOverlap(i, k) => ("Q", vec![i, k]),
+        Quantity::TeacherOverlap(i, n) => ("R", vec![i, n]),
+        Quantity::Weight(i) => ("w", vec![i]),
+        Quantity::HeadWeight(head, i) => ("w", vec![head, i]),
+        Quantity::Threshold(i) => ("theta", vec![i]),
+        _ => return None,
+    })
 }

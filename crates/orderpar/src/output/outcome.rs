@@ -10,8 +10,10 @@ use orderpar_report::{self as report, CsvLayout, Findings, Provenance};
 use crate::decide::decide;
 use crate::input::options::Call;
 use crate::judge::evaluate::Goal;
+use crate::output::packed::Asked;
 use crate::runs::kept_runs::KeptRuns;
 use crate::theory::analysis;
+use crate::theory::memo::Recent;
 use crate::{Error, Row};
 
 /// Whether the simulation and the theory are the same, to the tolerance of the `check` table.
@@ -44,6 +46,9 @@ pub struct Outcome {
     pub(crate) experiment: Arc<orderpar_model::Experiment>,
     pub(crate) findings: Findings,
     pub(crate) runs: KeptRuns,
+    /// What was asked for, and what the theory has computed for it outside a directory.
+    pub(crate) asked: Asked,
+    pub(crate) theory: Arc<Recent>,
     /// The plots for which the findings hold all that is drawn.
     pub(crate) plots: Vec<Plot>,
     /// The plots that were written to a results directory.
@@ -84,6 +89,8 @@ impl Outcome {
             experiment,
             findings,
             runs: runs.for_reading(),
+            asked: Asked::of(goal),
+            theory: Arc::clone(&call.options.recent),
             plots: goal.plots().to_vec(),
             pictures: Vec::new(),
             files: Vec::new(),
@@ -109,7 +116,7 @@ impl Outcome {
     /// Frees the memory that its runs take. Their statistics stay.
     #[must_use]
     pub fn without_runs(self) -> Self {
-        Self { runs: KeptRuns::Dropped, ..self }
+        Self { runs: KeptRuns::Dropped, theory: Arc::default(), ..self }
     }
 
     /// Whether any case has runs that were set against a theory. If not, the verdict is

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use orderpar_batch::{Directory, MemoryStore, Store};
+use orderpar_report::Choices;
 
 use crate::Error;
 use crate::input::options::Call;
@@ -13,13 +14,15 @@ use crate::theory::memo::Memo;
 pub(crate) enum KeptRuns {
     Memory(Arc<MemoryStore>),
     Directory(Arc<Directory>),
+    /// Those of an outcome that was packed, with the choices that were made for it.
+    Unpacked(Arc<MemoryStore>, Vec<Choices>),
     Dropped,
 }
 
 impl KeptRuns {
     pub fn store(&self) -> Result<Arc<dyn Store + Send>, Error> {
         match self {
-            Self::Memory(store) => Ok(Arc::clone(store) as _),
+            Self::Memory(store) | Self::Unpacked(store, _) => Ok(Arc::clone(store) as _),
             Self::Directory(directory) => Ok(Arc::clone(directory) as _),
             Self::Dropped => Err(Error::bad_input("this outcome has dropped its runs")),
         }
@@ -31,7 +34,7 @@ impl KeptRuns {
 
     /// Whether more runs may be trained into it.
     pub fn can_grow(&self) -> bool {
-        self.directory().is_none_or(Directory::is_claimed)
+        matches!(self, Self::Memory(_)) || self.directory().is_some_and(Directory::is_claimed)
     }
 
     /// The theory is kept beside the runs.

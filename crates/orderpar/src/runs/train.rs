@@ -4,14 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
-use orderpar_batch::{
-    BatchError, Control, Directory, Job, Manifest, MemoryStore, Shard, Store, execute,
-};
+use orderpar_batch::{Control, Directory, Job, Manifest, MemoryStore, Shard, Store, execute};
 use orderpar_model::perceptron::Perceptron;
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{Case, Engine, Experiment};
 use orderpar_report::Provenance;
-use orderpar_sim::SimError;
 use orderpar_theory::TheoryError;
 
 use crate::input::options::Call;
@@ -57,6 +54,19 @@ pub(crate) fn into_directory(
     shard: Shard,
     call: &Call<'_>,
 ) -> Result<(Directory, Provenance), Error> {
+    let (directory, job) = prepare(experiment, path, shard, call)?;
+    let provenance =
+        train(experiment, &job, &directory, shard, call).map_err(|it| resumable(it, path))?;
+    Ok((directory, provenance))
+}
+
+/// Claims the results directory at `path` for `shard`, and stores the experiment and its split there.
+pub(crate) fn prepare(
+    experiment: &Experiment,
+    path: &Path,
+    shard: Shard,
+    call: &Call<'_>,
+) -> Result<(Directory, Job), Error> {
     experiment.require_time().map_err(Error::input)?;
     let job = Job::new(&experiment.cases);
     require_finishable(experiment, |_| true)?;
@@ -77,9 +87,7 @@ pub(crate) fn into_directory(
         }
     }
     call.tell_kept(directory.save_experiment(experiment))?;
-    let provenance =
-        train(experiment, &job, &directory, shard, call).map_err(|it| resumable(it, path))?;
-    Ok((directory, provenance))
+    Ok((directory, job))
 }
 
 /// Trains what `runs` lacks of a further look, and adds that to the `facts` of the call.
@@ -199,18 +207,7 @@ fn train(
     call.tell(Event::Training(0.0));
     let execution = execute(job, store, &control);
     call.tell(Event::TrainingEnded);
-    let execution = execution.map_err(|error| match error {
-        BatchError::Simulation(SimError::Modulation(cause)) => {
-            Error::formula(experiment, "training.modulation", format!("in a run, {cause}"))
-        }
-        BatchError::Simulation(SimError::Formula(cause)) => {
-            Error::formula(experiment, cause.key(), format!("in a run, {cause}"))
-        }
-        BatchError::Simulation(
-            cause @ (SimError::SingularFisher(_) | SimError::NoOptimalStep(_)),
-        ) => Error::input(experiment.error("training.rule", format!("in a run, {cause}"))),
-        other => Error::batch(other),
-    })?;
+    let execution = execution.map_err(|error| Error::training(experiment, error))?;
     if execution.checkpoints_lost > 0 {
         call.tell(Event::Notice("a checkpoint could not be restored, so its runs began again"));
     }
@@ -234,7 +231,7 @@ pub(crate) fn provenance(examples_total: u64, call: &Call<'_>) -> Provenance {
     Provenance {
         examples_total,
         threads: rayon::current_num_threads(),
-        simd: call.simd_name,
+        simd: call.simd_name.to_owned(),
         stream_version: orderpar_sim::STREAM_VERSION,
         ..Provenance::default()
     }

@@ -211,7 +211,7 @@ fn analyze(case: &Case, wanted: Wanted) -> Result<report::Analysis, TheoryError>
     let fields = match &case.dynamics.model {
         // A committee has its escape even where it is too wide for the rest.
         Model::TwoLayer(network) if case.dynamics.data.is_fresh() => {
-            two_layer::analyze_for(network, fast, wanted).map(|analysis| json!(analysis))
+            two_layer::analyze(network, fast, wanted).map(|analysis| json!(analysis))
         }
         Model::TwoLayer(_) => support.map(|()| Value::Null),
         Model::Perceptron(model) => {

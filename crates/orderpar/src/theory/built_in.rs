@@ -84,7 +84,7 @@ pub(crate) fn approximation(case: &Case) -> Option<&'static str> {
 
 /// Whether the curve is the exact mean at the case's N.
 pub(crate) fn is_exact_mean(case: &Case) -> bool {
-    two_layer::has_exact_curve(&case.dynamics, case.alphas.last().copied().unwrap_or(0.0))
+    two_layer::has_exact_curve(&case.dynamics, case.last_alpha())
 }
 
 /// Why runs of N = `size` need not follow the curve: their spectrum is too steep, or their starts differ too much.
@@ -95,7 +95,7 @@ pub(crate) fn missing_limit(case: &Case, size: usize) -> Option<&'static str> {
             "with so few inputs each run starts far from the theory's start; set `student.init = \"shared\"`",
         );
     }
-    two_layer::missing_limit(&case.dynamics, size, case.alphas.last().copied().unwrap_or(0.0))
+    two_layer::missing_limit(&case.dynamics, size, case.last_alpha())
 }
 
 /// Fails if a unit, a target or a loss is not finite where the first examples will take it.

@@ -27,13 +27,23 @@ impl Recent {
         self.entries().iter().find(|it| it.0 == name).map(|it| Arc::clone(&it.1))
     }
 
-    fn add(&self, name: String, bytes: Vec<u8>) {
+    pub fn all(&self) -> Vec<(String, Vec<u8>)> {
+        self.entries().iter().map(|(name, bytes)| (name.clone(), bytes.to_vec())).collect()
+    }
+
+    pub fn add(&self, name: String, bytes: Vec<u8>) {
         let mut entries = self.entries();
         entries.push_back((name, Arc::new(bytes)));
         let mut total: usize = entries.iter().map(|it| it.1.len()).sum();
         while total > MOST_BYTES {
             total -= entries.pop_front().map_or(total, |it| it.1.len());
         }
+    }
+}
+
+impl Debug for Recent {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Recent").finish_non_exhaustive()
     }
 }
 

@@ -1,5 +1,7 @@
 """What is raised, and what is warned of."""
 
+from ._wording import in_python
+
 
 class InputError(ValueError):
     """Bad input. Its text names the cause and the remedy.
@@ -10,7 +12,7 @@ class InputError(ValueError):
     __module__ = "orderpar"
 
     def __init__(self, message: str, key: str | None = None) -> None:
-        super().__init__(message)
+        super().__init__(in_python(message))
         self.key = key
 
 

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Mapping
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias, Unpack
 
 import numpy as np
 
-from . import _core, _state, _values
+from . import _core, _spread, _state, _values
 from ._errors import InputError
 from ._monitor import Monitor
 from ._result import Findings
 from ._signals import saving_on_termination
+from ._wording import in_python
+from .keys import Keys
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from numpy.typing import ArrayLike, NDArray
     from pandas import DataFrame
 
@@ -38,6 +43,14 @@ class Result(Findings):
         self.experiment = experiment
         super().__init__(outcome, threads)
 
+    def __getstate__(self) -> tuple[Experiment, bytes]:
+        return self.experiment, self._outcome.to_bytes()
+
+    def __setstate__(self, state: tuple[Experiment, bytes]) -> None:
+        self.experiment, self._threads = state[0], None
+        with Monitor(progress=False) as monitor:
+            self._outcome = _core.Outcome.from_bytes(self.experiment._inner, state[1], monitor)
+
 
 class Experiment:
     """A checked experiment, which never changes.
@@ -56,7 +69,7 @@ class Experiment:
 
     __module__ = "orderpar"
 
-    def __init__(self, **keys: Any) -> None:
+    def __init__(self, **keys: Unpack[Keys]) -> None:
         tables: dict[str, bytes] = {}
         self._inner = _core.Experiment.from_keys(_values.plain(keys, "", tables), tables)
 
@@ -70,7 +83,7 @@ class Experiment:
         """Reads the text of an experiment file."""
         return cls._wrapping(_core.Experiment.from_toml(text, {}))
 
-    def set(self, changes: Mapping[str, Any] | None = None, /, **tables: Any) -> Self:
+    def set(self, changes: Mapping[str, Any] | None = None, /, **tables: Unpack[Keys]) -> Self:
         """A copy with keys changed in every case, as by the command's `--set`.
 
         `set({"training.eta": 0.5})` and `set(training={"eta": 0.5})` are the same. A key that is
@@ -97,6 +110,8 @@ class Experiment:
         self,
         folder: Path | None = None,
         *,
+        executor: Executor | None = None,
+        shards: int = _spread.SHARDS,
         threads: int | None = None,
         progress: bool | None = None,
     ) -> Result:
@@ -104,8 +119,18 @@ class Experiment:
 
         With a `folder` it writes a results directory, as the command does. Runs that are there
         already are not computed again, so the same call resumes a job and extends it.
+
+        An `executor` trains the runs as so many `shards`, each a task for one core. Its workers
+        must share the folder. The theory and any further looks take the `threads` of this process.
         """
         with saving_on_termination(), Monitor(threads, progress) as monitor:
+            if executor is not None:
+                if folder is None:
+                    problem = "`executor` needs a `folder` that its workers share; give one"
+                    raise InputError(problem, "folder")
+                shared = os.path.abspath(os.path.expanduser(folder))
+                lacking = self._inner.split(shared, _values.count("shards", shards), monitor)
+                _spread.spread(shared, lacking, executor, monitor)
             outcome = self._inner.run(folder, monitor)
         return Result(self, outcome, threads)
 
@@ -170,6 +195,25 @@ class Experiment:
             outcome = self._inner.simulate(monitor)
         return Result(self, outcome, threads)
 
+    def weights(
+        self,
+        run: int = 0,
+        alpha: float | None = None,
+        *,
+        case: str | None = None,
+        N: int | None = None,
+        progress: bool | None = None,
+    ) -> dict[str, NDArray[np.float64]]:
+        """Trains one run again from its seed, up to `alpha` or to the end, and gives its weights.
+
+        `J` and `B` have a row for each unit, or are a perceptron's vectors. Two layers add `w`,
+        `theta`, `v` and `teacher_theta`, and a typed model its scalars as `w`. An average adds
+        `J_avg` and so on. The units are in the run's own order, whatever `observe.align` says.
+        """
+        where = (case, _values.whole_number("N", N))
+        with Monitor(1, progress) as monitor:
+            return dict(self._inner.weights(where, _values.count("run", run), alpha, monitor))
+
     def analyze(
         self,
         *,
@@ -190,7 +234,7 @@ class Experiment:
                 text = self._inner.fixed_points(monitor)
             else:
                 text = self._inner.analyze_kappa(monitor) if kappa else self._inner.analyze(monitor)
-        return [_values.with_arrays(case) for case in json.loads(text)]
+        return [_values.with_arrays(case) for case in json.loads(in_python(text))]
 
     def optimize(
         self,
@@ -255,7 +299,7 @@ class Experiment:
 def load(folder: Path, *, threads: int | None = None, progress: bool | None = None) -> Result:
     """Opens the finished job in a results directory, without training it and without writing there.
 
-    The theory is solved again, and the stored runs are judged against it.
+    The stored runs are judged against the stored theory.
     """
     with Monitor(threads, progress) as monitor:
         experiment, outcome = _core.load(folder, monitor)

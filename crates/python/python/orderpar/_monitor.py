@@ -7,6 +7,7 @@ import time
 from typing import TYPE_CHECKING, NoReturn, Self
 
 from ._values import whole_number
+from ._wording import in_python
 
 if TYPE_CHECKING:
     from tqdm import tqdm
@@ -59,7 +60,7 @@ class Monitor:
         """Prints something that is better known before the work is done."""
         if self._has_notes:
             self._clear()
-            print(f"note: {text}", file=sys.stderr)
+            print(f"note: {in_python(text)}", file=sys.stderr)
 
     def _clear(self) -> None:
         if self._bar is not None:

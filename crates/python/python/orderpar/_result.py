@@ -7,13 +7,14 @@ import json
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from . import _core, _values
-from ._errors import ResultWarning
+from ._errors import InputError, ResultWarning
 from ._monitor import Monitor
+from ._wording import from_overrides, in_python
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -21,8 +22,21 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
     from pandas import DataFrame
 
+Verdict: TypeAlias = Literal["agree", "inconclusive", "disagree"]
+
 # The rest are in `Result.warnings` alone.
 MAX_WARNINGS = 20
+
+
+def flattened(fields: dict[str, Any]) -> dict[str, Any]:
+    """With two entries for each estimate: its value under its own name, and its error."""
+    flat = {}
+    for name, field in fields.items():
+        if isinstance(field, dict):
+            flat[name], flat[f"{name}_error"] = field["value"], field["error"]
+        else:
+            flat[name] = field
+    return flat
 
 
 class Findings:
@@ -34,28 +48,28 @@ class Findings:
             warnings.warn(warning, ResultWarning, stacklevel=4)
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Verdict:
         """The worst of any case: "agree", "inconclusive" (also if none is judged) or "disagree"."""
         return self._outcome.verdict()
 
     @property
     def reasons(self) -> list[str]:
         """Why the verdict is not "agree", and what to do."""
-        return self._outcome.reasons()
+        return [in_python(reason) for reason in self._outcome.reasons()]
 
     @property
     def advice(self) -> dict[str, Any]:
         """The changes for `Experiment.set` that should decide an inconclusive verdict, if any."""
-        return _values.from_overrides(self._outcome.advice())
+        return from_overrides(self._outcome.advice())
 
     @property
     def warnings(self) -> list[str]:
         """What else to know. Each was also issued as a `ResultWarning`."""
-        return self._outcome.warnings()
+        return [in_python(warning) for warning in self._outcome.warnings()]
 
     @cached_property
     def table(self) -> DataFrame:
-        """The columns of `curves.csv`: a row for each case, N, α and observable."""
+        """`curves.csv` and the swept keys: a row for each case, N, α and observable."""
         import pandas as pd
 
         csv = io.BytesIO(self._outcome.csv())
@@ -66,7 +80,7 @@ class Findings:
             table[name] = table[name].astype(int if is_count else float)
         # In the file, an apostrophe keeps a spreadsheet from taking a name for a formula.
         table["case"] = table["case"].str.replace(r"^'('*(\s*[-=+@]|[\t\r]))", r"\1", regex=True)
-        return table
+        return self._with_swept_keys(table)
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -76,20 +90,52 @@ class Findings:
 
     @cached_property
     def cases(self) -> DataFrame:
-        """A row for each case, by name: its swept numbers, `verdict`, `reasons` and `advice`."""
+        """A row for each case, by name: its swept keys, `verdict`, `reasons` and `advice`."""
         import pandas as pd
 
         rows = [
-            {
-                "case": name,
-                **{key: number for key, number in swept if number is not None},
-                "verdict": verdict,
-                "reasons": reasons,
-                "advice": _values.from_overrides(advice),
-            }
-            for name, swept, verdict, reasons, advice in self._outcome.cases()
+            (name, verdict, [in_python(reason) for reason in reasons], from_overrides(advice))
+            for name, _, verdict, reasons, advice in self._outcome.cases()
         ]
-        return pd.DataFrame(rows).set_index("case")
+        cases = pd.DataFrame(rows, columns=["case", "verdict", "reasons", "advice"])
+        return self._swept_keys.join(cases.set_index("case"))
+
+    @cached_property
+    def scaling(self) -> DataFrame:
+        """The study over a list of N: a row for each case, observable, α and N.
+
+        The columns are the fields of `scaling` in `summary.json`. Each estimate has its standard
+        error beside it, as `n_bias` has in `n_bias_error`.
+        """
+        import pandas as pd
+
+        rows = [
+            {"case": case["case"], **flattened(study), **flattened(at_size)}
+            for case in self.summary["cases"]
+            for study in case.get("scaling", [])
+            for at_size in study["sizes"]
+        ]
+        if not rows:
+            problem = "this result has no scaling study; `run` a list of N that have one limit"
+            raise InputError(f"`simulation.N`: {problem}", "simulation.N")
+        return self._with_swept_keys(pd.DataFrame(rows).drop(columns="sizes"))
+
+    @cached_property
+    def _swept_keys(self) -> DataFrame:
+        """By case, each key's number, or else its value as the name of the case shows it."""
+        import pandas as pd
+
+        rows = {
+            name: {
+                key: label.split("=", 1)[-1] if number is None else number
+                for (key, number), label in swept
+            }
+            for name, swept, *_ in self._outcome.cases()
+        }
+        return pd.DataFrame(list(rows.values()), index=pd.Index(list(rows), name="case"))
+
+    def _with_swept_keys(self, table: DataFrame) -> DataFrame:
+        return table.join(self._swept_keys, on="case")
 
     def curve(
         self, observable: str = "eps_g", *, case: str | None = None, N: int | None = None
@@ -103,7 +149,10 @@ class Findings:
     def runs(
         self, observable: str = "eps_g", *, case: str | None = None, N: int | None = None
     ) -> NDArray[np.float64]:
-        """An array by run and point, with NaN from where a run diverged. `curve` has the α."""
+        """An array by run and point, with NaN from where a run diverged. `curve` has the α.
+
+        A network's `Q`, `R`, `w` and `theta` come whole, with further axes for their units.
+        """
         with Monitor(self._threads) as monitor:
             return self._outcome.runs(observable, case, _values.whole_number("N", N), monitor)
 
@@ -149,8 +198,8 @@ class Findings:
         return draw(plots, axes, residuals)
 
     def __repr__(self) -> str:
-        return self._outcome.text()
+        return in_python(self._outcome.text())
 
     def _repr_html_(self) -> str:
         with Monitor(self._threads) as monitor:
-            return self._outcome.html(monitor)
+            return in_python(self._outcome.html(monitor))

@@ -7,7 +7,6 @@ import io
 import numbers
 import os
 import sys
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeGuard
 
@@ -90,19 +89,16 @@ def with_removals(changes: Mapping[str, Any], prefix: str = "") -> Iterator[tupl
         yield f"{prefix}{name}", value
 
 
-def whole_number(name: str, value: float | None) -> int | None:
+def count(name: str, value: float) -> int:
     """An argument that counts something, which may be written like `1e4`."""
-    if value is None:
-        return None
     if not (isinstance(value, numbers.Real) and 0 <= float(value) < 2**63 and value == int(value)):
-        raise InputError(f"`{name}` must be a positive whole number, not {value!r}", name)
+        raise InputError(f"`{name}` must be a whole number from zero up, not {value!r}", name)
     return int(value)
 
 
-def from_overrides(overrides: list[str]) -> dict[str, Any]:
-    """Texts such as `simulation.runs=400`, as `Experiment.set` takes them."""
-    pairs = (override.split("=", 1) for override in overrides)
-    return {key: tomllib.loads(f"value = {text}")["value"] for key, text in pairs}
+def whole_number(name: str, value: float | None) -> int | None:
+    """Such an argument, which may be left out."""
+    return None if value is None else count(name, value)
 
 
 def with_arrays(value: Any) -> Any:

@@ -54,11 +54,8 @@ pub(super) fn learner(
             Box::new(PerceptronLearner::new(model, rates, places, &mut branches[0], level))
         }
         Model::TwoLayer(model) => {
-            // A cluster's label needs no field of the teacher, and a drifting or a latent one brings its own. A typed
-            // model still follows its overlaps with the image.
-            let is_watched = model.sources.clusters().is_empty()
-                && !dynamics.has_drift()
-                && (image.is_none() || model.typed.is_some());
+            // A cluster's label needs no field of the teacher, and a drifting one brings its own.
+            let is_watched = model.sources.clusters().is_empty() && !dynamics.has_drift();
             places
                 .teachers
                 .iter()

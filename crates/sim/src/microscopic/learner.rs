@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use ndarray::Array2;
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::matrices::Role;
 use orderpar_kernels::noise::LabelNoise;
@@ -69,6 +70,14 @@ impl Places {
     }
 }
 
+/// The settled vectors in these `places`, as rows.
+pub(super) fn vectors(places: &[Place], branches: &[Weights], size: usize) -> Array2<f64> {
+    Array2::from_shape_fn((places.len(), size), |(unit, index)| {
+        let Place { branch, row } = places[unit];
+        branches[branch].vector(row)[index / 8].0[index % 8]
+    })
+}
+
 /// The examples of one block that a record goes through.
 #[expect(clippy::large_enum_variant, reason = "there is one at a time")]
 pub(super) enum Examined {
@@ -87,6 +96,11 @@ impl Examined {
 /// A rule at work on its rows of the weights.
 pub(super) trait Learner: Send {
     fn places(&self) -> &Places;
+    /// All of w and then θ: as they stand, and their average if one is kept.
+    fn scalars(&self) -> [&[f64]; 2] {
+        [&[], &[]]
+    }
+
     /// Tells the weights which fields it needs of the block that starts at `example`.
     fn prepare(&mut self, _example: u64, _branches: &mut [Weights]) {}
 

@@ -33,11 +33,11 @@ use orderpar_model::Ensemble;
 
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::trainer::Trainer;
+use crate::trainer::{Networks, Trainer};
 use crate::wiring::Wiring;
 use assembly::learner;
 use feed::Feed;
-use learner::{Examined, Learner};
+use learner::{Examined, Learner, vectors};
 use real::RealInputs;
 use shaper::Shaper;
 
@@ -208,6 +208,19 @@ impl Trainer for Microscopic {
                 }
             }
         }
+    }
+
+    fn networks(&self, size: usize) -> Option<Networks> {
+        let (learner, _) = &self.learners[0];
+        let (places, [own, averaged]) = (learner.places(), learner.scalars());
+        let students = [(&places.students, own), (&places.averages, averaged)].into_iter();
+        let students = students.filter(|(places, _)| !places.is_empty());
+        Some(Networks {
+            teacher: vectors(&places.teachers, &self.branches, size),
+            students: students
+                .map(|(places, scalars)| (vectors(places, &self.branches, size), scalars.to_vec()))
+                .collect(),
+        })
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

@@ -4,7 +4,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x4, f64x8};
-use ndarray::Array2;
+
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::CHUNK;
@@ -22,7 +22,7 @@ use super::adam::Adam;
 use super::average;
 use super::coupled::Coupled;
 use super::followed::Followed;
-use super::learner::{Examined, Learner, Place, Places};
+use super::learner::{Examined, Learner, Place, Places, vectors};
 use super::mixer::Mixer;
 use super::pool::Pool;
 use super::typed::{Numbered, TypedExample};
@@ -322,13 +322,13 @@ fn across_units<S: Simd>(simd: S) -> impl Kernel<f64> {
         let ((eights, fields), (their_slopes, slopes)) =
             (fields.as_chunks_mut::<8>(), slopes.as_chunks_mut::<8>());
         for (fields, slopes) in eights.iter_mut().zip(their_slopes) {
-            let response = unit.in_lanes(Pack::<f64x8<S>>::load(simd, fields), true)?;
+            let response = unit.in_lanes(Pack::<f64x8<S>>::load(simd, fields))?;
             (*fields, *slopes) = (*response.value.0[0], *response.slope.0[0]);
         }
         for (fields, slopes) in fields.chunks_mut(4).zip(slopes.chunks_mut(4)) {
             // The lanes beyond the last unit repeat the first, which is a valid argument.
             let lanes: [f64; 4] = from_fn(|lane| *fields.get(lane).unwrap_or(&fields[0]));
-            let response = unit.in_lanes(Four::load(simd, &lanes), true)?;
+            let response = unit.in_lanes(Four::load(simd, &lanes))?;
             for lane in 0..4 {
                 if let (Some(field), Some(slope)) = (fields.get_mut(lane), slopes.get_mut(lane)) {
                     (*field, *slope) = (response.value.0[0][lane], response.slope.0[0][lane]);
@@ -342,6 +342,10 @@ fn across_units<S: Simd>(simd: S) -> impl Kernel<f64> {
 impl Learner for TwoLayerLearner {
     fn places(&self) -> &Places {
         &self.places
+    }
+
+    fn scalars(&self) -> [&[f64]; 2] {
+        [&self.scalars[0], &self.averaged]
     }
 
     fn prepare(&mut self, example: u64, branches: &mut [Weights]) {
@@ -444,11 +448,8 @@ impl Learner for TwoLayerLearner {
                 .chain(&mut state.theta)
                 .zip(scalars)
                 .for_each(|(scalar, value)| *scalar = *value);
-            let rows = [&self.places.teachers, students].concat();
-            let component = |(unit, index): (usize, usize)| {
-                branches[0].vector(rows[unit].row)[index / 8].0[index % 8]
-            };
-            let vectors = || Array2::from_shape_fn((rows.len(), self.size), component);
+            let vectors =
+                || vectors(&[&self.places.teachers, students].concat(), branches, self.size);
             Observed::new((&self.model, alpha), state, survey, vectors)
         };
         let average =

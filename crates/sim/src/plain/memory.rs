@@ -22,6 +22,17 @@ impl Memory {
         }
     }
 
+    /// The `student` with its `scalars`, and then any average of them.
+    pub fn students(
+        &self,
+        student: Array2<f64>,
+        scalars: Vec<f64>,
+    ) -> Vec<(Array2<f64>, Vec<f64>)> {
+        let (vectors, averaged) = &self.average;
+        let average = (!vectors.is_empty()).then(|| (vectors.clone(), averaged.to_vec()));
+        std::iter::once((student, scalars)).chain(average).collect()
+    }
+
     /// The factor on the push of a `unit` at `alpha`. Adam applies its rate afterwards.
     pub fn rate_of_push(model: &TwoLayer, unit: usize, alpha: f64) -> f64 {
         model.training.optimiser.betas().map_or_else(|| model.training.eta[unit].at(alpha), |_| 1.0)

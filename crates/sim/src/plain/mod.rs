@@ -18,7 +18,7 @@ use orderpar_model::{Dynamics, Ensemble, Model};
 
 use crate::SimError;
 use crate::records::{Records, Reviewed};
-use crate::trainer::Trainer;
+use crate::trainer::{Networks, Trainer};
 use draw::{Chance, Stream};
 
 #[cfg(test)]
@@ -105,6 +105,10 @@ impl Trainer for Plain {
 
     /// A task with no live run has finished.
     fn retire(&mut self, _: &[Records]) {}
+
+    fn networks(&self, _size: usize) -> Option<Networks> {
+        Some(self.network.networks())
+    }
 
     fn save(&self, snapshot: &mut Snapshot) {
         self.network.save(snapshot);

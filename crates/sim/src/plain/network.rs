@@ -3,9 +3,9 @@
 use ndarray::{Array1, Array2, s};
 use orderpar_kernels::snapshot::{BadSnapshot, Reader, Snapshot};
 
-use crate::SimError;
 use crate::observed::Survey;
 use crate::records::{Records, Reviewed};
+use crate::{Networks, SimError};
 
 /// All that is random in one example.
 #[derive(Clone, PartialEq)]
@@ -46,6 +46,7 @@ pub(crate) trait Network: Send {
     /// `survey` has the test examples of real inputs.
     fn record(&self, alpha: f64, reviewed: (Reviewed, Option<&dyn Survey>), records: &mut Records);
 
+    fn networks(&self) -> Networks;
     fn save(&self, snapshot: &mut Snapshot);
     fn restore(&mut self, reader: &mut Reader) -> Result<(), BadSnapshot>;
 }

@@ -6,10 +6,10 @@ use orderpar_kernels::vectors::drop_negligible;
 use orderpar_model::perceptron::{FAR_SHARE, Knowledge, Perceptron};
 
 use super::network::{Example, Network};
-use crate::SimError;
 use crate::observed::Survey;
 use crate::records::{Records, Reviewed};
 use crate::rules::perceptron::{LEAST_Q, disagreement};
+use crate::{Networks, SimError};
 
 pub(super) struct PlainPerceptron {
     model: Perceptron,
@@ -134,6 +134,11 @@ impl Network for PlainPerceptron {
         records: &mut Records,
     ) {
         records.add_perceptron(0, &self.knowledge(alpha), reviewed);
+    }
+
+    fn networks(&self) -> Networks {
+        let row = |vector: &Array1<f64>| vector.clone().insert_axis(ndarray::Axis(0));
+        Networks { teacher: row(&self.teacher), students: vec![(row(&self.student), Vec::new())] }
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

@@ -17,9 +17,9 @@ use orderpar_model::two_layer::{
 use super::data;
 use super::memory::Memory;
 use super::network::{Example, Network, Start};
-use crate::SimError;
 use crate::observed::{Observed, Survey};
 use crate::records::{Records, Reviewed};
+use crate::{Networks, SimError};
 
 pub(super) struct PlainTwoLayer {
     model: TwoLayer,
@@ -290,6 +290,12 @@ impl Network for PlainTwoLayer {
             (&observe(&self.student, (&self.w, &self.theta)), average.as_ref()),
             reviewed,
         );
+    }
+
+    fn networks(&self) -> Networks {
+        let scalars = [&self.w[..], &self.theta].concat();
+        let students = self.memory.students(self.student.clone(), scalars);
+        Networks { teacher: self.teacher.clone(), students }
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

@@ -9,9 +9,9 @@ use orderpar_model::two_layer::{Constraint, OrderParameters, Stage, TwoLayer};
 use super::data;
 use super::memory::Memory;
 use super::network::{Example, Network, Start};
-use crate::SimError;
 use crate::observed::{Observed, Survey};
 use crate::records::{Records, Reviewed};
+use crate::{Networks, SimError};
 
 pub(super) struct PlainTyped {
     model: TwoLayer,
@@ -154,6 +154,12 @@ impl Network for PlainTyped {
             (&observe(student, &self.scalars), average.as_ref()),
             reviewed,
         );
+    }
+
+    fn networks(&self) -> Networks {
+        let (teacher, student) = self.vectors.view().split_at(Axis(0), self.model.teachers());
+        let students = self.memory.students(student.to_owned(), self.scalars.to_vec());
+        Networks { teacher: teacher.to_owned(), students }
     }
 
     fn save(&self, snapshot: &mut Snapshot) {

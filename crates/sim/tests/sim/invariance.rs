@@ -3,8 +3,10 @@
 use std::slice::from_ref;
 
 use orderpar_kernels::snapshot::BadSnapshot;
-use orderpar_model::{Engine, Ensemble, Precision};
-use orderpar_sim::{STREAM_VERSION, Simd, Task, cost, format_1_seconds_per_example, shares_inputs};
+use orderpar_model::{Engine, Ensemble, Precision, Quantity};
+use orderpar_sim::{
+    Networks, STREAM_VERSION, Simd, Task, cost, format_1_seconds_per_example, shares_inputs,
+};
 use proptest::prelude::*;
 
 use super::{
@@ -240,5 +242,33 @@ proptest! {
         if let Ok(task) = Task::restore(from_ref(&ensemble), 0..1, Simd::Auto, &bytes) {
             prop_assert_eq!(finish(task)[0].len(), ensemble.run_length());
         }
+    }
+}
+
+#[test]
+fn the_networks_of_a_finished_task_have_its_last_record() {
+    for (name, ensemble) in all_ensembles() {
+        let mut task = Task::start(from_ref(&ensemble), 0..1, Simd::Auto).unwrap();
+        task.advance(u64::MAX).unwrap();
+        let Some(Networks { teacher, students }) = task.networks() else {
+            assert_eq!(ensemble.engine, Engine::Reduced, "{name}");
+            continue;
+        };
+        let ((student, scalars), recorded) = (&students[0], ensemble.dynamics.recorded());
+        let (q, r) = (student.dot(&student.t()), student.dot(&teacher.t()));
+        let row = &task.into_records()[0][ensemble.rows_length() - recorded.len()..];
+        for (&quantity, value) in recorded.iter().zip(row) {
+            let found = match quantity {
+                Quantity::Q => q[[0, 0]],
+                Quantity::R => r[[0, 0]],
+                Quantity::StudentOverlap(i, k) => q[[i, k]],
+                Quantity::TeacherOverlap(i, n) => r[[i, n]],
+                Quantity::Weight(i) => scalars[i],
+                Quantity::Threshold(i) => scalars[scalars.len() - student.nrows() + i],
+                _ => continue,
+            };
+            assert!((found - value).abs() < 1e-9 * (1.0 + value.abs()), "{name}: {quantity}");
+        }
+        assert_eq!(students.len() == 2, recorded.contains(&Quantity::EpsAvg), "{name}");
     }
 }

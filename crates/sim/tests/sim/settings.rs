@@ -307,6 +307,7 @@ pub fn real_settings() -> impl Iterator<Item = String> {
         (SMALL, "'relu'", "training.rule = 'adam'"),
         (tasks, "'x^2 + x'", "training.eta = 0.1"),
         (TYPED_PAIR, "'tanh'", "training.eta = 0.3"),
+        ("model = 'two-layer'; student = { Q = 0.6, R = [[0.3], [0.1]] }", "'tanh'", "training.eta = 0.3"),
     ]
     .into_iter()
     .map(|(model, map, keys)| format!("{model}; data.latent = {{ map = {map}, ratio = 0.4 }}; observe.test_examples = 70; {keys}"))

@@ -18,7 +18,7 @@ pub fn missing_limit(
     let signal = 1.0 - 2.0 * perceptron.flip_probability.at(alpha);
     let overlap = perceptron.weight_overlap.at(alpha);
     // Beyond this modulation at ρ = 0, the noise of a step outweighs its signal.
-    if first_modulation(perceptron, alpha, 0.0)? >= 2.0 * SQRT_2_OVER_PI * signal * overlap {
+    if first_modulation(perceptron, alpha)? >= 2.0 * SQRT_2_OVER_PI * signal * overlap {
         return Some(
             "the oracle rule assumes too little noise to leave eps_g = 1/2, but its floor of \
              1/sqrt(N) on rho holds a finite network below that while Q grows without bound; raise \

@@ -131,11 +131,7 @@ pub(super) fn is_scale_free(perceptron: &Perceptron) -> bool {
 }
 
 /// g for the first example from J = 0, if it is finite.
-pub(super) fn first_modulation(
-    perceptron: &Perceptron,
-    alpha: f64,
-    disagreement: f64,
-) -> Option<f64> {
-    let origin = Position::new(0.0, f64::NEG_INFINITY, disagreement);
+pub(super) fn first_modulation(perceptron: &Perceptron, alpha: f64) -> Option<f64> {
+    let origin = Position::new(0.0, f64::NEG_INFINITY, 0.0);
     perceptron.modulation(&origin.knowledge(perceptron, alpha), 0.0).at(0.0).ok()
 }

@@ -163,7 +163,7 @@ impl Trajectory {
         let (alpha, state) = (just_after(self.alpha), self.state);
         if perceptron.is_oracle() && !self.tied && state.tilt < 1e-5 {
             // From ρ ≤ 0 its steps are as long as J, and take it to ρ = 0 in no time.
-            if first_modulation(perceptron, alpha, 0.0) == Some(0.0) {
+            if first_modulation(perceptron, alpha) == Some(0.0) {
                 return Chart::Linear;
             }
             self.tied = true;

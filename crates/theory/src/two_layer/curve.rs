@@ -47,12 +47,6 @@ pub fn curve_on(
         // Linear units leave P of order one, and ε_g is then a small difference of its entries.
         equations.tolerance = 1e-13;
     }
-    if start.is_some_and(|start| start.alpha > 0.0)
-        && (equations.basis.rows > net.students() || equations.basis.blocks.len() > 1)
-    {
-        let reason = "runs do not record their momentum or their blocks, so the theory cannot take `theory.start_alpha`";
-        return TheoryError::unavailable(reason);
-    }
     if equations.with_histories(|_| ()).is_some() {
         let gauge = Gauge::current();
         let replica = |seed: usize| {
@@ -139,6 +133,7 @@ fn stays_perfect(equations: &Equations, state: &State) -> bool {
     net.fits_by_least_squares()
         && net.teacher.noise_std.is_zero()
         && !net.training.decays()
+        && net.training.gain.is_empty()
         && equations.averages().eps_g(state).abs() <= 4e-15 * equations.averages().eps_g(&silent)
 }
 

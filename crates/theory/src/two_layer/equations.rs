@@ -13,7 +13,7 @@ use orderpar_model::{FastVariables, Inputs, MOST_UNITS, Quantity};
 use rand::{Rng, SeedableRng};
 use rand_distr::StandardNormal;
 
-use super::averages::{Averages, Moments, typed_moments};
+use super::averages::{Averages, Moments};
 use super::bins;
 use super::fast::Fast;
 use super::layout::Layout;
@@ -22,6 +22,7 @@ use super::optimisers::{Histories, Motion, Pace, adam, average, estimate_roughne
 use super::rates::Rates;
 use super::refusal::Refusal;
 use super::state::{Basis, State};
+use super::typed_moments::typed_moments;
 use super::white::{PerSource, Whitened};
 use crate::ode::{Options, Solution};
 use crate::{Random, budget, interruption, ode};

@@ -1,5 +1,5 @@
-//! The rule on single examples. Every numerical average and every sample of the theory goes through here, and
-//! the closed forms in `averages` are its Gaussian means.
+//! The rule of a built-in network on single examples, for the numerical averages and the samples of the theory.
+//! The closed forms in `averages` are its Gaussian means.
 
 use orderpar_math::lanes::Response;
 use orderpar_model::two_layer::{Answer, Rule, Scalars, Slopes, TwoLayer, Unit};

@@ -2,8 +2,8 @@
 //!
 //! `averages` takes the Gaussian averages of one example, `fast` supplies the law of the variables
 //! that do not self-average, and `optimisers` turns both into the drift of a `state`. Curves,
-//! stability, the 1/N expansion and optimal schedules use nothing but that drift.
-//! `white` brings blocks and sources back to those averages.
+//! stability, the 1/N expansion and optimal schedules build on that drift; the paths of a plain committee and the
+//! search for the best rule have faster equations of their own. `white` brings blocks and sources back to those averages.
 
 mod accuracy;
 mod analysis;
@@ -33,11 +33,12 @@ mod replicas;
 mod state;
 mod symmetry;
 mod trap;
+mod typed_moments;
 mod white;
 
 pub use analysis::{
-    Analysis, FixedPoint, FixedPoints, Plateau, Wanted, analyze, analyze_for, fixed_points,
-    largest_stable_momentum, plateau, spectrum,
+    Analysis, FixedPoint, FixedPoints, Plateau, Wanted, analyze, fixed_points,
+    largest_stable_momentum, plateau,
 };
 pub use availability::{availability, is_quick};
 pub use curve::{check_formulas, curve, curve_on, has_costly_rows};

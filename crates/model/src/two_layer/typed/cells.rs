@@ -9,17 +9,24 @@ use orderpar_math::expression::Form;
 use orderpar_math::linalg::clamped_cholesky;
 
 use super::span::Span;
+use super::{Argument, Formulas};
 use crate::two_layer::gaussian::Cubature;
 
 /// Under a log-concave law, every edge of a cell is at least one standard deviation from its centroid. Points that
 /// are so many away stay inside.
 const REACH: f64 = 0.5;
 
-/// The sets of the first so many `ridges` that share no axis with each other.
-pub(super) fn independent_groups(span: &Span, ridges: usize) -> Vec<Vec<usize>> {
-    let meet = |a: usize, b: usize| {
-        span.slopes.row(a).iter().zip(span.slopes.row(b)).any(|it| it.0 * it.1 != 0.0)
+/// The sets of the first so many `ridges` that name no token or normal in common, and so are independent at any
+/// state and α.
+pub(super) fn independent_groups(formulas: &Formulas, ridges: usize) -> Vec<Vec<usize>> {
+    let draw = |place: usize| match formulas.arguments()[place] {
+        Argument::Field(_, token) => Some(Argument::Field(0, token)),
+        other => formulas.is_gaussian(other).then_some(other),
     };
+    let draws_of =
+        |ridge| Vec::from_iter(formulas.ridges().inner.arguments_of(ridge).filter_map(draw));
+    let draws = Vec::from_iter((0..ridges).map(draws_of));
+    let meet = |a: usize, b: usize| draws[a].iter().any(|it| draws[b].contains(it));
     (0..ridges).fold(Vec::new(), |groups: Vec<Vec<usize>>, ridge| {
         let (met, mut others): (Vec<_>, Vec<_>) =
             groups.into_iter().partition(|group| group.iter().any(|&it| meet(it, ridge)));

@@ -129,7 +129,7 @@ impl TypedCubature {
                 .then(|| cubature(units.collect(), dimensions, most))
         };
         let cells = || {
-            let groups = independent_groups(&span, all.len()).into_iter();
+            let groups = independent_groups(formulas, all.len()).into_iter();
             groups.map(|group| Some((group.clone(), grid(&group)?))).collect::<Option<Vec<_>>>()
         };
         let exact = exact_nodes(span.axes.nrows() - span.pivots.len(), degree);

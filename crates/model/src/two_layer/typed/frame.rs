@@ -1,12 +1,12 @@
 //! The examples of a typed model at given values of its discrete variables, in axes that follow its forms.
 
 use ndarray::{Array1, Array2, ArrayView2, s};
-use orderpar_math::linalg::dot;
+use orderpar_math::linalg::{add_scaled, dot};
 use orderpar_math::special::inverse_mean_sign;
 use orderpar_math::work;
 
 use super::cubature::{Scheme, exact_rule};
-use super::span::{Span, add_scaled};
+use super::span::Span;
 use super::{Setting, TypedCubature, Wanted, cells};
 use crate::two_layer::NonFinite;
 use crate::two_layer::gaussian::{Cubature, Node, Part};

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, ArrayView1};
 use orderpar_math::expression::Form;
-use orderpar_math::linalg::dot;
+use orderpar_math::linalg::{add_scaled, dot};
 use orderpar_math::work;
 
 use super::{Argument, Formulas, Setting, TypedRule};
@@ -113,13 +113,4 @@ impl Span {
         }
         (factor, ridges.iter().map(|&ridge| scale(ridge) * self.means[ridge]).collect(), axes)
     }
-}
-
-#[inline]
-pub(super) fn add_scaled<'a>(
-    sums: &mut [f64],
-    factor: f64,
-    terms: impl IntoIterator<Item = &'a f64>,
-) {
-    sums.iter_mut().zip(terms).for_each(|(sum, term)| *sum += factor * term);
 }

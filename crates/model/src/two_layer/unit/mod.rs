@@ -78,9 +78,9 @@ macro_rules! units {
                 Ok(())
             }
 
-            /// g and g′ of one field by the fast kernel. Unless it is `with_slope`, the slope may mean nothing.
+            /// g and g′ of one field by the fast kernel.
             #[inline(always)]
-            pub fn in_lanes<R: Real>(&self, x: R, with_slope: bool) -> Result<Response<R>, NonFinite> {
+            pub fn in_lanes<R: Real>(&self, x: R) -> Result<Response<R>, NonFinite> {
                 // No call may write the result itself, or it would go through memory on every path.
                 let (value, slope) = match self {
                     $(Self::$shape if $module::$shape::IS_INLINED => {
@@ -93,7 +93,7 @@ macro_rules! units {
                         (value[0], slope[0])
                     })*
                     Self::Typed(unit) => {
-                        let Response { value, slope } = unit.formula.in_lanes(&[x], with_slope)?;
+                        let Response { value, slope } = unit.formula.in_lanes(&[x], true)?;
                         (value, slope)
                     }
                 };
@@ -291,14 +291,11 @@ mod tests {
     #[test]
     fn every_kernel_matches_its_plain_twin() {
         for (unit, x) in Unit::ALL.iter().flat_map(|unit| grid().map(move |x| (unit, x))) {
-            let (fast, plain) = (unit.in_lanes(x, true).unwrap(), unit.respond(x));
+            let (fast, plain) = (unit.in_lanes(x).unwrap(), unit.respond(x));
             let allowed = 4e-14 * plain.value.abs().max(1.0);
             assert!((fast.value - plain.value).abs() < allowed, "{unit:?} at {x}");
             assert!((fast.slope - plain.slope).abs() < 4e-14, "{unit:?} at {x}");
-            assert!(
-                unit.in_lanes(f64::NAN, true).unwrap().value.is_nan(),
-                "{unit:?} hides a divergence"
-            );
+            assert!(unit.in_lanes(f64::NAN).unwrap().value.is_nan(), "{unit:?} hides a divergence");
         }
     }
 
@@ -309,7 +306,7 @@ mod tests {
             let mut slopes = values.clone();
             unit.on_list(&mut values, &mut slopes);
             for ((x, value), slope) in grid().zip(values).zip(slopes) {
-                let single = unit.in_lanes(x, true).unwrap();
+                let single = unit.in_lanes(x).unwrap();
                 assert_eq!((value, slope), (single.value, single.slope), "{x}");
             }
         }
@@ -353,7 +350,7 @@ mod tests {
 
     #[test]
     fn a_formula_is_blamed_for_its_domain_but_not_for_a_run_that_diverges() {
-        let fault = |text, x: f64| typed(text).in_lanes(x, true).err().map(|it| it.to_string());
+        let fault = |text, x: f64| typed(text).in_lanes(x).err().map(|it| it.to_string());
         assert_eq!(fault("sqrt(x)", -300.0).unwrap(), "its value is NaN at x = -300.0");
         assert_eq!(
             fault("sqrt(abs(x - 1)) + sqrt(x)", 0.0).unwrap(),

@@ -28,7 +28,7 @@ pub(super) fn tail(
     if state.is_origin() && !tied {
         return Ok(Some(Asymptotics::plateau(0.5).noting("the rule never leaves J = 0")));
     }
-    let is_idle = perceptron.is_oracle() && first_modulation(perceptron, LATE, 0.0) == Some(0.0);
+    let is_idle = perceptron.is_oracle() && first_modulation(perceptron, LATE) == Some(0.0);
     let lowest = if perceptron.is_oracle() && !is_idle { NEAR } else { -FAR };
     let mut tilt = state.tilt.clamp(lowest, FAR);
     let speed = speed(perceptron, tilt)?;

@@ -31,6 +31,9 @@ pub fn fluctuations(
     init: Init,
     alphas: &[f64],
 ) -> Result<Fluctuations, TheoryError> {
+    if perceptron.estimates_both() {
+        return TheoryError::unavailable("a student that estimates both noises has no 1/N theory");
+    }
     let mut thinned = perceptron.clone();
     thinned.rates_mut().for_each(|schedule| thin(schedule, alphas));
     let perceptron = &thinned;

@@ -5,6 +5,7 @@
 
 use fearless_simd::{Level, dispatch};
 use ndarray::Array2;
+use orderpar_math::linalg::add_scaled;
 
 type Rows = Vec<Vec<f64>>;
 
@@ -37,14 +38,6 @@ pub fn dot(left: &[f64], right: &[f64]) -> f64 {
     }
     let rest = left_rest.iter().zip(right_rest);
     rest.fold((sums[0] + sums[2]) + (sums[1] + sums[3]), |sum, (a, b)| sum + a * b)
-}
-
-/// Adds `factor` times `terms` to the first entries of `sums`.
-#[inline(always)]
-pub fn add_scaled(sums: &mut [f64], factor: f64, terms: &[f64]) {
-    for (sum, term) in sums.iter_mut().zip(terms) {
-        *sum += factor * term;
-    }
 }
 
 impl Kernels {

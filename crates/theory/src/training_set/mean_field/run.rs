@@ -1,10 +1,11 @@
 //! One forward pass of the mean-field equations, by Euler steps.
 
+use orderpar_math::linalg::add_scaled;
 use orderpar_model::Dynamics;
 use rand::Rng;
 
 use super::history::Histories;
-use super::kernels::{Kernels, add_scaled, dot};
+use super::kernels::{Kernels, dot};
 use super::observation::{Losses, Observation};
 use super::population::{Population, normals};
 use crate::TheoryError;

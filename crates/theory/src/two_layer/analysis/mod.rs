@@ -32,21 +32,11 @@ pub struct Wanted {
     pub trapping: bool,
 }
 
-/// All of an [`Analysis`] but those parts.
-pub fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
-    analyze_for(net, fast, Wanted { route: false, trapping: false })
-}
-
-/// The whole of it.
-pub fn analyze(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
-    analyze_for(net, fast, Wanted { route: true, trapping: true })
-}
-
 /// The spectrum and what else is `wanted`.
 ///
 /// While η varies, the rates of the units and of slow layers keep their ratios, and fast layers
 /// keep their steps.
-pub fn analyze_for(
+pub fn analyze(
     net: &TwoLayer,
     fast: FastVariables,
     wanted: Wanted,

@@ -17,7 +17,6 @@ mod smooth;
 mod sums;
 #[cfg(test)]
 mod tests;
-mod typed;
 mod wedge;
 
 use ndarray::{Array2, s};
@@ -40,7 +39,6 @@ use sigmoid::Sigmoid;
 pub use sigmoid::absorb_slope;
 use smooth::{Smooth, exact_degree};
 use sums::{LinearUnits, PairAverages, UnitAverages, kinked_response};
-pub use typed::typed_moments;
 
 /// Up to so many units, plain loops multiply faster than ndarray.
 const FEW_UNITS: usize = 32;
@@ -62,7 +60,7 @@ enum Method {
     Smooth,
     /// This one overrides all but ⟨δ δᵀ⟩.
     Kinked(Examples),
-    /// Its moments need the blocks and α, and come from [`typed_moments`].
+    /// Its moments need the blocks and α, and come from `typed_moments`.
     Typed(TypedCubature),
 }
 

@@ -87,8 +87,7 @@ impl<'a> Centre<'a> {
             let component = |slot: &Slot| match *slot {
                 Slot::Weight(i) => moments.weight[i],
                 Slot::Threshold(i) => moments.threshold[i],
-                Slot::Memory(_) => 0.0,
-                Slot::Inside(..) | Slot::Outside(..) => unreachable!("overlaps are never fast"),
+                _ => unreachable!("only weights and thresholds are fast"),
             };
             Ok::<Array1<f64>, Infallible>(self.slots.iter().map(component).collect())
         };

@@ -2,11 +2,13 @@
 
 use orderpar_model::FastVariables::Exact;
 use orderpar_model::Schedule;
-use orderpar_theory::two_layer::{analyze, fixed_points, plateau, spectrum};
+use orderpar_theory::two_layer::{Wanted, analyze, fixed_points, plateau};
 
-use super::{assert_close, column, network, rows};
+use super::{assert_close, column, network, rows, spectrum};
 
 const NEAR_THE_TEACHER: &str = "teacher.T = [1, 2]; student.Q = [1.0003, 2.0002]; student.R = [1, 2]; training.eta = [0.6, 0.4]";
+
+const ALL: Wanted = Wanted { route: true, trapping: true };
 
 #[test]
 fn curves_converge_below_the_critical_rate_and_not_above() {
@@ -96,7 +98,7 @@ fn what_is_not_defined_is_absent_and_explained() {
             "training.eta_w",
         ),
     ] {
-        let analysis = serde_json::to_value(analyze(&network(lines), Exact).unwrap()).unwrap();
+        let analysis = serde_json::to_value(analyze(&network(lines), Exact, ALL).unwrap()).unwrap();
         assert!(analysis.get(present).is_some() && analysis.get(absent).is_none(), "{analysis}");
         assert!(analysis["note"].as_str().unwrap().contains(note), "{analysis}");
     }
@@ -127,7 +129,7 @@ fn the_curve_passes_its_plateaus_and_ends_at_the_final_error() {
         ),
     ] {
         let net = network(lines);
-        let analysis = analyze(&net, Exact).unwrap();
+        let analysis = analyze(&net, Exact, ALL).unwrap();
         let plateaus = analysis.plateaus.unwrap();
         assert_eq!(plateaus.len(), count, "{lines}");
         let alphas = Vec::from_iter(plateaus.iter().map(|it| it.alpha).chain([5000.0]));
@@ -138,7 +140,8 @@ fn the_curve_passes_its_plateaus_and_ends_at_the_final_error() {
             .for_each(|(it, row)| assert_close(it.eps_g, row[0], 0.03, 0.0, lines));
         assert_close(analysis.eps_g_final.unwrap(), rows[count][0], 1e-6, 1e-10, lines);
     }
-    let trapped = analyze(&network("teacher.hidden = 2; student.Q = [0.3, 0.5]"), Exact).unwrap();
+    let trapped =
+        analyze(&network("teacher.hidden = 2; student.Q = [0.3, 0.5]"), Exact, ALL).unwrap();
     assert!(trapped.eps_g_final.is_none() && trapped.note.unwrap().contains("symmetry"));
 }
 

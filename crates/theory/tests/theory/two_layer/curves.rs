@@ -4,7 +4,7 @@ use orderpar_model::FastVariables::Exact;
 use orderpar_theory::two_layer::{availability, curve};
 use orderpar_theory::{Start, TheoryError};
 
-use super::{assert_close, column, network, rows};
+use super::{assert_close, column, network, rows, spectrum};
 
 /// ε_g relaxes at the rate k(2 − k) to kσ²/(2(2 − k)), where k = Σ η_i w_i².
 #[test]
@@ -32,8 +32,7 @@ fn a_long_tail_keeps_its_exponent() {
     );
     let alphas: Vec<f64> = (0..60).map(|i| 100.0 * f64::from(i)).collect();
     let eps_g: Vec<f64> = rows(&net, &alphas).iter().map(|row| row[0]).collect();
-    let exponent =
-        orderpar_theory::two_layer::spectrum(&net, Exact).unwrap().eps_g_exponent.unwrap();
+    let exponent = spectrum(&net, Exact).unwrap().eps_g_exponent.unwrap();
     let last = eps_g.iter().rposition(|&value| value > 1e-10).unwrap();
     assert_close((eps_g[last] / eps_g[last - 1]).ln() / 100.0, exponent, 0.05, 0.0, "the exponent");
     assert!(eps_g[last + 6..].iter().all(|value| value.abs() < 1e-13), "{eps_g:?}");

@@ -11,6 +11,8 @@ mod symmetry;
 
 use orderpar_model::FastVariables;
 use orderpar_model::two_layer::TwoLayer;
+use orderpar_theory::TheoryError;
+use orderpar_theory::two_layer::{Analysis, Wanted, analyze};
 use serde_json::Value;
 
 use crate::{case, number};
@@ -32,6 +34,11 @@ fn rows(net: &TwoLayer, alphas: &[f64]) -> Vec<Vec<f64>> {
     let curve = orderpar_theory::two_layer::curve(net, FastVariables::Exact, alphas, None).unwrap();
     assert_eq!(curve.stopped, None);
     curve.rows
+}
+
+/// The quick part of an analysis.
+fn spectrum(net: &TwoLayer, fast: FastVariables) -> Result<Analysis, TheoryError> {
+    analyze(net, fast, Wanted { route: false, trapping: false })
 }
 
 /// The position of a quantity in a row.

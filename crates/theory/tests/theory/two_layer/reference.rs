@@ -2,10 +2,10 @@
 
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::{FastVariables, Init, Quantity};
-use orderpar_theory::two_layer::{curve, fluctuations, plateau, spectrum};
+use orderpar_theory::two_layer::{curve, fluctuations, plateau};
 use serde_json::Value;
 
-use super::{assert_close, network};
+use super::{assert_close, network, spectrum};
 use crate::{number, numbers, reference_file};
 
 fn entries(section: &str) -> Vec<Value> {

@@ -2,10 +2,10 @@
 
 use orderpar_model::FastVariables::Exact;
 use orderpar_model::Init;
-use orderpar_theory::two_layer::{curve, fluctuations, largest_stable_momentum, plateau, spectrum};
+use orderpar_theory::two_layer::{curve, fluctuations, largest_stable_momentum, plateau};
 use serde_json::Value;
 
-use super::{assert_close, network, rows, start_of};
+use super::{assert_close, network, rows, spectrum, start_of};
 use crate::{number, numbers, reference_file};
 
 /// Checks ε_g at the entry's α, and returns the rows.

@@ -41,7 +41,7 @@ pub fn lower_bound(net: &TwoLayer, alphas: &[f64]) -> Result<Vec<f64>, TheoryErr
 
 /// Ω at the start.
 fn first_known<const K: usize>(net: &TwoLayer) -> Array2<f64> {
-    let inverse = Small::of(&net.student.q).inverse(f64::MIN_POSITIVE);
+    let inverse = Small::of(&net.student.q).inverse();
     Small::<K>::of(&net.student.r).t().around(inverse).to_array()
 }
 

@@ -4,6 +4,7 @@
 //! part. So a `Model` takes it as linear in Ω around one curve, and is then cheap to descend.
 
 use orderpar_model::two_layer::gaussian::Resolution;
+use orderpar_model::two_layer::optimal::NoOptimalStep;
 use orderpar_model::two_layer::{GeneralizationError, OrderParameters, TwoLayer};
 
 use crate::interruption::heed;
@@ -66,6 +67,13 @@ impl<'a, const K: usize> Flow<'a, K> {
         }
     }
 
+    /// Whether Y can be had at this step, where Ω is `known`.
+    pub fn resolves(&self, step: usize, known: Small<K>) -> Result<(), NoOptimalStep> {
+        let teacher = &self.net.teacher;
+        let doubt = (0..K).map(|n| teacher.v[n].powi(2) * (teacher.t[[n, n]] - known.0[n][n]));
+        NoOptimalStep::require_noise(teacher, teacher.noise_std.at(self.steps[step].1), doubt.sum())
+    }
+
     fn mean_square(&self, step: usize, known: Small<K>) -> Small<K> {
         heed();
         let teacher = &self.net.teacher;
@@ -85,7 +93,8 @@ impl<'a, const K: usize> Flow<'a, K> {
         })
     }
 
-    /// The curve under the `gains` of the cells, by the `model` or else exactly. None if it diverges.
+    /// The curve under the `gains` of the cells, by the `model` or else exactly. None if it diverges, or has
+    /// too little noise.
     pub fn forward(&self, gains: &[Small<K>], model: Option<&Model<K>>) -> Option<StagedCurve<K>> {
         let mut point = [&self.net.student.r, &self.net.student.q].map(Small::of);
         let mut stages = Vec::with_capacity(STAGES.len() * self.steps.len());
@@ -93,7 +102,7 @@ impl<'a, const K: usize> Flow<'a, K> {
             let (gain, from, mut drift) = (gains[cell], point, [Small::ZERO; 2]);
             for (along, weight) in STAGES {
                 let at @ [r, q] = moved(from, along * length, drift);
-                let known = r.t().around(q.inverse(f64::MIN_POSITIVE));
+                let known = r.t().around(q.inverse());
                 // A stage may overshoot what is possible a little, but not far.
                 if !(0.0..2.0 * self.net.teacher.t.diag().sum()).contains(&known.trace()) {
                     return None;
@@ -106,7 +115,10 @@ impl<'a, const K: usize> Flow<'a, K> {
                             sum + slope * direction.dot(known - base_known)
                         })
                     }
-                    None => self.mean_square(step, known),
+                    None => {
+                        self.resolves(step, known).ok()?;
+                        self.mean_square(step, known)
+                    }
                 };
                 drift = [gain * square - r, gain.around(square) - q];
                 point = moved(point, weight * length, drift);
@@ -165,7 +177,7 @@ impl<'a, const K: usize> Flow<'a, K> {
                 let by_known = terms.fold(Small::ZERO, |sum, (direction, slope)| {
                     sum + direction * slope.dot(by_square)
                 });
-                let regression = q.inverse(f64::MIN_POSITIVE) * r;
+                let regression = q.inverse() * r;
                 let by_point =
                     [regression * by_known * 2.0 - mu, (regression.around(by_known) + nu) * -1.0];
                 (costate, carried) = (moved(costate, 1.0, by_point), by_point.map(|it| it * along));

@@ -13,8 +13,7 @@ pub fn first_gains<const K: usize>(
     end: f64,
 ) -> Option<Vec<Small<K>>> {
     let (student, teacher) = (&flow.net.student, &flow.net.teacher);
-    let regression =
-        Small::<K>::of(&student.r).t() * Small::of(&student.q).inverse(f64::MIN_POSITIVE);
+    let regression = Small::<K>::of(&student.r).t() * Small::of(&student.q).inverse();
     let signs = Small::diagonal(std::array::from_fn(|n| teacher.v[n].signum()));
     let t = Small::<K>::of(&teacher.t);
     // For each way to match the units: ε_g of the perfect student, the match, and F as seen from it.

@@ -50,13 +50,18 @@ fn search_with<const K: usize>(
             "the best rule needs student vectors that are independent; change `student.Q`",
         );
     }
+    let [r, q] = [&net.student.r, &net.student.q].map(Small::<K>::of);
+    if let Err(refusal) = flow.resolves(0, r.t().around(q.inverse())) {
+        return TheoryError::unavailable(refusal.reason());
+    }
     let middles = Vec::from_iter(edges.array_windows().map(|[from, to]| 0.5 * (from + to)));
     let Some(mut gains) = guess::first_gains(&flow, &middles, edges[edges.len() - 1]) else {
         return TheoryError::unavailable(
             "no rule can tell the teacher's units apart from this start; give `student.R` a seed, such as [0.01, 0]",
         );
     };
-    let too_short = "the first guess at the rule diverges; raise `time.alpha_max`, `optimize.cells` or the seed in `student.R`";
+    let too_short = "the first guess at the rule diverges, or meets too little noise; raise `time.alpha_max`, \
+                     `optimize.cells`, the seed in `student.R` or the least `teacher.noise_std`";
     let mut pass =
         flow.forward(&gains, None).ok_or_else(|| TheoryError::Unavailable(too_short.to_owned()))?;
     let mut converged = false;
@@ -131,7 +136,7 @@ impl<'a, const K: usize> Variables<'a, K> {
     }
 }
 
-/// The gains to which limited-memory BFGS descends on the `model`.
+/// The gains to which BFGS descends on the `model`.
 fn descend<const K: usize>(
     flow: &Flow<K>,
     model: &Model<K>,

@@ -6,11 +6,11 @@
 use ndarray::{Array1, Array2, Axis, s};
 use orderpar_model::two_layer::typed::TypedCubature;
 
-use super::Moments;
+use super::averages::Moments;
+use super::linalg::right_divide;
+use super::state::{Basis, State};
+use super::white::Whitened;
 use crate::parallel;
-use crate::two_layer::linalg::right_divide;
-use crate::two_layer::state::{Basis, State};
-use crate::two_layer::white::Whitened;
 
 /// The moments of each block at `alpha`, by a `cubature` for the drift.
 pub fn typed_moments(
