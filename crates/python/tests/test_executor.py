@@ -34,9 +34,7 @@ def test_every_executor_gives_the_bytes_of_a_plain_run(committee):
 
 
 def test_a_killed_worker_loses_no_finished_run(command):
-    job = Experiment(
-        model="perceptron", time={"alpha_max": 30}, simulation={"N": 2000, "runs": 64}
-    )
+    job = Experiment(model="perceptron", time={"alpha_max": 30}, simulation={"N": 2000, "runs": 64})
 
     def runs_done():
         return json.loads(command("status", "out", "--json").stdout or "{}").get("runs_done", 0)
@@ -55,7 +53,9 @@ def test_a_killed_worker_loses_no_finished_run(command):
     assert curves("out") == curves("plain") and orderpar.load("out").verdict == "agree"
 
 
-@pytest.mark.parametrize(("arguments", "key"), [({}, "folder"), ({"folder": "a", "shards": 0}, "shards")])
+@pytest.mark.parametrize(
+    ("arguments", "key"), [({}, "folder"), ({"folder": "a", "shards": 0}, "shards")]
+)
 def test_a_mistake_names_its_argument(committee, arguments, key):
     with ThreadPoolExecutor(1) as threads, pytest.raises(InputError) as caught:
         committee.run(executor=threads, **arguments)

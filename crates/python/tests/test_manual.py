@@ -14,7 +14,9 @@ import orderpar
 
 ROOT = Path(__file__).parents[3]
 PAGES = [
-    it for it in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if "```python" in it.read_text()
+    pytest.param(it, marks=[pytest.mark.slow] * (it.name == "studies.md"))
+    for it in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if "```python" in it.read_text()
 ]
 
 

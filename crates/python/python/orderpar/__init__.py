@@ -14,7 +14,16 @@ from ._errors import InputError, ResultWarning
 from ._experiment import Experiment, Result, load
 from ._result import Verdict
 
-__all__ = ["Experiment", "InputError", "Result", "ResultWarning", "Verdict", "keys", "load", "presets"]
+__all__ = [
+    "Experiment",
+    "InputError",
+    "Result",
+    "ResultWarning",
+    "Verdict",
+    "keys",
+    "load",
+    "presets",
+]
 __version__: str = _core.__version__
 
 
