@@ -142,12 +142,12 @@ fn a_partial_merge_gives_the_runs_that_there_are() {
 fn what_cannot_be_computed_is_refused_by_its_key() {
     for (preset, overrides, key) in [
         (
-            "riegler-2.1",
+            "optimal-rule",
             &["simulation.N=[3, 1000]", "theory.fluctuations=diffusion"][..],
-            "simulation.N",
+            "more inputs than vectors",
         ),
         (
-            "riegler-2.1",
+            "optimal-rule",
             &["training.second_layer=slow", "training.weight_decay_w=1e6"],
             "weight_decay_w",
         ),
@@ -160,7 +160,9 @@ fn what_cannot_be_computed_is_refused_by_its_key() {
         let error = Experiment::load_with(preset, overrides).unwrap_err();
         assert!(error.kind() == ErrorKind::BadInput && error.to_string().contains(key), "{error}");
     }
-    let quiet = Experiment::load_with("optimal-rule", ["teacher.noise_std=1e-4"]).unwrap();
+    let quiet =
+        Experiment::load_with("optimal-rule", ["teacher.noise_std=1e-4", "optimize.controls=rule"])
+            .unwrap();
     let error = quiet.optimize_in_memory(&Options::new()).unwrap_err();
     assert!(error.to_string().contains("larger `teacher.noise_std`"), "{error}");
 }

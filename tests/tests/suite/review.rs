@@ -161,3 +161,15 @@ fn schedules_are_found_for_other_rules_losses_and_data() {
         assert!(global < 0.9 * constant, "{overrides:?}: {global} against {constant}");
     }
 }
+
+/// Without noise the rule gives R′ = L − R, so a gain above one leads a perfect student away.
+#[test]
+fn a_given_gain_moves_a_perfect_student() {
+    let setup = Setup::new(
+        "model = 'two-layer'
+        student = { Q = 1, R = 1 }
+        training = { rule = 'optimal', L = 2 }
+        time.alphas = [1]",
+    );
+    assert_near(setup.last_theory("R_1_1").0, 2.0 - (-1.0_f64).exp(), 1e-6, "R");
+}

@@ -5,7 +5,8 @@ use std::slice::from_ref;
 use orderpar_kernels::snapshot::BadSnapshot;
 use orderpar_model::{Engine, Ensemble, Precision, Quantity};
 use orderpar_sim::{
-    Networks, STREAM_VERSION, Simd, Task, cost, format_1_seconds_per_example, shares_inputs,
+    Networks, STREAM_VERSION, Simd, Task, cost, format_1_seconds_per_example, round_off,
+    shares_inputs,
 };
 use proptest::prelude::*;
 
@@ -267,7 +268,9 @@ fn the_networks_of_a_finished_task_have_its_last_record() {
                 Quantity::Threshold(i) => scalars[scalars.len() - student.nrows() + i],
                 _ => continue,
             };
-            assert!((found - value).abs() < 1e-9 * (1.0 + value.abs()), "{name}: {quantity}");
+            // A perceptron's record takes B·B for one, which a drift in single precision keeps to round-off.
+            let allowed = (1e-9 + 10.0 * round_off(&ensemble)) * (1.0 + value.abs());
+            assert!((found - value).abs() < allowed, "{name}: {quantity} is {found}, not {value}");
         }
         assert_eq!(students.len() == 2, recorded.contains(&Quantity::EpsAvg), "{name}");
     }

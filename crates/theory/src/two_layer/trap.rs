@@ -26,7 +26,7 @@ pub fn symmetry_trap(net: &TwoLayer, init: Init) -> Option<String> {
         Architecture::Full => "R = { normal = 1e-3 }",
         Architecture::Tree => "R = 1e-3",
     };
-    let seed = match init {
+    let start = match init {
         Init::Exact => format!("`student.{overlaps}`"),
         Init::Random => format!("`{overlaps}` in `student`, with `init = \"exact\"`"),
     };
@@ -37,7 +37,7 @@ pub fn symmetry_trap(net: &TwoLayer, init: Init) -> Option<String> {
     };
     Some(format!(
         "{cause}, a symmetry that the theory keeps for ever and only fluctuations break; \
-         give a seed such as {seed}{room}"
+         break it with {start}{room}"
     ))
 }
 

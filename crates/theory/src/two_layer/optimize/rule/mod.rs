@@ -57,11 +57,11 @@ fn search_with<const K: usize>(
     let middles = Vec::from_iter(edges.array_windows().map(|[from, to]| 0.5 * (from + to)));
     let Some(mut gains) = guess::first_gains(&flow, &middles, edges[edges.len() - 1]) else {
         return TheoryError::unavailable(
-            "no rule can tell the teacher's units apart from this start; give `student.R` a seed, such as [0.01, 0]",
+            "no rule can tell the teacher's units apart from this start; make `student.R` uneven, such as [0.01, 0]",
         );
     };
     let too_short = "the first guess at the rule diverges, or meets too little noise; raise `time.alpha_max`, \
-                     `optimize.cells`, the seed in `student.R` or the least `teacher.noise_std`";
+                     `optimize.cells`, the asymmetry of `student.R` or the least `teacher.noise_std`";
     let mut pass =
         flow.forward(&gains, None).ok_or_else(|| TheoryError::Unavailable(too_short.to_owned()))?;
     let mut converged = false;
