@@ -181,7 +181,7 @@ pub fn xor(units: usize, end: u32) -> String {
 pub fn slow_theories() -> [(&'static str, String, bool); 4] {
     let expansion = "model = 'two-layer'
         teacher = { hidden = 4, v = 0.25, noise_std = 0.03 }
-        student = { hidden = 8, Q = 1, R = { normal = 0.2 }, w = 0.125 }
+        student = { hidden = 8, Q = 1, R = { normal = 0.1 }, w = 0.125 }
         training.eta = 8
         theory.fluctuations = 'linear'
         time = { alpha_max = 1e4, spacing = 'log', alpha_first = 1, points = 20 }";

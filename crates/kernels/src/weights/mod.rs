@@ -160,6 +160,13 @@ impl Weights {
         self.rows[row].fields[slot]
     }
 
+    /// Fills `fields` with the [`Self::field`] of each row from the `first` on.
+    #[inline(always)]
+    pub fn copy_fields_of(&self, first: usize, slot: usize, fields: &mut [f64]) {
+        let rows = &self.rows[first..][..fields.len()];
+        fields.iter_mut().zip(rows).for_each(|(field, row)| *field = row.fields[slot]);
+    }
+
     /// The products of `row` and the inputs in every slot that is still to come.
     #[inline(always)]
     pub fn fields(&self, row: usize) -> &[f64; SLOTS] {

@@ -189,13 +189,27 @@ impl Rule {
     ) -> Result<Answer<R>, NonFinite> {
         let (output, slope) = self.forward(source, scalars, slopes, kernel)?;
         let (units, w) = (slopes.fields.len(), scalars.w);
-        for i in 0..units {
-            let back = match &self.feedback {
-                Some(feedback) => slope.constant(feedback[i]),
-                None => of_head(source, w, i, units),
-            };
-            slopes.by_field[i] = slope * back * slopes.by_field[i];
-            slopes.by_weight[i] = slope * slopes.fields[i];
+        for (by_weight, &value) in slopes.by_weight.iter_mut().zip(&*slopes.fields) {
+            *by_weight = slope * value;
+        }
+        // A loop for each case, so that the usual one has no branch and takes vector instructions.
+        let by_field = slopes.by_field[..units].iter_mut();
+        match &self.feedback {
+            Some(back) => {
+                for (it, &back) in by_field.zip(back) {
+                    *it = slope * back * *it;
+                }
+            }
+            None if w.len() == units => {
+                for (it, &w) in by_field.zip(w) {
+                    *it = slope * w * *it;
+                }
+            }
+            None => {
+                for (i, it) in by_field.enumerate() {
+                    *it = slope * of_head(source, w, i, units) * *it;
+                }
+            }
         }
         // Only the head that has answered learns. The first comes last, as the others read its place.
         if w.len() > units {

@@ -48,6 +48,8 @@ pub(super) struct TwoLayerLearner {
     rates: TwoLayerRates,
     places: Places,
     steps: Steps,
+    /// K if it has one branch and one head under free steps, and else zero.
+    unrolled: usize,
     /// The w of each head and then θ, as they stand and with the steps of the current batch so far.
     scalars: [Vec<f64>; 2],
     /// The average of the first of those, if one is kept.
@@ -100,8 +102,14 @@ impl TwoLayerLearner {
         }
         let wiring = Wiring::of(&ensemble.dynamics);
         let typed = |rule| TypedExample::new(rule, Purpose::Labels.stream(ensemble, run), level);
+        let is_plain = matches!(steps, Steps::Free)
+            && !wiring.is_typed
+            && places.averages.is_empty()
+            && model.sources.heads() == 1
+            && branches.len() == 1;
         Self {
             level,
+            unrolled: if is_plain { model.students() } else { 0 },
             model: model.clone(),
             wiring,
             rule: Rule::new(model),
@@ -139,7 +147,7 @@ impl TwoLayerLearner {
         Ok(labels)
     }
 
-    /// Learns some `examples` of one block. `UNITS` is K for one branch and one head under free steps, or else zero. With a
+    /// Learns some `examples` of one block. `UNITS` is [`Self::unrolled`], or zero. With a
     /// constant K the compiler unrolls the rule, and keeps its numbers in registers.
     #[inline(always)]
     fn learn_each<S: Simd, const UNITS: usize>(
@@ -164,15 +172,14 @@ impl TwoLayerLearner {
             slopes,
             ..
         } = self;
-        let (few, free) = (&mut [[0.0; UNITS]; 3], &mut Steps::Free);
-        let (slopes, steps, batch) = match UNITS {
-            0 => (
-                &mut Slopes::within(slopes, wiring.pushes, wiring.weights),
-                steps,
-                model.training.batch,
-            ),
-            _ => (&mut Slopes::within(few.as_flattened_mut(), UNITS, UNITS), free, 1),
+        let few = &mut [[0.0; UNITS]; 3];
+        let (slopes, batch) = match UNITS {
+            0 => (&mut Slopes::within(slopes, wiring.pushes, wiring.weights), model.training.batch),
+            _ => (&mut Slopes::within(few.as_flattened_mut(), UNITS, UNITS), 1),
         };
+        // None stands for free steps where that is known at compile time, so that the other arms drop out.
+        let mut steps = (UNITS == 0).then_some(steps);
+        let is_in_order = UNITS > 0 || matches!(steps, Some(Steps::Free)) && branches.len() == 1;
         let w_count = slopes.by_weight.len();
         let seen =
             if batch > 1 && !places.frozen.is_empty() { &places.frozen } else { &places.students };
@@ -180,20 +187,24 @@ impl TwoLayerLearner {
         let slots = if is_typed { wiring.slots() } else { 1 };
         for number in examples {
             let (slot, index) = (number as usize % SLOTS * slots % SLOTS, number as usize % CHUNK);
-            if let Steps::Pooled(pool) = steps
+            if let Some(Steps::Pooled(pool)) = &mut steps
                 && batch > 1
                 && done == 0
             {
                 pool.begin(slot, places, &mut branches[0]);
             }
-            if let Steps::Adaptive(adam) = steps {
+            if let Some(Steps::Adaptive(adam)) = &mut steps {
                 adam.take_fields(slot, &mut branches[0]);
             }
             rates.move_to(model, number);
             let (label, error) = if let Some(typed) = typed.as_mut().filter(|_| is_typed) {
                 let (example, student) = (
                     Numbered { number, test: None, slot, alpha: rates.alpha },
-                    ([&places.teachers[..], seen], steps.followed(), &now[..]),
+                    (
+                        [&places.teachers[..], seen],
+                        steps.as_deref().and_then(Steps::followed),
+                        &now[..],
+                    ),
                 );
                 typed.evaluate(
                     example,
@@ -204,9 +215,12 @@ impl TwoLayerLearner {
                 // Its pushes are whole, and it has no label.
                 (0.0, 1.0)
             } else {
-                let seen = &seen[..slopes.fields.len()];
-                for (field, place) in slopes.fields.iter_mut().zip(seen) {
-                    *field = branches[place.branch].field(place.row, slot);
+                if is_in_order {
+                    branches[0].copy_fields_of(seen[0].row, slot, slopes.fields);
+                } else {
+                    for (field, place) in slopes.fields.iter_mut().zip(seen) {
+                        *field = branches[place.branch].field(place.row, slot);
+                    }
                 }
                 let label =
                     rates.noise.spoil(clean[slot], noise.normals[index], noise.chances[index]);
@@ -220,29 +234,31 @@ impl TwoLayerLearner {
                         .error,
                 )
             };
-            if let Steps::Mixed(mixer) = steps {
+            if let Some(Steps::Mixed(mixer)) = &mut steps {
                 mixer.step(rates, (slopes.by_field, label, error), slot, &mut branches[0])?;
             } else {
                 rates.descend((error, done == 0), slopes, next.split_at_mut(w_count).into());
             }
             let (begins, ends, pushes) = (done == 0, done + 1 == batch, &*slopes.by_field);
             done = if ends { 0 } else { done + 1 };
-            match steps {
-                Steps::Mixed(_) => {}
-                Steps::Pooled(pool) => {
+            match &mut steps {
+                Some(Steps::Mixed(_)) => {}
+                Some(Steps::Pooled(pool)) => {
                     pool.push(slot, begins.then_some(rates.keep), pushes, &mut branches[0]);
                     if ends {
                         pool.end(places, &mut branches[0]);
                     }
                 }
-                Steps::Coupled(coupled) => {
+                Some(Steps::Coupled(coupled)) => {
                     coupled.step(slot, pushes, ends.then_some(rates.keep), &mut branches[0])
                 }
-                Steps::Adaptive(adam) => adam.step(slot, pushes, (rates, ends), &mut branches[0]),
-                Steps::Free if UNITS > 0 || branches.len() == 1 => {
+                Some(Steps::Adaptive(adam)) => {
+                    adam.step(slot, pushes, (rates, ends), &mut branches[0])
+                }
+                _ if is_in_order => {
                     branches[0].learn(places.students[0].row, slot, rates.keep, pushes)
                 }
-                Steps::Free => {
+                _ => {
                     for (&push, place) in pushes.iter().zip(&places.students) {
                         branches[place.branch].learn(place.row, slot, rates.keep, &[push]);
                     }
@@ -252,7 +268,12 @@ impl TwoLayerLearner {
                 now.copy_from_slice(next);
             }
             if UNITS == 0 && ends && !places.averages.is_empty() {
-                average::follow(places, steps.followed(), rates.averaged, branches);
+                average::follow(
+                    places,
+                    steps.as_deref().and_then(Steps::followed),
+                    rates.averaged,
+                    branches,
+                );
                 averaged
                     .iter_mut()
                     .zip(&*now)
@@ -360,19 +381,14 @@ impl Learner for TwoLayerLearner {
         branches: &mut [Weights],
         noise: &LabelNoise,
     ) -> Result<(), SimError> {
-        let is_plain = matches!(self.steps, Steps::Free)
-            && !self.wiring.is_typed
-            && self.places.averages.is_empty()
-            && self.model.sources.heads() == 1
-            && branches.len() == 1;
-        match self.model.students() {
-            1 if is_plain => {
+        match self.unrolled {
+            1 => {
                 dispatch!(self.level, simd => self.learn_each::<_, 1>(simd, examples, branches, noise))
             }
-            2 if is_plain => {
+            2 => {
                 dispatch!(self.level, simd => self.learn_each::<_, 2>(simd, examples, branches, noise))
             }
-            4 if is_plain => {
+            4 => {
                 dispatch!(self.level, simd => self.learn_each::<_, 4>(simd, examples, branches, noise))
             }
             _ => {
