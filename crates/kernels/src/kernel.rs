@@ -60,8 +60,11 @@ impl<T: Number, const DEEP: bool> Kernel<'_, T, DEEP> {
             // Rows share their loads of the inputs. Four that are left go as two pairs, which is faster
             // than three and one.
             let mut first = rows.start;
+            // A narrow level has registers for two blocks of one row, which adds the base part once and not twice.
+            let goes_alone = DEEP && !is_wide::<S>() && now.measures(1) && now.has_base();
             while first < rows.end {
                 first += match rows.end - first {
+                    _ if goes_alone => self.group::<S, 1>(simd, now, first),
                     3 | 5.. if const { takes_three::<S, T>() } => {
                         self.group::<S, 3>(simd, now, first)
                     }
@@ -196,7 +199,7 @@ impl<T: Number, const DEEP: bool> Kernel<'_, T, DEEP> {
             rows,
             base,
             sums,
-            self.tile.goes_on,
+            (self.tile.goes_on, DEEP && BASE == 0 && earliest + BLOCKS == DEPTH),
         );
         for row in 0..ROWS {
             for block in earliest..earliest + BLOCKS {

@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 
 use crate::block::{InputSegment, SLOTS, WIDTH};
 use crate::number::{Number, Sums};
+use crate::simd::prefetch;
 
 /// J ← `keep` J + Σ `along` ξ over the inputs of a block.
 #[derive(Debug, Clone, Copy, Default)]
@@ -128,7 +129,8 @@ pub(crate) fn apply<S, T, V, const ROWS: usize, const BLOCKS: usize, const SCALE
 }
 
 /// Adds the product of each row with each input of the `blocks` to its `sums`, which start afresh unless
-/// they `go_on`. The last rows count with their `base` parts added.
+/// they `go_on`. The last rows count with their `base` parts added. If it `fetches_ahead`, the rows that follow
+/// these in memory are brought into the cache meanwhile.
 #[inline(always)]
 pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const BASE: usize>(
     simd: S,
@@ -136,7 +138,7 @@ pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
     mut rows: [&[T::Segment]; ROWS],
     mut base: [&[T::Segment]; BASE],
     sums: [&mut [Sums<T>]; ROWS],
-    go_on: bool,
+    (go_on, fetches_ahead): (bool, bool),
 ) where
     S: Simd,
     T: Number,
@@ -163,6 +165,12 @@ pub(crate) fn add_fields<S, T, V, const ROWS: usize, const BLOCKS: usize, const 
             }
         }
         for index in 0..count {
+            // By the last part these rows are in the cache, and the way from memory is free.
+            if fetches_ahead && first + V::LEN == T::PER_LINE {
+                for row in rows {
+                    prefetch(simd, row.as_ptr().wrapping_add(ROWS * count + index).cast());
+                }
+            }
             for line in 0..WIDTH / T::PER_LINE {
                 let offset = line * T::PER_LINE + first;
                 let mut weights = [zero::<S, V>(simd); ROWS];
@@ -326,7 +334,7 @@ mod tests {
         let (mut fields, mut products): (Sums<T>, [Sums<T>; SLOTS]) = Default::default();
         apply::<S, T, V, 1, 1, true>(simd, [&old.segments], [&mut row], [&[update]]);
         let sums = [std::slice::from_mut(&mut fields)];
-        add_fields::<S, T, V, 1, 1, 0>(simd, [&new.segments], [&row], [], sums, false);
+        add_fields::<S, T, V, 1, 1, 0>(simd, [&new.segments], [&row], [], sums, (false, false));
         add_products::<S, T, V, { pairs::ACROSS }>(
             simd,
             [&old.segments, &new.segments],

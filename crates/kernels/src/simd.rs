@@ -84,6 +84,25 @@ cfg_select! {
     }
 }
 
+/// Hints that the line at `address` will soon be read. Any address will do.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+pub(crate) fn prefetch(simd: impl fearless_simd::Simd, address: *const i8) {
+    fearless_simd::kernel!(
+        #[inline(always)]
+        fn hint(_token: Sse2, address: *const i8) {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+        }
+    );
+    if let Some(token) = simd.level().as_sse2() {
+        hint(token, address);
+    }
+}
+
+/// Stable Rust has no such hint for other CPUs.
+#[cfg(not(target_arch = "x86_64"))]
+pub(crate) fn prefetch(_: impl fearless_simd::Simd, _: *const i8) {}
+
 /// Whether the level has 32 registers of a cache line each.
 pub(crate) const fn is_wide<S: fearless_simd::Simd>() -> bool {
     size_of::<S::f32s>() == 64

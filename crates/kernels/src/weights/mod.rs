@@ -12,6 +12,9 @@ mod row;
 
 use std::ops::Range;
 
+use fearless_simd::f64x4;
+use fearless_simd::prelude::*;
+
 use crate::block::{Block, Past, SLOTS};
 use crate::line::Octet;
 use crate::loops::Update;
@@ -162,9 +165,15 @@ impl Weights {
 
     /// Fills `fields` with the [`Self::field`] of each row from the `first` on.
     #[inline(always)]
-    pub fn copy_fields_of(&self, first: usize, slot: usize, fields: &mut [f64]) {
-        let rows = &self.rows[first..][..fields.len()];
-        fields.iter_mut().zip(rows).for_each(|(field, row)| *field = row.fields[slot]);
+    pub fn copy_fields_of<S: Simd>(&self, simd: S, first: usize, slot: usize, fields: &mut [f64]) {
+        let (fours, rest) = self.rows[first..][..fields.len()].as_chunks::<4>();
+        let (in_fours, others) = fields.as_chunks_mut::<4>();
+        // A vector that is loaded soon after its lanes were stored one by one would stall.
+        for (fields, [a, b, c, d]) in in_fours.iter_mut().zip(fours) {
+            let lanes = [a.fields[slot], b.fields[slot], c.fields[slot], d.fields[slot]];
+            f64x4::load_array(simd, lanes).store_slice(fields);
+        }
+        others.iter_mut().zip(rest).for_each(|(field, row)| *field = row.fields[slot]);
     }
 
     /// The products of `row` and the inputs in every slot that is still to come.

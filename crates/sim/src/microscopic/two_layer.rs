@@ -216,7 +216,7 @@ impl TwoLayerLearner {
                 (0.0, 1.0)
             } else {
                 if is_in_order {
-                    branches[0].copy_fields_of(seen[0].row, slot, slopes.fields);
+                    branches[0].copy_fields_of(simd, seen[0].row, slot, slopes.fields);
                 } else {
                     for (field, place) in slopes.fields.iter_mut().zip(seen) {
                         *field = branches[place.branch].field(place.row, slot);
@@ -350,7 +350,11 @@ fn across_units<S: Simd>(simd: S) -> impl Kernel<f64> {
             // The lanes beyond the last unit repeat the first, which is a valid argument.
             let lanes: [f64; 4] = from_fn(|lane| *fields.get(lane).unwrap_or(&fields[0]));
             let response = unit.in_lanes(Four::load(simd, &lanes))?;
-            for lane in 0..4 {
+            if let (Some(fields), Some(slopes)) = (fields.as_mut_array(), slopes.as_mut_array()) {
+                (*fields, *slopes) = (*response.value.0[0], *response.slope.0[0]);
+                continue;
+            }
+            for lane in 0..3 {
                 if let (Some(field), Some(slope)) = (fields.get_mut(lane), slopes.get_mut(lane)) {
                     (*field, *slope) = (response.value.0[0][lane], response.slope.0[0][lane]);
                 }
