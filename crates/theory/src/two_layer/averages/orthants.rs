@@ -61,6 +61,8 @@ pub fn squared_errors(
             .enumerate()
             .flat_map(|(place, &k)| present[..=place].iter().map(move |&l| [k, l]))
     };
+    // Counted first, so that a list which would fill the memory is never made.
+    work::evaluations(pairs.len() * terms().count());
     let mut sets =
         Vec::from_iter(pairs.iter().flat_map(|&pair| terms().map(move |term| set_of(pair, term))));
     sets.sort_unstable();
