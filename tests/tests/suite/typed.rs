@@ -184,6 +184,7 @@ fn a_mistake_is_pointed_at() {
     let loss = |formula: &str, keys: &str| format!("training.loss = '{formula}'\n{keys}");
     for (keys, words, marked) in [
         (loss("x_1*omga", "define.omega = 1"), "did you mean `omega`", "omga"),
+        (loss("x_1*xi", ""), "write `input`", "xi"),
         (loss("x_1 + x_k", ""), "sum(k, K, …)", "k"),
         (
             loss("sum(k, K, Q_k_(k+1))", "student.hidden = 2"),

@@ -245,6 +245,9 @@ impl Expander<'_> {
                     "has the wrong number of subscripts in `{written}`; the form is `{form}`{remark}"
                 )
             }
+            None if stem == "xi" => format!(
+                "has the unknown name `{written}`; write `input` for the vector ξ, or `x_i` for a field"
+            ),
             None if is_letter => format!(
                 "has the unknown name `{written}`; bind it with a sum, as in `sum({written}, K, …)`, or add it under `define`"
             ),
