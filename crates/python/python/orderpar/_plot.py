@@ -78,7 +78,17 @@ def draw_beside(plot: Json, axes: Axes) -> None:
         entries.append((sample, name))
     if entries:
         samples, labels = zip(*entries, strict=True)
-        axes.legend(samples, labels, fontsize=style().get("legend.fontsize"))
+        add_legend(axes, samples, labels, fontsize=style().get("legend.fontsize"))
+
+
+def add_legend(
+    axes: Axes, samples: Sequence[Sample], labels: Sequence[str], **options: Any
+) -> Legend:
+    """The labels are set afterwards, since matplotlib 3.9 drops one that begins with `_`."""
+    legend = axes.legend(samples, [""] * len(labels), **options)
+    for shown, label in zip(legend.get_texts(), labels, strict=True):
+        shown.set_text(label)
+    return legend
 
 
 def style() -> dict[Any, Any]:
@@ -134,7 +144,8 @@ def legend_in(room: Axes, samples: list[Sample], labels: list[str], remarks: str
     across = mpl.transforms.blended_transform_factory(figure.transSubfigure, room.transAxes)
 
     def legend(columns: int) -> Legend:
-        made = room.legend(
+        made = add_legend(
+            room,
             samples,
             labels,
             ncols=columns,
