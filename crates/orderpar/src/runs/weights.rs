@@ -33,7 +33,7 @@ impl Experiment {
         run: u64,
         alpha: Option<f64>,
         options: &Options,
-    ) -> Result<Vec<(String, ArrayD<f64>)>, Error> {
+    ) -> Result<Named, Error> {
         let experiment = &self.inner;
         experiment.require_time().map_err(Error::input)?;
         let case = &experiment.cases[choose("case", case, self.cases())?];

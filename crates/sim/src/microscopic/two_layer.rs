@@ -4,7 +4,6 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use fearless_simd::{Simd, f64x4, f64x8};
-
 use orderpar_kernels::block::SLOTS;
 use orderpar_kernels::noise::LabelNoise;
 use orderpar_kernels::random::CHUNK;

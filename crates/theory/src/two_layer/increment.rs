@@ -12,7 +12,7 @@
 //! token, and its X also has columns for the teacher's vectors.
 
 use ndarray::{Array2, ArrayView2};
-use orderpar_math::linalg::{clamped_cholesky, dot};
+use orderpar_math::linalg::dot;
 use orderpar_model::two_layer::typed::TypedRule;
 
 use super::evaluator::Demand;
@@ -106,9 +106,7 @@ pub fn of_typed(
     residuals: &[Array2<f64>],
 ) -> Array2<f64> {
     let (units, teachers, mixings) = (state.units(), basis.teacher.nrows(), rule.mixings());
-    let own = Vec::from_iter(
-        (0..residuals.len()).map(|block| clamped_cholesky(&state.block(block).outside)),
-    );
+    let own = state.residuals();
     let slope =
         |slot: Slot, (unit, vector): (usize, usize)| match (slot, vector.checked_sub(teachers)) {
             (Slot::Inside(row, _), _) if row % units != unit => 0.0,

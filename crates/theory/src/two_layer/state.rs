@@ -94,6 +94,12 @@ impl State {
         }
     }
 
+    /// For each block, the Cholesky factor of its P: the parts of the vectors outside the teacher's span.
+    pub fn residuals(&self) -> Vec<Array2<f64>> {
+        let blocks = self.outside.axis_chunks_iter(Axis(0), self.rows());
+        blocks.map(|outside| clamped_cholesky(&outside)).collect()
+    }
+
     /// The state in which each vector is replaced by its `source`.
     pub fn with_vectors(&self, source: impl Fn(usize) -> usize) -> Self {
         let part = |row: usize| row - row % self.rows() + source(row % self.rows());

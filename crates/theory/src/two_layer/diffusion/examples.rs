@@ -4,8 +4,8 @@
 //! the rule. For steep units D rests on rare large inputs. So half of the inputs are drawn wider, and
 //! each increment carries the root of its likelihood ratio: that keeps the covariance, and bounds the kick.
 
-use ndarray::{Array1, Array2, Axis};
-use orderpar_math::linalg::{clamped_cholesky, dot};
+use ndarray::{Array1, Array2};
+use orderpar_math::linalg::dot;
 use orderpar_math::work;
 use orderpar_model::two_layer::optimal::{OptimalLearner, OptimalStep};
 use orderpar_model::two_layer::typed::{Argument, TypedRule};
@@ -97,8 +97,7 @@ impl<'a> Sampler<'a> {
         random: &mut Random,
     ) -> Result<Array1<f64>, Lost> {
         let (net, basis, rows) = (self.net, &self.basis, state.rows());
-        let blocks = state.outside.axis_chunks_iter(Axis(0), rows);
-        let residuals = Vec::from_iter(blocks.map(|outside| clamped_cholesky(&outside)));
+        let residuals = state.residuals();
         let optimiser = match &self.optimal {
             _ if let Some(rule) = &net.typed => {
                 let direct =

@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 
 use ndarray::{Array1, Array2};
-use orderpar_math::linalg::clamped_cholesky;
 use orderpar_model::two_layer::Constraint;
 
 use super::expansion::Expansion;
@@ -32,10 +31,7 @@ impl Kick {
     ) -> Result<Self, Refusal> {
         let training = &increments.net.training;
         let pushes = Pushes::new(training, (&increments.basis, state), rates, Pace::default())?;
-        let residuals = Vec::from_iter(
-            (0..increments.basis.blocks.len())
-                .map(|block| clamped_cholesky(&state.block(block).outside)),
-        );
+        let residuals = state.residuals();
         let (mean, covariance) =
             increments.moments(layout.slots(), state, (rates, &pushes, 0.0), &residuals);
         let kick = Self { mean, covariance };

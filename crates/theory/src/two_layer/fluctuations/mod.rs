@@ -24,8 +24,7 @@ mod sums;
 mod tally;
 mod typed;
 
-use ndarray::{Array1, Array2, Axis};
-use orderpar_math::linalg::clamped_cholesky;
+use ndarray::{Array1, Array2};
 use orderpar_math::work;
 use orderpar_model::two_layer::TwoLayer;
 use orderpar_model::two_layer::gaussian::Resolution;
@@ -104,8 +103,7 @@ impl Expansion<'_> {
         let (Self { equations, full, .. }, limit) = (self, budget::FLUCTUATIONS / nodes);
         let (state, rates) =
             (equations.basis.state(&equations.net.student), Rates::at(equations.net, 0.0));
-        let blocks = state.outside.axis_chunks_iter(Axis(0), state.rows());
-        let residuals = Vec::from_iter(blocks.map(|outside| clamped_cholesky(&outside)));
+        let residuals = state.residuals();
         let pushes = Pushes::new(
             &equations.net.training,
             (&equations.basis, &state),

@@ -5,7 +5,6 @@
 //! summed here as further slots.
 
 use ndarray::{Array1, Array2, Axis, concatenate, s};
-use orderpar_math::linalg::clamped_cholesky;
 use orderpar_math::work;
 use orderpar_model::two_layer::gaussian::Part;
 use orderpar_model::two_layer::typed::{Frame, TypedCubature, TypedRule};
@@ -63,9 +62,7 @@ pub fn typed_totals(
     let gains = Vec::from_iter(
         slots.iter().map(|&slot| Gain::new(slot, basis)).chain(entries.iter().map(of_entry)),
     );
-    let own = Vec::from_iter(
-        (0..variances.len()).map(|block| clamped_cholesky(&state.block(block).outside)),
-    );
+    let own = state.residuals();
     let direct = of_typed(rule, slots, (basis, state), rates, residuals);
     let of_mixing =
         Array2::from_shape_fn((entries.len(), direct.ncols()), |(entry, result)| {

@@ -18,7 +18,10 @@ use crate::two_layer::optimisers::mean_square;
 /// The bound at each of `alphas`.
 pub fn lower_bound(net: &TwoLayer, alphas: &[f64]) -> Result<Vec<f64>, TheoryError> {
     let (teacher, shape) = (&net.teacher, net.teacher.t.dim());
-    let known = if net.students() == 1 { first_known::<1>(net) } else { first_known::<2>(net) };
+    let known = match net.students() {
+        1 => first_known::<1>(net).to_array(),
+        _ => first_known::<2>(net).to_array(),
+    };
     // The state is T − Ω, to which the bound becomes proportional.
     let start = Vec::from_iter(&teacher.t - known);
     let known_of = |state: &[f64]| {
@@ -40,9 +43,8 @@ pub fn lower_bound(net: &TwoLayer, alphas: &[f64]) -> Result<Vec<f64>, TheoryErr
 }
 
 /// Ω at the start.
-fn first_known<const K: usize>(net: &TwoLayer) -> Array2<f64> {
-    let inverse = Small::of(&net.student.q).inverse();
-    Small::<K>::of(&net.student.r).t().around(inverse).to_array()
+pub(super) fn first_known<const K: usize>(net: &TwoLayer) -> Small<K> {
+    Small::of(&net.student.r).t().around(Small::of(&net.student.q).inverse())
 }
 
 /// The ε_g of the label's mean, where Ω is `known`.

@@ -50,8 +50,7 @@ fn search_with<const K: usize>(
             "the best rule needs student vectors that are independent; change `student.Q`",
         );
     }
-    let [r, q] = [&net.student.r, &net.student.q].map(Small::<K>::of);
-    if let Err(refusal) = flow.resolves(0, r.t().around(q.inverse())) {
+    if let Err(refusal) = flow.resolves(0, bound::first_known(net)) {
         return TheoryError::unavailable(refusal.reason());
     }
     let middles = Vec::from_iter(edges.array_windows().map(|[from, to]| 0.5 * (from + to)));
