@@ -53,3 +53,24 @@ fn a_defined_name_is_an_abscissa_and_unlike_cases_get_plots_of_their_own() {
     );
     assert_eq!(names, ["mean-against-N-1", "mean-against-N-2"]);
 }
+
+#[test]
+fn the_table_shows_the_last_point_that_is_judged() {
+    let text =
+        Setup::new(STUDY).check(&["time.alphas=[4, 17, 19]", "check.alpha_max=18.9"]).to_string();
+    let shown =
+        |alpha| text.lines().filter(|line| line.split_whitespace().any(|it| it == alpha)).count();
+    assert!(shown("17") >= 2 && shown("19") == 0, "{text}");
+}
+
+#[test]
+fn a_figure_leaves_its_theory_with_the_outcome_whatever_the_options() {
+    let outcome = Setup::new(STUDY).check(&[]);
+    let size_after_drawing = || {
+        outcome.to_html(&Options::new()).unwrap();
+        outcome.to_bytes().unwrap().len()
+    };
+    let before = outcome.to_bytes().unwrap().len();
+    let once = size_after_drawing();
+    assert!(once > before && size_after_drawing() == once);
+}

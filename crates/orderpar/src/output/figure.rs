@@ -1,6 +1,7 @@
 //! The plots of an outcome, for a program to show or to draw in its own way.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use orderpar_model::{Abscissa, Plot};
 use orderpar_report::{self as report, Findings};
@@ -66,7 +67,7 @@ impl Outcome {
             None => Plot::new("plot", Abscissa::Alpha, Vec::new(), (0..cases.len()).collect()),
         };
         let plot = orderpar_config::changed_plot(base, keys, cases).map_err(Error::input)?;
-        options.call(|call| self.draw(&plot, call))?.ok_or_else(|| {
+        self.remembering(options).call(|call| self.draw(&plot, call))?.ok_or_else(|| {
             let problem = "this result has no values to show there; choose others, or for a plot \
                            against N `run` a list of N";
             Error::input(self.experiment.error("plot.y", problem))
@@ -75,11 +76,18 @@ impl Outcome {
 
     /// The verdict, the short tables and the first plot, as HTML to put into a page.
     pub fn to_html(&self, options: &Options) -> Result<String, Error> {
-        let figure = options.call(|call| {
+        let figure = self.remembering(options).call(|call| {
             self.planned().iter().find_map(|plot| self.draw(plot, call).transpose()).transpose()
         })?;
         let picture = figure.map(|figure| figure.0.draw());
         Ok(report::notebook_fragment(&self.experiment, &self.findings, picture.as_ref()))
+    }
+
+    /// These `options`, with what the theory has computed for this outcome in place of their own.
+    fn remembering(&self, options: &Options) -> Options {
+        let mut options = options.clone();
+        options.recent = Arc::clone(&self.theory);
+        options
     }
 
     fn planned(&self) -> Vec<Plot> {
