@@ -97,3 +97,20 @@ impl Job {
         self.entries.iter().map(|entry| entry.key.as_str()).zip(0..).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cases_that_share_their_examples_are_in_memory_together() {
+        let bytes = |rates: &str| {
+            let text = format!(
+                "model = 'two-layer'\ntime.alpha_max = 1\nsweep.training.eta = {rates}\n\
+                 simulation = {{ N = 1000, runs = 10, engine = 'microscopic' }}"
+            );
+            Job::new(&orderpar_config::from_toml(&text).unwrap().cases).training_bytes(2)
+        };
+        assert_eq!(bytes("[1, 2, 3]"), 3.0 * bytes("[1]"));
+    }
+}

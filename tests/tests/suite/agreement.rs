@@ -219,7 +219,10 @@ fn the_linear_theory_is_inconclusive_on_a_plateau_that_only_fluctuations_leave()
 fn a_study_that_measures_nothing_says_so() {
     let idle = "model = 'perceptron'\ntraining = { rule = 'custom', modulation = 'kappa < 0' }";
     let early = "model = 'two-layer'\nteacher.hidden = 2\nobserve.escape.level = 0.05";
+    // Three runs in five have crossed, which gives their median and not their mean.
+    let late = "model = 'perceptron'\nstudent.Q = 1\nobserve.escape.level = 0.177\ncheck.statistic = 'median'";
     for (keys, warning, remedy) in [
+        (late, "left out of the slope", "time.alpha_max=20"),
         (idle, "never leaves J = 0", "student.Q=1"),
         (early, "above the plateau", "observe.escape.level=0.01"),
     ] {

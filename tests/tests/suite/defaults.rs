@@ -110,6 +110,14 @@ fn the_budget_bounds_the_looks_and_the_advice_goes_beyond_it() {
 }
 
 #[test]
+fn a_case_that_needs_paths_is_advised_the_budget_of_its_job() {
+    let outcome = Setup::new(PLATEAU).check(&["theory.fluctuations=linear", "simulation.budget=0"]);
+    let budget = summary(&outcome)["advice"]["budget"].take();
+    assert!(budget.as_u64() > Some(0), "{outcome}");
+    assert_eq!(first_case(&outcome)["advice"]["budget"], budget);
+}
+
+#[test]
 fn a_job_that_is_stopped_in_its_second_look_resumes_there() {
     let setup = Setup::new(NARROW);
     let (experiment, directory) = (setup.load(&["check.tolerance=0.001"]), setup.path("out"));
