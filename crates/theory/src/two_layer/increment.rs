@@ -97,16 +97,15 @@ pub fn of_mixing(mixing: &Array2<f64>, state: &State) -> State {
 }
 
 /// For a typed model, the matrix from the results that follow the pushes to the f of each of the `slots`.
-/// `residuals` has, for each block, the vectors that give p from its normals.
+/// `own` is [`State::residuals`], and `residuals` has, for each block, the vectors that give p from its normals.
 pub fn of_typed(
     rule: &TypedRule,
     slots: &[Slot],
     (basis, state): (&Basis, &State),
     rates: &Rates,
-    residuals: &[Array2<f64>],
+    [own, residuals]: [&[Array2<f64>]; 2],
 ) -> Array2<f64> {
     let (units, teachers, mixings) = (state.units(), basis.teacher.nrows(), rule.mixings());
-    let own = state.residuals();
     let slope =
         |slot: Slot, (unit, vector): (usize, usize)| match (slot, vector.checked_sub(teachers)) {
             (Slot::Inside(row, _), _) if row % units != unit => 0.0,

@@ -100,8 +100,8 @@ impl<'a> Sampler<'a> {
         let residuals = state.residuals();
         let optimiser = match &self.optimal {
             _ if let Some(rule) = &net.typed => {
-                let direct =
-                    of_typed(rule, &self.slots, (basis, state), rates, moved.unwrap_or(&residuals));
+                let factors = [&residuals, moved.unwrap_or(&residuals)];
+                let direct = of_typed(rule, &self.slots, (basis, state), rates, factors);
                 Optimiser::Typed(rule, basis.order_parameters(state).gram(&net.teacher.t), direct)
             }
             Some(rule) => Optimiser::Optimal(rule.at(

@@ -63,7 +63,7 @@ pub fn typed_totals(
         slots.iter().map(|&slot| Gain::new(slot, basis)).chain(entries.iter().map(of_entry)),
     );
     let own = state.residuals();
-    let direct = of_typed(rule, slots, (basis, state), rates, residuals);
+    let direct = of_typed(rule, slots, (basis, state), rates, [&own, residuals]);
     let of_mixing =
         Array2::from_shape_fn((entries.len(), direct.ncols()), |(entry, result)| {
             match (entries[entry], rule.mixings().get(result)) {
